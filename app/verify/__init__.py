@@ -1,0 +1,1 @@
+"""Judging frames against their oracles."""

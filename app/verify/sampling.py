@@ -1,0 +1,47 @@
+"""Which cells of a frame a check reads."""
+
+import numpy as np
+
+from simloupe.scenes.oracle import Cells, Oracle
+from simloupe.scenes.parameters import Parameters
+
+SAMPLES = 256
+_CELLS_ON_A_LINE = 512
+_GOLDEN = 0.6180339887498949
+_SECONDS_FOR_A_WHOLE_FRAME = 15.0
+
+
+def splitmix64(values: Cells) -> Cells:
+    mixed = values.astype(np.uint64) + 0x9E3779B97F4A7C15
+    mixed = (mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9
+    mixed = (mixed ^ mixed >> 27) * 0x94D049BB133111EB
+    return mixed ^ mixed >> 31  # type: ignore[return-value]
+
+
+def standard_cells(total: int, count: int = SAMPLES) -> Cells:
+    """The ends, the middle and the thirds, and then a fixed scatter."""
+    scatter = splitmix64(np.arange(count - 5) + total) % total
+    return np.concatenate([[0, total - 1, total // 2, total // 3, total // 3 * 2], scatter.astype(np.int64)])
+
+
+def sampled_cells(parameters: Parameters, index: int) -> Cells:
+    """The standard cells. A picture adds a row and a column that move from frame to frame.
+
+    Scattered cells mostly land where a picture is flat, and so can miss a shift. Lines must cross its edges.
+    """
+    cells = [standard_cells(parameters.cells)]
+    if parameters.is_grid:
+        rows, columns = parameters.shape
+        place = 0.2 + 0.6 * ((0.5 + index * _GOLDEN) % 1)
+        cells.append(int(place * rows) * columns + np.arange(0, columns, -(-columns // _CELLS_ON_A_LINE)))
+        cells.append(np.arange(0, rows, -(-rows // _CELLS_ON_A_LINE)) * columns + int(place * columns))
+    return np.unique(np.concatenate(cells))
+
+
+def affordable_cells(oracle: Oracle[Parameters], tier: str, index: int) -> Cells:
+    """Every cell, or as many as the oracle can manage in about a quarter of a minute."""
+    total = oracle.parameters.cells
+    if (seconds := total * oracle.seconds_for_a_cell(tier)) <= _SECONDS_FOR_A_WHOLE_FRAME:
+        return np.arange(total)
+    count = max(int(total * _SECONDS_FOR_A_WHOLE_FRAME / seconds / 3), SAMPLES)
+    return np.union1d(standard_cells(total, count), sampled_cells(oracle.parameters, index))

@@ -1,0 +1,1 @@
+"""Presets, palettes and the icon."""

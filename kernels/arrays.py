@@ -1,0 +1,75 @@
+"""Flat arrays in device memory. They are Taichi ndarrays, which unlike fields are freed and never force a recompile."""
+
+import ctypes
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+from typing import Any
+
+import numpy as np
+import taichi as ti
+from numpy.typing import DTypeLike, NDArray
+
+from simloupe.kernels import device, driver, timing
+
+
+class DeviceArray:
+    """Starts as zeros. Copies go straight through the driver: Taichi's own compile a kernel and are slower."""
+
+    def __init__(self, size: int, dtype: DTypeLike = np.float32) -> None:
+        self.size = size
+        self.dtype = np.dtype(dtype)
+        self._on_cuda = device.current().is_cuda
+        try:
+            self.ndarray = ti.ndarray(ti.lang.util.to_taichi_type(self.dtype.type), size)
+        except RuntimeError as error:
+            megabytes = size * self.dtype.itemsize / 1e6
+            raise MemoryError(f"The device has no room for another {megabytes:,.0f} MB.") from error
+        self._address: int = device.program().get_ndarray_data_ptr_as_int(self.ndarray.arr)
+
+    @classmethod
+    def of(cls, values: NDArray[Any]) -> "DeviceArray":
+        array = cls(values.size, values.dtype)
+        array.write(values)
+        return array
+
+    def at_least(self, size: int) -> "DeviceArray":
+        """This array if it is large enough and not far too large, else a new one."""
+        return self if size <= self.size <= 16 * size else DeviceArray(size, self.dtype)
+
+    def write(self, values: NDArray[Any], first: int = 0) -> None:
+        values = np.ascontiguousarray(values, self.dtype)
+        copy = driver.copy_to_device if self._on_cuda else ctypes.memmove
+        copy(self._address_of(first, values.size), values.ctypes.data, values.nbytes)
+
+    def read(self, count: int | None = None, first: int = 0) -> NDArray[Any]:
+        values = np.empty(self.size - first if count is None else count, self.dtype)
+        self.read_into(values, first)
+        return values
+
+    def read_into(self, values: NDArray[Any], first: int = 0) -> None:
+        if not values.flags.c_contiguous:
+            raise ValueError("The destination must be contiguous.")
+        began = perf_counter()
+        copy = driver.copy_to_host if self._on_cuda else ctypes.memmove
+        copy(values.ctypes.data, self._address_of(first, values.nbytes // self.dtype.itemsize), values.nbytes)
+        if timing.active:
+            timing.active.readback += perf_counter() - began
+
+    def _address_of(self, first: int, count: int) -> int:
+        if not 0 <= first <= first + count <= self.size:
+            raise IndexError(f"Cells {first} to {first + count} are outside an array of {self.size}.")
+        return self._address + first * self.dtype.itemsize
+
+
+@contextmanager
+def pinned(memory: NDArray[Any]) -> Iterator[None]:
+    """Page-locks host memory, which makes copies from a card about five times quicker."""
+    if not device.current().is_cuda:
+        yield
+        return
+    driver.pin(memory.ctypes.data, memory.nbytes)
+    try:
+        yield
+    finally:
+        driver.unpin(memory.ctypes.data)

@@ -1,0 +1,59 @@
+"""The few CUDA driver calls that Taichi lacks: finding a card without starting, plain copies, and pinned memory."""
+
+import ctypes
+import sys
+from functools import cache
+
+_HOST_REGISTER_PORTABLE = 1
+
+
+class CudaUnavailableError(RuntimeError):
+    """CUDA was asked for and is not there."""
+
+
+@cache
+def _library() -> ctypes.CDLL:
+    return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+
+
+def _call(name: str, *arguments: object) -> None:
+    if status := getattr(_library(), name)(*arguments):
+        reason = ctypes.c_char_p()
+        _library().cuGetErrorString(status, ctypes.byref(reason))
+        raise RuntimeError(f"{name}: {(reason.value or b'unknown error').decode()}")
+
+
+def cards() -> list[str]:
+    """The names of the visible CUDA devices. There is at least one, or this raises with the cause and the fix."""
+    try:
+        _call("cuInit", 0)
+    except OSError:
+        raise CudaUnavailableError(
+            "CUDA is not available: no NVIDIA driver was found. Install one, or use --backend cpu."
+        ) from None
+    except RuntimeError as error:
+        raise CudaUnavailableError(
+            f"CUDA is not available ({error}). Check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --backend cpu."
+        ) from None
+    count = ctypes.c_int()
+    _call("cuDeviceGetCount", ctypes.byref(count))
+    names = [ctypes.create_string_buffer(256) for _ in range(count.value)]
+    for ordinal, name in enumerate(names):
+        _call("cuDeviceGetName", name, len(name), ordinal)
+    return [name.value.decode() for name in names]
+
+
+def copy_to_host(host: int, device: int, size: int) -> None:
+    _call("cuMemcpyDtoH_v2", ctypes.c_void_p(host), ctypes.c_uint64(device), ctypes.c_size_t(size))
+
+
+def copy_to_device(device: int, host: int, size: int) -> None:
+    _call("cuMemcpyHtoD_v2", ctypes.c_uint64(device), ctypes.c_void_p(host), ctypes.c_size_t(size))
+
+
+def pin(host: int, size: int) -> None:
+    _call("cuMemHostRegister_v2", ctypes.c_void_p(host), ctypes.c_size_t(size), _HOST_REGISTER_PORTABLE)
+
+
+def unpin(host: int) -> None:
+    _call("cuMemHostUnregister", ctypes.c_void_p(host))

@@ -1,0 +1,81 @@
+"""Launching kernels cheaply, each compiled with its own tier's flags."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from time import perf_counter
+from typing import Any
+
+import taichi as ti
+
+from simloupe.kernels import device, timing
+from simloupe.kernels.annotations import Array, Double, Float, Int, Static, Word
+from simloupe.kernels.arithmetic import Tier
+
+_SETTERS = {id(Int): "set_arg_int", id(Word): "set_arg_uint", id(Float): "set_arg_float", id(Double): "set_arg_float"}
+
+
+@dataclass(frozen=True)
+class Shape:
+    """How work is spread over threads. It changes a kernel's speed and never its result."""
+
+    lanes: int  # independent items in one thread; on the CPU, LLVM turns 8 or more into vector instructions
+    block: int  # threads in a CUDA block, or in one task of the CPU's pool
+
+
+def shape_for(*, cuda: Shape, cpu: Shape) -> Shape:
+    return cuda if device.current().is_cuda else cpu
+
+
+class Kernel:
+    """A Taichi kernel with a short launch path: Taichi's own spends 30 to 100 µs of Python on each call.
+
+    Taichi's `fast_math` is a setting of the whole program, but it is read only while a kernel compiles. Setting it for
+    each variant lets both tiers live in one process and share arrays. Kernels that take no tier are compiled exact.
+    """
+
+    def __init__(self, body: Callable[..., None]) -> None:
+        self.name = body.__name__.strip("_")
+        self._taichi = ti.kernel(body)._primal
+        self._taichi.return_type = ()  # Taichi fails on a plain `-> None`
+        kinds = [argument.annotation for argument in self._taichi.arguments]
+        self._static = [position for position, kind in enumerate(kinds) if kind is Static]
+        self._arrays = [position for position, kind in enumerate(kinds) if kind is Array]
+        passed = [(position, kind) for position, kind in enumerate(kinds) if kind is not Static]
+        context = ti._lib.core.KernelLaunchContext
+        self._array_slots = [(position, (slot,)) for slot, (position, kind) in enumerate(passed) if kind is Array]
+        self._scalar_slots = [
+            (position, (slot,), getattr(context, _SETTERS[id(kind)]))
+            for slot, (position, kind) in enumerate(passed)
+            if kind is not Array
+        ]
+        self._variants: dict[tuple[Any, ...], tuple[Any, Any, Any]] = {}
+
+    def __call__(self, *arguments: Any) -> None:
+        began = perf_counter()
+        key = (*[arguments[at] for at in self._static], *[arguments[at].dtype for at in self._arrays])
+        variant = self._variants.get(key)
+        compiling = variant is None
+        if variant is None:
+            variant = self._variants[key] = self._compile(arguments)
+        program, source, compiled = variant
+        context = source.make_launch_context()
+        for position, slot in self._array_slots:
+            context.set_arg_ndarray(slot, arguments[position].ndarray.arr)
+        for position, slot, setter in self._scalar_slots:
+            setter(context, slot, arguments[position])
+        program.launch_kernel(compiled, context)
+        if timing.active:
+            program.synchronize()
+            if compiling:  # machine code is made during the first launch
+                timing.active.compile += perf_counter() - began
+            else:
+                timing.active.kernels[self.name] += perf_counter() - began
+
+    def _compile(self, arguments: tuple[Any, ...]) -> tuple[Any, Any, Any]:
+        program = device.program()
+        fast = any(isinstance(tier, Tier) and not tier.exact for tier in arguments)
+        # On the CPU the flag fuses nothing, and lets LLVM vectorise across steps instead of lanes, which is slower.
+        program.config().fast_math = fast and device.current().is_cuda
+        native = [argument.ndarray if at in self._arrays else argument for at, argument in enumerate(arguments)]
+        source = self._taichi.compiled_kernels[self._taichi.ensure_compiled(*native)]
+        return program, source, program.compile_kernel(program.config(), program.get_device_caps(), source)

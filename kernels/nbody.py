@@ -1,0 +1,168 @@
+"""Gravity by direct summation, and the integrators' steps.
+
+The state is one array of planes, each as long as there are bodies. A body's acceleration is summed in a fixed order:
+the sources fall into CHUNKS equal runs, each run is summed from zero, and then the runs are. That order is part of the
+result. Tiles, blocks and lanes are not.
+"""
+
+import taichi as ti
+
+from simloupe.kernels import device
+from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
+from simloupe.kernels.arithmetic import Tier, filled, lane_numbers
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.launch import Kernel, Shape, shape_for
+
+POSITION, VELOCITY, ACCELERATION, POTENTIAL, EARLIER_POSITION, EARLIER_VELOCITY, MASS, PLANES = (
+    0,
+    3,
+    6,
+    9,
+    10,
+    13,
+    16,
+    17,
+)
+CHUNKS = 32
+_MANY_BODIES = 32768
+
+
+def tuned_shape(bodies: int) -> Shape:
+    return shape_for(cuda=Shape(4, 256) if bodies >= _MANY_BODIES else Shape(2, 128), cpu=Shape(32, 1))
+
+
+@func
+def _load(state: Static, plane: Value, bodies: Value, body: Value) -> Value:
+    return ti.Vector([state[plane * bodies + body[lane]] for lane in ti.static(range(body.n))])
+
+
+@func
+def _pull(
+    tier: Static, softened: Static, potential: Static, sums: Static, target: Static, source: Value, softening2: Value
+) -> None:
+    """Adds one source, (x, y, z, G·mass), to the targets' sums of acceleration and potential."""
+    dx, dy, dz = source[0] - target[0], source[1] - target[1], source[2] - target[2]
+    square = tier.dot((dx, dy, dz), (dx, dy, dz), softening2)
+    if ti.static(tier.exact):
+        square = tier.dot((dx, dy, dz), (dx, dy, dz)) + softening2
+    weight = tier.over_root_cubed(source[3], square)
+    if ti.static(not softened):  # a body does not pull itself
+        weight = ti.select(square > 0, weight, 0.0)
+    for axis, factor in ti.static(enumerate((dx, dy, dz, square)[: 3 + potential])):
+        sums[axis] = sums[axis] + tier.mul(weight, factor)
+
+
+@Kernel
+def forces(
+    tier: Static,
+    shape: Static,
+    softened: Static,
+    potential: Static,
+    state: Array,
+    bodies: Int,
+    first: Int,
+    end: Int,
+    softening2: Float,
+) -> None:
+    """For the CPU: a thread takes its lanes through every chunk."""
+    ti.loop_config(block_dim=shape.block)
+    for thread in range((end - first + shape.lanes - 1) // shape.lanes):
+        body = ti.min(first + thread * shape.lanes + lane_numbers(shape.lanes), end - 1)
+        target = [_load(state, POSITION + axis, bodies, body) for axis in ti.static(range(3))]
+        run = (bodies + CHUNKS - 1) // CHUNKS
+        totals = [filled(shape.lanes, 0.0) for _ in ti.static(range(4))]
+        for chunk in range(CHUNKS):
+            sums = [filled(shape.lanes, 0.0) for _ in ti.static(range(4))]
+            for other in range(chunk * run, ti.min((chunk + 1) * run, bodies)):
+                source = ti.Vector([state[plane * bodies + other] for plane in ti.static((0, 1, 2, MASS))])
+                _pull(tier, softened, potential, sums, target, source, softening2)
+            for axis in ti.static(range(4)):
+                totals[axis] = totals[axis] + sums[axis]
+        for axis, lane in ti.static(ti.ndrange(3 + potential, shape.lanes)):
+            state[(ACCELERATION + axis) * bodies + body[lane]] = totals[axis][lane]
+
+
+@Kernel
+def tiled_forces(
+    tier: Static,
+    shape: Static,
+    softened: Static,
+    potential: Static,
+    state: Array,
+    partial: Array,
+    bodies: Int,
+    first: Int,
+    end: Int,
+    softening2: Float,
+) -> None:
+    """For CUDA: a block takes one chunk through shared memory, so that even few bodies fill the card."""
+    span = ti.static(shape.block * shape.lanes)
+    ti.loop_config(block_dim=shape.block)
+    for thread in range((end - first + span - 1) // span * CHUNKS * shape.block):
+        tile = ti.simt.block.SharedArray((shape.block * 4,), ti.f32)
+        block, member = thread // shape.block, thread % shape.block
+        chunk = block % CHUNKS
+        body = ti.min(first + block // CHUNKS * span + member + lane_numbers(shape.lanes) * shape.block, end - 1)
+        target = [_load(state, POSITION + axis, bodies, body) for axis in ti.static(range(3))]
+        run = (bodies + CHUNKS - 1) // CHUNKS
+        stop = ti.min((chunk + 1) * run, bodies)
+        sums = [filled(shape.lanes, 0.0) for _ in ti.static(range(4))]
+        start = chunk * run
+        while start < stop:
+            other = ti.min(start + member, stop - 1)
+            for axis in ti.static(range(3)):
+                tile[member * 4 + axis] = state[(POSITION + axis) * bodies + other]
+            tile[member * 4 + 3] = ti.select(start + member < stop, state[MASS * bodies + other], 0.0)
+            ti.simt.block.sync()
+            for group in range((ti.min(stop - start, shape.block) + 7) >> 3):  # massless padding adds nothing
+                for offset in ti.static(range(8)):
+                    source = ti.Vector([tile[group * 32 + offset * 4 + part] for part in ti.static(range(4))])
+                    _pull(tier, softened, potential, sums, target, source, softening2)
+            ti.simt.block.sync()
+            start += shape.block
+        for axis, lane in ti.static(ti.ndrange(3 + potential, shape.lanes)):
+            partial[(chunk * 4 + axis) * bodies + body[lane]] = sums[axis][lane]
+
+    for thread in range((end - first) * (3 + potential)):
+        at = thread // (end - first) * bodies + first + thread % (end - first)
+        total = 0.0
+        for chunk in ti.static(range(CHUNKS)):
+            total = total + partial[chunk * 4 * bodies + at]
+        state[ACCELERATION * bodies + at] = total
+
+
+class ForcePass:
+    """Fills the acceleration planes, and on request Σ G·m/√(d² + softening²), from the positions and masses."""
+
+    def __init__(self, state: DeviceArray, softening2: float, shape: Shape | None = None) -> None:
+        self.bodies = state.size // PLANES
+        self._shape = shape or tuned_shape(self.bodies)
+        self._softening2 = softening2
+        tiled = device.current().is_cuda
+        self._kernel = tiled_forces if tiled else forces
+        self._arrays = (state, DeviceArray(CHUNKS * 4 * self.bodies)) if tiled else (state,)
+
+    def __call__(self, tier: Tier, first: int, end: int, potential: bool = False) -> None:
+        softening2 = self._softening2
+        self._kernel(tier, self._shape, softening2 > 0, potential, *self._arrays, self.bodies, first, end, softening2)
+
+
+@Kernel
+def kick_drift(tier: Static, state: Array, bodies: Int, kick: Float, drift: Float) -> None:
+    """v += a·kick, then x += v·drift. The state before is kept, so that the step can be checked."""
+    ti.loop_config(block_dim=1024)
+    for at in range(3 * bodies):
+        position, velocity = state[POSITION * bodies + at], state[VELOCITY * bodies + at]
+        state[EARLIER_POSITION * bodies + at] = position
+        state[EARLIER_VELOCITY * bodies + at] = velocity
+        velocity = velocity + tier.mul(state[ACCELERATION * bodies + at], kick)
+        state[VELOCITY * bodies + at] = velocity
+        state[POSITION * bodies + at] = position + tier.mul(velocity, drift)
+
+
+@Kernel
+def kick(tier: Static, state: Array, bodies: Int, duration: Float) -> None:
+    ti.loop_config(block_dim=1024)
+    for at in range(3 * bodies):
+        change = tier.mul(state[ACCELERATION * bodies + at], duration)
+        state[VELOCITY * bodies + at] = state[VELOCITY * bodies + at] + change

@@ -1,0 +1,110 @@
+"""Colouring grids of values, and fitting the result to a canvas."""
+
+import taichi as ti
+
+from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
+from simloupe.kernels.colour import BACKDROP, FAULT, from_palette, is_finite, packed
+from simloupe.kernels.launch import Kernel
+
+_BLOCK = 512
+
+
+@func
+def _slope(values: Static, first: Value, cell: Value, columns: Value, rows: Value) -> Value:
+    """Change for each pixel across and down. The last column and row look backwards."""
+    across = ti.select(cell % columns + 1 < columns, 1, ti.select(columns > 1, -1, 0))
+    down = ti.select(cell + columns < columns * rows, 1, ti.select(rows > 1, -1, 0))
+    here = values[first + cell]
+    return (values[first + cell + across] - here) * across, (values[first + cell + down * columns] - here) * down
+
+
+@Kernel
+def colour_ramp(
+    tier: Static,
+    values: Array,
+    first: Int,
+    count: Int,
+    palette: Array,
+    low: Float,
+    high: Float,
+    contours: Float,
+    blank_nan: Int,
+    image: Array,
+) -> None:
+    """Maps `low` to `high` over the palette, shaded in that many contour bands."""
+    ti.loop_config(block_dim=_BLOCK)
+    for cell in range(count):
+        value = values[first + cell]
+        pixel = ti.select(blank_nan, ti.u32(BACKDROP), ti.u32(FAULT))
+        if is_finite(value):
+            place = (value - low) / (high - low)
+            colour = from_palette(palette, place)
+            if contours > 0:
+                band = place * contours
+                colour *= 0.8 + 0.2 * tier.sqrt(band - ti.floor(band))
+            pixel = packed(colour[0], colour[1], colour[2])
+        image[cell] = pixel
+
+
+@Kernel
+def colour_escape(
+    tier: Static,
+    values: Array,
+    first: Int,
+    columns: Int,
+    rows: Int,
+    palette: Array,
+    limit: Float,
+    cycles: Float,
+    offset: Float,
+    relief: Float,
+    image: Array,
+) -> None:
+    """Escape times as a landscape lit from the top left. Colour depends on the value alone, so a zoom holds steady."""
+    ti.loop_config(block_dim=_BLOCK)
+    for cell in range(columns * rows):
+        value = values[first + cell]
+        pixel = ti.select(is_finite(value), ti.u32(0xFF050303), ti.u32(FAULT))
+        if is_finite(value) and value != limit:
+            place = tier.sqrt(ti.max(value, 0.0)) * cycles + offset
+            colour = from_palette(palette, place - ti.floor(place))
+            if relief > 0:
+                across, down = _slope(values, first, cell, columns, rows)
+                across, down = across * relief, down * relief
+                steepness = across * across + down * down
+                lit = (across + down) * ti.rsqrt(2 + 2 * steepness)
+                colour = colour * (0.86 + 0.34 * lit) + ti.max(lit, 0.0) ** 3 * 0.1
+            pixel = packed(colour[0], colour[1], colour[2])
+        image[cell] = pixel
+
+
+@Kernel
+def resize(
+    image: Array,
+    columns: Int,
+    rows: Int,
+    canvas: Array,
+    width: Int,
+    height: Int,
+    left: Float,
+    top: Float,
+    across: Float,
+    down: Float,
+    taps: Int,
+) -> None:
+    """Canvas point (x, y) shows image point (left + x·across, top + y·down); a pixel averages taps × taps of them."""
+    ti.loop_config(block_dim=_BLOCK)
+    for at in range(width * height):
+        y = ti.cast(ti.cast(at, ti.u32) // ti.cast(width, ti.u32), ti.i32)
+        share = 1 / ti.cast(taps, ti.f32)
+        total = ti.Vector([0, 0, 0])
+        for tap_down in range(taps):
+            row = top + (y + (tap_down + 0.5) * share) * down
+            for tap_across in range(taps):
+                column = left + (at - y * width + (tap_across + 0.5) * share) * across
+                pixel = ti.u32(BACKDROP)
+                if row >= 0 and row < rows and column >= 0 and column < columns:
+                    pixel = image[ti.cast(row, ti.i32) * columns + ti.cast(column, ti.i32)]
+                total += ti.Vector([ti.cast(pixel >> shift & 255, ti.i32) for shift in ti.static((0, 8, 16))])
+        mean = total * (share * share / 255)
+        canvas[at] = packed(mean[0], mean[1], mean[2])

@@ -1,0 +1,136 @@
+"""Sphere tracing of balls above a floor, and their lighting.
+
+A stage is one array: the eye; the camera's right, up and forward vectors; the direction of the sun; and then each
+ball's centre, radius and colour.
+"""
+
+import taichi as ti
+
+from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func, traced
+from simloupe.kernels.arithmetic import filled, held, lane_numbers
+from simloupe.kernels.launch import Kernel, Shape, shape_for
+
+CHANNELS = ("depth", "shade")
+EYE, RIGHT, UP, FORWARD, SUN, BALLS = 0, 3, 6, 9, 12, 15
+RADIUS, COLOUR, BALL_SIZE = 3, 4, 7
+_HIT = 1e-4
+_PENUMBRA = 0.09  # the sun's angular radius
+_LEAST_LIGHT, _SKY_LIGHT, _SUN_LIGHT = 0.02, 0.28, 0.7
+
+
+def tuned_shape() -> Shape:
+    return shape_for(cuda=Shape(1, 128), cpu=Shape(8, 64))
+
+
+@traced
+def triple(stage: Array, at: Value) -> tuple[Value, ...]:
+    return tuple(held(ti.lang.impl.subscript(None, stage, at + axis)) for axis in range(3))
+
+
+@traced
+def minus(a: tuple[Value, ...], b: tuple[Value, ...]) -> tuple[Value, ...]:
+    return tuple(held(left - right) for left, right in zip(a, b, strict=True))
+
+
+@traced
+def along(tier: Static, origin: tuple[Value, ...], ray: tuple[Value, ...], distance: Value) -> tuple[Value, ...]:
+    return tuple(held(start + tier.mul(distance, step)) for start, step in zip(origin, ray, strict=True))
+
+
+@func
+def camera_ray(tier: Static, stage: Static, cell: Value, columns: Value, rows: Value) -> Value:
+    row = ti.cast(ti.cast(cell, ti.u32) // ti.cast(columns, ti.u32), ti.i32)
+    u = tier.mul(ti.cast(cell - row * columns, ti.f32) + 0.5, tier.div(2.0, ti.cast(columns, ti.f32))) - 1
+    v = 1 - tier.mul(ti.cast(row, ti.f32) + 0.5, tier.div(2.0, ti.cast(rows, ti.f32)))
+    ray = [tier.dot((u, v), (stage[RIGHT + k], stage[UP + k])) + stage[FORWARD + k] for k in ti.static(range(3))]
+    length = tier.sqrt(tier.dot(ray, ray))
+    return tier.div(ray[0], length), tier.div(ray[1], length), tier.div(ray[2], length)
+
+
+@Kernel
+def march(
+    tier: Static,
+    shape: Static,
+    balls: Static,
+    stage: Array,
+    out: Array,
+    columns: Int,
+    rows: Int,
+    first: Int,
+    end: Int,
+    limit: Int,
+    far: Float,
+) -> None:
+    ti.loop_config(block_dim=shape.block)
+    for thread in range((end - first + shape.lanes - 1) // shape.lanes):
+        cell = ti.min(first + thread * shape.lanes + lane_numbers(shape.lanes), end - 1)
+        eye, ray = triple(stage, EYE), camera_ray(tier, stage, cell, columns, rows)
+        centres = [triple(stage, BALLS + ball * BALL_SIZE) for ball in ti.static(range(balls))]
+        radii = [stage[BALLS + ball * BALL_SIZE + RADIUS] for ball in ti.static(range(balls))]
+        depth, going = filled(shape.lanes, 0.0), filled(shape.lanes, -1)
+        for _ in range(limit):
+            point = along(tier, eye, ray, depth)
+            field = point[1]
+            for ball in ti.static(range(balls)):
+                offset = minus(point, centres[ball])
+                field = ti.min(field, tier.sqrt(tier.dot(offset, offset)) - radii[ball])
+            depth = ti.select(going, ti.min(depth + ti.max(field, 0.0), far), depth)
+            going = ti.select(depth < far, ti.select(field < _HIT, 0, going), 0)
+            if going.sum() == 0:
+                break
+        for lane in ti.static(range(shape.lanes)):
+            out[cell[lane]] = depth[lane]
+
+
+@func
+def nearest_surface(tier: Static, stage: Static, balls: Value, point: Static) -> Value:
+    """The normal of the nearest surface, and which ball that is, or −1 for the floor."""
+    nearest, field = filled(point[0].n, -1), point[1]
+    normal = [filled(point[0].n, up) for up in ti.static((0.0, 1.0, 0.0))]
+    for ball in range(balls):
+        offset = minus(point, triple(stage, BALLS + ball * BALL_SIZE))
+        gap = tier.sqrt(tier.dot(offset, offset)) - stage[BALLS + ball * BALL_SIZE + RADIUS]
+        for axis in ti.static(range(3)):
+            normal[axis] = ti.select(gap < field, offset[axis], normal[axis])
+        nearest, field = ti.select(gap < field, ball, nearest), ti.min(gap, field)
+    length = tier.sqrt(ti.max(tier.dot(normal, normal), 1e-12))
+    return (tier.div(normal[0], length), tier.div(normal[1], length), tier.div(normal[2], length)), nearest
+
+
+@func
+def light_at(tier: Static, stage: Static, balls: Value, point: Static, normal: Static, own: Value) -> Value:
+    """Light in (0, 1]: the sun through soft shadows, and the sky less what the other balls hide."""
+    sun = triple(stage, SUN)
+    direct = ti.max(tier.dot(normal, sun), 0.0)
+    sky = 0.6 + tier.mul(0.4, normal[1])
+    for ball in range(balls):
+        radius = stage[BALLS + ball * BALL_SIZE + RADIUS]
+        towards = minus(triple(stage, BALLS + ball * BALL_SIZE), point)
+        square = ti.max(tier.dot(towards, towards), tier.mul(radius, radius))
+        ahead = ti.max(tier.dot(towards, sun), 1e-3)
+        miss = tier.sqrt(ti.max(square - tier.mul(ahead, ahead), 0.0)) - radius
+        clear = ti.min(ti.max(0.5 + tier.div(miss, tier.mul(ahead, 2 * _PENUMBRA) + 0.02), 0.0), 1.0)
+        hidden = tier.over_root_cubed(
+            tier.mul(ti.max(tier.dot(towards, normal), 0.0), tier.mul(radius, radius)), square
+        )
+        direct = tier.mul(direct, ti.select(own == ball, 1.0, clear))
+        sky = tier.mul(sky, ti.select(own == ball, 1.0, ti.max(1 - hidden, 0.0)))
+    return ti.min(tier.dot((sky, direct), (_SKY_LIGHT, _SUN_LIGHT), _LEAST_LIGHT), 1.0)
+
+
+@Kernel
+def shade(
+    tier: Static, shape: Static, stage: Array, out: Array, balls: Int, columns: Int, rows: Int, far: Float
+) -> None:
+    """Fills the second plane from the depths in the first."""
+    ti.loop_config(block_dim=shape.block)
+    for thread in range((columns * rows + shape.lanes - 1) // shape.lanes):
+        cell = ti.min(thread * shape.lanes + lane_numbers(shape.lanes), columns * rows - 1)
+        depth = ti.Vector([out[cell[lane]] for lane in ti.static(range(shape.lanes))])
+        light = filled(shape.lanes, 0.0)
+        if depth.min() < far:
+            point = along(tier, triple(stage, EYE), camera_ray(tier, stage, cell, columns, rows), depth)
+            normal, own = nearest_surface(tier, stage, balls, point)
+            light = ti.select(depth < far, light_at(tier, stage, balls, point, normal, own), 0.0)
+        for lane in ti.static(range(shape.lanes)):
+            out[columns * rows + cell[lane]] = light[lane]

@@ -1,0 +1,136 @@
+"""Walk on spheres in the unit disk, with the boundary values x³ − 3xy²."""
+
+import math
+
+import taichi as ti
+
+from simloupe.kernels import elementary
+from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word, func
+from simloupe.kernels.arithmetic import filled, lane_numbers
+from simloupe.kernels.launch import Kernel, Shape, shape_for
+from simloupe.kernels.philox import philox, uniform
+
+# The planes of each kernel's output, in order. "capped" counts the walks that ran out of steps.
+WALK_PLANES = ("value", "steps", "capped")
+PICTURE_PLANES = ("value", "stderr", "steps", "capped")
+# The planes of a picture's float64 totals.
+TOTALS = ("sum", "squares", "steps", "capped")
+
+
+def tuned_shape() -> Shape:
+    return shape_for(cuda=Shape(1, 128), cpu=Shape(8, 32))
+
+
+@func
+def _gap(tier: Static, x: Value, y: Value) -> Value:
+    return ti.max(1 - tier.sqrt(tier.dot((x, y), (x, y))), 0.0)
+
+
+@func
+def _walk(tier: Static, fold: Static, x: Value, y: Value, key: Static, epsilon: Value, cap: Value) -> Value:
+    """A walk's value, its steps, and whether it was capped. `fold` runs every step, with finished walks masked."""
+    steps = filled(x.n, 0)
+    gap = _gap(tier, x, y)
+    step = 0
+    while step < cap:
+        if ti.static(not fold):
+            if gap.max() <= epsilon:
+                break
+        word = philox((step, 0, 0, 0), key)[0]
+        sine, cosine = elementary.sincos(tier, tier.mul(uniform(word), 2 * math.pi))
+        walking = gap > epsilon
+        x = ti.select(walking, x + tier.mul(gap, cosine), x)
+        y = ti.select(walking, y + tier.mul(gap, sine), y)
+        steps = steps + ti.select(walking, 1, 0)
+        gap = _gap(tier, x, y)
+        step += 1
+    radius = tier.sqrt(ti.max(tier.dot((x, y), (x, y)), 1e-6))
+    x, y = tier.div(x, radius), tier.div(y, radius)
+    value = tier.mul(tier.mul(x, x), x) - tier.mul(tier.mul(tier.mul(3.0, x), y), y)
+    return value, steps, ti.select(gap > epsilon, 1, 0)
+
+
+@Kernel
+def walks(
+    tier: Static,
+    shape: Static,
+    fold: Static,
+    starts: Array,
+    out: Array,
+    cells: Int,
+    first: Int,
+    end: Int,
+    seed_low: Word,
+    seed_high: Word,
+    epsilon: Float,
+    cap: Int,
+) -> None:
+    """One walk from each start: all x, then all y."""
+    ti.loop_config(block_dim=shape.block)
+    for thread in range((end - first + shape.lanes - 1) // shape.lanes):
+        cell = ti.min(first + thread * shape.lanes + lane_numbers(shape.lanes), end - 1)
+        x = ti.Vector([starts[cell[lane]] for lane in ti.static(range(shape.lanes))])
+        y = ti.Vector([starts[cells + cell[lane]] for lane in ti.static(range(shape.lanes))])
+        words = philox((cell, 0, 0, 0), (seed_low, seed_high))
+        results = _walk(tier, fold, x, y, (words[0], words[1]), epsilon, cap)
+        for plane, lane in ti.static(ti.ndrange(3, shape.lanes)):
+            out[plane * cells + cell[lane]] = results[plane][lane]
+
+
+@Kernel
+def pixel_walks(
+    tier: Static,
+    shape: Static,
+    fold: Static,
+    earlier: Array,
+    totals: Array,
+    columns: Int,
+    rows: Int,
+    first: Int,
+    end: Int,
+    seed_low: Word,
+    seed_high: Word,
+    epsilon: Float,
+    cap: Int,
+    pixel: Float,
+    done: Int,
+    more: Int,
+) -> None:
+    """Sets `totals` to `earlier` plus walks `done` to `done + more` of each pixel."""
+    ti.loop_config(block_dim=shape.block)
+    for thread in range((end - first + shape.lanes - 1) // shape.lanes):
+        cell = ti.min(first + thread * shape.lanes + lane_numbers(shape.lanes), end - 1)
+        x, y = _centre(tier, cell, columns, rows, pixel)
+        sums = [filled(shape.lanes, 0.0) for _ in ti.static(range(4))]
+        for walk in range(done, done + more):
+            words = philox((cell, walk, 0, 0), (seed_low, seed_high))
+            value, steps, capped = _walk(tier, fold, x, y, (words[0], words[1]), epsilon, cap)
+            for plane, term in ti.static(enumerate((value, tier.mul(value, value), steps, capped))):
+                sums[plane] = sums[plane] + term
+        for plane, lane in ti.static(ti.ndrange(4, shape.lanes)):
+            at = plane * columns * rows + cell[lane]
+            totals[at] = ti.select(done > 0, earlier[at], 0) + sums[plane][lane]
+
+
+@func
+def _centre(tier: Static, cell: Value, columns: Value, rows: Value, pixel: Value) -> Value:
+    across, down = cell % columns * 2 + 1 - columns, cell // columns * 2 + 1 - rows
+    return tier.mul(ti.cast(across, ti.f32), pixel * 0.5), tier.mul(ti.cast(-down, ti.f32), pixel * 0.5)
+
+
+@Kernel
+def estimates(tier: Static, totals: Array, out: Array, columns: Int, rows: Int, done: Int) -> None:
+    """Each pixel's mean, standard error, mean steps and capped walks. NaN outside the disk."""
+    ti.loop_config(block_dim=256)
+    for cell in range(columns * rows):
+        cells, count = columns * rows, ti.cast(done, ti.f64)
+        mean = tier.div(totals[cell], count)
+        spread = ti.max(totals[cells + cell] - tier.mul(mean, totals[cell]), 0)
+        stderr = tier.sqrt(tier.div(spread, tier.mul(count, ti.max(count - 1, 1))))
+        steps = tier.div(totals[2 * cells + cell], count)
+        # Whole numbers decide what is inside, so that the tiers cannot disagree.
+        across, down = cell % columns * 2 + 1 - columns, cell // columns * 2 + 1 - rows
+        inside = across * across + down * down <= ti.min(columns, rows) ** 2
+        for plane, result in ti.static(enumerate((mean, stderr, steps, totals[3 * cells + cell]))):
+            bits = ti.bit_cast(ti.cast(result, ti.f32), ti.u32)
+            out[plane * cells + cell] = ti.bit_cast(ti.select(inside, bits, ti.u32(0x7FC00000)), ti.f32)

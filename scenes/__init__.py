@@ -1,0 +1,1 @@
+"""What can be simulated. Each folder here is one kind of simulation, and is found by its `MODELS`."""

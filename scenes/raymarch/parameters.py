@@ -1,0 +1,104 @@
+"""Where the camera and the balls are in each frame."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simloupe.scenes.parameters import Camera, Gesture, MagnifiedParameters, Parameters, parameter
+from simloupe.scenes.portable import camera_axes, sincos, sincos32
+
+SHADED_LAYOUT = "row-major shade, sky zero"
+_PAINTS = np.array(
+    [
+        (0.85, 0.07, 0.06),
+        (0.95, 0.42, 0.03),
+        (0.9, 0.75, 0.1),
+        (0.06, 0.6, 0.25),
+        (0.03, 0.5, 0.75),
+        (0.12, 0.14, 0.85),
+        (0.6, 0.1, 0.65),
+    ]
+)
+
+
+@dataclass(frozen=True)
+class Stage:
+    """The ray through (u, v), each from −1 to 1 over the picture, is u·right + v·up + forward."""
+
+    vectors: NDArray[np.float32]  # rows: eye, right, up, forward, and the unit vector towards the sun
+    balls: NDArray[np.float32]  # a row each: centre, radius, colour
+
+
+class RaymarchParameters(Parameters):
+    channels = ("shade", "depth")
+    picture_channel = "shade"
+
+    steps: int = parameter(128, "The most steps that a ray may take.", 1, 4096)
+    far: float = parameter(40.0, "The distance at which a ray is taken to be sky.", 0.01, 1e4)
+
+    def stage(self, index: int) -> Stage:
+        raise NotImplementedError
+
+    def header(self, channel: str) -> dict[str, Any]:
+        return super().header(channel) | ({"layout": SHADED_LAYOUT} if channel == "shade" else {})
+
+    @classmethod
+    def from_header(cls, header: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
+        return super().from_header(header)[0], "shade" if header["layout"] == SHADED_LAYOUT else "depth"
+
+
+class Raymarch(RaymarchParameters):
+    """A ring of balls that bounce in a wave around a large one. The motion repeats every 8 seconds."""
+
+    fills_view = True
+    navigation_hint = "Drag to orbit, scroll to zoom"
+
+    frames: int = Parameters.redefault("frames", 240)
+    dt: float = parameter(1 / 30, "Time between frames.", 0, 100, "s")
+    balls: int = parameter(7, "Balls in the ring.", 0, 14)
+    bounce: float = parameter(1.3, "How high they bounce.", 0, 10)
+    camera: Camera = Camera(position=(0.0, 2.3, 7.2), target=(0.0, 1.05, 0.0), fov=38.0)
+
+    def stage(self, index: int) -> Stage:
+        turn = math.tau * (index * self.dt / 8 % 1)
+        places = math.tau * np.arange(self.balls) / max(self.balls, 1)
+        sine, cosine = sincos(places + turn)
+        height = 0.48 + self.bounce * np.abs(sincos(places + 4 * turn)[0])
+        paints = _PAINTS[np.arange(self.balls) % len(_PAINTS)]
+        ring = np.column_stack([2.5 * cosine, height, 2.5 * sine, np.full(self.balls, 0.48), paints])
+        centre = (0, 1.35 + 0.15 * sincos(2 * turn)[0], 0, 1.15, 0.62, 0.64, 0.68)
+        right, up, forward = camera_axes(self.camera.position, self.camera.target, self.camera.fov)
+        vectors = [self.camera.position, right * (self.width / self.height), up, forward, (-9 / 11, 6 / 11, 2 / 11)]
+        return Stage(np.array(vectors, np.float32), np.vstack([centre, ring]).astype(np.float32))
+
+    def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
+        return self.changed(camera=self.camera.moved(gesture, lowest=0.0)), index
+
+
+class ClassicRaymarch(MagnifiedParameters, RaymarchParameters):
+    """Three balls, whose one cycle of motion is spread over all the frames. Frame 0 is at rest."""
+
+    paced_by_frames = True
+    presentation = frozenset({"view"})
+
+    width: int = Parameters.redefault("width", 1024)
+    height: int = Parameters.redefault("height", 1024)
+    steps: int = RaymarchParameters.redefault("steps", 48)
+    far: float = RaymarchParameters.redefault("far", 24.0)
+
+    def stage(self, index: int) -> Stage:
+        single = np.float32
+        balls = np.hstack([[(0, 1, 6, 1), (-2.2, 0.6, 5, 0.6), (1.9, 0.8, 7.5, 0.8)], _PAINTS[[0, 4, 2]]]).astype(
+            single
+        )
+        if index:
+            angle = single(math.tau) * single(index) / single(self.frames)
+            phases, amplitudes = np.array([(0, 2.1, 4.2), (0.55, 0.35, 0.45)], single)
+            balls[:, 1] += amplitudes * sincos32(angle + phases)[0]
+            balls[:, 0] += single(0.3) * amplitudes * sincos32(single(2) * angle + phases)[0]
+        vectors = [(0, 1.2, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1.4), (-6 / 11, 7 / 11, -6 / 11)]
+        return Stage(np.array(vectors, single), balls)

@@ -1,0 +1,51 @@
+"""Raymarched frames on the device."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from simloupe.kernels import device
+from simloupe.kernels.arithmetic import FAST
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.materials import colour_surfaces
+from simloupe.kernels.raymarch import CHANNELS, march, shade, tuned_shape
+from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.raymarch.parameters import RaymarchParameters
+from simloupe.scenes.simulation import PictureSimulation
+
+
+class RaymarchSimulation(PictureSimulation[RaymarchParameters]):
+    planes = CHANNELS
+
+    def __init__(self, parameters: RaymarchParameters, tier: str, channels: Iterable[str]) -> None:
+        super().__init__(parameters, tier, channels)
+        self.stage = DeviceArray(1)
+        self._balls = 0
+
+    def _compute(self, index: int) -> Iterator[None]:
+        scene = self.parameters
+        stage = scene.stage(index)
+        numbers = np.concatenate([stage.vectors.ravel(), stage.balls.ravel()])
+        self.stage, self._balls = self.stage.at_least(numbers.size), len(stage.balls)
+        self.stage.write(numbers)
+        fixed, size = (self.arithmetic, tuned_shape()), (scene.width, scene.height)
+        for first, end in device.current().slices(scene.cells, self._balls * min(scene.steps, 20)):
+            march(*fixed, self._balls, self.stage, self.values, *size, first, end, scene.steps, scene.far)
+            yield
+        if "shade" in self.channels:
+            shade(*fixed, self.stage, self.values, self._balls, *size, scene.far)
+
+    def _checked_channels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys(("depth", *self.channels)))
+
+    def show(self, index: int, channel: str, values: Numbers) -> None:
+        self.seek(index)  # materials need the depth, which a stored shade does not hold
+        super().show(index, channel, values)
+
+    def _colour(self, channel: str, image: DeviceArray) -> None:
+        scene = self.parameters
+        if channel == "depth":
+            self._ramp(self.values, 0, image, "magma", (scene.far, 0.0), contours=24)
+        else:
+            size = (scene.width, scene.height)
+            colour_surfaces(FAST, tuned_shape(), self.stage, self.values, self._balls, *size, scene.far, image)

@@ -1,0 +1,117 @@
+"""A scene: a named model with its parameters, and how settings become one."""
+
+import difflib
+import pkgutil
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, ValidationError
+
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.oracle import Oracle
+from simloupe.scenes.parameters import Parameters
+
+if TYPE_CHECKING:
+    from simloupe.scenes.simulation import Simulation
+
+SCENE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Model:
+    """One simulation. Its classes are named and not imported, so that listing scenes does not load Taichi."""
+
+    kind: str
+    classic: bool
+    parameters: type[Parameters]
+    simulation: str
+    oracle: str
+
+
+@dataclass(frozen=True)
+class Scene:
+    name: str
+    model: Model
+    parameters: Parameters
+    title: str = ""
+    description: str = ""
+    # Settings that the window prefers on each back end.
+    preview: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, compare=False)
+
+    def with_parameters(self, parameters: Parameters) -> "Scene":
+        return replace(self, parameters=parameters)
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Scene":
+        """Keys may be dotted. What is set here stands on every back end."""
+        values = self.parameters.model_dump()
+        changes = dict(flattened(settings))
+        for key, value in changes.items():
+            *groups, name = key.split(".")
+            place = values
+            for group in groups:
+                place = place.get(group)  # type: ignore[assignment]
+                if not isinstance(place, dict):
+                    raise self._unknown(key)
+            if name not in place:
+                raise self._unknown(key)
+            place[name] = value
+        try:
+            parameters = self.model.parameters.model_validate(values)
+        except ValidationError as error:
+            raise InputError(_explained(error)) from None
+        preview = {
+            backend: {key: value for key, value in flattened(preferred) if key not in changes}
+            for backend, preferred in self.preview.items()
+        }
+        return replace(self, parameters=parameters, preview=preview)
+
+    def for_preview(self, backend: str) -> "Scene":
+        return replace(self.with_settings(self.preview.get(backend, {})), preview={})
+
+    def channel(self, name: str | None) -> str:
+        channels = self.parameters.channels
+        if name is not None and name not in channels:
+            raise InputError(f"{self.name} has no channel {name!r}. Choose from {', '.join(channels)}.")
+        return name or channels[0]
+
+    def recipe(self) -> dict[str, Any]:
+        """Everything in a scene file that would make this scene."""
+        identity = {"version": SCENE_VERSION, "kind": self.model.kind, "classic": self.model.classic}
+        return identity | self.parameters.model_dump(mode="json")
+
+    def simulation(self, tier: str, channels: Iterable[str]) -> "Simulation[Any]":
+        made: Simulation[Any] = pkgutil.resolve_name(self.model.simulation)(self.parameters, tier, channels)
+        return made
+
+    def oracle(self) -> Oracle[Any]:
+        made: Oracle[Any] = pkgutil.resolve_name(self.model.oracle)(self.parameters)
+        return made
+
+    def _unknown(self, key: str) -> InputError:
+        known = [name for name, _ in flattened(self.parameters.model_dump())]
+        return InputError(f"{self.name} has no parameter {key!r}. {suggestion(key, known)}")
+
+
+def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping | BaseModel):
+            yield from flattened(dict(value), f"{prefix}{key}.")
+        else:
+            yield prefix + key, value
+
+
+def suggestion(given: str, known: list[str]) -> str:
+    close = difflib.get_close_matches(given.lower(), known, n=1)
+    return f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(known)}."
+
+
+def _explained(error: ValidationError) -> str:
+    problem = error.errors()[0]
+    key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+    if problem["type"] in ("missing", "too_long", "tuple_type"):
+        reason = "it must be three numbers, such as [1,2,3]"
+    if not key or isinstance(problem["input"], dict):
+        return f"{key or 'These settings'} cannot be used: {reason}."
+    return f"{key} = {problem['input']} cannot be used: {reason}."

@@ -1,0 +1,194 @@
+"""The simulation protocol. The window, the command line and the Python API all drive this one object."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping
+from functools import cache
+from typing import Any, ClassVar, Generic
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simloupe.kernels import picture, primitives
+from simloupe.kernels.arithmetic import FAST, TIERS, Tier
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.colour import PALETTE_SIZE
+from simloupe.scenes.oracle import Cells, Evidence, Numbers, P
+from simloupe.scenes.palettes import palette
+from simloupe.scenes.parameters import Magnifier
+from simloupe.scenes.projection import GridProjection, Projection
+
+_MOST_TAPS = 4
+
+
+class Simulation(ABC, Generic[P]):
+    """A frame's channels are planes of one device array, `values`."""
+
+    values: DeviceArray
+
+    def __init__(self, parameters: P, tier: str, channels: Iterable[str]) -> None:
+        self.parameters = parameters
+        self.tier = tier  # may change between frames; the state stays
+        self.channels = tuple(dict.fromkeys(channels))  # what must be computed
+        self.index: int | None = None  # the finished frame that is held, if any
+        self.made_with = tier
+        self._cells, self._samples = DeviceArray(1, np.int32), DeviceArray(1)
+        self._total = DeviceArray(1, np.int64)
+
+    @property
+    def arithmetic(self) -> Tier:
+        return TIERS[self.tier]
+
+    @abstractmethod
+    def _compute(self, index: int) -> Iterator[None]:
+        """Makes a frame. It yields wherever it can be abandoned, and must then still be able to make any frame."""
+
+    @abstractmethod
+    def _start_of(self, channel: str) -> int:
+        """Where a channel begins in `values`."""
+
+    @abstractmethod
+    def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:
+        """Colours the frame into packed RGBA, top row first."""
+
+    @abstractmethod
+    def projection(self, channel: str, aspect: float) -> Projection: ...
+
+    def diagnostics(self) -> dict[str, float]:
+        return {}
+
+    def snapshot(self) -> dict[str, Numbers]:
+        """For a scene with state: all that `restore` needs to go on from this frame."""
+        raise NotImplementedError
+
+    def restore(self, index: int, snapshot: Mapping[str, Numbers]) -> None:
+        raise NotImplementedError
+
+    def _context(self, cells: Cells) -> dict[str, Any]:
+        return {}
+
+    def _checked_channels(self) -> tuple[str, ...]:
+        return self.channels
+
+    def compute(self, index: int) -> Iterator[None]:
+        """Makes a frame in slices, unless it is already held."""
+        if index != self.index or (self.made_with != self.tier and not self.parameters.stateful):
+            self.index = None
+            yield from self._compute(index)
+            self.index, self.made_with = index, self.tier
+
+    def seek(self, index: int) -> None:
+        for _ in self.compute(index):
+            pass
+
+    def adopt(self, parameters: P) -> bool:
+        """Takes new parameters if it can without starting again."""
+        if parameters.numeric_settings() != self.parameters.numeric_settings():
+            return False
+        self.parameters = parameters
+        return True
+
+    def show(self, index: int, channel: str, values: Numbers) -> None:
+        """Holds a stored frame, to be painted."""
+        self.write(channel, values)
+        self.index = None
+
+    def read(self, channel: str) -> NDArray[np.float32]:
+        return self.values.read(self.parameters.cells, self._start_of(channel)).reshape(self.parameters.shape)
+
+    def write(self, channel: str, values: Numbers) -> None:
+        self.values.write(values, self._start_of(channel))
+
+    def evidence(self, cells: Cells) -> Evidence:
+        assert self.index is not None, "there is no finished frame"
+        values = {name: self._sample(self.values, self._start_of(name), cells) for name in self._checked_channels()}
+        return Evidence(self.index, self.made_with, cells, values, self._context(cells))
+
+    def _sample(self, array: DeviceArray, first: int, cells: Cells) -> Numbers:
+        if self._samples.dtype != array.dtype:
+            self._samples = DeviceArray(len(cells), array.dtype)
+        self._cells, self._samples = self._cells.at_least(len(cells)), self._samples.at_least(len(cells))
+        self._cells.write(cells)
+        primitives.gather(array, first, self._cells, self._samples, len(cells))
+        return self._samples.read(len(cells))
+
+    def _sum(self, plane: str) -> int:
+        primitives.total(self.values, self._start_of(plane), self.parameters.cells, self._total)
+        return int(self._total.read()[0])
+
+
+class PictureSimulation(Simulation[P]):
+    """Painted in two steps: an image with a pixel for each cell, which is then fitted to the canvas."""
+
+    planes: ClassVar[tuple[str, ...]]
+    upward: ClassVar[bool] = False  # row 0 is the bottom of the picture
+
+    def __init__(self, parameters: P, tier: str, channels: Iterable[str]) -> None:
+        super().__init__(parameters, tier, channels)
+        self.values = DeviceArray(self._planes_needed() * parameters.cells)
+        self._image = DeviceArray(1, np.uint32)
+
+    @abstractmethod
+    def _colour(self, channel: str, image: DeviceArray) -> None: ...
+
+    def _planes_needed(self) -> int:
+        return len(self.planes)
+
+    def _image_shape(self) -> tuple[int, int]:
+        return self.parameters.height, self.parameters.width
+
+    def _start_of(self, channel: str) -> int:
+        return self.planes.index(channel) * self.parameters.cells
+
+    def adopt(self, parameters: P) -> bool:
+        if super().adopt(parameters):
+            return True
+        if parameters.stateful or not parameters.is_grid:
+            return False
+        self.parameters, self.index = parameters, None
+        self.values = self.values.at_least(self._planes_needed() * parameters.cells)
+        return True
+
+    def projection(self, channel: str, aspect: float) -> Projection:
+        return self._fitted(aspect)
+
+    def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:
+        rows, columns = self._image_shape()
+        fit = self._fitted(width / height)
+        if (rows, columns) == (height, width) and self._view() == Magnifier() and not self.upward:
+            self._colour(channel, canvas)
+            return
+        self._image = self._image.at_least(rows * columns)
+        self._colour(channel, self._image)
+        across, down = fit.across / width, fit.down / height
+        taps = min(math.ceil(across - 1e-6), _MOST_TAPS) if across > 0.25 else 1
+        picture.resize(self._image, columns, rows, canvas, width, height, fit.left, fit.top, across, down, taps)
+
+    def _view(self) -> Magnifier:
+        return getattr(self.parameters, "view", Magnifier())
+
+    def _fitted(self, aspect: float) -> GridProjection:
+        rows, columns = self._image_shape()
+        if self.parameters.fills_view and abs(aspect * rows - columns) < 2 + aspect:  # no more than rounding
+            return GridProjection(rows, columns, 0, 0, columns, rows)
+        return GridProjection.fitted(rows, columns, aspect, self._view(), self.upward)
+
+    def _ramp(
+        self,
+        values: DeviceArray,
+        first: int,
+        image: DeviceArray,
+        name: str,
+        span: tuple[float, float],
+        contours: int = 0,
+        blank_nan: bool = False,
+    ) -> None:
+        rows, columns = self._image_shape()
+        picture.colour_ramp(
+            FAST, values, first, columns * rows, device_palette(name), *span, contours, blank_nan, image
+        )
+
+
+@cache
+def device_palette(name: str) -> DeviceArray:
+    return DeviceArray.of(palette(name, PALETTE_SIZE))
