@@ -1,6 +1,7 @@
 """Launching kernels cheaply, each compiled with its own tier's flags."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from time import perf_counter
 from typing import Any
@@ -22,8 +23,22 @@ class Shape:
     block: int  # threads in a CUDA block, or in one task of the CPU's pool
 
 
+_forced_shape: Shape | None = None
+
+
 def shape_for(*, cuda: Shape, cpu: Shape) -> Shape:
-    return cuda if device.current().is_cuda else cpu
+    return _forced_shape or (cuda if device.current().is_cuda else cpu)
+
+
+@contextmanager
+def forced(shape: Shape) -> Iterator[None]:
+    """Launches every simulation kernel in one shape: for tuning, and for showing that results do not depend on it."""
+    global _forced_shape
+    _forced_shape = shape
+    try:
+        yield
+    finally:
+        _forced_shape = None
 
 
 class Kernel:

@@ -27,8 +27,9 @@ CHUNKS = 32
 _MANY_BODIES = 32768
 
 
-def tuned_shape(bodies: int) -> Shape:
-    return shape_for(cuda=Shape(4, 256) if bodies >= _MANY_BODIES else Shape(2, 128), cpu=Shape(32, 1))
+def tuned_shape(tier: Tier, bodies: int) -> Shape:
+    wide = bodies >= _MANY_BODIES and not tier.exact
+    return shape_for(cuda=Shape(8, 128) if wide else Shape(2, 128), cpu=Shape(32, 1))
 
 
 @func
@@ -42,7 +43,7 @@ def _pull(
 ) -> None:
     """Adds one source, (x, y, z, G·mass), to the targets' sums of acceleration and potential."""
     dx, dy, dz = source[0] - target[0], source[1] - target[1], source[2] - target[2]
-    square = tier.dot((dx, dy, dz), (dx, dy, dz), softening2)
+    square = tier.dot((dx, dy, dz), (dx, dy, dz), softening2)  # starting from the softening saves an instruction
     if ti.static(tier.exact):
         square = tier.dot((dx, dy, dz), (dx, dy, dz)) + softening2
     weight = tier.over_root_cubed(source[3], square)
@@ -82,6 +83,18 @@ def forces(
             state[(ACCELERATION + axis) * bodies + body[lane]] = totals[axis][lane]
 
 
+@func
+def _paired(low: Value, high: Value) -> Value:
+    """Two floats in one word: Taichi cannot align shared memory for wider loads, and this halves their number."""
+    return ti.cast(ti.bit_cast(low, ti.u32), ti.u64) | ti.cast(ti.bit_cast(high, ti.u32), ti.u64) << 32
+
+
+@func
+def _unpaired(first: Value, second: Value) -> Value:
+    halves = ti.cast(ti.Vector([first, first >> 32, second, second >> 32]), ti.u32)
+    return ti.Vector([ti.bit_cast(halves[part], ti.f32) for part in ti.static(range(4))])
+
+
 @Kernel
 def tiled_forces(
     tier: Static,
@@ -99,7 +112,7 @@ def tiled_forces(
     span = ti.static(shape.block * shape.lanes)
     ti.loop_config(block_dim=shape.block)
     for thread in range((end - first + span - 1) // span * CHUNKS * shape.block):
-        tile = ti.simt.block.SharedArray((shape.block * 4,), ti.f32)
+        tile = ti.simt.block.SharedArray((shape.block * 2,), ti.u64)
         block, member = thread // shape.block, thread % shape.block
         chunk = block % CHUNKS
         body = ti.min(first + block // CHUNKS * span + member + lane_numbers(shape.lanes) * shape.block, end - 1)
@@ -110,13 +123,13 @@ def tiled_forces(
         start = chunk * run
         while start < stop:
             other = ti.min(start + member, stop - 1)
-            for axis in ti.static(range(3)):
-                tile[member * 4 + axis] = state[(POSITION + axis) * bodies + other]
-            tile[member * 4 + 3] = ti.select(start + member < stop, state[MASS * bodies + other], 0.0)
+            mass = ti.select(start + member < stop, state[MASS * bodies + other], 0.0)
+            tile[member * 2] = _paired(state[POSITION * bodies + other], state[(POSITION + 1) * bodies + other])
+            tile[member * 2 + 1] = _paired(state[(POSITION + 2) * bodies + other], mass)
             ti.simt.block.sync()
             for group in range((ti.min(stop - start, shape.block) + 7) >> 3):  # massless padding adds nothing
                 for offset in ti.static(range(8)):
-                    source = ti.Vector([tile[group * 32 + offset * 4 + part] for part in ti.static(range(4))])
+                    source = _unpaired(tile[group * 16 + offset * 2], tile[group * 16 + offset * 2 + 1])
                     _pull(tier, softened, potential, sums, target, source, softening2)
             ti.simt.block.sync()
             start += shape.block
@@ -134,17 +147,16 @@ def tiled_forces(
 class ForcePass:
     """Fills the acceleration planes, and on request Σ G·m/√(d² + softening²), from the positions and masses."""
 
-    def __init__(self, state: DeviceArray, softening2: float, shape: Shape | None = None) -> None:
+    def __init__(self, state: DeviceArray, softening2: float) -> None:
         self.bodies = state.size // PLANES
-        self._shape = shape or tuned_shape(self.bodies)
         self._softening2 = softening2
         tiled = device.current().is_cuda
         self._kernel = tiled_forces if tiled else forces
         self._arrays = (state, DeviceArray(CHUNKS * 4 * self.bodies)) if tiled else (state,)
 
     def __call__(self, tier: Tier, first: int, end: int, potential: bool = False) -> None:
-        softening2 = self._softening2
-        self._kernel(tier, self._shape, softening2 > 0, potential, *self._arrays, self.bodies, first, end, softening2)
+        shape, softening2 = tuned_shape(tier, self.bodies), self._softening2
+        self._kernel(tier, shape, softening2 > 0, potential, *self._arrays, self.bodies, first, end, softening2)
 
 
 @Kernel

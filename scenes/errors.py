@@ -1,5 +1,20 @@
 """The error that users can mend."""
 
+import errno
+
 
 class InputError(ValueError):
     """Bad input, or a file that cannot be read or written. The message names the cause and the fix."""
+
+
+def explained(error: BaseException) -> str | None:
+    """The message for an error that the user can mend, or None for any other."""
+    if isinstance(error, InputError):
+        return str(error)
+    if isinstance(error, MemoryError):
+        return f"Memory ran out. {error} Choose a smaller size or fewer bodies."
+    if isinstance(error, OSError):
+        full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+        fix = "Make room, then go on with --resume." if full else "Choose a place that can be read and written."
+        return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}. {fix}"
+    return None

@@ -46,6 +46,9 @@ class Expectation:
     def of(cls, values: Numbers, allowed: Numbers | float = 0.0, excluded: Numbers | bool = False) -> "Expectation":
         return cls(values, np.broadcast_to(allowed, values.shape), np.broadcast_to(excluded, values.shape))
 
+    def at(self, index: tuple[Cells, ...]) -> "Expectation":
+        return Expectation(self.values[index], self.allowed[index], self.excluded[index])
+
 
 @dataclass(frozen=True)
 class Law:

@@ -27,6 +27,7 @@ class Model:
     parameters: type[Parameters]
     simulation: str
     oracle: str
+    workloads: str | None = None  # what `bench` times
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from functools import cache
 from typing import Any, ClassVar, Generic
 
@@ -32,6 +32,7 @@ class Simulation(ABC, Generic[P]):
         self.channels = tuple(dict.fromkeys(channels))  # what must be computed
         self.index: int | None = None  # the finished frame that is held, if any
         self.made_with = tier
+        self.after_step: Callable[[int], None] | None = None  # called between a frame's steps, with its index
         self._cells, self._samples = DeviceArray(1, np.int32), DeviceArray(1)
         self._total = DeviceArray(1, np.int64)
 
@@ -73,9 +74,9 @@ class Simulation(ABC, Generic[P]):
     def compute(self, index: int) -> Iterator[None]:
         """Makes a frame in slices, unless it is already held."""
         if index != self.index or (self.made_with != self.tier and not self.parameters.stateful):
-            self.index = None
+            self.index, self.made_with = None, self.tier
             yield from self._compute(index)
-            self.index, self.made_with = index, self.tier
+            self.index = index
 
     def seek(self, index: int) -> None:
         for _ in self.compute(index):
@@ -99,10 +100,12 @@ class Simulation(ABC, Generic[P]):
     def write(self, channel: str, values: Numbers) -> None:
         self.values.write(values, self._start_of(channel))
 
-    def evidence(self, cells: Cells) -> Evidence:
-        assert self.index is not None, "there is no finished frame"
+    def evidence(self, cells: Cells, unfinished: int | None = None) -> Evidence:
+        """Of the finished frame or, from `after_step`, of the last step towards an unfinished one."""
+        index = self.index if unfinished is None else unfinished
+        assert index is not None, "there is no finished frame"
         values = {name: self._sample(self.values, self._start_of(name), cells) for name in self._checked_channels()}
-        return Evidence(self.index, self.made_with, cells, values, self._context(cells))
+        return Evidence(index, self.made_with, cells, values, self._context(cells))
 
     def _sample(self, array: DeviceArray, first: int, cells: Cells) -> Numbers:
         if self._samples.dtype != array.dtype:

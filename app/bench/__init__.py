@@ -1,0 +1,1 @@
+"""Timing rows, in the schema accy.versus/v2."""

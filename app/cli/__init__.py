@@ -1,0 +1,40 @@
+"""The command line. Commands import what they need when they run, so that headless ones never load Qt."""
+
+import sys
+
+import typer
+
+from simloupe.cli import checking, exporting, measuring, viewing
+from simloupe.kernels.driver import CudaUnavailableError
+from simloupe.scenes.errors import explained
+
+BAD_INPUT, NO_CUDA = 2, 3
+
+app = typer.Typer(
+    help="Watch, export and check GPU simulations. With no command, opens the window.",
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+app.command("gui")(viewing.gui)
+app.command("list")(viewing.list_presets)
+app.command("dump")(exporting.dump)
+app.command("verify")(checking.verify)
+app.command("play")(viewing.play)
+app.command("encode")(exporting.encode)
+app.command("bench")(measuring.bench)
+app.command("conformance")(checking.conformance)
+app.command("doctor")(checking.doctor)
+
+
+def main(arguments: list[str] | None = None) -> None:
+    arguments = sys.argv[1:] if arguments is None else arguments
+    if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
+        arguments = ["gui", *arguments]
+    try:
+        app(arguments, prog_name="simloupe")
+    except Exception as error:
+        if (message := explained(error)) is None and not isinstance(error, CudaUnavailableError):
+            raise
+        print(f"simloupe: {message or error}", file=sys.stderr)
+        sys.exit(BAD_INPUT if message else NO_CUDA)

@@ -1,0 +1,1 @@
+"""The dump format: raw frames beside one file of metadata."""

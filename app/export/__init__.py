@@ -1,0 +1,1 @@
+"""Turning a scene or a dump into files: frames, movies and stills."""

@@ -1,6 +1,6 @@
 """Mandelbrot frames on the device."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from simloupe.kernels import device, picture
 from simloupe.kernels.arithmetic import FAST
@@ -18,14 +18,20 @@ class MandelbrotSimulation(PictureSimulation[MandelbrotParameters]):
     def _planes_needed(self) -> int:
         return 1 + max(CHANNELS.index(channel) for channel in self.channels)
 
-    def _compute(self, index: int) -> Iterator[None]:
+    def launcher(self, index: int) -> Callable[[int, int], None]:
+        """Computes a range of a frame's cells."""
         scene = self.parameters
         grid = scene.grid(index)
         steps = [part for step in (grid.origin, grid.by_column, grid.by_row) for part in (step.real, step.imag)]
         real = DOUBLE if grid.double else SINGLE
         fixed = (self.arithmetic, tuned_shape(), real, self._planes_needed(), self.values, scene.cells)
-        for first, end in device.current().slices(scene.cells, scene.iterations / 2):
-            mandelbrot(*fixed, scene.width, first, end, scene.iterations, *steps, grid.pixel)
+        view = (scene.iterations, *steps, grid.pixel)
+        return lambda first, end: mandelbrot(*fixed, scene.width, first, end, *view)
+
+    def _compute(self, index: int) -> Iterator[None]:
+        launch = self.launcher(index)
+        for first, end in device.current().slices(self.parameters.cells, self.parameters.iterations / 2):
+            launch(first, end)
             yield
 
     def diagnostics(self) -> dict[str, float]:

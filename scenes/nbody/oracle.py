@@ -7,6 +7,7 @@ and is compared with a whole run from the start.
 
 import math
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 
@@ -77,12 +78,9 @@ class NbodyOracle(Oracle[NbodyParameters]):
         targets, place = np.unique(body, return_inverse=True)
         with np.errstate(all="ignore"):
             by_body = self._last_step(evidence, targets)
-        return {  # NaN here comes from a state that has blown up, and must not be taken for an expected NaN
-            channel: Expectation(
-                np.nan_to_num(whole.values[axis, place]), whole.allowed[axis, place], whole.excluded[axis, place]
-            )
-            for channel, whole in by_body.items()
-        }
+        # A NaN here comes from a state that has blown up, and must not be taken for an expected one.
+        chosen = {channel: whole.at((axis, place)) for channel, whole in by_body.items()}
+        return {channel: replace(part, values=np.nan_to_num(part.values)) for channel, part in chosen.items()}
 
     def _last_step(self, evidence: Evidence, targets: Numbers) -> dict[str, Expectation]:
         scene, context, dt = self.parameters, evidence.context, self._dt
@@ -127,11 +125,26 @@ class NbodyOracle(Oracle[NbodyParameters]):
         spins = np.cross(self._start.position, before, axis=0), np.cross(context["position"], after, axis=0)
         # Both integrators keep these exactly, so only rounding moves them.
         limit = 1e-5 * (1 + math.sqrt(evidence.index * self.parameters.substeps) / 10)
-        return [
-            Law("energy drift", context["energy_drift"], self.parameters.energy_limit),
+        laws = [
             Law("momentum drift", _drift(before, after), limit),
             Law("angular momentum drift", _drift(*spins), limit),
         ]
+        if "energy_drift" in context:
+            laws.insert(0, Law("energy drift", context["energy_drift"], self.parameters.energy_limit))
+        return laws
+
+
+class ForcesOracle(Oracle[NbodyParameters]):
+    """One force pass over any bodies, whose positions and G·m come as the evidence's context."""
+
+    def seconds_for_a_cell(self, tier: str) -> float:
+        return self.parameters.bodies * _SECONDS_FOR_A_PAIR
+
+    def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
+        axis, body = np.divmod(evidence.cells, self.parameters.bodies)
+        context, softening2 = evidence.context, self.parameters.softening_squared
+        forces = expected_forces(context["position"], context["gm"], softening2, body)
+        return {"acceleration": forces.at((axis, np.arange(len(body))))}
 
 
 def _drift(before: Numbers, after: Numbers) -> float:

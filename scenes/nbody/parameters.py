@@ -75,7 +75,8 @@ class Galaxy(NbodyParameters):
     disk_mass: float = parameter(0.15, "Mass of the disk, over that of the core.", 0, 10)
     companion_mass: float = parameter(0.35, "Mass of the companion, over that of the galaxy.", 0, 10)
     seed: int = parameter(1, "Seed of the random numbers.", 0, 2**32 - 1)
-    camera: Camera = Camera(position=(0.0, 4.3, 3.2), target=(0.0, -0.1, 0.0))
+    camera: Camera = Camera(position=(0.0, 3.5, 2.5), target=(0.0, -0.2, 0.0))
+    exposure: float = NbodyParameters.redefault("exposure", 1.8)
 
     def start(self) -> starts.Bodies:
         return starts.galaxies(self.bodies, self.G, self.softening, self.disk_mass, self.companion_mass, self.seed)

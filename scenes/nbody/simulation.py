@@ -1,5 +1,6 @@
 """Bodies on the device."""
 
+import math
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -45,6 +46,8 @@ class NbodySimulation(Simulation[NbodyParameters]):
             self._load_start()
         while self._steps != goal or self._forces_due:
             yield from self._step()
+            if self.after_step and self._steps != goal:
+                self.after_step(math.ceil((self._steps or 0) / scene.substeps))
 
     def _load_start(self) -> None:
         state = np.zeros((nbody.PLANES, self.parameters.bodies), np.float32)
@@ -94,14 +97,16 @@ class NbodySimulation(Simulation[NbodyParameters]):
         }
 
     def _context(self, cells: Cells) -> dict[str, Any]:
-        kinetic, potential = self._energies()
-        return {
+        context: dict[str, Any] = {
             "position": self._planes(nbody.POSITION),
             "velocity": self._planes(nbody.VELOCITY),
             "earlier_position": self._planes(nbody.EARLIER_POSITION),
             "earlier_velocity": self._planes(nbody.EARLIER_VELOCITY),
-            "energy_drift": abs(kinetic + potential - self._first_energy) / (kinetic - potential + 1e-300),
         }
+        if self.index is not None:  # only a frame's last step works out the potential
+            kinetic, potential = self._energies()
+            context["energy_drift"] = abs(kinetic + potential - self._first_energy) / (kinetic - potential + 1e-300)
+        return context
 
     def snapshot(self) -> dict[str, Numbers]:
         return {"state": self._planes(0, nbody.PLANES), "first_energy": np.array(self._first_energy)}

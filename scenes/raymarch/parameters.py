@@ -57,8 +57,8 @@ class Raymarch(RaymarchParameters):
     fills_view = True
     navigation_hint = "Drag to orbit, scroll to zoom"
 
-    frames: int = Parameters.redefault("frames", 240)
-    dt: float = parameter(1 / 30, "Time between frames.", 0, 100, "s")
+    frames: int = Parameters.redefault("frames", 480)
+    dt: float = parameter(1 / 60, "Time between frames.", 0, 100, "s")
     balls: int = parameter(7, "Balls in the ring.", 0, 14)
     bounce: float = parameter(1.3, "How high they bounce.", 0, 10)
     camera: Camera = Camera(position=(0.0, 2.3, 7.2), target=(0.0, 1.05, 0.0), fov=38.0)

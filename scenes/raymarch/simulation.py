@@ -1,6 +1,6 @@
 """Raymarched frames on the device."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 
 import numpy as np
 
@@ -22,18 +22,24 @@ class RaymarchSimulation(PictureSimulation[RaymarchParameters]):
         self.stage = DeviceArray(1)
         self._balls = 0
 
-    def _compute(self, index: int) -> Iterator[None]:
+    def launcher(self, index: int) -> Callable[[int, int], None]:
+        """Sets the stage for a frame. The result computes the depth of a range of its cells."""
         scene = self.parameters
         stage = scene.stage(index)
         numbers = np.concatenate([stage.vectors.ravel(), stage.balls.ravel()])
         self.stage, self._balls = self.stage.at_least(numbers.size), len(stage.balls)
         self.stage.write(numbers)
-        fixed, size = (self.arithmetic, tuned_shape()), (scene.width, scene.height)
+        fixed = (self.arithmetic, tuned_shape(), self._balls, self.stage, self.values, scene.width, scene.height)
+        return lambda first, end: march(*fixed, first, end, scene.steps, scene.far)
+
+    def _compute(self, index: int) -> Iterator[None]:
+        scene, launch = self.parameters, self.launcher(index)
         for first, end in device.current().slices(scene.cells, self._balls * min(scene.steps, 20)):
-            march(*fixed, self._balls, self.stage, self.values, *size, first, end, scene.steps, scene.far)
+            launch(first, end)
             yield
         if "shade" in self.channels:
-            shade(*fixed, self.stage, self.values, self._balls, *size, scene.far)
+            size = (scene.width, scene.height)
+            shade(self.arithmetic, tuned_shape(), self.stage, self.values, self._balls, *size, scene.far)
 
     def _checked_channels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys(("depth", *self.channels)))

@@ -5,5 +5,12 @@ from simloupe.scenes.wos.parameters import ClassicWalks, DiskPicture
 
 MODELS = (
     Model("wos", False, DiskPicture, f"{__name__}.simulation:DiskSimulation", f"{__name__}.oracle:DiskOracle"),
-    Model("wos", True, ClassicWalks, f"{__name__}.simulation:WalksSimulation", f"{__name__}.oracle:WalksOracle"),
+    Model(
+        "wos",
+        True,
+        ClassicWalks,
+        f"{__name__}.simulation:WalksSimulation",
+        f"{__name__}.oracle:WalksOracle",
+        f"{__name__}.workloads:workloads",
+    ),
 )

@@ -1,7 +1,7 @@
 """Walks on the device."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -100,11 +100,17 @@ class WalksSimulation(PictureSimulation[ClassicWalks]):
     def _image_shape(self) -> tuple[int, int]:
         return self._side, self._side
 
-    def _compute(self, index: int) -> Iterator[None]:
+    def launcher(self, index: int) -> Callable[[int, int], None]:
+        """Takes a range of the walks."""
         scene = self.parameters
         fixed = (self.arithmetic, wos.tuned_shape(), scene.form == "fold", self._starts, self.values, scene.walks)
-        for first, end in device.current().slices(scene.walks, _WORK_IN_A_WALK):
-            wos.walks(*fixed, first, end, *scene.key, scene.epsilon, scene.cap)
+        rules = (*scene.key, scene.epsilon, scene.cap)
+        return lambda first, end: wos.walks(*fixed, first, end, *rules)
+
+    def _compute(self, index: int) -> Iterator[None]:
+        launch = self.launcher(index)
+        for first, end in device.current().slices(self.parameters.walks, _WORK_IN_A_WALK):
+            launch(first, end)
             yield
 
     def diagnostics(self) -> dict[str, float]:

@@ -1,0 +1,129 @@
+"""`dump` and `encode`."""
+
+import signal
+from collections.abc import Callable, Iterator
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from simloupe.cli import options
+from simloupe.cli.options import Backend, Tier
+from simloupe.cli.progress import StatusLine
+
+if TYPE_CHECKING:
+    from simloupe.export.job import Cancelled, Event
+
+_FAILURES_SHOWN = 10
+_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
+
+
+class Verify(StrEnum):
+    frames = "frames"
+    steps = "steps"
+    off = "off"
+
+
+Gif = Annotated[Path | None, typer.Option("--gif", metavar="FILE", help="Write a looping GIF.")]
+Mp4 = Annotated[Path | None, typer.Option("--mp4", metavar="FILE", help="Write an H.264 movie.")]
+Png = Annotated[
+    Path | None, typer.Option("--png", metavar="PATH", help="A .png for the last frame, or a folder for every frame.")
+]
+Fps = Annotated[float, typer.Option("--fps", help="Frames a second in movies.")]
+MovieSize = Annotated[
+    str | None, typer.Option("--movie-size", metavar="WxH", help="Pictures' size, if not the frames'.")
+]
+Supersample = Annotated[int, typer.Option("--supersample", metavar="K", help="Average K × K samples in each pixel.")]
+
+
+def dump(
+    scene: Annotated[str, typer.Argument(help=options.SCENE_HELP)],
+    directory: Annotated[Path | None, typer.Option("--dir", metavar="DIR", help="Folder for the .f32 frames.")] = None,
+    frames: Annotated[int | None, typer.Option(help="How many; by default, the scene's own number.")] = None,
+    dt: Annotated[float | None, typer.Option(help="The time step, in a scene that has one.")] = None,
+    channel: Annotated[str | None, typer.Option(metavar="NAME", help="Which quantity to write.")] = None,
+    gif: Gif = None,
+    mp4: Mp4 = None,
+    png: Png = None,
+    fps: Fps = 30,
+    movie_size: MovieSize = None,
+    supersample: Supersample = 1,
+    verify: Annotated[Verify, typer.Option(help="Check every frame, every force pass, or nothing.")] = Verify.frames,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with an unfinished dump.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace this workload's files.")] = False,
+    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or `local`.")] = None,
+    backend: options.BackendOption = Backend.auto,
+    tier: options.TierOption = Tier.exact,
+    size: options.SizeOption = None,
+    assignments: options.SetOption = None,
+) -> None:
+    """Write a scene's frames as raw float32, and as movies."""
+    from simloupe.export.job import Job, Pictures
+
+    chosen = options.chosen_scene(scene, size, assignments, frames=frames, dt=dt)
+    pictures = Pictures(
+        gif, mp4, png, fps, options.parse_size(movie_size) if movie_size else None, supersample, channel
+    )
+    how = (tier.value, backend.value, verify.value, resume, overwrite, cluster)
+    job = Job(chosen, directory, chosen.channel(channel), pictures, *how)
+    from simloupe.export.run import export
+
+    _follow(lambda cancelled: export(job, cancelled), resumable=directory is not None)
+
+
+def encode(
+    directory: options.Folder,
+    gif: Gif = None,
+    mp4: Mp4 = None,
+    png: Png = None,
+    fps: Fps = 30,
+    size: Annotated[str | None, typer.Option("--size", "--movie-size", metavar="WxH", help="Pictures' size.")] = None,
+    supersample: Supersample = 1,
+    workload: options.WorkloadOption = None,
+    backend: options.BackendOption = Backend.auto,
+    assignments: options.SetOption = None,
+) -> None:
+    """Make movies or stills from a dump. --set changes how it looks."""
+    from simloupe.dumps.reader import open_dump
+    from simloupe.export.job import Pictures
+    from simloupe.scenes.registry import parse_settings
+
+    stored = open_dump(directory, workload).restyled(parse_settings(assignments or []))
+    pictures = Pictures(gif, mp4, png, fps, options.parse_size(size) if size else None, supersample)
+    from simloupe.export import run
+
+    _follow(lambda cancelled: run.encode(stored, pictures, backend.value, cancelled), resumable=False)
+
+
+def _follow(start: Callable[["Cancelled"], Iterator["Event"]], resumable: bool) -> None:
+    """Runs an export to its end. A first Ctrl-C stops it in good order, and a second at once."""
+    from simloupe.export.job import Notice, Outcome
+
+    received: list[int] = []
+
+    def stop(number: int, _frame: object) -> None:
+        received.append(number)
+        signal.signal(number, signal.SIG_DFL)
+
+    line, handlers = StatusLine(), {number: signal.signal(number, stop) for number in _STOP_SIGNALS}
+    try:
+        for event in start(lambda: bool(received)):
+            if isinstance(event, Outcome):
+                outcome = event
+            else:
+                line.say(event.text) if isinstance(event, Notice) else line.show(str(event))
+    finally:
+        line.clear()
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+    for failure in outcome.failures[:_FAILURES_SHOWN]:
+        line.say(f"Check failed in {failure}")
+    if outcome.cancelled:
+        line.say(f"Stopped after {outcome.done} of {outcome.total} frames." + " Go on with --resume." * resumable)
+        raise typer.Exit(128 + received[0])
+    for path in outcome.written:
+        print(path)
+    if outcome.failures:
+        line.say(f"{len(outcome.failures)} of {outcome.total} frames failed their checks.")
+        raise typer.Exit(options.CHECK_FAILED)

@@ -1,0 +1,61 @@
+"""Options that commands share."""
+
+import re
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from simloupe.scenes.errors import InputError
+
+if TYPE_CHECKING:
+    from simloupe.scenes.scene import Scene
+
+CHECK_FAILED = 1
+
+
+class Backend(StrEnum):
+    auto = "auto"
+    cuda = "cuda"
+    cpu = "cpu"
+
+
+class Tier(StrEnum):
+    exact = "exact"
+    fast = "fast"
+
+
+class Tiers(StrEnum):
+    exact = "exact"
+    fast = "fast"
+    both = "both"
+
+    @property
+    def names(self) -> list[str]:
+        return ["exact", "fast"] if self is Tiers.both else [self.value]
+
+
+SCENE_HELP = "A preset's name, a scene's .toml, or a dump's .json."
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a dump.")]
+BackendOption = Annotated[Backend, typer.Option("--backend", help="Where kernels run. auto prefers CUDA.")]
+TierOption = Annotated[Tier, typer.Option("--math-tier", help="exact gives the same bytes on every back end.")]
+TiersOption = Annotated[Tiers, typer.Option("--math-tier", help="Which arithmetic.")]
+SizeOption = Annotated[str | None, typer.Option("--size", metavar="WxH", help="Size of a frame, such as 1920x1080.")]
+SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any scene parameter.")]
+WorkloadOption = Annotated[str | None, typer.Option("--workload", metavar="NAME", help="One of several in the folder.")]
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    if found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text):
+        return int(found[1]), int(found[2])
+    raise InputError(f"{text!r} is not a size. Write it as WxH, such as 1920x1080.")
+
+
+def chosen_scene(source: str, size: str | None, assignments: list[str] | None, **settings: Any) -> "Scene":
+    from simloupe.scenes.registry import open_scene, parse_settings
+
+    given = parse_settings(assignments or []) | {key: value for key, value in settings.items() if value is not None}
+    if size is not None:
+        given["width"], given["height"] = parse_size(size)
+    return open_scene(source).with_settings(given)

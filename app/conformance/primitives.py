@@ -1,0 +1,132 @@
+"""Cases for control flow, random numbers, and each primitive that Simloupe's kernels use."""
+
+import numpy as np
+
+from simloupe.conformance.harness import SIZE, CaseUnsupportedError, output_of, require_equal, spread
+from simloupe.kernels import device, picture, primitives, probes, splat
+from simloupe.kernels.arithmetic import Tier
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.portable import philox
+
+Checked = tuple[str, Numbers | None]
+# Counter, key and result: the known-answer vectors of Random123 (D. E. Shaw Research, BSD-3-Clause).
+PHILOX_VECTORS = np.array(
+    [
+        [0, 0, 0, 0, 0, 0, 0x6627E8D5, 0xE169C58D, 0xBC57AC4C, 0x9B00DBD8],
+        [*[0xFFFFFFFF] * 6, 0x408F276D, 0x41C83B0E, 0xA20BC7C6, 0x6D5451FD],
+        [
+            *(0x243F6A88, 0x85A308D3, 0x13198A2E, 0x03707344, 0xA4093822, 0x299F31D0),
+            *(0xD16CFE09, 0x94FDCCEB, 0x5001E420, 0x24126EA1),
+        ],
+    ],
+    np.uint32,
+)
+_WIDTH, _HEIGHT = 37, 23
+
+
+def _singles(low: float, high: float, stream: int, count: int = SIZE) -> Numbers:
+    return spread(low, high, stream, count).astype(np.float32)
+
+
+def _image() -> Numbers:
+    return _singles(0, 1, 1, _HEIGHT * _WIDTH * 3).reshape(_HEIGHT, _WIDTH, 3)
+
+
+def loops(tier: Tier) -> Checked:
+    got = output_of(lambda out: probes.collatz_steps(tier, out, SIZE), SIZE, np.int32)
+    values, steps = np.arange(1, SIZE + 1), np.zeros(SIZE, int)
+    while (going := values != 1).any():
+        values, steps = np.where(going, np.where(values % 2, 3 * values + 1, values // 2), 1), steps + going
+    return require_equal(got, steps), got
+
+
+def philox_words(tier: Tier) -> Checked:
+    random = spread(0, 2**32, 1, 6 * SIZE).astype(np.uint32).reshape(-1, 6)
+    inputs = np.vstack([PHILOX_VECTORS[:, :6], random])
+    expected = np.vstack([PHILOX_VECTORS[:, 6:], np.transpose(philox(tuple(random.T[:4]), tuple(random.T[4:])))])
+    given = DeviceArray.of(inputs)
+    got = output_of(lambda out: probes.philox_words(tier, given, out, len(inputs)), expected.size, np.uint32)
+    return require_equal(got, expected) + ", the published vectors among them", got
+
+
+def reduction(tier: Tier) -> Checked:
+    values = np.floor(_singles(-1e7, 1.6e7, 1, 50 * SIZE))
+    values[7] = np.nan
+    given = DeviceArray.of(values)
+    got = output_of(lambda out: primitives.total(given, 3, len(values) - 5, out), 1, np.int64)
+    return require_equal(got, int(np.nansum(values[3:-2], dtype=float))), got
+
+
+def gather(tier: Tier) -> Checked:
+    values, cells = _singles(-1, 1, 1), spread(0, SIZE - 5, 2).astype(np.int32)
+    given, places = DeviceArray.of(values), DeviceArray.of(cells)
+    got = output_of(lambda out: primitives.gather(given, 5, places, out, SIZE), SIZE, np.float32)
+    return require_equal(got, values[5 + cells]), got
+
+
+def histogram(tier: Tier) -> Checked:
+    values, bins, size = _singles(-1, 1, 1), spread(0, 13, 2).astype(np.int32), 13
+    given, places, sums = DeviceArray.of(values), DeviceArray.of(bins), DeviceArray.of(np.full(2 * size, 99))
+    got = output_of(lambda out: primitives.bin_means(given, 0, places, SIZE, sums, out, size), size, np.float32)
+    require_equal(sums.read()[size:], np.bincount(bins))
+    return require_equal(got, np.bincount(bins, values) / np.bincount(bins), 0.5 / primitives.BIN_UNIT), None
+
+
+def scatter_add(tier: Tier) -> Checked:
+    """Many splats, each narrower than a pixel and at a pixel's centre, land on few pixels."""
+    side, count = 4, 20 * SIZE
+    column, row = (np.floor(spread(0, side, stream, count)) for stream in (1, 2))
+    points = DeviceArray.of(np.float32([(column + 0.5) / side, (row + 0.5) / side, np.ones(count)]))  # type: ignore
+    lights, camera = DeviceArray.of(np.ones(4 * count, np.float32)), DeviceArray.of(np.eye(3, 4, dtype=np.float32))
+    got = output_of(
+        lambda out: splat.splat(points, 0, lights, count, camera, out, side, side, 0.5, 1.0),
+        3 * side**2,
+        np.uint32,
+        True,
+    )
+    return require_equal(got, np.bincount((row * side + column).astype(int)).repeat(3) * splat.UNIT), got
+
+
+def grid_sampling(tier: Tier) -> Checked:
+    image, x, y = _image(), _singles(-2, _WIDTH + 2, 2), _singles(-2, _HEIGHT + 2, 3)
+    given, places = DeviceArray.of(image), DeviceArray.of(np.column_stack([x, y]))
+    got = output_of(
+        lambda out: probes.grid_samples(tier, given, _WIDTH, _HEIGHT, places, out, SIZE), 3 * SIZE, np.float32
+    )
+    across, down = (
+        np.maximum(1 - np.abs(np.clip(place, 0, size - 1)[:, None] - np.arange(size)), 0)
+        for place, size in ((x, _WIDTH), (y, _HEIGHT))
+    )
+    return require_equal(got, np.einsum("sr,sc,rck->sk", down, across, image), 1e-6), None
+
+
+def blur(tier: Tier) -> Checked:
+    image, weights = _image(), _singles(0, 0.1, 2, 2 * splat.BLUR_REACH + 1)
+    given, taps, between = DeviceArray.of(image), DeviceArray.of(weights), DeviceArray(image.size)
+    splat.blur(given, between, taps, _WIDTH, _HEIGHT, 1)
+    got = output_of(lambda out: splat.blur(between, out, taps, _WIDTH, _HEIGHT, 0), image.size, np.float32)
+    for axis in (1, 0):
+        image = np.apply_along_axis(np.correlate, axis, image.astype(float), weights, "same")
+    return require_equal(got, image, 1e-6), None
+
+
+def resize(tier: Tier) -> Checked:
+    image = spread(0, 256, 1, 9 * _HEIGHT * _WIDTH * 4).astype(np.uint8).reshape(_HEIGHT, 3, _WIDTH, 3, 4)
+    image[..., 3] = 255
+    given = DeviceArray.of(image.ravel().view(np.uint32))
+    got = output_of(
+        lambda out: picture.resize(given, 3 * _WIDTH, 3 * _HEIGHT, out, _WIDTH, _HEIGHT, 0.0, 0.0, 3.0, 3.0, 3),
+        _WIDTH * _HEIGHT,
+        np.uint32,
+    )
+    return require_equal(got.view(np.uint8), image.mean(axis=(1, 3)).round()), got
+
+
+def shared_memory(tier: Tier) -> Checked:
+    if not device.current().is_cuda:
+        raise CaseUnsupportedError("the CPU has no blocks; its kernels use vector lanes")
+    values = _singles(-1, 1, 1, 1024)
+    given = DeviceArray.of(values)
+    got = output_of(lambda out: probes.reverse_in_blocks(tier, given, out, SIZE), SIZE, np.float32)
+    return require_equal(got, values.reshape(-1, 64)[:, ::-1].ravel()[:SIZE]), None

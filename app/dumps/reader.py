@@ -1,0 +1,122 @@
+"""Opening dumps, ours and other programs'."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any, overload
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import ValidationError
+
+from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.oracle import FOREIGN
+from simloupe.scenes.registry import from_recipe, models
+from simloupe.scenes.scene import Scene
+
+Frame = NDArray[np.float32]
+
+
+class FrameError(InputError):
+    """One frame cannot be read."""
+
+
+@dataclass(frozen=True, eq=False)
+class Dump(Sequence[Frame]):
+    """As long as the run was planned to be."""
+
+    files: Files
+    metadata: Metadata
+    scene: Scene
+    channel: str
+
+    @property
+    def tier(self) -> str:
+        return FOREIGN if self.metadata.format is None else self.metadata.tier
+
+    def __len__(self) -> int:
+        return self.metadata.frames
+
+    @overload
+    def __getitem__(self, index: int) -> Frame: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[Frame]: ...
+    def __getitem__(self, index: int | slice) -> Frame | list[Frame]:
+        if isinstance(index, slice):
+            return [self[one] for one in range(len(self))[index]]
+        index = range(len(self))[index]
+        if problem := self.problem(index):
+            raise FrameError(problem)
+        return np.fromfile(self.files.frame(index), "<f4").reshape(self.scene.parameters.shape)
+
+    def restyled(self, settings: Mapping[str, Any]) -> "Dump":
+        """With other colours or another camera."""
+        scene = self.scene.with_settings(settings)
+        if scene.parameters.numeric_settings() != self.scene.parameters.numeric_settings() or "frames" in settings:
+            allowed = ", ".join(sorted(scene.parameters.presentation & set(dict(scene.parameters)))) or "nothing"
+            raise InputError(f"A dump's numbers are fixed. What can be set on this one: {allowed}.")
+        return replace(self, scene=scene)
+
+    def problem(self, index: int) -> str | None:
+        """Why a frame cannot be read, if it cannot."""
+        path, expected = self.files.frame(index), 4 * self.scene.parameters.cells
+        if not path.is_file():
+            return f"{path.name} is missing"
+        if (size := path.stat().st_size) != expected:
+            return f"{path.name} is {'short' if size < expected else 'too long'}: {size:,} bytes, not {expected:,}"
+        return None
+
+
+def workloads_in(directory: Path) -> list[str]:
+    """Other JSON files may share the folder. Damaged metadata is known by the frames beside it."""
+    if not directory.is_dir():
+        raise InputError(f"{directory} is not a folder. Give the folder that holds the .f32 frames.")
+    found = [
+        path.stem
+        for path in sorted(directory.glob("*.json"))
+        if Files(directory, path.stem).existing_frames() or b'"layout"' in path.read_bytes()
+    ]
+    if not found:
+        raise InputError(f"{directory} holds no dump: there is no <workload>.json. Make one with `simloupe dump`.")
+    return found
+
+
+def open_dump(directory: Path, workload: str | None = None) -> Dump:
+    names = workloads_in(directory)
+    if workload is None and len(names) > 1:
+        raise InputError(f"{directory} holds several dumps. Pick one with --workload: {', '.join(names)}.")
+    if workload is not None and workload not in names:
+        raise InputError(f"{directory} has no dump {workload!r}. It holds {', '.join(names)}.")
+    files = Files(directory, workload or names[0])
+    try:
+        metadata = _metadata(files.metadata)
+        return Dump(files, metadata, *_scene(files.workload, metadata))
+    except ValueError as error:
+        raise InputError(f"{files.metadata} cannot be used. {error}") from None
+
+
+def _metadata(path: Path) -> Metadata:
+    keys = json.loads(path.read_bytes())
+    if isinstance(keys, dict) and isinstance(version := keys.get("format"), int) and version > FORMAT_VERSION:
+        raise InputError(f"Its format is version {version}. Upgrade Simloupe to open it.")
+    try:
+        return Metadata.model_validate(keys)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{'.'.join(map(str, problem['loc'])) or 'The whole file'}: {problem['msg']}.") from None
+
+
+def _scene(name: str, metadata: Metadata) -> tuple[Scene, str]:
+    if metadata.format is not None:
+        scene = from_recipe(name, metadata.scene)
+        channel = scene.channel(metadata.channel)
+        described = scene.parameters.header(channel) | {"frames": scene.parameters.frames}
+        if differing := [key for key, value in described.items() if getattr(metadata, key) != value]:
+            raise InputError(f"Its {differing[0]} disagrees with its scene.")
+        return scene, channel
+    if (model := models().get((metadata.kind, True))) is None:
+        raise InputError(f"Simloupe has no workload of kind {metadata.kind!r}.")
+    settings, channel = model.parameters.from_header(metadata.model_dump())
+    return from_recipe(name, {"kind": metadata.kind, "classic": True, "frames": metadata.frames, **settings}), channel

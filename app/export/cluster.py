@@ -1,0 +1,110 @@
+"""Spreading independent frames over Dask workers. They compute; this process alone writes."""
+
+import logging
+import os
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
+from typing import Any, Self
+
+from simloupe.export.job import Cancelled, Job
+from simloupe.export.maker import FrameMaker, Made
+from simloupe.kernels import driver
+from simloupe.scenes.errors import InputError
+
+try:
+    import distributed
+except ImportError:
+    raise InputError('--cluster needs Dask. Install Simloupe with its extra: pip install ".[cluster]".') from None
+
+_SECONDS_TO_CONNECT = 10
+_SECONDS_WITHOUT_WORKERS = 60
+_FRAMES_FOR_A_WORKER = 2
+_LOOPBACK = "127.0.0.1"
+_maker: tuple[Job, FrameMaker] | None = None
+
+
+@cache
+def _device_thread() -> ThreadPoolExecutor:
+    """Taichi must be used from the thread that started it, and a Dask worker has many."""
+    return ThreadPoolExecutor(1)
+
+
+def _make(job: Job, index: int) -> Made | None:
+    global _maker
+    if _maker is None or _maker[0] != job:
+        _maker = (job, FrameMaker(job))
+    return _maker[1].make(index)
+
+
+def _make_on_worker(job: Job, index: int) -> Made | None:
+    return _device_thread().submit(_make, job, index).result()
+
+
+def _local_cluster(backend: str) -> Any:
+    """One worker for each card, or one for the CPU, whose kernels use every core."""
+    try:
+        count = 0 if backend == "cpu" else len(driver.cards())
+    except driver.CudaUnavailableError:
+        if backend == "cuda":
+            raise
+        count = 0
+    cards = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(count)))).split(",")[:count]
+    quiet = {"host": _LOOPBACK, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
+    options = quiet | {"nthreads": 1, "memory_limit": 0, "silence_logs": logging.ERROR}
+    workers = {
+        str(number): {"cls": distributed.Nanny, "options": options | {"env": env}}
+        for number, env in enumerate([{"CUDA_VISIBLE_DEVICES": card} for card in cards] or [{}])
+    }
+    scheduler = {"cls": distributed.Scheduler, "options": quiet | {"port": 0}}
+    return distributed.SpecCluster(workers, scheduler, silence_logs=logging.ERROR)
+
+
+class Cluster:
+    def __init__(self, job: Job) -> None:
+        self._job = job
+
+    def __enter__(self) -> Self:
+        address = self._job.cluster
+        self._local = _local_cluster(self._job.backend) if address == "local" else None
+        try:
+            self._client = distributed.Client(self._local or address, timeout=_SECONDS_TO_CONNECT, set_as_default=False)
+        except (OSError, ValueError):
+            raise InputError(
+                f"No Dask scheduler answers at {address}. Give its address as tcp://HOST:PORT, or use --cluster local."
+            ) from None
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._client.close()
+        if self._local:
+            self._local.close()
+
+    def frames(self, indices: range, cancelled: Cancelled) -> Iterator[Made]:
+        """In order, with few enough under way that memory stays flat. Dask makes a lost worker's frames again."""
+        under_way: deque[Any] = deque()
+        upcoming = deque(indices)
+        while upcoming or under_way:
+            while upcoming and len(under_way) < _FRAMES_FOR_A_WORKER * max(len(self._client.nthreads()), 1):
+                under_way.append(self._client.submit(_make_on_worker, self._job, upcoming.popleft(), pure=False))
+            if (made := self._result(under_way.popleft(), cancelled)) is None:
+                return
+            yield made
+
+    def _result(self, future: Any, cancelled: Cancelled) -> Made | None:
+        seconds_alone = 0
+        while not cancelled():
+            try:
+                made: Made | None = future.result(timeout=1)
+                return made
+            except TimeoutError:
+                seconds_alone = 0 if self._client.nthreads() else seconds_alone + 1
+                if seconds_alone > _SECONDS_WITHOUT_WORKERS:
+                    raise InputError("The cluster has no workers. Start some, then go on with --resume.") from None
+            except (distributed.KilledWorker, distributed.client.FutureCancelledError, ImportError) as error:
+                raise InputError(
+                    f"The cluster could not make a frame ({error}). "
+                    "Check that it is up and that its workers have this version of Simloupe, then go on with --resume."
+                ) from None
+        return None

@@ -1,0 +1,117 @@
+"""What an export is asked for, and what it reports."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.parameters import MAX_SIDE
+from simloupe.scenes.scene import Scene
+
+MAX_FPS, MAX_SUPERSAMPLE = 240, 4
+Cancelled = Callable[[], bool]
+
+
+@dataclass(frozen=True)
+class Pictures:
+    """The movies and stills to make."""
+
+    gif: Path | None = None
+    mp4: Path | None = None
+    png: Path | None = None  # a .png file for the last frame, or a folder for every frame
+    fps: float = 30
+    size: tuple[int, int] | None = None  # by default, the scene's
+    supersample: int = 1
+    channel: str | None = None  # by default, the scene's own look
+
+    def __post_init__(self) -> None:
+        if not 1 <= self.fps <= MAX_FPS:
+            raise InputError(f"--fps must be from 1 to {MAX_FPS}, not {self.fps:g}.")
+        if not 1 <= self.supersample <= MAX_SUPERSAMPLE:
+            raise InputError(f"--supersample must be from 1 to {MAX_SUPERSAMPLE}, not {self.supersample}.")
+
+    @property
+    def wanted(self) -> bool:
+        return bool(self.gif or self.mp4 or self.png)
+
+    def size_for(self, scene: Scene) -> tuple[int, int]:
+        width, height = self.size or (scene.parameters.width, scene.parameters.height)
+        if min(width, height) < 1 or max(width, height) * self.supersample > MAX_SIDE:
+            raise InputError(
+                f"A picture's sides, times its supersampling, must be from 1 to {MAX_SIDE}. "
+                f"This one is {width}×{height}, times {self.supersample}."
+            )
+        return width, height
+
+
+@dataclass(frozen=True)
+class Job:
+    scene: Scene
+    directory: Path | None
+    channel: str
+    pictures: Pictures = Pictures()
+    tier: str = "exact"
+    backend: str = "auto"
+    verify: str = "frames"
+    resume: bool = False
+    overwrite: bool = False
+    cluster: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.directory is None and not self.pictures.wanted:
+            raise InputError("There is nothing to write. Give --dir for frames, or --gif, --mp4 or --png.")
+        if self.resume and self.overwrite:
+            raise InputError("--resume and --overwrite contradict each other. Give one.")
+        if self.cluster and self.scene.parameters.stateful:
+            raise InputError(
+                f"Each frame of {self.scene.name} grows from the one before, so it cannot be spread over a cluster. "
+                "Leave out --cluster."
+            )
+        self.pictures.size_for(self.scene)
+
+    @property
+    def pictured_scene(self) -> Scene:
+        """Where a scene allows it, pictures are computed at their own size and not stretched."""
+        if not (self.pictures.wanted and self.scene.parameters.fills_view and self.scene.parameters.is_grid):
+            return self.scene
+        width, height = (side * self.pictures.supersample for side in self.pictures.size_for(self.scene))
+        return self.scene.with_settings({"width": width, "height": height})
+
+    @property
+    def checked_scene(self) -> Scene:
+        return self.scene if self.directory else self.pictured_scene
+
+
+@dataclass(frozen=True)
+class Progress:
+    done: int
+    total: int
+    rate: float = 0.0  # frames a second
+
+    def __str__(self) -> str:
+        if not self.rate or self.done == self.total:
+            return f"{self.done} of {self.total} frames"
+        minutes, seconds = divmod(round((self.total - self.done) / self.rate), 60)
+        return f"{self.done} of {self.total} frames, {self.rate:.1f} frames/s, {minutes}:{seconds:02d} left"
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The last thing that an export reports."""
+
+    done: int
+    total: int
+    written: tuple[Path, ...]
+    failures: tuple[str, ...] = ()  # a line for each frame that failed its check
+
+    @property
+    def cancelled(self) -> bool:
+        return self.done < self.total
+
+
+Event = Progress | Notice | Outcome

@@ -1,0 +1,26 @@
+"""Painting a simulation's frames at any size."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.picture import resize
+from simloupe.scenes.simulation import Simulation
+
+
+class Painter:
+    def __init__(self, size: tuple[int, int], supersample: int) -> None:
+        self._width, self._height, self._factor = *size, supersample
+        self._fine_size = (self._width * supersample, self._height * supersample)
+        self._canvas = DeviceArray(self._width * self._height, np.uint32)
+        self._fine = DeviceArray(self._canvas.size * supersample**2, np.uint32) if supersample > 1 else self._canvas
+
+    def paint(self, simulation: Simulation[Any], channel: str) -> NDArray[np.uint8]:
+        """Rows of RGBA, the top one first."""
+        width, height, factor = self._width, self._height, self._factor
+        simulation.paint(channel, self._fine, *self._fine_size)
+        if factor > 1:
+            resize(self._fine, *self._fine_size, self._canvas, width, height, 0.0, 0.0, factor, factor, factor)
+        return self._canvas.read().view(np.uint8).reshape(height, width, 4)

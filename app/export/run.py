@@ -1,0 +1,166 @@
+"""Running an export. While the device computes a frame, threads write, hash and check the ones before it."""
+
+import contextlib
+from collections import deque
+from collections.abc import Generator, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from time import monotonic
+
+from simloupe.dumps.reader import Dump, FrameError
+from simloupe.dumps.writer import DumpWriter
+from simloupe.export import movies
+from simloupe.export.job import Cancelled, Event, Job, Notice, Outcome, Pictures, Progress
+from simloupe.export.maker import FrameMaker, Made
+from simloupe.export.painter import Painter
+from simloupe.kernels import device
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.oracle import Numbers
+from simloupe.verify.verdict import Verdict, judge
+
+_FRAMES_IN_FLIGHT = 4
+_SECONDS_BETWEEN_CHECKPOINTS = 5.0
+
+
+class _Meter:
+    """The rate leaves out the first frame, which includes compiling."""
+
+    def __init__(self, total: int) -> None:
+        self._total = total
+        self._first: tuple[int, float] | None = None
+
+    def progress(self, done: int) -> Progress:
+        if self._first is None:
+            self._first = (done, monotonic())
+        return Progress(done, self._total, (done - self._first[0]) / (monotonic() - self._first[1] + 1e-9))
+
+
+class _Export:
+    def __init__(self, job: Job, cancelled: Cancelled, stack: contextlib.ExitStack) -> None:
+        self._job, self._cancelled, self._total = job, cancelled, job.scene.parameters.frames
+        self._maker = None if job.cluster else FrameMaker(job)
+        self._oracle = job.checked_scene.oracle()
+        self._cluster = None
+        if job.cluster:
+            from simloupe.export.cluster import Cluster
+
+            self._cluster = stack.enter_context(Cluster(job))
+        self._sinks = stack.enter_context(movies.sinks(job.pictures, job.scene.name, self._total))
+        self._writer, self._stored = None, 0
+        if job.directory:
+            self._writer = stack.enter_context(DumpWriter(job.directory, job.scene, job.channel, job.tier, job.verify))
+            name = self._maker.device.name if self._maker else ""
+            self._stored = self._writer.begin(resume=job.resume, overwrite=job.overwrite, device=name)
+        self._threads = stack.enter_context(ThreadPoolExecutor(_FRAMES_IN_FLIGHT))
+        self._done = 0 if self._sinks else self._stored  # a movie needs the stored frames painted again
+        kept = self._writer.metadata.verdicts[: self._done] if self._writer else []
+        self._failures = [
+            f"frame {index}: it failed before the export was resumed"
+            for index, verdict in enumerate(kept)
+            if verdict and not verdict["passed"]
+        ]
+        self._next_checkpoint = monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
+
+    def run(self) -> Iterator[Event]:
+        if warning := movies.rate_warning(self._job.pictures):
+            yield Notice(warning)
+        if self._stored:
+            yield Notice(f"Resuming after {self._stored} finished frames.")
+        yield Progress(self._done, self._total)
+        meter = _Meter(self._total)
+        waiting: deque[tuple[Made, dict[str, Numbers] | None, Future[tuple[str | None, Verdict | None]]]] = deque()
+        with contextlib.closing(self._frames()) as frames:
+            for made in frames:
+                waiting.append((made, self._snapshot(made.index), self._threads.submit(self._write_and_check, made)))
+                while waiting and (len(waiting) > _FRAMES_IN_FLIGHT or waiting[0][2].done()):
+                    self._commit(*waiting.popleft())
+                    yield meter.progress(self._done)
+        while waiting:
+            self._commit(*waiting.popleft())
+            yield meter.progress(self._done)
+        written = [self._writer.files.metadata] if self._writer else []
+        if self._done == self._total:
+            for sink in self._sinks:
+                sink.finish()
+                written.append(sink.path)
+        yield Outcome(self._done, self._total, tuple(written), tuple(self._failures))
+
+    def _frames(self) -> Generator[Made, None, None]:
+        indices = range(self._done, self._total)
+        if self._cluster:
+            yield from self._cluster.frames(indices, self._cancelled)
+            return
+        assert self._maker
+        if self._done and self._writer and (checkpoint := self._writer.checkpoint()):
+            self._maker.simulation.restore(*checkpoint)
+        for index in indices:
+            if (made := self._maker.make(index, self._cancelled)) is None:
+                return
+            yield made
+
+    def _snapshot(self, index: int) -> dict[str, Numbers] | None:
+        due = monotonic() >= self._next_checkpoint or index == self._total - 1
+        if not (due and self._maker and self._writer and self._job.scene.parameters.stateful and index >= self._stored):
+            return None
+        self._next_checkpoint = monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
+        return self._maker.simulation.snapshot()
+
+    def _write_and_check(self, made: Made) -> tuple[str | None, Verdict | None]:
+        digest = None
+        if self._writer and made.values is not None and made.index >= self._stored:
+            digest = self._writer.stage(made.index, made.values)
+        return digest, made.failed_step or (judge(self._oracle, made.evidence) if made.evidence else None)
+
+    def _commit(
+        self, made: Made, snapshot: dict[str, Numbers] | None, work: Future[tuple[str | None, Verdict | None]]
+    ) -> None:
+        digest, verdict = work.result()
+        if verdict and not verdict.passed:
+            self._failures.append(f"frame {made.index}: {verdict.reason}")
+        if self._writer and digest:
+            self._writer.note_device(made.device.backend, made.device.name)
+            self._writer.commit(digest, made.diagnostics, verdict.summary() if verdict else None)
+            if snapshot:
+                self._writer.save_checkpoint(made.index, snapshot)
+        if made.picture is not None:
+            for sink in self._sinks:
+                sink.add(made.index, made.picture)
+        self._done += 1
+
+
+def export(job: Job, cancelled: Cancelled) -> Iterator[Event]:
+    """Yields progress, and last an outcome. After a cancel the finished frames stay, and no movie is made."""
+    with contextlib.ExitStack() as stack:
+        for event in _Export(job, cancelled, stack).run():
+            if isinstance(event, Outcome):
+                stack.close()  # everything is on the disk before the outcome says so
+            yield event
+
+
+def encode(dump: Dump, pictures: Pictures, backend: str, cancelled: Cancelled) -> Iterator[Event]:
+    """Paints a dump's frames. One that cannot be read is named and left out."""
+    if not pictures.wanted:
+        raise InputError("There is nothing to write. Give --gif, --mp4 or --png.")
+    size = pictures.size_for(dump.scene)
+    problems = {index: problem for index in range(len(dump)) if (problem := dump.problem(index))}
+    readable = [index for index in range(len(dump)) if index not in problems]
+    if not readable:
+        raise FrameError(f"No frame of {dump.files.workload} can be read: {problems[0]}.")
+    for text in (movies.rate_warning(pictures), *(f"{problem}, and is left out." for problem in problems.values())):
+        if text:
+            yield Notice(text)
+    device.start(backend)
+    simulation, painter = dump.scene.simulation("exact", [dump.channel]), Painter(size, pictures.supersample)
+    meter = _Meter(len(readable))
+    with movies.sinks(pictures, dump.files.workload, len(readable)) as sinks:
+        for done, index in enumerate(readable):
+            if cancelled():
+                yield Outcome(done, len(readable), ())
+                return
+            simulation.show(index, dump.channel, dump[index])
+            picture = painter.paint(simulation, dump.channel)
+            for sink in sinks:
+                sink.add(index, picture)
+            yield meter.progress(done + 1)
+        for sink in sinks:
+            sink.finish()
+    yield Outcome(len(readable), len(readable), tuple(sink.path for sink in sinks))

@@ -1,0 +1,117 @@
+"""Checking the frames of a dump."""
+
+import multiprocessing
+import os
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import numpy as np
+
+from simloupe.dumps.metadata import checksum
+from simloupe.dumps.reader import Dump
+from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Numbers, Oracle, OutOfReachError
+from simloupe.verify.sampling import affordable_cells
+from simloupe.verify.verdict import Verdict, errors_between, judge
+
+_RERUN_TOLERANCE = 1e-3  # between fast runs on different devices, as a share of the frame's RMS value
+_SECONDS_WORTH_A_POOL = 4.0
+
+
+@dataclass(frozen=True)
+class Finding:
+    index: int
+    status: Literal["passed", "failed", "unconfirmed"]
+    reason: str = ""
+    verdict: Verdict | None = None
+
+
+def stored_evidence(dump: Dump, index: int, frame: Numbers, cells: Cells) -> Evidence:
+    return Evidence(index, dump.tier, cells, {dump.channel: frame.ravel()[cells]})
+
+
+def needs_rerun(dump: Dump) -> bool:
+    return dump.scene.parameters.stateful and dump.tier != FOREIGN
+
+
+def reruns_alike(dump: Dump, backend: str, device: str) -> bool:
+    """Whether making the run again here must give the same bytes."""
+    return dump.tier == "exact" or (dump.metadata.backend, dump.metadata.device) == (backend, device)
+
+
+def verify(dump: Dump, indices: Sequence[int], backend: str) -> Iterator[Finding]:
+    oracle = dump.scene.oracle()
+    seconds = len(indices) * dump.scene.parameters.cells * oracle.seconds_for_a_cell(dump.tier)
+    if needs_rerun(dump):
+        yield from _Rerun(dump, backend).findings(indices)
+    elif dump.scene.parameters.stateful or len(indices) == 1 or seconds < _SECONDS_WORTH_A_POOL:
+        yield from (_by_oracle(dump, index, oracle) for index in indices)
+    else:
+        pool = ProcessPoolExecutor(min(os.cpu_count() or 1, len(indices), 16), multiprocessing.get_context("spawn"))
+        try:
+            yield from pool.map(_by_oracle, [dump] * len(indices), indices)
+        finally:
+            pool.shutdown(cancel_futures=True)
+
+
+def _concluded(dump: Dump, index: int, frame: Numbers, verdict: Verdict, *problems: str) -> Finding:
+    recorded = dump.metadata.checksums
+    reasons = [*problems, verdict.reason]
+    if index < len(recorded) and checksum(frame) != recorded[index]:
+        reasons.append("its checksum is not the recorded one")
+    reason = "; ".join(filter(None, reasons))
+    if reason:
+        return Finding(index, "failed", f"{dump.files.frame(index).name} is wrong: {reason}", verdict)
+    return Finding(index, "passed", verdict=verdict)
+
+
+def _by_oracle(dump: Dump, index: int, oracle: Oracle[Any] | None = None) -> Finding:
+    if problem := dump.problem(index):
+        return Finding(index, "failed", problem)
+    oracle, frame = oracle or dump.scene.oracle(), dump[index]
+    cells = affordable_cells(oracle, dump.tier, index)
+    try:
+        return _concluded(dump, index, frame, judge(oracle, stored_evidence(dump, index, frame, cells)))
+    except OutOfReachError as error:
+        return Finding(index, "unconfirmed", str(error))
+
+
+class _Rerun:
+    """Makes a run with state again from its recipe. The oracle checks that run, and the stored frames must match it."""
+
+    def __init__(self, dump: Dump, backend: str) -> None:
+        from simloupe.kernels import device
+
+        running = device.start(backend)
+        self._dump, self._oracle = dump, dump.scene.oracle()
+        self._alike = reruns_alike(dump, running.backend, running.name)
+        self._simulation = dump.scene.simulation(dump.tier, [dump.channel])
+        self._last_drift = 0.0
+
+    def findings(self, indices: Sequence[int]) -> Iterator[Finding]:
+        for index in indices:
+            problem = self._dump.problem(index)
+            yield Finding(index, "failed", problem) if problem else self._finding(index)
+
+    def _finding(self, index: int) -> Finding:
+        dump, simulation = self._dump, self._simulation
+        simulation.seek(index)
+        stored, made = dump[index], simulation.read(dump.channel)
+        verdict = judge(self._oracle, simulation.evidence(affordable_cells(self._oracle, dump.tier, index)))
+        errors = errors_between(made.ravel(), stored.ravel()).astype(float)
+        drift = float(np.sqrt(np.mean(errors**2) / (np.nanmean(np.square(made, dtype=float)) + 1e-300)))
+        if drift <= (0 if self._alike else _RERUN_TOLERANCE):
+            self._last_drift = drift
+            return _concluded(dump, index, stored, verdict)
+        intact = _concluded(dump, index, stored, verdict).status == "passed"
+        if intact and not self._alike and self._last_drift > _RERUN_TOLERANCE / 10:
+            return Finding(
+                index, "unconfirmed", f"a fast run from {dump.metadata.device} has drifted from this device's"
+            )
+        cell = int(errors.argmax())
+        difference = (
+            f"{np.count_nonzero(errors):,} cells differ from the run made again; the worst is {dump.channel} at "
+            f"{dump.scene.parameters.describe(cell)}: expected {made.flat[cell]:.9g}, got {stored.flat[cell]:.9g}"
+        )
+        return _concluded(dump, index, stored, verdict, difference)

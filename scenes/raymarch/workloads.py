@@ -1,0 +1,15 @@
+"""The depth of the classic frame 0."""
+
+from collections.abc import Iterator
+from functools import partial
+
+from simloupe.scenes.raymarch.oracle import RaymarchOracle
+from simloupe.scenes.raymarch.parameters import ClassicRaymarch
+from simloupe.scenes.raymarch.simulation import RaymarchSimulation
+from simloupe.scenes.workload import Workload
+
+
+def workloads(scene: ClassicRaymarch, tier: str) -> Iterator[Workload]:
+    simulation = RaymarchSimulation(scene, tier, ["depth"])
+    launch, evidence = partial(simulation.launcher(0), 0, scene.cells), partial(simulation.evidence, unfinished=0)
+    yield Workload(launch, evidence, RaymarchOracle(scene), 50 * scene.steps * scene.cells, 4 * scene.cells)

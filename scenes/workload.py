@@ -1,0 +1,18 @@
+"""What a scene gives `bench` to time."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from simloupe.scenes.oracle import Cells, Evidence, Oracle
+
+
+@dataclass(frozen=True)
+class Workload:
+    launch: Callable[[], None]  # computes the whole result afresh
+    evidence: Callable[[Cells], Evidence]
+    oracle: Oracle[Any]
+    flops: int
+    moved_bytes: int
+    kernel: str = "tuned"  # or "plain": the obvious loop, as a baseline
+    form: str | None = None
