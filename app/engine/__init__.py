@@ -1,0 +1,1 @@
+"""The processes behind the window. Taichi holds the GIL and can crash, so the window never loads it."""

@@ -1,0 +1,61 @@
+"""A spawned process with a pipe to it."""
+
+import contextlib
+import multiprocessing
+import signal
+import traceback
+from collections.abc import Callable, Iterator
+from multiprocessing.connection import Connection
+from typing import Any, TypeAlias
+
+from simloupe.engine.messages import Failed
+from simloupe.kernels.driver import CudaUnavailableError
+from simloupe.scenes.errors import explained
+
+Pipe: TypeAlias = "Connection[Any, Any]"
+
+
+class Child:
+    """`main` is called with its end of the pipe, and ends when the pipe closes, so a child never outlives its parent."""
+
+    def __init__(self, main: Callable[..., None], *arguments: Any) -> None:
+        context = multiprocessing.get_context("spawn")
+        self.pipe, theirs = context.Pipe()
+        self.process = context.Process(target=_run, args=(main, theirs, *arguments))
+        self.process.start()
+        theirs.close()
+
+    def send(self, message: object) -> None:
+        with contextlib.suppress(OSError):  # a death shows on the reading side
+            self.pipe.send(message)
+
+    def end(self, patience: float) -> None:
+        """Asks the child to stop, and kills it if it has not within `patience` seconds."""
+        self.send(None)
+        self.process.join(patience)
+        self.process.kill()
+        self.process.join()
+
+
+def _run(main: Callable[..., None], pipe: Pipe, *arguments: Any) -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
+    with contextlib.suppress(EOFError, ConnectionError):
+        main(pipe, *arguments)
+
+
+def failure(error: Exception) -> Failed:
+    if (message := explained(error)) or isinstance(error, CudaUnavailableError):
+        return Failed(message or str(error))
+    traceback.print_exception(error)
+    return Failed(f"Unexpected {type(error).__name__}: {error}")
+
+
+def stream(pipe: Pipe, produce: Callable[..., Iterator[object]], *arguments: Any) -> None:
+    """A child's `main` that sends what `produce` yields. Its last argument says whether the parent wants it to stop."""
+    try:
+        for item in produce(*arguments, pipe.poll):
+            pipe.send(item)
+    except ConnectionError:
+        raise
+    except Exception as error:
+        pipe.send(failure(error))

@@ -1,0 +1,89 @@
+"""What the window and the worker say to each other.
+
+One request is under way at a time. It is answered by a `Picture`, a `Dropped` or a `Failed`.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+
+from simloupe.dumps.reader import Dump
+from simloupe.kernels.timing import Timings
+from simloupe.scenes.scene import Scene
+from simloupe.verify.verdict import Reading, Verdict
+
+Place = tuple[float, float]  # fractions of the picture, from its top left
+Compare = Literal["off", "split", "difference"]
+
+
+@dataclass(frozen=True)
+class Request:
+    scene: Scene
+    channel: str
+    dump: Dump | None = None  # replayed in place of computing
+    index: int = 0
+    tier: str = "exact"
+    run: int = 0  # a new number starts the run again
+    size: tuple[int, int] = (640, 360)
+    slot: int = 0
+    settled: bool = False  # nothing is moving, so quality matters more than speed
+    checking: bool = True
+    whole: bool = False  # check every cell, and draw the error map
+    compare: Compare = "off"
+    fault: str | None = None
+    probe: Place | None = None
+
+
+@dataclass(frozen=True)
+class Supersede:
+    """A newer request is waiting: drop this one if it is slow."""
+
+
+@dataclass(frozen=True)
+class Ready:
+    backend: str
+    device: str
+
+
+@dataclass(frozen=True)
+class Layer:
+    """An image in the shared ring: RGBA, or one level for each pixel."""
+
+    offset: int
+    width: int
+    height: int
+
+
+@dataclass(frozen=True)
+class Picture:
+    serial: int  # changes when the frame's numbers do
+    index: int
+    size: str  # of the frame, in words
+    layers: Mapping[str, Layer]  # one for each tier shown, and perhaps "levels"
+    timings: Mapping[str, Timings]  # by tier
+    diagnostics: Mapping[str, float] = field(default_factory=dict)
+    difference: tuple[float, float] | None = None  # the worst and the RMS, between the tiers
+    wrong_places: tuple[Place, ...] = ()
+    worst_place: Place | None = None
+
+
+@dataclass(frozen=True)
+class Dropped:
+    pass
+
+
+@dataclass(frozen=True)
+class Failed:
+    message: str
+
+
+@dataclass(frozen=True)
+class Checked:
+    """Arrives by itself, some time after its picture."""
+
+    run: int
+    serial: int
+    verdict: Verdict | None
+    note: str = ""  # why there is no verdict, or what it does not cover
+    readings: tuple[Reading, ...] = ()  # under the cursor
+    mapped: bool = False  # the worker now holds this frame's error map

@@ -1,0 +1,30 @@
+"""The shared memory that pictures cross in: the window shows one slot while the worker fills the other."""
+
+import multiprocessing
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simloupe.engine.messages import Layer
+
+SLOTS = 2
+MAX_PIXELS = 3840 * 2160  # of colour, shared between a slot's layers
+_SLOT_BYTES = 5 * MAX_PIXELS  # a byte more for each pixel holds the levels
+
+
+class Ring:
+    """The memory has no name, so nothing is left behind however the processes end."""
+
+    def __init__(self) -> None:
+        self._shared = multiprocessing.get_context("spawn").RawArray("B", SLOTS * _SLOT_BYTES)
+
+    @property
+    def memory(self) -> NDArray[np.uint8]:
+        return np.frombuffer(memoryview(self._shared), np.uint8)
+
+    def start_of(self, slot: int) -> int:
+        return slot * _SLOT_BYTES
+
+    def image(self, layer: Layer, depth: int) -> NDArray[np.uint8]:
+        size = layer.height * layer.width * depth
+        return self.memory[layer.offset : layer.offset + size].reshape(layer.height, layer.width * depth)

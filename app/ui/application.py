@@ -1,0 +1,79 @@
+"""Starting the window."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from importlib.resources import files
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QTimer
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QApplication
+
+from simloupe.dumps.reader import Dump
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.scene import Scene
+from simloupe.ui import theme
+from simloupe.ui.player import Player
+
+if TYPE_CHECKING:
+    from simloupe.ui.window import MainWindow
+
+_SCREENSHOT_FRAMES = 20  # played first, so that the overlay and the plot have something to show
+
+
+@contextmanager
+def open_window(source: Scene | Dump, backend: str, tier: str) -> Iterator["MainWindow"]:
+    application = QApplication.instance() or QApplication(sys.argv[:1])
+    assert isinstance(application, QApplication)
+    theme.apply(application)
+    application.setWindowIcon(QIcon(str(files("simloupe.assets") / "icon.svg")))
+    player = Player(source, backend, tier)
+    try:
+        from simloupe.ui.window import MainWindow  # pyqtgraph loads while the worker starts
+
+        window = MainWindow(player)
+        window.show()
+        try:
+            yield window
+        finally:
+            window.shut_down()
+            window.hide()
+    finally:
+        player.close()
+
+
+def run(source: Scene | Dump, backend: str, tier: str, screenshot: Path | None) -> int:
+    """Returns the exit status."""
+    with open_window(source, backend, tier) as window:
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, lambda number, _: QApplication.exit(128 + number))
+        return _photograph(window, screenshot) if screenshot else QApplication.exec()
+
+
+def _photograph(window: "MainWindow", path: Path) -> int:
+    player, ledger, problems = window.player, window.ledger, list[str]()
+
+    def look() -> None:
+        if problems or (not player.playing and player.wanted.settled and not player.busy and ledger.current):
+            QApplication.exit(0)
+        elif player.playing and (ledger.shown >= min(_SCREENSHOT_FRAMES, player.frames) or ledger.checked > 4):
+            player.set_playing(False)
+
+    player.noticed.connect(problems.append)
+    timer = QTimer(interval=20)
+    timer.timeout.connect(look)
+    timer.start()
+    if status := QApplication.exec():
+        return status
+    if problems:
+        raise InputError(problems[0])
+    for refresh in (window.overlay.refresh, window.verification.refresh, window.refresh_status):
+        refresh()
+    timer.stop()
+    QApplication.processEvents()
+    if not window.grab().save(str(path), "PNG"):
+        raise InputError(f"{path} cannot be written. Choose a folder that exists and can be written.")
+    return int(ledger.failed > 0)

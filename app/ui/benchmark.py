@@ -1,0 +1,72 @@
+"""Timing the real window, with its overlay on, and with its checks on and off."""
+
+from collections.abc import Callable, Iterator
+from itertools import pairwise
+from time import perf_counter_ns
+
+from PySide6.QtCore import QEventLoop, Qt, QTimer
+
+from simloupe.bench.rows import Row, failed_row, meta_row, timing_row
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.scene import Scene
+from simloupe.ui.application import open_window
+from simloupe.ui.window import MainWindow
+
+_WARM_UP_FRAMES, _SECONDS = 30, 4
+
+
+def _run_until(window: MainWindow, done: Callable[[], bool]) -> list[int]:
+    """Returns the gaps between the ticks of a 5 ms timer, which show any stall of the interface."""
+    loop, timer, ticks = QEventLoop(), QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer), [perf_counter_ns()]
+
+    def tick() -> None:
+        ticks.append(perf_counter_ns())
+        if done() or window.notice.isVisible():
+            loop.quit()
+
+    timer.timeout.connect(tick)
+    timer.start()
+    loop.exec()
+    timer.stop()
+    if window.notice.isVisible():
+        raise InputError(window.notice.text())
+    return [later - earlier for earlier, later in pairwise(ticks)]
+
+
+def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
+    player, ledger, arrivals = window.player, window.ledger, list[int]()
+    if scene.parameters.frames == 1:
+        raise InputError(f"{scene.name} has one frame, so there is nothing to play. Add --set frames=100.")
+    player.open(scene)
+    player.want(tier=tier)
+    gaps = _run_until(window, lambda: ledger.shown > _WARM_UP_FRAMES)
+    connection = player.shown.connect(lambda _: arrivals.append(perf_counter_ns()))
+    for checking in (True, False):
+        player.want(checking=checking)
+        player.restart()
+        arrivals.clear()
+        gaps += _run_until(window, lambda: bool(arrivals) and arrivals[-1] - arrivals[0] > _SECONDS * 1e9)
+        if checking and (ledger.failed or not ledger.checked):
+            yield failed_row(scene.name, tier, f"{ledger.failed} of {ledger.checked} checked frames failed")
+            break
+        assert player.picture
+        rate = (len(arrivals) - 1) * 1e9 / (arrivals[-1] - arrivals[0])
+        note = f"{rate:.1f} frames/s, ending at {player.picture.size}; {ledger.checked} of {ledger.shown} checked"
+        intervals = [later - earlier for earlier, later in pairwise(arrivals)]
+        yield timing_row(scene.name, "frame_ns" if checking else "unchecked_frame_ns", tier, intervals, note=note)
+    else:
+        yield timing_row(scene.name, "longest_stall_ns", tier, [max(gaps)], note="compiling included")
+    player.disconnect(connection)
+    player.want(checking=True)
+
+
+def window_rows(scenes: list[Scene], tiers: list[str], backend: str, size: tuple[int, int]) -> Iterator[Row]:
+    with open_window(scenes[0], backend, tiers[0]) as window:
+        window.player.rate = None
+        window.view.setFixedSize(*size)
+        _run_until(window, lambda: window.player.ready is not None)
+        assert window.player.ready
+        yield meta_row(window.player.ready.device, window.player.ready.backend)
+        for scene in scenes:
+            for tier in tiers:
+                yield from _scene_rows(window, scene, tier)

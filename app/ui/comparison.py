@@ -1,0 +1,44 @@
+"""Exact against fast."""
+
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
+
+from simloupe.ui import theme
+from simloupe.ui.error_plot import ErrorPlot
+from simloupe.ui.ledger import Ledger
+from simloupe.ui.player import Player
+
+_MODES = {"off": "Off", "split": "Split view", "difference": "Difference map"}
+_REFRESH_MS = 200
+
+
+class ComparisonPanel(QWidget):
+    """With state, the second run starts from the first one's, so the plot shows them diverge."""
+
+    def __init__(self, player: Player, ledger: Ledger) -> None:
+        super().__init__()
+        self._player, self._ledger = player, ledger
+        self.mode = QComboBox()
+        self.mode.setToolTip("Computes each frame in both tiers. The overlay shows both tiers' times.")
+        for mode, text in _MODES.items():
+            self.mode.addItem(text, mode)
+        self.mode.currentIndexChanged.connect(lambda _: player.want(compare=self.mode.currentData()))
+        self.summary, self.plot = theme.label(wrap=True), ErrorPlot()
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        for widget in (self.mode, self.plot, self.summary):
+            layout.addWidget(widget)
+        timer = QTimer(self, interval=_REFRESH_MS)
+        timer.timeout.connect(self.refresh)
+        timer.start()
+        self.refresh()
+
+    def refresh(self) -> None:
+        differences = self._ledger.differences
+        self.mode.setEnabled(self._player.wanted.dump is None)
+        for widget in (self.summary, self.plot):
+            widget.setVisible(bool(differences))
+        if differences:
+            _, worst, rms = differences[-1]
+            self.summary.setText(f"Worst difference {worst:.2g}, RMS {rms:.2g}" if worst else "The tiers agree exactly")
+            self.plot.draw(differences)

@@ -1,0 +1,85 @@
+"""A form made from the scene's parameters."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QScrollArea, QVBoxLayout, QWidget
+
+from simloupe.scenes.declared import Entry, declared
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.parameters import Parameters
+from simloupe.scenes.registry import parse_value
+from simloupe.ui import theme
+from simloupe.ui.player import Player
+
+
+class ParameterForm(QWidget):
+    """Fields take the same text as `--set`, and apply it on Enter or on leaving them."""
+
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self._player = player
+        self._displayed: Parameters | None = None
+        self.editors: dict[str, QLineEdit | QComboBox] = {}
+        self.error = theme.label(role="error", wrap=True)
+        self._scroll = QScrollArea(widgetResizable=True)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._scroll, 1)
+        layout.addWidget(self.error)
+        player.opened.connect(self._build)
+        player.changed.connect(self._follow)
+        self._build()
+
+    def _build(self) -> None:
+        parameters, page = self._player.wanted.scene.parameters, QWidget()
+        rows = QFormLayout(page)
+        rows.setContentsMargins(0, 0, 4, 0)
+        rows.setVerticalSpacing(4)
+        self.editors, self._displayed, heading = {}, None, ""
+        for entry in sorted(declared(parameters), key=lambda entry: entry.key.rpartition(".")[0]):
+            if entry.key in ("width", "height") and (parameters.fills_view or not parameters.is_grid):
+                continue  # the view has the window's size; the export dialog sets a file's
+            group, _, name = entry.key.rpartition(".")
+            if group != heading:
+                rows.addRow(theme.label((heading := group).upper(), "heading"))
+            editor = self.editors[entry.key] = self._editor(entry)
+            editor.setEnabled(self._player.wanted.dump is None or (group or name) in parameters.presentation)
+            caption = theme.label(name.replace("_", " "))
+            for widget in (caption, editor):
+                widget.setToolTip(entry.help)
+            rows.addRow(caption, editor)
+        self._scroll.setWidget(page)
+        self._follow()
+
+    def _editor(self, entry: Entry) -> QLineEdit | QComboBox:
+        if entry.choices:
+            choice = QComboBox()
+            choice.addItems(entry.choices)
+            choice.textActivated.connect(partial(self._apply, entry.key))
+            return choice
+        line = QLineEdit()
+        line.editingFinished.connect(lambda: line.isModified() and self._apply(entry.key, line.text()))
+        return line
+
+    def _apply(self, key: str, text: str) -> None:
+        try:
+            scene = self._player.wanted.scene.with_settings({key: parse_value(text.strip())})
+        except InputError as error:
+            self.error.setText(str(error))
+            self.error.show()
+            return
+        self._displayed = None
+        self._player.set_parameters(scene.parameters)
+
+    def _follow(self) -> None:
+        if (parameters := self._player.wanted.scene.parameters) is self._displayed:
+            return
+        self._displayed = parameters
+        self.error.hide()
+        for entry in declared(parameters):
+            editor = self.editors.get(entry.key)
+            if isinstance(editor, QComboBox):
+                editor.setCurrentText(entry.text)
+            elif editor:
+                editor.setText(entry.text)
+                editor.setCursorPosition(0)

@@ -1,0 +1,210 @@
+"""What the window wants to see, and its conversation with the worker."""
+
+from collections import deque
+from dataclasses import replace
+from time import monotonic
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from simloupe.dumps.reader import Dump
+from simloupe.engine import worker
+from simloupe.engine.messages import Checked, Dropped, Failed, Picture, Ready, Request, Supersede
+from simloupe.engine.ring import SLOTS, Ring
+from simloupe.scenes.parameters import Gesture, Parameters
+from simloupe.scenes.scene import Scene
+from simloupe.ui.link import Link
+
+_SETTLE_MS = 180
+_MOST_DEATHS, _DEATHS_SECONDS = 3, 30.0
+
+
+class Player(QObject):
+    """Panels change `wanted` through this, and follow its signals."""
+
+    opened = Signal()  # another scene or dump
+    changed = Signal()  # anything in `wanted`, or `playing`
+    restarted = Signal()  # earlier checks no longer describe this run
+    shown = Signal(Picture)
+    checked = Signal(Checked)
+    noticed = Signal(str)  # something went wrong
+
+    def __init__(self, source: Scene | Dump, backend: str, tier: str) -> None:
+        super().__init__()
+        self.ring = Ring()
+        self.backend = backend
+        self.ready: Ready | None = None
+        self.picture: Picture | None = None
+        self.playing = False
+        self.rate: float | None = 60  # frames a second, or as many as can be made
+        scene = source.scene if isinstance(source, Dump) else source
+        self.wanted = Request(scene, scene.parameters.picture_channel, tier=tier)
+        self._under_way: Request | None = None
+        self._stale = True
+        self._shown_slot = 0
+        self._next_frame_at = 0.0
+        self._deaths: deque[float] = deque(maxlen=_MOST_DEATHS)
+        self._settle_timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._settle_timer.timeout.connect(self._settle)
+        self._frame_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._frame_timer.timeout.connect(self._advance)
+        self._start_worker()
+        self.open(source)
+
+    @property
+    def frames(self) -> int:
+        return self.wanted.scene.parameters.frames
+
+    @property
+    def busy(self) -> bool:
+        return self._under_way is not None or self.ready is None
+
+    def open(self, source: Scene | Dump) -> None:
+        dump = source if isinstance(source, Dump) else None
+        scene = source.scene if isinstance(source, Dump) else source
+        if self.ready:
+            scene = scene.for_preview(self.ready.backend)
+        self.playing = scene.parameters.frames > 1
+        channel = dump.channel if dump is not None else scene.parameters.picture_channel
+        self._restart(scene=scene, dump=dump, channel=channel, index=0, whole=False, fault=None)
+        self.opened.emit()
+
+    def want(self, **changes: Any) -> None:
+        """Asks for a quick picture, and for a fine one if nothing else changes soon."""
+        self.wanted = replace(self.wanted, settled=False, **changes)
+        self._settle_timer.start()
+        self._refresh()
+        self.changed.emit()
+
+    def annotate(self, **changes: Any) -> None:
+        """Asks for the same picture with something added, at the quality that it has."""
+        self.wanted = replace(self.wanted, **changes)
+        self._stale = True
+        self._send()
+
+    def set_parameters(self, parameters: Parameters, index: int | None = None) -> None:
+        old = self.wanted.scene.parameters
+        index = min(self.wanted.index if index is None else index, parameters.frames - 1)
+        scene = self.wanted.scene.with_parameters(parameters)
+        if parameters.numeric_settings() == old.numeric_settings():
+            self.want(scene=scene, index=index)
+        else:
+            self._restart(scene=scene, index=0 if parameters.stateful else index)
+
+    def navigate(self, gesture: Gesture) -> None:
+        old = self.wanted.scene.parameters
+        parameters, index = old.navigated(gesture, self.wanted.index)
+        if self.wanted.dump is not None and parameters.numeric_settings() != old.numeric_settings():
+            return  # a stored frame has one viewpoint
+        if parameters.paced_by_frames and parameters.numeric_settings() != old.numeric_settings():
+            self.playing = False
+        self.set_parameters(parameters, index)
+
+    def set_playing(self, playing: bool) -> None:
+        self.playing = playing and self.frames > 1
+        self.want(**({"whole": False, "fault": None} if self.playing else {}))
+
+    def seek(self, index: int) -> None:
+        self.want(index=index % self.frames)
+
+    def step(self, frames: int = 1) -> None:
+        self.playing = False
+        self.seek(min(max(self.wanted.index + frames, 0), self.frames - 1))
+
+    def restart(self) -> None:
+        self._restart(index=0)
+
+    def close(self) -> None:
+        self._frame_timer.stop()
+        self._settle_timer.stop()
+        self.link.end()
+
+    def _restart(self, **changes: Any) -> None:
+        self.want(run=self.wanted.run + 1, **changes)
+        self.restarted.emit()
+
+    def _start_worker(self) -> None:
+        self.ready = self._under_way = None
+        self.link = Link(worker.serve, self.ring, self.backend)
+        self.link.received.connect(self._receive)
+        self.link.ended.connect(self._replace_worker)
+
+    def _replace_worker(self) -> None:
+        self._deaths.append(monotonic())
+        cause = f"The simulation's process stopped unexpectedly (exit code {self.link.child.process.exitcode})."
+        if len(self._deaths) == _MOST_DEATHS and self._deaths[-1] - self._deaths[0] < _DEATHS_SECONDS:
+            if self.ready is None:
+                self.noticed.emit(f"{cause} It cannot start. Try `simloupe doctor`, or --backend cpu.")
+                return
+            self.playing = self._stale = False
+            self.noticed.emit(f"{cause} This scene keeps stopping it: choose another, or make it smaller.")
+        else:
+            self._stale = True
+            self.noticed.emit(f"{cause} Another has been started.")
+        self._start_worker()
+        self.changed.emit()
+        self.restarted.emit()
+
+    def _refresh(self) -> None:
+        if self._under_way and not self._stale:
+            self.link.child.send(Supersede())
+        self._stale = True
+        self._send()
+
+    def _send(self) -> None:
+        if self._stale and not self.busy:
+            self._under_way, self._stale = replace(self.wanted, slot=(self._shown_slot + 1) % SLOTS), False
+            self.link.child.send(self._under_way)
+
+    def _settle(self) -> None:
+        if not self.playing:
+            self.annotate(settled=True)
+
+    def _advance(self) -> None:
+        if self.playing and not self.busy:
+            self._next_frame_at = max(self._next_frame_at + 1 / (self.rate or 1e9), monotonic())
+            self.annotate(index=(self.wanted.index + 1) % self.frames, settled=False)
+
+    def _receive(self, message: object) -> None:
+        if isinstance(message, Checked):
+            self._take_check(message)
+            return
+        answered, self._under_way = self._under_way, None
+        if isinstance(message, Ready):
+            self.ready = message
+            self.wanted = replace(self.wanted, scene=self.wanted.scene.for_preview(message.backend))
+            self._send()
+            self.opened.emit()
+            self.changed.emit()
+        elif isinstance(message, Picture) and answered:
+            self.picture, self._shown_slot = message, answered.slot
+            self._go_on(answered)  # first, so that the worker computes while the window paints
+            self.shown.emit(message)
+        elif isinstance(message, Failed):
+            self.noticed.emit(message.message)
+            if answered and answered.dump is not None:
+                self._go_on(answered)  # past a frame that cannot be read
+            else:
+                self.playing = False
+                self._send()
+            self.changed.emit()
+        elif isinstance(message, Dropped):
+            self._send()
+
+    def _go_on(self, answered: Request) -> None:
+        moved_on = (answered.index, answered.run) != (self.wanted.index, self.wanted.run)
+        wait = self._next_frame_at - monotonic()
+        if self.playing and not moved_on and wait < 0.001:
+            self._advance()
+        elif self.playing and not moved_on:
+            self._frame_timer.start(round(1000 * wait))
+        else:
+            self._send()
+
+    def _take_check(self, checked: Checked) -> None:
+        if checked.run != self.wanted.run:
+            return
+        self.checked.emit(checked)
+        about_this_frame = self.picture and checked.serial == self.picture.serial
+        if about_this_frame and not self.playing and checked.verdict and (checked.mapped or checked.verdict.wrong):
+            self.annotate()  # the worker can now draw what the check found
