@@ -51,5 +51,5 @@ def frames(
 
 
 def load(directory: str | Path, workload: str | None = None) -> Sequence[NDArray[np.float32]]:
-    """A dump's frames, each read when it is indexed. A missing or short one raises `InputError`; the rest still open."""
+    """A dump's frames, each read when it is indexed. A missing or short one raises `InputError`; the rest open."""
     return open_dump(Path(directory), workload)

@@ -72,7 +72,7 @@ def _find(backend: str, threads: int) -> Device:
         except driver.CudaUnavailableError:
             if backend == "cuda":
                 raise
-    return Device("cpu", f"{platform.machine()} CPU, {threads} thread{'s' * (threads > 1)}", threads)
+    return Device("cpu", f"{platform.machine()}, {threads} thread{'s' * (threads > 1)}", threads)
 
 
 def _initialise(device: Device) -> Device:

@@ -22,7 +22,7 @@ from simloupe.kernels.raymarch import (
 
 _HORIZON, _ZENITH = (0.95, 0.62, 0.42), (0.04, 0.11, 0.34)
 _SUNLIGHT, _SHADOW = (1.55, 1.32, 1.05), (0.5, 0.72, 1.25)
-_PALE_TILE, _DARK_TILE = 0.42, 0.1
+_PALE_TILE, _DARK_TILE = 0.5, 0.045
 
 
 @func
@@ -96,7 +96,7 @@ def colour_surfaces(
             normal, own = nearest_surface(tier, stage, balls, point)
             facing = ti.min(ti.max(-tier.dot(ray, normal), 0.0), 1.0)
             mirrored = _reflection(tier, stage, balls, point, along(tier, ray, normal, 2 * facing), own)
-            gloss = ti.select(own < 0, 0.1, 0.14) + (1 - facing) ** 5 * 0.6
+            gloss = ti.select(own < 0, 0.08, 0.07) + (1 - facing) ** 5 * 0.55
             tiles = _tiles(point, depth / (rows * ti.max(facing, 0.02)) * 0.35)
             haze = ti.select(light > 0, ti.min(depth / far * 1.15, 1.0) ** 3, 1.0)
             for part in ti.static(range(3)):

@@ -156,7 +156,9 @@ class ForcePass:
 
     def __call__(self, tier: Tier, first: int, end: int, potential: bool = False) -> None:
         shape, softening2 = tuned_shape(tier, self.bodies), self._softening2
-        self._kernel(tier, shape, softening2 > 0, potential, *self._arrays, self.bodies, first, end, softening2)
+        # The unsoftened form is right for any softening. LLVM vectorises the CPU's potential in that form alone.
+        softened = softening2 > 0 and not (potential and self._kernel is forces)
+        self._kernel(tier, shape, softened, potential, *self._arrays, self.bodies, first, end, softening2)
 
 
 @Kernel

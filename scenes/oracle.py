@@ -1,4 +1,4 @@
-"""What an oracle is given and what it answers. Oracles are NumPy alone: sharing kernels' code could share their bugs."""
+"""What an oracle is given and what it answers. Oracles are NumPy alone, so that they share no kernel's bugs."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping

@@ -40,12 +40,14 @@ def fill(indices: ArrayLike) -> NDArray[np.float32]:
     state = np.atleast_1d(indices).astype(np.uint32)
     for _ in range(2):
         state = state * np.uint32(1664525) + np.uint32(1013904223)
-    return uniform(state) - np.float32(0.5)
+    centred: NDArray[np.float32] = uniform(state) - 0.5
+    return centred
 
 
-def philox(counter: tuple[ArrayLike, ...], key: tuple[ArrayLike, ...]) -> tuple[NDArray[np.uint64], ...]:
+def philox(counter: tuple[ArrayLike, ...], key: tuple[ArrayLike, ...]) -> tuple[NDArray[Any], ...]:
     """Philox4x32-10: four 32-bit words from a counter of four and a key of two."""
-    c0, c1, c2, c3, k0, k1 = (np.asarray(word, np.uint64) for word in (*counter, *key))
+    words: list[NDArray[Any]] = [np.asarray(word, np.uint64) for word in (*counter, *key)]
+    c0, c1, c2, c3, k0, k1 = words
     for _ in range(10):
         first, second = c0 * 0xD2511F53, c2 * 0xCD9E8D57
         c0, c1, c2, c3 = second >> 32 ^ c1 ^ k0, second & 0xFFFFFFFF, first >> 32 ^ c3 ^ k1, first & 0xFFFFFFFF

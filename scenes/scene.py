@@ -56,6 +56,8 @@ class Scene:
                     raise self._unknown(key)
             if name not in place:
                 raise self._unknown(key)
+            if isinstance(value, bool) and not isinstance(place[name], bool):  # pydantic would take it for 0 or 1
+                raise InputError(f"{key} = {value} cannot be used: it is not a switch.")
             place[name] = value
         try:
             parameters = self.model.parameters.model_validate(values)

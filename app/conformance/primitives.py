@@ -77,7 +77,7 @@ def scatter_add(tier: Tier) -> Checked:
     """Many splats, each narrower than a pixel and at a pixel's centre, land on few pixels."""
     side, count = 4, 20 * SIZE
     column, row = (np.floor(spread(0, side, stream, count)) for stream in (1, 2))
-    points = DeviceArray.of(np.float32([(column + 0.5) / side, (row + 0.5) / side, np.ones(count)]))  # type: ignore
+    points = DeviceArray.of(np.array([(column + 0.5) / side, (row + 0.5) / side, np.ones(count)], np.float32))
     lights, camera = DeviceArray.of(np.ones(4 * count, np.float32)), DeviceArray.of(np.eye(3, 4, dtype=np.float32))
     got = output_of(
         lambda out: splat.splat(points, 0, lights, count, camera, out, side, side, 0.5, 1.0),

@@ -4,7 +4,7 @@ import hashlib
 import re
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict
 
@@ -30,7 +30,7 @@ class Metadata(BaseModel):
     format: int | None = None
     channel: str | None = None
     frames_done: int = 0
-    tier: str = "exact"
+    tier: Literal["exact", "fast"] = "exact"
     backend: str = ""
     device: str = ""
     versions: dict[str, str] = {}

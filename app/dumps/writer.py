@@ -58,7 +58,7 @@ class DumpWriter:
             **scene.parameters.header(channel),
             format=FORMAT_VERSION,
             channel=channel,
-            tier=tier,
+            tier="exact" if tier == "exact" else "fast",
             versions=versions(),
             scene=scene.recipe(),
             verify=verify,

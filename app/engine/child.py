@@ -16,7 +16,7 @@ Pipe: TypeAlias = "Connection[Any, Any]"
 
 
 class Child:
-    """`main` is called with its end of the pipe, and ends when the pipe closes, so a child never outlives its parent."""
+    """`main` gets its end of the pipe, and ends when the pipe closes: a child never outlives its parent."""
 
     def __init__(self, main: Callable[..., None], *arguments: Any) -> None:
         context = multiprocessing.get_context("spawn")

@@ -20,7 +20,7 @@ class Pacer:
     """`scale` is the frame's resolution over the view's."""
 
     def __init__(self, on_cuda: bool) -> None:
-        self._target = 0.009 if on_cuda else 0.028
+        self._target = 0.009 if on_cuda else 0.033
         self._scale = 4.0 if on_cuda else 0.5
 
     def sizes(self, request: Request) -> tuple[Size | None, Size]:

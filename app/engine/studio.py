@@ -183,7 +183,7 @@ class Studio:
     def _replayed(
         self, request: Request, simulation: Simulation[Any], cells: Cells
     ) -> Generator[None, None, Evidence | None]:
-        """A stored frame of a run with state is judged in the context of that run made again, which waits for a pause."""
+        """With state, a stored frame is judged in the context of its run made again, which waits for a pause."""
         assert request.dump
         evidence = stored.stored_evidence(request.dump, request.index, simulation.read(request.channel), cells)
         running = device.current()

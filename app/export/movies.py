@@ -137,7 +137,7 @@ class Stills:
 
     def _write(self, path: Path, picture: Picture) -> None:
         try:
-            partial(path).write_bytes(imageio.imwrite("<bytes>", picture[..., :3], format="PNG"))  # type: ignore
+            partial(path).write_bytes(imageio.imwrite("<bytes>", picture[..., :3], format="PNG"))
             partial(path).replace(path)
         finally:
             partial(path).unlink(missing_ok=True)

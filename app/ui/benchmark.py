@@ -40,7 +40,11 @@ def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
     player.open(scene)
     player.want(tier=tier)
     gaps = _run_until(window, lambda: ledger.shown > _WARM_UP_FRAMES)
-    connection = player.shown.connect(lambda _: arrivals.append(perf_counter_ns()))
+
+    def note_arrival(_picture: object) -> None:
+        arrivals.append(perf_counter_ns())
+
+    player.shown.connect(note_arrival)
     for checking in (True, False):
         player.want(checking=checking)
         player.restart()
@@ -56,7 +60,7 @@ def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
         yield timing_row(scene.name, "frame_ns" if checking else "unchecked_frame_ns", tier, intervals, note=note)
     else:
         yield timing_row(scene.name, "longest_stall_ns", tier, [max(gaps)], note="compiling included")
-    player.disconnect(connection)
+    player.shown.disconnect(note_arrival)
     player.want(checking=True)
 
 

@@ -52,7 +52,9 @@ class ExportDialog(QDialog):
             QPushButton("Browse…", autoDefault=False),
         )
         browse.clicked.connect(self._browse)
-        self.outputs = {name: QCheckBox(text, checked=name in ("frames", "gif")) for name, text in _OUTPUTS.items()}
+        self.outputs = {name: QCheckBox(text) for name, text in _OUTPUTS.items()}
+        for name in ("frames", "gif"):
+            self.outputs[name].setChecked(True)
         self.frames = QSpinBox(minimum=1, maximum=MAX_FRAMES)
         self.columns, self.rows = (QSpinBox(minimum=1, maximum=MAX_SIDE, suffix=" px") for _ in range(2))
         self.fps = QSpinBox(minimum=1, maximum=MAX_FPS, value=30, suffix=" frames/s")
@@ -62,7 +64,8 @@ class ExportDialog(QDialog):
             self.existing.addItem(text, policy)
         self.progress, self.status = QProgressBar(value=0), theme.label(wrap=True)
         self.status.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
-        self.start, self.cancel = QPushButton("Export", default=True), QPushButton("Cancel", enabled=False)
+        self.start, self.cancel = QPushButton("Export", default=True), QPushButton("Cancel")
+        self._enable_buttons()
         self.start.setProperty("role", "primary")
         self.start.clicked.connect(self._start)
         self.cancel.clicked.connect(self._cancel)

@@ -58,7 +58,7 @@ class ParameterForm(QWidget):
             choice.textActivated.connect(partial(self._apply, entry.key))
             return choice
         line = QLineEdit()
-        line.editingFinished.connect(lambda: line.isModified() and self._apply(entry.key, line.text()))
+        line.editingFinished.connect(lambda: self._apply(entry.key, line.text()) if line.isModified() else None)
         return line
 
     def _apply(self, key: str, text: str) -> None:

@@ -28,8 +28,10 @@ class Header(QWidget):
         self.channel.setToolTip("Which quantity is shown and checked")
         self.channel.textActivated.connect(lambda channel: player.want(channel=channel))
         row.addWidget(self.channel)
-        self.tiers = {tier: QPushButton(tier.title(), checkable=True, autoExclusive=True) for tier in _TIERS}
+        self.tiers = {tier: QPushButton(tier.title()) for tier in _TIERS}
         for tier, button in self.tiers.items():
+            button.setCheckable(True)
+            button.setAutoExclusive(True)
             button.setToolTip(_TIERS[tier])
             button.clicked.connect(lambda _, tier=tier: player.want(tier=tier))
         self.export = QPushButton("Export…")

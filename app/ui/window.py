@@ -83,7 +83,8 @@ class MainWindow(QMainWindow):
     def _lay_out(self) -> None:
         left = _column("Scenes", self.scenes, "Parameters", self.form, stretched=self.form)
         left.setFixedWidth(260)
-        right = QScrollArea(widgetResizable=True, horizontalScrollBarPolicy=Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        right = QScrollArea(widgetResizable=True)
+        right.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         right.setWidget(_column("Verification", self.verification, "Exact against fast", self.comparison))
         right.setFixedWidth(300)
         body = QWidget()
@@ -152,7 +153,7 @@ class MainWindow(QMainWindow):
     def refresh_status(self) -> None:
         player = self.player
         if player.ready:
-            self.device_label.setText(f"Running on {player.ready.backend.upper()}: {player.ready.device}")
+            self.device_label.setText(f"Running on {player.ready.backend.upper()} ({player.ready.device})")
         diagnostics = player.picture.diagnostics if player.picture else {}
         figures = [
             f"{name.replace('_', ' ')} {value:{',' if isinstance(value, int) else '.5g'}}"

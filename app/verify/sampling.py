@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simloupe.scenes.oracle import Cells, Oracle
+from simloupe.scenes.oracle import Cells, Numbers, Oracle
 from simloupe.scenes.parameters import Parameters
 
 SAMPLES = 256
@@ -11,11 +11,12 @@ _GOLDEN = 0.6180339887498949
 _SECONDS_FOR_A_WHOLE_FRAME = 15.0
 
 
-def splitmix64(values: Cells) -> Cells:
-    mixed = values.astype(np.uint64) + 0x9E3779B97F4A7C15
+def splitmix64(values: Cells) -> Numbers:
+    mixed: Numbers = values.astype(np.uint64) + 0x9E3779B97F4A7C15
     mixed = (mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9
     mixed = (mixed ^ mixed >> 27) * 0x94D049BB133111EB
-    return mixed ^ mixed >> 31  # type: ignore[return-value]
+    mixed ^= mixed >> 31
+    return mixed
 
 
 def standard_cells(total: int, count: int = SAMPLES) -> Cells:

@@ -66,7 +66,7 @@ class Verdict:
 def errors_between(expected: Numbers, got: Numbers) -> Numbers:
     """Infinite wherever one is NaN and the other is not."""
     with np.errstate(invalid="ignore"):
-        errors = np.abs(expected - got)
+        errors: Numbers = np.abs(expected - got)
     if (strange := np.isnan(errors)).any():
         errors[strange] = np.where(np.isnan(expected[strange]) & np.isnan(got[strange]), 0, np.inf)
     return errors

@@ -1,12 +1,13 @@
 """Mandelbrot frames in NumPy.
 
-An exact frame must equal this iteration bit for bit. For any other, the iteration also carries the radius of a disc that
-holds every orbit that differs from it by rounding alone. That is all small perturbations of the input at once: the
-count can lie only between the steps at which the disc first touches and wholly leaves |z| = 2.
+An exact frame must equal this iteration bit for bit. For any other, the iteration also carries the radius of a disc
+that holds every orbit that differs from it by rounding alone. That is all small perturbations of the input at once:
+the count can lie only between the steps at which the disc first touches and wholly leaves |z| = 2.
 """
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -38,7 +39,7 @@ class MandelbrotOracle(Oracle[MandelbrotParameters]):
         return in_blocks(evidence.cells, lambda cells: self._expect(grid, cells, evidence.tier, set(evidence.values)))
 
     def _expect(self, grid: Grid, cells: Cells, tier: str, channels: set[str]) -> dict[str, Expectation]:
-        real = np.float64 if grid.double else np.float32
+        real: Any = np.float64 if grid.double else np.float32
         row, column = (part.astype(real) for part in np.divmod(cells, self.parameters.width))
         cx = (real(grid.origin.real) + column * real(grid.by_column.real)) + row * real(grid.by_row.real)
         cy = (real(grid.origin.imag) + column * real(grid.by_column.imag)) + row * real(grid.by_row.imag)

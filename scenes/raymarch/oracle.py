@@ -84,7 +84,7 @@ def _dot(a: Numbers, b: Numbers) -> Numbers:
 
 def _light(stage: Stage, point: Numbers) -> Numbers:
     centres, radii, sun = stage.balls[:, :3, None], stage.balls[:, 3], stage.vectors[4]
-    outward = np.array([np.broadcast_to(np.float32([[0], [1], [0]]), point.shape), *(point - centres)])
+    outward = np.array([np.broadcast_to(np.array([[0], [1], [0]], np.float32), point.shape), *(point - centres)])
     gaps = [point[1], *(np.sqrt(_dot(away, away)) - radius for away, radius in zip(outward[1:], radii, strict=True))]
     nearest = np.argmin(gaps, axis=0)
     normal = np.take_along_axis(outward, nearest[None, None], axis=0)[0]

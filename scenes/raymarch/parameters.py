@@ -70,7 +70,7 @@ class Raymarch(RaymarchParameters):
         height = 0.48 + self.bounce * np.abs(sincos(places + 4 * turn)[0])
         paints = _PAINTS[np.arange(self.balls) % len(_PAINTS)]
         ring = np.column_stack([2.5 * cosine, height, 2.5 * sine, np.full(self.balls, 0.48), paints])
-        centre = (0, 1.35 + 0.15 * sincos(2 * turn)[0], 0, 1.15, 0.62, 0.64, 0.68)
+        centre = np.array([0, 1.35 + 0.15 * sincos(2 * turn)[0], 0, 1.15, 0.5, 0.53, 0.6])
         right, up, forward = camera_axes(self.camera.position, self.camera.target, self.camera.fov)
         vectors = [self.camera.position, right * (self.width / self.height), up, forward, (-9 / 11, 6 / 11, 2 / 11)]
         return Stage(np.array(vectors, np.float32), np.vstack([centre, ring]).astype(np.float32))

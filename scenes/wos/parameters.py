@@ -85,7 +85,7 @@ def _starts(seed: int, walks: int) -> NDArray[np.float32]:
     return np.float32(0.9) * np.sqrt(draws[0::2]) * np.stack([cosine, sine])
 
 
-def _xorshift_runs(states: NDArray[np.uint64]) -> NDArray[np.uint64]:
+def _xorshift_runs(states: NDArray[Any]) -> NDArray[np.uint64]:
     runs = np.empty((_DRAWS_IN_A_RUN, len(states)), np.uint64)
     for draw in range(_DRAWS_IN_A_RUN):
         states = states ^ states << 13

@@ -94,7 +94,7 @@ class WalksSimulation(PictureSimulation[ClassicWalks]):
         self._sums, self._means = DeviceArray(2 * self._side**2, np.int64), DeviceArray(self._side**2)
 
     def _grid_places(self) -> Numbers:
-        places: Numbers = (self.parameters.starts() * np.float32([[0.5], [-0.5]]) / 0.93 + 0.5) * self._side
+        places: Numbers = (self.parameters.starts() * np.array([[0.5], [-0.5]], np.float32) / 0.93 + 0.5) * self._side
         return places
 
     def _image_shape(self) -> tuple[int, int]:

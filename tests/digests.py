@@ -1,0 +1,40 @@
+"""Digests of exact results. Run this file on a CUDA machine to print tests/data/digests.json."""
+
+import hashlib
+import json
+from functools import partial
+
+import simloupe
+from simloupe.conformance import suite
+from simloupe.kernels import device
+from simloupe.scenes.registry import presets
+from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS
+
+
+def of_run(name, settings, channel=None):
+    digest = hashlib.sha256()
+    for frame in simloupe.frames(name, settings, channel=channel):
+        digest.update(frame.data)
+    return digest.hexdigest()[:16]
+
+
+def of_conformance():
+    digests = [result.digest for result in suite.conformance("auto", ["exact"]) if result.digest]
+    return hashlib.sha256(" ".join(digests).encode()).hexdigest()[:16]
+
+
+RECIPES = {
+    **{f"{name}, whole": partial(of_run, name, {}) for name in (DISK, MANDELBROT, RAYMARCH, WALKS)},
+    **{
+        f"{name}, small, {channel}": partial(of_run, name, settings | {"frames": 8}, channel)
+        for name, settings in SMALL.items()
+        for channel in presets()[name].parameters.channels
+    },
+    "unsoftened bodies": partial(of_run, "nbody_galaxy", {"bodies": 77, "softening": 0, "frames": 8}),
+    "walks as a fold": partial(of_run, WALKS, {"form": "fold"}),
+    "conformance": of_conformance,
+}
+
+if __name__ == "__main__":
+    digests = {name: recipe() for name, recipe in RECIPES.items()}
+    print(json.dumps({"made_on": device.current().name, "digests": digests}, indent=1))

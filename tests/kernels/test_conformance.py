@@ -1,0 +1,52 @@
+import numpy as np
+import pytest
+
+from simloupe.conformance import arithmetic, harness, suite
+from simloupe.kernels import device, probes
+from simloupe.kernels.arithmetic import EXACT, FAST
+from simloupe.kernels.arrays import DeviceArray
+
+
+@pytest.mark.parametrize("tier", ["exact", "fast"])
+@pytest.mark.parametrize("name", suite.cases())
+def test_case(name, tier):
+    result = suite.run_case(name, suite.cases()[name], tier)
+    supported = name != "shared memory" or device.current().is_cuda
+    assert result.status == ("verified" if supported else "unsupported"), result.detail
+
+
+def test_fast_division_does_not_pass_for_exact(monkeypatch):
+    elementwise = probes.elementwise
+    monkeypatch.setattr(probes, "elementwise", lambda tier, *rest: elementwise(FAST, *rest))
+    result = suite.run_case("div", suite.cases()["div float32"], "exact")
+    assert result.status == "failed"
+    assert "ulp" in result.detail
+
+
+@pytest.mark.parametrize(("written", "complaint"), [(9, "unwritten"), (11, "past the end")])
+def test_poison_and_guards_catch_a_wrong_extent(written, complaint):
+    with pytest.raises(harness.CaseFailedError, match=complaint):
+        harness.output_of(lambda out: probes.collatz_steps(EXACT, out, written), 10, np.int32)
+
+
+def test_every_angle_of_a_walk_has_the_correctly_rounded_sine_and_cosine():
+    angles = np.arange(1 << 24, dtype=np.float32) * np.float32(2**-24) * np.float32(2 * np.pi)
+    given, out = DeviceArray.of(angles), DeviceArray(len(angles))
+    for name, reference in (("sin", np.sin), ("cos", np.cos)):
+        probes.elementwise(EXACT, name, given, given, out, len(angles))
+        assert np.array_equal(out.read(), reference(angles.astype(float)).astype(np.float32))
+
+
+def test_the_listed_operations_are_all_covered():
+    wanted = "add sub mul div min max pow neg abs exp log sqrt sin cos tanh floor round trunc"
+    assert list(arithmetic.OPERATIONS) == wanted.split()
+
+
+def test_starting_the_device_leaves_the_callers_subnormals_alone():
+    device.start()
+    assert np.array([1e-38], np.float32) / 4 > 0
+
+
+def test_a_copy_outside_an_array_is_refused():
+    with pytest.raises(IndexError):
+        DeviceArray(4).write(np.zeros(3), first=2)

@@ -1,0 +1,68 @@
+import pytest
+
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.registry import from_recipe, open_scene, parse_settings, presets
+
+CLEAN = 'kind = "mandelbrot"\nre = -0.743643887037158704752\nzoom = 1e3\n\n[look]\npalette = "ember"\n'
+
+
+@pytest.mark.parametrize("name", presets())
+def test_a_recipe_makes_its_scene_again(name):
+    assert from_recipe(name, presets()[name].recipe()).parameters == presets()[name].parameters
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN,
+        CLEAN.replace("\n", "\r\n"),
+        "\n# A title\n" + CLEAN,
+        CLEAN.replace('"mandel', '"Mandel'),
+    ],
+)
+def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
+    (path := tmp_path / "my view.TOML").write_bytes(content.encode())
+    scene = open_scene(path)
+    assert (scene.name, scene.parameters.re) == ("my view", "-0.743643887037158704752")
+    assert (scene.parameters.zoom_at(0), scene.parameters.look.palette) == (1000, "ember")
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        (b"re = 1", "no 'kind'"),
+        (b'kind = "nbdy"', "Did you mean 'nbody'"),
+        (b'kind = "nbody"\nbodys = 3', "Did you mean 'bodies'"),
+        (b'kind = "nbody"\nbodies = true', "bodies = True cannot be used"),
+        (b'kind = "nbody"\nversion = 2', "Upgrade"),
+        (b'kind = "nbody"\ndt = nan', "finite"),
+        (b'kind = "nbody"\ndt = 0,5', "line 2"),
+        (b'kind = "nbody"\ncamera = 3', "camera"),
+        (b'kind = "nbody"\npreview.cuda.bodies = 0', "bodies = 0"),
+        ('kind = "nbody"'.encode("utf-16"), "UTF-8"),
+        (b"#" * (2 << 20), "1 MB"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_bad_file_is_named_with_its_fault(tmp_path, content, message):
+    (path := tmp_path / "scene.toml").write_bytes(content)
+    with pytest.raises(InputError, match=message) as raised:
+        open_scene(path)
+    assert str(path) in str(raised.value)
+
+
+def test_settings_take_dotted_keys_vectors_hexadecimal_and_long_decimals():
+    camera = (
+        open_scene("nbody_galaxy").with_settings(parse_settings(["camera.position=[1, 2,3]", "G = 2e0"])).parameters
+    )
+    assert (camera.camera.position, camera.G) == ((1, 2, 3), 2)
+    assert open_scene("wos_disk").with_settings(parse_settings(["seed=0xFF", "form='fold'"])).parameters.seed == 255
+    digits = "0.1234567890123456789012345"
+    assert open_scene("mandelbrot_seahorse").with_settings(parse_settings([f"im={digits}"])).parameters.im == digits
+
+
+def test_what_the_user_sets_outranks_the_previews_size():
+    galaxy = open_scene("nbody_galaxy")
+    assert galaxy.for_preview("cuda").parameters.bodies > galaxy.for_preview("cpu").parameters.bodies
+    assert galaxy.with_settings({"bodies": 99}).for_preview("cuda").parameters.bodies == 99
