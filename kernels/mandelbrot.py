@@ -18,7 +18,7 @@ _LOG2_E = 1 / math.log(2)
 
 
 def tuned_shape() -> Shape:
-    return shape_for(cuda=Shape(1, 128), cpu=Shape(16, 64))
+    return shape_for(cuda=Shape(2, 256), cpu=Shape(16, 64))
 
 
 @func

@@ -29,7 +29,7 @@ _MANY_BODIES = 32768
 
 def tuned_shape(tier: Tier, bodies: int) -> Shape:
     wide = bodies >= _MANY_BODIES and not tier.exact
-    return shape_for(cuda=Shape(8, 128) if wide else Shape(2, 128), cpu=Shape(32, 1))
+    return shape_for(cuda=Shape(6, 128) if wide else Shape(2, 128), cpu=Shape(32, 1))
 
 
 @func

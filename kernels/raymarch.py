@@ -19,7 +19,7 @@ _LEAST_LIGHT, _SKY_LIGHT, _SUN_LIGHT = 0.02, 0.28, 0.7
 
 
 def tuned_shape() -> Shape:
-    return shape_for(cuda=Shape(1, 128), cpu=Shape(8, 64))
+    return shape_for(cuda=Shape(1, 64), cpu=Shape(8, 64))
 
 
 @traced

@@ -18,7 +18,7 @@ TOTALS = ("sum", "squares", "steps", "capped")
 
 
 def tuned_shape() -> Shape:
-    return shape_for(cuda=Shape(1, 128), cpu=Shape(8, 32))
+    return shape_for(cuda=Shape(1, 64), cpu=Shape(8, 32))
 
 
 @func

@@ -32,7 +32,8 @@ def sincos32(angle: ArrayLike) -> tuple[NDArray[np.float32], NDArray[np.float32]
 
 def uniform(words: NDArray[Any]) -> NDArray[np.float32]:
     """A number in [0, 1) from each 32-bit word."""
-    return (words >> 8).astype(np.float32) * np.float32(2.0**-24)
+    fractions: NDArray[np.float32] = (words >> 8).astype(np.float32) * np.float32(2.0**-24)
+    return fractions
 
 
 def fill(indices: ArrayLike) -> NDArray[np.float32]:
@@ -40,8 +41,7 @@ def fill(indices: ArrayLike) -> NDArray[np.float32]:
     state = np.atleast_1d(indices).astype(np.uint32)
     for _ in range(2):
         state = state * np.uint32(1664525) + np.uint32(1013904223)
-    centred: NDArray[np.float32] = uniform(state) - 0.5
-    return centred
+    return uniform(state) - np.float32(0.5)
 
 
 def philox(counter: tuple[ArrayLike, ...], key: tuple[ArrayLike, ...]) -> tuple[NDArray[Any], ...]:

@@ -21,7 +21,7 @@ SMALL = {
     "nbody_galaxy": {"bodies": 301},
     "mandelbrot_seahorse": {"width": 131, "height": 77, "frames": 8},
     "raymarch_carousel": {"width": 131, "height": 77, "dt": 0.1},
-    "wos_disk": {"width": 61, "height": 47},
+    "wos_disk": {"width": 61, "height": 47, "walks_per_frame": 4},
 }
 
 

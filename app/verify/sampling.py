@@ -16,7 +16,7 @@ def splitmix64(values: Cells) -> Numbers:
     mixed = (mixed ^ mixed >> 30) * 0xBF58476D1CE4E5B9
     mixed = (mixed ^ mixed >> 27) * 0x94D049BB133111EB
     mixed ^= mixed >> 31
-    return mixed
+    return np.asarray(mixed)
 
 
 def standard_cells(total: int, count: int = SAMPLES) -> Cells:

@@ -97,7 +97,8 @@ class Comparison:
 
     def verdict(self) -> Verdict:
         evidence, excluded = self._evidence, self._expected[self._channel].excluded
-        channel = next((name for name, wrong in self._wrong.items() if wrong.any()), self._channel)
+        failing = [name for name, wrong in self._wrong.items() if wrong.any()] or [self._channel]
+        channel = max(failing, key=lambda name: bool(np.isinf(self._errors[name]).any()))  # a NaN before its effects
         ranked = self._wrong[channel] if self._any_wrong.any() else ~excluded
         counted = self._errors[self._channel][~excluded].astype(float)
         return Verdict(

@@ -54,7 +54,7 @@ class MandelbrotOracle(Oracle[MandelbrotParameters]):
             fraction, distance = _past_escape(orbits, cx, cy, pixel)
             smooth = count + fraction
             vague = (orbits.earliest != orbits.latest) | (orbits.radius > 0.02)
-            rounding = np.where(orbits.escaped, (2e-6 if tier == "exact" else 1e-3) + 8 * orbits.radius, 0)
+            rounding = np.where(orbits.escaped, (2e-6 if tier == "exact" else 1e-4) + 8 * orbits.radius, 0)
             expected["smooth"] = Expectation.of(smooth, rounding + 3e-7 * np.abs(smooth), vague)
             expected["distance"] = Expectation.of(distance, 1e-12 + 10 * rounding * distance, vague)
         return expected

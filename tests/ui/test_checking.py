@@ -27,7 +27,9 @@ def test_an_injected_fault_is_caught_and_does_no_harm(driver, name, fault):
     driver.show(scene, 3)
     inject(driver, fault)
     assert driver.window.verification.badge_colour == theme.FAILED
-    assert (driver.ledger.current.verdict.wrong == 1) == (fault in ("cell", "nan"))
+    if fault in ("cell", "nan"):
+        places = {DISK: "body 129", RAYMARCH: "row 93, column 56", "wos_disk": "row 33, column 26"}
+        assert places[name] in driver.ledger.current.verdict.worst.place
     inject(driver, None)
     assert driver.window.verification.badge_colour == theme.PASSED
     driver.player.step()
