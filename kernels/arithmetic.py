@@ -60,7 +60,8 @@ def _hidden_zero() -> Value:
 
 def _hidden_divisor(numerator: Value, divisor: Value) -> Value:
     """The divisor, tied to its numerator: quotients that share a divisor would become products with its reciprocal."""
-    nothing = (ti.bit_cast(numerator, ti.u64) | 1) & ti.cast(_hidden_zero(), ti.u64)
+    every_bit_hidden = 0 - ti.cast(_hidden_zero(), ti.u64)
+    nothing = (ti.bit_cast(numerator, ti.u64) | 1) & every_bit_hidden
     return ti.bit_cast(ti.bit_cast(divisor, ti.u64) ^ nothing, ti.f64)
 
 

@@ -58,7 +58,8 @@ def program() -> Any:
 
 
 def synchronise() -> None:
-    program().synchronize()
+    if current().is_cuda:  # a CPU kernel has finished when its launch returns
+        driver.synchronise()
 
 
 def _usable_cores() -> int:

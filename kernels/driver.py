@@ -1,4 +1,7 @@
-"""The few CUDA driver calls that Taichi lacks: finding a card without starting, plain copies, and pinned memory."""
+"""The few CUDA driver calls that Taichi lacks: finding a card without starting, plain copies, pinned memory.
+
+Unlike Taichi's own calls, these release the GIL.
+"""
 
 import ctypes
 import sys
@@ -49,6 +52,10 @@ def copy_to_host(host: int, device: int, size: int) -> None:
 
 def copy_to_device(device: int, host: int, size: int) -> None:
     _call("cuMemcpyHtoD_v2", ctypes.c_uint64(device), ctypes.c_void_p(host), ctypes.c_size_t(size))
+
+
+def synchronise() -> None:
+    _call("cuCtxSynchronize")
 
 
 def pin(host: int, size: int) -> None:

@@ -80,7 +80,7 @@ class Kernel:
             setter(context, slot, arguments[position])
         program.launch_kernel(compiled, context)
         if timing.active:
-            program.synchronize()
+            device.synchronise()
             if compiling:  # machine code is made during the first launch
                 timing.active.compile += perf_counter() - began
             else:

@@ -1,8 +1,13 @@
 """General operations on flat arrays. Sums are of whole numbers, so their order cannot change them."""
 
+from typing import Any
+
+import numpy as np
 import taichi as ti
+from numpy.typing import DTypeLike, NDArray
 
 from simloupe.kernels.annotations import Array, Int
+from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.colour import is_finite
 from simloupe.kernels.launch import Kernel
 
@@ -16,6 +21,19 @@ def gather(values: Array, first: Int, cells: Array, out: Array, count: Int) -> N
     ti.loop_config(block_dim=_BLOCK)
     for at in range(count):
         out[at] = values[first + cells[at]]
+
+
+class Sampler:
+    """Reads some cells of an array without copying the rest."""
+
+    def __init__(self, dtype: DTypeLike) -> None:
+        self._cells, self._values = DeviceArray(1, np.int32), DeviceArray(1, dtype)
+
+    def __call__(self, array: DeviceArray, first: int, cells: NDArray[Any]) -> NDArray[Any]:
+        self._cells, self._values = self._cells.at_least(len(cells)), self._values.at_least(len(cells))
+        self._cells.write(cells)
+        gather(array, first, self._cells, self._values, len(cells))
+        return self._values.read(len(cells))
 
 
 @Kernel

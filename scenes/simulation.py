@@ -33,7 +33,7 @@ class Simulation(ABC, Generic[P]):
         self.index: int | None = None  # the finished frame that is held, if any
         self.made_with = tier
         self.after_step: Callable[[int], None] | None = None  # called between a frame's steps, with its index
-        self._cells, self._samples = DeviceArray(1, np.int32), DeviceArray(1)
+        self._sample = primitives.Sampler(np.float32)
         self._total = DeviceArray(1, np.int64)
 
     @property
@@ -104,16 +104,11 @@ class Simulation(ABC, Generic[P]):
         """Of the finished frame or, from `after_step`, of the last step towards an unfinished one."""
         index = self.index if unfinished is None else unfinished
         assert index is not None, "there is no finished frame"
-        values = {name: self._sample(self.values, self._start_of(name), cells) for name in self._checked_channels()}
+        values = {name: self._values_at(name, cells) for name in self._checked_channels()}
         return Evidence(index, self.made_with, cells, values, self._context(cells))
 
-    def _sample(self, array: DeviceArray, first: int, cells: Cells) -> Numbers:
-        if self._samples.dtype != array.dtype:
-            self._samples = DeviceArray(len(cells), array.dtype)
-        self._cells, self._samples = self._cells.at_least(len(cells)), self._samples.at_least(len(cells))
-        self._cells.write(cells)
-        primitives.gather(array, first, self._cells, self._samples, len(cells))
-        return self._samples.read(len(cells))
+    def _values_at(self, channel: str, cells: Cells) -> Numbers:
+        return self._sample(self.values, self._start_of(channel), cells)
 
     def _sum(self, plane: str) -> int:
         primitives.total(self.values, self._start_of(plane), self.parameters.cells, self._total)

@@ -1,6 +1,9 @@
 """Oracles, run in processes of their own so that a check never holds up a picture."""
 
+import contextlib
 import os
+import threading
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -55,42 +58,51 @@ def _serve(pipe: Pipe) -> None:
 
 
 class Checkers:
-    """When all are busy, only the newest frame waits; those before it are skipped."""
+    """A thread tends each process. When all are busy, only the newest frame waits; those before it are skipped."""
 
-    def __init__(self, cores: int) -> None:
+    def __init__(self, cores: int, deliver: Callable[[Report], None]) -> None:
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the children: their matrices are small
-        self._children = [Child(_serve) for _ in range(min(max(cores // 2, 1), 8))]
-        self._idle: list[Child] = []
+        self._deliver = deliver
+        self._changed = threading.Condition()
         self._waiting: Check | None = None
-
-    @property
-    def pipes(self) -> list[Pipe]:
-        return [child.pipe for child in self._children]
+        self._open = True
+        self._children = [Child(_serve) for _ in range(min(max(cores // 2, 1), 8))]
+        for number in range(len(self._children)):
+            threading.Thread(target=self._tend, args=(number,), daemon=True).start()
 
     def submit(self, check: Check) -> None:
-        waiting = self._waiting
-        if not (waiting and waiting.mapped and waiting.serial == check.serial):
-            self._waiting = check
-        self._dispatch()
-
-    def receive(self, pipe: Pipe) -> Report | None:
-        child = self._children[self.pipes.index(pipe)]
-        try:
-            report: Report | None = pipe.recv()
-        except (EOFError, ConnectionError):  # its frame stays unchecked
-            child.end(0)
-            self._children = [Child(_serve) if other is child else other for other in self._children]
-            self._idle = [other for other in self._idle if other is not child]
-            return None
-        self._idle.append(child)
-        self._dispatch()
-        return report
+        with self._changed:
+            waiting = self._waiting
+            if not (waiting and waiting.mapped and waiting.serial == check.serial):
+                self._waiting = check
+            self._changed.notify()
 
     def close(self) -> None:
-        for child in self._children:
-            child.end(0)
+        with self._changed:
+            self._open = False
+            for child in self._children:
+                child.process.kill()
+                child.process.join()
 
-    def _dispatch(self) -> None:
-        if self._waiting and self._idle:
-            self._idle.pop().send(self._waiting)
-            self._waiting = None
+    def _next(self) -> Check | None:
+        with self._changed:
+            self._changed.wait_for(lambda: self._waiting)
+            check, self._waiting = self._waiting, None
+            return check
+
+    def _tend(self, number: int) -> None:
+        while True:
+            pipe = self._children[number].pipe
+            try:
+                pipe.recv()
+            except (EOFError, ConnectionError):  # it cannot even start, so another would do no better
+                return
+            with contextlib.suppress(EOFError, ConnectionError):  # if it dies, its frame stays unchecked
+                while True:
+                    pipe.send(self._next())
+                    self._deliver(pipe.recv())
+            with self._changed:
+                if not self._open:
+                    return
+                self._children[number].end(0)
+                self._children[number] = Child(_serve)

@@ -4,7 +4,7 @@ One request is under way at a time. It is answered by a `Picture`, a `Dropped` o
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal
 
 from simloupe.dumps.reader import Dump
@@ -61,7 +61,7 @@ class Picture:
     size: str  # of the frame, in words
     layers: Mapping[str, Layer]  # one for each tier shown, and perhaps "levels"
     timings: Mapping[str, Timings]  # by tier
-    diagnostics: Mapping[str, float] = field(default_factory=dict)
+    diagnostics: Mapping[str, float] | None = None  # while things move, only now and then
     difference: tuple[float, float] | None = None  # the worst and the RMS, between the tiers
     wrong_places: tuple[Place, ...] = ()
     worst_place: Place | None = None

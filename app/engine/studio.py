@@ -23,9 +23,10 @@ from simloupe.scenes.scene import Scene
 from simloupe.scenes.simulation import Simulation
 from simloupe.verify import stored
 from simloupe.verify.sampling import affordable_cells, sampled_cells
-from simloupe.verify.verdict import Verdict, error_levels, errors_between
+from simloupe.verify.verdict import error_levels, errors_between
 
 _OTHER_TIER = {"exact": "fast", "fast": "exact"}
+_SECONDS_BETWEEN_DIAGNOSTICS = 0.25
 _PIXELS_IN_A_LEVEL = 2  # levels are drawn coarser than colours, so that a single cell can be seen
 
 
@@ -40,12 +41,15 @@ class Studio:
         self._content: object = None
         self._serial = 0
         self._asked: set[tuple[bool, int | None]] = set()  # the checks of this frame that have been submitted
-        self._verdict: Verdict | None = None
-        self._error_map: NDArray[np.uint8] | None = None
+        self._report: Report | None = None
+        self._diagnosed = 0.0
 
     def note(self, report: Report) -> None:
-        if report.checked.serial == self._serial and (report.error_map is not None or self._error_map is None):
-            self._verdict, self._error_map = report.checked.verdict, report.error_map
+        """Called from the checkers' threads. A frame's error map is not given up for a later, sampled check of it."""
+        held = self._report
+        rank = (report.checked.serial, report.checked.mapped)
+        if held is None or rank >= (held.checked.serial, held.checked.mapped):
+            self._report = report
 
     def forget(self) -> None:
         self._identity = self._main = self._twin = None
@@ -77,7 +81,10 @@ class Studio:
             finally:
                 if sound is not None:
                     simulation.write(request.channel, sound)
-        levels, difference = self._error_map if request.whole else None, None
+        report = self._report
+        if report and report.checked.serial != self._serial:
+            report = None
+        levels, difference = report.error_map if report and request.whole else None, None
         if request.compare != "off" and not request.dump:
             assert self._twin
             with timing.recording() as timings[self._twin.simulation.tier]:
@@ -91,10 +98,10 @@ class Studio:
             width, height = (max(side // _PIXELS_IN_A_LEVEL, 1) for side in canvas)
             self._layer(request, "levels", (width, height), layers)[:] = projection().rasterise(levels, width, height)
         picture = Picture(self._serial, request.index, _size_in_words(scene), layers, timings, difference=difference)
-        if not request.dump:
-            picture = replace(picture, diagnostics=simulation.diagnostics())
-        if self._verdict and request.settled:
-            worst, *wrong = _places(projection(), self._verdict.worst.cell, *self._verdict.wrong_cells)
+        if not request.dump and (request.settled or began - self._diagnosed > _SECONDS_BETWEEN_DIAGNOSTICS):
+            picture, self._diagnosed = replace(picture, diagnostics=simulation.diagnostics()), began
+        if report and (verdict := report.checked.verdict) and request.settled:
+            worst, *wrong = _places(projection(), verdict.worst.cell, *verdict.wrong_cells)
             picture = replace(picture, worst_place=worst, wrong_places=tuple(wrong))
         if not request.settled:
             pacer.took(perf_counter() - began - sum(spent.compile for spent in timings.values()))
@@ -128,7 +135,7 @@ class Studio:
         made = (request.index, simulation.made_with, request.channel, request.fault, request.run)
         if (content := (self._identity, scene.parameters.numeric_settings(), made)) != self._content:
             self._content, self._serial = content, self._serial + 1
-            self._asked, self._verdict, self._error_map = set(), None, None
+            self._asked = set()
 
     def _plant(self, request: Request, simulation: Simulation[Any]) -> Generator[None, None, Numbers | None]:
         """Spoils the frame on the device, if asked to, and returns the sound one."""

@@ -1,17 +1,29 @@
 """The worker process: it owns the device, and answers one request at a time."""
 
-from collections.abc import Generator
-from multiprocessing.connection import wait
+import contextlib
+import threading
+from collections.abc import Callable, Generator
 from time import monotonic
-from typing import Any
 
-from simloupe.engine.checkers import Checkers
+from simloupe.engine.checkers import Check, Checkers, Report
 from simloupe.engine.child import Pipe, failure
 from simloupe.engine.messages import Dropped, Picture, Ready, Request
 from simloupe.engine.ring import Ring
 
 # A request that takes less is always finished, or a steady drag would never be answered with a picture.
 _SECONDS_BEFORE_DROPPING = 0.2
+
+
+def _finished(work: Generator[None, None, Picture], superseded: Callable[[], bool]) -> Picture | Dropped:
+    deadline = monotonic() + _SECONDS_BEFORE_DROPPING
+    try:
+        while monotonic() < deadline or not superseded():
+            next(work)
+    except StopIteration as done:
+        picture: Picture = done.value
+        return picture
+    work.close()
+    return Dropped()
 
 
 def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
@@ -23,40 +35,27 @@ def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
     except Exception as error:
         pipe.send(failure(error))
         return
-    checkers = Checkers(running.threads)
-    studio = Studio(ring, checkers.submit)
+    speaking, checks = threading.Lock(), list[Check]()
 
-    def pass_on_reports(ready: list[Any]) -> None:
-        for source in ready:
-            if source is not pipe and (report := checkers.receive(source)):
-                studio.note(report)
-                pipe.send(report.checked)
+    def say(message: object) -> None:
+        with speaking:
+            pipe.send(message)
 
-    def finish(work: Generator[None, None, Picture]) -> object:
-        deadline = monotonic() + _SECONDS_BEFORE_DROPPING
-        try:
-            while monotonic() < deadline or not pipe.poll():
-                next(work)
-                if monotonic() >= deadline:
-                    pass_on_reports(wait(checkers.pipes, 0))
-        except StopIteration as done:
-            return done.value
-        except Exception as error:
-            studio.forget()
-            return failure(error)
-        work.close()
-        return Dropped()
+    def pass_on(report: Report) -> None:
+        studio.note(report)
+        say(report.checked)
 
-    try:
-        with arrays.pinned(ring.memory):
-            pipe.send(Ready(running.backend, running.name))
-            while True:
-                ready = wait([pipe, *checkers.pipes])
-                pass_on_reports(ready)
-                if pipe in ready:
-                    if (message := pipe.recv()) is None:
-                        return
-                    if isinstance(message, Request):
-                        pipe.send(finish(studio.answer(message)))
-    finally:
-        checkers.close()
+    studio = Studio(ring, checks.append)
+    with contextlib.closing(Checkers(running.threads, pass_on)) as checkers, arrays.pinned(ring.memory):
+        say(Ready(running.backend, running.name))
+        while message := pipe.recv():
+            if not isinstance(message, Request):
+                continue
+            try:
+                answer: object = _finished(studio.answer(message), pipe.poll)
+            except Exception as error:
+                studio.forget()
+                answer = failure(error)
+            say(answer)
+            while checks:  # only now, so that a verdict never overtakes its picture
+                checkers.submit(checks.pop())

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import Any, Protocol
 
 import imageio.v2 as imageio
-import imageio_ffmpeg
 import numpy as np
 from numpy.typing import NDArray
 
@@ -52,9 +51,11 @@ class _Video:
         self._frames += 1
 
     def _finish_stream(self) -> None:
+        from imageio_ffmpeg import count_frames_and_secs
+
         self._writer.close()
         try:  # imageio does not report an encoder that fails while closing
-            complete = imageio_ffmpeg.count_frames_and_secs(self._stream)[0] == self._frames
+            complete = count_frames_and_secs(self._stream)[0] == self._frames
         except RuntimeError:
             complete = False
         if not complete:
@@ -103,11 +104,13 @@ class Gif(_Video):
         super().add(index, picture)
 
     def finish(self) -> None:
+        from imageio_ffmpeg import get_ffmpeg_exe
+
         self._finish_stream()
         imageio.imwrite(self._scratch / "colours.png", self._sample.reshape(_PALETTE_SAMPLE_SIDE, -1, 4))
         # Delays are whole hundredths of a second. FFmpeg spreads them, and the last one makes up the total.
         ends = [int(100 * frames / self._fps + 0.5) for frames in (self._frames - 1, self._frames)]
-        command = [imageio_ffmpeg.get_ffmpeg_exe(), "-nostdin", "-y", "-i", self._stream.name, "-i", "colours.png"]
+        command = [get_ffmpeg_exe(), "-nostdin", "-y", "-i", self._stream.name, "-i", "colours.png"]
         command += ["-lavfi", "[1]palettegen[palette];[0][palette]paletteuse=dither=bayer:bayer_scale=3"]
         command += ["-fps_mode", "passthrough", "-loop", "0", "-final_delay", str(ends[1] - ends[0]), "movie.gif"]
         if subprocess.run(command, cwd=self._scratch, capture_output=True).returncode:

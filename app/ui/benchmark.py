@@ -12,7 +12,7 @@ from simloupe.scenes.scene import Scene
 from simloupe.ui.application import open_window
 from simloupe.ui.window import MainWindow
 
-_WARM_UP_FRAMES, _SECONDS = 30, 4
+_SECONDS = 4
 
 
 def _run_until(window: MainWindow, done: Callable[[], bool]) -> list[int]:
@@ -39,19 +39,24 @@ def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
         raise InputError(f"{scene.name} has one frame, so there is nothing to play. Add --set frames=100.")
     player.open(scene)
     player.want(tier=tier)
-    gaps = _run_until(window, lambda: ledger.shown > _WARM_UP_FRAMES)
 
     def note_arrival(_picture: object) -> None:
         arrivals.append(perf_counter_ns())
 
-    player.shown.connect(note_arrival)
-    for checking in (True, False):
-        player.want(checking=checking)
+    def play() -> list[int]:
         player.restart()
         arrivals.clear()
-        gaps += _run_until(window, lambda: bool(arrivals) and arrivals[-1] - arrivals[0] > _SECONDS * 1e9)
+        return _run_until(window, lambda: bool(arrivals) and arrivals[-1] - arrivals[0] > _SECONDS * 1e9)
+
+    player.shown.connect(note_arrival)
+    gaps = play()  # compiles every kernel that the timed runs will meet
+    for checking in (True, False):
+        player.want(checking=checking)
+        gaps += play()
         if checking and (ledger.failed or not ledger.checked):
-            yield failed_row(scene.name, tier, f"{ledger.failed} of {ledger.checked} checked frames failed")
+            yield failed_row(
+                scene.name, tier, next((one.reason for one in ledger.history if not one.passed), "unchecked")
+            )
             break
         assert player.picture
         rate = (len(arrivals) - 1) * 1e9 / (arrivals[-1] - arrivals[0])

@@ -1,6 +1,7 @@
 """What the window wants to see, and its conversation with the worker."""
 
 from collections import deque
+from collections.abc import Mapping
 from dataclasses import replace
 from time import monotonic
 from typing import Any
@@ -35,6 +36,7 @@ class Player(QObject):
         self.backend = backend
         self.ready: Ready | None = None
         self.picture: Picture | None = None
+        self.diagnostics: Mapping[str, float] = {}
         self.playing = False
         self.rate: float | None = 60  # frames a second, or as many as can be made
         scene = source.scene if isinstance(source, Dump) else source
@@ -64,7 +66,7 @@ class Player(QObject):
         scene = source.scene if isinstance(source, Dump) else source
         if self.ready:
             scene = scene.for_preview(self.ready.backend)
-        self.playing = scene.parameters.frames > 1
+        self.playing, self.diagnostics = scene.parameters.frames > 1, {}
         channel = dump.channel if dump is not None else scene.parameters.picture_channel
         self._restart(scene=scene, dump=dump, channel=channel, index=0, whole=False, fault=None)
         self.opened.emit()
@@ -178,6 +180,8 @@ class Player(QObject):
             self.changed.emit()
         elif isinstance(message, Picture) and answered:
             self.picture, self._shown_slot = message, answered.slot
+            if message.diagnostics is not None and answered.run == self.wanted.run:
+                self.diagnostics = message.diagnostics
             self._go_on(answered)  # first, so that the worker computes while the window paints
             self.shown.emit(message)
         elif isinstance(message, Failed):

@@ -154,10 +154,9 @@ class MainWindow(QMainWindow):
         player = self.player
         if player.ready:
             self.device_label.setText(f"Running on {player.ready.backend.upper()} ({player.ready.device})")
-        diagnostics = player.picture.diagnostics if player.picture else {}
         figures = [
             f"{name.replace('_', ' ')} {value:{',' if isinstance(value, int) else '.5g'}}"
-            for name, value in diagnostics.items()
+            for name, value in player.diagnostics.items()
         ]
         self._diagnostics.setText("   ·   ".join([f"  {player.wanted.scene.parameters.navigation_hint}", *figures]))
 

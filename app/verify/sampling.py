@@ -1,5 +1,7 @@
 """Which cells of a frame a check reads."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from simloupe.scenes.oracle import Cells, Numbers, Oracle
@@ -19,6 +21,7 @@ def splitmix64(values: Cells) -> Numbers:
     return np.asarray(mixed)
 
 
+@lru_cache(maxsize=8)
 def standard_cells(total: int, count: int = SAMPLES) -> Cells:
     """The ends, the middle and the thirds, and then a fixed scatter."""
     scatter = splitmix64(np.arange(count - 5) + total) % total
@@ -36,7 +39,8 @@ def sampled_cells(parameters: Parameters, index: int) -> Cells:
         place = 0.2 + 0.6 * ((0.5 + index * _GOLDEN) % 1)
         cells.append(int(place * rows) * columns + np.arange(0, columns, -(-columns // _CELLS_ON_A_LINE)))
         cells.append(np.arange(0, rows, -(-rows // _CELLS_ON_A_LINE)) * columns + int(place * columns))
-    return np.unique(np.concatenate(cells))
+    ordered = np.sort(np.concatenate(cells))
+    return ordered[np.diff(ordered, prepend=-1) > 0]  # np.unique is several times slower
 
 
 def affordable_cells(oracle: Oracle[Parameters], tier: str, index: int) -> Cells:

@@ -129,8 +129,10 @@ class NbodyOracle(Oracle[NbodyParameters]):
             Law("momentum drift", _drift(before, after), limit),
             Law("angular momentum drift", _drift(*spins), limit),
         ]
-        if "energy_drift" in context:
-            laws.insert(0, Law("energy drift", context["energy_drift"], self.parameters.energy_limit))
+        if "depth" in context:
+            kinetic, potential = self.parameters.energies(context["velocity"], context["depth"])
+            drift = abs(kinetic + potential - context["first_energy"]) / (kinetic - potential + 1e-300)
+            laws.insert(0, Law("energy drift", drift, self.parameters.energy_limit))
         return laws
 
 

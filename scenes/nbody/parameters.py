@@ -7,6 +7,7 @@ from typing import Any, Literal, Self
 import numpy as np
 
 from simloupe.scenes.nbody import starts
+from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.parameters import Camera, Gesture, Parameters, parameter
 
 MAX_BODIES = 1 << 20
@@ -41,6 +42,13 @@ class NbodyParameters(Parameters):
 
     def start(self) -> starts.Bodies:
         raise NotImplementedError
+
+    def energies(self, velocity: Numbers, depth: Numbers) -> tuple[float, float]:
+        """Kinetic and potential. `depth` is each body's Σ G·m/√(d² + softening²), its own term included."""
+        mass, softening = self.start().mass.astype(float), math.sqrt(self.softening_squared)
+        own = self.G * mass / softening if softening else 0.0
+        speeds = np.square(velocity, dtype=float).sum(axis=0)
+        return float((mass * speeds).sum() / 2), float((mass * (depth - own)).sum() / -2)
 
     def header(self, channel: str) -> dict[str, Any]:
         return super().header(channel) | {"substeps": self.substeps, "layout": "px,py,pz"}

@@ -80,10 +80,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
         return self._host[first : first + count]
 
     def _energies(self) -> tuple[float, float]:
-        mass, softening = self._start.mass.astype(float), np.sqrt(self.parameters.softening_squared)
-        depth = self._planes(nbody.POTENTIAL, 1)[0] - (self.parameters.G * mass / softening if softening else 0.0)
-        speeds = np.square(self._planes(nbody.VELOCITY), dtype=float).sum(axis=0)
-        return float((mass * speeds).sum() / 2), float((mass * depth).sum() / -2)
+        return self.parameters.energies(self._planes(nbody.VELOCITY), self._planes(nbody.POTENTIAL, 1)[0])
 
     def diagnostics(self) -> dict[str, float]:
         kinetic, potential = self._energies()
@@ -96,6 +93,9 @@ class NbodySimulation(Simulation[NbodyParameters]):
             "angular_momentum": float(np.linalg.norm(spin.sum(axis=1))),
         }
 
+    def _values_at(self, channel: str, cells: Cells) -> Numbers:
+        return self._planes(_PLANE_OF[channel]).ravel()[cells]  # the context brings the whole state over anyway
+
     def _context(self, cells: Cells) -> dict[str, Any]:
         context: dict[str, Any] = {
             "position": self._planes(nbody.POSITION),
@@ -104,8 +104,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
             "earlier_velocity": self._planes(nbody.EARLIER_VELOCITY),
         }
         if self.index is not None:  # only a frame's last step works out the potential
-            kinetic, potential = self._energies()
-            context["energy_drift"] = abs(kinetic + potential - self._first_energy) / (kinetic - potential + 1e-300)
+            context |= {"depth": self._planes(nbody.POTENTIAL, 1)[0], "first_energy": self._first_energy}
         return context
 
     def snapshot(self) -> dict[str, Numbers]:

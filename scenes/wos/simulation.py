@@ -27,6 +27,7 @@ class DiskSimulation(PictureSimulation[DiskPicture]):
         # A frame writes new totals beside the last ones, so it can be abandoned, and its walks checked alone.
         self._totals, self._earlier = (DeviceArray(len(wos.TOTALS) * parameters.cells, np.float64) for _ in range(2))
         self._batches = 0
+        self._sample_totals = primitives.Sampler(np.float64)
 
     @property
     def _walks(self) -> int:
@@ -63,7 +64,7 @@ class DiskSimulation(PictureSimulation[DiskPicture]):
 
     def _context(self, cells: Cells) -> dict[str, Any]:
         planes = np.arange(3)[:, None] * self.parameters.cells + cells
-        earlier = self._sample(self._earlier, 0, planes.ravel()).reshape(planes.shape)
+        earlier = self._sample_totals(self._earlier, 0, planes.ravel()).reshape(planes.shape)
         return {"earlier": earlier * (self._batches > 1), "capped": self._sum("capped")}
 
     def show(self, index: int, channel: str, values: Numbers) -> None:

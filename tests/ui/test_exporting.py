@@ -86,7 +86,9 @@ def test_quitting_during_an_export_asks_first_and_leaves_nothing_running(driver,
     dialog = start_export(driver, tmp_path, 100_000, {"frames", "mp4"})
     dialog.start.click()
     driver.wait(lambda: dialog.progress.value() > 2)
-    started = [one for one in psutil.Process().children(recursive=True) if "tracker" not in " ".join(one.cmdline())]
+    started = [
+        one for one in psutil.Process().children(recursive=True) if "resource_tracker" not in " ".join(one.cmdline())
+    ]
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
     assert not driver.window.close() and dialog.running
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
