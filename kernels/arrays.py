@@ -1,6 +1,7 @@
 """Flat arrays in device memory. They are Taichi ndarrays, which unlike fields are freed and never force a recompile."""
 
 import ctypes
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from time import perf_counter
@@ -12,6 +13,10 @@ from numpy.typing import DTypeLike, NDArray
 
 from simloupe.kernels import device, driver, timing
 
+# The collector may drop an array on any thread, but freeing it off the device's thread aborts the process. So a
+# dropped array waits here until the next one is made.
+_dropped: list[Any] = []
+
 
 class DeviceArray:
     """Starts as zeros. Copies go straight through the driver: Taichi's own compile a kernel and are slower."""
@@ -20,11 +25,13 @@ class DeviceArray:
         self.size = size
         self.dtype = np.dtype(dtype)
         self._on_cuda = device.current().is_cuda
+        _dropped.clear()
         try:
             self.ndarray = ti.ndarray(ti.lang.util.to_taichi_type(self.dtype.type), size)
         except RuntimeError as error:
             megabytes = size * self.dtype.itemsize / 1e6
             raise MemoryError(f"The device has no room for another {megabytes:,.0f} MB.") from error
+        weakref.finalize(self, _dropped.append, self.ndarray)
         self._address: int = device.program().get_ndarray_data_ptr_as_int(self.ndarray.arr)
 
     @classmethod

@@ -1,3 +1,6 @@
+import threading
+import weakref
+
 import numpy as np
 import pytest
 
@@ -45,6 +48,16 @@ def test_the_listed_operations_are_all_covered():
 def test_starting_the_device_leaves_the_callers_subnormals_alone():
     device.start()
     assert np.array([1e-38], np.float32) / 4 > 0
+
+
+def test_an_array_dropped_on_another_thread_is_freed_on_the_devices():
+    arrays, freed_on = [DeviceArray(4)], []
+    weakref.finalize(arrays[0].ndarray, lambda: freed_on.append(threading.current_thread()))
+    dropper = threading.Thread(target=arrays.clear)
+    dropper.start()
+    dropper.join()
+    DeviceArray(4)
+    assert freed_on == [threading.current_thread()]
 
 
 def test_a_copy_outside_an_array_is_refused():
