@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cache
 from time import perf_counter
 from typing import Any
 
@@ -11,6 +12,7 @@ import taichi as ti
 from simloupe.kernels import device, timing
 from simloupe.kernels.annotations import Array, Double, Float, Int, Static, Word
 from simloupe.kernels.arithmetic import Tier
+from simloupe.kernels.arrays import DeviceArray
 
 _SETTERS = {id(Int): "set_arg_int", id(Word): "set_arg_uint", id(Float): "set_arg_float", id(Double): "set_arg_float"}
 
@@ -39,6 +41,12 @@ def forced(shape: Shape) -> Iterator[None]:
         yield
     finally:
         _forced_shape = None
+
+
+@cache
+def _stand_in(dtype: Any) -> Any:
+    """Compiling leaves its arguments in cyclic garbage, from which any thread might free a real array."""
+    return DeviceArray(1, dtype).ndarray
 
 
 class Kernel:
@@ -91,6 +99,8 @@ class Kernel:
         fast = any(isinstance(tier, Tier) and not tier.exact for tier in arguments)
         # On the CPU the flag fuses nothing, and lets LLVM vectorise across steps instead of lanes, which is slower.
         program.config().fast_math = fast and device.current().is_cuda
-        native = [argument.ndarray if at in self._arrays else argument for at, argument in enumerate(arguments)]
+        native = [
+            _stand_in(argument.dtype) if at in self._arrays else argument for at, argument in enumerate(arguments)
+        ]
         source = self._taichi.compiled_kernels[self._taichi.ensure_compiled(*native)]
         return program, source, program.compile_kernel(program.config(), program.get_device_caps(), source)

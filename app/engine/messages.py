@@ -56,6 +56,7 @@ class Layer:
 
 @dataclass(frozen=True)
 class Picture:
+    run: int
     serial: int  # changes when the frame's numbers do
     index: int
     size: str  # of the frame, in words

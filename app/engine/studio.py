@@ -98,14 +98,19 @@ class Studio:
         if levels is not None:
             width, height = (max(side // _PIXELS_IN_A_LEVEL, 1) for side in canvas)
             self._layer(request, "levels", (width, height), layers)[:] = projection().rasterise(levels, width, height)
-        picture = Picture(self._serial, request.index, _size_in_words(scene), layers, timings, difference=difference)
+        picture = Picture(
+            request.run, self._serial, request.index, _size_in_words(scene), layers, timings, difference=difference
+        )
         if not request.dump and (request.settled or began - self._diagnosed > _SECONDS_BETWEEN_DIAGNOSTICS):
             picture, self._diagnosed = replace(picture, diagnostics=simulation.diagnostics()), began
         if report and (verdict := report.checked.verdict) and request.settled:
             worst, *wrong = _places(projection(), verdict.worst.cell, *verdict.wrong_cells)
             picture = replace(picture, worst_place=worst, wrong_places=tuple(wrong))
+        compiling = sum(spent.compile for spent in timings.values())
         if not request.settled:
-            pacer.took(perf_counter() - began - sum(spent.compile for spent in timings.values()))
+            pacer.took(perf_counter() - began - compiling)
+            if compiling and not scene.parameters.stateful:
+                simulation.index = None  # a first launch counts as compiling; a second gives the kernel's own time
         return picture
 
     def _timeline(self, request: Request, scene: Scene) -> Timeline:

@@ -17,6 +17,7 @@ class ErrorPlot(QWidget):
         plot = pg.PlotWidget(background=theme.BACKDROP, enableMenu=False)
         plot.setMouseEnabled(False, False)
         plot.hideButtons()
+        plot.setLimits(xMin=-1, minXRange=10)
         plot.setYRange(_ZERO, _INFINITE, padding=0.06)
         ticks = [(_ZERO, "0"), *((decade, f"1e{decade}") for decade in (-7, -4, -1)), (2, "100")]
         plot.getAxis("left").setTicks([ticks])

@@ -39,6 +39,8 @@ class Ledger(QObject):
         return self.latest if self.latest and picture and self.latest.serial == picture.serial else None
 
     def _take_picture(self, picture: Picture) -> None:
+        if picture.run != self._player.wanted.run:
+            return
         if picture.serial != self._newest_serial:
             self._newest_serial = self._serial_at[picture.index] = picture.serial
             self.shown += 1

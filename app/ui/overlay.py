@@ -25,6 +25,7 @@ class TimingOverlay(QLabel):
         self._answered = monotonic()
         self._kernels: dict[str, dict[str, float]] = {}
         self._readback = self._compile = 0.0
+        self._first_run = 0
         self.setProperty("role", "overlay")
         self.setFont(QFont(["DejaVu Sans Mono", "Consolas", "Menlo", "monospace"]))
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
@@ -38,9 +39,12 @@ class TimingOverlay(QLabel):
 
     def _clear(self) -> None:
         self._fresh, self._kernels, self._compile = [], {}, 0.0
+        self._first_run = self._player.wanted.run
         self._arrivals.clear()
 
     def _take(self, picture: Picture) -> None:
+        if picture.run < self._first_run:  # of the scene before
+            return
         self._fresh.append(picture)
         self._answered = monotonic()
         self._arrivals.append(self._answered) if self._player.playing else self._arrivals.clear()

@@ -180,7 +180,7 @@ class Player(QObject):
             self.changed.emit()
         elif isinstance(message, Picture) and answered:
             self.picture, self._shown_slot = message, answered.slot
-            if message.diagnostics is not None and answered.run == self.wanted.run:
+            if message.diagnostics is not None and message.run == self.wanted.run:
                 self.diagnostics = message.diagnostics
             self._go_on(answered)  # first, so that the worker computes while the window paints
             self.shown.emit(message)

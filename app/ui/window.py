@@ -27,6 +27,7 @@ from simloupe.ui.export_dialog import ExportDialog
 from simloupe.ui.form import ParameterForm
 from simloupe.ui.header import Header
 from simloupe.ui.ledger import Ledger
+from simloupe.ui.notice import Notice
 from simloupe.ui.overlay import TimingOverlay
 from simloupe.ui.player import Player
 from simloupe.ui.scene_list import SceneList
@@ -64,8 +65,7 @@ class MainWindow(QMainWindow):
         self.comparison = ComparisonPanel(player, self.ledger)
         self.export_dialog = ExportDialog(player, self)
         self.conformance_dialog: ConformanceDialog | None = None
-        self.notice = theme.label(role="notice", wrap=True)
-        self.notice.hide()
+        self.notice = Notice()
         self.device_label, self._diagnostics = theme.label("Starting…"), theme.label(role="muted")
         self._lay_out()
         self._add_menus()
@@ -75,7 +75,7 @@ class MainWindow(QMainWindow):
         self.view.setFocus()
         self.header.export.clicked.connect(self.show_export)
         self.scenes.currentRowChanged.connect(lambda _: self.notice.hide())
-        player.noticed.connect(self._show_notice)
+        player.noticed.connect(self.notice.say)
         timer = QTimer(self, interval=_STATUS_MS)
         timer.timeout.connect(self.refresh_status)
         timer.start()
@@ -148,7 +148,7 @@ class MainWindow(QMainWindow):
             if chosen:
                 self.player.open(open_dump(path, name))
         except (InputError, OSError) as error:
-            self._show_notice(explained(error) or "")
+            self.notice.say(explained(error) or "")
 
     def refresh_status(self) -> None:
         player = self.player
@@ -159,10 +159,6 @@ class MainWindow(QMainWindow):
             for name, value in player.diagnostics.items()
         ]
         self._diagnostics.setText("   ·   ".join([f"  {player.wanted.scene.parameters.navigation_hint}", *figures]))
-
-    def _show_notice(self, text: str) -> None:
-        self.notice.setText(text)
-        self.notice.show()
 
     def _choose_scene(self) -> None:
         if chosen := QFileDialog.getOpenFileName(self, "Open scene", filter="Scenes and dumps (*.toml *.json)")[0]:

@@ -42,7 +42,7 @@ class RaymarchSimulation(PictureSimulation[RaymarchParameters]):
             shade(self.arithmetic, tuned_shape(), self.stage, self.values, self._balls, *size, scene.far)
 
     def _checked_channels(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys(("depth", *self.channels)))
+        return tuple(dict.fromkeys((*self.channels, "depth")))
 
     def show(self, index: int, channel: str, values: Numbers) -> None:
         self.seek(index)  # materials need the depth, which a stored shade does not hold

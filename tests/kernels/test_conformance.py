@@ -51,7 +51,8 @@ def test_starting_the_device_leaves_the_callers_subnormals_alone():
 
 
 def test_an_array_dropped_on_another_thread_is_freed_on_the_devices():
-    arrays, freed_on = [DeviceArray(4)], []
+    arrays, freed_on = [DeviceArray(4, np.int16)], []
+    probes.collatz_steps(EXACT, arrays[0], 4)  # a new variant, so the compiler sees this array
     weakref.finalize(arrays[0].ndarray, lambda: freed_on.append(threading.current_thread()))
     dropper = threading.Thread(target=arrays.clear)
     dropper.start()
