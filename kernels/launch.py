@@ -2,10 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from functools import cache
 from time import perf_counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import taichi as ti
 
@@ -17,8 +16,7 @@ from simloupe.kernels.arrays import DeviceArray
 _SETTERS = {id(Int): "set_arg_int", id(Word): "set_arg_uint", id(Float): "set_arg_float", id(Double): "set_arg_float"}
 
 
-@dataclass(frozen=True)
-class Shape:
+class Shape(NamedTuple):
     """How work is spread over threads. It changes a kernel's speed and never its result."""
 
     lanes: int  # independent items in one thread; on the CPU, LLVM turns 8 or more into vector instructions

@@ -24,12 +24,13 @@ POSITION, VELOCITY, ACCELERATION, POTENTIAL, EARLIER_POSITION, EARLIER_VELOCITY,
     17,
 )
 CHUNKS = 32
-_MANY_BODIES = 32768
+_FEW_BODIES, _MANY_BODIES = 8192, 32768
+_NARROW, _WIDE, _VECTOR = Shape(2, 128), Shape(6, 128), Shape(32, 1)
 
 
 def tuned_shape(tier: Tier, bodies: int) -> Shape:
     wide = bodies >= _MANY_BODIES and not tier.exact
-    return shape_for(cuda=Shape(6, 128) if wide else Shape(2, 128), cpu=Shape(32, 1))
+    return shape_for(cuda=_WIDE if wide else _NARROW, cpu=_VECTOR)
 
 
 @func
@@ -95,12 +96,47 @@ def _unpaired(first: Value, second: Value) -> Value:
     return ti.Vector([ti.bit_cast(halves[part], ti.f32) for part in ti.static(range(4))])
 
 
+@func
+def _chunk_sums(
+    tier: Static,
+    shape: Static,
+    softened: Static,
+    potential: Static,
+    state: Static,
+    tile: Static,
+    bodies: Value,
+    body: Value,
+    chunk: Value,
+    member: Value,
+    softening2: Value,
+) -> Value:
+    """A block takes one chunk of sources through its shared tile."""
+    target = [_load(state, POSITION + axis, bodies, body) for axis in ti.static(range(3))]
+    run = (bodies + CHUNKS - 1) // CHUNKS
+    start, stop = chunk * run, ti.min((chunk + 1) * run, bodies)
+    sums = [filled(shape.lanes, 0.0) for _ in ti.static(range(4))]
+    while start < stop:
+        other = ti.min(start + member, stop - 1)
+        mass = ti.select(start + member < stop, state[MASS * bodies + other], 0.0)
+        tile[member * 2] = _paired(state[POSITION * bodies + other], state[(POSITION + 1) * bodies + other])
+        tile[member * 2 + 1] = _paired(state[(POSITION + 2) * bodies + other], mass)
+        ti.simt.block.sync()
+        for group in range((ti.min(stop - start, shape.block) + 7) >> 3):  # massless padding adds nothing
+            for offset in ti.static(range(8)):
+                source = _unpaired(tile[group * 16 + offset * 2], tile[group * 16 + offset * 2 + 1])
+                _pull(tier, softened, potential, sums, target, source, softening2)
+        ti.simt.block.sync()
+        start += shape.block
+    return sums
+
+
 @Kernel
 def tiled_forces(
     tier: Static,
     shape: Static,
     softened: Static,
     potential: Static,
+    blocks: Static,
     state: Array,
     partial: Array,
     bodies: Int,
@@ -108,40 +144,32 @@ def tiled_forces(
     end: Int,
     softening2: Float,
 ) -> None:
-    """For CUDA: a block takes one chunk through shared memory, so that even few bodies fill the card."""
+    """For CUDA: each chunk has its own blocks, so that even few bodies fill the card.
+
+    The loops have fixed lengths and stride over the work: Taichi spends a whole launch on working out any other length.
+    """
     span = ti.static(shape.block * shape.lanes)
     ti.loop_config(block_dim=shape.block)
-    for thread in range((end - first + span - 1) // span * CHUNKS * shape.block):
+    for thread in range(ti.static(blocks * shape.block)):
         tile = ti.simt.block.SharedArray((shape.block * 2,), ti.u64)
         block, member = thread // shape.block, thread % shape.block
-        chunk = block % CHUNKS
-        body = ti.min(first + block // CHUNKS * span + member + lane_numbers(shape.lanes) * shape.block, end - 1)
-        target = [_load(state, POSITION + axis, bodies, body) for axis in ti.static(range(3))]
-        run = (bodies + CHUNKS - 1) // CHUNKS
-        stop = ti.min((chunk + 1) * run, bodies)
-        sums = [filled(shape.lanes, 0.0) for _ in ti.static(range(4))]
-        start = chunk * run
-        while start < stop:
-            other = ti.min(start + member, stop - 1)
-            mass = ti.select(start + member < stop, state[MASS * bodies + other], 0.0)
-            tile[member * 2] = _paired(state[POSITION * bodies + other], state[(POSITION + 1) * bodies + other])
-            tile[member * 2 + 1] = _paired(state[(POSITION + 2) * bodies + other], mass)
-            ti.simt.block.sync()
-            for group in range((ti.min(stop - start, shape.block) + 7) >> 3):  # massless padding adds nothing
-                for offset in ti.static(range(8)):
-                    source = _unpaired(tile[group * 16 + offset * 2], tile[group * 16 + offset * 2 + 1])
-                    _pull(tier, softened, potential, sums, target, source, softening2)
-            ti.simt.block.sync()
-            start += shape.block
-        for axis, lane in ti.static(ti.ndrange(3 + potential, shape.lanes)):
-            partial[(chunk * 4 + axis) * bodies + body[lane]] = sums[axis][lane]
+        while first + block // CHUNKS * span < end:
+            chunk = block % CHUNKS
+            body = ti.min(first + block // CHUNKS * span + member + lane_numbers(shape.lanes) * shape.block, end - 1)
+            sums = _chunk_sums(tier, shape, softened, potential, state, tile, bodies, body, chunk, member, softening2)
+            for axis, lane in ti.static(ti.ndrange(3 + potential, shape.lanes)):
+                partial[(chunk * 4 + axis) * bodies + body[lane]] = sums[axis][lane]
+            block += blocks
 
-    for thread in range((end - first) * (3 + potential)):
-        at = thread // (end - first) * bodies + first + thread % (end - first)
-        total = 0.0
-        for chunk in ti.static(range(CHUNKS)):
-            total = total + partial[chunk * 4 * bodies + at]
-        state[ACCELERATION * bodies + at] = total
+    for thread in range(ti.static(blocks * 16)):
+        item = thread
+        while item < (end - first) * (3 + potential):
+            at = item // (end - first) * bodies + first + item % (end - first)
+            total = 0.0
+            for chunk in ti.static(range(CHUNKS)):
+                total = total + partial[chunk * 4 * bodies + at]
+            state[ACCELERATION * bodies + at] = total
+            item += blocks * 16
 
 
 class ForcePass:
@@ -152,13 +180,14 @@ class ForcePass:
         self._softening2 = softening2
         tiled = device.current().is_cuda
         self._kernel = tiled_forces if tiled else forces
-        self._arrays = (state, DeviceArray(CHUNKS * 4 * self.bodies)) if tiled else (state,)
+        blocks = 1024 if self.bodies <= _FEW_BODIES else 16384
+        self._storage = (blocks, state, DeviceArray(CHUNKS * 4 * self.bodies)) if tiled else (state,)
 
     def __call__(self, tier: Tier, first: int, end: int, potential: bool = False) -> None:
         shape, softening2 = tuned_shape(tier, self.bodies), self._softening2
         # The unsoftened form is right for any softening. LLVM vectorises the CPU's potential in that form alone.
         softened = softening2 > 0 and not (potential and self._kernel is forces)
-        self._kernel(tier, shape, softened, potential, *self._arrays, self.bodies, first, end, softening2)
+        self._kernel(tier, shape, softened, potential, *self._storage, self.bodies, first, end, softening2)
 
 
 @Kernel

@@ -12,7 +12,7 @@ from simloupe.scenes.portable import fill, philox, sincos, sincos32, uniform
 
 _OLD_STARS, _YOUNG_STARS, _NEBULAE = (1.0, 0.55, 0.22), (0.22, 0.48, 1.25), (1.5, 0.25, 0.55)
 _COMPANION_SHARE = 5  # one body in this many
-_CORE_LIGHT = (1.0, 0.75, 0.45, 3.0)
+_CORE_LIGHT = (2.0, 1.5, 0.9, 6.0)
 
 
 @dataclass(frozen=True)
