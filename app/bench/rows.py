@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from simloupe.dumps.writer import versions
+from simloupe.dumps.metadata import versions
 
 Row = dict[str, Any]
 _COMMON = {"schema": "accy.versus/v2", "system": "simloupe"}

@@ -1,8 +1,10 @@
 """A dump's file names and its metadata."""
 
+import contextlib
 import hashlib
 import re
 from dataclasses import dataclass
+from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from typing import Any, Literal
 
@@ -40,6 +42,14 @@ class Metadata(BaseModel):
     checksums: list[str] = []
     diagnostics: list[dict[str, Any]] = []
     verdicts: list[dict[str, Any] | None] = []
+
+
+def versions() -> dict[str, str]:
+    found = {}
+    for package in ("simloupe", "taichi", "numpy"):
+        with contextlib.suppress(PackageNotFoundError):
+            found[package] = version(package)
+    return found
 
 
 def checksum(frame: Numbers) -> str:

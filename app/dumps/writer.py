@@ -10,15 +10,14 @@ import os
 import shutil
 import zipfile
 from collections.abc import Mapping
-from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
 from time import monotonic
 from typing import Any, Self
 
 import numpy as np
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
-from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata, checksum, partial
+from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata, checksum, partial, versions
 from simloupe.dumps.reader import Dump, open_dump
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.oracle import Numbers
@@ -34,12 +33,14 @@ def write_synced(path: Path, content: Any) -> None:
         os.fsync(file.fileno())
 
 
-def versions() -> dict[str, str]:
-    found = {}
-    for package in ("simloupe", "taichi", "numpy"):
-        with contextlib.suppress(PackageNotFoundError):
-            found[package] = version(package)
-    return found
+def exclusive(path: Path, what: str) -> BaseFileLock:
+    """Takes a lock that the system gives up when its process dies."""
+    lock = FileLock(path, timeout=0)
+    try:
+        lock.acquire()
+    except Timeout:
+        raise InputError(f"Another export is writing {what}. Wait for it, or choose another place.") from None
+    return lock
 
 
 class DumpWriter:
@@ -48,7 +49,6 @@ class DumpWriter:
     def __init__(self, directory: Path, scene: Scene, channel: str, tier: str, verify: str) -> None:
         self.files = Files(directory, scene.name)
         self._scene = scene
-        self._lock = FileLock(self.files.lock, timeout=0)
         self._begun = False
         self._next_save = 0.0
         self.metadata = Metadata(
@@ -66,13 +66,7 @@ class DumpWriter:
 
     def __enter__(self) -> Self:
         self.files.directory.mkdir(parents=True, exist_ok=True)
-        try:
-            self._lock.acquire()
-        except Timeout:
-            raise InputError(
-                f"Another export is writing {self.files.workload} in {self.files.directory}. "
-                "Wait for it, or choose another folder."
-            ) from None
+        self._lock = exclusive(self.files.lock, f"{self.files.workload} in {self.files.directory}")
         return self
 
     def __exit__(self, failure: type[BaseException] | None, *_: object) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.dumps.metadata import partial
+from simloupe.dumps.writer import exclusive
 from simloupe.export.job import Pictures
 from simloupe.scenes.errors import InputError
 
@@ -39,6 +40,7 @@ class _Video:
         self.path = path
         self._scratch = partial(path).absolute()  # so that FFmpeg cannot take a name for an option or a protocol
         self._scratch.mkdir(parents=True, exist_ok=True)
+        self._lock = exclusive(self._scratch / "lock", str(path))
         self._stream, self._frames = self._scratch / stream_name, 0
         settings: dict[str, Any] = {"format": "FFMPEG", "macro_block_size": 1, "quality": None} | options
         self._writer = imageio.get_writer(self._stream, ffmpeg_log_level="fatal", **settings)
@@ -66,6 +68,7 @@ class _Video:
 
     def close(self) -> None:
         self._writer.close()
+        self._lock.release()
         shutil.rmtree(self._scratch, ignore_errors=True)
 
 

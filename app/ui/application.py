@@ -21,7 +21,7 @@ from simloupe.ui.player import Player
 if TYPE_CHECKING:
     from simloupe.ui.window import MainWindow
 
-_SCREENSHOT_FRAMES = 20  # played first, so that the overlay and the plot have something to show
+_SCREENSHOT_FRAMES = 8  # played first, so that the overlay and the plot have something to show
 
 
 @contextmanager
@@ -57,10 +57,12 @@ def _photograph(window: "MainWindow", path: Path) -> int:
     player, ledger, problems = window.player, window.ledger, list[str]()
 
     def look() -> None:
-        if problems or (not player.playing and player.wanted.settled and not player.busy and ledger.current):
+        gave_up = problems and (player.wanted.dump is None or len(set(problems)) >= player.frames)
+        if gave_up or (not player.playing and player.wanted.settled and not player.busy and ledger.current):
             QApplication.exit(0)
-        elif player.playing and (ledger.shown >= min(_SCREENSHOT_FRAMES, player.frames) or ledger.checked > 4):
+        elif player.playing and player.picture and ledger.shown >= min(_SCREENSHOT_FRAMES, player.frames):
             player.set_playing(False)
+            player.seek(player.picture.index)
 
     player.noticed.connect(problems.append)
     timer = QTimer(interval=20)
@@ -68,8 +70,10 @@ def _photograph(window: "MainWindow", path: Path) -> int:
     timer.start()
     if status := QApplication.exec():
         return status
-    if problems:
+    if not ledger.current:
         raise InputError(problems[0])
+    for problem in dict.fromkeys(problems):
+        print(problem, file=sys.stderr)
     for refresh in (window.overlay.refresh, window.verification.refresh, window.refresh_status):
         refresh()
     timer.stop()

@@ -42,6 +42,7 @@ class Player(QObject):
         scene = source.scene if isinstance(source, Dump) else source
         self.wanted = Request(scene, scene.parameters.picture_channel, tier=tier)
         self._under_way: Request | None = None
+        self._superseded: Request | None = None
         self._stale = True
         self._shown_slot = 0
         self._next_frame_at = 0.0
@@ -148,7 +149,8 @@ class Player(QObject):
         self.restarted.emit()
 
     def _refresh(self) -> None:
-        if self._under_way and not self._stale:
+        if self._under_way and self._under_way is not self._superseded:
+            self._superseded = self._under_way
             self.link.child.send(Supersede())
         self._stale = True
         self._send()

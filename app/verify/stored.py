@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from simloupe.dumps.metadata import checksum
+from simloupe.dumps.metadata import checksum, versions
 from simloupe.dumps.reader import Dump
 from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Numbers, Oracle, OutOfReachError
 from simloupe.verify.sampling import affordable_cells
@@ -37,7 +37,8 @@ def needs_rerun(dump: Dump) -> bool:
 
 def reruns_alike(dump: Dump, backend: str, device: str) -> bool:
     """Whether making the run again here must give the same bytes."""
-    return dump.tier == "exact" or (dump.metadata.backend, dump.metadata.device) == (backend, device)
+    made = dump.metadata
+    return dump.tier == "exact" or (made.backend, made.device, made.versions) == (backend, device, versions())
 
 
 def verify(dump: Dump, indices: Sequence[int], backend: str) -> Iterator[Finding]:

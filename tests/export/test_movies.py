@@ -99,11 +99,13 @@ def test_encode_names_a_missing_frame_and_uses_the_rest(cli, tmp_path):
 
 def test_a_stopped_export_keeps_the_old_movie_and_a_resumed_one_makes_it_whole(cli, tmp_path):
     (movie := tmp_path / "a.gif").write_bytes(b"the old movie")
-    arguments = ["dump", *small_arguments(DISK), "--size", "64x48", "--frames", 200, "--dir", tmp_path, "--gif", movie]
+    arguments = ["dump", *small_arguments(DISK), "--size", "64x48", "--frames", 400, "--dir", tmp_path, "--gif", movie]
     export = spawn(*arguments)
     wait_for((tmp_path / f"{DISK}-f0005.f32").exists)
+    second = cli(*arguments, "--resume")
+    assert second.status == 2 and "Another export" in second.err and (tmp_path / ".a.gif.partial").exists()
     export.send_signal(signal.SIGTERM)
     export.communicate()
     assert movie.read_bytes() == b"the old movie" and not list(tmp_path.glob(".*.partial"))
     assert cli(*arguments, "--resume").status == 0
-    assert len(gif_frames(movie)[1]) == 200
+    assert len(gif_frames(movie)[1]) == 400

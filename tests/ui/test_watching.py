@@ -6,7 +6,7 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 
 from simloupe.scenes.registry import presets
-from support import DISK, MANDELBROT, SMALL, computed, small, spawn, wait_for
+from support import DISK, MANDELBROT, SMALL, computed, small, small_arguments, spawn, wait_for
 
 
 @pytest.mark.parametrize("name", SMALL)
@@ -100,6 +100,7 @@ def test_the_overlay_shows_each_kernel_apart_from_compile_and_readback(driver):
 def test_a_long_request_is_dropped_for_a_newer_one(driver):
     driver.show(small(DISK, substeps=10_000, frames=100_000))
     driver.player.seek(99_999)
+    driver.player.annotate(probe=(0.5, 0.5))  # as when the mouse crosses the view
     driver.show(small(MANDELBROT), 2)
     assert driver.player.picture.size == "203 × 203"
 
@@ -123,3 +124,11 @@ def test_screenshot_saves_the_checked_window_and_exits(tmp_path):
     assert (run.returncode, out) == (0, "") and "Traceback" not in errors
     green = (imageio.imread(tmp_path / "window.png")[..., :3] == (0x2F, 0xBF, 0x71)).all(axis=-1)
     assert green.sum() > 5000
+
+
+def test_play_names_a_missing_frame_and_shows_the_rest(cli, tmp_path):
+    cli("dump", *small_arguments(DISK), "--dir", tmp_path, "--frames", 3)
+    (tmp_path / f"{DISK}-f0000.f32").unlink()
+    run = spawn("play", tmp_path, "--screenshot", tmp_path / "window.png")
+    _, errors = run.communicate()
+    assert run.returncode == 0 and "f0000.f32 is missing" in errors and (tmp_path / "window.png").exists()
