@@ -31,6 +31,7 @@ def main(arguments: list[str] | None = None) -> None:
     arguments = sys.argv[1:] if arguments is None else arguments
     if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
         arguments = ["gui", *arguments]
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for a pipe that is not UTF-8
     try:
         app(arguments, prog_name="simloupe")
     except Exception as error:

@@ -54,18 +54,22 @@ def dump(
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace this workload's files.")] = False,
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or `local`.")] = None,
     backend: options.BackendOption = Backend.auto,
-    tier: options.TierOption = Tier.exact,
+    tier: Annotated[Tier | None, typer.Option("--math-tier", help="exact, unless SCENE is a fast dump.")] = None,
     size: options.SizeOption = None,
     assignments: options.SetOption = None,
 ) -> None:
     """Write a scene's frames as raw float32, and as movies."""
+    from simloupe.dumps.reader import open_dump
     from simloupe.export.job import Job, Pictures
 
     chosen = options.chosen_scene(scene, size, assignments, frames=frames, dt=dt)
     pictures = Pictures(
         gif, mp4, png, fps, options.parse_size(movie_size) if movie_size else None, supersample, channel
     )
-    how = (tier.value, backend.value, verify.value, resume, overwrite, cluster)
+    if Path(scene).suffix.lower() == ".json":  # made again as it was made
+        earlier = open_dump(Path(scene).parent, Path(scene).stem)
+        channel, tier = channel or earlier.channel, tier or Tier(earlier.tier)
+    how = ((tier or Tier.exact).value, backend.value, verify.value, resume, overwrite, cluster)
     job = Job(chosen, directory, chosen.channel(channel), pictures, *how)
     from simloupe.export.run import export
 

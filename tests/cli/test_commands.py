@@ -15,6 +15,11 @@ from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS, small_arguments, s
 ROOT = Path(__file__).parents[2]
 
 
+def test_output_survives_a_pipe_that_is_not_utf_8():
+    run = spawn("list", env=os.environ | {"PYTHONIOENCODING": "ascii"})
+    assert "wos_disk" in run.communicate()[0] and run.returncode == 0
+
+
 def test_list_names_every_preset(cli):
     assert {line.split()[0] for line in cli("list").out.splitlines()} == set(SMALL) == set(simloupe.presets())
     assert "camera.fov = 40" in cli("list", DISK).out

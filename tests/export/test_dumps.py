@@ -50,7 +50,8 @@ def test_the_format(cli, tmp_path, name, keys, cells):
 
 
 def test_a_dump_opens_as_a_scene_and_makes_itself_again(cli, tmp_path):
-    cli("dump", *small_arguments(DISK), "--dir", tmp_path / "a", "--frames", 3, "--dt", 1e-4)
+    recipe = ["--frames", 3, "--dt", 1e-4, "--channel", "acceleration", "--math-tier", "fast"]
+    cli("dump", *small_arguments(DISK), "--dir", tmp_path / "a", *recipe)
     assert cli("dump", tmp_path / "a" / f"{DISK}.json", "--dir", tmp_path / "b").status == 0
     assert frame_bytes(tmp_path / "a") == frame_bytes(tmp_path / "b") != {}
 
