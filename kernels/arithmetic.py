@@ -55,7 +55,9 @@ def filled(lanes: int, value: Value) -> Value:
 
 
 def _hidden_zero() -> Value:
-    return ti.cast(ti.global_thread_idx(), ti.u32) >> 30  # no grid has 2³⁰ threads, but no compiler knows that
+    """n·(n + 1) is even, which Taichi's LLVM cannot see. It does see a thread number's range, so high bits won't do."""
+    thread = ti.cast(ti.global_thread_idx(), ti.u32)
+    return thread * (thread + 1) & 1
 
 
 def _hidden_divisor(numerator: Value, divisor: Value) -> Value:

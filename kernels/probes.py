@@ -42,7 +42,8 @@ def _operate(name: str, tier: Tier, a: Value, b: Value) -> Value:
 
 
 @Kernel
-def elementwise(tier: Static, name: Static, a: Array, b: Array, out: Array, count: Int) -> None:
+def elementwise(tier: Static, name: Static, a: Array, b: Array, out: Array, count: Static) -> None:
+    """The count is static because the optimiser knows most, and so rewrites most, in a loop of fixed length."""
     for at in range(count):
         out[at] = _operate(name, tier, a[at], b[at])
 

@@ -1,14 +1,12 @@
-"""Keeping the preview's frame rate: its resolution, and how often it is checked."""
+"""Choosing the preview's resolution so that it keeps its frame rate."""
 
 import math
-from time import monotonic
 
 from simloupe.engine.messages import Request
 from simloupe.engine.ring import MAX_PIXELS
 from simloupe.scenes.parameters import MAX_SIDE, clamped
 
 Size = tuple[int, int]
-_CHECKS_A_SECOND, _CHECKS_IN_A_BURST = 61, 3
 _SUPERSAMPLE = 2
 _LEAST_SCALE, _LEAST_CANVAS_SCALE = 0.2, 0.55
 
@@ -16,20 +14,6 @@ _LEAST_SCALE, _LEAST_CANVAS_SCALE = 0.2, 0.55
 def _scaled(size: Size, scale: float) -> Size:
     scale = min(scale, MAX_SIDE / max(size))
     return max(round(size[0] * scale), 1), max(round(size[1] * scale), 1)
-
-
-class CheckAllowance:
-    """Every frame is checked at up to a display's rate. Played faster, those that no display shows are skipped."""
-
-    def __init__(self) -> None:
-        self._due = 0.0
-
-    def take(self) -> bool:
-        now = monotonic()
-        if now < self._due:
-            return False
-        self._due = max(self._due, now - _CHECKS_IN_A_BURST / _CHECKS_A_SECOND) + 1 / _CHECKS_A_SECOND
-        return True
 
 
 class Pacer:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from simloupe.engine.checkers import Check, Report
 from simloupe.engine.faults import with_fault
 from simloupe.engine.messages import Layer, Picture, Place, Request
-from simloupe.engine.pacing import CheckAllowance, Pacer, Size
+from simloupe.engine.pacing import Pacer, Size
 from simloupe.engine.ring import Ring
 from simloupe.engine.timeline import Timeline
 from simloupe.kernels import device, timing
@@ -43,7 +43,6 @@ class Studio:
         self._asked: set[tuple[bool, int | None]] = set()  # the checks of this frame that have been submitted
         self._report: Report | None = None
         self._diagnosed = 0.0
-        self._allowance = CheckAllowance()
 
     def note(self, report: Report) -> None:
         """Called from the checkers' threads. A frame's error map is not given up for a later, sampled check of it."""
@@ -77,7 +76,7 @@ class Studio:
             try:
                 self._paint(request, simulation, canvas, request.tier, layers)
                 projection = cache(lambda: simulation.projection(request.channel, canvas[0] / canvas[1]))
-                if (request.checking or request.whole) and (request.settled or self._allowance.take()):
+                if request.checking or request.whole:
                     yield from self._check(request, scene, simulation, projection)
             finally:
                 if sound is not None:

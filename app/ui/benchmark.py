@@ -13,6 +13,8 @@ from simloupe.ui.application import open_window
 from simloupe.ui.window import MainWindow
 
 _SECONDS = 4
+# For each metric: the most frames a second, and whether they are checked.
+_MODES = {"paced_frame_ns": (60, True), "frame_ns": (None, True), "unchecked_frame_ns": (None, False)}
 
 
 def _run_until(window: MainWindow, done: Callable[[], bool]) -> list[int]:
@@ -37,6 +39,7 @@ def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
     player, ledger, arrivals = window.player, window.ledger, list[int]()
     if scene.parameters.frames == 1:
         raise InputError(f"{scene.name} has one frame, so there is nothing to play. Add --set frames=100.")
+    player.rate = None
     player.open(scene)
     player.want(tier=tier)
 
@@ -50,7 +53,7 @@ def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
 
     player.shown.connect(note_arrival)
     gaps = play()  # compiles every kernel that the timed runs will meet
-    for checking in (True, False):
+    for metric, (player.rate, checking) in _MODES.items():
         player.want(checking=checking)
         gaps += play()
         if checking and (ledger.failed or not ledger.checked):
@@ -62,7 +65,7 @@ def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
         rate = (len(arrivals) - 1) * 1e9 / (arrivals[-1] - arrivals[0])
         note = f"{rate:.1f} frames/s, ending at {player.picture.size}; {ledger.checked} of {ledger.shown} checked"
         intervals = [later - earlier for earlier, later in pairwise(arrivals)]
-        yield timing_row(scene.name, "frame_ns" if checking else "unchecked_frame_ns", tier, intervals, note=note)
+        yield timing_row(scene.name, metric, tier, intervals, note=note)
     else:
         yield timing_row(scene.name, "longest_stall_ns", tier, [max(gaps)], note="compiling included")
     player.shown.disconnect(note_arrival)
@@ -71,7 +74,6 @@ def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
 
 def window_rows(scenes: list[Scene], tiers: list[str], backend: str, size: tuple[int, int]) -> Iterator[Row]:
     with open_window(scenes[0], backend, tiers[0]) as window:
-        window.player.rate = None
         window.view.setFixedSize(*size)
         _run_until(window, lambda: window.player.ready is not None)
         assert window.player.ready

@@ -17,6 +17,7 @@ from simloupe.scenes.scene import Scene
 from simloupe.ui.link import Link
 
 _SETTLE_MS = 180
+_CHECKS_A_SECOND_FLAT_OUT = 30
 _MOST_DEATHS, _DEATHS_SECONDS = 3, 30.0
 
 
@@ -45,7 +46,7 @@ class Player(QObject):
         self._superseded: Request | None = None
         self._stale = True
         self._shown_slot = 0
-        self._next_frame_at = 0.0
+        self._next_frame_at = self._next_check_at = 0.0
         self._deaths: deque[float] = deque(maxlen=_MOST_DEATHS)
         self._settle_timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settle_timer.timeout.connect(self._settle)
@@ -158,7 +159,16 @@ class Player(QObject):
     def _send(self) -> None:
         if self._stale and not self.busy:
             self._under_way, self._stale = replace(self.wanted, slot=(self._shown_slot + 1) % SLOTS), False
+            if self.playing and self.rate is None:
+                self._under_way = replace(self._under_way, checking=self.wanted.checking and self._check_is_due())
             self.link.child.send(self._under_way)
+
+    def _check_is_due(self) -> bool:
+        """Flat out, frames outrun any display, and checking them all would cost up to a third of the rate."""
+        due = monotonic() >= self._next_check_at
+        if due:
+            self._next_check_at = monotonic() + 1 / _CHECKS_A_SECOND_FLAT_OUT
+        return due
 
     def _settle(self) -> None:
         if not self.playing:
