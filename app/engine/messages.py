@@ -88,3 +88,7 @@ class Checked:
     note: str = ""  # why there is no verdict, or what it does not cover
     readings: tuple[Reading, ...] = ()  # under the cursor
     mapped: bool = False  # the worker now holds this frame's error map
+
+    def replaces(self, other: "Checked") -> bool:
+        """A later frame's check does. A frame's error map is not given up for a later, sampled check of it."""
+        return (self.serial, self.mapped) >= (other.serial, other.mapped)

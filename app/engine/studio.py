@@ -45,10 +45,9 @@ class Studio:
         self._diagnosed = 0.0
 
     def note(self, report: Report) -> None:
-        """Called from the checkers' threads. A frame's error map is not given up for a later, sampled check of it."""
+        """Called from the checkers' threads."""
         held = self._report
-        rank = (report.checked.serial, report.checked.mapped)
-        if held is None or rank >= (held.checked.serial, held.checked.mapped):
+        if held is None or report.checked.replaces(held.checked):
             self._report = report
 
     def forget(self) -> None:

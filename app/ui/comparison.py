@@ -1,12 +1,12 @@
 """Exact against fast."""
 
-from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
 
 from simloupe.ui import theme
 from simloupe.ui.error_plot import ErrorPlot
 from simloupe.ui.ledger import Ledger
 from simloupe.ui.player import Player
+from simloupe.ui.timers import every
 
 _MODES = {"off": "Off", "split": "Split view", "difference": "Difference map"}
 _REFRESH_MS = 200
@@ -28,9 +28,7 @@ class ComparisonPanel(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         for widget in (self.mode, self.plot, self.summary):
             layout.addWidget(widget)
-        timer = QTimer(self, interval=_REFRESH_MS)
-        timer.timeout.connect(self.refresh)
-        timer.start()
+        every(_REFRESH_MS, self.refresh, self)
         self.refresh()
 
     def refresh(self) -> None:

@@ -52,7 +52,7 @@ class Ledger(QObject):
 
     def _take_check(self, checked: Checked) -> None:
         latest, verdict = self.latest, checked.verdict
-        if latest is None or (checked.serial, checked.mapped) >= (latest.serial, latest.mapped):
+        if latest is None or checked.replaces(latest):
             self.latest = checked
         if verdict is None:
             return

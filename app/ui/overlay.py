@@ -3,12 +3,13 @@
 from collections import defaultdict, deque
 from time import monotonic
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QLabel, QWidget
 
 from simloupe.engine.messages import Picture
 from simloupe.ui.player import Player
+from simloupe.ui.timers import every
 
 _REFRESH_MS = 250
 _SECONDS_UNTIL_BUSY = 0.6
@@ -32,9 +33,7 @@ class TimingOverlay(QLabel):
         self.move(12, 12)
         player.shown.connect(self._take)
         player.opened.connect(self._clear)
-        timer = QTimer(self, interval=_REFRESH_MS)
-        timer.timeout.connect(self.refresh)
-        timer.start()
+        every(_REFRESH_MS, self.refresh, self)
         self.refresh()
 
     def _clear(self) -> None:

@@ -1,13 +1,14 @@
 """Play, step and the timeline."""
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QSlider, QVBoxLayout, QWidget
 
 from simloupe.ui import theme
 from simloupe.ui.ledger import Ledger
 from simloupe.ui.player import Player
+from simloupe.ui.timers import every
 
 _RATES = {"15 fps": 15, "30 fps": 30, "60 fps": 60, "Flat out": None}
 _REFRESH_MS = 50
@@ -67,9 +68,7 @@ class Transport(QWidget):
         row.addWidget(self._counter)
         row.addWidget(rate)
         player.changed.connect(self._follow)
-        timer = QTimer(self, interval=_REFRESH_MS)
-        timer.timeout.connect(self._follow)
-        timer.start()
+        every(_REFRESH_MS, self._follow, self)
         self._follow()
 
     def _follow(self) -> None:

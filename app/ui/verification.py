@@ -1,6 +1,6 @@
 """The verification panel."""
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
 from simloupe.engine.faults import FAULTS
@@ -9,6 +9,7 @@ from simloupe.ui import theme
 from simloupe.ui.error_plot import ErrorPlot
 from simloupe.ui.ledger import Ledger
 from simloupe.ui.player import Player
+from simloupe.ui.timers import every
 from simloupe.ui.view import View
 from simloupe.verify.verdict import Verdict
 
@@ -56,9 +57,7 @@ class VerificationPanel(QWidget):
         player.changed.connect(self._follow_controls)
         player.checked.connect(self._take_check)
         player.shown.connect(self._take_picture)
-        timer = QTimer(self, interval=_REFRESH_MS)
-        timer.timeout.connect(self.refresh)
-        timer.start()
+        every(_REFRESH_MS, self.refresh, self)
         self.refresh()
 
     def _inspect(self, **changes: object) -> None:

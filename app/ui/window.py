@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import (
     QFileDialog,
@@ -31,6 +31,7 @@ from simloupe.ui.notice import Notice
 from simloupe.ui.overlay import TimingOverlay
 from simloupe.ui.player import Player
 from simloupe.ui.scene_list import SceneList
+from simloupe.ui.timers import every
 from simloupe.ui.transport import Transport
 from simloupe.ui.verification import VerificationPanel
 from simloupe.ui.view import View
@@ -76,9 +77,7 @@ class MainWindow(QMainWindow):
         self.header.export.clicked.connect(self.show_export)
         self.scenes.currentRowChanged.connect(lambda _: self.notice.hide())
         player.noticed.connect(self.notice.say)
-        timer = QTimer(self, interval=_STATUS_MS)
-        timer.timeout.connect(self.refresh_status)
-        timer.start()
+        every(_STATUS_MS, self.refresh_status, self)
 
     def _lay_out(self) -> None:
         left = _column("Scenes", self.scenes, "Parameters", self.form, stretched=self.form)
