@@ -62,7 +62,8 @@ def _photograph(window: "MainWindow", path: Path) -> int:
             QApplication.exit(0)
         elif player.playing and player.picture and ledger.shown >= min(_SCREENSHOT_FRAMES, player.frames):
             player.set_playing(False)
-            player.seek(player.picture.index)
+            if player.wanted.dump is not None:  # the frame under way may be one that cannot be read
+                player.seek(player.picture.index)
 
     player.noticed.connect(problems.append)
     timer = QTimer(interval=20)
