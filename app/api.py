@@ -37,7 +37,7 @@ def frames(
     for name, given, known in (("tier", tier, ("exact", "fast")), ("backend", backend, ("auto", "cuda", "cpu"))):
         if given not in known:
             raise InputError(f"There is no {name} {given!r}. Choose from {', '.join(known)}.")
-    opened = registry.open_scene(scene).with_settings(settings or {})
+    opened = registry.open_scene(scene, settings)
     wanted = opened.channel(channel)
     device.start(backend)
     simulation = opened.simulation(tier, [wanted])

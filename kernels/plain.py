@@ -4,7 +4,7 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static
 from simloupe.kernels.launch import Kernel
-from simloupe.kernels.nbody import ACCELERATION, MASS
+from simloupe.kernels.nbody.direct import ACCELERATION, MASS
 
 
 @Kernel

@@ -8,8 +8,8 @@ from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Int, Static, Value, traced
 from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.launch import Kernel
+from simloupe.kernels.nbody.splat import bilinear
 from simloupe.kernels.philox import philox
-from simloupe.kernels.splat import bilinear
 
 _OPERATIONS: dict[str, Callable[[Tier, Value, Value], Value]] = {
     "add": lambda tier, a, b: a + b,

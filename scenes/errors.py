@@ -1,4 +1,4 @@
-"""The error that users can mend."""
+"""The errors that users can mend."""
 
 import errno
 
@@ -7,9 +7,24 @@ class InputError(ValueError):
     """Bad input, or a file that cannot be read or written. The message names the cause and the fix."""
 
 
+class PlacedError(InputError):
+    """A mistake in an expression. Lines and columns count from 1."""
+
+    def __init__(self, reason: str, line: int, column: int, key: str = "") -> None:
+        super().__init__(reason, line, column, key)
+        self.reason, self.line, self.column, self.key = reason, line, column, key
+
+    def __str__(self) -> str:
+        return f"{self.key}{', ' * bool(self.key)}line {self.line}, column {self.column}: {self.reason}"
+
+
+class RunError(Exception):
+    """A run cannot go on. The message says when and why; the frames before it stand."""
+
+
 def explained(error: BaseException) -> str | None:
     """The message for an error that the user can mend, or None for any other."""
-    if isinstance(error, InputError):
+    if isinstance(error, InputError | RunError):
         return str(error)
     if isinstance(error, MemoryError):
         return f"Memory ran out. {error} Choose a smaller size or fewer bodies."

@@ -1,12 +1,18 @@
 """Parameters, declared once. Scene files, `--set`, the window's form and a dump's recipe all come from these."""
 
 import copy
+import hashlib
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Any, ClassVar, Self
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field
+
+if TYPE_CHECKING:
+    from simloupe.scenes.tools import Plot, Tool
 
 MAX_SIDE = 8192
 MAX_FRAMES = 100_000
@@ -15,6 +21,23 @@ _DEGREES_FOR_A_VIEW = 150
 
 def parameter(default: Any, help: str, low: float | None = None, high: float | None = None, unit: str = "") -> Any:
     return Field(default, description=help, ge=low, le=high, json_schema_extra={"unit": unit})
+
+
+def expression(default: str, help: str) -> Any:
+    """A parameter that the window edits as lines of code. Its validator raises `PlacedError` for a mistake."""
+    return Field(default, description=help, json_schema_extra={"unit": "", "code": True})
+
+
+def file_digest(path: str) -> str:
+    """Identifies an attached file by its content, wherever it lies. A good key for caching what is read from it."""
+    status = Path(path).stat()
+    return _digest(path, status.st_mtime_ns, status.st_size)
+
+
+@lru_cache(maxsize=16)
+def _digest(path: str, _modified: int, _size: int) -> str:
+    with Path(path).open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def clamped(value: float, low: float, high: float) -> float:
@@ -99,7 +122,12 @@ class Parameters(Group):
     paced_by_frames: ClassVar[bool] = False  # `frames` changes every frame, not only how many there are
     fills_view: ClassVar[bool] = False  # any shape of picture is a fair view, so the preview takes the window's
     presentation: ClassVar[frozenset[str]] = frozenset()  # keys that change pictures and never a frame's numbers
+    # Keys that hold a file's path, or "". The path is made absolute on opening, and a dump keeps a copy of the file.
+    attached: ClassVar[tuple[str, ...]] = ()
     navigation_hint: ClassVar[str] = "Drag to pan, scroll to zoom"
+    flat: ClassVar[bool] = True  # a gesture slides and scales the picture, so the old one can stand in for the new
+    tools: ClassVar[tuple["Tool", ...]] = ()
+    plots: ClassVar[tuple["Plot", ...]] = ()
 
     frames: int = parameter(120, "Length of the run.", 1, MAX_FRAMES)
     width: int = parameter(1280, "Width of a picture.", 1, MAX_SIDE, "pixels")
@@ -135,7 +163,12 @@ class Parameters(Group):
     def numeric_settings(self) -> dict[str, Any]:
         """The settings that decide a frame's numbers."""
         ignored = self.presentation | (set() if self.paced_by_frames else {"frames"})
-        return self.model_dump(mode="json", exclude=set(ignored))
+        settings = self.model_dump(mode="json", exclude=set(ignored))
+        return settings | {key: file_digest(settings[key]) for key in self.attached if settings[key]}
+
+    def cells_to_check(self, index: int) -> int:
+        """The most cells that the oracle can afford in the routine check of a frame."""
+        return self.cells
 
     def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
         """The settings, and the frame to show, after a drag or a zoom."""

@@ -16,7 +16,8 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 
 import simloupe.scenes
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.scene import SCENE_VERSION, Model, Scene, suggestion
+from simloupe.scenes.formats import ANY_SUFFIX, FileFormat, Imported
+from simloupe.scenes.scene import SCENE_VERSION, Model, Scene, flattened, suggestion
 
 DEFAULT_PRESET = "nbody_galaxy"
 _MAX_FILE_BYTES = 1 << 20
@@ -30,29 +31,43 @@ class _Heading(BaseModel):
     kind: str
     version: int = SCENE_VERSION
     classic: bool = False
+    model: str = ""
     title: str = ""
     description: str = ""
     preview: dict[str, dict[str, Any]] = {}
 
 
-@cache
-def models() -> dict[tuple[str, bool], Model]:
+def _offered(name: str) -> list[Any]:
     folders = (module.name for module in pkgutil.iter_modules(simloupe.scenes.__path__) if module.ispkg)
-    found = (model for folder in folders for model in importlib.import_module(f"simloupe.scenes.{folder}").MODELS)
-    return {(model.kind, model.classic): model for model in found}
+    return [
+        one for folder in folders for one in getattr(importlib.import_module(f"simloupe.scenes.{folder}"), name, ())
+    ]
+
+
+@cache
+def models() -> list[Model]:
+    return _offered("MODELS")
+
+
+@cache
+def file_formats() -> list[FileFormat]:
+    return _offered("FORMATS")
 
 
 @cache
 def presets() -> dict[str, Scene]:
     """The default first, and the classic workloads last."""
-    entries = (entry for entry in files("simloupe.assets.presets").iterdir() if entry.name.endswith(".toml"))
-    scenes = [from_recipe(Path(entry.name).stem, _parsed(entry.read_text("utf-8"))) for entry in entries]
-    scenes.sort(key=lambda scene: (scene.model.classic, scene.model.kind != "nbody", scene.name))
+    folder = Path(str(files("simloupe.assets.presets")))
+    scenes = [from_recipe(path.stem, _parsed(path.read_text("utf-8")), folder) for path in folder.glob("*.toml")]
+    scenes.sort(key=lambda scene: (scene.model.classic, scene.name != DEFAULT_PRESET, scene.model.kind, scene.name))
     return {scene.name: scene for scene in scenes}
 
 
-def from_recipe(name: str, recipe: Mapping[str, Any]) -> Scene:
-    kinds = sorted({kind for kind, _ in models()})
+def from_recipe(
+    name: str, recipe: Mapping[str, Any], folder: Path = Path(), settings: Mapping[str, Any] | None = None
+) -> Scene:
+    """Paths in the recipe start from `folder`. The user's `settings` are judged with it, since one may mend it."""
+    kinds = sorted({model.kind for model in models()})
     if "kind" not in recipe:
         raise InputError(f"There is no 'kind'. Add one of {', '.join(kinds)}, as in kind = \"{kinds[0]}\".")
     try:
@@ -62,29 +77,50 @@ def from_recipe(name: str, recipe: Mapping[str, Any]) -> Scene:
         raise InputError(f"{problem['loc'][0]} cannot be used: {problem['msg']}.") from None
     if heading.version > SCENE_VERSION:
         raise InputError(f"The scene's format is version {heading.version}. Upgrade Simloupe to open it.")
-    model = models().get((heading.kind.lower(), heading.classic))
-    if model is None:
+    if heading.kind.lower() not in kinds:
         raise InputError(f"There is no kind {heading.kind!r}. {suggestion(heading.kind, kinds)}")
-    scene = Scene(name, model, model.parameters(), heading.title or name, heading.description)
-    scene = scene.with_settings(heading.model_extra or {})
-    for preferred in heading.preview.values():
+    model, settings = _model_for(heading), settings or {}
+    own = dict(flattened(heading.model_extra or {}))
+    own |= {key: folder / str(own[key]) for key in model.parameters.attached if own.get(key)}
+    # Not validated: a model need not have usable defaults.
+    blank = Scene(name, model, model.parameters.model_construct(), heading.title or name, heading.description)
+    scene = blank.with_settings(own | dict(flattened(settings)))
+    preview = {
+        backend: {key: value for key, value in flattened(preferred) if key not in dict(flattened(settings))}
+        for backend, preferred in heading.preview.items()
+    }
+    for preferred in preview.values():
         scene.with_settings(preferred)  # refuses a bad one now, on whichever back end
-    return replace(scene, preview=heading.preview)
+    return replace(scene, preview=preview)
 
 
-def open_scene(source: str | Path) -> Scene:
-    """A preset's name, a scene file, or a dump's metadata."""
+def _model_for(heading: _Heading) -> Model:
+    """The one that is named, or else the first that knows the most of the file's keys."""
+    kin = [model for model in models() if (model.kind, model.classic) == (heading.kind.lower(), heading.classic)]
+    if not kin:
+        raise InputError(f"{heading.kind} needs classic = {str(not heading.classic).lower()}.")
+    if not heading.model:
+        keys = {key.partition(".")[0] for key in heading.model_extra or {}}
+        return max(kin, key=lambda model: len(keys & set(model.parameters.model_fields)))
+    for model in kin:
+        if model.name == heading.model.lower():
+            return model
+    names = [model.name for model in kin if model.name]
+    raise InputError(f"{heading.kind} has no model {heading.model!r}. {suggestion(heading.model, names)}")
+
+
+def open_scene(source: str | Path, settings: Mapping[str, Any] | None = None) -> Scene:
+    """A preset's name, a scene file, a dump's metadata, or a file that a simulation imports."""
     if isinstance(source, str) and source in presets():
-        return presets()[source]
+        return presets()[source].with_settings(settings or {})
     path = Path(source)
-    if path.suffix.lower() not in (".toml", ".json"):
-        if path.exists():
-            raise InputError(f"{path} is not a scene. Give a preset's name, a scene's .toml or a dump's .json.")
+    if not path.suffix and not path.exists():
         raise InputError(f"There is no preset {str(source)!r}. {suggestion(str(source), list(presets()))}")
     try:
-        return from_recipe(path.stem, _recipe_in(path))
+        imported = _read(path, settings or {})
+        return replace(from_recipe(path.stem, imported.recipe, path.parent, settings), notes=imported.notes)
     except OSError as error:
-        raise InputError(f"{path} cannot be read: {error.strerror}. Check the path.") from None
+        raise InputError(f"{path} cannot be read: {error.strerror or error}. Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except ValueError as error:
@@ -112,12 +148,21 @@ def _parsed(text: str) -> dict[str, Any]:
     return tomllib.loads(text, parse_float=Decimal)
 
 
-def _recipe_in(path: Path) -> Mapping[str, Any]:
-    if path.suffix.lower() == ".json":
+def _read(path: Path, settings: Mapping[str, Any]) -> Imported:
+    suffix = path.suffix.lower()
+    if suffix == ".json":
         metadata = json.loads(path.read_bytes())
         if not isinstance(metadata, dict) or not isinstance(recipe := metadata.get("scene"), dict):
             raise InputError("It holds no recipe. Only the metadata of a Simloupe dump opens as a scene.")
-        return recipe
-    if path.stat().st_size > _MAX_FILE_BYTES:
-        raise InputError("It is larger than the 1 MB that a scene file may be.")
-    return _parsed(path.read_text("utf-8-sig"))
+        return Imported(recipe)
+    readers = {ending: one.read for one in file_formats() for ending in one.suffixes if one.read}
+    if suffix == ".toml":
+        if path.stat().st_size > _MAX_FILE_BYTES:
+            raise InputError("It is larger than the 1 MB that a scene file may be.")
+        recipe = _parsed(path.read_text("utf-8-sig"))
+        if "kind" in recipe or suffix not in readers:
+            return Imported(recipe)
+    if (reader := readers.get(suffix) or readers.get(ANY_SUFFIX)) is None:
+        raise InputError("It is not a scene. Give a preset's name, a scene's .toml or a file to import.")
+    imported: Imported = pkgutil.resolve_name(reader)(path.resolve(), settings)
+    return imported

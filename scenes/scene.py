@@ -4,11 +4,12 @@ import difflib
 import pkgutil
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from pydantic import BaseModel, ValidationError
 
-from simloupe.scenes.errors import InputError
+from simloupe.scenes.errors import InputError, PlacedError
 from simloupe.scenes.oracle import Oracle
 from simloupe.scenes.parameters import Parameters
 
@@ -28,6 +29,7 @@ class Model:
     simulation: str
     oracle: str
     workloads: str | None = None  # what `bench` times
+    name: str = ""  # a scene file's `model`, which tells apart the further models of one kind
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,7 @@ class Scene:
     parameters: Parameters
     title: str = ""
     description: str = ""
+    notes: tuple[str, ...] = field(default=(), compare=False)  # from the importer, for the user
     # Settings that the window prefers on each back end.
     preview: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, compare=False)
 
@@ -58,11 +61,11 @@ class Scene:
                 raise self._unknown(key)
             if isinstance(value, bool) and not isinstance(place[name], bool):  # pydantic would take it for 0 or 1
                 raise InputError(f"{key} = {value} cannot be used: it is not a switch.")
-            place[name] = value
+            place[name] = _existing(key, Path(str(value))) if value and key in self.parameters.attached else value
         try:
             parameters = self.model.parameters.model_validate(values)
         except ValidationError as error:
-            raise InputError(_explained(error)) from None
+            raise _explained(error) from None
         preview = {
             backend: {key: value for key, value in flattened(preferred) if key not in changes}
             for backend, preferred in self.preview.items()
@@ -81,6 +84,7 @@ class Scene:
     def recipe(self) -> dict[str, Any]:
         """Everything in a scene file that would make this scene."""
         identity = {"version": SCENE_VERSION, "kind": self.model.kind, "classic": self.model.classic}
+        identity |= {"model": self.model.name} if self.model.name else {}
         return identity | self.parameters.model_dump(mode="json")
 
     def simulation(self, tier: str, channels: Iterable[str]) -> "Simulation[Any]":
@@ -109,12 +113,23 @@ def suggestion(given: str, known: list[str]) -> str:
     return f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(known)}."
 
 
-def _explained(error: ValidationError) -> str:
+def _existing(key: str, path: Path) -> str:
+    if not path.is_file():
+        raise InputError(f"{key} cannot be used: there is no file {path}.")
+    return str(path.resolve())
+
+
+def _explained(error: ValidationError) -> InputError:
     problem = error.errors()[0]
     key = ".".join(part for part in problem["loc"] if isinstance(part, str))
+    cause = problem.get("ctx", {}).get("error")
+    if isinstance(cause, PlacedError):
+        return PlacedError(cause.reason, cause.line, cause.column, cause.key or key)
+    if isinstance(cause, InputError):
+        return cause
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
     if problem["type"] in ("missing", "too_long", "tuple_type"):
         reason = "it must be three numbers, such as [1,2,3]"
     if not key or isinstance(problem["input"], dict):
-        return f"{key or 'These settings'} cannot be used: {reason}."
-    return f"{key} = {problem['input']} cannot be used: {reason}."
+        return InputError(f"{key or 'These settings'} cannot be used: {reason}.")
+    return InputError(f"{key} = {problem['input']!s:.200} cannot be used: {reason}.")

@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import Any, ClassVar, Generic
 
@@ -13,10 +13,12 @@ from simloupe.kernels import picture, primitives
 from simloupe.kernels.arithmetic import FAST, TIERS, Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.colour import PALETTE_SIZE
+from simloupe.scenes.marks import Mark
 from simloupe.scenes.oracle import Cells, Evidence, Numbers, P
 from simloupe.scenes.palettes import palette
 from simloupe.scenes.parameters import Magnifier
 from simloupe.scenes.projection import GridProjection, Projection
+from simloupe.scenes.tools import Effect, Use
 
 _MOST_TAPS = 4
 
@@ -33,6 +35,7 @@ class Simulation(ABC, Generic[P]):
         self.index: int | None = None  # the finished frame that is held, if any
         self.made_with = tier
         self.after_step: Callable[[int], None] | None = None  # called between a frame's steps, with its index
+        self.activity = ""  # what slow work is under way, such as "Reference orbit, 40%"; the window shows it
         self._sample = primitives.Sampler(np.float32)
         self._total = DeviceArray(1, np.int64)
 
@@ -57,6 +60,28 @@ class Simulation(ABC, Generic[P]):
 
     def diagnostics(self) -> dict[str, float]:
         return {}
+
+    def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
+        """Asked for with every picture in the window. Exports do not show them."""
+        return ()
+
+    def use(self, use: Use, aspect: float) -> Generator[None, None, Effect]:
+        """Applies one of the parameters' tools to the finished frame. It yields wherever it can be abandoned."""
+        raise NotImplementedError
+
+    @property
+    def refinable(self) -> bool:
+        """Whether `refine` would improve the finished frame's picture. A paused window calls it until it would not."""
+        return False
+
+    def refine(self) -> Iterator[None]:
+        """Improves what `paint` gives by one pass, and changes no channel."""
+        raise NotImplementedError
+
+    @property
+    def conclusion(self) -> str:
+        """Why later frames will add nothing to the finished one, if so. The window then pauses and says it."""
+        return ""
 
     def snapshot(self) -> dict[str, Numbers]:
         """For a scene with state: all that `restore` needs to go on from this frame."""

@@ -16,3 +16,5 @@ class Workload:
     moved_bytes: int
     kernel: str = "tuned"  # or "plain": the obvious loop, as a baseline
     form: str | None = None
+    note: str = ""  # such as an error that was measured
+    slow: bool = False  # a launch takes so long that only `kernel_ns` is timed, with few samples

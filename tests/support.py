@@ -3,7 +3,9 @@
 import subprocess
 import sys
 import time
+import tomllib
 from dataclasses import replace
+from pathlib import Path
 
 import numpy as np
 
@@ -12,16 +14,11 @@ from simloupe.verify.verdict import judge
 
 DISK, MANDELBROT, RAYMARCH, WALKS = "nbody_f32_4096", "mandelbrot_f32_2048x2048", "raymarch_f32_1024x1024", "wos_f32_1m"
 COMMAND = [sys.executable, "-c", "from simloupe.cli import main; main()"]
-# Sizes that fill no block or vector, and are quick for the oracles.
+# A preset of each model, at a size that fills no block or vector and is quick for the oracles.
 SMALL = {
-    DISK: {"bodies": 301},
-    MANDELBROT: {"width": 203, "height": 203},
-    RAYMARCH: {"width": 131, "height": 131},
-    WALKS: {"walks": 5003},
-    "nbody_galaxy": {"bodies": 301},
-    "mandelbrot_seahorse": {"width": 131, "height": 77, "frames": 8},
-    "raymarch_carousel": {"width": 131, "height": 77, "dt": 0.1},
-    "wos_disk": {"width": 61, "height": 47, "walks_per_frame": 4},
+    name: settings
+    for path in sorted((Path(__file__).parent / "data" / "small").glob("*.toml"))
+    for name, settings in tomllib.loads(path.read_text()).items()
 }
 
 

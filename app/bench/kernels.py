@@ -18,6 +18,7 @@ _METRICS = {
     "dispatch_ns": (50, 1, False),
     "pipeline_ns": (5, 16, True),
 }
+_SLOW_METRICS = {"kernel_ns": (5, 1, True)}
 
 
 def _sample(launch: Callable[[], None], launches: int, wait: bool) -> float:
@@ -40,10 +41,12 @@ def kernel_rows(scene: Scene, tier: str, plain: bool) -> Iterator[Row]:
         if not verdict.passed:
             yield failed_row(scene.name, tier, verdict.reason)
             continue
-        for _ in range(_WARM_UPS):
+        for _ in range(0 if workload.slow else _WARM_UPS):
             workload.launch()
         about = {name: getattr(workload, name) for name in ("flops", "moved_bytes", "kernel", "form")}
         size = "m={m} n={n}".format(**scene.parameters.header(scene.channel(None)))
-        for metric, (samples, launches, wait) in _METRICS.items():
+        for metric, (samples, launches, wait) in (_SLOW_METRICS if workload.slow else _METRICS).items():
             times = [_sample(workload.launch, launches, wait) for _ in range(samples)]
-            yield timing_row(scene.name, metric, tier, times, **about, note=size)
+            yield timing_row(
+                scene.name, metric, tier, times, **about, note="; ".join(filter(None, (size, workload.note)))
+            )

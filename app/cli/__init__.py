@@ -5,8 +5,9 @@ import sys
 import typer
 
 from simloupe.cli import checking, exporting, measuring, viewing
+from simloupe.cli.options import CHECK_FAILED
 from simloupe.kernels.driver import CudaUnavailableError
-from simloupe.scenes.errors import explained
+from simloupe.scenes.errors import RunError, explained
 
 BAD_INPUT, NO_CUDA = 2, 3
 
@@ -38,4 +39,4 @@ def main(arguments: list[str] | None = None) -> None:
         if (message := explained(error)) is None and not isinstance(error, CudaUnavailableError):
             raise
         print(f"simloupe: {message or error}", file=sys.stderr)
-        sys.exit(BAD_INPUT if message else NO_CUDA)
+        sys.exit(CHECK_FAILED if isinstance(error, RunError) else BAD_INPUT if message else NO_CUDA)

@@ -34,7 +34,7 @@ def bench(
     """Print timing rows as JSON Lines."""
     from simloupe.scenes.registry import presets
 
-    names = [name for name, scene in presets().items() if bool(scene.model.workloads) != bool(window)]
+    names = [name for name, scene in presets().items() if scene.model.classic != bool(window)]
     scenes = [options.chosen_scene(name, size, assignments) for name in ([workload] if workload else names)]
     if window:
         require_window(backend)

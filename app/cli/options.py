@@ -1,6 +1,7 @@
 """Options that commands share."""
 
 import re
+import sys
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
@@ -36,7 +37,7 @@ class Tiers(StrEnum):
         return ["exact", "fast"] if self is Tiers.both else [self.value]
 
 
-SCENE_HELP = "A preset's name, a scene's .toml, or a dump's .json."
+SCENE_HELP = "A preset's name, a scene's .toml, a dump's .json, or a file to import."
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a dump.")]
 BackendOption = Annotated[Backend, typer.Option("--backend", help="Where kernels run. auto prefers CUDA.")]
 TierOption = Annotated[Tier, typer.Option("--math-tier", help="exact gives the same bytes on every back end.")]
@@ -58,4 +59,7 @@ def chosen_scene(source: str, size: str | None, assignments: list[str] | None, *
     given = parse_settings(assignments or []) | {key: value for key, value in settings.items() if value is not None}
     if size is not None:
         given["width"], given["height"] = parse_size(size)
-    return open_scene(source).with_settings(given)
+    scene = open_scene(source, given)
+    for note in scene.notes:
+        print(note, file=sys.stderr)
+    return scene

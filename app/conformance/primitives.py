@@ -3,9 +3,10 @@
 import numpy as np
 
 from simloupe.conformance.harness import SIZE, CaseUnsupportedError, output_of, require_equal, spread
-from simloupe.kernels import device, picture, primitives, probes, splat
+from simloupe.kernels import device, picture, primitives, probes
 from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.nbody import splat
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import philox
 

@@ -92,7 +92,7 @@ def open_dump(directory: Path, workload: str | None = None) -> Dump:
     files = Files(directory, workload or names[0])
     try:
         metadata = _metadata(files.metadata)
-        return Dump(files, metadata, *_scene(files.workload, metadata))
+        return Dump(files, metadata, *_scene(files.workload, metadata, directory))
     except ValueError as error:
         raise InputError(f"{files.metadata} cannot be used. {error}") from None
 
@@ -108,15 +108,15 @@ def _metadata(path: Path) -> Metadata:
         raise InputError(f"{'.'.join(map(str, problem['loc'])) or 'The whole file'}: {problem['msg']}.") from None
 
 
-def _scene(name: str, metadata: Metadata) -> tuple[Scene, str]:
+def _scene(name: str, metadata: Metadata, directory: Path) -> tuple[Scene, str]:
     if metadata.format is not None:
-        scene = from_recipe(name, metadata.scene)
+        scene = from_recipe(name, metadata.scene, directory)
         channel = scene.channel(metadata.channel)
         described = scene.parameters.header(channel) | {"frames": scene.parameters.frames}
         if differing := [key for key, value in described.items() if getattr(metadata, key) != value]:
             raise InputError(f"Its {differing[0]} disagrees with its scene.")
         return scene, channel
-    if (model := models().get((metadata.kind, True))) is None:
+    if (model := next((one for one in models() if one.classic and one.kind == metadata.kind), None)) is None:
         raise InputError(f"Simloupe has no workload of kind {metadata.kind!r}.")
     settings, channel = model.parameters.from_header(metadata.model_dump())
     return from_recipe(name, {"kind": metadata.kind, "classic": True, "frames": metadata.frames, **settings}), channel

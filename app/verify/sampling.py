@@ -40,7 +40,10 @@ def sampled_cells(parameters: Parameters, index: int) -> Cells:
         cells.append(int(place * rows) * columns + np.arange(0, columns, -(-columns // _CELLS_ON_A_LINE)))
         cells.append(np.arange(0, rows, -(-rows // _CELLS_ON_A_LINE)) * columns + int(place * columns))
     ordered = np.sort(np.concatenate(cells))
-    return ordered[np.diff(ordered, prepend=-1) > 0]  # np.unique is several times slower
+    chosen = ordered[np.diff(ordered, prepend=-1) > 0]  # np.unique is several times slower
+    if len(chosen) > (most := parameters.cells_to_check(index)):
+        chosen = np.sort(chosen[np.argsort(splitmix64(chosen + index))[:most]])
+    return chosen
 
 
 def affordable_cells(oracle: Oracle[Parameters], tier: str, index: int) -> Cells:
@@ -48,5 +51,5 @@ def affordable_cells(oracle: Oracle[Parameters], tier: str, index: int) -> Cells
     total = oracle.parameters.cells
     if (seconds := total * oracle.seconds_for_a_cell(tier)) <= _SECONDS_FOR_A_WHOLE_FRAME:
         return np.arange(total)
-    count = max(int(total * _SECONDS_FOR_A_WHOLE_FRAME / seconds / 3), SAMPLES)
+    count = max(int(total * _SECONDS_FOR_A_WHOLE_FRAME / seconds / 3), 5)
     return np.union1d(standard_cells(total, count), sampled_cells(oracle.parameters, index))

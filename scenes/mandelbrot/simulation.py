@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from simloupe.kernels import device, picture
 from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.mandelbrot import CHANNELS, DOUBLE, SINGLE, mandelbrot, tuned_shape
+from simloupe.kernels.mandelbrot.direct import CHANNELS, DOUBLE, SINGLE, mandelbrot, tuned_shape
 from simloupe.scenes.mandelbrot.parameters import MandelbrotParameters
 from simloupe.scenes.simulation import PictureSimulation, device_palette
 

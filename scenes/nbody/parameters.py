@@ -20,6 +20,7 @@ class NbodyParameters(Parameters):
     fills_view = True
     presentation = frozenset({"camera", "exposure", "width", "height", "energy_limit"})
     navigation_hint = "Drag to orbit, scroll to zoom"
+    flat = False
 
     bodies: int = parameter(4096, "Number of bodies.", 1, MAX_BODIES)
     G: float = parameter(1.0, "The gravitational constant.", 0, 1e6)

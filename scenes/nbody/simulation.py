@@ -6,16 +6,17 @@ from typing import Any
 
 import numpy as np
 
-from simloupe.kernels import device, nbody
+from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.splat import Starlight
+from simloupe.kernels.nbody import direct
+from simloupe.kernels.nbody.splat import Starlight
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import camera_axes
 from simloupe.scenes.projection import PointProjection, Projection
 from simloupe.scenes.simulation import Simulation
 
-_PLANE_OF = {"position": nbody.POSITION, "velocity": nbody.VELOCITY, "acceleration": nbody.ACCELERATION}
+_PLANE_OF = {"position": direct.POSITION, "velocity": direct.VELOCITY, "acceleration": direct.ACCELERATION}
 
 
 class NbodySimulation(Simulation[NbodyParameters]):
@@ -24,8 +25,8 @@ class NbodySimulation(Simulation[NbodyParameters]):
     def __init__(self, parameters: NbodyParameters, tier: str, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
         self._start = parameters.start()
-        self.values = DeviceArray(nbody.PLANES * parameters.bodies)
-        self._forces = nbody.ForcePass(self.values, parameters.softening_squared)
+        self.values = DeviceArray(direct.PLANES * parameters.bodies)
+        self._forces = direct.ForcePass(self.values, parameters.softening_squared)
         self._starlight = Starlight(self._start.lights)
         self._steps: int | None = None  # None before the start is loaded
         self._forces_due = False  # the last step has moved the bodies and no more
@@ -50,10 +51,10 @@ class NbodySimulation(Simulation[NbodyParameters]):
                 self.after_step(math.ceil((self._steps or 0) / scene.substeps))
 
     def _load_start(self) -> None:
-        state = np.zeros((nbody.PLANES, self.parameters.bodies), np.float32)
-        state[nbody.POSITION : nbody.POSITION + 3] = self._start.position
-        state[nbody.VELOCITY : nbody.VELOCITY + 3] = self._start.velocity
-        state[nbody.MASS] = np.float32(self.parameters.G) * self._start.mass
+        state = np.zeros((direct.PLANES, self.parameters.bodies), np.float32)
+        state[direct.POSITION : direct.POSITION + 3] = self._start.position
+        state[direct.VELOCITY : direct.VELOCITY + 3] = self._start.velocity
+        state[direct.MASS] = np.float32(self.parameters.G) * self._start.mass
         self.values.write(state)
         self._steps, self._forces_due = 0, True
 
@@ -63,29 +64,29 @@ class NbodySimulation(Simulation[NbodyParameters]):
         scene, self._host = self.parameters, None
         leapfrog = scene.integrator == "leapfrog"
         if not self._forces_due:
-            nbody.kick_drift(self.arithmetic, self.values, scene.bodies, scene.dt / (1 + leapfrog), scene.dt)
+            direct.kick_drift(self.arithmetic, self.values, scene.bodies, scene.dt / (1 + leapfrog), scene.dt)
             self._steps, self._forces_due = self._steps + 1, True
         for first, end in device.current().slices(scene.bodies, scene.bodies):
             self._forces(self.arithmetic, first, end, potential=self._steps % scene.substeps == 0)
             yield
         if leapfrog and self._steps:
-            nbody.kick(self.arithmetic, self.values, scene.bodies, scene.dt / 2)
+            direct.kick(self.arithmetic, self.values, scene.bodies, scene.dt / 2)
         self._forces_due = False
         if self._steps == 0:
             self._first_energy = sum(self._energies())
 
     def _planes(self, first: int, count: int = 3) -> Numbers:
         if self._host is None:
-            self._host = self.values.read().reshape(nbody.PLANES, -1)
+            self._host = self.values.read().reshape(direct.PLANES, -1)
         return self._host[first : first + count]
 
     def _energies(self) -> tuple[float, float]:
-        return self.parameters.energies(self._planes(nbody.VELOCITY), self._planes(nbody.POTENTIAL, 1)[0])
+        return self.parameters.energies(self._planes(direct.VELOCITY), self._planes(direct.POTENTIAL, 1)[0])
 
     def diagnostics(self) -> dict[str, float]:
         kinetic, potential = self._energies()
-        momenta = self._planes(nbody.VELOCITY) * self._start.mass.astype(float)
-        spin = np.cross(self._planes(nbody.POSITION), momenta, axis=0)
+        momenta = self._planes(direct.VELOCITY) * self._start.mass.astype(float)
+        spin = np.cross(self._planes(direct.POSITION), momenta, axis=0)
         return {
             "time": (self._steps or 0) * self.parameters.dt,
             "energy": kinetic + potential,
@@ -98,17 +99,17 @@ class NbodySimulation(Simulation[NbodyParameters]):
 
     def _context(self, cells: Cells) -> dict[str, Any]:
         context: dict[str, Any] = {
-            "position": self._planes(nbody.POSITION),
-            "velocity": self._planes(nbody.VELOCITY),
-            "earlier_position": self._planes(nbody.EARLIER_POSITION),
-            "earlier_velocity": self._planes(nbody.EARLIER_VELOCITY),
+            "position": self._planes(direct.POSITION),
+            "velocity": self._planes(direct.VELOCITY),
+            "earlier_position": self._planes(direct.EARLIER_POSITION),
+            "earlier_velocity": self._planes(direct.EARLIER_VELOCITY),
         }
         if self.index is not None:  # only a frame's last step works out the potential
-            context |= {"depth": self._planes(nbody.POTENTIAL, 1)[0], "first_energy": self._first_energy}
+            context |= {"depth": self._planes(direct.POTENTIAL, 1)[0], "first_energy": self._first_energy}
         return context
 
     def snapshot(self) -> dict[str, Numbers]:
-        return {"state": self._planes(0, nbody.PLANES), "first_energy": np.array(self._first_energy)}
+        return {"state": self._planes(0, direct.PLANES), "first_energy": np.array(self._first_energy)}
 
     def restore(self, index: int, snapshot: Mapping[str, Numbers]) -> None:
         self.values.write(snapshot["state"])

@@ -56,6 +56,7 @@ class Raymarch(RaymarchParameters):
 
     fills_view = True
     navigation_hint = "Drag to orbit, scroll to zoom"
+    flat = False
 
     frames: int = Parameters.redefault("frames", 480)
     dt: float = parameter(1 / 60, "Time between frames.", 0, 100, "s")

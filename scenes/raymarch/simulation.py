@@ -7,8 +7,8 @@ import numpy as np
 from simloupe.kernels import device
 from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.materials import colour_surfaces
-from simloupe.kernels.raymarch import CHANNELS, march, shade, tuned_shape
+from simloupe.kernels.raymarch.balls import CHANNELS, march, shade, tuned_shape
+from simloupe.kernels.raymarch.materials import colour_surfaces
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.raymarch.parameters import RaymarchParameters
 from simloupe.scenes.simulation import PictureSimulation

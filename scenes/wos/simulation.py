@@ -6,8 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from simloupe.kernels import device, primitives, wos
+from simloupe.kernels import device, primitives
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.wos import disk
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.projection import PointProjection, Projection
 from simloupe.scenes.simulation import PictureSimulation
@@ -20,12 +21,12 @@ _STEPS_SHOWN = (0.0, 16.0)
 
 
 class DiskSimulation(PictureSimulation[DiskPicture]):
-    planes = wos.PICTURE_PLANES
+    planes = disk.PICTURE_PLANES
 
     def __init__(self, parameters: DiskPicture, tier: str, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
         # A frame writes new totals beside the last ones, so it can be abandoned, and its walks checked alone.
-        self._totals, self._earlier = (DeviceArray(len(wos.TOTALS) * parameters.cells, np.float64) for _ in range(2))
+        self._totals, self._earlier = (DeviceArray(len(disk.TOTALS) * parameters.cells, np.float64) for _ in range(2))
         self._batches = 0
         self._sample_totals = primitives.Sampler(np.float64)
 
@@ -38,17 +39,17 @@ class DiskSimulation(PictureSimulation[DiskPicture]):
         if self._batches > index:
             self._batches = 0
         while self._batches <= index:
-            fixed = (self.arithmetic, wos.tuned_shape(), scene.form == "fold", self._totals, self._earlier)
+            fixed = (self.arithmetic, disk.tuned_shape(), scene.form == "fold", self._totals, self._earlier)
             walk = (*scene.key, scene.epsilon, scene.cap, scene.pixel, self._walks, scene.walks_per_frame)
             for first, end in device.current().slices(scene.cells, _WORK_IN_A_WALK * scene.walks_per_frame):
-                wos.pixel_walks(*fixed, scene.width, scene.height, first, end, *walk)
+                disk.pixel_walks(*fixed, scene.width, scene.height, first, end, *walk)
                 yield
             self._totals, self._earlier, self._batches = self._earlier, self._totals, self._batches + 1
         self._estimate()
 
     def _estimate(self) -> None:
         scene = self.parameters
-        wos.estimates(self.arithmetic, self._totals, self.values, scene.width, scene.height, self._walks)
+        disk.estimates(self.arithmetic, self._totals, self.values, scene.width, scene.height, self._walks)
 
     def diagnostics(self) -> dict[str, float]:
         return {"walks_per_pixel": self._walks, "capped_walks": self._sum("capped")}
@@ -84,7 +85,7 @@ class DiskSimulation(PictureSimulation[DiskPicture]):
 class WalksSimulation(PictureSimulation[ClassicWalks]):
     """Shown as the mean of the walks that start in each square of a grid."""
 
-    planes = wos.WALK_PLANES
+    planes = disk.WALK_PLANES
 
     def __init__(self, parameters: ClassicWalks, tier: str, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
@@ -104,9 +105,9 @@ class WalksSimulation(PictureSimulation[ClassicWalks]):
     def launcher(self, index: int) -> Callable[[int, int], None]:
         """Takes a range of the walks."""
         scene = self.parameters
-        fixed = (self.arithmetic, wos.tuned_shape(), scene.form == "fold", self._starts, self.values, scene.walks)
+        fixed = (self.arithmetic, disk.tuned_shape(), scene.form == "fold", self._starts, self.values, scene.walks)
         rules = (*scene.key, scene.epsilon, scene.cap)
-        return lambda first, end: wos.walks(*fixed, first, end, *rules)
+        return lambda first, end: disk.walks(*fixed, first, end, *rules)
 
     def _compute(self, index: int) -> Iterator[None]:
         launch = self.launcher(index)

@@ -6,7 +6,7 @@ from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
 from simloupe.kernels.arithmetic import filled, lane_numbers
 from simloupe.kernels.colour import FAULT, is_finite, packed
 from simloupe.kernels.launch import Kernel
-from simloupe.kernels.raymarch import (
+from simloupe.kernels.raymarch.balls import (
     BALL_SIZE,
     BALLS,
     COLOUR,

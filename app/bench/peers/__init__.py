@@ -1,0 +1,1 @@
+"""Baselines in other systems, which `bench --peers` times beside ours."""

@@ -1,0 +1,1 @@
+"""The small language in which users write conditions and shapes."""

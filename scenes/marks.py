@@ -1,0 +1,31 @@
+"""What a simulation asks the window to draw over its picture. Places are fractions of it, from the top left."""
+
+from dataclasses import dataclass
+
+from simloupe.scenes.oracle import Numbers
+
+Place = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Lines:
+    points: Numbers  # a row (x, y) for each; a row of NaN lifts the pen
+    colour: str = "#ffffff"  # #RRGGBB or #AARRGGBB
+    width: float = 1.0
+
+
+@dataclass(frozen=True)
+class Label:
+    place: Place
+    text: str
+
+
+@dataclass(frozen=True)
+class ColourBar:
+    palette: str
+    low: float
+    high: float
+    caption: str
+
+
+Mark = Lines | Label | ColourBar
