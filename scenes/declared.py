@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Literal, get_args, get_origin
 
+from pydantic_core import to_json
+
 from simloupe.scenes.parameters import Group
 
 
@@ -15,13 +17,25 @@ class Entry:
     unit: str
     limits: tuple[float, ...]  # the least and the greatest, if it has them
     choices: tuple[str, ...]
+    code: bool  # an expression
 
     @property
     def text(self) -> str:
         """As it would be typed after `--set KEY=`."""
-        if isinstance(self.value, tuple):
-            return f"[{', '.join(f'{part:.4g}' for part in self.value)}]"
+        if isinstance(self.value, bool):
+            return str(self.value).lower()
+        if isinstance(self.value, tuple | list):
+            if self.value and all(isinstance(part, float) for part in self.value):
+                return f"[{', '.join(f'{part:.4g}' for part in self.value)}]"
+            return to_json(self.value).decode()
         return f"{self.value:.7g}" if isinstance(self.value, float) else str(self.value)
+
+    @property
+    def is_short(self) -> bool:
+        """Whether it suits a field of one line, as a list of polygons does not."""
+        if isinstance(self.value, tuple | list):
+            return bool(self.value) and all(isinstance(part, int | float) for part in self.value)
+        return not self.code and isinstance(self.value, int | float | str)
 
     @property
     def help(self) -> str:
@@ -38,5 +52,8 @@ def declared(group: Group, prefix: str = "") -> Iterator[Entry]:
             continue
         limits = tuple(getattr(rule, end) for end in ("ge", "le") for rule in field.metadata if hasattr(rule, end))
         choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
-        unit = field.json_schema_extra["unit"] if isinstance(field.json_schema_extra, dict) else ""
-        yield Entry(prefix + name, value, field.description or "", str(unit), limits, choices)
+        choices = ("false", "true") if field.annotation is bool else tuple(map(str, choices))
+        extra = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
+        yield Entry(
+            prefix + name, value, field.description or "", str(extra.get("unit", "")), limits, choices, "code" in extra
+        )

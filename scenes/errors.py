@@ -18,6 +18,17 @@ class PlacedError(InputError):
         return f"{self.key}{', ' * bool(self.key)}line {self.line}, column {self.column}: {self.reason}"
 
 
+class MissingSettingError(InputError):
+    """A file cannot be read until the user gives a setting. The window asks the question."""
+
+    def __init__(self, message: str, key: str, question: str) -> None:
+        super().__init__(message, key, question)
+        self.key, self.question = key, question
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
 class RunError(Exception):
     """A run cannot go on. The message says when and why; the frames before it stand."""
 

@@ -3,6 +3,7 @@
 import importlib
 import json
 import pkgutil
+import re
 import tomllib
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
@@ -10,14 +11,15 @@ from decimal import Decimal
 from functools import cache
 from importlib.resources import files
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
 import simloupe.scenes
-from simloupe.scenes.errors import InputError
+from simloupe.scenes.errors import InputError, MissingSettingError, PlacedError
 from simloupe.scenes.formats import ANY_SUFFIX, FileFormat, Imported
-from simloupe.scenes.scene import SCENE_VERSION, Model, Scene, flattened, suggestion
+from simloupe.scenes.scene import SCENE_VERSION, Model, Origin, Scene, flattened, suggestion
 
 DEFAULT_PRESET = "nbody_galaxy"
 _MAX_FILE_BYTES = 1 << 20
@@ -37,21 +39,21 @@ class _Heading(BaseModel):
     preview: dict[str, dict[str, Any]] = {}
 
 
-def _offered(name: str) -> list[Any]:
+@cache
+def _kinds() -> list[ModuleType]:
+    """Each folder that lists `MODELS`, and perhaps `FORMATS`."""
     folders = (module.name for module in pkgutil.iter_modules(simloupe.scenes.__path__) if module.ispkg)
-    return [
-        one for folder in folders for one in getattr(importlib.import_module(f"simloupe.scenes.{folder}"), name, ())
-    ]
+    packages = (importlib.import_module(f"simloupe.scenes.{folder}") for folder in folders)
+    return [package for package in packages if hasattr(package, "MODELS")]
 
 
-@cache
 def models() -> list[Model]:
-    return _offered("MODELS")
+    return [model for package in _kinds() for model in package.MODELS]
 
 
-@cache
-def file_formats() -> list[FileFormat]:
-    return _offered("FORMATS")
+def file_formats(kind: str | None = None) -> list[FileFormat]:
+    chosen = (package for package in _kinds() if kind in (None, package.MODELS[0].kind))
+    return [one for package in chosen for one in getattr(package, "FORMATS", ())]
 
 
 @cache
@@ -60,7 +62,7 @@ def presets() -> dict[str, Scene]:
     folder = Path(str(files("simloupe.assets.presets")))
     scenes = [from_recipe(path.stem, _parsed(path.read_text("utf-8")), folder) for path in folder.glob("*.toml")]
     scenes.sort(key=lambda scene: (scene.model.classic, scene.name != DEFAULT_PRESET, scene.model.kind, scene.name))
-    return {scene.name: scene for scene in scenes}
+    return {scene.name: replace(scene, origin=Origin(scene.name, {})) for scene in scenes}
 
 
 def from_recipe(
@@ -118,13 +120,28 @@ def open_scene(source: str | Path, settings: Mapping[str, Any] | None = None) ->
         raise InputError(f"There is no preset {str(source)!r}. {suggestion(str(source), list(presets()))}")
     try:
         imported = _read(path, settings or {})
-        return replace(from_recipe(path.stem, imported.recipe, path.parent, settings), notes=imported.notes)
+        scene = from_recipe(path.stem, imported.recipe, path.parent, settings)
+        return replace(scene, origin=Origin(path.resolve(), settings or {}), notes=imported.notes)
+    except MissingSettingError as error:
+        raise MissingSettingError(f"{path}: {error}", error.key, error.question) from None
+    except PlacedError as error:
+        raise InputError(f"{path}: {error if error.key in (settings or {}) else _in_file(error, path)}") from None
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror or error}. Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _in_file(error: PlacedError, path: Path) -> PlacedError:
+    """Counts a mistake's place from the start of the scene file, and not of its expression."""
+    text = path.read_text("utf-8-sig") if path.suffix.lower() == ".toml" else ""
+    name = re.escape(error.key.rpartition(".")[2])
+    if not (opening := re.search(rf"""^[ \t\w.]*\b{name}\s*=\s*(?:(?:"{{3}}|'{{3}})\n?|["'])""", text, re.MULTILINE)):
+        return error
+    *lines, last = text[: opening.end()].split("\n")
+    return PlacedError(error.reason, error.line + len(lines), error.column + len(last) * (error.line == 1), error.key)
 
 
 def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
@@ -138,7 +155,12 @@ def parse_settings(assignments: Iterable[str]) -> dict[str, Any]:
     return settings
 
 
-def parse_value(text: str) -> str | list[str]:
+def parse_value(text: str) -> str | list[Any]:
+    if re.match(r"\[\s*[][{]", text):
+        try:
+            return list(json.loads(text))
+        except ValueError as error:
+            raise InputError(f"{text:.200} is not a list such as [[0,0],[1,0]]: {error}.") from None
     if text.startswith("[") and text.endswith("]"):
         return [part.strip() for part in text[1:-1].split(",")]
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text

@@ -33,12 +33,21 @@ class Model:
 
 
 @dataclass(frozen=True)
+class Origin:
+    """What opens a scene again."""
+
+    source: str | Path  # a preset's name, or a file
+    settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
 class Scene:
     name: str
     model: Model
     parameters: Parameters
     title: str = ""
     description: str = ""
+    origin: Origin | None = field(default=None, compare=False)
     notes: tuple[str, ...] = field(default=(), compare=False)  # from the importer, for the user
     # Settings that the window prefers on each back end.
     preview: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, compare=False)
@@ -59,7 +68,7 @@ class Scene:
                     raise self._unknown(key)
             if name not in place:
                 raise self._unknown(key)
-            if isinstance(value, bool) and not isinstance(place[name], bool):  # pydantic would take it for 0 or 1
+            if isinstance(value, bool) and type(place[name]) in (int, float):  # pydantic would take it for 0 or 1
                 raise InputError(f"{key} = {value} cannot be used: it is not a switch.")
             place[name] = _existing(key, Path(str(value))) if value and key in self.parameters.attached else value
         try:
@@ -71,6 +80,11 @@ class Scene:
             for backend, preferred in self.preview.items()
         }
         return replace(self, parameters=parameters, preview=preview)
+
+    def differences_from(self, other: "Scene") -> dict[str, Any]:
+        """The settings that make another scene of the same model into this one."""
+        theirs, ours = (dict(flattened(scene.parameters.model_dump(mode="json"))) for scene in (other, self))
+        return {key: value for key, value in ours.items() if theirs.get(key) != value}
 
     def for_preview(self, backend: str) -> "Scene":
         return replace(self.with_settings(self.preview.get(backend, {})), preview={})

@@ -4,7 +4,7 @@ import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from typing import Any, ClassVar, Generic
+from typing import Any, ClassVar, Generic, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,14 +13,26 @@ from simloupe.kernels import picture, primitives
 from simloupe.kernels.arithmetic import FAST, TIERS, Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.colour import PALETTE_SIZE
+from simloupe.scenes.errors import InputError
 from simloupe.scenes.marks import Mark
-from simloupe.scenes.oracle import Cells, Evidence, Numbers, P
+from simloupe.scenes.oracle import Cells, Evidence, Numbers, Oracle, P
 from simloupe.scenes.palettes import palette
 from simloupe.scenes.parameters import Magnifier
 from simloupe.scenes.projection import GridProjection, Projection
 from simloupe.scenes.tools import Effect, Use
 
 _MOST_TAPS = 4
+
+
+class Film(Protocol):
+    """Paints a run's pictures from keyframes, which together cost less than its frames."""
+
+    oracle: Oracle[Any]  # of the keyframes
+
+    def compute(self, index: int) -> Iterator[None]:
+        """Makes the keyframes that a frame's picture still lacks."""
+
+    def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None: ...
 
 
 class Simulation(ABC, Generic[P]):
@@ -82,6 +94,20 @@ class Simulation(ABC, Generic[P]):
     def conclusion(self) -> str:
         """Why later frames will add nothing to the finished one, if so. The window then pauses and says it."""
         return ""
+
+    def retuned(self) -> Mapping[str, Any]:
+        """Settings that would suit the finished frame better. The window applies them after a drag or a zoom."""
+        return {}
+
+    def film(self, channel: str, check: Callable[[Evidence], None] | None) -> Film | None:
+        """A quicker way to a movie of the whole run, if there is one. `check` is given evidence of each keyframe."""
+        return None
+
+    def probe(
+        self, points: Sequence[tuple[float, float]], walks: int, error: float = 0.0
+    ) -> Iterator[dict[str, float]]:
+        """An estimate at each point, from that many walks, or fewer once its standard error is below `error`."""
+        raise InputError("This scene has no walks to probe with. Give a scene of kind wos, or an outline to import.")
 
     def snapshot(self) -> dict[str, Numbers]:
         """For a scene with state: all that `restore` needs to go on from this frame."""

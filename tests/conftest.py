@@ -1,6 +1,7 @@
 """Tests run on CUDA where there is one, and on the CPU otherwise."""
 
 import os
+import tempfile
 from collections import namedtuple
 
 import pytest
@@ -8,6 +9,8 @@ import pytest
 from simloupe.cli import main
 
 os.environ.setdefault("QT_QPA_PLATFORM", "xcb" if os.environ.get("DISPLAY") else "offscreen")
+_HOME = tempfile.TemporaryDirectory()
+os.environ["XDG_CONFIG_HOME"] = _HOME.name  # the window must not use or change real preferences
 
 Ran = namedtuple("Ran", "status out err")
 

@@ -52,6 +52,9 @@ def dump(
     verify: Annotated[Verify, typer.Option(help="Check every frame, every force pass, or nothing.")] = Verify.frames,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an unfinished dump.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace this workload's files.")] = False,
+    state: Annotated[
+        Path | None, typer.Option("--save-state", metavar="FILE", help="Save the last frame's bodies or location.")
+    ] = None,
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or `local`.")] = None,
     backend: options.BackendOption = Backend.auto,
     tier: Annotated[Tier | None, typer.Option("--math-tier", help="exact, unless SCENE is a fast dump.")] = None,
@@ -69,7 +72,7 @@ def dump(
     if Path(scene).suffix.lower() == ".json":  # made again as it was made
         earlier = open_dump(Path(scene).parent, Path(scene).stem)
         channel, tier = channel or earlier.channel, tier or Tier(earlier.tier)
-    how = ((tier or Tier.exact).value, backend.value, verify.value, resume, overwrite, cluster)
+    how = ((tier or Tier.exact).value, backend.value, verify.value, resume, overwrite, cluster, state)
     job = Job(chosen, directory, chosen.channel(channel), pictures, *how)
     from simloupe.export.run import export
 

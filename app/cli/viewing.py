@@ -2,6 +2,7 @@
 
 import os
 import sys
+import textwrap
 from pathlib import Path
 from typing import Annotated
 
@@ -76,4 +77,5 @@ def list_presets(
             print(f"{name:26}{preset.model.kind:12}{preset.description}")
         return
     for entry in declared(open_scene(scene).parameters):
-        print(f"{entry.key + ' = ' + entry.text:38}{entry.help}")
+        value = textwrap.shorten(entry.text, 200, placeholder=" …") if not entry.is_short else entry.text
+        print(f"{entry.key + ' = ' + value:37} {entry.help}")

@@ -75,6 +75,14 @@ class Files:
     def lock(self) -> Path:
         return self.directory / f".{self.workload}.lock"
 
+    def attachment(self, key: str, original: str) -> Path:
+        """The dump's own copy of a file that its scene reads."""
+        suffix = Path(original).suffix.lower().replace(".json", ".jsn")  # or it would look like another dump
+        return self.directory / f"{self.workload}-input-{key}{suffix}"
+
+    def attachments(self) -> list[Path]:
+        return [path for path, _ in self._matching(r"{}-input-[a-z_]+(?!\.json$)(\.[^.]*)?")]
+
     def frame(self, index: int) -> Path:
         return self.directory / f"{self.workload}-f{index:04d}.f32"
 
@@ -83,7 +91,7 @@ class Files:
 
     def leftovers(self) -> list[Path]:
         """Half-written files of a writer that was killed."""
-        pattern = r"\.\.?{}(-f\d{{4,}}\.f32|\.json|\.checkpoint\.npz)\.partial"
+        pattern = r"\.\.?{}(-f\d{{4,}}\.f32|-input-.*|\.json|\.checkpoint\.npz)\.partial"
         return [path for path, _ in self._matching(pattern)]
 
     def _matching(self, template: str) -> list[tuple[Path, re.Match[str]]]:

@@ -51,6 +51,8 @@ class DumpWriter:
         self._scene = scene
         self._begun = False
         self._next_save = 0.0
+        given = {key: path for key in scene.parameters.attached if (path := getattr(scene.parameters, key))}
+        self._copies = {Path(path): self.files.attachment(key, path) for key, path in given.items()}
         self.metadata = Metadata(
             workload=scene.name,
             kind=scene.model.kind,
@@ -60,7 +62,7 @@ class DumpWriter:
             channel=channel,
             tier="exact" if tier == "exact" else "fast",
             versions=versions(),
-            scene=scene.recipe(),
+            scene=scene.recipe() | {key: self._copies[Path(path)].name for key, path in given.items()},
             verify=verify,
         )
 
@@ -97,9 +99,12 @@ class DumpWriter:
         self._check_room(sum(path.stat().st_size for path in unwanted))
         if not done:
             self.files.checkpoint.unlink(missing_ok=True)
+        for original, copy in self._copies.items():
+            self._replace(copy, original.read_bytes())
         self._begun = True
         self._save()  # before the old frames go, so that it never counts one that is not there
-        for path in unwanted:
+        kept = {path.resolve() for pair in self._copies.items() for path in pair}
+        for path in unwanted + [path for path in self.files.attachments() if path.resolve() not in kept]:
             path.unlink()
         self._remove_leftovers()
         return done
@@ -162,7 +167,8 @@ class DumpWriter:
             return "another program wrote it"
         parameters = self._scene.parameters
         before, now = (
-            {"kind": scene.model.kind, "classic": scene.model.classic, "channel": about.channel, "tier": about.tier}
+            {"kind": scene.model.kind, "classic": scene.model.classic, "model": scene.model.name}
+            | {"channel": about.channel, "tier": about.tier}
             | dict(flattened(scene.parameters.numeric_settings()))
             for scene, about in ((old.scene, old.metadata), (self._scene, self.metadata))
         )

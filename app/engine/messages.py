@@ -3,16 +3,18 @@
 One request is under way at a time. It is answered by a `Picture`, a `Dropped` or a `Failed`.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Literal
 
 from simloupe.dumps.reader import Dump
 from simloupe.kernels.timing import Timings
+from simloupe.scenes.marks import Mark, Place
 from simloupe.scenes.scene import Scene
+from simloupe.scenes.tools import Effect, Use
 from simloupe.verify.verdict import Reading, Verdict
 
-Place = tuple[float, float]  # fractions of the picture, from its top left
 Compare = Literal["off", "split", "difference"]
 
 
@@ -32,6 +34,8 @@ class Request:
     compare: Compare = "off"
     fault: str | None = None
     probe: Place | None = None
+    exploring: bool = False  # the user has dragged or zoomed to this view, so its settings may be retuned
+    errand: Use | Path | None = None  # done once: a tool to use, or a file to save the state in
 
 
 @dataclass(frozen=True)
@@ -54,18 +58,30 @@ class Layer:
     height: int
 
 
-@dataclass(frozen=True)
+@dataclass
 class Picture:
     run: int
     serial: int  # changes when the frame's numbers do
     index: int
     size: str  # of the frame, in words
     layers: Mapping[str, Layer]  # one for each tier shown, and perhaps "levels"
-    timings: Mapping[str, Timings]  # by tier
+    timings: dict[str, Timings] = field(default_factory=dict)  # by tier
     diagnostics: Mapping[str, float] | None = None  # while things move, only now and then
     difference: tuple[float, float] | None = None  # the worst and the RMS, between the tiers
-    wrong_places: tuple[Place, ...] = ()
+    wrong_places: Sequence[Place] = ()
     worst_place: Place | None = None
+    marks: Sequence[Mark] = ()
+    effect: Effect | None = None  # of the request's errand
+    retuned: Mapping[str, Any] = field(default_factory=dict)  # settings that would suit this view better
+    conclusion: str = ""  # why later frames will add nothing
+    improvable: bool = False  # the same request again would give a finer picture
+
+
+@dataclass(frozen=True)
+class Working:
+    """Sent now and then during a slow request."""
+
+    activity: str
 
 
 @dataclass(frozen=True)

@@ -7,18 +7,23 @@ from time import monotonic
 
 from simloupe.engine.checkers import Check, Checkers, Report
 from simloupe.engine.child import Pipe, failure
-from simloupe.engine.messages import Dropped, Picture, Ready, Request
+from simloupe.engine.messages import Dropped, Picture, Ready, Request, Working
 from simloupe.engine.ring import Ring
 
 # A request that takes less is always finished, or a steady drag would never be answered with a picture.
 _SECONDS_BEFORE_DROPPING = 0.2
 
 
-def _finished(work: Generator[None, None, Picture], superseded: Callable[[], bool]) -> Picture | Dropped:
-    deadline = monotonic() + _SECONDS_BEFORE_DROPPING
+def _finished(
+    work: Generator[None, None, Picture], superseded: Callable[[], bool], tell: Callable[[], None]
+) -> Picture | Dropped:
+    deadline = next_word = monotonic() + _SECONDS_BEFORE_DROPPING
     try:
         while monotonic() < deadline or not superseded():
             next(work)
+            if monotonic() > next_word:
+                next_word = monotonic() + _SECONDS_BEFORE_DROPPING
+                tell()
     except StopIteration as done:
         picture: Picture = done.value
         return picture
@@ -42,7 +47,7 @@ def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
             pipe.send(message)
 
     def pass_on(report: Report) -> None:
-        studio.note(report)
+        studio.auditor.note(report)
         say(report.checked)
 
     studio = Studio(ring, checks.append)
@@ -52,7 +57,7 @@ def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
             if not isinstance(message, Request):
                 continue
             try:
-                answer: object = _finished(studio.answer(message), pipe.poll)
+                answer: object = _finished(studio.answer(message), pipe.poll, lambda: say(Working(studio.activity)))
             except Exception as error:
                 studio.forget()
                 answer = failure(error)

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.parameters import MAX_SIDE
+from simloupe.scenes.saving import state_writer
 from simloupe.scenes.scene import Scene
 
 MAX_FPS, MAX_SUPERSAMPLE = 240, 4
@@ -56,9 +57,10 @@ class Job:
     resume: bool = False
     overwrite: bool = False
     cluster: str | None = None
+    state: Path | None = None  # where to save the last frame's state
 
     def __post_init__(self) -> None:
-        if self.directory is None and not self.pictures.wanted:
+        if self.directory is None and not self.pictures.wanted and self.state is None:
             raise InputError("There is nothing to write. Give --dir for frames, or --gif, --mp4 or --png.")
         if self.resume and self.overwrite:
             raise InputError("--resume and --overwrite contradict each other. Give one.")
@@ -67,6 +69,8 @@ class Job:
                 f"Each frame of {self.scene.name} grows from the one before, so it cannot be spread over a cluster. "
                 "Leave out --cluster."
             )
+        if self.state:
+            state_writer(self.scene, self.state)
         self.pictures.size_for(self.scene)
 
     @property

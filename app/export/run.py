@@ -13,8 +13,9 @@ from simloupe.export.job import Cancelled, Event, Job, Notice, Outcome, Pictures
 from simloupe.export.maker import FrameMaker, Made
 from simloupe.export.painter import Painter
 from simloupe.kernels import device
-from simloupe.scenes.errors import InputError
-from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.errors import InputError, RunError
+from simloupe.scenes.oracle import Numbers, OutOfReachError
+from simloupe.scenes.saving import save_state
 from simloupe.verify.verdict import Verdict, judge
 
 _FRAMES_IN_FLIGHT = 4
@@ -58,6 +59,7 @@ class _Export:
             for index, verdict in enumerate(kept)
             if verdict and not verdict["passed"]
         ]
+        self._unconfirmed = 0
         self._next_checkpoint = monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
 
     def run(self) -> Iterator[Event]:
@@ -66,22 +68,37 @@ class _Export:
         if self._stored:
             yield Notice(f"Resuming after {self._stored} finished frames.")
         yield Progress(self._done, self._total)
-        meter = _Meter(self._total)
+        meter, concluded = _Meter(self._total), ""
         waiting: deque[tuple[Made, dict[str, Numbers] | None, Future[tuple[str | None, Verdict | None]]]] = deque()
-        with contextlib.closing(self._frames()) as frames:
-            for made in frames:
-                waiting.append((made, self._snapshot(made.index), self._threads.submit(self._write_and_check, made)))
-                while waiting and (len(waiting) > _FRAMES_IN_FLIGHT or waiting[0][2].done()):
-                    self._commit(*waiting.popleft())
-                    yield meter.progress(self._done)
+        try:
+            with contextlib.closing(self._frames()) as frames:
+                for made in frames:
+                    work = self._threads.submit(self._write_and_check, made)
+                    waiting.append((made, self._snapshot(made.index), work))
+                    if not concluded and self._maker and (concluded := self._maker.simulation.conclusion):
+                        yield Notice(f"At frame {made.index}: {concluded}")
+                    while waiting and (len(waiting) > _FRAMES_IN_FLIGHT or waiting[0][2].done()):
+                        self._commit(*waiting.popleft())
+                        yield meter.progress(self._done)
+        except RunError:
+            for sound in waiting:
+                self._commit(*sound)
+            raise
         while waiting:
             self._commit(*waiting.popleft())
             yield meter.progress(self._done)
+        if self._unconfirmed:
+            yield Notice(f"{self._unconfirmed} frames are unconfirmed: the oracle could judge none of their cells.")
         written = [self._writer.files.metadata] if self._writer else []
         if self._done == self._total:
             for sink in self._sinks:
                 sink.finish()
                 written.append(sink.path)
+            if self._job.state:
+                simulation = (self._maker or FrameMaker(self._job)).simulation
+                simulation.seek(self._total - 1)
+                save_state(self._job.scene, simulation, self._job.state)
+                written.append(self._job.state)
         yield Outcome(self._done, self._total, tuple(written), tuple(self._failures))
 
     def _frames(self) -> Generator[Made, None, None]:
@@ -108,7 +125,9 @@ class _Export:
         digest = None
         if self._writer and made.values is not None and made.index >= self._stored:
             digest = self._writer.stage(made.index, made.values)
-        return digest, made.failed_step or (judge(self._oracle, made.evidence) if made.evidence else None)
+        with contextlib.suppress(OutOfReachError):
+            return digest, made.failed_step or (judge(self._oracle, made.evidence) if made.evidence else None)
+        return digest, None
 
     def _commit(
         self, made: Made, snapshot: dict[str, Numbers] | None, work: Future[tuple[str | None, Verdict | None]]
@@ -116,6 +135,7 @@ class _Export:
         digest, verdict = work.result()
         if verdict and not verdict.passed:
             self._failures.append(f"frame {made.index}: {verdict.reason}")
+        self._unconfirmed += made.evidence is not None and not (verdict and verdict.conclusive)
         if self._writer and digest:
             self._writer.note_device(made.device.backend, made.device.name)
             self._writer.commit(digest, made.diagnostics, verdict.summary() if verdict else None)

@@ -15,7 +15,6 @@ from PySide6.QtWidgets import QApplication
 from simloupe.dumps.reader import Dump
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.scene import Scene
-from simloupe.ui import theme
 from simloupe.ui.player import Player
 
 if TYPE_CHECKING:
@@ -28,7 +27,6 @@ _SCREENSHOT_FRAMES = 8  # played first, so that the overlay and the plot have so
 def open_window(source: Scene | Dump, backend: str, tier: str) -> Iterator["MainWindow"]:
     application = QApplication.instance() or QApplication(sys.argv[:1])
     assert isinstance(application, QApplication)
-    theme.apply(application)
     application.setWindowIcon(QIcon(str(files("simloupe.assets") / "icon.svg")))
     player = Player(source, backend, tier)
     try:
@@ -75,7 +73,7 @@ def _photograph(window: "MainWindow", path: Path) -> int:
         raise InputError(problems[0])
     for problem in dict.fromkeys(problems):
         print(problem, file=sys.stderr)
-    for refresh in (window.overlay.refresh, window.verification.refresh, window.refresh_status):
+    for refresh in (window.overlay.refresh, window.plots.refresh, window.verification.refresh, window.refresh_status):
         refresh()
     timer.stop()
     QApplication.processEvents()

@@ -20,18 +20,21 @@ _MODES = {"paced_frame_ns": (60, True), "frame_ns": (None, True), "unchecked_fra
 def _run_until(window: MainWindow, done: Callable[[], bool]) -> list[int]:
     """Returns the gaps between the ticks of a 5 ms timer, which show any stall of the interface."""
     loop, timer, ticks = QEventLoop(), QTimer(interval=5, timerType=Qt.TimerType.PreciseTimer), [perf_counter_ns()]
+    problems = list[str]()
 
     def tick() -> None:
         ticks.append(perf_counter_ns())
-        if done() or window.notice.isVisible():
+        if done() or problems:
             loop.quit()
 
+    window.player.noticed.connect(note := problems.append)
     timer.timeout.connect(tick)
     timer.start()
     loop.exec()
     timer.stop()
-    if window.notice.isVisible():
-        raise InputError(window.notice.text())
+    window.player.noticed.disconnect(note)
+    if problems:
+        raise InputError(problems[0])
     return [later - earlier for earlier, later in pairwise(ticks)]
 
 

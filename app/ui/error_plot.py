@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from simloupe.ui import theme
+from simloupe.ui.plots import still_plot
 
 _ZERO, _INFINITE = -10, 4  # the decades at which no error and an unbounded one are drawn
 
@@ -14,9 +14,7 @@ _ZERO, _INFINITE = -10, 4  # the decades at which no error and an unbounded one 
 class ErrorPlot(QWidget):
     def __init__(self) -> None:
         super().__init__()
-        plot = self._plot = pg.PlotWidget(background=theme.BACKDROP, enableMenu=False)
-        plot.setMouseEnabled(False, False)
-        plot.hideButtons()
+        plot = self._plot = still_plot(104)
         plot.setYRange(_ZERO, _INFINITE, padding=0.06)
         ticks = [(_ZERO, "0"), *((decade, f"1e{decade}") for decade in (-7, -4, -1)), (2, "100")]
         plot.getAxis("left").setTicks([ticks])
@@ -29,7 +27,6 @@ class ErrorPlot(QWidget):
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(plot)
-        self.setFixedHeight(128)
 
     def draw(self, points: Iterable[tuple[int, float, float]]) -> None:
         """Each is a frame's index and its two errors. The last for an index counts."""

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QScrollArea, QVBoxLayout, QWidget
 
 from simloupe.scenes.declared import Entry, declared
@@ -39,6 +40,8 @@ class ParameterForm(QWidget):
         for entry in sorted(declared(parameters), key=lambda entry: entry.key.rpartition(".")[0]):
             if entry.key in ("width", "height") and (parameters.fills_view or not parameters.is_grid):
                 continue  # the view has the window's size; the export dialog sets a file's
+            if not entry.is_short:
+                continue
             group, _, name = entry.key.rpartition(".")
             if group != heading:
                 rows.addRow(theme.label((heading := group).upper(), "heading"))
@@ -54,12 +57,19 @@ class ParameterForm(QWidget):
     def _editor(self, entry: Entry) -> QLineEdit | QComboBox:
         if entry.choices:
             choice = QComboBox()
+            choice.installEventFilter(self)
             choice.addItems(entry.choices)
             choice.textActivated.connect(partial(self._apply, entry.key))
             return choice
-        line = QLineEdit()
+        line = QLineEdit(maxLength=1 << 20)
         line.editingFinished.connect(lambda: self._apply(entry.key, line.text()) if line.isModified() else None)
         return line
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """The wheel scrolls the form, and changes no choice that passes under it."""
+        if event.type() == QEvent.Type.Wheel:
+            event.ignore()
+        return event.type() == QEvent.Type.Wheel
 
     def _apply(self, key: str, text: str) -> None:
         try:

@@ -54,7 +54,7 @@ class Ledger(QObject):
         latest, verdict = self.latest, checked.verdict
         if latest is None or checked.replaces(latest):
             self.latest = checked
-        if verdict is None:
+        if verdict is None or not verdict.conclusive:
             return
         earlier = self._outcomes.get(checked.serial)
         passed = self._outcomes[checked.serial] = verdict.passed and earlier is not False

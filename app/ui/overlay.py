@@ -4,10 +4,10 @@ from collections import defaultdict, deque
 from time import monotonic
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QFont
 from PySide6.QtWidgets import QLabel, QWidget
 
 from simloupe.engine.messages import Picture
+from simloupe.ui import theme
 from simloupe.ui.player import Player
 from simloupe.ui.timers import every
 
@@ -28,7 +28,7 @@ class TimingOverlay(QLabel):
         self._readback = self._compile = 0.0
         self._first_run = 0
         self.setProperty("role", "overlay")
-        self.setFont(QFont(["DejaVu Sans Mono", "Consolas", "Menlo", "monospace"]))
+        self.setFont(theme.monospace())
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
         self.move(12, 12)
         player.shown.connect(self._take)
@@ -82,6 +82,7 @@ class TimingOverlay(QLabel):
         size = player.picture.size if player.picture else ""
         others = {"readback": _duration(self._readback), "compile": _duration(self._compile), "frames/s": rate}
         lines += ["", *(f"{name:16}{value:>11}" for name, value in others.items()), f"{'size':12}{size:>15}"]
+        lines += [player.activity] * bool(player.activity)
         self.setText("\n".join(lines))
         self.adjustSize()
 

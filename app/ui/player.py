@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Mapping
 from dataclasses import replace
+from pathlib import Path
 from time import monotonic
 from typing import Any
 
@@ -10,10 +11,12 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from simloupe.dumps.reader import Dump
 from simloupe.engine import worker
-from simloupe.engine.messages import Checked, Dropped, Failed, Picture, Ready, Request, Supersede
+from simloupe.engine.messages import Checked, Dropped, Failed, Picture, Ready, Request, Supersede, Working
 from simloupe.engine.ring import SLOTS, Ring
+from simloupe.scenes.errors import InputError
 from simloupe.scenes.parameters import Gesture, Parameters
 from simloupe.scenes.scene import Scene
+from simloupe.scenes.tools import Effect, Use
 from simloupe.ui.link import Link
 
 _SETTLE_MS = 180
@@ -24,12 +27,15 @@ _MOST_DEATHS, _DEATHS_SECONDS = 3, 30.0
 class Player(QObject):
     """Panels change `wanted` through this, and follow its signals."""
 
+    leaving = Signal()  # another scene is about to open
+    editing = Signal(bool)  # the parameters are about to change; true if by a gesture
     opened = Signal()  # another scene or dump
     changed = Signal()  # anything in `wanted`, or `playing`
     restarted = Signal()  # earlier checks no longer describe this run
     shown = Signal(Picture)
     checked = Signal(Checked)
     noticed = Signal(str)  # something went wrong
+    told = Signal(str)  # something is worth knowing
 
     def __init__(self, source: Scene | Dump, backend: str, tier: str) -> None:
         super().__init__()
@@ -38,6 +44,10 @@ class Player(QObject):
         self.ready: Ready | None = None
         self.picture: Picture | None = None
         self.diagnostics: Mapping[str, float] = {}
+        self.activity = ""  # what a slow request is doing
+        self.unshown_gestures: list[Gesture] = []  # made since the picture was asked for
+        self._gestures_under_way = 0
+        self._errand: Use | Path | None = None
         self.playing = False
         self.rate: float | None = 60  # frames a second, or as many as can be made
         scene = source.scene if isinstance(source, Dump) else source
@@ -68,10 +78,23 @@ class Player(QObject):
         scene = source.scene if isinstance(source, Dump) else source
         if self.ready:
             scene = scene.for_preview(self.ready.backend)
-        self.playing, self.diagnostics = scene.parameters.frames > 1, {}
+        self.leaving.emit()
+        self.playing, self.diagnostics, self._errand = scene.parameters.frames > 1, {}, None
+        self.unshown_gestures, self._gestures_under_way = [], 0
         channel = dump.channel if dump is not None else scene.parameters.picture_channel
-        self._restart(scene=scene, dump=dump, channel=channel, index=0, whole=False, fault=None)
+        self._restart(scene=scene, dump=dump, channel=channel, index=0, whole=False, fault=None, exploring=False)
         self.opened.emit()
+        if scene.notes:
+            self.told.emit(" ".join(scene.notes))
+
+    def rename(self, scene: Scene) -> None:
+        """Goes on with the same run under another name."""
+        self.wanted = replace(self.wanted, scene=scene)
+        self.opened.emit()
+
+    def run_errand(self, errand: Use | Path) -> None:
+        self._errand = errand
+        self._refresh()
 
     def want(self, **changes: Any) -> None:
         """Asks for a quick picture, and for a fine one if nothing else changes soon."""
@@ -86,7 +109,14 @@ class Player(QObject):
         self._stale = True
         self._send()
 
-    def set_parameters(self, parameters: Parameters, index: int | None = None) -> None:
+    def set_parameters(self, parameters: Parameters, index: int | None = None, by_gesture: bool = False) -> None:
+        """An edit, which can be undone."""
+        if parameters != self.wanted.scene.parameters:
+            self.editing.emit(by_gesture)
+        self.show_parameters(parameters, index, exploring=by_gesture)
+
+    def show_parameters(self, parameters: Parameters, index: int | None, exploring: bool = False) -> None:
+        self.wanted = replace(self.wanted, exploring=exploring)
         old = self.wanted.scene.parameters
         index = min(self.wanted.index if index is None else index, parameters.frames - 1)
         scene = self.wanted.scene.with_parameters(parameters)
@@ -102,11 +132,12 @@ class Player(QObject):
             return  # a stored frame has one viewpoint
         if parameters.paced_by_frames and parameters.numeric_settings() != old.numeric_settings():
             self.playing = False
-        self.set_parameters(parameters, index)
+        self.unshown_gestures += [gesture] * old.flat
+        self.set_parameters(parameters, index, by_gesture=True)
 
     def set_playing(self, playing: bool) -> None:
         self.playing = playing and self.frames > 1
-        self.want(**({"whole": False, "fault": None} if self.playing else {}))
+        self.want(**({"whole": False, "fault": None, "exploring": False} if self.playing else {}))
 
     def seek(self, index: int) -> None:
         self.want(index=index % self.frames)
@@ -158,7 +189,8 @@ class Player(QObject):
 
     def _send(self) -> None:
         if self._stale and not self.busy:
-            self._under_way, self._stale = replace(self.wanted, slot=(self._shown_slot + 1) % SLOTS), False
+            self._under_way = replace(self.wanted, slot=(self._shown_slot + 1) % SLOTS, errand=self._errand)
+            self._stale, self._errand, self._gestures_under_way = False, None, len(self.unshown_gestures)
             if self.playing and self.rate is None:
                 self._under_way = replace(self._under_way, checking=self.wanted.checking and self._check_is_due())
             self.link.child.send(self._under_way)
@@ -183,6 +215,9 @@ class Player(QObject):
         if isinstance(message, Checked):
             self._take_check(message)
             return
+        self.activity = message.activity if isinstance(message, Working) else ""
+        if isinstance(message, Working):
+            return
         answered, self._under_way = self._under_way, None
         if isinstance(message, Ready):
             self.ready = message
@@ -191,11 +226,7 @@ class Player(QObject):
             self.opened.emit()
             self.changed.emit()
         elif isinstance(message, Picture) and answered:
-            self.picture, self._shown_slot = message, answered.slot
-            if message.diagnostics is not None and message.run == self.wanted.run:
-                self.diagnostics = message.diagnostics
-            self._go_on(answered)  # first, so that the worker computes while the window paints
-            self.shown.emit(message)
+            self._take_picture(message, answered)
         elif isinstance(message, Failed):
             self.noticed.emit(message.message)
             if answered and answered.dump is not None:
@@ -205,7 +236,41 @@ class Player(QObject):
                 self._send()
             self.changed.emit()
         elif isinstance(message, Dropped):
+            if answered and isinstance(answered.errand, Path):
+                self._errand = self._errand or answered.errand  # a tool can be abandoned, but a save was asked for
             self._send()
+
+    def _take_picture(self, picture: Picture, answered: Request) -> None:
+        self.picture, self._shown_slot = picture, answered.slot
+        del self.unshown_gestures[: self._gestures_under_way]
+        self._gestures_under_way = 0
+        current = picture.run == self.wanted.run
+        if picture.diagnostics is not None and current:
+            self.diagnostics = picture.diagnostics
+        if picture.conclusion and current and self.playing:
+            self.set_playing(False)
+            self.told.emit(picture.conclusion)
+        if picture.effect:
+            self._apply(picture.effect, current)
+        if picture.retuned and current and self.wanted.exploring and not self.playing:
+            self.show_parameters(self.wanted.scene.with_settings(picture.retuned).parameters, None, exploring=True)
+        self._stale |= picture.improvable and self.wanted.settled
+        self._go_on(answered)  # first, so that the worker computes while the window paints
+        self.shown.emit(picture)
+
+    def _apply(self, effect: Effect, current: bool) -> None:
+        if effect.message:
+            self.told.emit(effect.message)
+        if effect.settings and current:
+            try:
+                parameters = self.wanted.scene.with_settings(effect.settings).parameters
+            except InputError as error:
+                self.noticed.emit(str(error))
+                return
+            self.playing &= not parameters.paced_by_frames
+            self.set_parameters(parameters, effect.index)
+        elif effect.index is not None and current:
+            self.seek(effect.index)
 
     def _go_on(self, answered: Request) -> None:
         moved_on = (answered.index, answered.run) != (self.wanted.index, self.wanted.run)

@@ -28,7 +28,8 @@ class CheckStrip(QWidget):
         states = np.ones(max(frames, max(outcomes, default=0) + 1), np.intp)
         states[list(outcomes)] = [0 if passed else 2 for passed in outcomes.values()]
         worst = np.maximum.reduceat(states[:frames], np.arange(self.width()) * frames // self.width())
-        pixels = np.array([QColor(name).rgb() for name in (theme.PASSED, theme.LINE, theme.FAILED)], np.uint32)[worst]
+        colours = (QColor(theme.PASSED), self.palette().mid().color(), QColor(theme.FAILED))
+        pixels = np.array([colour.rgb() for colour in colours], np.uint32)[worst]
         with QPainter(self) as painter:
             painter.drawImage(self.rect(), QImage(pixels.data, len(pixels), 1, QImage.Format.Format_RGB32))
 

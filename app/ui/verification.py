@@ -109,6 +109,8 @@ class VerificationPanel(QWidget):
         wanted = self._player.wanted
         if checked and checked.verdict and not checked.verdict.passed:
             return f"Frame {checked.verdict.index} failed", theme.FAILED
+        if checked and checked.verdict and not checked.verdict.conclusive:
+            return f"Frame {checked.verdict.index} is unconfirmed", theme.UNCHECKED
         if checked and checked.verdict and (checked.mapped or not wanted.whole):
             return f"Frame {checked.verdict.index} passed", theme.PASSED
         if wanted.whole and not (checked and not checked.verdict):
@@ -118,7 +120,7 @@ class VerificationPanel(QWidget):
     def _set_badge(self, text: str, colour: str) -> None:
         self.badge.setText(text)
         if colour != self.badge_colour:
-            self.badge_colour, ink = colour, theme.TEXT if colour == theme.UNCHECKED else theme.BACKDROP
+            self.badge_colour, ink = colour, theme.ON_PICTURE if colour == theme.UNCHECKED else theme.BACKDROP
             self.badge.setStyleSheet(
                 f"background: {colour}; color: {ink}; font-weight: bold; padding: 8px; border-radius: 6px"
             )

@@ -2,39 +2,34 @@
 
 import math
 
-import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QApplication, QWidget
 
-from simloupe.engine.messages import Layer, Picture, Place
-from simloupe.scenes.palettes import palette
+from simloupe.engine.messages import Layer, Picture
+from simloupe.scenes.marks import Mark, Place
 from simloupe.scenes.parameters import Gesture
-from simloupe.ui import theme
+from simloupe.ui import drawing, theme
 from simloupe.ui.player import Player
-from simloupe.verify.verdict import LARGEST_ERROR, RAMP_TOP, SMALLEST_ERROR
 
 _ZOOM_FOR_A_NOTCH = 1.25
 _GRIP = 10
 _LOUPE_SIDE, _LOUPE_POWER = 150, 6
-
-
-def _level_colours() -> list[int]:
-    """Clear over a dimmed picture, then the ramp of errors, ill-conditioned cells in teal, and wrong ones in red."""
-    ramp = palette("magma", RAMP_TOP + 70)[70:].view(np.uint8).reshape(-1, 4)
-    colours = [QColor(0, 0, 0, 185), *(QColor(*colour) for colour in ramp.tolist())]
-    return [colour.rgba() for colour in (*colours, QColor("#2aa7b0"), QColor(theme.FAILED))]
+_LARGEST_STAND_IN = 4096  # times the view: beyond it, the old picture is less than one pixel
 
 
 class View(QWidget):
+    clicked = Signal(tuple)  # a place, pressed and released without a drag
+    double_clicked = Signal()
+
     def __init__(self, player: Player) -> None:
         super().__init__()
         self._player = player
-        self._colours = _level_colours()
-        self._dragged_from: QPointF | None = None
-        self._moving_split = False
+        self._pressed_at: QPointF | None = None
+        self._dragging = self._moving_split = False
         self.split = 0.5
         self.marking_worst = False
+        self.sketch: tuple[Mark, ...] = ()  # of a tool that is in use
         self.setMouseTracking(True)
         self.setMinimumSize(320, 200)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
@@ -51,23 +46,35 @@ class View(QWidget):
             self._player.navigate(Gesture(dx=-x, dy=-y, zoom=zoom))
         self.update()
 
+    def frame(self) -> QRectF:
+        """Where the last picture lies. It follows gestures at once, until their own picture comes."""
+        frame, middle = QRectF(self.rect()), QRectF(self.rect()).center()
+        for gesture in self._player.unshown_gestures:
+            if frame.height() * gesture.zoom < _LARGEST_STAND_IN * self.height():
+                centre = middle + QPointF(*gesture.centre_shift()) * self.height()
+                frame = QRectF(middle + (frame.topLeft() - centre) * gesture.zoom, frame.size() * gesture.zoom)
+        return frame
+
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            picture = self._player.picture
+            picture, frame, whole = self._player.picture, self.frame(), QRectF(self.rect())
+            if picture is None or frame != whole:
+                painter.fillRect(whole, theme.BACKDROP)
             if picture is None:
-                painter.fillRect(self.rect(), theme.BACKDROP)
-                painter.setPen(theme.MUTED)
-                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, "Starting, and compiling kernels…")
+                painter.setPen(theme.ON_PICTURE)
+                painter.drawText(whole, Qt.AlignmentFlag.AlignCenter, "Starting, and compiling kernels…")
                 return
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(self.rect(), self._image(picture.layers.get("exact") or picture.layers["fast"]))
+            painter.drawImage(frame, self._image(picture.layers.get("exact") or picture.layers["fast"]))
             if self._is_split(picture):
-                self._paint_split(painter, picture)
+                self._paint_split(painter, picture, frame)
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
             if levels := picture.layers.get("levels"):
-                self._paint_levels(painter, levels)
+                drawing.draw_levels(painter, self._image(levels, 1), frame, whole)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            self._paint_marks(painter, picture)
+            drawing.draw_marks(painter, () if levels else picture.marks, frame, whole)
+            drawing.draw_marks(painter, self.sketch, whole, whole)
+            self._paint_findings(painter, picture)
 
     def _image(self, layer: Layer, depth: int = 4) -> QImage:
         form = QImage.Format.Format_RGBX8888 if depth == 4 else QImage.Format.Format_Indexed8
@@ -76,36 +83,19 @@ class View(QWidget):
     def _is_split(self, picture: Picture | None) -> bool:
         return picture is not None and "exact" in picture.layers and "fast" in picture.layers
 
-    def _paint_split(self, painter: QPainter, picture: Picture) -> None:
+    def _paint_split(self, painter: QPainter, picture: Picture, frame: QRectF) -> None:
         edge = self.split * self.width()
         painter.setClipRect(QRectF(edge, 0, self.width(), self.height()))
-        painter.drawImage(self.rect(), self._image(picture.layers["fast"]))
+        painter.drawImage(frame, self._image(picture.layers["fast"]))
         painter.setClipping(False)
-        painter.fillRect(QRectF(edge - 1, 0, 2, self.height()), theme.TEXT)
+        painter.fillRect(QRectF(edge - 1, 0, 2, self.height()), theme.ON_PICTURE)
         tag = QRectF(edge - 62, self.height() / 2 - 12, 124, 24)
-        painter.fillRect(tag, QColor(8, 10, 15, 220))
-        painter.setPen(theme.TEXT)
+        painter.fillRect(tag, drawing.SHADE)
+        painter.setPen(theme.ON_PICTURE)
         painter.drawText(tag.adjusted(0, 0, -62, 0), Qt.AlignmentFlag.AlignCenter, "◂ exact")
         painter.drawText(tag.adjusted(62, 0, 0, 0), Qt.AlignmentFlag.AlignCenter, "fast ▸")
 
-    def _paint_levels(self, painter: QPainter, layer: Layer) -> None:
-        image = self._image(layer, 1)
-        image.setColorTable(self._colours)
-        painter.drawImage(self.rect(), image.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
-        left, top = 16, self.height() - 44
-        painter.fillRect(QRectF(left - 8, top - 8, RAMP_TOP + 216, 44), QColor(8, 10, 15, 220))
-        for level in range(1, RAMP_TOP + 1):
-            painter.fillRect(QRectF(left + level, top, 1, 10), QColor.fromRgba(self._colours[level]))
-        painter.setPen(theme.TEXT)
-        words = QRectF(left, top + 13, RAMP_TOP, 20)
-        painter.drawText(words, Qt.AlignmentFlag.AlignLeft, f"{SMALLEST_ERROR:g}")
-        painter.drawText(words, Qt.AlignmentFlag.AlignHCenter, "absolute error")
-        painter.drawText(words, Qt.AlignmentFlag.AlignRight, f"{LARGEST_ERROR:g}")
-        for offset, colour, meaning in ((20, self._colours[-2], "ill-conditioned"), (145, self._colours[-1], "wrong")):
-            painter.fillRect(QRectF(left + RAMP_TOP + offset, top, 24, 10), QColor.fromRgba(colour))
-            painter.drawText(words.translated(RAMP_TOP + offset, 0), Qt.AlignmentFlag.AlignLeft, meaning)
-
-    def _paint_marks(self, painter: QPainter, picture: Picture) -> None:
+    def _paint_findings(self, painter: QPainter, picture: Picture) -> None:
         painter.setPen(QPen(QColor(theme.FAILED), 2))
         for place in picture.wrong_places:
             painter.drawEllipse(self._point(place), 11, 11)
@@ -122,6 +112,9 @@ class View(QWidget):
     def _point(self, place: Place) -> QPointF:
         return QPointF(place[0] * self.width(), place[1] * self.height())
 
+    def _place(self, point: QPointF) -> Place:
+        return point.x() / self.width(), point.y() / self.height()
+
     def _from_centre(self, point: QPointF) -> tuple[float, float]:
         return (point.x() - self.width() / 2) / self.height(), point.y() / self.height() - 0.5
 
@@ -133,22 +126,29 @@ class View(QWidget):
         self._player.want(size=(round(self.width() * ratio), round(self.height() * ratio)))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._dragged_from, self._moving_split = event.position(), self._on_split(event.position())
-        self.marking_worst = False
+        self._pressed_at, self._moving_split = event.position(), self._on_split(event.position())
+        self._dragging = self.marking_worst = False
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        self._dragged_from = None
+        pressed, self._pressed_at = self._pressed_at, None
+        if pressed is not None and not self._dragging and event.button() == Qt.MouseButton.LeftButton:
+            self.clicked.emit(self._place(pressed))
+
+    def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
+        self.double_clicked.emit()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         point = event.position()
-        if self._dragged_from is None:
+        if self._pressed_at is None:
             self.setCursor(Qt.CursorShape.SplitHCursor if self._on_split(point) else Qt.CursorShape.CrossCursor)
-            self._player.annotate(probe=(point.x() / self.width(), point.y() / self.height()))
-        elif self._moving_split:
+            self._player.annotate(probe=self._place(point))
+            return
+        self._dragging |= (point - self._pressed_at).manhattanLength() >= QApplication.startDragDistance() / 2
+        if self._moving_split:
             self.split = min(max(point.x() / self.width(), 0.0), 1.0)
             self.update()
-        else:
-            moved, self._dragged_from = (point - self._dragged_from) / self.height(), point
+        elif self._dragging:
+            moved, self._pressed_at = (point - self._pressed_at) / self.height(), point
             self._player.navigate(Gesture(moved.x(), moved.y()))
 
     def leaveEvent(self, event: QEvent) -> None:

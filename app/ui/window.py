@@ -1,37 +1,35 @@
-"""The main window: it lays the panels out, and owns the menus and quitting."""
+"""The main window: it lays the panels out, remembers how, and owns quitting."""
 
+import contextlib
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QByteArray, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import (
-    QFileDialog,
-    QHBoxLayout,
-    QInputDialog,
-    QMainWindow,
-    QMessageBox,
-    QScrollArea,
-    QSizePolicy,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QScrollArea, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
-from simloupe.dumps.reader import open_dump, workloads_in
 from simloupe.scenes.errors import InputError, explained
-from simloupe.scenes.registry import open_scene
 from simloupe.ui import theme
 from simloupe.ui.comparison import ComparisonPanel
 from simloupe.ui.conformance_dialog import ConformanceDialog
+from simloupe.ui.documents import Documents
+from simloupe.ui.editor import Editor
 from simloupe.ui.export_dialog import ExportDialog
 from simloupe.ui.form import ParameterForm
+from simloupe.ui.gallery import Gallery
 from simloupe.ui.header import Header
+from simloupe.ui.history import History
 from simloupe.ui.ledger import Ledger
+from simloupe.ui.menus import Menus
 from simloupe.ui.notice import Notice
 from simloupe.ui.overlay import TimingOverlay
 from simloupe.ui.player import Player
-from simloupe.ui.scene_list import SceneList
+from simloupe.ui.plots import Plots
+from simloupe.ui.preferences import Preferences
+from simloupe.ui.reloader import Reloader
 from simloupe.ui.timers import every
+from simloupe.ui.toolbar import Toolbar
 from simloupe.ui.transport import Transport
 from simloupe.ui.verification import VerificationPanel
 from simloupe.ui.view import View
@@ -43,7 +41,7 @@ def _column(*parts: QWidget | str, margin: int = 10, stretched: QWidget | None =
     """A string is a heading."""
     column = QWidget()
     layout = QVBoxLayout(column)
-    layout.setContentsMargins(margin, margin, margin, margin)
+    layout.setContentsMargins(margin, margin // 2, margin, margin // 2)
     layout.setSpacing(6 if margin else 0)
     for part in parts:
         layout.addWidget(
@@ -54,75 +52,80 @@ def _column(*parts: QWidget | str, margin: int = 10, stretched: QWidget | None =
     return column
 
 
+def _split(direction: Qt.Orientation, sizes: dict[QWidget, int]) -> QSplitter:
+    """The largest part takes any change in size."""
+    splitter = QSplitter(direction, childrenCollapsible=False)
+    for position, (part, size) in enumerate(sizes.items()):
+        splitter.addWidget(part)
+        splitter.setStretchFactor(position, int(size == max(sizes.values())))
+    splitter.setSizes(list(sizes.values()))
+    return splitter
+
+
 class MainWindow(QMainWindow):
     def __init__(self, player: Player) -> None:
         super().__init__()
-        self.player, self.ledger = player, Ledger(player)
+        self.preferences, damage = Preferences.load()
+        theme.apply(self.preferences.theme)
+        self.player, self.ledger, self.history = player, Ledger(player), History(player)
+        self.documents, self._reloader = Documents(player, self), Reloader(player)
         self.view = View(player)
-        self.overlay = TimingOverlay(player, self.view)
+        self.overlay, self.notice = TimingOverlay(player, self.view), Notice(player, self.view)
         self.header, self.transport = Header(player), Transport(player, self.ledger)
-        self.scenes, self.form = SceneList(player), ParameterForm(player)
-        self.verification = VerificationPanel(player, self.ledger, self.view)
+        self.toolbar, self.editor = Toolbar(player, self.view), Editor(player)
+        self.scenes, self.form = Gallery(player), ParameterForm(player)
+        self.verification, self.plots = VerificationPanel(player, self.ledger, self.view), Plots(player)
         self.comparison = ComparisonPanel(player, self.ledger)
         self.export_dialog = ExportDialog(player, self)
         self.conformance_dialog: ConformanceDialog | None = None
-        self.notice = Notice()
         self.device_label, self._diagnostics = theme.label("Starting…"), theme.label(role="muted")
-        self._lay_out()
-        self._add_menus()
+        self._splitters = self._lay_out()
+        self._hidden_for_full_screen: list[QWidget] = []
+        self.menus = Menus(self)
         self.setWindowTitle("Simloupe")
         self.setAcceptDrops(True)
-        self.resize(1360, 740)
+        self._restore_layout()
         self.view.setFocus()
         self.header.export.clicked.connect(self.show_export)
-        self.scenes.currentRowChanged.connect(lambda _: self.notice.hide())
-        player.noticed.connect(self.notice.say)
+        self.documents.used.connect(self.preferences.note_recent)
         every(_STATUS_MS, self.refresh_status, self)
+        if damage:
+            self.notice.say(damage)
 
-    def _lay_out(self) -> None:
-        left = _column("Scenes", self.scenes, "Parameters", self.form, stretched=self.form)
-        left.setFixedWidth(260)
+    def _lay_out(self) -> dict[str, QSplitter]:
+        across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
+        scenes = _column("Scenes", self.scenes, stretched=self.scenes)
+        left = _split(down, {scenes: 310, _column("Parameters", self.form, stretched=self.form): 380})
+        stage = _column(self.header, self.toolbar, self.view, self.transport, margin=0, stretched=self.view)
+        middle = _split(down, {stage: 560, self.editor: 130})
         right = QScrollArea(widgetResizable=True)
+        right.setMinimumWidth(270)
         right.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        right.setWidget(_column("Verification", self.verification, "Exact against fast", self.comparison))
-        right.setFixedWidth(300)
-        body = QWidget()
-        row = QHBoxLayout(body)
-        row.setContentsMargins(0, 0, 0, 0)
-        row.setSpacing(0)
-        row.addWidget(left)
-        row.addWidget(_column(self.header, self.notice, self.view, self.transport, margin=0, stretched=self.view), 1)
-        row.addWidget(right)
+        right.setWidget(_column("Verification", self.verification, self.plots, "Exact against fast", self.comparison))
+        body = _split(across, {left: 272, middle: 780, right: 300})
+        self._surroundings = (left, right, self.header, self.toolbar, self.editor, self.menuBar(), self.statusBar())
         self.setCentralWidget(body)
         self._diagnostics.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.statusBar().addWidget(self._diagnostics, 1)
         self.statusBar().addPermanentWidget(self.device_label)
+        return {"left": left, "middle": middle, "body": body}
 
-    def _add_menus(self) -> None:
-        player = self.player
-        menus: dict[str, list[tuple[str, str, Callable[[], object]]]] = {
-            "&File": [
-                ("Open scene…", "Ctrl+O", self._choose_scene),
-                ("Replay a dump…", "Ctrl+Shift+O", self._choose_dump),
-                ("Export…", "Ctrl+E", self.show_export),
-                ("Quit", "Ctrl+Q", self.close),
-            ],
-            "&Run": [
-                ("Play or pause", "Space", lambda: player.set_playing(not player.playing)),
-                ("Step forward", ".", lambda: player.step(1)),
-                ("Step back", ",", lambda: player.step(-1)),
-                ("Restart", "Ctrl+R", player.restart),
-                ("Switch tier", "T", lambda: player.want(tier="fast" if player.wanted.tier == "exact" else "exact")),
-            ],
-            "&Tools": [
-                ("Show or hide timings", "O", lambda: self.overlay.setVisible(self.overlay.isHidden())),
-                ("Conformance…", "", self.show_conformance),
-            ],
-        }
-        for title, actions in menus.items():
-            menu = self.menuBar().addMenu(title)
-            for text, shortcut, action in actions:
-                menu.addAction(text, action).setShortcut(shortcut)
+    def _restore_layout(self) -> None:
+        states = {name: QByteArray.fromHex(text.encode()) for name, text in self.preferences.layout.items()}
+        if not self.restoreGeometry(states.get("window", QByteArray())):
+            self.resize(1360, 740)
+        for name, splitter in self._splitters.items():
+            splitter.restoreState(states.get(name, QByteArray()))
+
+    def attempt(self, action: Callable[..., object], *arguments: Any) -> None:
+        """Does what the user asked for, or says why it cannot be done."""
+        try:
+            action(*arguments)
+        except (InputError, OSError) as error:
+            self.notice.say(explained(error) or "")
+
+    def open_path(self, path: Path) -> None:
+        self.attempt(self.documents.open, path)
 
     def show_export(self) -> None:
         self.export_dialog.follow_scene()
@@ -133,39 +136,36 @@ class MainWindow(QMainWindow):
             self.conformance_dialog = ConformanceDialog(self.player.backend, self)
         self.conformance_dialog.show()
 
-    def open_path(self, path: Path) -> None:
-        """A folder is replayed, and a file is opened as a scene."""
+    def switch_theme(self) -> None:
+        self.preferences.theme = "light" if self.preferences.theme == "dark" else "dark"
+        theme.apply(self.preferences.theme)
+
+    def set_full_screen(self, full: bool) -> None:
+        """Only the picture and its timeline stay."""
+        if full:
+            self._hidden_for_full_screen = [part for part in self._surroundings if not part.isHidden()]
+        for part in self._hidden_for_full_screen:
+            part.setHidden(full)
+        self.showFullScreen() if full else self.showNormal()
+
+    def escape(self) -> None:
+        self.toolbar.cancel()
         self.notice.hide()
-        try:
-            if not path.is_dir():
-                self.player.open(open_scene(path))
-                return
-            names, chosen = workloads_in(path), True
-            name = names[0]
-            if len(names) > 1:
-                name, chosen = QInputDialog.getItem(self, "Replay", "Which dump?", names, editable=False)
-            if chosen:
-                self.player.open(open_dump(path, name))
-        except (InputError, OSError) as error:
-            self.notice.say(explained(error) or "")
+        if self.isFullScreen():
+            self.set_full_screen(False)
 
     def refresh_status(self) -> None:
         player = self.player
         if player.ready:
             self.device_label.setText(f"Running on {player.ready.backend.upper()} ({player.ready.device})")
+        plotted = {name for plot in player.wanted.scene.parameters.plots for name in plot.series}
         figures = [
             f"{name.replace('_', ' ')} {value:{',' if isinstance(value, int) else '.5g'}}"
             for name, value in player.diagnostics.items()
+            if name not in plotted
         ]
         self._diagnostics.setText("   ·   ".join([f"  {player.wanted.scene.parameters.navigation_hint}", *figures]))
-
-    def _choose_scene(self) -> None:
-        if chosen := QFileDialog.getOpenFileName(self, "Open scene", filter="Scenes and dumps (*.toml *.json)")[0]:
-            self.open_path(Path(chosen))
-
-    def _choose_dump(self) -> None:
-        if chosen := QFileDialog.getExistingDirectory(self, "Replay a dump"):
-            self.open_path(Path(chosen))
+        self._diagnostics.setToolTip("\n".join(figures))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
@@ -181,7 +181,16 @@ class MainWindow(QMainWindow):
         ):
             event.ignore()
             return
+        self._remember()
         self.shut_down()
+
+    def _remember(self) -> None:
+        if not self.isFullScreen():
+            states = {name: splitter.saveState() for name, splitter in self._splitters.items()}
+            states["window"] = self.saveGeometry()
+            self.preferences.layout = {name: state.toHex().toStdString() for name, state in states.items()}
+        with contextlib.suppress(InputError, OSError):  # a home that cannot be written is no reason to stay open
+            self.preferences.save()
 
     def shut_down(self) -> None:
         self.export_dialog.stop()

@@ -64,6 +64,8 @@ def _concluded(dump: Dump, index: int, frame: Numbers, verdict: Verdict, *proble
     reason = "; ".join(filter(None, reasons))
     if reason:
         return Finding(index, "failed", f"{dump.files.frame(index).name} is wrong: {reason}", verdict)
+    if not verdict.conclusive:
+        return Finding(index, "unconfirmed", "every cell that was checked is ill-conditioned", verdict)
     return Finding(index, "passed", verdict=verdict)
 
 

@@ -51,6 +51,11 @@ class Verdict:
         return not self.wrong and all(law.holds for law in self.laws)
 
     @property
+    def conclusive(self) -> bool:
+        """A pass says nothing if every cell was left out."""
+        return not self.passed or self.excluded < self.checked
+
+    @property
     def reason(self) -> str:
         """Why it failed."""
         if self.wrong:

@@ -1,0 +1,143 @@
+"""Opening, saving, copying and pasting scenes."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QWidget
+
+from simloupe.dumps.reader import open_dump, workloads_in
+from simloupe.scenes import saving
+from simloupe.scenes.errors import InputError, MissingSettingError
+from simloupe.scenes.formats import FileFormat
+from simloupe.scenes.parameters import Gesture
+from simloupe.scenes.registry import file_formats, open_scene
+from simloupe.scenes.scene import Origin, Scene
+from simloupe.ui.player import Player
+
+_SCENES = FileFormat("Simloupe scene", (".toml",))
+_MOST_PASTED = 1 << 20
+
+
+def _filter(one: FileFormat) -> str:
+    return f"{one.name} ({' '.join('*' + suffix.strip('*') for suffix in one.suffixes)})"
+
+
+class Documents(QObject):
+    """Its methods raise `InputError` or `OSError`, for the window to show."""
+
+    used = Signal(Path)  # a file or folder was opened or saved
+
+    def __init__(self, player: Player, window: QWidget) -> None:
+        super().__init__()
+        self._player, self._window = player, window
+
+    def as_shown(self) -> Scene:
+        """The scene, set to end at the view that is on the screen."""
+        wanted = self._player.wanted
+        parameters = wanted.scene.parameters
+        if parameters.paced_by_frames and parameters.flat and wanted.index != parameters.frames - 1:
+            parameters, _ = parameters.navigated(Gesture(), wanted.index)
+        return wanted.scene.with_parameters(parameters)
+
+    def open(self, path: Path) -> None:
+        """A folder is replayed, and a file is opened as a scene."""
+        if path.is_dir():
+            names, chosen = workloads_in(path), True
+            name = names[0]
+            if len(names) > 1:
+                name, chosen = QInputDialog.getItem(self._window, "Replay", "Which dump?", names, editable=False)
+            if chosen:
+                self._player.open(open_dump(path, name))
+        else:
+            self._open_file(path)
+        self.used.emit(path)
+
+    def choose_scene(self) -> None:
+        filters = ["All files (*)", *(_filter(one) for one in (_SCENES, *file_formats()) if one.read or one is _SCENES)]
+        if chosen := QFileDialog.getOpenFileName(self._window, "Open", filter=";;".join(filters))[0]:
+            self.open(Path(chosen))
+
+    def choose_dump(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(self._window, "Replay a dump"):
+            self.open(Path(chosen))
+
+    def save(self, path: Path) -> None:
+        scene = self._player.wanted.scene
+        saving.save_scene(scene, path)
+        if self._player.wanted.dump is None:
+            self._player.rename(replace(scene, name=path.stem, origin=Origin(path.resolve(), {}), notes=()))
+        self._player.told.emit(f"Saved {path}.")
+        self.used.emit(path)
+
+    def choose_where_to_save(self) -> None:
+        if path := self._ask_where("Save scene", [_SCENES]):
+            self.save(path)
+
+    def choose_where_to_save_state(self) -> None:
+        wanted = self._player.wanted
+        if not (formats := saving.state_formats(wanted.scene)) or wanted.dump is not None:
+            raise InputError(f"{wanted.scene.title} has no state to save in another format. Save or export it instead.")
+        self._player.set_playing(False)
+        if path := self._ask_where("Save state", formats):
+            self._player.run_errand(path)
+
+    def copy(self) -> None:
+        QApplication.clipboard().setText(saving.scene_text(self.as_shown()))
+        self._player.told.emit("Copied the scene, as the text of a scene file.")
+
+    def copy_command(self) -> None:
+        wanted = self._player.wanted
+        command = saving.command_line(wanted.scene, wanted.tier, wanted.channel)
+        QApplication.clipboard().setText(command)
+        self._player.told.emit(f"Copied: {command:.300}")
+
+    def paste(self) -> None:
+        """A scene, or the text of a file that the current kind of simulation saves, such as a location."""
+        text, problems = QApplication.clipboard().text(), list[str]()
+        if not text.strip() or len(text) > _MOST_PASTED:
+            raise InputError("There is no scene on the clipboard. Copy one, or the text of a location file.")
+        with tempfile.TemporaryDirectory() as folder:
+            for one in (_SCENES, *saving.state_formats(self._player.wanted.scene)):
+                path = Path(folder, "pasted").with_suffix(one.suffixes[0])
+                path.write_text(text, "utf-8")
+                try:
+                    scene = open_scene(path)
+                except InputError as error:
+                    problems.append(f"As {one.name}{str(error).removeprefix(str(path))}")
+                    continue
+                if any(getattr(scene.parameters, key) == str(path.resolve()) for key in scene.parameters.attached):
+                    raise InputError(f"{one.name} cannot be pasted. Save it as a file, and open that.")
+                self._go_to(replace(scene, origin=None))
+                return
+        raise InputError(f"The clipboard holds no scene. {' '.join(problems)}")
+
+    def _open_file(self, path: Path) -> None:
+        """A file that is ambiguous by itself asks for the setting that it needs."""
+        try:
+            self._player.open(open_scene(path))
+        except MissingSettingError as error:
+            answer, given = QInputDialog.getText(self._window, path.name, error.question)
+            if not given:
+                raise
+            self._player.open(open_scene(path, {error.key: answer}))
+
+    def _go_to(self, scene: Scene) -> None:
+        """Within a model it is an edit, and so can be undone."""
+        player, parameters = self._player, scene.parameters
+        if scene.model != player.wanted.scene.model or player.wanted.dump is not None:
+            player.open(scene)
+            return
+        player.playing &= not parameters.paced_by_frames
+        player.set_parameters(parameters, parameters.frames - 1 if parameters.paced_by_frames else None)
+        if scene.notes:
+            player.told.emit(" ".join(scene.notes))
+
+    def _ask_where(self, title: str, formats: list[FileFormat]) -> Path | None:
+        suffixes = {_filter(one): one.suffixes[0] for one in formats}
+        dialog = QFileDialog(self._window, title, self._player.wanted.scene.name, ";;".join(suffixes))
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(formats[0].suffixes[0])
+        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes[chosen]))
+        return Path(dialog.selectedFiles()[0]) if dialog.exec() else None

@@ -1,0 +1,72 @@
+"""The presets as thumbnails, and whatever else has been opened."""
+
+from importlib.resources import files
+
+from PySide6.QtCore import QSize, Qt
+from PySide6.QtGui import QIcon
+from PySide6.QtWidgets import QListWidget, QListWidgetItem
+
+from simloupe.dumps.reader import Dump
+from simloupe.scenes.registry import presets
+from simloupe.scenes.scene import Scene
+from simloupe.ui.player import Player
+
+_THUMBNAIL = QSize(104, 58)
+_MOST_OPENED = 12
+
+
+def _thumbnail(name: str) -> QIcon:
+    assets = files("simloupe.assets")
+    picture = assets / "thumbnails" / f"{name}.png"
+    pixmap = QIcon(str(picture if picture.is_file() else assets / "icon.svg")).pixmap(_THUMBNAIL * 2)
+    icon = QIcon(pixmap)
+    icon.addPixmap(pixmap, QIcon.Mode.Selected)  # or Qt tints it
+    return icon
+
+
+class Gallery(QListWidget):
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self._player = player
+        self._sources: list[Scene | Dump] = []
+        self.setViewMode(QListWidget.ViewMode.IconMode)
+        self.setMovement(QListWidget.Movement.Static)
+        self.setResizeMode(QListWidget.ResizeMode.Adjust)
+        self.setVerticalScrollMode(QListWidget.ScrollMode.ScrollPerPixel)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self.setIconSize(_THUMBNAIL)
+        self.setGridSize(_THUMBNAIL + QSize(12, 28))
+        self.setMinimumWidth(252)
+        for name, scene in presets().items():
+            self._add(scene, scene.title, name, scene.description)
+        self.currentRowChanged.connect(lambda row: player.open(self._sources[row]))
+        player.opened.connect(self._follow)
+        self._follow()
+
+    def _add(self, source: Scene | Dump, title: str, thumbnail: str = "", tip: str = "") -> None:
+        item = QListWidgetItem(_thumbnail(thumbnail), title)
+        item.setToolTip(tip)
+        item.setSizeHint(self.gridSize() - QSize(2, 2))
+        self._sources.append(source)
+        self.addItem(item)
+
+    def _follow(self) -> None:
+        scene, dump = self._player.wanted.scene, self._player.wanted.dump
+        self.blockSignals(True)
+        found = (row for row, source in enumerate(self._sources) if _same(source, scene if dump is None else dump))
+        if (row := next(found, None)) is None:
+            if self.count() >= len(presets()) + _MOST_OPENED:
+                self.takeItem(len(presets()))
+                del self._sources[len(presets())]
+            row = self.count()
+            self._add(scene, scene.title) if dump is None else self._add(dump, f"Replay: {scene.name}")
+        elif row >= len(presets()) and dump is None:
+            self._sources[row] = scene  # its file may have changed
+        self.setCurrentRow(row)
+        self.blockSignals(False)
+
+
+def _same(listed: Scene | Dump, shown: Scene | Dump) -> bool:
+    if isinstance(listed, Dump) or isinstance(shown, Dump):
+        return listed is shown
+    return (listed.name, listed.origin and listed.origin.source) == (shown.name, shown.origin and shown.origin.source)

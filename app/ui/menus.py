@@ -1,0 +1,123 @@
+"""The menus and their shortcuts."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QUrl
+from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
+from PySide6.QtWidgets import QInputDialog, QMenu
+
+from simloupe.scenes.saving import save_scene
+from simloupe.ui import preferences
+
+if TYPE_CHECKING:
+    from simloupe.ui.window import MainWindow
+
+_Item = tuple[str, str, Callable[[], object]]  # its text, its shortcuts with spaces between, and what it does
+
+
+def _literal(text: str) -> str:
+    return text.replace("&", "&&")
+
+
+class Menus:
+    def __init__(self, window: "MainWindow") -> None:
+        self._window = window
+        self.actions: dict[str, QAction] = {}
+        menus = {title: window.menuBar().addMenu(title) for title in self._items()}
+        for title, items in self._items().items():
+            for item in items:
+                self._add(menus[title], item) if item else menus[title].addSeparator()
+        self.recent = QMenu("Open recent", window)
+        menus["&File"].insertMenu(self.actions["Replay a dump…"], self.recent)
+        self.recent.aboutToShow.connect(self.list_recent)
+        self.bookmarks = menus["&Bookmarks"]
+        self.bookmarks.aboutToShow.connect(self.list_bookmarks)
+        self._listed: list[QAction] = []
+
+    def _items(self) -> dict[str, list[_Item | None]]:
+        window = self._window
+        player, documents = window.player, window.documents
+        return {
+            "&File": [
+                ("Open…", "Ctrl+O", documents.choose_scene),
+                ("Replay a dump…", "Ctrl+Shift+O", documents.choose_dump),
+                None,
+                ("Save scene…", "Ctrl+S", documents.choose_where_to_save),
+                ("Save bodies or location…", "Ctrl+Shift+S", documents.choose_where_to_save_state),
+                ("Export…", "Ctrl+E", window.show_export),
+                None,
+                ("Quit", "Ctrl+Q", window.close),
+            ],
+            "&Edit": [
+                ("Undo", "Ctrl+Z Alt+Left", window.history.undo),
+                ("Redo", "Ctrl+Shift+Z Ctrl+Y Alt+Right", window.history.redo),
+                None,
+                ("Copy scene", "Ctrl+C", documents.copy),
+                ("Copy as command line", "Ctrl+Shift+C", documents.copy_command),
+                ("Paste scene or location", "Ctrl+V", documents.paste),
+            ],
+            "&Run": [
+                ("Play or pause", "Space", lambda: player.set_playing(not player.playing)),
+                ("Step forward", ".", lambda: player.step(1)),
+                ("Step back", ",", lambda: player.step(-1)),
+                ("Restart", "Ctrl+R", player.restart),
+                ("Switch tier", "T", lambda: player.want(tier="fast" if player.wanted.tier == "exact" else "exact")),
+            ],
+            "&View": [
+                ("Show or hide timings", "O", lambda: window.overlay.setVisible(window.overlay.isHidden())),
+                ("Light or dark", "Ctrl+L", window.switch_theme),
+                ("Full screen", "F11", lambda: window.set_full_screen(not window.isFullScreen())),
+                ("Leave a tool or the full screen", "Esc", window.escape),
+            ],
+            "&Bookmarks": [
+                ("Add bookmark…", "Ctrl+D", self._ask_for_bookmark),
+                ("Show their folder", "", self._show_bookmarks),
+                None,
+            ],
+            "&Tools": [("Conformance…", "", window.show_conformance)],
+        }
+
+    def _add(self, menu: QMenu, item: _Item) -> None:
+        text, shortcuts, does = item
+        action = self.actions[text] = menu.addAction(text, partial(self._window.attempt, does))
+        action.setShortcuts([QKeySequence(keys) for keys in shortcuts.split()])
+        self._window.addAction(action)  # so that its shortcut works while the menus are hidden
+
+    def list_recent(self) -> None:
+        self.recent.clear()
+        for path in self._window.preferences.recent:
+            self.recent.addAction(_literal(path), partial(self._window.open_path, Path(path)))
+        if self.recent.isEmpty():
+            self.recent.addAction("Nothing yet").setEnabled(False)
+
+    def list_bookmarks(self) -> None:
+        for action in self._listed:
+            self.bookmarks.removeAction(action)
+            action.deleteLater()
+        self._listed = [
+            self.bookmarks.addAction(_literal(name), partial(self._window.attempt, self._visit, path))
+            for name, path in preferences.bookmarks().items()
+        ]
+
+    def add_bookmark(self, name: str) -> None:
+        save_scene(replace(self._window.documents.as_shown(), title=name.strip()), preferences.new_bookmark(name))
+
+    def _visit(self, path: Path) -> None:
+        player = self._window.player
+        self._window.documents.open(path)
+        if player.wanted.scene.parameters.paced_by_frames:
+            player.step(player.frames)
+
+    def _ask_for_bookmark(self) -> None:
+        self._window.player.set_playing(False)
+        name, given = QInputDialog.getText(self._window, "Add bookmark", "Name:")
+        if given:
+            self.add_bookmark(name)
+
+    def _show_bookmarks(self) -> None:
+        (place := preferences.folder() / "bookmarks").mkdir(parents=True, exist_ok=True)
+        QDesktopServices.openUrl(QUrl.fromLocalFile(place))

@@ -1,0 +1,60 @@
+"""What the window remembers between runs: its look, its layout, recent files and bookmarks."""
+
+from pathlib import Path
+from typing import Literal
+from urllib.parse import quote, unquote
+
+from pydantic import BaseModel
+from PySide6.QtCore import QStandardPaths
+
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.saving import replacing
+
+_MOST_RECENT = 10
+_LONGEST_FILE_NAME = 200
+
+
+def folder() -> Path:
+    return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.GenericConfigLocation), "simloupe")
+
+
+class Preferences(BaseModel):
+    version: Literal[1] = 1
+    theme: Literal["dark", "light"] = "dark"
+    layout: dict[str, str] = {}  # Qt's own states, in hexadecimal
+    recent: list[str] = []
+
+    @classmethod
+    def load(cls) -> tuple["Preferences", str]:
+        """With a message if the file is damaged. It is then set aside, not overwritten."""
+        path = folder() / "preferences.json"
+        try:
+            return cls.model_validate_json(path.read_bytes()), ""
+        except OSError:
+            return cls(), ""
+        except ValueError:
+            kept = path.replace(path.with_suffix(".damaged"))
+            return cls(), f"The saved preferences cannot be read, so the defaults are used. They are kept as {kept}."
+
+    def save(self) -> None:
+        folder().mkdir(parents=True, exist_ok=True)
+        with replacing(folder() / "preferences.json") as temporary:
+            temporary.write_text(self.model_dump_json(indent=1), "utf-8")
+
+    def note_recent(self, path: Path) -> None:
+        self.recent = list(dict.fromkeys([str(path.resolve()), *self.recent]))[:_MOST_RECENT]
+
+
+def bookmarks() -> dict[str, Path]:
+    """Each is a scene file, by its name."""
+    return {unquote(path.stem): path for path in sorted((folder() / "bookmarks").glob("*.toml"))}
+
+
+def new_bookmark(name: str) -> Path:
+    stem = quote(name.strip(), safe=" ")
+    if not 0 < len(stem) <= _LONGEST_FILE_NAME:
+        raise InputError("A bookmark needs a short name.")
+    if name.strip() in bookmarks():
+        raise InputError(f"There is already a bookmark called {name.strip()}. Choose another name.")
+    (folder() / "bookmarks").mkdir(parents=True, exist_ok=True)
+    return folder() / "bookmarks" / f"{stem}.toml"

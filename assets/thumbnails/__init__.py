@@ -1,0 +1,1 @@
+"""A picture of each preset, for the gallery."""
