@@ -4,7 +4,7 @@ import sys
 
 import typer
 
-from simloupe.cli import checking, exporting, measuring, viewing
+from simloupe.cli import checking, exporting, measuring, probing, viewing
 from simloupe.cli.options import CHECK_FAILED
 from simloupe.kernels.driver import CudaUnavailableError
 from simloupe.scenes.errors import RunError, explained
@@ -23,6 +23,7 @@ app.command("dump")(exporting.dump)
 app.command("verify")(checking.verify)
 app.command("play")(viewing.play)
 app.command("encode")(exporting.encode)
+app.command("probe")(probing.probe)
 app.command("bench")(measuring.bench)
 app.command("conformance")(checking.conformance)
 app.command("doctor")(checking.doctor)

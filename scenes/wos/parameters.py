@@ -28,14 +28,17 @@ class WalkParameters(MagnifiedParameters):
     )
     epsilon: float = parameter(1e-3, "A walk ends this close to the boundary.", 1e-6, 0.5)
     cap: int = parameter(64, "The most steps that a walk may take.", 1, 4096)
-    form: Literal["while", "fold"] = parameter("while", "Leave the loop early, or mask finished walks. Same results.")
 
     @property
     def key(self) -> tuple[int, int]:
         return self.seed & 0xFFFFFFFF, self.seed >> 32
 
 
-class DiskPicture(WalkParameters):
+class DiskWalks(WalkParameters):
+    form: Literal["while", "fold"] = parameter("while", "Leave the loop early, or mask finished walks. Same results.")
+
+
+class DiskPicture(DiskWalks):
     """Every frame adds walks from the centre of every pixel."""
 
     channels = ("value", "stderr", "steps")
@@ -52,7 +55,7 @@ class DiskPicture(WalkParameters):
         return 2 / min(self.width, self.height)
 
 
-class ClassicWalks(WalkParameters):
+class ClassicWalks(DiskWalks):
     """Single walks from random starts. Every frame is the same."""
 
     channels = ("value", "steps")

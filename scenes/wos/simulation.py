@@ -1,8 +1,8 @@
 """Walks on the device."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -12,15 +12,30 @@ from simloupe.kernels.wos import disk
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.projection import PointProjection, Projection
 from simloupe.scenes.simulation import PictureSimulation
-from simloupe.scenes.wos.parameters import ClassicWalks, DiskPicture
+from simloupe.scenes.wos.parameters import ClassicWalks, DiskPicture, WalkParameters
+from simloupe.scenes.wos.problem import LEAST_EPSILON, Problem
+from simloupe.scenes.wos.walker import probed
 
+_W = TypeVar("_W", bound=WalkParameters)
 _WORK_IN_A_WALK = 400
 _WALKS_IN_A_BIN = 12
 _CONTOURS = 24
 _STEPS_SHOWN = (0.0, 16.0)
 
 
-class DiskSimulation(PictureSimulation[DiskPicture]):
+class _InTheDisk(PictureSimulation[_W]):
+    def probe(
+        self, points: Sequence[tuple[float, float]], walks: int, error: float = 0.0
+    ) -> Iterator[dict[str, float]]:
+        """By the general solver, whose epsilon is a share of the diameter."""
+        scene = self.parameters
+        problem = Problem(
+            dirichlet="x**3 - 3*x*y**2", seed=scene.seed, epsilon=max(scene.epsilon / 2, LEAST_EPSILON), cap=scene.cap
+        )
+        return probed(problem, self.arithmetic, points, walks, error)
+
+
+class DiskSimulation(_InTheDisk[DiskPicture]):
     planes = disk.PICTURE_PLANES
 
     def __init__(self, parameters: DiskPicture, tier: str, channels: Iterable[str]) -> None:
@@ -82,7 +97,7 @@ class DiskSimulation(PictureSimulation[DiskPicture]):
         self._ramp(self.values, self._start_of(channel), image, *style, blank_nan=True)
 
 
-class WalksSimulation(PictureSimulation[ClassicWalks]):
+class WalksSimulation(_InTheDisk[ClassicWalks]):
     """Shown as the mean of the walks that start in each square of a grid."""
 
     planes = disk.WALK_PLANES

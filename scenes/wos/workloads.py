@@ -1,12 +1,17 @@
-"""The classic walks, in both forms."""
+"""The classic walks in both forms, and the first frame of a problem."""
 
 from collections.abc import Iterator
 from functools import partial
 
+import numpy as np
+
 from simloupe.scenes.workload import Workload
 from simloupe.scenes.wos.oracle import WalksOracle
 from simloupe.scenes.wos.parameters import ClassicWalks
+from simloupe.scenes.wos.problem import Problem
+from simloupe.scenes.wos.problem_oracle import ProblemOracle
 from simloupe.scenes.wos.simulation import WalksSimulation
+from simloupe.scenes.wos.solver import ProblemSimulation
 
 
 def workloads(scene: ClassicWalks, tier: str) -> Iterator[Workload]:
@@ -15,3 +20,19 @@ def workloads(scene: ClassicWalks, tier: str) -> Iterator[Workload]:
         simulation.seek(0)
         launch, steps = partial(simulation.launcher(0), 0, scene.walks), int(simulation.diagnostics()["steps"])
         yield Workload(launch, simulation.evidence, WalksOracle(scene), 12 * steps, 16 * scene.walks, form=form)
+
+
+def problem_workloads(scene: Problem, tier: str) -> Iterator[Workload]:
+    """Operations are counted as for the disk, which leaves out the queries."""
+    simulation = ProblemSimulation(scene, tier, ["value", "stderr"])
+
+    def launch() -> None:
+        simulation.forget()
+        simulation.seek(0)
+
+    launch()
+    figures, walks = simulation.diagnostics(), scene.walks_per_frame * int(np.isfinite(simulation.read("value")).sum())
+    errors = "".join(f"; {name} {figures[name]:.3g}" for name in ("rms_stderr", "rms_error") if name in figures)
+    note = f"{scene.boundary.count:,} segments; {walks:,} walks of {figures['steps_per_walk']:.1f} steps{errors}"
+    flops = round(12 * walks * figures["steps_per_walk"])
+    yield Workload(launch, simulation.evidence, ProblemOracle(scene), flops, 12 * scene.cells, note=note, slow=True)

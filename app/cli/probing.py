@@ -1,0 +1,63 @@
+"""`probe`."""
+
+import json
+import math
+import sys
+from typing import Annotated
+
+import typer
+
+from simloupe.cli import options
+from simloupe.cli.options import Backend, Tier
+from simloupe.scenes.errors import InputError
+
+_MOST_WALKS = 10**13
+_LOST = {"capped": "ran out of steps, which biases the mean. Raise cap.", "escaped": "slipped out of the domain."}
+
+
+def probe(
+    scene: Annotated[str, typer.Argument(metavar="SCENE", help=options.SCENE_HELP)],
+    points: Annotated[list[str], typer.Option("--at", metavar="X,Y", help="A point. Give it once for each.")],
+    walks: Annotated[str, typer.Option(metavar="N", help="Walks from each point.")] = "1000000",
+    error: Annotated[float, typer.Option(metavar="X", help="Stop sooner, once the standard error is below X.")] = 0.0,
+    backend: options.BackendOption = Backend.auto,
+    tier: options.TierOption = Tier.exact,
+    size: options.SizeOption = None,
+    assignments: options.SetOption = None,
+) -> None:
+    """Estimate a solution at points by random walks. Prints a line of JSON for each."""
+    places, count = [_point(text) for text in points], _count(walks)
+    if not 0 <= error < math.inf:
+        raise InputError(f"--error {error} cannot be used. Give a standard error to aim for, such as 0.001.")
+    opened = options.chosen_scene(scene, size, assignments)
+    from simloupe.kernels import device
+
+    device.start(backend.value)
+    for result in opened.simulation(tier.value, [opened.channel(None)]).probe(places, count, error):
+        print(json.dumps(result), flush=True)
+        where = f"At ({result['x']:.9g}, {result['y']:.9g})"
+        for how, meaning in _LOST.items():
+            if result.get(how):
+                print(f"{where}, {result[how]:,} of {result['walks']:,} walks {meaning}", file=sys.stderr)
+        if result["stderr"] >= error > 0:
+            print(f"{where}, the standard error is not yet below {error:g}. Raise --walks.", file=sys.stderr)
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text.replace("−", "-"))
+    except ValueError:
+        return math.nan
+
+
+def _point(text: str) -> tuple[float, float]:
+    parts = [_number(part) for part in text.strip("()[] ").split(",")]
+    if len(parts) != 2 or not all(map(math.isfinite, parts)):
+        raise InputError(f"--at {text} is not a point. Write it as X,Y, such as -0.5,0.25.")
+    return parts[0], parts[1]
+
+
+def _count(text: str) -> int:
+    if not (1 <= (count := _number(text)) <= _MOST_WALKS and count.is_integer()):
+        raise InputError(f"--walks {text} cannot be used. Give a whole number from 1 to 1e13, such as 100000 or 1e6.")
+    return int(count)
