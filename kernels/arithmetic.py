@@ -96,11 +96,16 @@ class Tier:
         return ti.cast(wide_a / each(_hidden_divisor, wide_a, wide_b), type_of(a / b))
 
     @traced
-    def sqrt(self, x: Value) -> Value:
+    def sqrt(self, x: Value, positive: bool = False) -> Value:
         if self.exact or not device.current().is_cuda or type_of(x) == ti.f64:
             return ti.sqrt(x)
         x = held(x)
-        return x * ti.rsqrt(ti.max(x, _SMALLEST_RADICAND))
+        return x * ti.rsqrt(x if positive else ti.max(x, _SMALLEST_RADICAND))
+
+    @traced
+    def over_root(self, a: Value, x: Value) -> Value:
+        """a / √x"""
+        return self.div(a, held(ti.sqrt(x))) if self.exact or not device.current().is_cuda else a * ti.rsqrt(x)
 
     @traced
     def over_root_cubed(self, a: Value, x: Value) -> Value:

@@ -49,6 +49,10 @@ class DeviceArray:
         copy = driver.copy_to_device if self._on_cuda else ctypes.memmove
         copy(self._address_of(first, values.size), values.ctypes.data, values.nbytes)
 
+    def copy_from(self, other: "DeviceArray") -> None:
+        copy = driver.copy_on_device if self._on_cuda else ctypes.memmove
+        copy(self._address, other._address_of(0, self.size), self.size * self.dtype.itemsize)
+
     def read(self, count: int | None = None, first: int = 0) -> NDArray[Any]:
         values = np.empty(self.size - first if count is None else count, self.dtype)
         self.read_into(values, first)
@@ -61,7 +65,7 @@ class DeviceArray:
         copy = driver.copy_to_host if self._on_cuda else ctypes.memmove
         copy(values.ctypes.data, self._address_of(first, values.nbytes // self.dtype.itemsize), values.nbytes)
         if timing.active:
-            timing.active.readback += perf_counter() - began
+            timing.active.add(timing.READBACK, began)
 
     def _address_of(self, first: int, count: int) -> int:
         if not 0 <= first <= first + count <= self.size:

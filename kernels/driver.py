@@ -54,6 +54,10 @@ def copy_to_device(device: int, host: int, size: int) -> None:
     _call("cuMemcpyHtoD_v2", ctypes.c_uint64(device), ctypes.c_void_p(host), ctypes.c_size_t(size))
 
 
+def copy_on_device(target: int, source: int, size: int) -> None:
+    _call("cuMemcpyDtoD_v2", ctypes.c_uint64(target), ctypes.c_uint64(source), ctypes.c_size_t(size))
+
+
 def synchronise() -> None:
     _call("cuCtxSynchronize")
 

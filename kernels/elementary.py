@@ -21,6 +21,12 @@ _EXP_RANGE = 750.0  # beyond it a float64 result is zero or infinite
 _TANH_RANGE = 20.0  # beyond it a float64 result is ±1
 
 
+@traced
+def for_lanes(tier: Tier) -> Tier:
+    """The tier whose exp and tanh are quickest on vectors: the CPU's library takes lanes one at a time."""
+    return tier if device.current().is_cuda else EXACT
+
+
 def _polynomial(tier: Tier, x: Value, coefficients: Sequence[float]) -> Value:
     kind = type_of(x)
     total = number(coefficients[-1], kind)

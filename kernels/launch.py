@@ -1,5 +1,6 @@
 """Launching kernels cheaply, each compiled with its own tier's flags."""
 
+import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cache
@@ -9,11 +10,12 @@ from typing import Any, NamedTuple
 import taichi as ti
 
 from simloupe.kernels import device, timing
-from simloupe.kernels.annotations import Array, Double, Float, Int, Static, Word
+from simloupe.kernels.annotations import Array, Double, Float, Int, Static, Value, Word, traced
 from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
 
 _SETTERS = {id(Int): "set_arg_int", id(Word): "set_arg_uint", id(Float): "set_arg_float", id(Double): "set_arg_float"}
+_PAST_ANY_ITEM = 1 << 27
 
 
 class Shape(NamedTuple):
@@ -21,6 +23,7 @@ class Shape(NamedTuple):
 
     lanes: int  # independent items in one thread; on the CPU, LLVM turns 8 or more into vector instructions
     block: int  # threads in a CUDA block, or in one task of the CPU's pool
+    blocks: int = 8192  # on CUDA, for a loop over `threads`
 
 
 _forced_shape: Shape | None = None
@@ -28,6 +31,20 @@ _forced_shape: Shape | None = None
 
 def shape_for(*, cuda: Shape, cpu: Shape) -> Shape:
     return _forced_shape or (cuda if device.current().is_cuda else cpu)
+
+
+@traced
+def threads(shape: Shape, items: Value) -> Value:
+    """The length of a kernel's loop, whose threads then go through the items by `stride`.
+
+    On CUDA it is fixed, since Taichi spends a whole launch on working out any other length.
+    """
+    return shape.blocks * shape.block if device.current().is_cuda else items
+
+
+@traced
+def stride(shape: Shape) -> int:
+    return shape.blocks * shape.block if device.current().is_cuda else _PAST_ANY_ITEM
 
 
 @contextmanager
@@ -69,6 +86,8 @@ class Kernel:
             for slot, (position, kind) in enumerate(passed)
             if kind is not Array
         ]
+        self.cost: Callable[[tuple[Any, ...]], tuple[float, float]] = lambda _: (0, 0)
+        self.argument_names = [argument.name for argument in self._taichi.arguments]
         self._variants: dict[tuple[Any, ...], tuple[Any, Any, Any]] = {}
 
     def __call__(self, *arguments: Any) -> None:
@@ -88,9 +107,9 @@ class Kernel:
         if timing.active:
             device.synchronise()
             if compiling:  # machine code is made during the first launch
-                timing.active.compile += perf_counter() - began
+                timing.active.add(timing.COMPILE, began)
             else:
-                timing.active.kernels[self.name] += perf_counter() - began
+                timing.active.add(self.name, began, *self.cost(arguments))
 
     def _compile(self, arguments: tuple[Any, ...]) -> tuple[Any, Any, Any]:
         program = device.program()
@@ -102,3 +121,14 @@ class Kernel:
         ]
         source = self._taichi.compiled_kernels[self._taichi.ensure_compiled(*native)]
         return program, source, program.compile_kernel(program.config(), program.get_device_caps(), source)
+
+
+def costing(count: Callable[..., tuple[float, float]]) -> Callable[[Kernel], Kernel]:
+    """Gives a kernel its flops and its least bytes moved, from the arguments that `count` names."""
+
+    def attach(kernel: Kernel) -> Kernel:
+        places = [kernel.argument_names.index(name) for name in inspect.signature(count).parameters]
+        kernel.cost = lambda arguments: count(*[arguments[at] for at in places])
+        return kernel
+
+    return attach

@@ -4,7 +4,7 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
 from simloupe.kernels.colour import BACKDROP, FAULT, from_palette, is_finite, packed
-from simloupe.kernels.launch import Kernel
+from simloupe.kernels.launch import Kernel, costing
 
 _BLOCK = 512
 
@@ -18,6 +18,7 @@ def _slope(values: Static, first: Value, cell: Value, columns: Value, rows: Valu
     return (values[first + cell + across] - here) * across, (values[first + cell + down * columns] - here) * down
 
 
+@costing(lambda count: (0, 8 * count))
 @Kernel
 def colour_ramp(
     tier: Static,
@@ -78,6 +79,7 @@ def colour_escape(
         image[cell] = pixel
 
 
+@costing(lambda columns, rows, width, height: (0, 4 * (columns * rows + width * height)))
 @Kernel
 def resize(
     image: Array,

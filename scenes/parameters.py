@@ -134,13 +134,13 @@ class Parameters(Group):
     height: int = parameter(720, "Height of a picture.", 1, MAX_SIDE, "pixels")
 
     @property
-    def shape(self) -> tuple[int, ...]:
+    def dimensions(self) -> tuple[int, ...]:
         """Of one frame as an array."""
         return self.height, self.width
 
     @property
     def cells(self) -> int:
-        return math.prod(self.shape)
+        return math.prod(self.dimensions)
 
     @property
     def is_grid(self) -> bool:
@@ -149,7 +149,7 @@ class Parameters(Group):
 
     def header(self, channel: str) -> dict[str, Any]:
         """The classic keys of a dump's metadata that depend on the scene."""
-        m, n = self.shape if self.is_grid else (self.shape[-1], 1)
+        m, n = self.dimensions if self.is_grid else (self.dimensions[-1], 1)
         return {"m": m, "n": n, "dt": getattr(self, "dt", 0.0), "substeps": 1, "layout": "row-major"}
 
     @classmethod

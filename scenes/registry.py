@@ -34,6 +34,7 @@ class _Heading(BaseModel):
     version: int = SCENE_VERSION
     classic: bool = False
     model: str = ""
+    benchmark: bool = False
     title: str = ""
     description: str = ""
     preview: dict[str, dict[str, Any]] = {}
@@ -61,7 +62,16 @@ def presets() -> dict[str, Scene]:
     """The default first, and the classic workloads last."""
     folder = Path(str(files("simloupe.assets.presets")))
     scenes = [from_recipe(path.stem, _parsed(path.read_text("utf-8")), folder) for path in folder.glob("*.toml")]
-    scenes.sort(key=lambda scene: (scene.model.classic, scene.name != DEFAULT_PRESET, scene.model.kind, scene.name))
+    watched = {scene.model.kind for scene in scenes if not scene.model.classic}
+    scenes.sort(
+        key=lambda scene: (
+            scene.model.classic,
+            scene.name != DEFAULT_PRESET,
+            scene.model.kind not in watched,
+            scene.model.kind,
+            scene.name,
+        )
+    )
     return {scene.name: replace(scene, origin=Origin(scene.name, {})) for scene in scenes}
 
 
@@ -93,7 +103,7 @@ def from_recipe(
     }
     for preferred in preview.values():
         scene.with_settings(preferred)  # refuses a bad one now, on whichever back end
-    return replace(scene, preview=preview)
+    return replace(scene, preview=preview, benchmark=heading.benchmark)
 
 
 def _model_for(heading: _Heading) -> Model:

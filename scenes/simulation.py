@@ -146,7 +146,7 @@ class Simulation(ABC, Generic[P]):
         self.index = None
 
     def read(self, channel: str) -> NDArray[np.float32]:
-        return self.values.read(self.parameters.cells, self._start_of(channel)).reshape(self.parameters.shape)
+        return self.values.read(self.parameters.cells, self._start_of(channel)).reshape(self.parameters.dimensions)
 
     def write(self, channel: str, values: Numbers) -> None:
         self.values.write(values, self._start_of(channel))

@@ -1,12 +1,14 @@
 """Timing kernels by the host's clock, once their results have passed the oracle."""
 
 import pkgutil
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from time import perf_counter_ns
 
-from simloupe.bench.rows import Row, failed_row, timing_row
-from simloupe.kernels.device import synchronise
+from simloupe.bench import peers
+from simloupe.bench.rows import OURS, Row, failed_row, missing_row, timing_row
+from simloupe.kernels import device
 from simloupe.scenes.scene import Scene
+from simloupe.scenes.workload import Workload
 from simloupe.verify.sampling import sampled_cells
 from simloupe.verify.verdict import judge
 
@@ -21,32 +23,51 @@ _METRICS = {
 _SLOW_METRICS = {"kernel_ns": (5, 1, True)}
 
 
+def workloads_of(scene: Scene, tier: str) -> Iterator[Workload]:
+    assert scene.model.workloads
+    made: Iterator[Workload] = pkgutil.resolve_name(scene.model.workloads)(scene.parameters, tier)
+    return made
+
+
+def kernel_rows(scene: Scene, tiers: Sequence[str], plain: bool, with_peers: bool) -> Iterator[Row]:
+    first = None
+    for tier in tiers:
+        for workload in workloads_of(scene, tier):
+            if workload.kernel == "plain" and not plain:
+                break  # baselines come last
+            yield from _timed(scene, tier, workload, OURS)
+            first = first or workload
+    for peer in peers.peers_of(scene, device.current().backend) if with_peers and first else ():
+        assert first
+        if not peer.installed:
+            yield missing_row(scene.name, peer.system, f"{peer.package} is not installed")
+            continue
+        for workload in peers.workloads(peer, scene, "fast", first):
+            yield from _timed(scene, "fast", workload, peer.system)
+
+
+def _timed(scene: Scene, tier: str, workload: Workload, system: str) -> Iterator[Row]:
+    workload.launch()
+    verdict = judge(workload.oracle, workload.evidence(sampled_cells(scene.parameters, 0)))
+    if not (verdict.passed and verdict.conclusive):
+        yield failed_row(scene.name, tier, verdict.reason or "no cell could be judged", system)
+        return
+    for _ in range(0 if workload.slow else _WARM_UPS):
+        workload.launch()
+    about = {name: getattr(workload, name) for name in ("flops", "moved_bytes", "kernel", "form")}
+    size = "m={m} n={n}".format(**scene.parameters.header(scene.channel(None)))
+    note = "; ".join(filter(None, (size, workload.note)))
+    for metric, (samples, launches, wait) in (_SLOW_METRICS if workload.slow else _METRICS).items():
+        times = [_sample(workload.launch, launches, wait) for _ in range(samples)]
+        yield timing_row(scene.name, metric, tier, times, **about, note=note, system=system)
+
+
 def _sample(launch: Callable[[], None], launches: int, wait: bool) -> float:
-    synchronise()
+    """Every system on a card shares its primary context, so one synchronise serves them all."""
+    device.synchronise()
     began = perf_counter_ns()
     for _ in range(launches):
         launch()
     if wait:
-        synchronise()
+        device.synchronise()
     return (perf_counter_ns() - began) / launches
-
-
-def kernel_rows(scene: Scene, tier: str, plain: bool) -> Iterator[Row]:
-    assert scene.model.workloads
-    for workload in pkgutil.resolve_name(scene.model.workloads)(scene.parameters, tier):
-        if workload.kernel == "plain" and not plain:
-            continue
-        workload.launch()
-        verdict = judge(workload.oracle, workload.evidence(sampled_cells(scene.parameters, 0)))
-        if not verdict.passed:
-            yield failed_row(scene.name, tier, verdict.reason)
-            continue
-        for _ in range(0 if workload.slow else _WARM_UPS):
-            workload.launch()
-        about = {name: getattr(workload, name) for name in ("flops", "moved_bytes", "kernel", "form")}
-        size = "m={m} n={n}".format(**scene.parameters.header(scene.channel(None)))
-        for metric, (samples, launches, wait) in (_SLOW_METRICS if workload.slow else _METRICS).items():
-            times = [_sample(workload.launch, launches, wait) for _ in range(samples)]
-            yield timing_row(
-                scene.name, metric, tier, times, **about, note="; ".join(filter(None, (size, workload.note)))
-            )

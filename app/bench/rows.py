@@ -6,12 +6,13 @@ from typing import Any
 from simloupe.dumps.metadata import versions
 
 Row = dict[str, Any]
-_COMMON = {"schema": "accy.versus/v2", "system": "simloupe"}
+OURS = "simloupe"
+_COMMON = {"schema": "accy.versus/v2", "system": OURS}
 
 
-def meta_row(device: str, backend: str) -> Row:
+def meta_row(device: str, backend: str, **more: Any) -> Row:
     detail = ", ".join([backend, *(f"{package} {number}" for package, number in versions().items())])
-    return _COMMON | {"meta": True, "device": device, "detail": detail}
+    return _COMMON | {"meta": True, "device": device, "detail": detail} | more
 
 
 def timing_row(workload: str, metric: str, tier: str, samples: Sequence[float], **more: Any) -> Row:
@@ -23,5 +24,10 @@ def timing_row(workload: str, metric: str, tier: str, samples: Sequence[float], 
     )
 
 
-def failed_row(workload: str, tier: str, reason: str) -> Row:
-    return _COMMON | {"workload": workload, "status": "failed", "oracle": "failed", "tier": tier, "note": reason}
+def failed_row(workload: str, tier: str, reason: str, system: str = OURS) -> Row:
+    outcome = {"status": "failed", "oracle": "failed", "tier": tier, "note": reason}
+    return _COMMON | {"system": system, "workload": workload} | outcome
+
+
+def missing_row(workload: str, system: str, reason: str) -> Row:
+    return _COMMON | {"system": system, "workload": workload, "status": "missing", "note": reason}

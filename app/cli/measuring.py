@@ -9,6 +9,7 @@ import typer
 
 from simloupe.cli import options
 from simloupe.cli.options import Backend, Tiers
+from simloupe.cli.progress import StatusLine
 from simloupe.cli.viewing import require_window
 from simloupe.scenes.errors import InputError
 
@@ -18,12 +19,18 @@ if TYPE_CHECKING:
 
 
 def bench(
-    workload: Annotated[str | None, typer.Argument(help="A preset; by default, each that can be timed.")] = None,
+    workload: Annotated[str | None, typer.Argument(help="A preset or a file; by default, the whole battery.")] = None,
     backend: options.BackendOption = Backend.auto,
     tiers: options.TiersOption = Tiers.exact,
     size: options.SizeOption = None,
     assignments: options.SetOption = None,
-    plain: Annotated[bool, typer.Option("--plain", help="Add the plain Taichi loops, as a baseline.")] = False,
+    peers: Annotated[bool, typer.Option("--peers", help="Add other systems: Warp, CUDA C, Numba, pytreegrav.")] = False,
+    plain: Annotated[bool, typer.Option("--plain", help="Add our own untuned forms, as baselines.")] = False,
+    compiling: Annotated[
+        bool | None, typer.Option("--compile/--no-compile", help="Time compiling too, as the whole battery does.")
+    ] = None,
+    as_table: Annotated[bool, typer.Option("--table", help="Print a table instead of the rows.")] = False,
+    chart: Annotated[Path | None, typer.Option(metavar="SVG", help="Also draw a chart.")] = None,
     window: Annotated[
         str | None, typer.Option(metavar="WxH", help="Time the real window, with a view of this size.")
     ] = None,
@@ -32,31 +39,42 @@ def bench(
     ] = None,
 ) -> None:
     """Print timing rows as JSON Lines."""
+    from simloupe.bench import battery, report
     from simloupe.scenes.registry import presets
 
-    names = [name for name, scene in presets().items() if scene.model.classic != bool(window)]
+    if (window or writing) and (as_table or chart or peers):
+        raise InputError("--table, --chart and --peers are for kernels. Leave out --window and --writing.")
+    if chart and (chart.suffix.lower() != ".svg" or not chart.parent.is_dir()):
+        raise InputError(f"The chart cannot be written to {chart}. Give an .svg file in a folder that exists.")
+    playable = [name for name, scene in presets().items() if not scene.model.classic and scene.parameters.frames > 1]
+    names = playable if window else battery.standard_workloads()
     scenes = [options.chosen_scene(name, size, assignments) for name in ([workload] if workload else names)]
     if window:
         require_window(backend)
         from simloupe.ui.benchmark import window_rows
 
         rows = window_rows(scenes, tiers.names, backend.value, options.parse_size(window))
-    elif writing or scenes[0].model.workloads:
-        rows = _headless_rows(scenes, tiers.names, backend.value, plain, writing)
+    elif writing:
+        rows = _writing_rows(scenes, tiers.names, backend.value, writing)
+    elif scenes[0].model.workloads:
+        compiling = not workload if compiling is None else compiling
+        rows = battery.rows(battery.Battery(scenes, tiers.names, backend.value, plain, peers, compiling))
     else:
         raise InputError(f"{workload} is not a benchmark workload. Choose from {', '.join(names)}, or use --window.")
-    failed = False
+    gathered, line = [], StatusLine()
     for row in rows:
-        print(json.dumps(row), flush=True)
-        failed |= row.get("status") == "failed"
-    if failed:
+        gathered.append(row)
+        line.show(f"Timing {row.get('workload', '')}") if as_table else print(json.dumps(row), flush=True)
+    line.clear()
+    if as_table:
+        print(report.table(gathered))
+    if chart:
+        chart.write_text(report.chart(gathered), "utf-8")
+    if any(row.get("status") == "failed" for row in gathered):
         raise typer.Exit(options.CHECK_FAILED)
 
 
-def _headless_rows(
-    scenes: list["Scene"], tiers: list[str], backend: str, plain: bool, writing: Path | None
-) -> Iterator["Row"]:
-    from simloupe.bench.kernels import kernel_rows
+def _writing_rows(scenes: list["Scene"], tiers: list[str], backend: str, folder: Path) -> Iterator["Row"]:
     from simloupe.bench.rows import meta_row
     from simloupe.bench.writing import writing_rows
     from simloupe.kernels import device
@@ -65,4 +83,4 @@ def _headless_rows(
     yield meta_row(running.name, running.backend)
     for scene in scenes:
         for tier in tiers:
-            yield from writing_rows(scene, tier, backend, writing) if writing else kernel_rows(scene, tier, plain)
+            yield from writing_rows(scene, tier, backend, folder)

@@ -49,7 +49,7 @@ class Dump(Sequence[Frame]):
         index = range(len(self))[index]
         if problem := self.problem(index):
             raise FrameError(problem)
-        return np.fromfile(self.files.frame(index), "<f4").reshape(self.scene.parameters.shape)
+        return np.fromfile(self.files.frame(index), "<f4").reshape(self.scene.parameters.dimensions)
 
     def restyled(self, settings: Mapping[str, Any]) -> "Dump":
         """With other colours or another camera."""

@@ -73,7 +73,7 @@ class Studio:
         picture.timings[request.tier] = spent
         if request.compare != "off" and not request.dump:
             yield from self._compare(request, simulation, easel, picture)
-        compiling = sum(one.compile for one in picture.timings.values())
+        compiling = sum(one.totals()[timing.COMPILE] for one in picture.timings.values())
         pacer.finished(request, plan, None if held and plan.computed else perf_counter() - began - compiling)
         yield from self._annotate(request, scene, simulation, easel, picture)
         picture.improvable = request.settled and (plan.coarse or (at_rest and simulation.refinable))
@@ -181,4 +181,4 @@ def _plant(request: Request, simulation: Simulation[Any]) -> Generator[None, Non
 
 def _size_in_words(scene: Scene) -> str:
     parameters = scene.parameters
-    return f"{parameters.width} × {parameters.height}" if parameters.is_grid else f"m = {parameters.shape[-1]:,}"
+    return f"{parameters.width} × {parameters.height}" if parameters.is_grid else f"m = {parameters.dimensions[-1]:,}"

@@ -12,6 +12,7 @@ from simloupe.engine.ring import Ring
 
 # A request that takes less is always finished, or a steady drag would never be answered with a picture.
 _SECONDS_BEFORE_DROPPING = 0.2
+_ANSWERS_BEFORE_MEASURING = 10  # the machine's limits, which must not hold up the first pictures
 
 
 def _finished(
@@ -33,7 +34,7 @@ def _finished(
 
 def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
     from simloupe.engine.studio import Studio
-    from simloupe.kernels import arrays, device
+    from simloupe.kernels import arrays, device, limits
 
     try:
         running = device.start(backend)
@@ -53,6 +54,7 @@ def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
     studio = Studio(ring, checks.append)
     with contextlib.closing(Checkers(running.threads, pass_on)) as checkers, arrays.pinned(ring.memory):
         say(Ready(running.backend, running.name))
+        answered, measured = 0, False
         while message := pipe.recv():
             if not isinstance(message, Request):
                 continue
@@ -64,3 +66,8 @@ def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
             say(answer)
             while checks:  # only now, so that a verdict never overtakes its picture
                 checkers.submit(checks.pop())
+            answered += 1
+            if not measured and (message.settled or answered > _ANSWERS_BEFORE_MEASURING):
+                measured = True
+                with contextlib.suppress(MemoryError):  # the overlay can do without
+                    say(limits.measure())

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
-from PySide6.QtWidgets import QInputDialog, QMenu
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
 
 from simloupe.scenes.saving import save_scene
 from simloupe.ui import preferences
@@ -78,7 +78,11 @@ class Menus:
                 ("Show their folder", "", self._show_bookmarks),
                 None,
             ],
-            "&Tools": [("Conformance…", "", window.show_conformance)],
+            "&Tools": [
+                ("Benchmarks…", "", window.battery_dialog.show),
+                ("Conformance…", "", window.show_conformance),
+                ("Save timings as a Chrome trace…", "", self._save_trace),
+            ],
         }
 
     def _add(self, menu: QMenu, item: _Item) -> None:
@@ -117,6 +121,10 @@ class Menus:
         name, given = QInputDialog.getText(self._window, "Add bookmark", "Name:")
         if given:
             self.add_bookmark(name)
+
+    def _save_trace(self) -> None:
+        if chosen := QFileDialog.getSaveFileName(self._window, "Save timings", "trace.json", "Trace (*.json)")[0]:
+            self._window.overlay.save_trace(Path(chosen))
 
     def _show_bookmarks(self) -> None:
         (place := preferences.folder() / "bookmarks").mkdir(parents=True, exist_ok=True)

@@ -13,6 +13,7 @@ from simloupe.dumps.reader import Dump
 from simloupe.engine import worker
 from simloupe.engine.messages import Checked, Dropped, Failed, Picture, Ready, Request, Supersede, Working
 from simloupe.engine.ring import SLOTS, Ring
+from simloupe.kernels.timing import Limits
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.parameters import Gesture, Parameters
 from simloupe.scenes.scene import Scene
@@ -42,6 +43,7 @@ class Player(QObject):
         self.ring = Ring()
         self.backend = backend
         self.ready: Ready | None = None
+        self.limits: Limits | None = None
         self.picture: Picture | None = None
         self.diagnostics: Mapping[str, float] = {}
         self.activity = ""  # what a slow request is doing
@@ -214,6 +216,9 @@ class Player(QObject):
     def _receive(self, message: object) -> None:
         if isinstance(message, Checked):
             self._take_check(message)
+            return
+        if isinstance(message, Limits):
+            self.limits = message
             return
         self.activity = message.activity if isinstance(message, Working) else ""
         if isinstance(message, Working):

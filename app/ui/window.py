@@ -11,6 +11,7 @@ from PySide6.QtWidgets import QMainWindow, QMessageBox, QScrollArea, QSizePolicy
 
 from simloupe.scenes.errors import InputError, explained
 from simloupe.ui import theme
+from simloupe.ui.battery_dialog import BatteryDialog
 from simloupe.ui.comparison import ComparisonPanel
 from simloupe.ui.conformance_dialog import ConformanceDialog
 from simloupe.ui.documents import Documents
@@ -76,7 +77,7 @@ class MainWindow(QMainWindow):
         self.scenes, self.form = Gallery(player), ParameterForm(player)
         self.verification, self.plots = VerificationPanel(player, self.ledger, self.view), Plots(player)
         self.comparison = ComparisonPanel(player, self.ledger)
-        self.export_dialog = ExportDialog(player, self)
+        self.export_dialog, self.battery_dialog = ExportDialog(player, self), BatteryDialog(player, self)
         self.conformance_dialog: ConformanceDialog | None = None
         self.device_label, self._diagnostics = theme.label("Starting…"), theme.label(role="muted")
         self._splitters = self._lay_out()
@@ -195,6 +196,7 @@ class MainWindow(QMainWindow):
     def shut_down(self) -> None:
         self.export_dialog.stop()
         self.export_dialog.close()
+        self.battery_dialog.close()
         if self.conformance_dialog:
             self.conformance_dialog.close()
         self.player.close()

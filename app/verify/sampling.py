@@ -35,7 +35,7 @@ def sampled_cells(parameters: Parameters, index: int) -> Cells:
     """
     cells = [standard_cells(parameters.cells)]
     if parameters.is_grid:
-        rows, columns = parameters.shape
+        rows, columns = parameters.dimensions
         place = 0.2 + 0.6 * ((0.5 + index * _GOLDEN) % 1)
         cells.append(int(place * rows) * columns + np.arange(0, columns, -(-columns // _CELLS_ON_A_LINE)))
         cells.append(np.arange(0, rows, -(-rows // _CELLS_ON_A_LINE)) * columns + int(place * columns))

@@ -8,7 +8,9 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func, traced
 from simloupe.kernels.arithmetic import filled, held, lane_numbers
-from simloupe.kernels.launch import Kernel, Shape, shape_for
+from simloupe.kernels.launch import Kernel, Shape, costing, shape_for, stride, threads
+
+Point = tuple[Value, ...]
 
 CHANNELS = ("depth", "shade")
 EYE, RIGHT, UP, FORWARD, SUN, BALLS = 0, 3, 6, 9, 12, 15
@@ -23,17 +25,17 @@ def tuned_shape() -> Shape:
 
 
 @traced
-def triple(stage: Array, at: Value) -> tuple[Value, ...]:
+def triple(stage: Array, at: Value) -> Point:
     return tuple(held(ti.lang.impl.subscript(None, stage, at + axis)) for axis in range(3))
 
 
 @traced
-def minus(a: tuple[Value, ...], b: tuple[Value, ...]) -> tuple[Value, ...]:
+def minus(a: Point, b: Point) -> Point:
     return tuple(held(left - right) for left, right in zip(a, b, strict=True))
 
 
 @traced
-def along(tier: Static, origin: tuple[Value, ...], ray: tuple[Value, ...], distance: Value) -> tuple[Value, ...]:
+def along(tier: Static, origin: Point, ray: Point, distance: Value) -> Point:
     return tuple(held(start + tier.mul(distance, step)) for start, step in zip(origin, ray, strict=True))
 
 
@@ -47,6 +49,26 @@ def camera_ray(tier: Static, stage: Static, cell: Value, columns: Value, rows: V
     return tier.div(ray[0], length), tier.div(ray[1], length), tier.div(ray[2], length)
 
 
+@traced
+def _closest_pass(tier: Static, eye: Point, ray: Point, centre: Point) -> Point:
+    """How far along the ray it passes a centre, and the square of the gap there."""
+    towards = minus(centre, eye)
+    ahead = held(tier.dot(towards, ray))
+    gap = along(tier, towards, ray, -ahead)
+    return ahead, held(tier.dot(gap, gap, 1e-20))
+
+
+@traced
+def _distance(tier: Static, point: Point, centre: Point, depth: Value, closest: Point) -> Value:
+    """The fast tier goes by Pythagoras from the closest pass, in a third of the operations."""
+    if tier.exact:
+        offset = minus(point, centre)
+        return tier.sqrt(tier.dot(offset, offset))
+    beyond = held(depth - closest[0])
+    return tier.sqrt(beyond * beyond + closest[1], positive=True)
+
+
+@costing(lambda first, end, limit: (50 * limit * (end - first), 4 * (end - first)))
 @Kernel
 def march(
     tier: Static,
@@ -62,24 +84,33 @@ def march(
     far: Float,
 ) -> None:
     ti.loop_config(block_dim=shape.block)
-    for thread in range((end - first + shape.lanes - 1) // shape.lanes):
-        cell = ti.min(first + thread * shape.lanes + lane_numbers(shape.lanes), end - 1)
-        eye, ray = triple(stage, EYE), camera_ray(tier, stage, cell, columns, rows)
+    for thread in range(threads(shape, (end - first + shape.lanes - 1) // shape.lanes)):
+        eye, item = triple(stage, EYE), thread
         centres = [triple(stage, BALLS + ball * BALL_SIZE) for ball in ti.static(range(balls))]
         radii = [stage[BALLS + ball * BALL_SIZE + RADIUS] for ball in ti.static(range(balls))]
-        depth, going = filled(shape.lanes, 0.0), filled(shape.lanes, -1)
-        for _ in range(limit):
-            point = along(tier, eye, ray, depth)
-            field = point[1]
-            for ball in ti.static(range(balls)):
-                offset = minus(point, centres[ball])
-                field = ti.min(field, tier.sqrt(tier.dot(offset, offset)) - radii[ball])
-            depth = ti.select(going, ti.min(depth + ti.max(field, 0.0), far), depth)
-            going = ti.select(depth < far, ti.select(field < _HIT, 0, going), 0)
-            if going.sum() == 0:
-                break
-        for lane in ti.static(range(shape.lanes)):
-            out[cell[lane]] = depth[lane]
+        while item < (end - first + shape.lanes - 1) // shape.lanes:
+            cell = ti.min(first + item * shape.lanes + lane_numbers(shape.lanes), end - 1)
+            ray = camera_ray(tier, stage, cell, columns, rows)
+            passes = [_closest_pass(tier, eye, ray, centres[ball]) for ball in ti.static(range(balls))]
+            depth, going = filled(shape.lanes, 0.0), filled(shape.lanes, -1)
+            for _ in range(limit):
+                point = along(tier, eye, ray, depth)
+                field = point[1]
+                for ball in ti.static(range(balls)):
+                    field = ti.min(field, _distance(tier, point, centres[ball], depth, passes[ball]) - radii[ball])
+                further = ti.min(depth + ti.max(field, 0.0), far)
+                if ti.static(shape.lanes == 1):
+                    depth = further
+                    if field[0] < _HIT or depth[0] >= far:
+                        break
+                else:
+                    depth = ti.select(going, further, depth)
+                    going = ti.select(depth < far, ti.select(field < _HIT, 0, going), 0)
+                    if going.sum() == 0:
+                        break
+            for lane in ti.static(range(shape.lanes)):
+                out[cell[lane]] = depth[lane]
+            item += stride(shape)
 
 
 @func

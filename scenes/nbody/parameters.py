@@ -33,7 +33,7 @@ class NbodyParameters(Parameters):
     camera: Camera = Camera()
 
     @property
-    def shape(self) -> tuple[int, ...]:
+    def dimensions(self) -> tuple[int, ...]:
         return 3, self.bodies
 
     @property

@@ -66,7 +66,7 @@ class ClassicWalks(DiskWalks):
     walks: int = parameter(1 << 20, "Number of walks.", 1, MAX_WALKS)
 
     @property
-    def shape(self) -> tuple[int, ...]:
+    def dimensions(self) -> tuple[int, ...]:
         return (self.walks,)
 
     @classmethod

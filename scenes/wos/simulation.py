@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -120,9 +121,11 @@ class WalksSimulation(_InTheDisk[ClassicWalks]):
     def launcher(self, index: int) -> Callable[[int, int], None]:
         """Takes a range of the walks."""
         scene = self.parameters
-        fixed = (self.arithmetic, disk.tuned_shape(), scene.form == "fold", self._starts, self.values, scene.walks)
+        launch = partial(
+            disk.launch_walks(self.arithmetic, scene.form == "fold"), self._starts, self.values, scene.walks
+        )
         rules = (*scene.key, scene.epsilon, scene.cap)
-        return lambda first, end: disk.walks(*fixed, first, end, *rules)
+        return lambda first, end: launch(first, end, *rules)
 
     def _compute(self, index: int) -> Iterator[None]:
         launch = self.launcher(index)

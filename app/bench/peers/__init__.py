@@ -1,1 +1,65 @@
-"""Baselines in other systems, which `bench --peers` times beside ours."""
+"""Baselines in other systems, which `bench --peers` times beside ours.
+
+Each is written from the workload's definition in the plain way for its system, and is held to the same oracle. A
+system's module has `BASELINES`: for each kind, a function from the classic parameters to a `Baseline`.
+"""
+
+import importlib
+import importlib.util
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+
+from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Numbers
+from simloupe.scenes.scene import Scene
+from simloupe.scenes.workload import Workload
+
+
+@dataclass(frozen=True)
+class Baseline:
+    launch: Callable[[], None]
+    read: Callable[[], Numbers]  # waits for the result
+
+
+@dataclass(frozen=True)
+class Peer:
+    system: str
+    backend: str
+    module: str
+    imports: str
+    package: str  # what to install
+    kinds: tuple[str, ...]
+    fast_math: bool
+
+    @property
+    def installed(self) -> bool:
+        return importlib.util.find_spec(self.imports) is not None
+
+
+_PICTURES = ("nbody", "mandelbrot", "raymarch", "wos")
+_ALL = (*_PICTURES, "softmax", "layernorm", "rmsnorm", "stencil", "warp2d", "ewchain")
+PEERS = (
+    Peer("warp", "cuda", "in_warp", "warp", "warp-lang", _ALL, fast_math=False),
+    Peer("warp-fast-math", "cuda", "in_warp", "warp", "warp-lang", _ALL, fast_math=True),
+    Peer("cuda-c", "cuda", "in_cuda", "cupy", "CuPy", ("nbody", "wos"), fast_math=True),
+    Peer("numba", "cpu", "in_numba", "numba", "numba", _PICTURES, fast_math=True),
+)
+_TREECODE = Peer("pytreegrav", "cpu", "treecode", "pytreegrav", "pytreegrav", ("nbody",), fast_math=True)
+
+
+def peers_of(scene: Scene, backend: str) -> list[Peer]:
+    candidates = PEERS if scene.model.classic else (_TREECODE,)
+    return [peer for peer in candidates if peer.backend == backend and scene.model.kind in peer.kinds]
+
+
+def workloads(peer: Peer, scene: Scene, tier: str, ours: Workload) -> Iterator[Workload]:
+    module = importlib.import_module(f"{__name__}.{peer.module}")
+    if peer is _TREECODE:
+        yield from module.workloads(scene.parameters, tier)
+        return
+    baseline = module.BASELINES[scene.model.kind](scene.parameters, peer.fast_math)
+
+    def evidence(cells: Cells) -> Evidence:
+        own = ours.evidence(cells)
+        return replace(own, tier=FOREIGN, values={next(iter(own.values)): baseline.read().ravel()[cells]})
+
+    yield replace(ours, launch=baseline.launch, evidence=evidence, kernel="plain")

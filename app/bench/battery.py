@@ -1,0 +1,47 @@
+"""A whole run of `bench`."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from simloupe.bench.rows import OURS, Row, meta_row
+from simloupe.scenes.registry import presets
+from simloupe.scenes.scene import Scene
+
+
+@dataclass(frozen=True)
+class Battery:
+    scenes: Sequence[Scene]
+    tiers: Sequence[str]
+    backend: str = "auto"
+    plain: bool = False
+    peers: bool = False
+    compiling: bool = False
+
+
+def standard_workloads() -> list[str]:
+    """The classic ones, and then a preset for each solver that they leave out."""
+    timed = [scene for scene in presets().values() if scene.model.classic or scene.benchmark]
+    return [scene.name for scene in sorted(timed, key=lambda scene: not scene.model.classic)]
+
+
+def rows(battery: Battery, cancelled: Callable[[], bool] = lambda: False) -> Iterator[Row]:
+    from simloupe.bench.compiling import compile_rows
+    from simloupe.bench.kernels import kernel_rows
+    from simloupe.kernels import device, limits
+
+    running, ceiling = device.start(battery.backend), limits.measure()
+    yield meta_row(
+        running.name, running.backend, flops_limit=round(ceiling.flops), bytes_limit=round(ceiling.moved_bytes)
+    )
+    passed = []
+    for scene in battery.scenes:
+        tiers = list(battery.tiers)
+        for row in kernel_rows(scene, battery.tiers, battery.plain, battery.peers):
+            if cancelled():
+                return
+            if row["status"] == "failed" and row["system"] == OURS and row["tier"] in tiers:
+                tiers.remove(row["tier"])
+            yield row
+        passed += [(scene, tier) for tier in tiers]
+    if battery.compiling:
+        yield from compile_rows(passed, running.backend)

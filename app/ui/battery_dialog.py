@@ -1,0 +1,128 @@
+"""Running the benchmarks from the window, and showing their chart as it grows."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtGui import QCloseEvent, QPainter, QPaintEvent
+from PySide6.QtSvg import QSvgRenderer
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QDialog,
+    QFileDialog,
+    QHBoxLayout,
+    QPushButton,
+    QScrollArea,
+    QVBoxLayout,
+    QWidget,
+)
+
+from simloupe.bench import battery, report
+from simloupe.bench.rows import Row
+from simloupe.engine import child
+from simloupe.engine.messages import Failed
+from simloupe.scenes.registry import presets
+from simloupe.scenes.scene import Scene
+from simloupe.ui import theme
+from simloupe.ui.link import Link
+from simloupe.ui.player import Player
+
+
+class _Chart(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self._drawing = QSvgRenderer(self)
+
+    def draw(self, svg: str) -> None:
+        self._drawing.load(svg.encode())
+        self.setFixedSize(self._drawing.defaultSize())
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            self._drawing.render(painter)
+
+
+class BatteryDialog(QDialog):
+    def __init__(self, player: Player, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Benchmarks")
+        self.resize(910, 640)
+        self._player = player
+        self._link: Link | None = None
+        self.rows: list[Row] = []
+        self.chart, self.status = (
+            _Chart(),
+            theme.label("Each workload is checked, then timed in both tiers.", wrap=True),
+        )
+        self.peers = QCheckBox("Beside other systems")
+        self.peers.setToolTip(
+            "Warp and CUDA C on a card, and Numba and pytreegrav on the CPU, where they are installed"
+        )
+        self._run, self._save = QPushButton("Run", default=True), QPushButton("Save chart…", autoDefault=False)
+        self._run.clicked.connect(self._run_or_stop)
+        self._save.clicked.connect(self._save_chart)
+        self._save.setEnabled(False)
+        scroll, controls, layout = QScrollArea(), QHBoxLayout(), QVBoxLayout(self)
+        scroll.setWidget(self.chart)
+        controls.addWidget(self.status, 1)
+        for widget in (self.peers, self._save, self._run):
+            controls.addWidget(widget)
+        layout.addWidget(scroll, 1)
+        layout.addLayout(controls)
+
+    @property
+    def running(self) -> bool:
+        return self._link is not None
+
+    def start(self, scenes: Sequence[Scene]) -> None:
+        self._player.set_playing(False)  # or the preview would take its share of the machine
+        job = battery.Battery(scenes, ("exact", "fast"), self._player.backend, peers=self.peers.isChecked())
+        self.rows, self._link = [], Link(child.stream, battery.rows, job)
+        self._link.received.connect(self._take)
+        self._link.ended.connect(self._finish)
+        self._run.setText("Stop")
+        self.status.setText("Measuring the machine's limits…")
+
+    def _run_or_stop(self) -> None:
+        if self._link:
+            self._stop("Stopped.")
+        else:
+            self.start([presets()[name] for name in battery.standard_workloads()])
+
+    def _take(self, message: Row | Failed) -> None:
+        if isinstance(message, Failed):
+            self._stop(message.message)
+            return
+        self.rows.append(message)
+        self.chart.draw(report.chart(self.rows))
+        self._save.setEnabled(True)
+        self.status.setText(f"Timing {message.get('workload', '')}…")
+
+    def _finish(self) -> None:
+        assert self._link
+        failures = sum(row.get("status") == "failed" for row in self.rows)
+        crashed = self._link.child.process.exitcode
+        self._stop("Its process stopped unexpectedly." if crashed else f"Done. {failures} checks failed.")
+
+    def _stop(self, status: str) -> None:
+        if self._link:
+            self._link.end(0)
+        self._link = None
+        self._run.setText("Run")
+        self.status.setText(status)
+
+    def _save_chart(self) -> None:
+        if self.rows and (
+            chosen := QFileDialog.getSaveFileName(self, "Save chart", "benchmarks.svg", "SVG (*.svg)")[0]
+        ):
+            try:
+                Path(chosen).write_text(report.chart(self.rows), "utf-8")
+            except OSError as error:
+                self.status.setText(f"{chosen} cannot be written: {error.strerror}.")
+
+    def reject(self) -> None:
+        self._stop("Stopped." if self.running else self.status.text())
+        super().reject()
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        self.reject()

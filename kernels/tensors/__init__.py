@@ -1,0 +1,1 @@
+"""Kernels for the classic tensor workloads."""
