@@ -2,20 +2,11 @@
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
+from simloupe.kernels.annotations import Array, Float, Int, Static
 from simloupe.kernels.colour import BACKDROP, FAULT, from_palette, is_finite, packed
 from simloupe.kernels.launch import Kernel, costing
 
 _BLOCK = 512
-
-
-@func
-def _slope(values: Static, first: Value, cell: Value, columns: Value, rows: Value) -> Value:
-    """Change for each pixel across and down. The last column and row look backwards."""
-    across = ti.select(cell % columns + 1 < columns, 1, ti.select(columns > 1, -1, 0))
-    down = ti.select(cell + columns < columns * rows, 1, ti.select(rows > 1, -1, 0))
-    here = values[first + cell]
-    return (values[first + cell + across] - here) * across, (values[first + cell + down * columns] - here) * down
 
 
 @costing(lambda count: (0, 8 * count))
@@ -43,38 +34,6 @@ def colour_ramp(
             if contours > 0:
                 band = place * contours
                 colour *= 0.8 + 0.2 * tier.sqrt(band - ti.floor(band))
-            pixel = packed(colour[0], colour[1], colour[2])
-        image[cell] = pixel
-
-
-@Kernel
-def colour_escape(
-    tier: Static,
-    values: Array,
-    first: Int,
-    columns: Int,
-    rows: Int,
-    palette: Array,
-    limit: Float,
-    cycles: Float,
-    offset: Float,
-    relief: Float,
-    image: Array,
-) -> None:
-    """Escape times as a landscape lit from the top left. Colour depends on the value alone, so a zoom holds steady."""
-    ti.loop_config(block_dim=_BLOCK)
-    for cell in range(columns * rows):
-        value = values[first + cell]
-        pixel = ti.select(is_finite(value), ti.u32(0xFF050303), ti.u32(FAULT))
-        if is_finite(value) and value != limit:
-            place = tier.sqrt(ti.max(value, 0.0)) * cycles + offset
-            colour = from_palette(palette, place - ti.floor(place))
-            if relief > 0:
-                across, down = _slope(values, first, cell, columns, rows)
-                across, down = across * relief, down * relief
-                steepness = across * across + down * down
-                lit = (across + down) * ti.rsqrt(2 + 2 * steepness)
-                colour = colour * (0.86 + 0.34 * lit) + ti.max(lit, 0.0) ** 3 * 0.1
             pixel = packed(colour[0], colour[1], colour[2])
         image[cell] = pixel
 

@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from simloupe.export.job import Cancelled, Job
 from simloupe.export.painter import Painter
 from simloupe.kernels import device
-from simloupe.scenes.oracle import Evidence, Numbers
+from simloupe.scenes.oracle import Evidence, Numbers, Oracle
+from simloupe.scenes.simulation import Film
 from simloupe.verify.sampling import sampled_cells
 from simloupe.verify.verdict import Verdict, judge
 
@@ -22,7 +23,7 @@ class Made:
     picture: NDArray[np.uint8] | None
     diagnostics: dict[str, Any]
     evidence: Evidence | None
-    failed_step: Verdict | None
+    failed_step: Verdict | None  # or a failed keyframe
 
 
 class FrameMaker:
@@ -39,6 +40,9 @@ class FrameMaker:
             self.simulation = scene.simulation(job.tier, [job.channel])
             self._pictured = job.pictured_scene.simulation(job.tier, [self._shown])
         self._failed_step: Verdict | None = None
+        self._film: Film | None = None
+        if pictures.wanted and not (job.directory or pictures.png or job.cluster):  # those need every frame in full
+            self._film = self._pictured.film(self._shown, None if job.verify == "off" else self._check_keyframe)
         if job.verify == "steps":
             self._oracle = job.checked_scene.oracle()
             self.simulation.after_step = self._check_step
@@ -46,9 +50,12 @@ class FrameMaker:
     def make(self, index: int, cancelled: Cancelled = lambda: False) -> Made | None:
         job, simulation = self._job, self.simulation
         self._failed_step = None
-        for one in (simulation, self._pictured):
+        for one in [self._film] if self._film else (simulation, self._pictured):
             if cancelled() or any(cancelled() for _ in one.compute(index)):
                 return None
+        if self._film and self._painter:
+            picture = self._painter.paint(self._film, self._shown)
+            return Made(index, self.device, None, picture, {}, None, self._failed_step)
         return Made(
             index,
             self.device,
@@ -61,6 +68,13 @@ class FrameMaker:
 
     def _check_step(self, index: int) -> None:
         cells = sampled_cells(self.simulation.parameters, index)
-        verdict = judge(self._oracle, self.simulation.evidence(cells, index))
+        self._check(self._oracle, self.simulation.evidence(cells, index))
+
+    def _check_keyframe(self, evidence: Evidence) -> None:
+        assert self._film
+        self._check(self._film.oracle, evidence)
+
+    def _check(self, oracle: Oracle[Any], evidence: Evidence) -> None:
+        verdict = judge(oracle, evidence)
         if not verdict.passed and self._failed_step is None:
             self._failed_step = verdict

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.picture import resize
-from simloupe.scenes.simulation import Simulation
+from simloupe.scenes.simulation import Film, Simulation
 
 
 class Painter:
@@ -17,10 +17,10 @@ class Painter:
         self._canvas = DeviceArray(self._width * self._height, np.uint32)
         self._fine = DeviceArray(self._canvas.size * supersample**2, np.uint32) if supersample > 1 else self._canvas
 
-    def paint(self, simulation: Simulation[Any], channel: str) -> NDArray[np.uint8]:
+    def paint(self, source: Simulation[Any] | Film, channel: str) -> NDArray[np.uint8]:
         """Rows of RGBA, the top one first."""
         width, height, factor = self._width, self._height, self._factor
-        simulation.paint(channel, self._fine, *self._fine_size)
+        source.paint(channel, self._fine, *self._fine_size)
         if factor > 1:
             resize(self._fine, *self._fine_size, self._canvas, width, height, 0.0, 0.0, factor, factor, factor)
         return self._canvas.read().view(np.uint8).reshape(height, width, 4)

@@ -8,6 +8,7 @@ from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Double, Int, Static, Value, func
 from simloupe.kernels.arithmetic import filled, lane_numbers
 from simloupe.kernels.launch import Kernel, Shape, shape_for
+from simloupe.kernels.mandelbrot.ring import cell_at
 
 # The planes of the output, in order. A launch fills the first few; each further one costs time.
 CHANNELS = ("count", "smooth", "distance")
@@ -34,13 +35,19 @@ def _derivative(tier: Static, x: Value, y: Value, dx: Value, dy: Value, pixel: V
 
 
 @func
-def _iterate(tier: Static, lanes: Static, planes: Static, cx: Value, cy: Value, pixel: Value, limit: Value) -> Value:
-    """The count, whether the point stayed, and z and dz/dc as it left. Lanes that have left run on, ignored."""
+def _iterate(
+    tier: Static, lanes: Static, planes: Static, long: Static, cx: Value, cy: Value, pixel: Value, limit: Value
+) -> Value:
+    """The count, whether the point stayed, and z and dz/dc as it left. Lanes that have left run on, ignored.
+
+    A `long` iteration also stops at a z that it has had before, bit for bit, since that orbit can never leave.
+    """
     x, y = cx, cy
     dx, dy = filled(lanes, pixel), filled(lanes, pixel - pixel)
     last_x, last_y, last_dx, last_dy = x, y, dx, dy
     count, inside = filled(lanes, 0), filled(lanes, -1)
     left = limit
+    kept_x, kept_y, cyclic, lap = x, y, filled(lanes, 0), _STEPS_BETWEEN_EXITS
     while left > 0 and inside.sum() != 0:
         steps = ti.min(left, _STEPS_BETWEEN_EXITS)
         left -= steps
@@ -53,11 +60,16 @@ def _iterate(tier: Static, lanes: Static, planes: Static, cx: Value, cy: Value, 
                 last_x, last_y = ti.select(inside, x, last_x), ti.select(inside, y, last_y)
             count = count - inside
             inside = ti.select(tier.dot((x, y), (x, y)) < 4, inside, 0)
-    return count, inside, (last_x, last_y, last_dx, last_dy)
+        if ti.static(long):
+            cyclic |= ti.select((x == kept_x) & (y == kept_y), inside, 0)
+            inside &= ~cyclic
+            if limit - left >= lap:
+                kept_x, kept_y, lap = x, y, lap + lap // 2
+    return ti.select(cyclic, limit, count), inside | cyclic, (last_x, last_y, last_dx, last_dy)
 
 
 @func
-def _past_escape(tier: Static, planes: Static, z: Value, cx: Value, cy: Value, pixel: Value) -> Value:
+def past_escape(tier: Static, planes: Static, z: Value, cx: Value, cy: Value, pixel: Value) -> Value:
     """The fraction that smooths the count, and the distance to the set in pixels, from a few steps further out."""
     x, y, dx, dy = z[0], z[1], z[2], z[3]
     steps = 0
@@ -83,9 +95,11 @@ def mandelbrot(
     shape: Static,
     real: Static,
     planes: Static,
+    long: Static,
     out: Array,
     cells: Int,
     columns: Int,
+    hole: Int,
     first: Int,
     end: Int,
     limit: Int,
@@ -97,15 +111,18 @@ def mandelbrot(
     y_by_row: Double,
     pixel: Double,
 ) -> None:
-    """Cells `first` to `end` of a grid on which c = (x0, y0) + column·(…) + row·(…)."""
+    """Cells `first` to `end` of a grid on which c = (x0, y0) + column·(…) + row·(…). Only `long` has a hole."""
     ti.loop_config(block_dim=shape.block)
     for thread in range((end - first + shape.lanes - 1) // shape.lanes):
         cell = ti.min(first + thread * shape.lanes + lane_numbers(shape.lanes), end - 1)
+        if ti.static(long):
+            if hole < cells:
+                cell = cell_at(cell, hole, columns, cells)
         whole_row = ti.cast(ti.cast(cell, ti.u32) // ti.cast(columns, ti.u32), ti.i32)
         place = (ti.cast(cell - whole_row * columns, real), ti.cast(whole_row, real))
         cx = tier.dot(place, (ti.cast(x_by_column, real), ti.cast(x_by_row, real)), ti.cast(x0, real))
         cy = tier.dot(place, (ti.cast(y_by_column, real), ti.cast(y_by_row, real)), ti.cast(y0, real))
-        count, inside, z = _iterate(tier, shape.lanes, planes, cx, cy, ti.cast(pixel, real), limit)
+        count, inside, z = _iterate(tier, shape.lanes, planes, long, cx, cy, ti.cast(pixel, real), limit)
         for lane in ti.static(range(shape.lanes)):
             out[cell[lane]] = count[lane]
         if ti.static(planes > 1):
@@ -115,10 +132,13 @@ def mandelbrot(
                 fraction, distance = 0.0, 0.0
                 if table[7, lane] == 0:
                     escape = ti.Vector([table[part, lane] for part in ti.static(range(4))])
-                    fraction, distance = _past_escape(
+                    fraction, distance = past_escape(
                         tier, planes, escape, table[4, lane], table[5, lane], ti.cast(pixel, real)
                     )
                 at = ti.min(first + thread * shape.lanes + lane, end - 1)
+                if ti.static(long):
+                    if hole < cells:
+                        at = cell_at(at, hole, columns, cells)
                 out[cells + at] = ti.cast(table[6, lane], ti.f32) + fraction
                 if ti.static(planes > 2):
                     out[2 * cells + at] = distance

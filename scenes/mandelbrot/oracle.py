@@ -1,21 +1,29 @@
-"""Mandelbrot frames in NumPy.
+"""What Mandelbrot frames should hold.
 
-An exact frame must equal this iteration bit for bit. For any other, the iteration also carries the radius of a disc
-that holds every orbit that differs from it by rounding alone. That is all small perturbations of the input at once:
-the count can lie only between the steps at which the disc first touches and wholly leaves |z| = 2.
+Within float64's reach, an exact frame must equal NumPy's iteration bit for bit. For any other, the iteration also
+carries the radius of a disc that holds every orbit that differs from it by rounding alone. That is all small
+perturbations of the input at once: the count can lie only between the steps at which the disc first touches and wholly
+leaves |z| = 2.
+
+Deeper, each cell is iterated in arbitrary precision. It is ill-conditioned if nudging c would bend its orbit.
 """
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from simloupe.scenes.mandelbrot.parameters import Grid, MandelbrotParameters
+from simloupe.scenes.mandelbrot.arbitrary import fate_of
+from simloupe.scenes.mandelbrot.parameters import Mandelbrot, MandelbrotParameters
 from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Expectation, Numbers, Oracle, in_blocks
 
 _LOOSEST = 1.05
 _STEPS_BETWEEN_DROPS = 16
+_NUDGES = {"exact": 2.0**-38, "fast": 2.0**-18}
+_LINEAR = 0.1  # the share of z by which a nudge may change it
+_VAGUE = 0.02  # the doubt in the last z that leaves `smooth` and `distance` unchecked
 
 
 @dataclass
@@ -32,32 +40,73 @@ class _Orbits:
 
 class MandelbrotOracle(Oracle[MandelbrotParameters]):
     def seconds_for_a_cell(self, tier: str) -> float:
-        return 1e-7 + self.parameters.iterations * (3e-9 if tier == "exact" else 8e-9)
+        scene = self.parameters
+        if isinstance(scene, Mandelbrot) and scene.is_deep(index := scene.deepest_frame):
+            return scene.seconds_for_a_deep_cell(index)
+        return 1e-7 + scene.iterations * (3e-9 if tier == "exact" else 1.2e-8)
 
     def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
-        grid = self.parameters.grid(evidence.index)
-        return in_blocks(evidence.cells, lambda cells: self._expect(grid, cells, evidence.tier, set(evidence.values)))
+        scene, index, tier = self.parameters, evidence.index, evidence.tier
+        if isinstance(scene, Mandelbrot) and scene.is_deep(index):
+            return in_blocks(evidence.cells, lambda cells: _expect_deep(scene, index, cells, tier))
+        return in_blocks(evidence.cells, lambda cells: self._expect(index, cells, tier, set(evidence.values)))
 
-    def _expect(self, grid: Grid, cells: Cells, tier: str, channels: set[str]) -> dict[str, Expectation]:
-        real: Any = np.float64 if grid.double else np.float32
-        row, column = (part.astype(real) for part in np.divmod(cells, self.parameters.width))
+    def _expect(self, index: int, cells: Cells, tier: str, channels: set[str]) -> dict[str, Expectation]:
+        scene, grid = self.parameters, self.parameters.grid(index)
+        nudge = None
+        if tier == "fast" and isinstance(scene, Mandelbrot) and scene.outgrows_float32(index):
+            nudge = _nudge(scene, index, cells, tier)
+        real: Any = np.float64 if grid.double or nudge is not None else np.float32
+        row, column = (part.astype(real) for part in np.divmod(cells, scene.width))
         cx = (real(grid.origin.real) + column * real(grid.by_column.real)) + row * real(grid.by_row.real)
         cy = (real(grid.origin.imag) + column * real(grid.by_column.imag)) + row * real(grid.by_row.imag)
         pixel = real(grid.pixel)
         # How far another order of rounding can move c: its terms are no larger than |origin| + |c|.
-        slack = None if tier == "exact" else np.finfo(real).eps * 2 * (abs(grid.origin) + np.hypot(cx, cy))
-        orbits = _iterate(cx, cy, pixel, self.parameters.iterations, slack, "distance" in channels)
-        count = np.minimum(orbits.count, self.parameters.iterations)
-        doubt = np.maximum(np.minimum(orbits.latest, self.parameters.iterations) - count, count - orbits.earliest)
+        slack = np.finfo(real).eps * 2 * (abs(grid.origin) + np.hypot(cx, cy))
+        if nudge is not None:
+            slack += nudge * grid.pixel * scene.height
+        limit = scene.iterations
+        orbits = _iterate(cx, cy, pixel, limit, None if tier == "exact" else slack, "distance" in channels)
+        count = np.minimum(orbits.count, limit)
+        doubt = np.maximum(np.minimum(orbits.latest, limit) - count, count - orbits.earliest)
         expected = {"count": Expectation.of(count, _LOOSEST if tier == FOREIGN else doubt, doubt > 1)}
         if channels - {"count"}:
-            fraction, distance = _past_escape(orbits, cx, cy, pixel)
-            smooth = count + fraction
-            vague = (orbits.earliest != orbits.latest) | (orbits.radius > 0.02)
-            rounding = np.where(orbits.escaped, (2e-6 if tier == "exact" else 1e-4) + 8 * orbits.radius, 0)
-            expected["smooth"] = Expectation.of(smooth, rounding + 3e-7 * np.abs(smooth), vague)
-            expected["distance"] = Expectation.of(distance, 1e-12 + 10 * rounding * distance, vague)
+            vague = (orbits.earliest != orbits.latest) | (orbits.radius > _VAGUE)
+            expected |= _continuous(orbits, count, _past_escape(orbits, cx, cy, pixel), tier, vague)
         return expected
+
+
+def _nudge(scene: Mandelbrot, index: int, cells: Cells, tier: str) -> Numbers:
+    """In view heights. Perturbation's errors are relative to a cell's offset from the reference."""
+    row, column = np.divmod(cells, scene.width)
+    from_centre = np.hypot(column + (1 - scene.width) / 2, row + (1 - scene.height) / 2) / scene.height
+    gaps = (part - origin for part, origin in zip(scene.centre, scene.reference_point(), strict=True))
+    to_reference = math.hypot(*(float(gap * scene.decimal_zoom(index)) / 4 for gap in gaps))
+    nudge: Numbers = _NUDGES[tier] * (from_centre + to_reference + 1 / 16)
+    return nudge
+
+
+def _expect_deep(scene: Mandelbrot, index: int, cells: Cells, tier: str) -> dict[str, Expectation]:
+    fates = (fate_of(scene, index, cell) for cell in cells.tolist())
+    count, escaped, z, c, slope, sensitivity, closeness = map(np.array, zip(*fates, strict=True))
+    nudge, by_pixel = _nudge(scene, index, cells, tier), slope / scene.height
+    unsure, on_an_edge = ~(nudge * sensitivity < _LINEAR), ~(nudge * closeness < _LINEAR)
+    radius = np.maximum(nudge * np.abs(slope), nudge * sensitivity)
+    orbits = _Orbits(count, escaped, np.stack([z.real, z.imag, by_pixel.real, by_pixel.imag]), count, count, radius)
+    past = _past_escape(orbits, c.real, c.imag, 0.0)
+    expected = {"count": Expectation.of(count, on_an_edge.astype(float), unsure)}
+    return expected | _continuous(orbits, count, past, tier, unsure | on_an_edge | (radius > _VAGUE))
+
+
+def _continuous(
+    orbits: _Orbits, count: Numbers, past: tuple[Numbers, Numbers], tier: str, vague: Numbers
+) -> dict[str, Expectation]:
+    smooth, distance = count + past[0], past[1]
+    rounding = np.where(orbits.escaped, (2e-6 if tier == "exact" else 1e-4) + 8 * orbits.radius, 0)
+    return {
+        "smooth": Expectation.of(smooth, rounding + 3e-7 * np.abs(smooth), vague),
+        "distance": Expectation.of(distance, 1e-12 + 10 * rounding * distance, vague),
+    }
 
 
 def _step(z: Numbers, cx: Numbers, cy: Numbers, pixel: float, derivative: bool) -> None:
@@ -75,13 +124,17 @@ def _iterate(cx: Numbers, cy: Numbers, pixel: float, limit: int, slack: Numbers 
     cell = np.arange(size)
     inside, untouched, unsettled = np.ones((3, size), bool)
     radius, length = slack, np.hypot(cx, cy)
+    rest = np.zeros_like(cx)  # the radius, less the first-order effect of moving c
+    kept, kept_radius, lap = z[:2].copy(), radius, _STEPS_BETWEEN_DROPS
     rounding = 3 * np.finfo(cx.dtype).eps
     for step in range(1, limit + 1):
-        _step(z, cx, cy, pixel, derivative)
+        _step(z, cx, cy, pixel, derivative or slack is not None)
         square = z[0] * z[0] + z[1] * z[1]
         if slack is not None and radius is not None:
-            radius = radius * (2 * length + radius) + (slack + rounding * length * length)
+            rest = 2 * length * rest + radius * radius + rounding * length * length
             length = np.sqrt(square)
+            rest += rounding / 3 * length
+            radius = rest + np.sqrt(z[2] * z[2] + z[3] * z[3]) * (slack / pixel)
             _mark(untouched, length + radius >= 2 - 2 * rounding, cell, earliest, step)
             _mark(unsettled, length - radius >= 2 + 2 * rounding, cell, latest, step)
         leaving = _mark(inside, square >= 4, cell, count, step)
@@ -90,12 +143,17 @@ def _iterate(cx: Numbers, cy: Numbers, pixel: float, limit: int, slack: Numbers 
             orbits.radius[cell[leaving]] = 0 if radius is None else radius[leaving]
         if step % _STEPS_BETWEEN_DROPS == 0:
             keep = inside | (unsettled & (count[cell] == step) & (slack is not None))
+            cyclic = inside & (z[:2] == kept).all(axis=0)  # it can never leave, but its disc might still grow
+            keep &= ~(cyclic if radius is None else cyclic & (~untouched | (radius <= kept_radius)))
+            if step >= lap:
+                kept, kept_radius, lap = z[:2].copy(), radius, lap + lap // 2
             if not keep.any():
                 break
             z, cx, cy, cell, length = z[:, keep], cx[keep], cy[keep], cell[keep], length[keep]
             inside, untouched, unsettled = inside[keep], untouched[keep], unsettled[keep]
-            if slack is not None and radius is not None:
-                slack, radius = slack[keep], radius[keep]
+            kept, rest = kept[:, keep], rest[keep]
+            if slack is not None and radius is not None and kept_radius is not None:
+                slack, radius, kept_radius = slack[keep], radius[keep], kept_radius[keep]
     if slack is None:
         orbits.earliest = orbits.latest = count
     return orbits

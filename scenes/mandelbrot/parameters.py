@@ -2,24 +2,38 @@
 
 import math
 from dataclasses import dataclass
-from decimal import Decimal, InvalidOperation
+from decimal import Context, Decimal, InvalidOperation
+from functools import lru_cache
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
-from pydantic import BeforeValidator
+from pydantic import BeforeValidator, field_validator
 
-from simloupe.scenes.parameters import Gesture, Group, MagnifiedParameters, Parameters, clamped, parameter
+from simloupe.scenes.parameters import Gesture, Group, MagnifiedParameters, Parameters, parameter
 from simloupe.scenes.portable import sincos
+from simloupe.scenes.tools import Tool
 
-MIN_ZOOM, MAX_ZOOM = 0.1, 1e11  # deeper, float64 cannot tell neighbouring pixels apart
-_FARTHEST = 16
+MIN_ZOOM, MAX_ZOOM = Decimal("0.1"), Decimal("1e10000")
+MAX_DIGITS = 20_000
+MAX_ITERATIONS = 1 << 24  # float32 holds every count up to here
+MINIBROT = Tool("Nearest minibrot", "Go to the minibrot nearest the centre of the view, by Newton's method.")
+_FARTHEST = Decimal(16)
 _FINEST_FLOAT32_PIXEL = 2.0**-19
+_DEEPEST_DIRECT = 1e11  # deeper, float64 cannot tell neighbouring pixels apart
+_DEEPEST_FAST_FLOAT32 = 200.0  # deeper, rounding c to float32 changes the counts of much of a busy view
+_SPARE_DIGITS = 7  # of a centre, beyond its zoom's
+_FARTHEST_REFERENCE = 4  # from the centre, in view heights
+_SECONDS_TO_CHECK_A_VIEW, _SECONDS_TO_CHECK_IN_PASSING = 4.0, 0.1
+_FEWEST_CELLS_OF_A_VIEW = 4
+_STEPS_TO_CHECK_IN_PASSING = 5_000_000
 
 
-def _decimal_between(low: float, high: float) -> BeforeValidator:
+def _decimal_between(low: Decimal, high: Decimal) -> BeforeValidator:
     def checked(value: Any) -> str:
+        if len(str(value)) > MAX_DIGITS:
+            raise ValueError(f"it must have at most {MAX_DIGITS:,} digits")
         try:
-            if low <= float(Decimal(str(value))) <= high:
+            if low <= Decimal(str(value)) <= high:
                 return str(value).strip()
         except InvalidOperation:
             pass
@@ -46,18 +60,25 @@ class Grid:
         return math.sqrt(self.by_column.real**2 + self.by_column.imag**2)
 
 
+def decimal_place(value: Decimal, zoom: Decimal) -> str:
+    """A coordinate with the digits that a zoom needs."""
+    digits = _SPARE_DIGITS + max(zoom.adjusted(), 0)
+    return f"{min(max(value, -_FARTHEST), _FARTHEST):.{digits}f}"
+
+
 class Look(Group):
-    palette: Literal["dusk", "ember", "glacier"] = parameter("dusk", "The colours.")
+    palette: Literal["dusk", "ember", "glacier", "abyss", "orchid", "silver"] = parameter("dusk", "The colours.")
     cycles: float = parameter(0.11, "How quickly the colours repeat.", 0, 10, "cycles per √iteration")
     offset: float = parameter(0.82, "Where in the palette they start.", 0, 1)
     relief: float = parameter(1.0, "Strength of the lighting; 0 is flat.", 0, 10)
+    outline: float = parameter(0.0, "Darkens what is this near the set, by its estimated distance.", 0, 20, "pixels")
 
 
 class MandelbrotParameters(Parameters):
     channels = ("count", "smooth", "distance")
     presentation = frozenset({"look", "view"})
 
-    iterations: int = parameter(1000, "The count at which a point is taken to be inside.", 1, 1_000_000)
+    iterations: int = parameter(1000, "The count at which a point is taken to be inside.", 1, MAX_ITERATIONS)
     look: Look = Look()
 
     def grid(self, index: int) -> Grid:
@@ -70,6 +91,8 @@ class Mandelbrot(MandelbrotParameters):
     picture_channel = "smooth"
     paced_by_frames = True
     fills_view = True
+    presentation = MandelbrotParameters.presentation | {"adaptive", "keyframes"}
+    tools = (MINIBROT,)
 
     frames: int = Parameters.redefault("frames", 1)
     re: Place = parameter("-0.6", "Real part of the centre.")
@@ -77,29 +100,114 @@ class Mandelbrot(MandelbrotParameters):
     zoom: Zoom = parameter("1.4", "Zoom of the last frame: the view is 4/zoom high.", unit="×")
     start_zoom: Zoom = parameter("1.4", "Zoom of the first frame.", unit="×")
     rotation: float = parameter(0.0, "Turns the picture clockwise.", -360, 360, "degrees")
+    mirrored: bool = parameter(False, "Points the imaginary axis down.")
+    adaptive: bool = parameter(True, "Lets the window change `iterations` to suit the view as you explore.")
+    keyframes: bool = parameter(True, "Lets a GIF or MP4 reuse keyframes, where that is quicker.")
+    reference: tuple[Place, ...] = parameter((), "A point near the centre whose orbit deep pixels follow.")
+
+    @field_validator("reference")
+    @classmethod
+    def _a_point_or_nothing(cls, reference: tuple[str, ...]) -> tuple[str, ...]:
+        if len(reference) not in (0, 2):
+            raise ValueError("it must be a real and an imaginary part, or empty")
+        return reference
+
+    def decimal_zoom(self, index: int) -> Decimal:
+        if self.frames == 1:
+            return Decimal(self.zoom)
+        start = Decimal(self.start_zoom)  # unlike pow(), Decimal is the same on every machine
+        return _steady(start, Decimal(self.zoom), index, self.frames - 1)
 
     def zoom_at(self, index: int) -> float:
-        if self.frames == 1:
-            return float(self.zoom)
-        start = Decimal(self.start_zoom)  # unlike pow(), Decimal is the same on every machine
-        return float(start * (Decimal(self.zoom) / start) ** (Decimal(index) / (self.frames - 1)))
+        """Infinite beyond float64."""
+        return float(self.decimal_zoom(index))
+
+    @property
+    def centre(self) -> tuple[Decimal, Decimal]:
+        return Decimal(self.re), Decimal(self.im)
+
+    @property
+    def deepest_frame(self) -> int:
+        return self.frames - 1 if Decimal(self.zoom) >= Decimal(self.start_zoom) else 0
+
+    @property
+    def deepest(self) -> Decimal:
+        return Decimal(self.zoom if self.frames == 1 or self.deepest_frame else self.start_zoom)
+
+    def is_deep(self, index: int) -> bool:
+        """Whether a frame is beyond float64, and so has no `grid`."""
+        return self.zoom_at(index) > _DEEPEST_DIRECT
+
+    def outgrows_float32(self, index: int) -> bool:
+        """Whether a fast frame is past iterating c itself in float32."""
+        return self.zoom_at(index) > _DEEPEST_FAST_FLOAT32 or self.grid(index).double
+
+    def axes(self) -> tuple[complex, complex]:
+        """The directions in the plane of a step to the right and of a step down."""
+        sine, cosine = (float(part) for part in sincos(math.radians(self.rotation)))
+        right, down = complex(cosine, sine), complex(sine, -cosine)
+        return (right.conjugate(), down.conjugate()) if self.mirrored else (right, down)
+
+    def grid_about(self, centre: complex, pixel: float) -> Grid:
+        right, down = (complex(axis.real * pixel, axis.imag * pixel) for axis in self.axes())
+        columns, rows = (1 - self.width) / 2, (1 - self.height) / 2
+        x0 = centre.real + columns * right.real + rows * down.real
+        y0 = centre.imag + columns * right.imag + rows * down.imag
+        return Grid(complex(x0, y0), right, down, pixel < _FINEST_FLOAT32_PIXEL)
 
     def grid(self, index: int) -> Grid:
-        pixel = 4 / self.zoom_at(index) / self.height
-        sine, cosine = (float(part) * pixel for part in sincos(math.radians(self.rotation)))
-        across, down = (1 - self.width) / 2, (1 - self.height) / 2
-        x0, y0 = float(self.re) + across * cosine + down * sine, float(self.im) + across * sine - down * cosine
-        return Grid(complex(x0, y0), complex(cosine, sine), complex(sine, -cosine), pixel < _FINEST_FLOAT32_PIXEL)
+        return self.grid_about(complex(*map(float, self.centre)), 4 / self.zoom_at(index) / self.height)
+
+    def reference_point(self) -> tuple[Decimal, Decimal]:
+        """It is a setting, and not whichever orbit is at hand, so that a frame's bytes depend on its scene alone."""
+        return (Decimal(self.reference[0]), Decimal(self.reference[1])) if self._reference_is_near() else self.centre
+
+    def _reference_is_near(self) -> bool:
+        if not self.reference:
+            return False
+        gaps = (abs(Decimal(one) - other) for one, other in zip(self.reference, self.centre, strict=True))
+        return max(gaps) * self.deepest <= 4 * _FARTHEST_REFERENCE
+
+    def seconds_for_a_deep_cell(self, index: int) -> float:
+        """The oracle's rough cost: an orbit in arbitrary precision, to half the limit."""
+        digits = self.decimal_zoom(index).adjusted() + 30
+        return 3e-4 + self.iterations * (1e-6 + 6e-6 * math.pow(digits / 1100, 1.6))
+
+    def cells_to_check(self, index: int) -> int:
+        last = index == self.frames - 1
+        if not self.is_deep(index):  # NumPy's cost is that of the longest orbit, and fewer cells seldom hold a long one
+            return self.cells if last else max(_STEPS_TO_CHECK_IN_PASSING // self.iterations, 1)
+        seconds = _SECONDS_TO_CHECK_A_VIEW if last else _SECONDS_TO_CHECK_IN_PASSING
+        return max(int(seconds / self.seconds_for_a_deep_cell(index)), _FEWEST_CELLS_OF_A_VIEW if last else 1)
 
     def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
-        """The view that results becomes the end of the zoom, so that playing flies there."""
-        shown, grid = self.zoom_at(index), self.grid(index)
-        zoom = clamped(shown * gesture.zoom, MIN_ZOOM, MAX_ZOOM)
-        across, down = Gesture(gesture.dx, gesture.dy, zoom / shown, gesture.x, gesture.y).centre_shift()
-        centre = complex(float(self.re), float(self.im)) + (across * grid.by_column + down * grid.by_row) * self.height
-        digits = 6 + max(math.ceil(math.log10(zoom)), 0)
-        re, im = (f"{clamped(part, -_FARTHEST, _FARTHEST):.{digits}f}" for part in (centre.real, centre.imag))
-        return self.changed(re=re, im=im, zoom=f"{zoom:.6g}"), self.frames - 1
+        """The view that results becomes the end of the zoom, so that playing flies there.
+
+        The reference stays while it is near. Then it moves to the cursor, which further zooming leaves in view.
+        """
+        shown = self.decimal_zoom(index)
+        zoom = Decimal(f"{min(max(shown * Decimal(gesture.zoom), MIN_ZOOM), MAX_ZOOM):.6g}")
+        shift = Gesture(gesture.dx, gesture.dy, float(zoom / shown), gesture.x, gesture.y).centre_shift()
+        re, im = (decimal_place(part, zoom) for part in self._point_at(*shift, shown))
+        moved = self.changed(re=re, im=im, zoom=f"{zoom:g}", reference=tuple(map(str, self.reference_point())))
+        if not moved.outgrows_float32(self.frames - 1):
+            moved = moved.changed(reference=())
+        elif not moved._reference_is_near():
+            cursor = moved._point_at(gesture.x, gesture.y, zoom)
+            moved = moved.changed(reference=tuple(decimal_place(part, zoom) for part in cursor))
+        return moved, self.frames - 1
+
+    def _point_at(self, across: float, down: float, zoom: Decimal) -> tuple[Decimal, Decimal]:
+        """From view heights right of and below the centre."""
+        right, below = self.axes()
+        offset, precise = 4 * (across * right + down * below), Context(prec=max(zoom.adjusted(), 0) + 30)
+        re = precise.add(Decimal(self.re), Decimal(offset.real) / zoom)
+        return re, precise.add(Decimal(self.im), Decimal(offset.imag) / zoom)
+
+
+@lru_cache(maxsize=8)
+def _steady(start: Decimal, end: Decimal, step: int, steps: int) -> Decimal:
+    return start * (end / start) ** (Decimal(step) / steps)
 
 
 class ClassicMandelbrot(MagnifiedParameters, MandelbrotParameters):

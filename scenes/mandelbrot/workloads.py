@@ -1,4 +1,4 @@
-"""The counts of the classic frame 0."""
+"""What `bench` times: the counts of the classic frame 0, or of a scene's last frame."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -8,13 +8,13 @@ import numpy as np
 
 from simloupe.kernels.plain import plain_mandelbrot
 from simloupe.scenes.mandelbrot.oracle import MandelbrotOracle
-from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot
-from simloupe.scenes.mandelbrot.simulation import MandelbrotSimulation
+from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot, Mandelbrot
+from simloupe.scenes.mandelbrot.simulation import ClassicMandelbrotSimulation, MandelbrotSimulation
 from simloupe.scenes.workload import Workload
 
 
-def workloads(scene: ClassicMandelbrot, tier: str) -> Iterator[Workload]:
-    simulation, cells, grid = MandelbrotSimulation(scene, tier, ["count"]), scene.cells, scene.grid(0)
+def classic(scene: ClassicMandelbrot, tier: str) -> Iterator[Workload]:
+    simulation, cells, grid = ClassicMandelbrotSimulation(scene, tier, ["count"]), scene.cells, scene.grid(0)
     launch, evidence = partial(simulation.launcher(0), 0, cells), partial(simulation.evidence, unfinished=0)
     tuned = Workload(launch, evidence, MandelbrotOracle(scene), 10 * scene.iterations * cells, 4 * cells)
     yield tuned
@@ -24,3 +24,22 @@ def workloads(scene: ClassicMandelbrot, tier: str) -> Iterator[Workload]:
         plain_mandelbrot, simulation.arithmetic, simulation.values, *view, grid.by_column.real, grid.by_row.imag
     )
     yield replace(tuned, launch=launch, kernel="plain")
+
+
+def location(scene: Mandelbrot, tier: str) -> Iterator[Workload]:
+    """With the reference orbit in hand. The baseline is the same perturbation with no skipping."""
+    view = scene.changed(frames=1)
+    simulation = MandelbrotSimulation(view, tier, ["count"])
+
+    def launch() -> None:
+        simulation.index = None
+        simulation.seek(0)
+
+    launch()
+    flops = 10 * int(simulation.diagnostics()["count_sum"])  # of iterating each pixel by itself
+    tuned = Workload(launch, simulation.evidence, MandelbrotOracle(view), flops, 4 * view.cells, slow=True)
+    yield tuned
+    if simulation.is_perturbed(0):
+        simulation.write("count", np.full(view.cells, np.nan))
+        simulation.skipping = False
+        yield replace(tuned, kernel="plain", note="no skipping")

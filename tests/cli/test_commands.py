@@ -48,7 +48,7 @@ def test_list_names_every_preset(cli):
         ([MANDELBROT, "--size", "0x10"], "width = 0"),
         ([MANDELBROT, "--size", "99999x10"], "8192"),
         ([MANDELBROT, "--size", "big"], "WxH"),
-        (["mandelbrot_seahorse", "--set", "zoom=1e40"], "1e+11"),
+        (["mandelbrot_seahorse", "--set", "zoom=1e10001"], "1e+10000"),
         (["mandelbrot_seahorse", "--set", "re=NaN"], "decimal number"),
         (["mandelbrot_seahorse", "--set", "re=-0,75"], "decimal number"),
     ],

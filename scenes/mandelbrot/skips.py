@@ -1,0 +1,82 @@
+"""Bilinear approximation with a square term: runs of a reference's steps, each merged into δ ← A·δ + C·δ² + B·δc.
+
+What is left out is of the order of (δ/Z)² and of B·δc/Z. So for a given error, δ may reach the square root of what it
+could without C. A run has a limit for δ and another for δc, so the same table serves every zoom and size. Only + and ×
+on real numbers are used, which round alike on every machine.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from simloupe.scenes.oracle import Numbers
+
+NEVER = -(1 << 24)  # the exponent of zero, and the limit of a run that cannot be skipped
+_MARGIN_BITS = 8  # a skipped δ stays this far short of carrying z across |z| = 2
+
+
+class Extended(NamedTuple):
+    """(x + iy)·2^exponent"""
+
+    x: Numbers
+    y: Numbers
+    exponent: Numbers
+
+    def normalised(self) -> "Extended":
+        size, shift = np.frexp(np.maximum(np.abs(self.x), np.abs(self.y)))
+        exponent = np.where(size == 0, NEVER, np.clip(self.exponent + shift, NEVER, -NEVER))
+        return Extended(np.ldexp(self.x, -shift), np.ldexp(self.y, -shift), exponent.astype(np.int32))
+
+    def times(self, other: "Extended") -> "Extended":
+        x, y = self.x * other.x - self.y * other.y, self.x * other.y + self.y * other.x
+        return Extended(x, y, self.exponent + other.exponent)
+
+    def plus(self, other: "Extended") -> "Extended":
+        exponent = np.maximum(self.exponent, other.exponent)
+        mine, theirs = (np.ldexp(1.0, np.maximum(one.exponent - exponent, -200)) for one in (self, other))
+        return Extended(self.x * mine + other.x * theirs, self.y * mine + other.y * theirs, exponent)
+
+    def log2(self) -> Numbers:
+        """Of the modulus, to within 0.05."""
+        fraction, exponent = np.frexp(self.x * self.x + self.y * self.y)
+        logarithm: Numbers = self.exponent + (exponent + 2 * fraction - 2) / 2
+        return logarithm
+
+    def at(self, chosen: slice) -> "Extended":
+        return Extended(self.x[chosen], self.y[chosen], self.exponent[chosen])
+
+
+class Runs(NamedTuple):
+    """Limits are logarithms to base 2."""
+
+    a: Extended
+    b: Extended
+    c: Extended
+    delta_limit: Numbers
+    offset_limit: Numbers
+
+    def paired(self, reach: int) -> "Runs":
+        first, second = slice(0, len(self.delta_limit) - 1, 2), slice(1, None, 2)
+        a, b, then = self.a.at(first), self.b.at(first), self.a.at(second)
+        offset_limit = np.minimum(self.offset_limit[first], self.offset_limit[second])
+        return Runs(
+            then.times(a).normalised(),
+            then.times(b).plus(self.b.at(second)).normalised(),
+            then.times(self.c.at(first)).plus(self.c.at(second).times(a.times(a))).normalised(),
+            np.minimum(self.delta_limit[first], self.delta_limit[second] - a.log2()),
+            np.minimum(offset_limit, self.delta_limit[second] + reach - b.log2()),
+        )
+
+
+def runs_of(z: Extended, margin: Extended, reach: int, longest: int) -> Iterator[tuple[int, Runs]]:
+    """Each length from 2 to `longest`, with the runs of it that these steps hold end to end. δ may be 2^reach of Z."""
+    ones = np.ones_like(z.x)
+    limit = np.where(margin.x > 0, np.minimum(z.log2() + reach, margin.log2() - _MARGIN_BITS), NEVER)
+    one = Extended(ones, 0 * ones, 0 * z.exponent)
+    runs = Runs(z._replace(exponent=z.exponent + 1), one, one, limit, 0 * ones)
+    length = 2
+    while length <= min(longest, len(ones)):
+        runs = runs.paired(reach)
+        yield length, runs
+        length *= 2
