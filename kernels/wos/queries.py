@@ -143,7 +143,7 @@ def _least(bounds: Static, measure: Static, tree: Static, query: Static, limit: 
                 node = 2 * node + ti.select(right < left, 1, 0)
                 trail = 2 * trail + ti.select(ti.max(left, right) <= reach, 1, 0)
         else:
-            for child in ti.static(range(2)):
+            for child in range(2):
                 at = first_segment + ti.min(2 * node + child - leaves, count - 1)
                 measured = measure(segments, at, query)
                 if (measured < best) | ((measured == best) & (at < found)):

@@ -18,6 +18,7 @@ _GRID = 2.0**-23
 _SIZES = (1e-12, 1e12)
 _FARTHEST = 1e9  # sizes from the origin; beyond it float64 is coarser than the grid
 _LARGEST_KNOT = 2e-3  # of the size. Rounded drawings overshoot a little where they close
+_SPECK = 16 * _GRID  # a loop no wider is a point
 _BESIDE = 2.0**-30
 
 
@@ -64,25 +65,25 @@ def outline_of(loops: Sequence[Numbers]) -> Outline:
     loops = _distinct(frame, loops)
     framed = [frame.framed(loop) for loop in loops]
     depths, parents = nesting(framed)
-    for at, loop in enumerate(framed):
-        if (math.fsum(cross(loop, np.roll(loop, -1, axis=0))) > 0) == depths[at] % 2:
-            loops[at], framed[at] = loops[at][::-1], loop[::-1]
+    areas = np.array([math.fsum(cross(loop, np.roll(loop, -1, axis=0))) / 2 for loop in framed])
+    for at in np.flatnonzero((areas > 0) == depths % 2):
+        loops[at], framed[at] = loops[at][::-1], framed[at][::-1]
     _check_contacts(frame, framed)
+    for loop, area in zip(loops, areas, strict=True):
+        if abs(area) <= _GRID * extent([loop]) / frame.unit:
+            raise InputError(f"The loop through {place(loop[0])} encloses nothing. Remove it, or give it some width.")
     return Outline(loops, np.where(depths % 2, parents, np.arange(len(loops))), centre, sides, frame.unit)
 
 
 def _distinct(frame: Outline, loops: Sequence[Numbers]) -> list[Numbers]:
-    """Without segments of no length, or second copies of a loop, such as one to fill and one to stroke."""
+    """Without points, segments of no length, or second copies of a loop, such as one to fill and one to stroke."""
     kept: dict[bytes, Numbers] = {}
     for loop in loops:
         framed = frame.framed(loop) + 0.0
         moves = (framed != np.roll(framed, 1, axis=0)).any(axis=1)
-        if moves.sum() == 2:
-            ends = " to ".join(map(place, loop[moves]))
-            raise InputError(f"The line from {ends} encloses nothing. Remove it, or give it some width.")
-        if moves.any():
-            sides = np.sort(framed[moves] @ [1, 1j] + np.roll(framed[moves], 1, axis=0) @ [1, 1j])
-            kept.setdefault(np.sort(framed[moves] @ [1, 1j]).tobytes() + sides.tobytes(), loop[moves])
+        if np.ptp(framed, axis=0).max() > _SPECK:
+            corners = framed[moves, 0] + 1j * framed[moves, 1]
+            kept.setdefault(np.sort([corners, corners + np.roll(corners, 1)]).tobytes(), loop[moves])
     return list(kept.values())
 
 
@@ -131,5 +132,5 @@ def _check_contacts(frame: Outline, loops: Sequence[Numbers]) -> None:
         at = wrong.argmax()
         first, second = owners[a[at]] + 1, owners[b[at]] + 1
         who = f"Loop {first} crosses or overlaps " + ("itself" if first == second else f"loop {second}")
-        spot = np.round(frame.placed(spots[at]), 5 - math.floor(math.log10(frame.size)))
+        spot = np.round(frame.placed(spots[at]), 3 - math.floor(math.log10(frame.size)))
         raise InputError(f"{who} near {place(spot)}. Merge the shapes into one (a union), or move them apart.")

@@ -1,0 +1,123 @@
+"""Problems with known answers. Run this file to print how well probes and the mean value cache find them."""
+
+import math
+import sys
+from typing import NamedTuple
+
+import numpy as np
+
+from simloupe.kernels import device
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.scenes.expressions import formula
+from simloupe.scenes.registry import from_recipe, open_scene
+from simloupe.scenes.wos import stencils
+from simloupe.scenes.wos.pixels import MeanValueCache, Pixels
+from simloupe.scenes.wos.walker import Walker
+
+SQUARE = [[0, 0], [1, 0], [1, 1], [0, 1]]
+# An L with a round hole has corners that hide walls, and walls that curve into the domain.
+ELL = {"polygons": [[[0, 0], [2, 0], [2, 1], [1, 1], [1, 2], [0, 2]]], "circles": [[0.5, 0.5, 0.2]]}
+
+
+def problem(**settings):
+    return from_recipe("problem", {"kind": "wos", "model": "outline"}, settings=settings)
+
+
+def made_up(curvature, absorption, neumann_where):
+    """u = x² + curvature·y² + y on the L. Every one has formulas of the same form, and so shares kernels."""
+    u, across, up = f"x*x + {curvature}*y*y + y", "2*x", f"({2 * curvature}*y + 1)"
+    flux = f"where(y == 0, -{up}, where(y == 1 or y == 2, {up}, {across}))"
+    source = f"{absorption}*({u}) - {2 + 2 * curvature}" if absorption else -2 - 2 * curvature
+    loops = f"1: neumann = -({across}*(x - 0.5) + {up}*(y - 0.5)) / 0.2" if neumann_where != "false" else ""
+    conditions = {"dirichlet": u, "source": source, "neumann": flux, "neumann_where": neumann_where, "loops": loops}
+    return problem(**ELL, **conditions, absorption=absorption, solution=u)
+
+
+class Case(NamedTuple):
+    scene: object
+    point: tuple[float, float]
+    truth: float
+
+    def deviations(self, walks, seed=0):
+        """The error in standard errors, and the probe's result."""
+        result = probe(self.scene.with_settings({"seed": seed}), self.point, walks)
+        return (result["mean"] - self.truth) / result["stderr"], result
+
+
+def probe(scene, point, walks, error=0.0):
+    (result,) = scene.simulation("exact", ["value"]).probe([point], walks, error)
+    return result
+
+
+def _made_up_case(*arguments):
+    scene = made_up(*arguments)
+    return Case(scene, (0.9, 1.2), float(formula(scene.parameters.solution)(0.9, 1.2)))
+
+
+CASES = {
+    "square": Case(problem(polygons=[SQUARE], source=1), (0.5, 0.5), 0.0736713532815),
+    "Motz, middle": Case(open_scene("wos_motz"), (0, 0.5), 176.0454),
+    "Motz, right": Case(open_scene("wos_motz"), (0.5, 0.5), 330.7553),
+    "Motz, left": Case(open_scene("wos_motz"), (-0.5, 0.5), 88.4548),
+    "Laplace, Dirichlet": _made_up_case(-1, 0, "false"),
+    "Poisson, Dirichlet": _made_up_case(0.5, 0, "false"),
+    "screened, Dirichlet": _made_up_case(0.5, 3, "false"),
+    "Laplace, mixed": _made_up_case(-1, 0, "x > 0"),
+    "Poisson, mixed": _made_up_case(0.5, 0, "x > 0"),
+    "screened, mixed": _made_up_case(0.5, 3, "x > 0"),
+    "screened, Neumann": _made_up_case(0.5, 3, "true"),
+}
+
+
+def cache_bias(level, solution, source=lambda x, y: 0 * x, decay=0.0):
+    """The error of one stencil at the origin, given true values and no noise. A pixel is 1 wide."""
+    y, x = np.mgrid[-stencils.REACH : stencils.REACH + 1, -stencils.REACH : stencils.REACH + 1].astype(float)
+    for_values, for_source = (grids[level].astype(float) for grids in stencils.stencils(decay))
+    return (for_values * solution(x, y) + for_source * source(x, y)).sum() - solution(x, y)[x * x + y * y == 0][0]
+
+
+def worst_cache_bias(level):
+    """Over every harmonic function between 0 and 1 in the stencil's disk: half the variation of a Poisson kernel."""
+    rim = stencils.RADII[level - 1] * np.exp(1j * np.linspace(0, math.tau, 4096, endpoint=False))
+    kernels = [lambda x, y, at=at: ((at + x + 1j * y) / (at - x - 1j * y)).real for at in rim * (1 + 1e-9)]
+    return np.mean([abs(cache_bias(level, kernel)) for kernel in kernels]) / 2
+
+
+def picture_bias(solution, **settings):
+    """The cache's largest and RMS error over a picture of the unit disk, given true values and no noise."""
+    scene = problem(**settings).parameters
+    pixels, out = Pixels(scene), DeviceArray(3 * scene.cells)
+    cache, truth = MeanValueCache(scene, pixels, Walker(scene)), np.zeros(scene.cells)
+    truth[pixels.homes] = pixels.evaluated(solution)
+    cache.own.write(truth)
+    cache.share(out)
+    errors = (out.read(scene.cells) - truth)[pixels.homes]
+    return np.abs(errors).max(), np.sqrt(np.mean(errors**2))
+
+
+BIASES = {
+    "a smooth solution": ("sin(3*x)*exp(2*y)/7", {"source": "5*sin(3*x)*exp(2*y)/7"}),
+    "a jump from 0 to 1 on the boundary": ("0.5 + atan2(2*y, 1 - x*x - y*y)/pi", {}),
+    "a source of 1 within radius 0.3": (
+        "r = hypot(x, y); where(r < 0.3, (0.09 - r*r)/4 - 0.045*log(0.3), -0.045*log(r))",
+        {"source": "hypot(x, y) < 0.3"},
+    ),
+}
+
+if __name__ == "__main__":
+    seeds, covered = int(sys.argv[1]) if sys.argv[1:] else 400, []
+    print(f"{device.current().name}: a million walks; then 95% intervals from {seeds} seeds of 10,000 walks")
+    for number, (name, case) in enumerate(CASES.items()):
+        if name in sys.argv[2:] or not sys.argv[2:]:
+            deviations, result = case.deviations(1_000_000)
+            held = [abs(case.deviations(10_000, 1 + number * seeds + seed)[0]) < 1.96 for seed in range(seeds)]
+            covered += held
+            estimate = f"{result['mean']:.7g} ± {result['stderr']:.2g}, true {case.truth:.7g}, {deviations:+.2f} errors"
+            lost = f"{result['steps']:.0f} steps, {result['capped']} capped, {result['escaped']} escaped"
+            print(f"{name}: {estimate}; {lost}; {np.mean(held):.1%} hold", flush=True)
+    print(f"In all, {np.mean(covered):.1%} of {len(covered):,} intervals hold the truth.")
+    print(
+        "Worst bias of each stencil:", *(f"{worst_cache_bias(level + 1):.2g}" for level in range(len(stencils.RADII)))
+    )
+    for name, (solution, settings) in BIASES.items():
+        print("Bias at 512² for {}: at most {:.2g}, RMS {:.2g}".format(name, *picture_bias(solution, **settings)))
