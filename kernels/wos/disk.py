@@ -1,14 +1,12 @@
 """Walk on spheres in the unit disk, with the boundary values x³ − 3xy²."""
 
 import math
-from collections.abc import Callable
-from functools import partial
 
 import taichi as ti
 
-from simloupe.kernels import device, elementary
+from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word, func
-from simloupe.kernels.arithmetic import Tier, filled, lane_numbers
+from simloupe.kernels.arithmetic import filled, lane_numbers
 from simloupe.kernels.launch import Kernel, Shape, shape_for
 from simloupe.kernels.philox import philox, uniform
 
@@ -17,7 +15,6 @@ WALK_PLANES = ("value", "steps", "capped")
 PICTURE_PLANES = ("value", "stderr", "steps", "capped")
 # The planes of a picture's float64 totals.
 TOTALS = ("sum", "squares", "steps", "capped")
-_QUEUED = Shape(1, 128, 1056)
 
 
 def tuned_shape() -> Shape:
@@ -25,117 +22,47 @@ def tuned_shape() -> Shape:
 
 
 @func
-def _gap(tier: Static, x: Value, y: Value) -> Value:
+def gap_at(tier: Static, x: Value, y: Value) -> Value:
     return ti.max(1 - tier.sqrt(tier.dot((x, y), (x, y))), 0.0)
 
 
 @func
-def _moved(tier: Static, x: Value, y: Value, radius: Value, word: Value) -> Value:
+def moved(tier: Static, x: Value, y: Value, radius: Value, word: Value) -> Value:
     sine, cosine = elementary.sincos(tier, tier.mul(uniform(word), 2 * math.pi))
     return x + tier.mul(radius, cosine), y + tier.mul(radius, sine)
 
 
 @func
-def _boundary_value(tier: Static, x: Value, y: Value) -> Value:
+def boundary_value(tier: Static, x: Value, y: Value) -> Value:
     square = ti.max(tier.dot((x, y), (x, y)), 1e-6)
     x, y = tier.over_root(x, square), tier.over_root(y, square)
     return tier.mul(tier.mul(x, x), x) - tier.mul(tier.mul(tier.mul(3.0, x), y), y)
 
 
 @func
-def _walk(tier: Static, fold: Static, x: Value, y: Value, key: Static, epsilon: Value, cap: Value) -> Value:
-    """A walk's value, its steps, and whether it was capped. `fold` runs every step, with finished walks masked."""
-    steps = filled(x.n, 0)
-    gap = _gap(tier, x, y)
-    step = 0
-    while step < cap:
+def advanced(
+    tier: Static, fold: Static, x: Value, y: Value, key: Static, epsilon: Value, step: Value, stop: Value
+) -> Value:
+    """The place, the steps taken and whether it would go on. `fold` runs every step, with finished walks masked."""
+    steps = filled(x.n, step)
+    gap = gap_at(tier, x, y)
+    while step < stop:
         if ti.static(not fold):
             if gap.max() <= epsilon:
                 break
         walking = gap > epsilon
-        x, y = _moved(tier, x, y, ti.select(walking, gap, 0.0), philox((step, 0, 0, 0), key)[0])
+        x, y = moved(tier, x, y, ti.select(walking, gap, 0.0), philox((step, 0, 0, 0), key)[0])
         steps = steps + ti.select(walking, 1, 0)
-        gap = _gap(tier, x, y)
+        gap = gap_at(tier, x, y)
         step += 1
-    return _boundary_value(tier, x, y), steps, ti.select(gap > epsilon, 1, 0)
+    return x, y, steps, ti.select(gap > epsilon, 1, 0)
 
 
-@Kernel
-def walks(
-    tier: Static,
-    shape: Static,
-    fold: Static,
-    starts: Array,
-    out: Array,
-    cells: Int,
-    first: Int,
-    end: Int,
-    seed_low: Word,
-    seed_high: Word,
-    epsilon: Float,
-    cap: Int,
-) -> None:
-    """One walk from each start: all x, then all y."""
-    ti.loop_config(block_dim=shape.block)
-    for thread in range((end - first + shape.lanes - 1) // shape.lanes):
-        cell = ti.min(first + thread * shape.lanes + lane_numbers(shape.lanes), end - 1)
-        x = ti.Vector([starts[cell[lane]] for lane in ti.static(range(shape.lanes))])
-        y = ti.Vector([starts[cells + cell[lane]] for lane in ti.static(range(shape.lanes))])
-        words = philox((cell, 0, 0, 0), (seed_low, seed_high))
-        results = _walk(tier, fold, x, y, (words[0], words[1]), epsilon, cap)
-        for plane, lane in ti.static(ti.ndrange(3, shape.lanes)):
-            out[plane * cells + cell[lane]] = results[plane][lane]
-
-
-@Kernel
-def queued_walks(
-    tier: Static,
-    shape: Static,
-    starts: Array,
-    out: Array,
-    cells: Int,
-    first: Int,
-    end: Int,
-    seed_low: Word,
-    seed_high: Word,
-    epsilon: Float,
-    cap: Int,
-) -> None:
-    """The same walks on CUDA. A thread whose walk has ended takes its warp's next, and does not wait for the longest.
-
-    A walk's key is one Philox call, as each of its steps is, so threads that start and threads that step run together.
-    """
-    ti.loop_config(block_dim=shape.block)
-    for thread in range(ti.static(shape.blocks * shape.block)):
-        share = (end - first - 1) // ti.static(shape.blocks * shape.block // 32) + 1
-        waiting = first + (thread >> 5) * share
-        stop, lanes_below = ti.min(waiting + share, end), (ti.u32(1) << (thread & 31)) - 1
-        cell, steps, x, y, gap, low, high = 0, -1, 0.0, 0.0, 0.0, seed_low, seed_high
-        while True:
-            starting = steps < 0
-            starters = ti.cast(ti.simt.warp.ballot(ti.select(starting, 1, 0)), ti.u32)
-            if starters == ti.u32(0xFFFFFFFF) and waiting >= stop:
-                break
-            if starting:
-                cell, low, high = waiting + ti.cast(ti.math.popcnt(starters & lanes_below), ti.i32), seed_low, seed_high
-                x, y, gap = starts[ti.min(cell, end - 1)], starts[cells + ti.min(cell, end - 1)], 0.0
-            waiting += ti.cast(ti.math.popcnt(starters), ti.i32)
-            words = philox((ti.select(starting, cell, steps), 0, 0, 0), (low, high))
-            low, high = ti.select(starting, words[0], low), ti.select(starting, words[1], high)
-            x, y = _moved(tier, x, y, gap, words[0])
-            gap, steps = _gap(tier, x, y), steps + 1
-            if cell >= stop or gap <= epsilon or steps >= cap:
-                if cell < stop:
-                    out[cell], out[cells + cell] = _boundary_value(tier, x, y), steps
-                    out[2 * cells + cell] = ti.select(gap > epsilon, 1, 0)
-                steps = -1
-
-
-def launch_walks(tier: Tier, fold: bool) -> Callable[..., None]:
-    """Takes the arguments of `walks` from `starts` on."""
-    if device.current().is_cuda and not fold:
-        return partial(queued_walks, tier, shape_for(cuda=_QUEUED, cpu=_QUEUED))
-    return partial(walks, tier, tuned_shape(), fold)
+@func
+def whole_walk(tier: Static, fold: Static, x: Value, y: Value, key: Static, epsilon: Value, cap: Value) -> Value:
+    """A walk's value, its steps, and whether it was capped."""
+    x, y, steps, capped = advanced(tier, fold, x, y, key, epsilon, 0, cap)
+    return boundary_value(tier, x, y), steps, capped
 
 
 @Kernel
@@ -165,7 +92,7 @@ def pixel_walks(
         sums = [filled(shape.lanes, 0.0) for _ in ti.static(range(4))]
         for walk in range(done, done + more):
             words = philox((cell, walk, 0, 0), (seed_low, seed_high))
-            value, steps, capped = _walk(tier, fold, x, y, (words[0], words[1]), epsilon, cap)
+            value, steps, capped = whole_walk(tier, fold, x, y, (words[0], words[1]), epsilon, cap)
             for plane, term in ti.static(enumerate((value, tier.mul(value, value), steps, capped))):
                 sums[plane] = sums[plane] + term
         for plane, lane in ti.static(ti.ndrange(4, shape.lanes)):

@@ -9,7 +9,7 @@ import numpy as np
 
 from simloupe.kernels import device, primitives
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.wos import disk
+from simloupe.kernels.wos import disk, singles
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.projection import PointProjection, Projection
 from simloupe.scenes.simulation import PictureSimulation
@@ -122,7 +122,7 @@ class WalksSimulation(_InTheDisk[ClassicWalks]):
         """Takes a range of the walks."""
         scene = self.parameters
         launch = partial(
-            disk.launch_walks(self.arithmetic, scene.form == "fold"), self._starts, self.values, scene.walks
+            singles.launch_walks(self.arithmetic, scene.form == "fold"), self._starts, self.values, scene.walks
         )
         rules = (*scene.key, scene.epsilon, scene.cap)
         return lambda first, end: launch(first, end, *rules)
