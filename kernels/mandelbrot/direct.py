@@ -7,7 +7,7 @@ import taichi as ti
 from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Double, Int, Static, Value, func
 from simloupe.kernels.arithmetic import filled, lane_numbers
-from simloupe.kernels.launch import Kernel, Shape, shape_for
+from simloupe.kernels.launch import Kernel, Shape, costing, shape_for, stride, threads
 from simloupe.kernels.mandelbrot.ring import cell_at
 
 # The planes of the output, in order. A launch fills the first few; each further one costs time.
@@ -15,6 +15,7 @@ CHANNELS = ("count", "smooth", "distance")
 SINGLE, DOUBLE = ti.f32, ti.f64
 _STEPS_BETWEEN_EXITS = 8
 _STEPS_PAST_ESCAPE = 4
+_MARGIN = 2e-4
 _LOG2_E = 1 / math.log(2)
 
 
@@ -35,6 +36,15 @@ def _derivative(tier: Static, x: Value, y: Value, dx: Value, dy: Value, pixel: V
 
 
 @func
+def _in_cardioid_or_bulb(cx: Value, cy: Value) -> Value:
+    """Well inside the two largest parts of the set, by a margin that leaves rounding no say in any count."""
+    x, square = cx - 0.25, cy * cy
+    q = x * x + square
+    cardioid, bulb = q * (q + x) - 0.25 * square, (cx + 1) * (cx + 1) + square - 0.0625
+    return ti.select(ti.min(cardioid, bulb) < -_MARGIN, -1, 0)
+
+
+@func
 def _iterate(
     tier: Static, lanes: Static, planes: Static, long: Static, cx: Value, cy: Value, pixel: Value, limit: Value
 ) -> Value:
@@ -45,9 +55,10 @@ def _iterate(
     x, y = cx, cy
     dx, dy = filled(lanes, pixel), filled(lanes, pixel - pixel)
     last_x, last_y, last_dx, last_dy = x, y, dx, dy
-    count, inside = filled(lanes, 0), filled(lanes, -1)
+    count, cyclic = filled(lanes, 0), _in_cardioid_or_bulb(cx, cy)
+    inside = ~cyclic
     left = limit
-    kept_x, kept_y, cyclic, lap = x, y, filled(lanes, 0), _STEPS_BETWEEN_EXITS
+    kept_x, kept_y, lap = x, y, _STEPS_BETWEEN_EXITS
     while left > 0 and inside.sum() != 0:
         steps = ti.min(left, _STEPS_BETWEEN_EXITS)
         left -= steps
@@ -89,6 +100,7 @@ def past_escape(tier: Static, planes: Static, z: Value, cx: Value, cy: Value, pi
     return fraction, distance
 
 
+@costing(lambda planes, first, end: (0, 4 * planes * (end - first)))
 @Kernel
 def mandelbrot(
     tier: Static,
@@ -113,32 +125,35 @@ def mandelbrot(
 ) -> None:
     """Cells `first` to `end` of a grid on which c = (x0, y0) + column·(…) + row·(…). Only `long` has a hole."""
     ti.loop_config(block_dim=shape.block)
-    for thread in range((end - first + shape.lanes - 1) // shape.lanes):
-        cell = ti.min(first + thread * shape.lanes + lane_numbers(shape.lanes), end - 1)
-        if ti.static(long):
-            if hole < cells:
-                cell = cell_at(cell, hole, columns, cells)
-        whole_row = ti.cast(ti.cast(cell, ti.u32) // ti.cast(columns, ti.u32), ti.i32)
-        place = (ti.cast(cell - whole_row * columns, real), ti.cast(whole_row, real))
-        cx = tier.dot(place, (ti.cast(x_by_column, real), ti.cast(x_by_row, real)), ti.cast(x0, real))
-        cy = tier.dot(place, (ti.cast(y_by_column, real), ti.cast(y_by_row, real)), ti.cast(y0, real))
-        count, inside, z = _iterate(tier, shape.lanes, planes, long, cx, cy, ti.cast(pixel, real), limit)
-        for lane in ti.static(range(shape.lanes)):
-            out[cell[lane]] = count[lane]
-        if ti.static(planes > 1):
-            # Copies, since indexing a vector at run time moves it out of registers.
-            table = ti.Matrix.rows([z[0], z[1], z[2], z[3], cx, cy, ti.cast(count, real), ti.cast(inside, real)])
-            for lane in range(shape.lanes):
-                fraction, distance = 0.0, 0.0
-                if table[7, lane] == 0:
-                    escape = ti.Vector([table[part, lane] for part in ti.static(range(4))])
-                    fraction, distance = past_escape(
-                        tier, planes, escape, table[4, lane], table[5, lane], ti.cast(pixel, real)
-                    )
-                at = ti.min(first + thread * shape.lanes + lane, end - 1)
-                if ti.static(long):
-                    if hole < cells:
-                        at = cell_at(at, hole, columns, cells)
-                out[cells + at] = ti.cast(table[6, lane], ti.f32) + fraction
-                if ti.static(planes > 2):
-                    out[2 * cells + at] = distance
+    for thread in range(threads(shape, (end - first + shape.lanes - 1) // shape.lanes)):
+        item = thread
+        while item < (end - first + shape.lanes - 1) // shape.lanes:
+            cell = ti.min(first + item * shape.lanes + lane_numbers(shape.lanes), end - 1)
+            if ti.static(long):
+                if hole < cells:
+                    cell = cell_at(cell, hole, columns, cells)
+            whole_row = ti.cast(ti.cast(cell, ti.u32) // ti.cast(columns, ti.u32), ti.i32)
+            place = (ti.cast(cell - whole_row * columns, real), ti.cast(whole_row, real))
+            cx = tier.dot(place, (ti.cast(x_by_column, real), ti.cast(x_by_row, real)), ti.cast(x0, real))
+            cy = tier.dot(place, (ti.cast(y_by_column, real), ti.cast(y_by_row, real)), ti.cast(y0, real))
+            count, inside, z = _iterate(tier, shape.lanes, planes, long, cx, cy, ti.cast(pixel, real), limit)
+            for lane in ti.static(range(shape.lanes)):
+                out[cell[lane]] = count[lane]
+            if ti.static(planes > 1):
+                # Copies, since indexing a vector at run time moves it out of registers.
+                table = ti.Matrix.rows([z[0], z[1], z[2], z[3], cx, cy, ti.cast(count, real), ti.cast(inside, real)])
+                for lane in range(shape.lanes):
+                    fraction, distance = 0.0, 0.0
+                    if table[7, lane] == 0:
+                        escape = ti.Vector([table[part, lane] for part in ti.static(range(4))])
+                        fraction, distance = past_escape(
+                            tier, planes, escape, table[4, lane], table[5, lane], ti.cast(pixel, real)
+                        )
+                    at = ti.min(first + item * shape.lanes + lane, end - 1)
+                    if ti.static(long):
+                        if hole < cells:
+                            at = cell_at(at, hole, columns, cells)
+                    out[cells + at] = ti.cast(table[6, lane], ti.f32) + fraction
+                    if ti.static(planes > 2):
+                        out[2 * cells + at] = distance
+            item += stride(shape)
