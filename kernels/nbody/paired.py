@@ -5,14 +5,18 @@ meeting: each lane holds some bodies of the first tile, while those of the secon
 sums. No two warps of a round add to the same sums, so no atomics are needed and a run repeats bit for bit.
 """
 
+import math
+
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
-from simloupe.kernels.arithmetic import filled, lane_numbers
+from simloupe.kernels.arithmetic import FAST, filled, lane_numbers
+from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.launch import Kernel, costing
 
-TILE = 1024
-SLOTS = 16  # values of k in a round; each has its own two sets of sums
+_TILE = 1024
+_LANES = 8
+_MOST_SLOTS = 32  # values of k in a round; each has its own two sets of sums
 _WARP, _BLOCK, _BLOCKS = 32, 64, 8192
 
 
@@ -47,7 +51,7 @@ def _meet(softened: Static, held: Static, sums: Static, passing: Static, theirs:
             theirs[axis] += push[lane] * (factor[lane] if ti.static(axis == 3) else -factor[lane])
 
 
-@costing(lambda bodies, first, end: (40 * TILE * bodies * (end - first), 0))
+@costing(lambda bodies, first, end: (40 * _TILE * bodies * (end - first), 0))
 @Kernel
 def paired_forces(
     tier: Static,
@@ -66,16 +70,16 @@ def paired_forces(
     """One round: k from `first` to `end`. The round that starts from 0 clears the sums that it uses."""
     ti.loop_config(block_dim=_BLOCK)
     for thread in range(_BLOCKS * _BLOCK):
-        meeting, lane, padded = thread // _WARP, thread % _WARP, tiles * TILE
+        meeting, lane, padded = thread // _WARP, thread % _WARP, tiles * _TILE
         while meeting < tiles * (end - first):
             slot, tile = meeting // tiles, meeting % tiles
             other = (tile + first + slot) % tiles
-            for part in range(TILE // (_WARP * lanes)):
-                body = tile * TILE + part * (_WARP * lanes) + lane + _WARP * lane_numbers(lanes)
+            for part in range(_TILE // (_WARP * lanes)):
+                body = tile * _TILE + part * (_WARP * lanes) + lane + _WARP * lane_numbers(lanes)
                 held = _bodies(state, mass_plane, bodies, body)
                 sums = [filled(lanes, 0.0) for _ in ti.static(range(planes))]
-                for group in range(TILE // _WARP):
-                    visitor = other * TILE + group * _WARP + lane
+                for group in range(_TILE // _WARP):
+                    visitor = other * _TILE + group * _WARP + lane
                     loaded = _bodies(state, mass_plane, bodies, ti.Vector([visitor]))
                     passing, theirs = ti.Vector([loaded[k][0] for k in ti.static(range(4))]), filled(planes, 0.0)
                     for _ in range(_WARP):
@@ -101,5 +105,27 @@ def add_pairs(state: Array, first_plane: Int, planes: Int, partial: Array, bodie
     for item in range(planes * bodies):
         total = 0.0
         for side in range(2 * slots):
-            total += partial[(side * 4 + item // bodies) * tiles * TILE + item % bodies]
+            total += partial[(side * 4 + item // bodies) * tiles * _TILE + item % bodies]
         state[first_plane * bodies + item] = total
+
+
+class PairedPass:
+    """Takes ranges of bodies as `ForcePass` does, but as shares of the work: the last range writes every body's sums."""
+
+    def __init__(self, state: DeviceArray, bodies: int, first_plane: int, mass_plane: int, softening2: float) -> None:
+        self._state, self._bodies, self._softening2 = state, bodies, softening2
+        self._first_plane, self._mass_plane = first_plane, mass_plane
+        self._tiles = math.ceil(bodies / _TILE) | 1
+        self._offsets = (self._tiles + 1) // 2
+        self._rounds = math.ceil(self._offsets / _MOST_SLOTS)
+        self._slots = math.ceil(self._offsets / self._rounds)
+        self._partial = DeviceArray(2 * self._slots * 4 * self._tiles * _TILE)
+
+    def __call__(self, first: int, end: int, potential: bool) -> None:
+        bodies, planes, slots = self._bodies, 3 + potential, self._slots
+        fixed = (FAST, _LANES, self._softening2 > 0, planes, self._mass_plane, self._state, self._partial)
+        for turn in range(first * self._rounds // bodies, end * self._rounds // bodies):
+            offsets = (turn * slots, min((turn + 1) * slots, self._offsets))
+            paired_forces(*fixed, bodies, self._tiles, *offsets, self._softening2)
+        if end == bodies:
+            add_pairs(self._state, self._first_plane, planes, self._partial, bodies, self._tiles, slots)

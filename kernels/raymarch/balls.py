@@ -45,8 +45,8 @@ def camera_ray(tier: Static, stage: Static, cell: Value, columns: Value, rows: V
     u = tier.mul(ti.cast(cell - row * columns, ti.f32) + 0.5, tier.div(2.0, ti.cast(columns, ti.f32))) - 1
     v = 1 - tier.mul(ti.cast(row, ti.f32) + 0.5, tier.div(2.0, ti.cast(rows, ti.f32)))
     ray = [tier.dot((u, v), (stage[RIGHT + k], stage[UP + k])) + stage[FORWARD + k] for k in ti.static(range(3))]
-    length = tier.sqrt(tier.dot(ray, ray))
-    return tier.div(ray[0], length), tier.div(ray[1], length), tier.div(ray[2], length)
+    square = tier.dot(ray, ray)
+    return tier.over_root(ray[0], square), tier.over_root(ray[1], square), tier.over_root(ray[2], square)
 
 
 @traced
