@@ -8,7 +8,7 @@ from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Int, Static, Value, traced
 from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.launch import Kernel
-from simloupe.kernels.nbody.splat import bilinear
+from simloupe.kernels.nbody.bloom import bilinear
 from simloupe.kernels.philox import philox
 
 _OPERATIONS: dict[str, Callable[[Tier, Value, Value], Value]] = {

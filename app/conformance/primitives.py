@@ -3,10 +3,10 @@
 import numpy as np
 
 from simloupe.conformance.harness import SIZE, CaseUnsupportedError, output_of, require_equal, spread
-from simloupe.kernels import device, picture, primitives, probes
+from simloupe.kernels import device, picture, primitives, probes, sorting
 from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import splat
+from simloupe.kernels.nbody import bloom, splat
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import philox
 
@@ -74,6 +74,30 @@ def histogram(tier: Tier) -> Checked:
     return require_equal(got, np.bincount(bins, values) / np.bincount(bins), 0.5 / primitives.BIN_UNIT), None
 
 
+def scan(tier: Tier) -> Checked:
+    values = spread(-1000, 1000, 1, 70 * SIZE).astype(np.int32)
+
+    def launch(out: DeviceArray) -> None:
+        out.write(values)
+        sorting.Scan(len(values))(out)
+
+    got = output_of(launch, len(values), np.int32)
+    return require_equal(got, np.cumsum(values) - values), got
+
+
+def sort(tier: Tier) -> Checked:
+    """Keys use all 64 bits and each comes about 35 times, so the order of their values shows stability."""
+    high, low = (spread(0, 2**32, stream).astype(np.uint64) for stream in (1, 2))
+    keys = (high << 32 | low)[spread(0, SIZE, 3, 35 * SIZE).astype(int)]
+    sorter = sorting.RadixSort(len(keys))
+    sorter.keys.write(keys)
+    sorter.values.write(np.arange(len(keys)))
+    sorter()
+    require_equal(sorter.keys.read(), np.sort(keys))
+    got = sorter.values.read()
+    return require_equal(got, np.argsort(keys, kind="stable")), got
+
+
 def scatter_add(tier: Tier) -> Checked:
     """Many splats, each narrower than a pixel and at a pixel's centre, land on few pixels."""
     side, count = 4, 20 * SIZE
@@ -81,12 +105,12 @@ def scatter_add(tier: Tier) -> Checked:
     points = DeviceArray.of(np.array([(column + 0.5) / side, (row + 0.5) / side, np.ones(count)], np.float32))
     lights, camera = DeviceArray.of(np.ones(4 * count, np.float32)), DeviceArray.of(np.eye(3, 4, dtype=np.float32))
     got = output_of(
-        lambda out: splat.splat(points, 0, lights, count, camera, out, side, side, 0.5, 1.0),
+        lambda out: splat.splat(points, 0, lights, count, camera, out, side, side, 0.5, 4096.0),
         3 * side**2,
         np.uint32,
         True,
     )
-    return require_equal(got, np.bincount((row * side + column).astype(int)).repeat(3) * splat.UNIT), got
+    return require_equal(got, np.bincount((row * side + column).astype(int)).repeat(3) * 4096), got
 
 
 def grid_sampling(tier: Tier) -> Checked:
@@ -103,10 +127,10 @@ def grid_sampling(tier: Tier) -> Checked:
 
 
 def blur(tier: Tier) -> Checked:
-    image, weights = _image(), _singles(0, 0.1, 2, 2 * splat.BLUR_REACH + 1)
+    image, weights = _image(), _singles(0, 0.1, 2, 2 * bloom.BLUR_REACH + 1)
     given, taps, between = DeviceArray.of(image), DeviceArray.of(weights), DeviceArray(image.size)
-    splat.blur(given, between, taps, _WIDTH, _HEIGHT, 1)
-    got = output_of(lambda out: splat.blur(between, out, taps, _WIDTH, _HEIGHT, 0), image.size, np.float32)
+    bloom.blur(given, between, taps, _WIDTH, _HEIGHT, 1)
+    got = output_of(lambda out: bloom.blur(between, out, taps, _WIDTH, _HEIGHT, 0), image.size, np.float32)
     for axis in (1, 0):
         image = np.apply_along_axis(np.correlate, axis, image.astype(float), weights, "same")
     return require_equal(got, image, 1e-6), None

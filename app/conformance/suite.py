@@ -27,6 +27,8 @@ def cases() -> dict[str, Case]:
         "data-dependent loops": primitives.loops,
         "philox": primitives.philox_words,
         "reduction": primitives.reduction,
+        "scan": primitives.scan,
+        "sort": primitives.sort,
         "gather": primitives.gather,
         "scatter-add": primitives.scatter_add,
         "histogram": primitives.histogram,

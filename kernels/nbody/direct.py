@@ -1,15 +1,16 @@
-"""Gravity by direct summation, and the integrators' steps.
+"""Gravity by direct summation.
 
 The state is one array of planes, each as long as there are bodies. A body's acceleration is summed in a fixed order:
 the sources fall into CHUNKS equal runs, each run is summed from zero, and then the runs are. That order is part of the
 result. Tiles, blocks and lanes are not.
 """
 
+import numpy as np
 import taichi as ti
 
 from simloupe.kernels import device
-from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
-from simloupe.kernels.arithmetic import Tier, filled, lane_numbers
+from simloupe.kernels.annotations import Array, Double, Float, Int, Static, Value, func
+from simloupe.kernels.arithmetic import Tier, filled, lane_numbers, type_of
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.launch import Kernel, Shape, shape_for
 
@@ -64,17 +65,18 @@ def forces(
     bodies: Int,
     first: Int,
     end: Int,
-    softening2: Float,
+    softening_squared: Double,
 ) -> None:
-    """For the CPU: a thread takes its lanes through every chunk."""
+    """For the CPU, and for float64: a thread takes its lanes through every chunk."""
     ti.loop_config(block_dim=shape.block)
     for thread in range((end - first + shape.lanes - 1) // shape.lanes):
+        zero, softening2 = ti.cast(0, type_of(state[0])), ti.cast(softening_squared, type_of(state[0]))
         body = ti.min(first + thread * shape.lanes + lane_numbers(shape.lanes), end - 1)
         target = [_load(state, POSITION + axis, bodies, body) for axis in ti.static(range(3))]
         run = (bodies + CHUNKS - 1) // CHUNKS
-        totals = [filled(shape.lanes, 0.0) for _ in ti.static(range(4))]
+        totals = [filled(shape.lanes, zero) for _ in ti.static(range(4))]
         for chunk in range(CHUNKS):
-            sums = [filled(shape.lanes, 0.0) for _ in ti.static(range(4))]
+            sums = [filled(shape.lanes, zero) for _ in ti.static(range(4))]
             for other in range(chunk * run, ti.min((chunk + 1) * run, bodies)):
                 source = ti.Vector([state[plane * bodies + other] for plane in ti.static((0, 1, 2, MASS))])
                 _pull(tier, softened, potential, sums, target, source, softening2)
@@ -178,34 +180,16 @@ class ForcePass:
     def __init__(self, state: DeviceArray, softening2: float) -> None:
         self.bodies = state.size // PLANES
         self._softening2 = softening2
-        tiled = device.current().is_cuda
+        self._double = state.dtype == np.float64
+        tiled = device.current().is_cuda and not self._double
         self._kernel = tiled_forces if tiled else forces
         blocks = 1024 if self.bodies <= _FEW_BODIES else 16384
         self._storage = (blocks, state, DeviceArray(CHUNKS * 4 * self.bodies)) if tiled else (state,)
 
     def __call__(self, tier: Tier, first: int, end: int, potential: bool = False) -> None:
         shape, softening2 = tuned_shape(tier, self.bodies), self._softening2
+        if self._double:  # one variant serves
+            shape, potential = shape_for(cuda=Shape(1, 64), cpu=Shape(8, 4)), True
         # The unsoftened form is right for any softening. LLVM vectorises the CPU's potential in that form alone.
         softened = softening2 > 0 and not (potential and self._kernel is forces)
         self._kernel(tier, shape, softened, potential, *self._storage, self.bodies, first, end, softening2)
-
-
-@Kernel
-def kick_drift(tier: Static, state: Array, bodies: Int, kick: Float, drift: Float) -> None:
-    """v += a·kick, then x += v·drift. The state before is kept, so that the step can be checked."""
-    ti.loop_config(block_dim=1024)
-    for at in range(3 * bodies):
-        position, velocity = state[POSITION * bodies + at], state[VELOCITY * bodies + at]
-        state[EARLIER_POSITION * bodies + at] = position
-        state[EARLIER_VELOCITY * bodies + at] = velocity
-        velocity = velocity + tier.mul(state[ACCELERATION * bodies + at], kick)
-        state[VELOCITY * bodies + at] = velocity
-        state[POSITION * bodies + at] = position + tier.mul(velocity, drift)
-
-
-@Kernel
-def kick(tier: Static, state: Array, bodies: Int, duration: Float) -> None:
-    ti.loop_config(block_dim=1024)
-    for at in range(3 * bodies):
-        change = tier.mul(state[ACCELERATION * bodies + at], duration)
-        state[VELOCITY * bodies + at] = state[VELOCITY * bodies + at] + change

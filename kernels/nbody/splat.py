@@ -1,22 +1,18 @@
-"""Drawing bodies as points of light: additive splats, a blurred glow and tone mapping."""
+"""Drawing bodies and their trails as light. It is summed in whole numbers, so its order cannot make pixels flicker.
 
-import math
+A camera is a 3 × 4 matrix that takes a point to (x·w, y·w, w), with x and y as fractions of the canvas. A light is
+red, green, blue and size.
+"""
 
-import numpy as np
 import taichi as ti
-from numpy.typing import NDArray
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
-from simloupe.kernels.arithmetic import FAST
-from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.colour import is_finite, packed
+from simloupe.kernels.colour import from_palette, is_finite
 from simloupe.kernels.launch import Kernel
+from simloupe.kernels.nbody.octree import triple
 
-# Light is summed in whole numbers, so that the order of the additions cannot make still pixels flicker.
-UNIT = 4096
-BLUR_REACH = 8
-_GLOW_ROWS = 160
 _BLOCK = 256
+_LONGEST_STROKE = 4096
 
 
 @Kernel
@@ -25,6 +21,28 @@ def clear(values: Array, count: Int) -> None:
     for thread in range((count + 7) // 8):
         for lane in ti.static(range(8)):
             values[ti.min(thread * 8 + lane, count - 1)] = 0
+
+
+@func
+def _seen(point: Value, camera: Static) -> Value:
+    """x and y, and whether the point is in front of the eye and near the canvas."""
+    x, y, depth = [
+        ti.cast(point.dot(triple(camera, 4 * row)) + camera[4 * row + 3], ti.f32) for row in ti.static(range(3))
+    ]
+    visible = is_finite(x + y + depth) and ti.max(ti.abs(x), ti.abs(y)) < 2 * depth
+    return x / depth, y / depth, visible
+
+
+@func
+def _deposit(out: Static, width: Value, height: Value, x: Value, y: Value, reach: Value, colour: Value) -> None:
+    for row in range(ti.max(ti.ceil(y - reach - 0.5, ti.i32), 0), ti.min(ti.ceil(y + reach - 0.5, ti.i32), height)):
+        for column in range(
+            ti.max(ti.ceil(x - reach - 0.5, ti.i32), 0), ti.min(ti.ceil(x + reach - 0.5, ti.i32), width)
+        ):
+            weight = 1 - ((column + 0.5 - x) ** 2 + (row + 0.5 - y) ** 2) / reach**2
+            if weight > 0:
+                for part in ti.static(range(3)):
+                    out[(row * width + column) * 3 + part] += ti.cast(colour[part] * weight**3 + 0.5, ti.u32)
 
 
 @Kernel
@@ -40,108 +58,69 @@ def splat(
     radius: Float,
     gain: Float,
 ) -> None:
-    """Adds each body's colour over a small disc. `lights` holds red, green, blue and size; `camera` is 3 × 4."""
+    """Adds each body's colour over a small disc. One of no size is dark."""
     ti.loop_config(block_dim=_BLOCK)
     for body in range(bodies):
-        point = ti.Vector([points[first + axis * bodies + body] for axis in ti.static(range(3))])
-        seen = [
-            point.dot(ti.Vector([camera[4 * row + axis] for axis in ti.static(range(3))])) + camera[4 * row + 3]
-            for row in ti.static(range(3))
-        ]
-        if is_finite(seen[2]) and seen[2] > 0 and ti.max(ti.abs(seen[0]), ti.abs(seen[1])) < 2 * seen[2]:
-            x, y = seen[0] / seen[2] * width, seen[1] / seen[2] * height
-            reach = radius * lights[4 * body + 3]
-            colour = ti.Vector([lights[4 * body + part] for part in ti.static(range(3))]) * gain * UNIT
-            for row in range(ti.max(ti.floor(y - reach, ti.i32), 0), ti.min(ti.ceil(y + reach, ti.i32), height)):
-                for column in range(ti.max(ti.floor(x - reach, ti.i32), 0), ti.min(ti.ceil(x + reach, ti.i32), width)):
-                    weight = 1 - ((column + 0.5 - x) ** 2 + (row + 0.5 - y) ** 2) / reach**2
-                    if weight > 0:
-                        for part in ti.static(range(3)):
-                            out[(row * width + column) * 3 + part] += ti.cast(colour[part] * weight**3, ti.u32)
+        x, y, visible = _seen(triple(points, first + body, bodies), camera)
+        if visible and lights[4 * body + 3] > 0:
+            colour = triple(lights, 4 * body) * gain
+            _deposit(out, width, height, x * width, y * height, radius * lights[4 * body + 3], colour)
 
 
 @Kernel
-def blur(source: Array, out: Array, weights: Array, width: Int, height: Int, across: Int) -> None:
-    """One pass of a separable filter over three interleaved colours, with zero outside."""
-    ti.loop_config(block_dim=_BLOCK)
-    for at in range(width * height):
-        place, length = ti.select(across, at % width, at // width), ti.select(across, width, height)
-        stride = ti.select(across, 1, width)
-        total = ti.Vector([0.0, 0.0, 0.0])
-        for tap in range(ti.max(-BLUR_REACH, -place), ti.min(BLUR_REACH + 1, length - place)):
-            total += _colour_at(source, at + tap * stride) * weights[BLUR_REACH + tap]
-        for part in ti.static(range(3)):
-            out[at * 3 + part] = total[part]
-
-
-@func
-def _colour_at(image: Static, at: Value) -> Value:
-    return ti.Vector([ti.cast(image[at * 3 + part], ti.f32) for part in ti.static(range(3))])
-
-
-@func
-def bilinear(image: Static, width: Value, height: Value, x: Value, y: Value) -> Value:
-    """Three interleaved colours at (x, y), clamped. Whole numbers are the pixels' centres."""
-    x, y = ti.min(ti.max(x, 0.0), width - 1.0), ti.min(ti.max(y, 0.0), height - 1.0)
-    column, row = ti.cast(x, ti.i32), ti.cast(y, ti.i32)
-    at, right, below = row * width + column, ti.min(width - 1 - column, 1), ti.min(height - 1 - row, 1) * width
-    upper = ti.math.mix(_colour_at(image, at), _colour_at(image, at + right), x - column)
-    lower = ti.math.mix(_colour_at(image, at + below), _colour_at(image, at + below + right), x - column)
-    return ti.math.mix(upper, lower, y - row)
-
-
-@Kernel
-def tone_map(
-    tier: Static, sharp: Array, width: Int, height: Int, glow: Array, glow_width: Int, glow_height: Int, canvas: Array
+def strokes(
+    paths: Array,
+    moments: Int,
+    lights: Array,
+    bodies: Int,
+    camera: Array,
+    out: Array,
+    width: Int,
+    height: Int,
+    radius: Float,
+    gain: Float,
+    lasting: Int,
 ) -> None:
+    """Joins each body's places, which come newest first, by a line that fades out over `lasting` of them."""
     ti.loop_config(block_dim=_BLOCK)
-    for at in range(width * height):
-        row = ti.cast(ti.cast(at, ti.u32) // ti.cast(width, ti.u32), ti.i32)
-        x, y = (at - row * width + 0.5) * glow_width / width - 0.5, (row + 0.5) * glow_height / height - 0.5
-        light = (_colour_at(sharp, at) + bilinear(glow, glow_width, glow_height, x, y)) / UNIT
-        light += ti.Vector([0.0004, 0.0006, 0.0016])
-        colour = tier.sqrt(light / (1 + light))
-        canvas[at] = packed(colour[0], colour[1], colour[2])
+    for at in range((moments - 1) * bodies):
+        age, body = at // bodies, at % bodies
+        x, y, visible = _seen(triple(paths, 3 * age * bodies + body, bodies), camera)
+        end_x, end_y, end_visible = _seen(triple(paths, 3 * (age + 1) * bodies + body, bodies), camera)
+        if visible and end_visible:
+            start, way = ti.Vector([x * width, y * height]), ti.Vector([(end_x - x) * width, (end_y - y) * height])
+            dabs = ti.min(ti.ceil(2 * way.norm() / radius, ti.i32), _LONGEST_STROKE)
+            for dab in range(dabs):
+                along = (dab + 0.5) / dabs
+                strength = gain * (1 - (age + along) / lasting) ** 2 * way.norm() / (dabs * radius)
+                place = start + way * along
+                _deposit(out, width, height, place[0], place[1], radius, triple(lights, 4 * body) * strength)
 
 
-class Starlight:
-    """Paints bodies. The picture keeps its brightness whatever the canvas's size or the number of bodies."""
+@Kernel
+def tint_by_speed(
+    state: Array, first: Int, bodies: Int, top_speed: Float, palette: Array, lights: Array, tinted: Array
+) -> None:
+    """Colours by the palette, and leaves dark bodies dark. With no top speed, all are white."""
+    ti.loop_config(block_dim=_BLOCK)
+    for body in range(bodies):
+        colour = ti.Vector([1.0, 1.0, 1.0])
+        if top_speed > 0:
+            speed = ti.cast((triple(state, first + body, bodies) / top_speed).norm(), ti.f32)
+            colour = from_palette(palette, ti.min(speed, 1.0)) ** 2
+        for part in ti.static(range(3)):
+            tinted[4 * body + part] = colour[part]
+        tinted[4 * body + 3] = lights[4 * body + 3]
 
-    def __init__(self, lights: NDArray[np.float32]) -> None:
-        self._bodies = len(lights)
-        self._lights = DeviceArray.of(lights)
-        self._camera = DeviceArray(12)
-        taps = np.arange(-BLUR_REACH, BLUR_REACH + 1)
-        weights = np.exp(-((taps / 1.8) ** 2)) + 0.5 * np.exp(-((taps / 4.6) ** 2))
-        self._weights = DeviceArray.of((weights / weights.sum()).astype(np.float32))
-        self._sharp, self._coarse = DeviceArray(1, np.uint32), DeviceArray(1, np.uint32)
-        self._half_blurred, self._glow = DeviceArray(1), DeviceArray(1)
 
-    def paint(
-        self,
-        points: DeviceArray,
-        first: int,
-        camera: NDArray[np.float64],
-        exposure: float,
-        canvas: DeviceArray,
-        width: int,
-        height: int,
-    ) -> None:
-        self._camera.write(camera)
-        glow_height = min(_GLOW_ROWS, height)
-        glow_width = max(round(width * glow_height / height), 1)
-        self._sharp = self._sharp.at_least(3 * width * height)
-        self._coarse, self._half_blurred, self._glow = (
-            array.at_least(3 * glow_width * glow_height) for array in (self._coarse, self._half_blurred, self._glow)
-        )
-        star = max(height * 0.024 * self._bodies**-0.25, 1.4)
-        for target, columns, rows, radius, share in (
-            (self._sharp, width, height, star, 0.05),
-            (self._coarse, glow_width, glow_height, 1.6, 0.045),
-        ):
-            gain = exposure * share * rows**2 / (self._bodies * math.pi * radius**2 / 4)
-            clear(target, 3 * columns * rows)
-            splat(points, first, self._lights, self._bodies, self._camera, target, columns, rows, radius, min(gain, 50))
-        blur(self._coarse, self._half_blurred, self._weights, glow_width, glow_height, 1)
-        blur(self._half_blurred, self._glow, self._weights, glow_width, glow_height, 0)
-        tone_map(FAST, self._sharp, width, height, self._glow, glow_width, glow_height, canvas)
+@Kernel
+def nearest(
+    points: Array, first: Int, bodies: Int, camera: Array, x: Float, y: Float, reach: Float, out: Array
+) -> None:
+    """Lowers out[0] to (a distance's bits << 32 | body) for each body within reach of a place."""
+    ti.loop_config(block_dim=_BLOCK)
+    for body in range(bodies):
+        across, down, visible = _seen(triple(points, first + body, bodies), camera)
+        distance = ti.sqrt((across - x) ** 2 + (down - y) ** 2)
+        if visible and distance < reach:
+            ti.atomic_min(out[0], ti.cast(ti.bit_cast(distance, ti.i32), ti.i64) << 32 | body)

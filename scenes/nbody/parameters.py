@@ -1,4 +1,4 @@
-"""The settings of a gravitating system."""
+"""The settings that every gravitating system has."""
 
 import math
 from collections.abc import Mapping
@@ -6,11 +6,20 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from simloupe.scenes.nbody import starts
-from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.nbody.bodies import MAX_BODIES, Bodies, rounded
 from simloupe.scenes.parameters import Camera, Gesture, Parameters, parameter
+from simloupe.scenes.tools import Plot
 
-MAX_BODIES = 1 << 20
+Integrator = Literal["euler", "leapfrog", "yoshida4"]
+Solver = Literal["auto", "direct", "tree"]
+Precision = Literal["f32", "f64"]
+Axis = Literal["y", "z"]
+
+MOST_BODIES_WITH_TRAILS = 256
+# The most bodies that `auto` sums directly: where the two solvers were measured to take equally long. An exact run must
+# choose alike everywhere, so its figure lies between those of the CPU and of a card.
+_CROSSOVER = {"exact": 8192, "cpu": 4096, "cuda": 90_000}
+_PAIRS_IN_A_CHECK, _FEWEST_CHECKED = 64e6, 24
 
 
 class NbodyParameters(Parameters):
@@ -18,18 +27,30 @@ class NbodyParameters(Parameters):
     picture_channel = "position"
     stateful = True
     fills_view = True
-    presentation = frozenset({"camera", "exposure", "width", "height", "energy_limit"})
+    presentation = frozenset(
+        {"camera", "up", "colour", "exposure", "bloom", "trail", "width", "height", "energy_limit"}
+    )
     navigation_hint = "Drag to orbit, scroll to zoom"
     flat = False
+    plots = (Plot("Drift", "time", ("energy_drift", "momentum_drift", "angular_momentum_drift")),)
 
     bodies: int = parameter(4096, "Number of bodies.", 1, MAX_BODIES)
-    G: float = parameter(1.0, "The gravitational constant.", 0, 1e6)
-    softening: float = parameter(math.sqrt(0.001), "The length below which gravity stops growing.", 0, 1e3)
-    dt: float = parameter(2e-4, "Length of a step.", 1e-12, 1e3)
+    G: float = parameter(1.0, "The gravitational constant.", 0, 1e15)
+    softening: float = parameter(math.sqrt(0.001), "The length below which gravity stops growing.", 0, 1e30)
+    dt: float = parameter(2e-4, "Length of a step.", 1e-30, 1e30)
     substeps: int = parameter(8, "Steps in a frame.", 1, 10_000)
-    integrator: Literal["euler", "leapfrog"] = parameter("leapfrog", "Symplectic Euler, or kick-drift-kick.")
+    integrator: Integrator = parameter("leapfrog", "Symplectic Euler, kick-drift-kick, or Yoshida's fourth order.")
+    solver: Solver = parameter("auto", "Every pair, a Barnes-Hut tree, or whichever is quicker.")
+    theta: float = parameter(0.8, "The tree's opening angle. Less is slower and more accurate.", 0, 1.5)
+    precision: Precision = parameter("f32", "Of the state and the forces. Dumped frames are always float32.")
     energy_limit: float = parameter(0.05, "The drift in energy that fails a check, over kinetic + |potential|.", 0, 1e9)
+    colour: Literal["galaxy", "speed", "density"] = parameter(
+        "galaxy", "By the system that a body came from, by its speed, or by the density of stars on the sky."
+    )
     exposure: float = parameter(1.0, "Brightness of the picture.", 0.01, 100)
+    bloom: float = parameter(0.5, "The share of the light that is spread into a glow.", 0, 1)
+    trail: int = parameter(0, f"Length of trails, for up to {MOST_BODIES_WITH_TRAILS} bodies.", 0, 2000, "frames")
+    up: Axis = parameter("y", "The bodies' axis that points up in the picture.")
     camera: Camera = Camera()
 
     @property
@@ -37,19 +58,29 @@ class NbodyParameters(Parameters):
         return 3, self.bodies
 
     @property
-    def softening_squared(self) -> float:
-        square = float(np.float32(self.softening * self.softening))
-        return square if square > 1e-20 else 0.0  # any less, and a body's pull on itself would overflow
+    def real(self) -> type[np.floating]:
+        return np.float64 if self.precision == "f64" else np.float32
 
-    def start(self) -> starts.Bodies:
+    @property
+    def softening_squared(self) -> float:
+        with np.errstate(over="ignore"):
+            square = float(self.real(self.softening * self.softening))
+        least = 1e-150 if self.precision == "f64" else 1e-20  # any less, and a body's pull on itself would overflow
+        return square if square > least else 0.0
+
+    def uses_tree(self, tier: str, backend: str) -> bool:
+        if self.solver == "auto":
+            return self.bodies > _CROSSOVER[tier if tier == "exact" else backend]
+        return self.solver == "tree"
+
+    def _bodies(self) -> Bodies:
         raise NotImplementedError
 
-    def energies(self, velocity: Numbers, depth: Numbers) -> tuple[float, float]:
-        """Kinetic and potential. `depth` is each body's Σ G·m/√(d² + softening²), its own term included."""
-        mass, softening = self.start().mass.astype(float), math.sqrt(self.softening_squared)
-        own = self.G * mass / softening if softening else 0.0
-        speeds = np.square(velocity, dtype=float).sum(axis=0)
-        return float((mass * speeds).sum() / 2), float((mass * (depth - own)).sum() / -2)
+    def start(self) -> Bodies:
+        return rounded(self._bodies(), np.dtype(self.real))
+
+    def cells_to_check(self, index: int) -> int:
+        return max(int(_PAIRS_IN_A_CHECK / self.bodies), _FEWEST_CHECKED)
 
     def header(self, channel: str) -> dict[str, Any]:
         return super().header(channel) | {"substeps": self.substeps, "layout": "px,py,pz"}
@@ -63,29 +94,3 @@ class NbodyParameters(Parameters):
 
     def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
         return self.changed(camera=self.camera.moved(gesture)), index
-
-
-class ClassicDisk(NbodyParameters):
-    """Light bodies on circular orbits around a heavy one."""
-
-    integrator: Literal["euler", "leapfrog"] = NbodyParameters.redefault("integrator", "euler")
-
-    def start(self) -> starts.Bodies:
-        return starts.classic_disk(self.bodies)
-
-
-class Galaxy(NbodyParameters):
-    """A disk galaxy, and a companion whose tide draws out its arms."""
-
-    frames: int = Parameters.redefault("frames", 600)
-    softening: float = NbodyParameters.redefault("softening", 0.06)
-    dt: float = NbodyParameters.redefault("dt", 0.008)
-    substeps: int = NbodyParameters.redefault("substeps", 2)
-    disk_mass: float = parameter(0.15, "Mass of the disk, over that of the core.", 0, 10)
-    companion_mass: float = parameter(0.35, "Mass of the companion, over that of the galaxy.", 0, 10)
-    seed: int = parameter(1, "Seed of the random numbers.", 0, 2**32 - 1)
-    camera: Camera = Camera(position=(0.0, 3.5, 2.5), target=(0.0, -0.2, 0.0))
-    exposure: float = NbodyParameters.redefault("exposure", 1.8)
-
-    def start(self) -> starts.Bodies:
-        return starts.galaxies(self.bodies, self.G, self.softening, self.disk_mass, self.companion_mass, self.seed)

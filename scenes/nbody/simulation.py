@@ -1,146 +1,236 @@
 """Bodies on the device."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cached_property
+from itertools import takewhile
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import direct
-from simloupe.kernels.nbody.splat import Starlight
-from simloupe.scenes.nbody.parameters import NbodyParameters
+from simloupe.kernels.nbody import direct, steps, tree
+from simloupe.kernels.primitives import Sampler
+from simloupe.scenes.errors import RunError
+from simloupe.scenes.marks import Mark
+from simloupe.scenes.nbody.bodies import Conserved, Totals
+from simloupe.scenes.nbody.parameters import MOST_BODIES_WITH_TRAILS, NbodyParameters
+from simloupe.scenes.nbody.view import PLANE_OF, Sky
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.portable import camera_axes
-from simloupe.scenes.projection import PointProjection, Projection
+from simloupe.scenes.projection import Projection
 from simloupe.scenes.simulation import Simulation
 
-_PLANE_OF = {"position": direct.POSITION, "velocity": direct.VELOCITY, "acceleration": direct.ACCELERATION}
+_OUTER = 1.3512071919596578  # 1/(2 − ∛2)
+# A step is stages of kick, drift, forces and kick. These are the three lengths, as shares of dt.
+_STAGES = {
+    "euler": ((1.0, 1.0, 0.0),),
+    "leapfrog": ((0.5, 1.0, 0.5),),
+    "yoshida4": tuple((share / 2, share, share / 2) for share in (_OUTER, 1 - 2 * _OUTER, _OUTER)),
+}
+_LONGEST_TRAIL = 2000
 
 
 class NbodySimulation(Simulation[NbodyParameters]):
-    """Between steps, the accelerations are those of the positions."""
+    """Between stages, the accelerations are those of the positions."""
 
     def __init__(self, parameters: NbodyParameters, tier: str, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
         self._start = parameters.start()
-        self.values = DeviceArray(direct.PLANES * parameters.bodies)
-        self._forces = direct.ForcePass(self.values, parameters.softening_squared)
-        self._starlight = Starlight(self._start.lights)
-        self._steps: int | None = None  # None before the start is loaded
-        self._forces_due = False  # the last step has moved the bodies and no more
+        self.values = DeviceArray(direct.PLANES * parameters.bodies, parameters.real)
+        self._sample = Sampler(parameters.real)
+        self._watch, self._sums = steps.Watch(), steps.ConservedSums(self.values, self._start.mass)
+        self._sky = Sky(self._start, parameters.G, self.values)
+        self._step_stages = _STAGES[parameters.integrator]
+        self._stages: int | None = None  # how many have begun; None before the start is loaded
+        self._forces_due = False  # the last stage has moved the bodies and no more
         self._first_energy = 0.0
-        self._host: Numbers | None = None
-        self._shown_scale: dict[str, float] = {"position": 1.0}
+        self._history: dict[int, Numbers] = {}  # the positions of a few bodies in recent frames
+        self._shown = 0
+
+    @cached_property
+    def _direct(self) -> direct.ForcePass:
+        return direct.ForcePass(self.values, self.parameters.softening_squared)
+
+    @cached_property
+    def _tree(self) -> tree.TreePass:
+        return tree.TreePass(self.values, self.parameters.softening_squared, self.parameters.theta)
+
+    @property
+    def _steps(self) -> int:
+        return math.ceil((self._stages or 0) / len(self._step_stages))
+
+    @property
+    def time(self) -> float:
+        return self._steps * self.parameters.dt
 
     def _start_of(self, channel: str) -> int:
-        return _PLANE_OF[channel] * self.parameters.bodies
+        return PLANE_OF[channel] * self.parameters.bodies
 
     def _checked_channels(self) -> tuple[str, ...]:
         return "acceleration", "position", "velocity"
 
+    def _uses_tree(self, tier: str) -> bool:
+        return self.parameters.uses_tree(tier, device.current().backend)
+
     def _compute(self, index: int) -> Iterator[None]:
-        scene = self.parameters
-        goal = index * scene.substeps
-        if self._steps is None or self._steps > goal:
+        in_a_frame = self.parameters.substeps * len(self._step_stages)
+        if self._stages is None or self._stages > index * in_a_frame:
             self._load_start()
-        while self._steps != goal or self._forces_due:
-            yield from self._step()
-            if self.after_step and self._steps != goal:
-                self.after_step(math.ceil((self._steps or 0) / scene.substeps))
+        while self._stages != index * in_a_frame or self._forces_due:
+            yield from self._stage(in_a_frame)
+            assert self._stages is not None
+            frame, beyond = divmod(self._stages, in_a_frame)
+            if not beyond:
+                self._remember(frame)
+            if self.after_step and self._stages != index * in_a_frame and self._stages % len(self._step_stages) == 0:
+                self.after_step(frame + bool(beyond))
 
     def _load_start(self) -> None:
-        state = np.zeros((direct.PLANES, self.parameters.bodies), np.float32)
-        state[direct.POSITION : direct.POSITION + 3] = self._start.position
-        state[direct.VELOCITY : direct.VELOCITY + 3] = self._start.velocity
-        state[direct.MASS] = np.float32(self.parameters.G) * self._start.mass
-        self.values.write(state)
-        self._steps, self._forces_due = 0, True
+        scene, start = self.parameters, self._start
+        self.values.write(start.position, direct.POSITION * scene.bodies)
+        self.values.write(start.velocity, direct.VELOCITY * scene.bodies)
+        with np.errstate(over="ignore"):  # the watch will report it
+            self.values.write(scene.real(scene.G) * start.mass, direct.MASS * scene.bodies)
+        self._watch.reset()
+        self._stages, self._forces_due = 0, True
 
-    def _step(self) -> Iterator[None]:
-        """Finishes the step that is under way, or takes the next."""
-        assert self._steps is not None
-        scene, self._host = self.parameters, None
-        leapfrog = scene.integrator == "leapfrog"
+    def _stage(self, in_a_frame: int) -> Iterator[None]:
+        """Finishes the stage that is under way, or takes the next."""
+        assert self._stages is not None
+        scene, state = self.parameters, (self.arithmetic, self.values, self.parameters.bodies)
+        self._stages += not self._forces_due
+        first_kick, drift, last_kick = self._step_stages[(self._stages - 1) % len(self._step_stages)]
         if not self._forces_due:
-            direct.kick_drift(self.arithmetic, self.values, scene.bodies, scene.dt / (1 + leapfrog), scene.dt)
-            self._steps, self._forces_due = self._steps + 1, True
-        for first, end in device.current().slices(scene.bodies, scene.bodies):
-            self._forces(self.arithmetic, first, end, potential=self._steps % scene.substeps == 0)
-            yield
-        if leapfrog and self._steps:
-            direct.kick(self.arithmetic, self.values, scene.bodies, scene.dt / 2)
+            steps.kick_drift(*state, scene.dt * first_kick, scene.dt * drift, self._steps, self._watch.fault)
+            self._forces_due = True
+        ends_frame = self._stages % in_a_frame == 0
+        yield from self._forces(potential=ends_frame)
+        if ends_frame:
+            self._watch.look_at_forces(self.values, scene.bodies, self._steps)
+            self._stop_if_broken()
+        if last_kick and self._stages:
+            steps.kick(*state, scene.dt * last_kick)
         self._forces_due = False
-        if self._steps == 0:
-            self._first_energy = sum(self._energies())
+        if self._stages == 0:
+            self._first_energy = self._totals().energy
 
-    def _planes(self, first: int, count: int = 3) -> Numbers:
-        if self._host is None:
-            self._host = self.values.read().reshape(direct.PLANES, -1)
-        return self._host[first : first + count]
+    def _forces(self, potential: bool) -> Iterator[None]:
+        bodies, slices = self.parameters.bodies, device.current().slices
+        if self._uses_tree(self.tier):
+            self._stop_if_broken()  # an infinite node would be opened by every body
+            self._tree.build()
+            terms = min(tree.TERMS_FOR_A_BODY / max(self.parameters.theta, 1e-3) ** 3, bodies)
+            for first, end in slices(self._tree.groups, tree.GROUP * terms):
+                self._tree.walk(self.arithmetic, first, end)
+                yield
+        else:
+            for first, end in slices(bodies, bodies):
+                self._direct(self.arithmetic, first, end, potential)
+                yield
 
-    def _energies(self) -> tuple[float, float]:
-        return self.parameters.energies(self._planes(direct.VELOCITY), self._planes(direct.POTENTIAL, 1)[0])
+    def _stop_if_broken(self) -> None:
+        if (fault := self._watch.first_fault()) is None:
+            return
+        scene, (step, cell) = self.parameters, fault
+        plane, body = divmod(cell, scene.bodies)
+        if plane < direct.VELOCITY:
+            what, cause, fixes = "position", "a step threw it too far", ["a smaller dt"]
+        elif plane == direct.POTENTIAL:
+            what, cause, fixes = "potential", "a distance or a mass is too large", ["a smaller dt", "other units"]
+        else:
+            what, cause, fixes = "acceleration", "a body is too near, too far or too heavy", ["more softening"]
+            fixes += ["a smaller dt"] if step else ["other units"]
+        fixes += ["precision = f64"] * (scene.precision == "f32")
+        frame = math.ceil(step / scene.substeps)
+        raise RunError(
+            f"The run stopped at step {step:,} (time {step * scene.dt:.6g}, frame {frame:,}): "
+            f"the {what} of body {body} is not finite, because {cause}. Try {', or '.join(fixes)}."
+        )
+
+    def _remember(self, index: int) -> None:
+        self._shown = index
+        if self.parameters.bodies <= MOST_BODIES_WITH_TRAILS:
+            self._history[index] = self.planes(direct.POSITION)
+            self._history.pop(index - _LONGEST_TRAIL - 1, None)
+
+    def _trail(self) -> list[Numbers]:
+        """Back from the frame that is shown, as far as it is known."""
+        frames = range(self._shown, self._shown - self.parameters.trail - 1, -1)
+        return [self._history[index] for index in takewhile(self._history.__contains__, frames)]
+
+    def planes(self, first: int, count: int = 3) -> Numbers:
+        """Of the state, in its own precision."""
+        bodies = self.parameters.bodies
+        return self.values.read(count * bodies, first * bodies).reshape(count, bodies)
+
+    @cached_property
+    def _own_energy(self) -> float:
+        """The depths include each body's pull on itself."""
+        softening = math.sqrt(self.parameters.softening_squared)
+        return self.parameters.G * float(np.square(self._start.mass, dtype=float).sum()) / softening if softening else 0
+
+    def _totals(self) -> Totals:
+        sums = self._sums()
+        energies = float(sums[0] / 2), float((self._own_energy - sums[1]) / 2)
+        return Totals(*energies, Conserved(sums[2:5], float(sums[5])), Conserved(sums[6:9], float(sums[9])))
 
     def diagnostics(self) -> dict[str, float]:
-        kinetic, potential = self._energies()
-        momenta = self._planes(direct.VELOCITY) * self._start.mass.astype(float)
-        spin = np.cross(self._planes(direct.POSITION), momenta, axis=0)
+        totals = self._totals()
+        drifts = totals.drifts(self._first_energy, self._start)
         return {
-            "time": (self._steps or 0) * self.parameters.dt,
-            "energy": kinetic + potential,
-            "momentum": float(np.linalg.norm(momenta.sum(axis=1))),
-            "angular_momentum": float(np.linalg.norm(spin.sum(axis=1))),
+            "time": self.time,
+            "energy": totals.energy,
+            "momentum": math.hypot(*totals.momentum.total),
+            "angular_momentum": math.hypot(*totals.spin.total),
+            **dict(zip(self.parameters.plots[0].series, drifts, strict=True)),
         }
-
-    def _values_at(self, channel: str, cells: Cells) -> Numbers:
-        return self._planes(_PLANE_OF[channel]).ravel()[cells]  # the context brings the whole state over anyway
 
     def _context(self, cells: Cells) -> dict[str, Any]:
-        context: dict[str, Any] = {
-            "position": self._planes(direct.POSITION),
-            "velocity": self._planes(direct.VELOCITY),
-            "earlier_position": self._planes(direct.EARLIER_POSITION),
-            "earlier_velocity": self._planes(direct.EARLIER_VELOCITY),
+        """The oracle's direct sums need every position. All else is sampled or summed on the device."""
+        return {
+            "position": self.planes(direct.POSITION),
+            "earlier_position": self.planes(direct.EARLIER_POSITION),
+            "earlier_velocity": self._sample(self.values, direct.EARLIER_VELOCITY * self.parameters.bodies, cells),
+            "by_tree": self._uses_tree(self.made_with),
+            "totals": self._totals(),
+            "first_energy": None if self.index is None else self._first_energy,  # a frame's end has the potential
         }
-        if self.index is not None:  # only a frame's last step works out the potential
-            context |= {"depth": self._planes(direct.POTENTIAL, 1)[0], "first_energy": self._first_energy}
-        return context
+
+    def read(self, channel: str) -> NDArray[np.float32]:
+        with np.errstate(over="ignore"):
+            return self.planes(PLANE_OF[channel]).astype(np.float32, copy=False)
 
     def snapshot(self) -> dict[str, Numbers]:
-        return {"state": self._planes(0, direct.PLANES), "first_energy": np.array(self._first_energy)}
+        state = self.planes(0, direct.PLANES)
+        return {"state": state, "first_energy": np.array(self._first_energy), "trail": np.array(self._trail())}
 
     def restore(self, index: int, snapshot: Mapping[str, Numbers]) -> None:
         self.values.write(snapshot["state"])
-        self._first_energy, self._host = float(snapshot["first_energy"]), None
-        self.index, self._steps, self._forces_due = index, index * self.parameters.substeps, False
-
-    def write(self, channel: str, values: Numbers) -> None:
-        super().write(channel, values)
-        self._host = None
+        self._watch.reset()
+        self._history |= {index - age: positions for age, positions in enumerate(snapshot.get("trail", ()))}
+        self._first_energy, self._forces_due = float(snapshot["first_energy"]), False
+        self.index = self._shown = index
+        self._stages = index * self.parameters.substeps * len(self._step_stages)
 
     def show(self, index: int, channel: str, values: Numbers) -> None:
         super().show(index, channel, values)
-        self._steps = None
+        self._stages = None
+        if channel == "position":
+            self._remember(index)
 
-    def _camera(self, channel: str, aspect: float) -> Numbers:
-        """The 3 × 4 matrix that takes a point to (x·w, y·w, w), with x and y as fractions of the canvas."""
-        camera = self.parameters.camera
-        if channel not in self._shown_scale:  # velocities and accelerations are drawn as points, scaled to fit
-            reach = np.percentile(np.linalg.norm(self._planes(_PLANE_OF[channel]), axis=0), 90)
-            self._shown_scale[channel] = 0.8 / reach if reach > 0 else 1.0
-        right, up, forward = camera_axes(camera.position, camera.target, camera.fov)
-        depth = forward / forward.dot(forward)
-        rows = np.array([(depth + right / aspect) / 2, (depth - up) / 2, depth])
-        return np.column_stack([rows * self._shown_scale[channel], -rows @ camera.position])
+    def _colour(self, channel: str) -> str:
+        """A stored frame of another channel has no speeds."""
+        stored = self._stages is None and channel != "velocity"
+        return "galaxy" if stored and self.parameters.colour == "speed" else self.parameters.colour
 
     def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:
-        camera, first = self._camera(channel, width / height), self._start_of(channel)
-        self._starlight.paint(self.values, first, camera, self.parameters.exposure, canvas, width, height)
+        trail = self._trail() if channel == "position" else []
+        self._sky.paint(self.parameters, channel, self._colour(channel), trail, canvas, width, height)
+
+    def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
+        return self._sky.marks(self.parameters, channel, self._colour(channel), aspect)
 
     def projection(self, channel: str, aspect: float) -> Projection:
-        camera = self._camera(channel, aspect)
-        x, y, depth = camera[:, :3] @ self._planes(_PLANE_OF[channel]) + camera[:, 3:]
-        depth = np.where(depth > 0, depth, np.nan)
-        return PointProjection(x / depth, y / depth)
+        return self._sky.projection(self.parameters, channel, aspect)

@@ -1,26 +1,18 @@
-"""Initial conditions. They use portable maths alone, so a run starts from the same bits on every machine."""
+"""Light disks around heavy cores. They use portable maths alone, so a run starts from the same bits anywhere."""
 
 import math
-from dataclasses import dataclass
 from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
+from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import fill, philox, sincos, sincos32, uniform
 
 _OLD_STARS, _YOUNG_STARS, _NEBULAE = (1.0, 0.55, 0.22), (0.22, 0.48, 1.25), (1.5, 0.25, 0.55)
 _COMPANION_SHARE = 5  # one body in this many
 _CORE_LIGHT = (2.0, 1.5, 0.9, 6.0)
-
-
-@dataclass(frozen=True)
-class Bodies:
-    position: NDArray[np.float32]  # rows x, y and z
-    velocity: NDArray[np.float32]
-    mass: NDArray[np.float32]
-    lights: NDArray[np.float32]  # a row each: red, green, blue and size
 
 
 def _lights(outwards: Numbers, chance: Numbers) -> NDArray[np.float32]:
@@ -79,4 +71,7 @@ def galaxies(count: int, gravity: float, softening: float, disk_mass: float, com
     position, velocity, mass, lights = (np.concatenate(arrays, axis=-1) for arrays in zip(*parts, strict=True))
     for vectors in (position, velocity):  # to the frame of the centre of mass; fsum has no order to differ in
         vectors -= np.array([[math.fsum(row * mass) / math.fsum(mass)] for row in vectors])
-    return Bodies(*(array.astype(np.float32, order="C") for array in (position, velocity, mass, lights.T)))
+    position, velocity, mass, lights = (
+        one.astype(np.float32, order="C") for one in (position, velocity, mass, lights.T)
+    )
+    return Bodies(position, velocity, mass, lights)

@@ -1,36 +1,71 @@
-"""One force pass over the classic random bodies, some of whose masses are negative."""
+"""One force pass: over the classic random bodies, some of whose masses are negative, or over a scene's start."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from simloupe.kernels import device
 from simloupe.kernels.arithmetic import TIERS
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import direct
+from simloupe.kernels.nbody import direct, tree
 from simloupe.kernels.plain import plain_forces
-from simloupe.scenes.nbody.oracle import ForcesOracle
-from simloupe.scenes.nbody.parameters import ClassicDisk
-from simloupe.scenes.oracle import Cells, Evidence
+from simloupe.scenes.nbody.oracle import ForcesOracle, accelerations
+from simloupe.scenes.nbody.parameters import NbodyParameters
+from simloupe.scenes.oracle import Cells, Evidence, Numbers
 from simloupe.scenes.portable import fill
 from simloupe.scenes.workload import Workload
 
+_PAIRS_FOR_AN_ERROR, _FEWEST_SAMPLED = 5e8, 200
+_SLOW_BODIES = {"cpu": 50_000, "cuda": 2_000_000}
 
-def workloads(scene: ClassicDisk, tier: str) -> Iterator[Workload]:
-    bodies, inputs = scene.bodies, fill(np.arange(4 * scene.bodies)).reshape(4, -1)
-    state = DeviceArray(direct.PLANES * bodies)
-    state.write(inputs[:3], direct.POSITION * bodies)
-    state.write(inputs[3], direct.MASS * bodies)
+
+def error_meter(scene: NbodyParameters) -> Callable[[Numbers], float]:
+    """Gives the RMS error of the start's accelerations over their RMS, at bodies evenly spread through the list."""
+    start, count = scene.start(), max(int(_PAIRS_FOR_AN_ERROR / scene.bodies), _FEWEST_SAMPLED)
+    targets = np.unique(np.linspace(0, scene.bodies - 1, min(count, scene.bodies)).astype(int))
+    true, _ = accelerations(start.position, scene.real(scene.G) * start.mass, scene.softening_squared, targets)
+    return lambda got: float(np.linalg.norm(got[:, targets] - true) / (np.linalg.norm(true) + 1e-300))
+
+
+def _force_pass(scene: NbodyParameters, tier: str, position: Numbers, gm: Numbers, by_tree: bool) -> Iterator[Workload]:
+    bodies, state = scene.bodies, DeviceArray(direct.PLANES * scene.bodies, position.dtype)
+    state.write(position, direct.POSITION * bodies)
+    state.write(gm, direct.MASS * bodies)
 
     def evidence(cells: Cells) -> Evidence:
         values = state.read(3 * bodies, direct.ACCELERATION * bodies)[cells]
-        return Evidence(0, tier, cells, {"acceleration": values}, {"position": inputs[:3], "gm": inputs[3]})
+        return Evidence(0, tier, cells, {"acceleration": values}, {"position": position, "gm": gm, "by_tree": by_tree})
 
+    moved, slow = 7 * state.dtype.itemsize * bodies, bodies > _SLOW_BODIES[device.current().backend]
+    if by_tree:
+        solver = tree.TreePass(state, scene.softening_squared, scene.theta)
+
+        def build_and_walk() -> None:
+            solver.build()
+            solver.walk(TIERS[tier], 0, solver.groups)
+
+        build_and_walk()
+        error = error_meter(scene)(state.read(3 * bodies, direct.ACCELERATION * bodies).reshape(3, -1))
+        note = f"theta {scene.theta:g}, RMS force error {error:.2e}"
+        yield Workload(build_and_walk, evidence, ForcesOracle(scene), 0, moved, form="tree", note=note, slow=slow)
+        return
     launch = partial(direct.ForcePass(state, scene.softening_squared), TIERS[tier], 0, bodies)
-    tuned = Workload(launch, evidence, ForcesOracle(scene), 20 * bodies**2, 28 * bodies)
+    tuned = Workload(launch, evidence, ForcesOracle(scene), 20 * bodies**2, moved, slow=slow)
     yield tuned
-    state.write(np.full(3 * bodies, np.nan), direct.ACCELERATION * bodies)
-    yield replace(
-        tuned, launch=partial(plain_forces, TIERS[tier], state, bodies, scene.softening_squared), kernel="plain"
-    )
+    if state.dtype == np.float32 and scene.softening_squared:  # all that the plain loop can do
+        state.write(np.full(3 * bodies, np.nan), direct.ACCELERATION * bodies)
+        plain = partial(plain_forces, TIERS[tier], state, bodies, scene.softening_squared)
+        yield replace(tuned, launch=plain, kernel="plain")
+
+
+def classic(scene: NbodyParameters, tier: str) -> Iterator[Workload]:
+    """Always direct: a tree has no centre of mass for negative masses."""
+    inputs = fill(np.arange(4 * scene.bodies)).reshape(4, -1).astype(scene.real)
+    return _force_pass(scene, tier, inputs[:3], inputs[3], by_tree=False)
+
+
+def workloads(scene: NbodyParameters, tier: str) -> Iterator[Workload]:
+    start, by_tree = scene.start(), scene.uses_tree(tier, device.current().backend)
+    return _force_pass(scene, tier, start.position, scene.real(scene.G) * start.mass, by_tree)

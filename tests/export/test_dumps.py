@@ -10,7 +10,7 @@ import pytest
 
 import simloupe
 from simloupe.dumps import writer
-from simloupe.kernels import nbody
+from simloupe.kernels.nbody import direct, steps
 from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS, frame_bytes, small_arguments, spawn, wait_for
 
 
@@ -94,10 +94,10 @@ def test_resuming_bodies_goes_on_from_the_checkpoint(cli, tmp_path, monkeypatch,
     cli(*arguments, tmp_path / "raised", "--frames", 5)
     if checkpoint == "damaged":
         (tmp_path / "raised" / f".{DISK}.checkpoint.npz").write_bytes(b"PK\x03\x04 and no more")
-    steps, step = [], nbody.kick_drift
-    monkeypatch.setattr(nbody, "kick_drift", lambda *given: steps.append(step(*given)))
+    taken, step = [], steps.kick_drift
+    monkeypatch.setattr(steps, "kick_drift", lambda *given: taken.append(step(*given)))
     assert cli(*arguments, tmp_path / "raised", "--frames", 7, "--resume").status == 0
-    assert len(steps) == 8 * (2 if checkpoint == "kept" else 6)
+    assert len(taken) == 8 * (2 if checkpoint == "kept" else 6)
     assert frame_bytes(tmp_path / "raised") == frame_bytes(tmp_path / "whole")
 
 
@@ -183,14 +183,14 @@ def test_a_real_write_that_fails_halfway_leaves_no_frame(tmp_path):
 
 
 def test_checking_steps_finds_a_bad_force_pass_between_frames(cli, tmp_path, monkeypatch):
-    passes, force_pass = [], nbody.ForcePass.__call__
+    passes, force_pass = [], direct.ForcePass.__call__
 
     def skip_the_fourth(*given, **named):
         passes.append(None)
         if len(passes) != 4:
             force_pass(*given, **named)
 
-    monkeypatch.setattr(nbody.ForcePass, "__call__", skip_the_fourth)
+    monkeypatch.setattr(direct.ForcePass, "__call__", skip_the_fourth)
     ran = cli("dump", *small_arguments(DISK), "--dir", tmp_path, "--frames", 3, "--verify", "steps")
     assert ran.status == 1 and "frame 1: " in ran.err and "acceleration at body" in ran.err
     assert [verdict["passed"] for verdict in metadata(tmp_path, DISK)["verdicts"]][:2] == [True, False]

@@ -1,0 +1,214 @@
+"""Building an octree: sort the bodies along a Morton curve, split ranges from the top, and sum moments from the bottom.
+
+Threads race to number the nodes, but nothing depends on the numbers: children are linked in the curve's order. The
+arithmetic is exact in both tiers, since it is a small part of a force pass.
+"""
+
+import numpy as np
+import taichi as ti
+
+from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func, traced
+from simloupe.kernels.arithmetic import EXACT, filled, type_of
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.launch import Kernel
+from simloupe.kernels.nbody.direct import MASS, PLANES, POSITION
+from simloupe.kernels.sorting import RadixSort
+
+LEAF = 24  # the most bodies in a leaf
+# A node's links. CHILD is 0 in a leaf. NEXT is the node that follows all of this one's, or 0 after the last.
+CHILD, NEXT, FIRST, END, LINKS = range(5)
+# A node's numbers: its centre of mass, the square of the distance within which it must be opened, its G·mass, its
+# second moments about that centre (times 3, over its mass), and half of their trace.
+CENTRE, REACH, WEIGHT, SPREAD, TRACE, NUMBERS = 0, 3, 4, 5, 11, 16
+PAIRS = ((0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2))
+
+_BITS = 21  # of a key, for each axis
+_SAMPLES, _STRAYS = 256, 3
+_CELLS_ACROSS_SAMPLE = 1 << 15
+_MIDDLE_CELL = 0xAAAAA  # a third of the way across a cell at every level, so that no boundary cuts a disk's plane
+_SPREADING = (
+    (32, 0x1F00000000FFFF),
+    (16, 0x1F0000FF0000FF),
+    (8, 0x100F00F00F00F00F),
+    (4, 0x10C30C30C30C30C3),
+    (2, 0x1249249249249249),
+)
+_BLOCK = 128
+
+
+@traced
+def triple(values: Value, first: Value, stride: Value = 1) -> Value:
+    return ti.Vector([ti.lang.impl.subscript(None, values, first + axis * stride) for axis in range(3)])
+
+
+@func
+def _sample(state: Static, bodies: Value, axis: Value, which: Value) -> Value:
+    return state[(POSITION + axis) * bodies + ti.cast(ti.cast(which, ti.i64) * bodies // _SAMPLES, ti.i32)]
+
+
+@Kernel
+def _make_keys(state: Array, bodies: Int, bulk: Array, keys: Array, order: Array) -> None:
+    """The grid is fitted to the bulk of a sample, so that an outlier cannot crowd all the rest into one cell.
+
+    Bodies beyond the grid take the nearest cell. That costs no accuracy: a node's size comes from its bodies.
+    """
+    ti.loop_config(block_dim=_BLOCK)
+    for at in range(3 * _SAMPLES):
+        axis, own = at // _SAMPLES, at % _SAMPLES
+        value, rank = _sample(state, bodies, axis, own), 0
+        for other in range(_SAMPLES):
+            rival = _sample(state, bodies, axis, other)
+            rank += ti.select(other < own, rival <= value, rival < value)
+        if rank == _STRAYS or rank == _SAMPLES - 1 - _STRAYS:
+            bulk[ti.select(rank == _STRAYS, axis, 3 + axis)] = value
+
+    ti.loop_config(block_dim=_BLOCK)
+    for body in range(bodies):
+        low, high = triple(bulk, 0), triple(bulk, 3)
+        side = ti.max((high - low).max(), 1e-25)
+        cells = EXACT.mul(triple(state, POSITION * bodies + body, bodies) - low, EXACT.div(_CELLS_ACROSS_SAMPLE, side))
+        cells = ti.min(ti.max(cells, -_MIDDLE_CELL), (1 << _BITS) - 1 - _MIDDLE_CELL)
+        bits = ti.cast(ti.floor(cells, ti.i32) + _MIDDLE_CELL & (1 << _BITS) - 1, ti.u64)
+        for shift, mask in ti.static(_SPREADING):
+            bits = (bits | bits << shift) & ti.u64(mask)
+        keys[body], order[body] = bits[0] << 2 | bits[1] << 1 | bits[2], body
+
+
+@Kernel
+def _line_up(state: Array, bodies: Int, order: Array, points: Array, links: Array, used: Array) -> None:
+    """Copies (x, y, z, G·mass) into the curve's order, and plants the root."""
+    ti.loop_config(block_dim=_BLOCK)
+    for at in range(bodies):
+        body = order[at]
+        for part, plane in ti.static(enumerate((POSITION, POSITION + 1, POSITION + 2, MASS))):
+            points[4 * at + part] = state[plane * bodies + body]
+        if at == 0:
+            links[NEXT], links[FIRST], links[END], used[0] = 0, 0, bodies, 1
+
+
+@Kernel
+def _split(keys: Array, links: Array, first: Int, end: Int, used: Array, room: Int) -> None:
+    """Splits nodes at the first level where their keys differ or, if none does, into equal parts."""
+    ti.loop_config(block_dim=_BLOCK)
+    for node in range(first, end):
+        start, stop = links[node * LINKS + FIRST], links[node * LINKS + END]
+        eldest = 0
+        if stop - start > LEAF:
+            differing, shift = keys[start] ^ keys[stop - 1], 0
+            while differing >> shift > 7:
+                shift += 3
+            ends, children, low = filled(8, 0), 0, start
+            while low < stop:
+                high = stop
+                if differing == 0:
+                    low = ti.min(low + (stop - start + 7 >> 3), stop)
+                else:
+                    octant = keys[low] >> shift
+                    while low < high:
+                        middle = low + high >> 1
+                        inside = keys[middle] >> shift == octant
+                        low, high = ti.select(inside, middle + 1, low), ti.select(inside, high, middle)
+                ends[children] = low
+                children += 1
+            eldest = ti.atomic_add(used[0], children)
+            if eldest + children <= room:
+                for child in range(children):
+                    at = (eldest + child) * LINKS
+                    links[at + NEXT] = ti.select(child + 1 < children, eldest + child + 1, links[node * LINKS + NEXT])
+                    links[at + FIRST], links[at + END] = start, ends[child]
+                    start = ends[child]
+        links[node * LINKS + CHILD] = eldest
+
+
+@Kernel
+def _sum_moments(
+    points: Array, links: Array, nodes: Array, boxes: Array, first: Int, end: Int, inverse_theta: Float
+) -> None:
+    """A leaf sums its bodies, and any other node its children. Massless ones count for nothing, not even size."""
+    ti.loop_config(block_dim=_BLOCK)
+    for node in range(first, end):
+        zero = ti.cast(0, type_of(points[0]))
+        eldest, start, stop = links[node * LINKS + CHILD], links[node * LINKS + FIRST], links[node * LINKS + END]
+        if eldest:
+            start, stop = eldest, eldest + 1
+            while links[(stop - 1) * LINKS + NEXT] != links[node * LINKS + NEXT]:
+                stop += 1
+        # The centre moves towards each part in turn (Welford's update): nothing overflows, and nothing cancels.
+        weight, spread = zero, filled(6, zero)
+        centre, low, high = filled(3, zero), filled(3, zero), filled(3, zero)
+        for part in range(start, stop):
+            mass, place, own = zero, filled(3, zero), filled(6, zero)
+            least, most = place, place
+            if eldest:
+                mass, place = nodes[part * NUMBERS + WEIGHT], triple(nodes, part * NUMBERS + CENTRE)
+                own = ti.Vector([nodes[part * NUMBERS + SPREAD + pair] for pair in ti.static(range(6))])
+                least, most = triple(boxes, part * 6), triple(boxes, part * 6 + 3)
+            else:
+                mass, place = points[4 * part + 3], triple(points, 4 * part)
+                least, most = place, place
+            if mass > 0:
+                if weight == 0:
+                    centre, low, high = place, least, most
+                low, high = ti.min(low, least), ti.max(high, most)
+                share, apart = EXACT.div(mass, weight + mass), place - centre
+                rest = EXACT.div(weight, weight + mass)
+                lever = EXACT.mul(apart, EXACT.mul(rest, 3))
+                between = ti.Vector([EXACT.mul(lever[row], apart[column]) for row, column in ti.static(PAIRS)])
+                spread = EXACT.mul(spread, rest) + EXACT.mul(own + between, share)
+                centre, weight = centre + EXACT.mul(apart, share), weight + mass
+        # Size over theta, from the middle of the box. The size is the longest side or, for mass that lies in the
+        # corners, twice the RMS radius. However large theta is, the whole box lies within reach.
+        trace, offset = EXACT.mul(spread[0] + spread[3] + spread[5], 0.5), (centre - low) - (high - centre)
+        size = ti.max((high - low).max(), ti.sqrt(EXACT.mul(trace, 8 / 3)))
+        reach = EXACT.mul(size, inverse_theta) + EXACT.mul(ti.sqrt(_squared(offset)), 0.5)
+        reach = ti.max(reach, EXACT.mul(ti.sqrt(_squared(ti.max(centre - low, high - centre))), 1.05))
+        for axis in ti.static(range(3)):
+            nodes[node * NUMBERS + CENTRE + axis] = centre[axis]
+            boxes[node * 6 + axis], boxes[node * 6 + 3 + axis] = low[axis], high[axis]
+        for pair in ti.static(range(6)):
+            nodes[node * NUMBERS + SPREAD + pair] = spread[pair]
+        nodes[node * NUMBERS + REACH], nodes[node * NUMBERS + WEIGHT] = EXACT.mul(reach, reach), weight
+        nodes[node * NUMBERS + TRACE] = trace
+
+
+@func
+def _squared(vector: Value) -> Value:
+    return EXACT.dot((vector[0], vector[1], vector[2]), (vector[0], vector[1], vector[2]))
+
+
+class Octree:
+    """After `build`, `points` holds the bodies in the curve's order, and `order` says which each is."""
+
+    def __init__(self, state: DeviceArray, theta: float) -> None:
+        self._state, self._bodies = state, state.size // PLANES
+        self._inverse_theta = 1 / max(theta, 1e-9)
+        self._sort = RadixSort(self._bodies, 3 * _BITS)
+        self._bulk, self._used = DeviceArray(6, state.dtype), DeviceArray(1, np.int32)
+        self.points = DeviceArray(4 * self._bodies, state.dtype)
+        self._make_room(self._bodies // 4 + 1)
+
+    @property
+    def order(self) -> DeviceArray:
+        return self._sort.values
+
+    def build(self) -> None:
+        _make_keys(self._state, self._bodies, self._bulk, self._sort.keys, self._sort.values)
+        self._sort()
+        while not (levels := self._levels()):
+            self._make_room(2 * self._room)
+        for first, end in reversed(levels):
+            _sum_moments(self.points, self.links, self.nodes, self._boxes, first, end, self._inverse_theta)
+
+    def _levels(self) -> list[tuple[int, int]]:
+        """Links the nodes, and gives the range of each level, or nothing if they outgrow their arrays."""
+        _line_up(self._state, self._bodies, self.order, self.points, self.links, self._used)
+        levels, first, end = [], 0, 1
+        while first < end <= self._room:
+            levels.append((first, end))
+            _split(self._sort.keys, self.links, first, end, self._used, self._room)
+            first, end = end, int(self._used.read()[0])
+        return levels if end <= self._room else []
+
+    def _make_room(self, nodes: int) -> None:
+        self._room, self.links = nodes, DeviceArray(LINKS * nodes, np.int32)
+        self.nodes, self._boxes = (DeviceArray(each * nodes, self._state.dtype) for each in (NUMBERS, 6))

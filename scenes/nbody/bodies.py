@@ -1,0 +1,70 @@
+"""A system's initial conditions, and the sums that its motion conserves."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property, lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simloupe.scenes.oracle import Numbers
+
+MAX_BODIES = 10 << 20
+
+
+@dataclass(frozen=True)
+class Conserved:
+    """A sum of vectors, and the sum of the most that each could be long, against which a change is measured."""
+
+    total: Numbers
+    scale: float
+
+    def drift_from(self, first: "Conserved") -> float:
+        return math.dist(self.total, first.total) / (max(self.scale, first.scale) + 1e-300)
+
+
+@dataclass(frozen=True)
+class Totals:
+    kinetic: float
+    potential: float
+    momentum: Conserved
+    spin: Conserved
+
+    @property
+    def energy(self) -> float:
+        return self.kinetic + self.potential
+
+    def drifts(self, first_energy: float, start: "Bodies") -> tuple[float, float, float]:
+        """Of energy, momentum and angular momentum."""
+        momentum, spin = start.momenta
+        energy = abs(self.energy - first_energy) / (self.kinetic + abs(self.potential) + 1e-300)
+        return energy, self.momentum.drift_from(momentum), self.spin.drift_from(spin)
+
+
+@dataclass(frozen=True, eq=False)
+class Bodies:
+    position: Numbers  # rows x, y and z
+    velocity: Numbers
+    mass: Numbers
+    lights: NDArray[np.float32]  # a row each: red, green, blue and size, which is 0 for dark matter
+    names: tuple[str, ...] = ()
+    # The camera's coordinates start at this centre, and are in units of this length.
+    centre: tuple[float, ...] = (0.0, 0.0, 0.0)
+    extent: float = 1.0
+
+    @cached_property
+    def momenta(self) -> tuple[Conserved, Conserved]:
+        """Linear and angular."""
+        position, momenta = self.position.astype(float), self.velocity * self.mass.astype(float)
+        lengths = np.linalg.norm(momenta, axis=0)
+        spin = np.cross(position, momenta, axis=0).sum(axis=1)
+        most_spin = (np.linalg.norm(position, axis=0) * lengths).sum()
+        return Conserved(momenta.sum(axis=1), float(lengths.sum())), Conserved(spin, float(most_spin))
+
+
+@lru_cache(maxsize=1)
+def rounded(bodies: Bodies, real: np.dtype[np.floating]) -> Bodies:
+    if bodies.position.dtype == real:
+        return bodies
+    position, velocity, mass = (array.astype(real) for array in (bodies.position, bodies.velocity, bodies.mass))
+    return replace(bodies, position=position, velocity=velocity, mass=mass)

@@ -1,0 +1,151 @@
+"""Pictures of bodies: the camera, colours, trails and picking."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.nbody import direct, splat
+from simloupe.kernels.nbody.bloom import DENSITY_DECADES, Bloom
+from simloupe.kernels.primitives import Sampler
+from simloupe.scenes.marks import ColourBar, Label, Mark
+from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.parameters import NbodyParameters
+from simloupe.scenes.oracle import Cells, Numbers
+from simloupe.scenes.portable import camera_axes
+from simloupe.scenes.projection import PointProjection
+from simloupe.scenes.simulation import device_palette
+
+PLANE_OF = {"position": direct.POSITION, "velocity": direct.VELOCITY, "acceleration": direct.ACCELERATION}
+_Z_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
+_SPEED_PALETTE, _DENSITY_PALETTE = "speed", "magma"
+_ALL_LIGHT = 2.0**30  # in the whole numbers that are summed, so that no pixel can overflow
+_BRIGHTEST_STAR = 30.0
+_PICK_REACH, _NOBODY = 0.03, np.iinfo(np.int64).max
+_MOST_LABELS = 24
+
+
+def _projected(camera: Numbers, points: Numbers) -> tuple[Numbers, Numbers]:
+    x, y, depth = camera[:, :3] @ points + camera[:, 3:]
+    depth = np.where(depth > 0, depth, np.nan)
+    return x / depth, y / depth
+
+
+@dataclass(frozen=True)
+class BodyProjection:
+    """As `PointProjection`, but the bodies stay on the device until an error map needs them all."""
+
+    state: DeviceArray
+    first: int
+    bodies: int
+    camera: Numbers
+
+    def places(self, cells: Cells) -> tuple[Numbers, Numbers]:
+        wanted = (cells % self.bodies + np.arange(3)[:, None] * self.bodies).ravel()
+        return _projected(self.camera, Sampler(self.state.dtype)(self.state, self.first, wanted).reshape(3, -1))
+
+    def cell_at(self, x: float, y: float) -> int | None:
+        best, camera = DeviceArray.of(np.array([_NOBODY])), DeviceArray.of(self.camera.astype(self.state.dtype))
+        splat.nearest(self.state, self.first, self.bodies, camera, x, y, _PICK_REACH, best)
+        found = int(best.read()[0])
+        return None if found == _NOBODY else found & 0xFFFFFFFF
+
+    def rasterise(self, levels: NDArray[np.uint8], width: int, height: int) -> NDArray[np.uint8]:
+        points = self.state.read(3 * self.bodies, self.first).reshape(3, -1)
+        return PointProjection(*_projected(self.camera, points)).rasterise(levels, width, height)
+
+
+class Sky:
+    """Paints a state. The picture keeps its brightness whatever the canvas's size or the number of bodies."""
+
+    def __init__(self, start: Bodies, gravity: float, state: DeviceArray) -> None:
+        self._start, self._gravity, self._state, self._bodies = start, gravity, state, len(start.mass)
+        self._lights, self._tinted = DeviceArray.of(start.lights), DeviceArray(1)
+        self._stars = max(int(np.count_nonzero(start.lights[:, 3])), 1)
+        self._total_light = float((np.maximum(start.lights[:, :3].max(axis=1), 1) * start.lights[:, 3] ** 2).sum()) + 1
+        self._camera, self._paths = DeviceArray(12, state.dtype), DeviceArray(1, state.dtype)
+        self._sharp, self._bloom = DeviceArray(1, np.uint32), Bloom()
+        self._extents = {"position": start.extent}
+
+    @cached_property
+    def _top_speed(self) -> float:
+        """Of the colour bar. Bodies that start at rest will come to about the speed of a circular orbit."""
+        start, some = self._start, slice(None, None, self._bodies // 4096 + 1)
+        radius = np.percentile(np.linalg.norm(start.position[:, some] - np.c_[[*start.centre]], axis=0), 90)
+        circular = math.sqrt(self._gravity * start.mass.sum(dtype=float) / radius) if radius else 1.0
+        quickest = np.percentile(np.linalg.norm(start.velocity[:, some], axis=0), 98)
+        return float(f"{max(1.2 * quickest, 1.5 * circular) or 1:.1e}")
+
+    def _matrix(self, scene: NbodyParameters, channel: str, aspect: float) -> Numbers:
+        """Takes a point to (x·w, y·w, w), with x and y as fractions of the canvas."""
+        camera = scene.camera
+        if channel not in self._extents:  # velocities and accelerations are drawn as points, scaled to fit
+            vectors = self._state.read(3 * self._bodies, PLANE_OF[channel] * self._bodies).reshape(3, -1)
+            reach = float(np.percentile(np.linalg.norm(vectors.astype(float), axis=0), 90))
+            usual = type(scene).model_fields["camera"].default
+            self._extents[channel] = 3 * reach / math.dist(usual.position, usual.target) if reach > 0 else 1.0
+        right, up, forward = camera_axes(camera.position, camera.target, camera.fov)
+        depth = forward / forward.dot(forward)
+        rows = np.array([(depth + right / aspect) / 2, (depth - up) / 2, depth])
+        turned = (rows @ _Z_UP if scene.up == "z" else rows) / self._extents[channel]
+        centre = np.array(self._start.centre) * (channel == "position")
+        return np.column_stack([turned, -rows @ camera.position - turned @ centre])
+
+    def projection(self, scene: NbodyParameters, channel: str, aspect: float) -> BodyProjection:
+        first = PLANE_OF[channel] * self._bodies
+        return BodyProjection(self._state, first, self._bodies, self._matrix(scene, channel, aspect))
+
+    def paint(
+        self,
+        scene: NbodyParameters,
+        channel: str,
+        colour: str,
+        trail: Sequence[Numbers],
+        canvas: DeviceArray,
+        width: int,
+        height: int,
+    ) -> None:
+        """`trail` holds positions from the newest to the oldest."""
+        self._camera.write(self._matrix(scene, channel, width / height))
+        self._sharp = self._sharp.at_least(3 * width * height)
+        lights = (self._coloured(colour), self._bodies, self._camera, self._sharp, width, height)
+        radius = max(height * 0.024 * self._stars**-0.25, 1.4)
+        area = math.pi * radius**2 / 4
+        peak = min(0.1 * height**2 / (self._stars * area), _BRIGHTEST_STAR)
+        units = min(_ALL_LIGHT / (self._total_light * area), 2.0**20)
+        splat.clear(self._sharp, 3 * width * height)
+        splat.splat(self._state, PLANE_OF[channel] * self._bodies, *lights, radius, units)
+        if len(trail) > 1:
+            self._paths = self._paths.at_least(3 * self._bodies * len(trail))
+            self._paths.write(np.array(trail))
+            splat.strokes(
+                self._paths, len(trail), *lights, max(height / 330, 1.4), units * 1.2 / max(peak, 1), scene.trail
+            )
+        palette = device_palette(_DENSITY_PALETTE) if colour == "density" else None
+        self._bloom.develop(self._sharp, scene.exposure * peak / units, scene.bloom, palette, canvas, width, height)
+
+    def _coloured(self, colour: str) -> DeviceArray:
+        if colour == "galaxy":
+            return self._lights
+        self._tinted = self._tinted.at_least(self._lights.size)
+        scale = (self._top_speed if colour == "speed" else 0.0, device_palette(_SPEED_PALETTE))
+        splat.tint_by_speed(
+            self._state, direct.VELOCITY * self._bodies, self._bodies, *scale, self._lights, self._tinted
+        )
+        return self._tinted
+
+    def marks(self, scene: NbodyParameters, channel: str, colour: str, aspect: float) -> list[Mark]:
+        marks: list[Mark] = []
+        if colour == "speed":
+            marks.append(ColourBar(_SPEED_PALETTE, 0, self._top_speed, "speed"))
+        if colour == "density":
+            marks.append(ColourBar(_DENSITY_PALETTE, -DENSITY_DECADES, 0, "log₁₀ density on the sky"))
+        if 0 < len(self._start.names) <= _MOST_LABELS:
+            places = zip(*self.projection(scene, channel, aspect).places(np.arange(self._bodies)), strict=True)
+            named = zip(self._start.names, places, strict=True)
+            marks += [Label((float(x), float(y)), name) for name, (x, y) in named if 0 <= x <= 1 and 0 <= y <= 1]
+        return marks
