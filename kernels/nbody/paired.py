@@ -110,7 +110,7 @@ def add_pairs(state: Array, first_plane: Int, planes: Int, partial: Array, bodie
 
 
 class PairedPass:
-    """Takes ranges of bodies as `ForcePass` does, but as shares of the work: the last range writes every body's sums."""
+    """Takes ranges of bodies as `ForcePass` does, but as shares of the work: the last range writes all the sums."""
 
     def __init__(self, state: DeviceArray, bodies: int, first_plane: int, mass_plane: int, softening2: float) -> None:
         self._state, self._bodies, self._softening2 = state, bodies, softening2

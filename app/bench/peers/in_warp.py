@@ -87,8 +87,8 @@ def _philox(counter: Word, low: Word, high: Word) -> Words:
         c2 = wp.uint32(first >> wp.uint64(32)) ^ c3 ^ high
         c1 = wp.uint32(second)
         c3 = wp.uint32(first)
-        low = low + wp.uint32(0x9E3779B9)
-        high = high + wp.uint32(0xBB67AE85)
+        low = low - wp.uint32(0x61C88647)  # + 0x9E3779B9, whose literal Warp would take for an int32
+        high = high - wp.uint32(0x4498517B)  # + 0xBB67AE85
     return wp.vec2ui(c0, c1)
 
 
