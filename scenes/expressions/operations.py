@@ -67,7 +67,7 @@ def _tanh(x: Numbers) -> Any:
     return np.where(np.abs(x) < 1e-3, x - x * x * x / 3, (growth - 1) / (growth + 1))
 
 
-def _atan2(y: Numbers, x: Numbers) -> Numbers:
+def _atan2(y: Numbers, x: Numbers) -> Any:
     rise, run = np.minimum(np.abs(y), np.abs(x)), np.maximum(np.abs(y), np.abs(x))
     slope = np.where(run == 0, 0, rise / run)
     for _ in range(2):  # halves the angle

@@ -113,7 +113,8 @@ class Reader:
 
     def _require(self, word: Word, value: Any, wanted: Any) -> None:
         if not isinstance(value, wanted):
-            raise word.mistake(f"{word.text} cannot take {described(value)} here.")
+            needed = ", where a number is needed" if wanted is Scalar else ""
+            raise word.mistake(f"{word.text} is given {described(value)}{needed}.")
 
     def _method(self, word: Word, operands: list[Any]) -> Any:
         raise word.mistake(f"Only shapes have methods, and this follows {described(operands[0])}.")

@@ -1,10 +1,20 @@
-"""Sphere-traced balls above a floor."""
+"""Sphere-traced scenes: balls above a floor, and shapes that the user writes."""
 
 from simloupe.scenes.raymarch.parameters import ClassicRaymarch, Raymarch
+from simloupe.scenes.raymarch.sculpt import Sculpt
 from simloupe.scenes.scene import Model
 
 _CLASSES = (f"{__name__}.simulation:RaymarchSimulation", f"{__name__}.oracle:RaymarchOracle")
 MODELS = (
     Model("raymarch", False, Raymarch, *_CLASSES),
     Model("raymarch", True, ClassicRaymarch, *_CLASSES, f"{__name__}.workloads:workloads"),
+    Model(
+        "raymarch",
+        False,
+        Sculpt,
+        f"{__name__}.sculpt_simulation:SculptSimulation",
+        f"{__name__}.sculpt_oracle:SculptOracle",
+        f"{__name__}.sculpt_workloads:workloads",
+        name="sculpt",
+    ),
 )

@@ -1,0 +1,170 @@
+"""From a placed shape to instructions for the kernels' interpreter."""
+
+import math
+from collections.abc import Mapping
+
+from simloupe.kernels.raymarch.machine import COAT, CODES, INSTRUCTIONS
+from simloupe.scenes.expressions.tree import Scalar
+from simloupe.scenes.raymarch.grids import Grid
+from simloupe.scenes.raymarch.placing import Frame, Placed
+from simloupe.scenes.raymarch.sculpture import spatial_steps
+
+_SIGNS = {"union": (1.0, 1.0), "intersection": (-1.0, -1.0), "difference": (-1.0, 1.0)}
+
+
+class Assembler:
+    """`shaping` gives a shape's field, and `painting` gives its coat as well. Rows from `free` up may be used."""
+
+    def __init__(self, numbers: Mapping[Scalar, float], grid: Grid | None) -> None:
+        self._numbers, self._grid = numbers, grid
+        self.shaping: list[float] = []
+        self.painting: list[float] = []
+
+    def _emit(self, name: str, *numbers: float, row: int = 0) -> None:
+        words = (INSTRUCTIONS[name] + CODES * row, *numbers)
+        self.shaping += words
+        self.painting += words
+
+    def _paint(self, name: str, *numbers: float, row: int = 0) -> None:
+        self.painting += (INSTRUCTIONS[name] + CODES * row, *numbers)
+
+    def add(self, node: Placed, free: int = 0) -> None:
+        kind, frame, own = node.shape.kind, node.frame, node.numbers
+        if not node.children:
+            self._solid(kind, frame, own)
+            self._paint("coat", *[part if part == part else 0.0 for part in node.coat])  # a NaN is tinted later
+        elif kind in _SIGNS:
+            self.add(node.children[0], free)
+            for child in node.children[1:]:
+                self.join(kind, child, own[0] * frame.gain if own else 0.0, free)
+        elif kind in ("twist", "fold"):
+            self._emit("enter", *frame.numbers, row=free)
+            if kind == "twist":
+                self._emit("twist", *own)
+            else:
+                self._emit("repeat", *own, *(period and 1 / period for period in own))
+            self.add(node.children[0], free + 3)
+            self._emit("leave", row=free)
+        else:
+            self.add(node.children[0], free)
+            self._modify(node, free)
+
+    def join(self, kind: str, other: Placed, width: float = 0.0, free: int = 0) -> None:
+        self._emit("save", row=free)
+        self._paint("save_coat", row=free)
+        self.add(other, free + 1 + COAT)
+        self._paint("mix_coats", *_SIGNS[kind], width, row=free)
+        self._emit("join", *_SIGNS[kind], width, 0.25 / max(width, 1e-30), row=free)
+
+    def _modify(self, node: Placed, free: int) -> None:
+        kind, frame = node.shape.kind, node.frame
+        if kind == "shell":
+            self._emit("abs")
+            self._emit("affine", 1.0, -node.numbers[0] / 2 * frame.gain)
+            return
+        length = len(self.shaping)
+        self._emit("save", row=free)
+        if kind == "displace":
+            self._formula(node.shape.numbers[0], frame, free + 1)
+            if frame.gain != 1:
+                self._emit("affine", frame.gain, 0.0)
+            self._emit("add", row=free)
+            return
+        for part, formula in enumerate(node.shape.numbers, start=node.shape.detail):
+            self._formula(formula, frame, free + 1)
+            self._emit("tint", row=part)
+        self._emit("fetch", row=free)
+        del self.shaping[length:]
+
+    def _solid(self, kind: str, frame: Frame, own: tuple[float, ...]) -> None:
+        gain = frame.gain
+        if kind == "plane":
+            x, y, z, offset = frame.rows[1]
+            return self._emit("linear", x * gain, y * gain, z * gain, (offset - own[0]) * gain)
+        if kind == "sphere" and frame.size == gain:
+            return self._emit("sphere", *(row[3] for row in frame.inverse()), own[0] * gain)
+        match kind, own:
+            case "sphere", (radius,):
+                name, numbers = "box", [0.0, 0.0, 0.0, radius]
+            case "capsule", (radius, length):
+                name, numbers = "box", [0.0, length / 2, 0.0, radius]
+            case "box", (*sides, rounding):
+                name, numbers = "box", [*(side / 2 - rounding for side in sides), rounding]
+            case "torus", (radius, tube):
+                name, numbers = "lathe", [radius, 0.0, 0.0, tube]
+            case "cylinder", (radius, height, rounding):
+                name, numbers = "lathe", [0.0, radius - rounding, height / 2 - rounding, rounding]
+            case "cone", (base, height, top):
+                name, numbers = "cone", [base, top, height / 2, 1 / ((top - base) * (top - base) + height * height)]
+            case "gyroid", (period, thickness):
+                name, numbers = "gyroid", [math.tau / period, period / math.tau / math.sqrt(3), thickness / 2]
+            case "menger", (size, levels):
+                name, numbers, frame = "menger", [levels], frame.scaled(size, size, size)
+            case "mandelbulb", (power, iterations):  # a low power needs a far escape, or the field has seams
+                name, numbers = "bulb", [power, iterations, max(64 / ((power - 1) * (power - 1)), 4.0)]
+            case _:
+                assert self._grid
+                sizes = self._grid.values.shape
+                name, numbers = "grid", [(max(sizes) - 1) / own[0], *sizes]
+        self._emit(name, *frame.numbers, frame.gain, *numbers)
+
+    def _formula(self, formula: Scalar, frame: Frame, free: int) -> None:
+        """Whatever is linear in the point is never stored: one instruction gives it wherever it is needed."""
+        steps, spare, first = spatial_steps(formula), (free, free + 1), free + 2
+        lines: dict[Scalar, tuple[float, ...]] = {}
+        rows: dict[Scalar, int] = {}
+        current: Scalar | None = None  # what the machine holds
+        uses = [operand for node, _ in steps for operand in node.operands]
+
+        def line_of(node: Scalar) -> tuple[float, ...] | None:
+            return (0.0, 0.0, 0.0, self._numbers[node]) if node in self._numbers else lines.get(node)
+
+        def load(node: Scalar) -> None:
+            nonlocal current
+            if line := line_of(node):
+                self._emit("linear", *line)
+            elif node is not current:
+                self._emit("fetch", row=rows[node])
+            current = node
+
+        def stored(node: Scalar, scratch: int) -> int:
+            if node in rows:
+                return rows[node]
+            load(node)
+            self._emit("save", row=scratch)
+            return scratch
+
+        for at, (node, row) in enumerate(steps):
+            if node.operation == "variable":
+                lines[node] = frame.rows["xyz".index(min(node.uses))]
+                continue
+            if affine := self._as_affine(node):
+                operand, factor, offset = affine
+                if line := lines.get(operand):
+                    lines[node] = (*(part * factor for part in line[:3]), line[3] * factor + offset)
+                    continue
+                load(operand)
+                self._emit("affine", factor, offset)
+            else:
+                *earlier, last = node.operands
+                places = [stored(operand, scratch) for operand, scratch in zip(earlier, spare, strict=False)]
+                load(last)
+                self._emit(node.operation, *places[1:], row=places[0] if places else 0)
+            current, following = node, steps[at + 1][0].operands if at + 1 < len(steps) else ()
+            if uses.count(node) > (len(following) == 1 and following[0] is node):
+                rows[node] = first + row
+                self._emit("save", row=rows[node])
+        load(formula)
+
+    def _as_affine(self, node: Scalar) -> tuple[Scalar, float, float] | None:
+        """An operand, a factor and an offset, if the step is no more than that."""
+        if node.operation == "neg":
+            return node.operands[0], -1.0, 0.0
+        if node.operation in ("add", "sub", "mul", "div"):
+            left, right = node.operands
+            if (number := self._numbers.get(right)) is not None and (number or node.operation != "div"):
+                forms = {"add": (1.0, number), "sub": (1.0, -number), "mul": (number, 0.0)}
+                return left, *(forms.get(node.operation) or (1 / number, 0.0))
+            if (number := self._numbers.get(left)) is not None and node.operation != "div":
+                return right, *{"add": (1.0, number), "sub": (-1.0, number), "mul": (number, 0.0)}[node.operation]
+        return None

@@ -1,0 +1,146 @@
+"""Where a placed shape can be, and how steep its field can be there. Rays rely on both to leave no holes."""
+
+import math
+from collections.abc import Iterable, Mapping
+
+from simloupe.scenes.expressions.tree import Scalar
+from simloupe.scenes.raymarch.grids import Grid
+from simloupe.scenes.raymarch.placing import Box, Placed, mapped
+from simloupe.scenes.raymarch.ranges import Range, range_of
+
+# A Mandelbulb's field is an estimate with no proven bound. This margin is what leaves no holes in the tests.
+_BULB_SLOPE = 3.0
+_BULB_RADII = {2: 2.05, 3: 1.5, 4: 1.35}  # by power; an orbit that starts beyond 2^(1/(power − 1)) escapes
+_BULB_RADIUS = 1.25
+_STEEPEST = 1e6
+
+
+def around(boxes: Iterable[Box]) -> Box:
+    x0, y0, z0, x1, y1, z1 = zip(*boxes, strict=True)
+    return min(x0), min(y0), min(z0), max(x1), max(y1), max(z1)
+
+
+def within(*boxes: Box) -> Box | None:
+    x0, y0, z0, x1, y1, z1 = zip(*boxes, strict=True)
+    box = max(x0), max(y0), max(z0), min(x1), min(y1), min(z1)
+    return None if box[0] > box[3] or box[1] > box[4] or box[2] > box[5] else box
+
+
+def _radius(box: Box) -> float:
+    """From the y axis."""
+    x, z = max(-box[0], box[3]), max(-box[2], box[5])
+    return math.sqrt(x * x + z * z)
+
+
+def _spun(box: Box) -> Box:
+    return -_radius(box), box[1], -_radius(box), _radius(box), box[4], _radius(box)
+
+
+def _with_axes(box: Box, periods: tuple[float, ...], other: Box) -> Box:
+    return tuple(other[at] if periods[at % 3] else box[at] for at in range(6))
+
+
+class Bounds:
+    """A zone is a box, in the coordinates around a shape, outside which nothing matters."""
+
+    def __init__(self, numbers: Mapping[Scalar, float], grid: Grid | None) -> None:
+        self._numbers, self._grid = numbers, grid
+
+    def extent(self, node: Placed, zone: Box, level: float = 0.0) -> Box | None:
+        """A box that holds every point of the zone at which the field is at most `level`, if there may be any."""
+        kind, frame, own = node.shape.kind, node.frame, node.numbers
+        if not node.children:
+            return within(self._solid_extent(node, zone, max(level, 0.0) / frame.gain), zone)
+        if kind == "union":
+            # Each blend digs at most a quarter of its width, and all of them together at most the whole.
+            level += own[0] * frame.gain * min((len(node.children) - 1) / 4, 1) if own else 0
+            boxes = [box for child in node.children if (box := self.extent(child, zone, level))]
+            return around(boxes) if boxes else None
+        if kind == "intersection":
+            box = zone
+            for child in node.children:
+                if (inner := self.extent(child, box, level)) is None:
+                    return None
+                box = inner
+            return box
+        if kind in ("twist", "fold"):
+            if (box := self.extent(node.children[0], self._inner_zone(node, zone), level)) is None:
+                return None
+            box = _spun(box) if kind == "twist" else _with_axes(box, own, mapped(zone, frame.rows))
+            return within(mapped(box, frame.inverse()), zone)
+        if kind == "shell":
+            level += own[0] / 2 * frame.gain
+        elif kind == "displace":  # a smaller zone may allow less displacement, and so be smaller again
+            for _ in range(2):
+                if (
+                    box := self.extent(node.children[0], zone, level - self._range(node, zone).low * frame.gain)
+                ) is None:
+                    return None
+                zone = box
+            return zone
+        return self.extent(node.children[0], zone, level)
+
+    def slope(self, node: Placed, zone: Box) -> float:
+        """A Lipschitz bound of the field within the zone."""
+        kind = node.shape.kind
+        if not node.children:
+            if kind == "grid" and self._grid:
+                return max(self._grid.steepest * (max(self._grid.values.shape) - 1) / node.numbers[0], 1.0)
+            return _BULB_SLOPE if kind == "mandelbulb" else 1.0
+        inner = self._inner_zone(node, zone) if kind in ("twist", "fold") else zone
+        slope = max([self.slope(child, inner) for child in node.children])
+        if kind == "twist":  # the most that a shear stretches any length
+            shear = abs(node.numbers[0]) * inner[3]
+            return slope * (shear + math.sqrt(shear * shear + 4)) / 2
+        if kind == "displace":
+            steepest = node.numbers[1] or self._range(node, zone).steepest
+            if not steepest <= _STEEPEST:
+                assert node.shape.word
+                raise node.shape.word.mistake(
+                    "This displacement may jump, be undefined or be infinitely steep, so rays could pass through it. "
+                    "Make it smooth, or give its steepest slope, as in displace(…, slope=2)."
+                )
+            return slope + steepest
+        return slope
+
+    def _range(self, node: Placed, zone: Box) -> Range:
+        found = range_of(node.shape.numbers[0], self._numbers, mapped(zone, node.frame.rows))
+        return found._replace(low=max(found.low, -1e30))
+
+    def _inner_zone(self, node: Placed, zone: Box) -> Box:
+        own = mapped(zone, node.frame.rows)
+        if node.shape.kind == "twist":
+            return _spun(own)
+        return _with_axes(own, node.numbers, tuple(sign * period for sign in (-0.5, 0.5) for period in node.numbers))
+
+    def _solid_extent(self, node: Placed, zone: Box, level: float) -> Box:
+        kind, own, outward = node.shape.kind, node.numbers, node.frame.inverse()
+        if kind == "plane":
+            x0, y0, z0, x1, _, z1 = mapped(zone, node.frame.rows)
+            return mapped((x0, min(y0, own[0]), z0, x1, own[0] + level, z1), outward)
+        if kind == "gyroid":
+            return zone
+        # A box with these half sides, swept by a ball.
+        x = y = z = ball = 0.0
+        if kind == "sphere":
+            ball = own[0]
+        elif kind == "box":
+            x, y, z, ball = own[0] / 2 - own[3], own[1] / 2 - own[3], own[2] / 2 - own[3], own[3]
+        elif kind == "torus":
+            x, z, ball = own[0], own[0], own[1]
+        elif kind == "capsule":
+            y, ball = own[1] / 2, own[0]
+        elif kind in ("cylinder", "cone"):
+            x = z = max(own[0], own[2])
+            y = own[1] / 2
+        elif kind == "mandelbulb":  # far away its estimate is no less than half of the distance
+            ball = _BULB_RADII.get(int(own[0]), _BULB_RADIUS) + level
+        else:
+            x = y = z = own[0] / 2
+        ball += level
+        lows, highs = [], []
+        for a, b, c, centre in outward:
+            half = abs(a) * x + abs(b) * y + abs(c) * z + ball * math.sqrt(a * a + b * b + c * c)
+            lows.append(centre - half)
+            highs.append(centre + half)
+        return (*lows, *highs)

@@ -1,0 +1,191 @@
+"""A shape's field in float64 NumPy, for the oracle. It applies each operation as written, and knows no bounds."""
+
+from functools import reduce
+from itertools import product
+from typing import Any
+
+import numpy as np
+
+from simloupe.scenes.expressions.operations import NATIVE
+from simloupe.scenes.expressions.tree import Scalar, in_order
+from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.raymarch.shapes import Shape
+
+_BULB_SKIN, _BULB_LEAST_STRETCH, _BULB_SLOPE = 0.002, 3.0, 4.5
+_SLOPE_MARGIN = 1.3  # over the most that was sampled
+_AFAR = 1e3
+
+
+def norm(*parts: Any) -> Any:
+    return np.sqrt(sum(part * part for part in parts))
+
+
+def _outside(*gaps: Any) -> Any:
+    return norm(*(np.maximum(gap, 0) for gap in gaps)) + np.minimum(reduce(np.maximum, gaps), 0)
+
+
+def _to_segment(x: Any, y: Any, start: tuple[float, float], end: tuple[float, float]) -> Any:
+    x, y, across, up = x - start[0], y - start[1], end[0] - start[0], end[1] - start[1]
+    share = np.clip((x * across + y * up) / max(across**2 + up**2, 1e-300), 0, 1)
+    return norm(x - share * across, y - share * up)
+
+
+def _cone(x: Any, y: Any, z: Any, base: float, height: float, top: float) -> Any:
+    outline, radius = [(0.0, -height / 2), (base, -height / 2), (top, height / 2), (0.0, height / 2)], norm(x, z)
+    distance = reduce(np.minimum, (_to_segment(radius, y, *outline[at : at + 2]) for at in range(3)))
+    inside = (np.abs(y) < height / 2) & (radius < base + (top - base) * (y / height + 0.5))
+    return np.where(inside, -distance, distance)
+
+
+def _gyroid(x: Any, y: Any, z: Any, period: float, thickness: float) -> Any:
+    k = 2 * np.pi / period
+    wave = np.sin(k * x) * np.cos(k * y) + np.sin(k * y) * np.cos(k * z) + np.sin(k * z) * np.cos(k * x)
+    return np.abs(wave) / (k * np.sqrt(3)) - thickness / 2
+
+
+def _menger(x: Any, y: Any, z: Any, size: float, levels: float) -> Any:
+    field = _outside(*(np.abs(part) - size / 2 for part in (x, y, z)))
+    for cell in size / 3.0 ** np.arange(levels):
+        a, b, c = (cell / 6 - np.abs(part - cell * np.rint(part / cell)) for part in (x, y, z))
+        field = reduce(np.maximum, (np.minimum(a, b), np.minimum(b, c), np.minimum(c, a)), field)
+    return field
+
+
+def _mandelbulb(x: Any, y: Any, z: Any, power: float, iterations: float) -> Any:
+    seed = np.array([x, y, z])
+    orbit, stretch = seed.copy(), np.ones_like(x)
+    for _ in range(int(iterations)):
+        going = norm(*orbit) < max(64 / (power - 1) ** 2, 4)
+        a, b, c = orbit[:, going]
+        radius, tilt, turn = norm(a, b, c), power * np.arctan2(norm(a, c), b), power * np.arctan2(a, c)
+        stretch[going] = np.maximum(power * radius ** (power - 1), _BULB_LEAST_STRETCH) * stretch[going] + 1
+        heading = np.array([np.sin(tilt) * np.sin(turn), np.cos(tilt), np.sin(tilt) * np.cos(turn)])
+        orbit[:, going] = radius**power * heading + seed[:, going]
+    radius = np.maximum(norm(*orbit), 1e-6)
+    return np.minimum(radius * np.log(radius) / (2 * stretch), norm(x, y, z)) - _BULB_SKIN
+
+
+_SOLIDS: dict[str, Any] = {
+    "sphere": lambda x, y, z, radius: norm(x, y, z) - radius,
+    "box": lambda x, y, z, a, b, c, r: _outside(abs(x) - a / 2 + r, abs(y) - b / 2 + r, abs(z) - c / 2 + r) - r,
+    "torus": lambda x, y, z, radius, tube: norm(norm(x, z) - radius, y) - tube,
+    "cylinder": lambda x, y, z, radius, height, r: _outside(norm(x, z) - radius + r, abs(y) - height / 2 + r) - r,
+    "capsule": lambda x, y, z, radius, length: norm(x, y - np.clip(y, -length / 2, length / 2), z) - radius,
+    "plane": lambda x, y, z, height: y - height,
+    "cone": _cone,
+    "gyroid": _gyroid,
+    "menger": _menger,
+    "mandelbulb": _mandelbulb,
+}
+
+
+def _turned(point: tuple[Any, ...], axis: int, angle: Any) -> tuple[Any, ...]:
+    """Anticlockwise, seen from the axis's tip."""
+    parts, first, second = list(point), (axis + 1) % 3, (axis + 2) % 3
+    sine, cosine = np.sin(angle), np.cos(angle)
+    parts[first], parts[second] = (
+        cosine * point[first] - sine * point[second],
+        sine * point[first] + cosine * point[second],
+    )
+    return tuple(parts)
+
+
+class Fields:
+    """At one time. A point is a tuple of three arrays."""
+
+    def __init__(self, time: float, grid: Numbers | None) -> None:
+        self._time, self._grid = time, grid
+        self._numbers: dict[Shape, list[Any]] = {}
+        self._estimates: dict[Shape, float] = {}
+
+    def _formula(self, formula: Scalar, point: tuple[Any, ...]) -> Any:
+        values: dict[Scalar, Any] = {}
+        for node in in_order([formula]):
+            if node.operation == "variable":
+                values[node] = (np.float64(self._time), *point)["txyz".index(min(node.uses))]
+            elif node.operands:
+                values[node] = NATIVE[node.operation](*(values[operand] for operand in node.operands))
+            else:
+                values[node] = np.float64(node.value)
+        return values[formula]
+
+    def numbers(self, shape: Shape) -> list[Any]:
+        if shape not in self._numbers:
+            self._numbers[shape] = [float(self._formula(number, (np.nan,) * 3)) for number in shape.numbers]
+        return self._numbers[shape]
+
+    def own_point(self, shape: Shape, point: tuple[Any, ...]) -> tuple[Any, ...]:
+        """The point as the shape's children see it."""
+        own = self.numbers(shape)
+        match shape.kind:
+            case "move":
+                return tuple(part - shift for part, shift in zip(point, own, strict=True))
+            case "scale":
+                return tuple(part / factor for part, factor in zip(point, own, strict=True))
+            case "turn":
+                return _turned(point, shape.detail, -own[0])
+            case "twist":
+                return _turned(point, 1, -own[0] * point[1])
+            case "fold":
+                return tuple(x - cell * np.rint(x / cell) if cell else x for x, cell in zip(point, own, strict=True))
+        return point
+
+    def at(self, shape: Shape, point: tuple[Any, ...]) -> tuple[Any, Any]:
+        """The field, and a generous estimate of how steep it is between here and the surface."""
+        kind, own = shape.kind, self.numbers(shape)
+        if kind == "grid":
+            return self._sampled(shape, point, *own)
+        if not shape.children:
+            return _SOLIDS[kind](*point, *own), _BULB_SLOPE if kind == "mandelbulb" else 1.0
+        inner = self.own_point(shape, point)
+        value, slope = self.at(shape.children[0], inner)
+        for child in shape.children[1:]:
+            other, other_slope = self.at(child, inner)
+            other, slope = -other if kind == "difference" else other, np.maximum(slope, other_slope)
+            fillet = np.maximum(own[0] - np.abs(value - other), 0) ** 2 / (4 * own[0]) if own and own[0] else 0
+            value = np.minimum(value, other) - fillet if kind == "union" else np.maximum(value, other) + fillet
+        match kind:
+            case "scale":
+                return value * min(own), slope
+            case "shell":
+                return np.abs(value) - own[0] / 2, slope
+            case "twist":
+                return value, slope * (1 + abs(own[0]) * np.minimum(norm(point[0], point[2]), self._size(shape)))
+            case "displace":
+                return value + self._formula(shape.numbers[0], point), slope + (own[1] or self._sampled_slope(shape))
+        return value, slope
+
+    def _size(self, shape: Shape) -> float:
+        """How far from the origin its child may reach, judged by the field at a great distance."""
+        if shape not in self._estimates:
+            points = np.random.default_rng(0).normal(size=(3, 1024))
+            value, _ = self.at(shape.children[0], tuple(points * (_AFAR / norm(*points))))
+            self._estimates[shape] = _SLOPE_MARGIN * (_AFAR - value.min()) if value.min() > 0.5 * _AFAR else np.inf
+        return self._estimates[shape]
+
+    def _sampled_slope(self, shape: Shape) -> float:
+        if shape not in self._estimates:
+            points = np.random.default_rng(0).uniform(-1, 1, (3, 2048)) * np.resize([1.0, 3.0], 2048)
+            here, *nearby = (
+                self._formula(shape.numbers[0], tuple(points + 1e-6 * step[:, None])) for step in np.eye(4, 3, -1)
+            )
+            slopes = norm(*(value - here for value in nearby)) / 1e-6
+            self._estimates[shape] = _SLOPE_MARGIN * float(np.max(np.nan_to_num(slopes)))
+        return self._estimates[shape]
+
+    def _sampled(self, shape: Shape, point: tuple[Any, ...], size: float) -> tuple[Any, float]:
+        grid = self._grid
+        assert grid is not None
+        cell = size / (max(grid.shape) - 1)
+        places = [np.clip(x / cell + (n - 1) / 2, 0, n - 1) for x, n in zip(point, grid.shape, strict=True)]
+        below = [np.minimum(place.astype(int), n - 2) for place, n in zip(places, grid.shape, strict=True)]
+        value = 0.0
+        for corner in product((0, 1), repeat=3):
+            index = tuple(low + step for low, step in zip(below, corner, strict=True))
+            value = value + grid[index] * np.prod(
+                [1 - np.abs(a - b) for a, b in zip(places, index, strict=True)], axis=0
+            )
+        if shape not in self._estimates:
+            self._estimates[shape] = max(norm(*(np.abs(np.diff(grid, axis=axis)).max() for axis in range(3))) / cell, 1)
+        walls = _outside(*(np.abs(x) - cell * (n - 1) / 2 for x, n in zip(point, grid.shape, strict=True)))
+        return np.maximum(value, walls), self._estimates[shape]

@@ -1,0 +1,57 @@
+"""Distance grids from .npy files."""
+
+import math
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.parameters import file_digest
+
+MAX_SAMPLES = 512**3
+
+
+@dataclass(frozen=True, eq=False)
+class Grid:
+    values: NDArray[np.float32]  # indexed [x, y, z]
+    steepest: float  # the trilinear field changes no more than this over the length of a cell
+
+
+def read_grid(path: str) -> Grid | None:
+    return _read(path, file_digest(path)) if path else None
+
+
+@lru_cache(maxsize=2)
+def _read(path: str, _digest: str) -> Grid:
+    try:
+        stored = np.squeeze(np.lib.format.open_memmap(path, "r"))
+    except (ValueError, EOFError) as error:
+        raise InputError(f"{path} is not a whole .npy array of numbers ({error}). Write it with numpy.save.") from None
+    if stored.ndim != 3 or not 0 < stored.size <= MAX_SAMPLES:
+        raise InputError(
+            f"{path} has the shape {stored.shape}. A grid needs three axes, [x, y, z], with at least 2 samples along "
+            "each and at most 512³ in all."
+        )
+    if stored.dtype.kind not in "fi":
+        raise InputError(f"{path} holds {stored.dtype}. A grid needs signed distances, negative inside, as floats.")
+    with np.errstate(over="ignore"):
+        values = np.array(stored, np.float32, order="C")
+    if not (usable := np.abs(values) < 1e15).all():
+        place = np.unravel_index(usable.argmin(), values.shape)
+        raise InputError(f"{path} holds {stored[place]} at {list(map(int, place))}. Every sample must be a distance.")
+    if not values.min() < 0:
+        raise InputError(f"{path} has no negative sample, so it holds no solid. Distances must be negative inside.")
+    steepest = max(_steepest(values[at : at + 17]) for at in range(0, len(values) - 1, 16))  # in slabs, to save memory
+    return Grid(values, steepest)
+
+
+def _steepest(values: NDArray[np.float32]) -> float:
+    """Within a cell, the slope along an axis lies between those of the four edges that run that way."""
+    total = np.zeros([size - 1 for size in values.shape], np.float32)
+    for axis in range(3):
+        edges = np.square(np.diff(np.moveaxis(values, axis, 0), axis=0))
+        edges = np.maximum(edges[:, 1:], edges[:, :-1])
+        total += np.moveaxis(np.maximum(edges[:, :, 1:], edges[:, :, :-1]), 0, axis)
+    return math.sqrt(total.max())

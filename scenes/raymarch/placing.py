@@ -1,0 +1,114 @@
+"""A shape at one time, with its moves, turns, scales and plain paints folded into its solids."""
+
+import math
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from simloupe.scenes.expressions.tree import Scalar
+from simloupe.scenes.raymarch.shapes import Shape
+
+Box = tuple[float, ...]  # the low corner, then the high one
+Row = tuple[float, float, float, float]
+_NANS = (math.nan,) * 4
+_CLAY, _SLATE, _PLAIN_MATERIAL = (0.86, 0.56, 0.38), (0.58, 0.6, 0.64), (0.35, 0.0, 0.0)
+
+
+class Frame(NamedTuple):
+    """Gives a shape's own coordinates from those around it."""
+
+    rows: tuple[Row, ...] = ((1.0, 0.0, 0.0, 0.0), (0.0, 1.0, 0.0, 0.0), (0.0, 0.0, 1.0, 0.0))
+    gain: float = 1.0  # turns its own distances into the scene's
+    size: float = 1.0  # its scale since the last warp, or 0 if that differs between axes
+
+    @property
+    def numbers(self) -> tuple[float, ...]:
+        return (*self.rows[0], *self.rows[1], *self.rows[2])
+
+    def moved(self, x: float, y: float, z: float) -> "Frame":
+        (a, b, c, p), (d, e, f, q), (g, h, i, r) = self.rows
+        return Frame(((a, b, c, p - x), (d, e, f, q - y), (g, h, i, r - z)), self.gain, self.size)
+
+    def turned(self, axis: int, sine: float, cosine: float) -> "Frame":
+        rows, first, second = list(self.rows), (axis + 1) % 3, (axis + 2) % 3
+        rows[first], rows[second] = (
+            _blend(rows[first], cosine, rows[second], sine),
+            _blend(rows[second], cosine, rows[first], -sine),
+        )
+        return Frame(tuple(rows), self.gain, self.size)
+
+    def scaled(self, *factors: float) -> "Frame":
+        rows = tuple([(a / by, b / by, c / by, d / by) for (a, b, c, d), by in zip(self.rows, factors, strict=True)])
+        return Frame(rows, self.gain * min(factors), self.size * factors[0] * (min(factors) == max(factors)))
+
+    def inverse(self) -> tuple[Row, ...]:
+        (a, b, c, x), (d, e, f, y), (g, h, i, z) = self.rows
+        adjugate = (
+            (e * i - f * h, c * h - b * i, b * f - c * e),
+            (f * g - d * i, a * i - c * g, c * d - a * f),
+            (d * h - e * g, b * g - a * h, a * e - b * d),
+        )
+        k = 1 / (a * adjugate[0][0] + b * adjugate[1][0] + c * adjugate[2][0] or math.nan)
+        return tuple([(p * k, q * k, r * k, -(p * x + q * y + r * z) * k) for p, q, r in adjugate])
+
+
+_WORLD = Frame()
+
+
+def _blend(a: Row, of_a: float, b: Row, of_b: float) -> Row:
+    return a[0] * of_a + b[0] * of_b, a[1] * of_a + b[1] * of_b, a[2] * of_a + b[2] * of_b, a[3] * of_a + b[3] * of_b
+
+
+def mapped(box: Box, rows: tuple[Row, ...]) -> Box:
+    """The box around a transformed one."""
+    lows, highs = [], []
+    for row in rows:
+        low = high = row[3]
+        for axis in range(3):
+            if factor := row[axis]:
+                near, far = (axis, axis + 3) if factor > 0 else (axis + 3, axis)
+                low, high = low + factor * box[near], high + factor * box[far]
+        lows.append(low)
+        highs.append(high)
+    return (*lows, *highs)
+
+
+class Placed(NamedTuple):
+    shape: Shape
+    frame: Frame
+    numbers: tuple[float, ...]  # NaN for one that varies in space
+    children: tuple["Placed", ...]
+    coat: tuple[float, ...]  # of a solid: red, green, blue, gloss, metal, glow
+
+
+def placed(
+    shape: Shape,
+    numbers: Mapping[Scalar, float],
+    frame: Frame | None = None,
+    colour: tuple[float, ...] = (),
+    material: tuple[float, ...] = (),
+) -> Placed:
+    """An outer paint covers an inner one."""
+    frame = frame or _WORLD
+    while True:
+        kind = shape.kind
+        own = tuple(map(numbers.get, shape.numbers, _NANS))
+        if kind == "move":
+            frame = frame.moved(*own)
+        elif kind == "turn":
+            frame = frame.turned(shape.detail, *own[1:])
+        elif kind == "scale":
+            frame = frame.scaled(*own)
+        elif kind != "paint":
+            break
+        elif not (material if shape.detail else colour):
+            colour, material = (colour, own) if shape.detail else (own, material)
+            if math.isnan(sum(own)):
+                break
+        shape = shape.children[0]
+    if not shape.children:
+        colour = colour or (_SLATE if kind == "plane" else _CLAY)
+        return Placed(shape, frame, own, (), colour + (material or _PLAIN_MATERIAL))
+    inner = Frame(gain=frame.gain) if shape.kind in ("twist", "fold") else frame
+    return Placed(
+        shape, frame, own, tuple([placed(child, numbers, inner, colour, material) for child in shape.children]), ()
+    )

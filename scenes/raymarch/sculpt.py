@@ -1,0 +1,141 @@
+"""The parameters of a scene whose shape the user writes."""
+
+import math
+from bisect import bisect_right
+from functools import lru_cache
+from itertools import pairwise
+from typing import Annotated, Any, Literal, NamedTuple, Self
+
+import numpy as np
+from pydantic import Field
+
+from simloupe.scenes.errors import InputError, PlacedError
+from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.parameters import Camera, Coordinate, Gesture, Group, Parameters, expression, parameter
+from simloupe.scenes.portable import camera_axes
+from simloupe.scenes.raymarch.bounds import Bounds
+from simloupe.scenes.raymarch.grids import Grid, read_grid
+from simloupe.scenes.raymarch.parameters import RaymarchParameters
+from simloupe.scenes.raymarch.placing import Box, placed
+from simloupe.scenes.raymarch.sculpture import sculpture_of
+
+# No step of a ray is shorter than this share of its length so far plus the camera's distance from its target.
+FINEST_STEP = 2.5e-5
+
+
+class Keyframe(Camera):
+    t: float = parameter(0.0, "When the camera is here.", 0, 1e6, "s")
+
+
+class Look(Group):
+    show: Literal["colour", "normals", "steps"] = parameter(
+        "colour", "What the picture shows. Among the steps, a ray that ran out of them is green."
+    )
+    sky: Literal["day", "dusk", "studio", "night"] = parameter("day", "The sky, and the colour of its light.")
+    shadows: bool = parameter(True, "Whether the sun casts shadows.")
+    softness: float = parameter(0.055, "The sun's radius, which blurs shadows.", 0.005, 0.5, "radians")
+    occlusion: float = parameter(0.6, "How far a surface hides the sky from its neighbours; 0 for not at all.", 0, 100)
+    reflections: bool = parameter(True, "Whether glossy surfaces show the scene, or only the sky.")
+    fog: float = parameter(0.02, "Fog's density. It hides 60% at a distance of 1 over this.", 0, 10)
+    exposure: float = parameter(1.0, "Brightness before tone mapping.", 0.01, 100, "×")
+
+
+class Rays(NamedTuple):
+    """The ray through (u, v), each from −1 to 1 over the picture, is u·right + v·up + forward."""
+
+    eye: Numbers
+    right: Numbers
+    up: Numbers
+    forward: Numbers
+    sun: Numbers
+    unit: float  # the eye's distance from its target, which sets the scale of tolerances
+
+
+class Sculpt(RaymarchParameters):
+    fills_view = True
+    flat = False
+    navigation_hint = "Drag to orbit, scroll to zoom"
+    presentation = frozenset({"look"})
+    attached = ("grid",)
+
+    shape: str = expression("box(2, 2, 2) - sphere(1.3)", "The solid, as an expression in t.")
+    frames: int = Parameters.redefault("frames", 480)
+    dt: float = parameter(1 / 60, "Time between frames: t is the frame's number times this.", 0, 100, "s")
+    steps: int = parameter(2048, "The most steps that a ray may take through one part.", 1, 65536)
+    camera: Camera = Camera(position=(3.6, 2.2, 5.4), target=(0.0, 0.0, 0.0), fov=34.0)
+    keyframes: Annotated[tuple[Keyframe, ...], Field(max_length=1000)] = parameter((), "A path for the camera.")
+    follow: bool = parameter(True, "Whether the camera follows the keyframes, if there are any.")
+    sun: tuple[Coordinate, Coordinate, Coordinate] = parameter((-0.5, 0.75, 0.55), "The direction towards the sun.")
+    look: Look = Look()
+    grid: str = parameter("", "A .npy file of distances, for the solid grid().")
+    bounds: bool = parameter(True, "Whether a ray skips the parts whose boxes it misses.")
+    relaxed: bool = parameter(True, "Whether a ray tries longer steps than are sure to be safe.")
+
+    def model_post_init(self, _context: Any) -> None:
+        if math.hypot(*self.sun) < 1e-9:
+            raise InputError("sun cannot be used: it is a direction, so it must not be zero.")
+        if any(later.t <= earlier.t for earlier, later in pairwise(self.keyframes)):
+            raise InputError("keyframes cannot be used: each one's t must be later than the one before.")
+        try:
+            _check(self.shape, read_grid(self.grid), self.zone(0))
+        except PlacedError as error:
+            raise PlacedError(error.reason, error.line, error.column, "shape") from None
+
+    def camera_at(self, index: int) -> Camera:
+        """On a Catmull-Rom spline. A path that ends where it began repeats, and any other stops at its ends."""
+        keys = self.keyframes
+        if not (keys and self.follow):
+            return self.camera
+        times, poses = [key.t for key in keys], np.array([(*key.position, *key.target, key.fov) for key in keys])
+        time, pose = index * self.dt, poses[0]
+        if len(keys) > 1:
+            rates = np.zeros_like(poses)
+            rates[1:-1] = (poses[2:] - poses[:-2]) / np.subtract(times[2:], times[:-2])[:, None]
+            if (poses[0] == poses[-1]).all():
+                time = times[0] + (time - times[0]) % (times[-1] - times[0])
+                rates[0] = rates[-1] = (poses[1] - poses[-2]) / (times[1] - times[0] + times[-1] - times[-2])
+            at = min(max(bisect_right(times, time) - 1, 0), len(keys) - 2)
+            span = times[at + 1] - times[at]
+            gone = min(max((time - times[at]) / span, 0), 1)
+            left = 1 - gone
+            pose = poses[at] + (poses[at + 1] - poses[at]) * (gone * gone * (3 - 2 * gone))
+            pose = pose + (rates[at] * left - rates[at + 1] * gone) * (span * gone * left)
+        x, y, z, *target, fov = pose.tolist()
+        if math.dist((x, y, z), target) < 1e-6:  # the path crosses its own target
+            z += 1e-3
+        return Camera.model_construct(position=(x, y, z), target=tuple(target), fov=min(max(fov, 1.0), 170.0))
+
+    def rays(self, index: int) -> Rays:
+        camera = self.camera_at(index)
+        right, up, forward = camera_axes(camera.position, camera.target, camera.fov)
+        eye, sun = np.array(camera.position), np.array(self.sun)
+        return Rays(
+            eye, right * (self.width / self.height), up, forward, sun / _length(sun), _length(eye - camera.target)
+        )
+
+    def zone(self, index: int) -> Box:
+        """A cube that holds all that can be seen. Its size seldom changes as the camera moves."""
+        reach = math.ldexp(1, math.frexp(self.far + max(map(abs, self.camera_at(index).position)))[1])
+        return (-reach,) * 3 + (reach,) * 3
+
+    def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
+        """A drag takes the camera off its path, from where it is."""
+        camera = self.camera_at(index).moved(gesture)
+        return self.changed(camera=camera, follow=self.follow and not self.keyframes), index
+
+
+def _length(vector: Numbers) -> float:
+    return math.sqrt(math.fsum(vector * vector))
+
+
+@lru_cache(maxsize=8)
+def _check(text: str, grid: Grid | None, zone: Box) -> None:
+    sculpture = sculpture_of(text)
+    if sculpture.grid_word and grid is None:
+        raise sculpture.grid_word.mistake("grid() needs its samples. Set the parameter grid to a .npy file.")
+    numbers = sculpture.numbers_at(0.0)
+    bounds = Bounds(numbers, grid)
+    for part in sculpture.parts:
+        node = placed(part, numbers)
+        if box := bounds.extent(node, zone):
+            bounds.slope(node, box)

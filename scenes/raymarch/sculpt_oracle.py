@@ -1,0 +1,184 @@
+"""Sculpted frames in float64 NumPy.
+
+Each ray is followed to where it first comes within float32's rounding of a surface: in closed form for plain spheres,
+planes and boxes, and by small, unrelaxed steps for the rest. The next few finest steps are then sampled closely. A ray
+that does not plainly enter the solid there grazes it, and is left out.
+"""
+
+from collections.abc import Mapping
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from simloupe.scenes.oracle import Cells, Evidence, Expectation, Numbers, Oracle, in_blocks
+from simloupe.scenes.raymarch.fields import Fields, norm
+from simloupe.scenes.raymarch.grids import read_grid
+from simloupe.scenes.raymarch.sculpt import FINEST_STEP, Rays, Sculpt
+from simloupe.scenes.raymarch.sculpture import sculpture_of, walk
+from simloupe.scenes.raymarch.shapes import PLACINGS, Shape
+
+_ROUNDING = 1e-6  # for each unit of distance from the origin: about eight float32 roundings
+_CAUTION = 0.9
+_MOST_ROUNDS = 4000
+_BATCH, _MOST_AHEAD = 2048, 128  # when few rays are left, each samples several steps ahead at once
+_WINDOW = np.arange(25) / 2  # in finest steps
+_SURE = 3  # samples inside the solid, in a row, that no ray can step over
+_CORNERS = np.array([(1, -1, -1), (-1, -1, 1), (-1, 1, -1), (1, 1, 1)], float)
+_NORMAL_SPAN = 4
+_SHADE_TOLERANCE, _VAGUE_SHADE = 4e-3, 5e-3
+_LOOSEST_ABSOLUTE, _LOOSEST_RELATIVE = 2e-3, 1e-3
+_SECONDS = {"mandelbulb": 3e-4, "displace": 1e-5, "grid": 1e-5, "fold": 1e-5, "twist": 5e-6, "gyroid": 5e-6}
+
+
+class SculptOracle(Oracle[Sculpt]):
+    def seconds_for_a_cell(self, tier: str) -> float:
+        nodes = (node for part in sculpture_of(self.parameters.shape).parts for node in walk(part))
+        return 1e-5 + sum(_SECONDS.get(node.kind, 4e-7) for node in nodes)
+
+    def caveat(self, tier: str, channel: str) -> str:
+        return "colours, shadows and reflections are in no channel, and are not checked" if channel == "shade" else ""
+
+    def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
+        scene, grid = self.parameters, read_grid(self.parameters.grid)
+        fields = Fields(evidence.index * scene.dt, grid.values if grid else None)
+        frame = _Frame(scene, scene.rays(evidence.index), fields)
+        return in_blocks(evidence.cells, lambda cells: frame.expect(cells, "shade" in evidence.values))
+
+
+class _Frame:
+    def __init__(self, scene: Sculpt, view: Rays, fields: Fields) -> None:
+        self._scene, self._view, self._fields = scene, view, fields
+        self._parts = sculpture_of(scene.shape).parts
+        self._eye = view.eye[:, None]
+
+    def _finest(self, depth: Any) -> Any:
+        return FINEST_STEP * (depth + self._view.unit)
+
+    def _rounding(self, depth: Any) -> Any:
+        return _ROUNDING * (depth + np.abs(self._eye).max() + self._view.unit)
+
+    def _field(self, points: Numbers, near: list[tuple[Shape, Cells]]) -> tuple[Any, Any]:
+        """Of the whole scene. The last axis counts rays, and `near` says which of them each part matters to."""
+        value, slope = np.full(points.shape[1:], np.inf), np.ones(points.shape[1:])
+        for part, rays in near:
+            own, own_slope = self._fields.at(part, tuple(points[..., rays]))
+            slope[..., rays] = np.where(own < value[..., rays], own_slope, slope[..., rays])
+            value[..., rays] = np.minimum(own, value[..., rays])
+        return value, slope
+
+    def expect(self, cells: Cells, shaded: bool) -> dict[str, Expectation]:
+        scene, view, far = self._scene, self._view, self._scene.far
+        row, column = np.divmod(cells, scene.width)
+        u, v = (column + 0.5) * 2 / scene.width - 1, 1 - (row + 0.5) * 2 / scene.height
+        rays = np.outer(view.right, u) + np.outer(view.up, v) + view.forward[:, None]
+        rays /= norm(*rays)
+        beyond = far + _WINDOW[-1] * self._finest(far)
+        first, exact = np.full(len(cells), beyond), np.full(len(cells), np.inf)
+        for part in sorted(self._parts, key=lambda part: self._plain_solid(part) is None):
+            if self._plain_solid(part):
+                exact = np.minimum(exact, self._closed_form(part, rays, 0.0))
+                first = np.minimum(first, self._closed_form(part, rays, self._rounding(0.0)))
+            else:
+                first = self._approach(part, rays, first)
+        depth, allowed, vague = np.full(len(cells), far), np.zeros(len(cells)), np.zeros(len(cells), bool)
+        shade, shade_allowed, shade_vague = np.zeros(len(cells)), allowed.copy(), vague.copy()
+        if len(hit := np.flatnonzero(first < beyond)):
+            rays, first = rays[:, hit], first[hit]
+            reach = 3 * _WINDOW[-1] * self._finest(first)
+            fields = (self._fields.at(part, tuple(self._eye + first * rays)) for part in self._parts)
+            near = [np.flatnonzero(value < reach * slope) for value, slope in fields]
+            nearby = [(part, some) for part, some in zip(self._parts, near, strict=True) if len(some)]
+            root, slack, doubt, sure = self._entry(rays, first, nearby)
+            root = np.where(np.abs(exact[hit] - root) < 0.01 * slack, exact[hit], root)
+            depth[hit], allowed[hit] = np.minimum(root, far), slack
+            vague[hit] = ~sure | (slack > _LOOSEST_ABSOLUTE + _LOOSEST_RELATIVE * root)
+            if shaded:
+                light, spread = self._shade(rays, root, doubt, nearby)
+                shade[hit], shade_allowed[hit] = np.where(root < far, light, 0), _SHADE_TOLERANCE + 4 * spread
+                shade_vague[hit] = vague[hit] | ~(spread < _VAGUE_SHADE) | (np.abs(root - far) < slack)
+        return {"depth": Expectation(depth, allowed, vague), "shade": Expectation(shade, shade_allowed, shade_vague)}
+
+    def _plain_solid(self, part: Shape) -> Shape | None:
+        while part.kind in (*PLACINGS, "paint"):
+            part = part.children[0]
+        return (
+            part
+            if part.kind in ("sphere", "plane") or (part.kind == "box" and not self._fields.numbers(part)[3])
+            else None
+        )
+
+    def _closed_form(self, part: Shape, rays: Numbers, growth: float) -> Any:
+        """Where each ray enters the solid, grown a little; infinity if it misses."""
+        ends = tuple(np.hstack([self._eye, self._eye + rays]))
+        while part.children:
+            growth /= min(self._fields.numbers(part)) if part.kind == "scale" else 1
+            ends, part = self._fields.own_point(part, ends), part.children[0]
+        start, own = np.array(ends)[:, :1], self._fields.numbers(part)
+        rays = np.array(ends)[:, 1:] - start
+        if part.kind == "plane":
+            height = start[1, 0] - own[0] - growth
+            return np.where(height <= 0, 0, np.where(rays[1] < 0, height / -rays[1], np.inf))
+        if part.kind == "sphere":
+            speed = norm(*rays)
+            middle = -(start * rays).sum(axis=0) / speed**2
+            half = np.sqrt((own[0] + growth) ** 2 - norm(*(start + middle * rays)) ** 2) / speed
+            enter, leave = middle - half, middle + half
+        else:
+            walls = np.array([(sign * (np.array(own[:3])[:, None] / 2 + growth) - start) / rays for sign in (-1, 1)])
+            enter, leave = reduce(np.fmax, np.fmin(*walls)), reduce(np.fmin, np.fmax(*walls))
+        return np.where((enter <= leave) & (leave >= 0), np.maximum(enter, 0), np.inf)
+
+    def _approach(self, part: Shape, rays: Numbers, limit: Numbers) -> Numbers:
+        """How far each ray goes before it is within rounding of the part, up to its limit."""
+        result, going = limit.copy(), np.arange(len(limit))
+        depth, stride = np.zeros(len(limit)), np.zeros(len(limit))
+        for round_number in range(_MOST_ROUNDS):
+            count = min(max(_BATCH // len(going), 1), _MOST_AHEAD) if round_number else 1
+            places, lanes = depth + stride * np.arange(count)[:, None], np.arange(len(going))
+            value, slope = self._fields.at(part, tuple(self._eye[:, None] + places * rays[:, None, going]))
+            clearance = value / slope
+            touching = ~(clearance > self._rounding(places))
+            stops = touching | (_CAUTION * clearance < stride)  # the next sample would be out of this one's reach
+            stops[-1] = True
+            last = stops.argmax(axis=0)
+            place, clearance, touched = places[last, lanes], clearance[last, lanes], touching[last, lanes]
+            result[going[touched]] = np.minimum(place, limit[going])[touched]
+            depth = place + _CAUTION * clearance
+            keep = ~touched & (depth < limit[going])
+            going, depth, stride = going[keep], depth[keep], 0.4 * clearance[keep]
+            if not len(going):
+                break
+        result[going] = depth  # a ray that is still creeping along the surface will be left out
+        return result
+
+    def _entry(self, rays: Numbers, first: Numbers, near: list[tuple[Shape, Cells]]) -> tuple[Any, ...]:
+        """The root just after `first`; how far off a right ray may be, and is likely to be; and whether it is plain."""
+        lanes, finest = np.arange(len(first)), self._finest(first)
+        places = first + _WINDOW[:, None] * finest
+        value, slope = self._field(self._eye[:, None] + places * rays[:, None], near)
+        inside = value < -slope * self._rounding(places)
+        deep = np.lib.stride_tricks.sliding_window_view(inside, _SURE, axis=0).all(axis=-1)
+        crossed = (value <= 0).argmax(axis=0)
+
+        def secant(before: int, after: int) -> Any:
+            ends = np.clip([crossed - before, crossed + after], 0, len(_WINDOW) - 1)
+            (low, high), (above, below) = places[ends, lanes], value[ends, lanes]
+            return np.where(above > below, low + (high - low) * above / (above - below), first)
+
+        root = secant(1, 0)
+        doubt = np.abs(np.array([secant(3, 0), secant(1, 2)]) - root).max(axis=0) + (root - first) / 4
+        return root, places[deep.argmax(axis=0), lanes] - first + finest, doubt, deep.any(axis=0)
+
+    def _shade(self, rays: Numbers, root: Numbers, doubt: Numbers, near: list[tuple[Shape, Cells]]) -> tuple[Any, Any]:
+        """The shade, and how much it changes if the hit is moved a little or the neighbouring parts are ignored."""
+        hit, rounding = self._eye + root * rays, self._rounding(root)
+        centres = np.stack([hit, hit - doubt * rays, hit + doubt * rays, hit + _CORNERS[0, :, None] * rounding], axis=1)
+        corners = centres[:, None] + _CORNERS.T[:, :, None, None] * (_NORMAL_SPAN * self._finest(root))
+        nearest, _ = self._field(hit, near)
+        owners = [(part, some[self._fields.at(part, tuple(hit[:, some]))[0] <= nearest[some]]) for part, some in near]
+        value = np.hstack([self._field(corners, near)[0], self._field(corners[:, :, :1], owners)[0]])
+        gradient = np.tensordot(_CORNERS.T, value, 1)
+        normal = gradient / np.maximum(norm(*gradient), 1e-18)
+        light = np.minimum(0.2 + 0.1 * normal[1] + 0.7 * np.maximum(np.tensordot(self._view.sun, normal, 1), 0), 1)
+        return light[0], np.abs(light - light[0]).max(axis=0) + 0.15 * rounding / norm(*gradient[:, 0])

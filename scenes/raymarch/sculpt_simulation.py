@@ -1,0 +1,104 @@
+"""Sculpted frames on the device."""
+
+from collections.abc import Iterable, Iterator
+
+import numpy as np
+
+from simloupe.kernels import device
+from simloupe.kernels.arithmetic import FAST
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.raymarch.lighting import VIEWS, develop, light
+from simloupe.kernels.raymarch.packets import Tiling, tuned_shape
+from simloupe.kernels.raymarch.surfaces import PLANES, trace
+from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.raymarch.grids import Grid, read_grid
+from simloupe.scenes.raymarch.sculpt import Look, Sculpt
+from simloupe.scenes.raymarch.tape import TapeMaker
+from simloupe.scenes.simulation import PictureSimulation, device_palette
+
+PASSES = 16  # of a paused picture
+_SCATTER = (0.7548776662466927, 0.5698402909980532)  # their multiples cover a pixel evenly
+_STEPS_FOR_A_RAY = 400  # in the units of `Device.slices`, for a usual scene
+# Linear light: the zenith, the horizon, the ground and the sun.
+_SKIES = {
+    "day": ((0.1, 0.24, 0.62), (0.62, 0.72, 0.86), (0.2, 0.18, 0.16), (1.5, 1.33, 1.1)),
+    "dusk": ((0.03, 0.07, 0.24), (0.72, 0.36, 0.24), (0.07, 0.05, 0.06), (1.9, 1.1, 0.58)),
+    "studio": ((0.34, 0.36, 0.42), (0.035, 0.04, 0.055), (0.02, 0.02, 0.025), (1.7, 1.62, 1.5)),
+    "night": ((0.012, 0.022, 0.07), (0.03, 0.035, 0.09), (0.005, 0.006, 0.012), (0.36, 0.48, 0.8)),
+}
+
+
+class SculptSimulation(PictureSimulation[Sculpt]):
+    planes = PLANES
+
+    def __init__(self, parameters: Sculpt, tier: str, channels: Iterable[str]) -> None:
+        super().__init__(parameters, tier, channels)
+        self._maker = TapeMaker()
+        self._tape, self._samples, self._settings, self._means = (DeviceArray(1) for _ in range(4))
+        self._grid: Grid | None = None
+        self._look: Look | None = None  # of the last picture, if there has been one
+        self._passes = 0
+        self._lit_to = 0  # the packets of an abandoned pass that are done
+
+    def _compute(self, index: int) -> Iterator[None]:
+        scene = self.parameters
+        tape = self._maker.tape(scene, index)
+        self._tape = self._tape.at_least(tape.size)
+        self._tape.write(tape)
+        if (grid := read_grid(scene.grid)) and grid is not self._grid:
+            self._grid, self._samples = grid, DeviceArray.of(grid.values)
+        self._passes = self._lit_to = 0
+        arrays = (self._tape, self._samples, self.values)
+        for first, end in self._slices(0):
+            trace(self.arithmetic, tuned_shape(), *arrays, scene.width, scene.height, first, end)
+            yield
+        if self._look and scene.look.show == "colour":  # it will be painted, and here the work can still be dropped
+            yield from self.refine()
+
+    def _slices(self, done: int) -> Iterator[tuple[int, int]]:
+        tiling, scene = Tiling(tuned_shape()), self.parameters
+        left = tiling.count(scene.width, scene.height) - done // tiling.threads
+        for first, end in device.current().slices(left, _STEPS_FOR_A_RAY * tiling.size):
+            yield done + first * tiling.threads, done + end * tiling.threads
+
+    @property
+    def refinable(self) -> bool:
+        lit = self._look is not None and self.parameters.look.show == "colour"
+        return lit and (self._passes < PASSES or self._look != self.parameters.look)
+
+    def refine(self) -> Iterator[None]:
+        scene, look = self.parameters, self.parameters.look
+        if look != self._look:
+            self._look, self._passes, self._lit_to = look, 0, 0
+        switches = (look.shadows, look.softness, look.occlusion, 1 + look.reflections, look.fog, look.exposure)
+        settings = np.concatenate([*_SKIES[look.sky], switches])
+        self._settings, self._means = self._settings.at_least(settings.size), self._means.at_least(3 * scene.cells)
+        self._settings.write(settings)
+        arrays = (self._tape, self._samples, self._settings, self.values, self._means)
+        shift = [(0.5 + self._passes * stride) % 1 for stride in _SCATTER]
+        for first, end in self._slices(self._lit_to):
+            light(FAST, tuned_shape(), *arrays, scene.width, scene.height, *shift, self._passes, first, end)
+            self._lit_to = end
+            yield
+        self._passes, self._lit_to = self._passes + 1, 0
+
+    def show(self, index: int, channel: str, values: Numbers) -> None:
+        self.seek(index)  # colours need the surfaces, which a stored shade does not hold
+        super().show(index, channel, values)
+
+    def diagnostics(self) -> dict[str, float]:
+        return {"mean_steps": self._sum("steps") / self.parameters.cells, "exhausted_rays": self._sum("exhausted")}
+
+    def _checked_channels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.channels, "depth")))
+
+    def _colour(self, channel: str, image: DeviceArray) -> None:
+        scene = self.parameters
+        if channel == "depth":
+            self._ramp(self.values, 0, image, "magma", (scene.far, 0.0), contours=80)
+            return
+        if scene.look.show == "colour" and (not self._passes or self._look != scene.look):
+            for _ in self.refine():
+                pass
+        view = VIEWS.index(scene.look.show)
+        develop(FAST, self._tape, self.values, self._means, device_palette("magma"), scene.cells, view, image)

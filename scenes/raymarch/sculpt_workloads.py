@@ -1,0 +1,30 @@
+"""A whole picture of frame 0: the host's tape, the rays, the lighting and the pixels."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from simloupe.kernels import device
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.scenes.raymarch.sculpt import Sculpt
+from simloupe.scenes.raymarch.sculpt_oracle import SculptOracle
+from simloupe.scenes.raymarch.sculpt_simulation import SculptSimulation
+from simloupe.scenes.workload import Workload
+
+
+def workloads(scene: Sculpt, tier: str) -> Iterator[Workload]:
+    yield _picture(scene, tier, "tuned")
+    yield _picture(scene.changed(bounds=False), tier, "plain")
+
+
+def _picture(scene: Sculpt, tier: str, kernel: str) -> Workload:
+    simulation, canvas = SculptSimulation(scene, tier, scene.channels), DeviceArray(scene.cells, np.uint32)
+
+    def launch() -> None:
+        simulation.index = None
+        simulation.seek(0)
+        simulation.paint("shade", canvas, scene.width, scene.height)
+
+    about = (launch, simulation.evidence, SculptOracle(scene), 2400 * scene.cells, 4 * scene.cells, kernel)
+    slow = kernel == "plain" or not device.current().is_cuda
+    return Workload(*about, note="a lit picture" + ", without bounds" * (not scene.bounds), slow=slow)

@@ -1,0 +1,129 @@
+"""Reading a shape's text, and working out its numbers at a given time."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from functools import lru_cache
+from typing import Any, ClassVar
+
+import numpy as np
+
+from simloupe.scenes.expressions.functions import FUNCTIONS
+from simloupe.scenes.expressions.operations import PORTABLE
+from simloupe.scenes.expressions.reader import Reader, described, guess
+from simloupe.scenes.expressions.syntax import Word
+from simloupe.scenes.expressions.tree import Scalar, in_order
+from simloupe.scenes.raymarch.shapes import COMBINATIONS, METHODS, SOLIDS, RefusedError, Shape, joined
+
+SPACE = frozenset("xyz")
+MAX_SPATIAL_STEPS, MAX_WAITING = 200, 20  # of one formula in x, y and z: its steps, and values that wait at once
+_JOIN_SIGNS = {"|": "union", "&": "intersection", "-": "difference"}
+_SPATIAL = ("displace", "colour", "color", "material")
+
+
+def is_spatial(number: Scalar) -> bool:
+    return not number.uses.isdisjoint(SPACE)
+
+
+@lru_cache(maxsize=4096)
+def spatial_steps(result: Scalar) -> tuple[tuple[Scalar, int], ...]:
+    """The steps of a formula that vary in space, each with a row that is its own while it waits."""
+    nodes = [node for node in in_order([result]) if is_spatial(node)]
+    if len(nodes) > MAX_SPATIAL_STEPS:
+        raise RefusedError(f"A formula in x, y and z may have {MAX_SPATIAL_STEPS} steps. Simplify this one.")
+    last_use = {operand: node for node in nodes for operand in node.operands}
+    waiting: dict[Scalar, int] = {}
+    steps = []
+    for node in nodes:
+        waiting = {held: row for held, row in waiting.items() if last_use[held] is not node}
+        waiting[node] = min(set(range(len(waiting) + 1)) - set(waiting.values()))
+        if len(waiting) > MAX_WAITING:
+            raise RefusedError(f"This formula holds more than {MAX_WAITING} values at once. Simplify it.")
+        steps.append((node, waiting[node]))
+    return tuple(steps)
+
+
+class _ShapeReader(Reader):
+    functions: ClassVar[dict[str, Callable[..., Any]]] = FUNCTIONS | SOLIDS | COMBINATIONS
+
+    def _meaning(self, word: Word, operands: list[Any], parts: Any) -> Any:
+        try:
+            return super()._meaning(word, operands, parts)
+        except RefusedError as error:
+            raise word.mistake(str(error)) from None
+
+    def _call(self, word: Word, operands: list[Any], parts: Any) -> Any:
+        if word.text in METHODS and word.text not in {*parts, *self.functions}:
+            raise word.mistake(f"{word.text} follows a shape, as in sphere(1).{word.text}(…).")
+        return super()._call(word, operands, parts)
+
+    def _invoke(self, word: Word, function: Callable[..., Any], operands: list[Any]) -> Any:
+        spatial = [operand for operand in operands if isinstance(operand, Scalar) and is_spatial(operand)]
+        if word.text in _SPATIAL:
+            for number in spatial:
+                spatial_steps(number)
+        elif spatial and word.text not in FUNCTIONS:
+            raise word.mistake(f"{word.text} can depend on t alone. x, y and z are for displace, colour and material.")
+        value = super()._invoke(word, function, operands)
+        return replace(value, word=word) if word.text in ("displace", "grid") else value
+
+    def _require(self, word: Word, value: Any, wanted: Any) -> None:
+        if wanted is Shape and isinstance(value, Scalar):
+            raise word.mistake(f"{word.text} takes shapes. Name the width of a blend, as in smooth=0.2.")
+        super()._require(word, value, wanted)
+
+    def _method(self, word: Word, operands: list[Any]) -> Any:
+        if not isinstance(operands[0], Shape):
+            return super()._method(word, operands)
+        if word.text not in METHODS:
+            hint = guess(word.text, METHODS) or f"Choose from {', '.join(METHODS)}."
+            raise word.mistake(f"Shapes have no method {word.text!r}. {hint}")
+        return self._invoke(word, METHODS[word.text], operands)
+
+    def _operator(self, word: Word, operands: list[Any]) -> Any:
+        if not any(isinstance(operand, Shape) for operand in operands):
+            return super()._operator(word, operands)
+        if word.kind != "binary" or word.text not in _JOIN_SIGNS or not all(isinstance(one, Shape) for one in operands):
+            raise word.mistake("Shapes combine only with shapes: by | (union), & (intersection) or - (difference).")
+        return joined(_JOIN_SIGNS[word.text], tuple(operands))
+
+
+def walk(shape: Shape) -> Iterator[Shape]:
+    waiting = [shape]
+    while waiting:
+        yield (shape := waiting.pop())
+        waiting.extend(shape.children)
+
+
+class Sculpture:
+    def __init__(self, text: str) -> None:
+        shape, self.word = _ShapeReader(("t", *"xyz")).read(text)
+        if not isinstance(shape, Shape):
+            raise self.word.mistake(f"This is {described(shape)}, and a shape such as sphere(1) is needed.")
+        self.parts = shape.parts
+        self.moving = {part for part in self.parts if any("t" in n.uses for one in walk(part) for n in one.numbers)}
+        self.grid_word = next((node.word for node in walk(shape) if node.kind == "grid"), None)
+        every = in_order(number for node in walk(shape) for number in node.numbers)
+        self._nodes = [node for node in every if not is_spatial(node)]
+        places = {node: at for at, node in enumerate(self._nodes)}
+        self._constants = np.array([node.value for node in self._nodes])
+        self._times = np.array([node.operation == "variable" for node in self._nodes], bool)
+        # Steps of one kind and depth are done as one array, so that a hundred sines cost no more than one.
+        depths: dict[Scalar, int] = {}
+        batches = defaultdict(list)
+        for node in self._nodes:
+            depths[node] = 1 + max((depths[operand] for operand in node.operands), default=-1)
+            if node.operands:
+                batches[depths[node], node.operation].append([places[one] for one in (node, *node.operands)])
+        self._batches = [(PORTABLE[name], np.array(rows).T) for (_, name), rows in sorted(batches.items())]
+
+    def numbers_at(self, time: float) -> dict[Scalar, float]:
+        """Every number that is the same throughout space, with the same bits on every machine."""
+        values = np.where(self._times, time, self._constants)
+        with np.errstate(all="ignore"):
+            for operation, (results, *operands) in self._batches:
+                values[results] = operation(*(values[operand] for operand in operands))
+        return dict(zip(self._nodes, values.tolist(), strict=True))
+
+
+sculpture_of = lru_cache(maxsize=8)(Sculpture)

@@ -1,0 +1,114 @@
+"""The tape of a frame: its camera, a hierarchy of boxes over its parts, and their instructions."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from simloupe.kernels.raymarch.casting import NODE, Stage
+from simloupe.scenes.errors import PlacedError, RunError
+from simloupe.scenes.raymarch.assembler import Assembler
+from simloupe.scenes.raymarch.bounds import Bounds, around
+from simloupe.scenes.raymarch.grids import read_grid
+from simloupe.scenes.raymarch.placing import Box, placed
+from simloupe.scenes.raymarch.sculpt import FINEST_STEP, Sculpt
+from simloupe.scenes.raymarch.sculpture import sculpture_of
+from simloupe.scenes.raymarch.shapes import Shape
+
+_RELAXATION = 0.85  # the share that is taken of the longest stride that a plane would allow
+_PADDING = 0.2  # in finest steps, so that a ray enters a box outside its shape
+_GROUP = 4
+
+
+class _Part(NamedTuple):
+    box: Box
+    slope: float
+    shaping: list[float]
+    painting: list[float]
+
+
+class TapeMaker:
+    """Remembers the parts that do not move."""
+
+    def __init__(self) -> None:
+        self._still: dict[Shape, _Part | None] = {}
+        self._still_in: object = None
+
+    def tape(self, scene: Sculpt, index: int) -> NDArray[np.float32]:
+        view = scene.rays(index)
+        try:
+            parts = self._parts(scene, index)
+        except PlacedError as error:
+            raise RunError(f"At t = {index * scene.dt:g}, shape, {error}") from None
+        padding = _PADDING * FINEST_STEP * view.unit
+        nodes: list[tuple[Box, int, _Part | None]] = []
+        _arrange(parts, view.eye.tolist(), nodes)
+        end = Stage.SIZE + NODE * len(nodes)
+        words = [*np.concatenate([view.eye, view.right, view.up, view.forward, view.sun]).tolist(), scene.far]
+        words += [scene.steps, FINEST_STEP * view.unit, FINEST_STEP, _RELAXATION * scene.relaxed, end]
+        code: list[float] = []
+        for box, following, part in nodes:
+            words += [box[0] - padding, box[1] - padding, box[2] - padding]
+            words += [box[3] + padding, box[4] + padding, box[5] + padding, Stage.SIZE + NODE * following]
+            if part:
+                start = end + len(code)
+                code += part.shaping + part.painting
+                words += [start, start + len(part.shaping), end + len(code), 1 / part.slope]
+            else:
+                words += [0, 0, 0, 0]
+        tape = np.array(words + code)
+        if not np.abs(tape).max() < 1e38:
+            raise RunError(f"At t = {index * scene.dt:g}, a number in the shape is too large. Keep it within bounds.")
+        return tape.astype(np.float32)
+
+    def _parts(self, scene: Sculpt, index: int) -> list[_Part]:
+        sculpture, grid, zone = sculpture_of(scene.shape), read_grid(scene.grid), scene.zone(index)
+        numbers = sculpture.numbers_at(index * scene.dt)
+        bounds = Bounds(numbers, grid)
+        if not scene.bounds:
+            first, *others = nodes = [placed(shape, numbers) for shape in sculpture.parts]
+            whole = Assembler(numbers, grid)
+            whole.add(first)
+            for other in others:
+                whole.join("union", other)
+            slope = max(bounds.slope(node, bounds.extent(node, zone) or zone) for node in nodes)
+            return [_Part(zone, slope, whole.shaping, whole.painting)]
+
+        def part_of(shape: Shape) -> _Part | None:
+            node = placed(shape, numbers)
+            if (box := bounds.extent(node, zone)) is None:
+                return None
+            assembler = Assembler(numbers, grid)
+            assembler.add(node)
+            return _Part(box, bounds.slope(node, box), assembler.shaping, assembler.painting)
+
+        if self._still_in != (sculpture, grid, zone):
+            self._still = {shape: part_of(shape) for shape in sculpture.parts if shape not in sculpture.moving}
+            self._still_in = (sculpture, grid, zone)
+        parts = [part_of(shape) if shape in sculpture.moving else self._still[shape] for shape in sculpture.parts]
+        return [part for part in parts if part]
+
+
+def _arrange(parts: list[_Part], eye: list[float], nodes: list[tuple[Box, int, _Part | None]]) -> None:
+    """Appends each node's box, the node after its subtree, and its part. Nearer halves come first."""
+    if len(parts) <= _GROUP:
+        for part in parts:
+            nodes.append((part.box, len(nodes) + 1, part))
+        return
+    box = around([part.box for part in parts])
+    axis = max(range(3), key=lambda axis: box[axis + 3] - box[axis])
+    span = box[axis + 3] - box[axis]
+    large = [part for part in parts if part.box[axis + 3] - part.box[axis] > 0.6 * span]
+    if 0 < len(large) < len(parts):  # such as a floor, which would swell every group that held it
+        halves = [large, [part for part in parts if part.box[axis + 3] - part.box[axis] <= 0.6 * span]]
+    else:
+        backwards = eye[axis] > (box[axis] + box[axis + 3]) / 2
+        parts = sorted(parts, key=lambda part: part.box[axis] + part.box[axis + 3], reverse=backwards)
+        halves = [parts[: len(parts) // 2], parts[len(parts) // 2 :]]
+    for half in halves:
+        at = len(nodes)
+        if len(half) > 1:
+            nodes.append((box, 0, None))
+        _arrange(half, eye, nodes)
+        if len(half) > 1:
+            nodes[at] = (around([part.box for part in half]), len(nodes), None)
