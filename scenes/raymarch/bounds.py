@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from simloupe.scenes.expressions.tree import Scalar
 from simloupe.scenes.raymarch.grids import Grid
 from simloupe.scenes.raymarch.placing import Box, Placed, mapped
-from simloupe.scenes.raymarch.ranges import Range, range_of
+from simloupe.scenes.raymarch.ranges import range_of, steepest_in
 
 # A Mandelbulb's field is an estimate with no proven bound. This margin is what leaves no holes in the tests.
 _BULB_SLOPE = 3.0
@@ -72,9 +72,7 @@ class Bounds:
             level += own[0] / 2 * frame.gain
         elif kind == "displace":  # a smaller zone may allow less displacement, and so be smaller again
             for _ in range(2):
-                if (
-                    box := self.extent(node.children[0], zone, level - self._range(node, zone).low * frame.gain)
-                ) is None:
+                if (box := self.extent(node.children[0], zone, level - self._lowest(node, zone) * frame.gain)) is None:
                     return None
                 zone = box
             return zone
@@ -93,7 +91,9 @@ class Bounds:
             shear = abs(node.numbers[0]) * inner[3]
             return slope * (shear + math.sqrt(shear * shear + 4)) / 2
         if kind == "displace":
-            steepest = node.numbers[1] or self._range(node, zone).steepest
+            steepest = node.numbers[1] or steepest_in(
+                node.shape.numbers[0], self._numbers, mapped(zone, node.frame.rows)
+            )
             if not steepest <= _STEEPEST:
                 assert node.shape.word
                 raise node.shape.word.mistake(
@@ -103,9 +103,8 @@ class Bounds:
             return slope + steepest
         return slope
 
-    def _range(self, node: Placed, zone: Box) -> Range:
-        found = range_of(node.shape.numbers[0], self._numbers, mapped(zone, node.frame.rows))
-        return found._replace(low=max(found.low, -1e30))
+    def _lowest(self, displaced: Placed, zone: Box) -> float:
+        return max(range_of(displaced.shape.numbers[0], self._numbers, mapped(zone, displaced.frame.rows)).low, -1e30)
 
     def _inner_zone(self, node: Placed, zone: Box) -> Box:
         own = mapped(zone, node.frame.rows)

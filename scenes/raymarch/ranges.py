@@ -1,17 +1,15 @@
 """Interval arithmetic: bounds on a formula's value, and on its slopes along x, y and z, over a box."""
 
+import heapq
 import math
 from collections.abc import Mapping, Sequence
-from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
-from simloupe.scenes.expressions.operations import PORTABLE
 from simloupe.scenes.expressions.tree import Scalar
 from simloupe.scenes.raymarch.sculpture import spatial_steps
 
 _INF = math.inf
+_GENTLE_SLOPE, _MOST_SPLITS = 2.5, 64
 
 
 class Range(NamedTuple):
@@ -31,7 +29,8 @@ class Range(NamedTuple):
 
     @property
     def steepest(self) -> float:
-        return math.sqrt(math.fsum(slope * slope for slope in self.slopes))
+        x, y, z = self.slopes
+        return math.sqrt(x * x + y * y + z * z)
 
 
 def range_of(formula: Scalar, numbers: Mapping[Scalar, float], box: Sequence[float]) -> Range:
@@ -59,6 +58,24 @@ def range_of(formula: Scalar, numbers: Mapping[Scalar, float], box: Sequence[flo
             result = _apply(node.operation, *operands)
         found[node] = result if result.low <= result.high else _wild(-_INF, _INF)
     return of(formula)
+
+
+def steepest_in(formula: Scalar, numbers: Mapping[Scalar, float], box: Sequence[float]) -> float:
+    """Over a wide box, intervals make even a gentle hill seem steep. So the worst piece is halved again and again."""
+
+    def piece(box: Sequence[float]) -> tuple[float, Sequence[float]]:
+        return -range_of(formula, numbers, box).steepest, box
+
+    pieces, axes = [piece(tuple(box))], [axis for axis in range(3) if "xyz"[axis] in formula.uses]
+    for _ in range(_MOST_SPLITS):
+        negated, box = pieces[0]
+        middle = [(box[axis] + box[axis + 3]) / 2 for axis in range(3)]
+        if -negated <= _GENTLE_SLOPE or negated >= 1.5 * piece(middle * 2)[0]:
+            break
+        axis = max(axes, key=lambda axis: box[axis + 3] - box[axis])
+        heapq.heapreplace(pieces, piece((*box[:axis], middle[axis], *box[axis + 1 :])))
+        heapq.heappush(pieces, piece((*box[: axis + 3], middle[axis], *box[axis + 4 :])))
+    return -pieces[0][0]
 
 
 def _unscaled(node: Scalar, numbers: Mapping[Scalar, float]) -> tuple[Scalar, float]:
@@ -110,19 +127,23 @@ def _times(a: float, b: float) -> float:
 
 def _chained(low: float, high: float, *terms: tuple[float, Range]) -> Range:
     """Each term is the most that the result changes with an operand, and that operand."""
-    return Range(low, high, tuple(math.fsum(_times(rate, one.slopes[k]) for rate, one in terms) for k in range(3)))
+    x = y = z = 0.0
+    for rate, (_, _, (along_x, along_y, along_z)) in terms:
+        x, y, z = x + _times(rate, along_x), y + _times(rate, along_y), z + _times(rate, along_z)
+    return Range(low, high, (x, y, z))
 
 
 def _wild(low: float, high: float) -> Range:
     return Range(low, high, (_INF,) * 3)
 
 
-@lru_cache(maxsize=1024)
 def _at(name: str, *operands: float) -> float:
-    if name == "pow" and operands[1] in (1, 2):  # the usual ones, which NumPy would take far longer over
-        return operands[0] * operands[0] if operands[1] == 2 else operands[0]
-    with np.errstate(all="ignore"):
-        return float(PORTABLE[name](*map(np.float64, operands)))
+    """Rounded to 24 bits, which hides the last bit in which maths libraries differ."""
+    try:
+        mantissa, exponent = math.frexp(getattr(math, name)(*operands))
+        return math.ldexp(round(mantissa * 2**24), exponent - 24)
+    except (OverflowError, ValueError):
+        return -_INF if name == "pow" and operands[0] < 0 and operands[1] % 2 == 1 else _INF
 
 
 def _product(a: Range, b: Range) -> Range:

@@ -1,4 +1,4 @@
-"""A whole picture of frame 0: the host's tape, the rays, the lighting and the pixels."""
+"""A whole picture of frame 0: the host's tape, the rays, the lighting and the pixels. Its flops are not counted."""
 
 from collections.abc import Iterator
 
@@ -25,6 +25,6 @@ def _picture(scene: Sculpt, tier: str, kernel: str) -> Workload:
         simulation.seek(0)
         simulation.paint("shade", canvas, scene.width, scene.height)
 
-    about = (launch, simulation.evidence, SculptOracle(scene), 2400 * scene.cells, 4 * scene.cells, kernel)
+    about = (launch, simulation.evidence, SculptOracle(scene), 0, 4 * scene.cells, kernel)
     slow = kernel == "plain" or not device.current().is_cuda
     return Workload(*about, note="a lit picture" + ", without bounds" * (not scene.bounds), slow=slow)

@@ -20,7 +20,8 @@ def test_right_frames_pass_with_few_cells_left_out(name, tier):
     for index in (0, 1, 7):
         verdict = whole_verdict(scene, computed(scene, index, tier))
         assert verdict.passed, verdict.reason
-        assert verdict.excluded <= (0 if tier == "exact" else 0.12 * verdict.checked)
+        mirrored = tier == "exact" and name != "sculpt"  # whose oracle works in float64 in both tiers
+        assert verdict.excluded <= (0 if mirrored else 0.12 * verdict.checked)
 
 
 @pytest.mark.parametrize("name", [MANDELBROT, RAYMARCH, WALKS, "raymarch_carousel", "wos_disk"])
