@@ -1,6 +1,8 @@
 """Flat arrays in device memory. They are Taichi ndarrays, which unlike fields are freed and never force a recompile."""
 
 import ctypes
+import gc
+import os
 import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -16,6 +18,20 @@ from simloupe.kernels import device, driver, timing
 # The collector may drop an array on any thread, but freeing it off the device's thread aborts the process. So a
 # dropped array waits here until the next one is made.
 _dropped: list[Any] = []
+_alive: "weakref.WeakSet[DeviceArray]" = weakref.WeakSet()
+MEMORY_CAP = "SIMLOUPE_DEVICE_MB"
+
+
+def bytes_in_use() -> int:
+    return sum(array.size * array.dtype.itemsize for array in _alive)
+
+
+def _check_cap(size: int) -> None:
+    cap = os.environ.get(MEMORY_CAP, "")
+    if cap.isdecimal() and bytes_in_use() + size > int(cap) * 1e6:
+        gc.collect()
+        if bytes_in_use() + size > int(cap) * 1e6:
+            raise MemoryError(f"Another {size / 1e6:,.1f} MB would pass the cap of {MEMORY_CAP}={cap}.")
 
 
 class DeviceArray:
@@ -25,12 +41,14 @@ class DeviceArray:
         self.size = size
         self.dtype = np.dtype(dtype)
         self._on_cuda = device.current().is_cuda
+        _check_cap(size * self.dtype.itemsize)
         _dropped.clear()
         try:
             self.ndarray = ti.ndarray(ti.lang.util.to_taichi_type(self.dtype.type), size)
         except RuntimeError as error:
             megabytes = size * self.dtype.itemsize / 1e6
             raise MemoryError(f"The device has no room for another {megabytes:,.0f} MB.") from error
+        _alive.add(self)
         weakref.finalize(self, _dropped.append, self.ndarray)
         self._address: int = device.program().get_ndarray_data_ptr_as_int(self.ndarray.arr)
 

@@ -1,0 +1,169 @@
+"""Saving, opening, copying and undoing, through the window's own menus."""
+
+import json
+import shlex
+
+import numpy as np
+import pytest
+from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
+from PySide6.QtGui import QDropEvent
+from PySide6.QtWidgets import QApplication, QInputDialog
+
+import simloupe
+from simloupe.scenes.parameters import Gesture
+from simloupe.scenes.registry import open_scene
+from simloupe.ui import preferences
+from support import DISK, computed, small
+
+SEAHORSE = "mandelbrot_seahorse"
+
+
+def choose(driver, text):
+    driver.window.menus.actions[text].trigger()
+
+
+def drop(driver, path):
+    carried = QMimeData()
+    carried.setUrls([QUrl.fromLocalFile(path)])
+    keys = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
+    driver.window.dropEvent(QDropEvent(QPointF(400, 300), Qt.DropAction.CopyAction, carried, *keys))
+
+
+def test_a_stroke_of_gestures_is_one_step_to_undo_and_redo(driver):
+    driver.show(small(SEAHORSE), 3)
+    player = driver.player
+    before = player.wanted.scene.parameters
+    for _ in range(5):
+        player.navigate(Gesture(dx=0.01, zoom=1.2))
+    zoomed = player.wanted.scene.parameters
+    player.set_parameters(zoomed.changed(rotation=30))
+    choose(driver, "Undo")
+    assert player.wanted.scene.parameters == zoomed
+    choose(driver, "Undo")
+    assert (player.wanted.scene.parameters, player.wanted.index) == (before, 3)
+    choose(driver, "Redo")
+    assert (player.wanted.scene.parameters, player.wanted.index) == (zoomed, 7)
+
+
+def test_the_old_picture_follows_a_gesture_before_the_new_one_comes(driver):
+    driver.show(small(SEAHORSE), 0)
+    before = driver.pixels()
+    driver.player.navigate(Gesture(dx=40 / driver.window.view.height()))
+    assert np.abs(driver.pixels()[:, 40:] - before[:, :-40]).mean() < 0.5  # no event has been handled meanwhile
+    driver.settle()
+    assert driver.window.view.frame() == driver.window.view.rect()
+    assert np.abs(driver.pixels()[:, 40:] - before[:, :-40]).mean() < 3
+
+
+def test_recolouring_computes_nothing(driver):
+    driver.show(small(SEAHORSE), 5)
+    pictures, before = [], driver.pixels()
+    driver.player.shown.connect(pictures.append)
+    driver.player.set_parameters(driver.player.wanted.scene.with_settings({"look.palette": "ember"}).parameters)
+    driver.settle()
+    driver.player.shown.disconnect(pictures.append)
+    assert np.abs(driver.pixels() - before).mean() > 10
+    assert pictures and not any("mandelbrot" in one.timings["exact"].totals() for one in pictures)
+
+
+def test_a_scene_is_saved_listed_as_recent_and_opened_by_a_drop(driver, tmp_path):
+    scene, path = small("nbody_galaxy", seed=7), tmp_path / "mine & yours.toml"
+    driver.show(scene)
+    driver.window.documents.save(path)
+    driver.show(small(DISK))
+    drop(driver, path)
+    assert driver.player.wanted.scene.parameters == scene.for_preview("cpu").parameters
+    driver.window.menus.list_recent()
+    assert driver.window.menus.recent.actions()[0].text().endswith("mine && yours.toml")
+
+
+def test_an_ambiguous_table_asks_for_its_columns_and_its_state_is_saved(driver, tmp_path, monkeypatch):
+    (table := tmp_path / "pair.txt").write_text("1 0 0 0 1\n-1 0 0 0 2\n")
+    monkeypatch.setattr(QInputDialog, "getText", lambda *_: ("x y vx vy m", True))
+    drop(driver, table)
+    driver.player.set_playing(False)
+    driver.player.seek(2)
+    driver.settle()
+    driver.player.run_errand(tmp_path / "later.csv")
+    driver.wait(lambda: "Saved frame 2" in driver.window.notice.text())
+    expected = computed(driver.player.wanted.scene, 2).read("position")
+    assert np.array_equal(next(simloupe.frames(tmp_path / "later.csv")), expected)
+
+
+def test_a_view_is_copied_and_pasted_and_so_is_a_location_from_elsewhere(driver):
+    driver.show(small(SEAHORSE), 3)
+    shown = driver.player.wanted.scene.parameters.zoom_at(3)
+    choose(driver, "Copy scene")
+    driver.show(small(DISK))
+    choose(driver, "Paste scene or location")
+    assert float(driver.player.wanted.scene.parameters.zoom) == pytest.approx(float(shown), rel=1e-5)
+    QApplication.clipboard().setText("Re: -1.25066\r\nIm: -0.02012\r\nZoom: 2E3\r\nIterations: 900\r\n")
+    choose(driver, "Paste scene or location")
+    assert driver.player.wanted.scene.parameters.re == "-1.25066"
+    QApplication.clipboard().setText("Dear diary")
+    choose(driver, "Paste scene or location")
+    assert "holds no scene" in driver.window.notice.text() and driver.player.wanted.scene.parameters.iterations == 900
+
+
+def test_the_copied_command_dumps_what_is_shown(driver, cli, tmp_path, monkeypatch):
+    driver.show(small("wos_heat_sink", frames=2, source="1 + (x > 0)  # it's 'hot'"), 1)
+    choose(driver, "Copy as command line")
+    monkeypatch.chdir(tmp_path)
+    assert cli(*shlex.split(QApplication.clipboard().text())[1:]).status == 0
+    assert open_scene(tmp_path / "frames" / "wos_heat_sink.json").parameters == driver.player.wanted.scene.parameters
+
+
+def test_a_bookmark_returns_to_its_view(driver):
+    menus, name = driver.window.menus, "../spiral & co"
+    driver.show(small(SEAHORSE), 4)
+    menus.add_bookmark(name)
+    driver.window.attempt(menus.add_bookmark, name)
+    assert "already" in driver.window.notice.text()
+    zoom = float(driver.player.wanted.scene.parameters.zoom_at(4))
+    driver.show(small(DISK))
+    menus.list_bookmarks()
+    menus.bookmarks.actions()[-1].trigger()
+    wanted = driver.player.wanted
+    assert wanted.scene.title == name and preferences.bookmarks()[name].parent.name == "bookmarks"
+    assert float(wanted.scene.parameters.zoom_at(wanted.index)) == pytest.approx(zoom, rel=1e-5)
+
+
+def test_timings_are_saved_as_a_chrome_trace(driver, tmp_path):
+    driver.show(small("raymarch_carousel"), 2)
+    driver.window.overlay.save_trace(tmp_path / "trace.json")
+    events = [one for one in json.loads((tmp_path / "trace.json").read_text())["traceEvents"] if one["ph"] == "X"]
+    assert {"march", "shade", "readback"} <= {one["name"] for one in events if one["args"]["frame"] == 2}
+    assert all(one["ts"] >= 0 and one["dur"] > 0 for one in events)
+
+
+def test_the_benchmarks_run_in_the_window_and_draw_their_chart(driver):
+    dialog = driver.window.battery_dialog
+    dialog.show()
+    dialog.start([small("stencil5_f32_4096x4096")])
+    driver.wait(lambda: not dialog.running)
+    assert dialog.status.text() == "Done. 0 checks failed."
+    assert (driver.pixels(dialog.chart) == (0x4C, 0x9D, 0xFF)).all(axis=-1).sum() > 50
+    dialog.close()
+
+
+def test_themes_and_the_full_screen(driver):
+    driver.show(small(DISK))
+    window = driver.window
+    choose(driver, "Light or dark")
+    light = driver.pixels(window.form).mean()
+    choose(driver, "Light or dark")
+    assert light > 200 and driver.pixels(window.form).mean() < 60
+    choose(driver, "Full screen")
+    assert not window.form.isVisible() and window.view.isVisible()
+    choose(driver, "Leave a tool or the full screen")
+    assert window.form.isVisible() and not window.editor.isVisible()
+
+
+@pytest.mark.parametrize("content", [b"{", b"\xff\xfe", b'{"theme": "plaid"}', b'{"recent": 3}'])
+def test_damaged_preferences_are_set_aside_with_a_message(content):
+    preferences.Preferences(theme="light").save()
+    assert preferences.Preferences.load() == (preferences.Preferences(theme="light"), "")
+    (preferences.folder() / "preferences.json").write_bytes(content)
+    loaded, message = preferences.Preferences.load()
+    assert loaded == preferences.Preferences() and "cannot be read" in message
+    assert (preferences.folder() / "preferences.damaged").read_bytes() == content
