@@ -2,8 +2,10 @@
 
 The state is one array of planes, each as long as there are bodies. A body's acceleration is summed in a fixed order:
 the sources fall into CHUNKS equal runs, each run is summed from zero, and then the runs are. That order is part of the
-result. Tiles, blocks and lanes are not.
+result. Tiles, blocks and lanes are not. Only the fast tier may take another order.
 """
+
+from functools import cached_property
 
 import numpy as np
 import taichi as ti
@@ -12,7 +14,8 @@ from simloupe.kernels import device
 from simloupe.kernels.annotations import Array, Double, Float, Int, Static, Value, func
 from simloupe.kernels.arithmetic import Tier, filled, lane_numbers, type_of
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.launch import Kernel, Shape, shape_for
+from simloupe.kernels.launch import Kernel, Shape, costing, shape_for
+from simloupe.kernels.nbody.paired import PairedPass
 
 POSITION, VELOCITY, ACCELERATION, POTENTIAL, EARLIER_POSITION, EARLIER_VELOCITY, MASS, PLANES = (
     0,
@@ -25,13 +28,9 @@ POSITION, VELOCITY, ACCELERATION, POTENTIAL, EARLIER_POSITION, EARLIER_VELOCITY,
     17,
 )
 CHUNKS = 32
-_FEW_BODIES, _MANY_BODIES = 8192, 32768
-_NARROW, _WIDE, _VECTOR = Shape(2, 128), Shape(6, 128), Shape(32, 1)
-
-
-def tuned_shape(tier: Tier, bodies: int) -> Shape:
-    wide = bodies >= _MANY_BODIES and not tier.exact
-    return shape_for(cuda=_WIDE if wide else _NARROW, cpu=_VECTOR)
+_FEW_BODIES, _MANY_BODIES = 8192, 49152  # with many, there are enough pairs of tiles to fill a card
+_NARROW, _VECTOR = Shape(2, 128), Shape(32, 1)
+_counted = costing(lambda bodies, first, end: (20 * bodies * (end - first), 28 * (end - first)))
 
 
 @func
@@ -55,6 +54,7 @@ def _pull(
         sums[axis] = sums[axis] + tier.mul(weight, factor)
 
 
+@_counted
 @Kernel
 def forces(
     tier: Static,
@@ -132,6 +132,7 @@ def _chunk_sums(
     return sums
 
 
+@_counted
 @Kernel
 def tiled_forces(
     tier: Static,
@@ -175,21 +176,36 @@ def tiled_forces(
 
 
 class ForcePass:
-    """Fills the acceleration planes, and on request Σ G·m/√(d² + softening²), from the positions and masses."""
+    """Fills the acceleration planes, and on request Σ G·m/√(d² + softening²), from the positions and masses.
+
+    A pass is a run of calls whose ranges cover the bodies in order. The planes are whole only after the last.
+    """
 
     def __init__(self, state: DeviceArray, softening2: float) -> None:
         self.bodies = state.size // PLANES
-        self._softening2 = softening2
+        self._state, self._softening2 = state, softening2
         self._double = state.dtype == np.float64
-        tiled = device.current().is_cuda and not self._double
-        self._kernel = tiled_forces if tiled else forces
-        blocks = 1024 if self.bodies <= _FEW_BODIES else 16384
-        self._storage = (blocks, state, DeviceArray(CHUNKS * 4 * self.bodies)) if tiled else (state,)
+        self._tiled = device.current().is_cuda and not self._double
+
+    @cached_property
+    def _partial(self) -> DeviceArray:
+        return DeviceArray(CHUNKS * 4 * self.bodies)
+
+    @cached_property
+    def _paired(self) -> PairedPass:
+        return PairedPass(self._state, self.bodies, ACCELERATION, MASS, self._softening2)
 
     def __call__(self, tier: Tier, first: int, end: int, potential: bool = False) -> None:
-        shape, softening2 = tuned_shape(tier, self.bodies), self._softening2
-        if self._double:  # one variant serves
-            shape, potential = shape_for(cuda=Shape(1, 64), cpu=Shape(8, 4)), True
-        # The unsoftened form is right for any softening. LLVM vectorises the CPU's potential in that form alone.
-        softened = softening2 > 0 and not (potential and self._kernel is forces)
-        self._kernel(tier, shape, softened, potential, *self._storage, self.bodies, first, end, softening2)
+        softened, work = self._softening2 > 0, (self.bodies, first, end, self._softening2)
+        if self._tiled and not tier.exact and self.bodies >= _MANY_BODIES:
+            self._paired(first, end, potential)
+        elif self._tiled:
+            blocks = 1024 if self.bodies <= _FEW_BODIES else 16384
+            shape = shape_for(cuda=_NARROW, cpu=_NARROW)
+            tiled_forces(tier, shape, softened, potential, blocks, self._state, self._partial, *work)
+        elif self._double:  # one variant serves
+            forces(tier, shape_for(cuda=Shape(1, 64), cpu=Shape(8, 4)), False, True, self._state, *work)
+        else:  # The unsoftened form is right for any softening. LLVM vectorises the potential in that form alone.
+            forces(
+                tier, shape_for(cuda=_VECTOR, cpu=_VECTOR), softened and not potential, potential, self._state, *work
+            )

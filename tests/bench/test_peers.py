@@ -17,7 +17,9 @@ def test_every_peer_passes_the_oracle_or_is_reported_missing(cli, name):
     expected = peers.peers_of(small(name), device.current().backend)
     assert ran.status == 0 and expected
     for peer in expected:
-        assert {row["status"] for row in rows if row["system"] == peer.system} == {"ok" if peer.installed else "missing"}
+        assert {row["status"] for row in rows if row["system"] == peer.system} == {
+            "ok" if peer.installed else "missing"
+        }
 
 
 def test_a_wrong_peer_gets_no_timing_and_a_missing_one_is_named(cli, monkeypatch):
@@ -62,7 +64,12 @@ def test_compile_rows_come_from_new_processes(cli):
 def test_the_battery_has_every_classic_workload_and_each_solver():
     scenes = [presets()[name] for name in battery.standard_workloads()]
     assert all(scene.model.workloads for scene in scenes) and sum(scene.model.classic for scene in scenes) == 10
-    assert {scene.model.kind for scene in scenes if not scene.model.classic} == {"nbody", "mandelbrot", "raymarch", "wos"}
+    assert {scene.model.kind for scene in scenes if not scene.model.classic} == {
+        "nbody",
+        "mandelbrot",
+        "raymarch",
+        "wos",
+    }
 
 
 def test_a_kernels_share_is_of_whichever_limit_binds_it():

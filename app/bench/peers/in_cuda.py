@@ -7,7 +7,7 @@ import cupy
 import numpy as np
 
 from simloupe.bench.peers import Baseline
-from simloupe.scenes.nbody.parameters import ClassicDisk
+from simloupe.scenes.nbody.systems import ClassicDisk
 from simloupe.scenes.portable import fill
 from simloupe.scenes.wos.parameters import ClassicWalks
 

@@ -11,7 +11,7 @@ from numba import float32, prange, uint32, uint64
 from simloupe.bench.peers import Baseline
 from simloupe.kernels import device
 from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot
-from simloupe.scenes.nbody.parameters import ClassicDisk
+from simloupe.scenes.nbody.systems import ClassicDisk
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import fill
 from simloupe.scenes.raymarch.parameters import ClassicRaymarch

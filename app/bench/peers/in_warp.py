@@ -9,7 +9,7 @@ import warp as wp
 
 from simloupe.bench.peers import Baseline
 from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot
-from simloupe.scenes.nbody.parameters import ClassicDisk
+from simloupe.scenes.nbody.systems import ClassicDisk
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import fill
 from simloupe.scenes.raymarch.parameters import ClassicRaymarch
