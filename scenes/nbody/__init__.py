@@ -1,7 +1,7 @@
 """Bodies under gravity."""
 
 from simloupe.scenes.nbody import systems
-from simloupe.scenes.nbody.parameters import NbodyParameters
+from simloupe.scenes.nbody.parameters import ClassicDisk, NbodyParameters
 from simloupe.scenes.scene import Model
 
 _CLASSES = (f"{__name__}.simulation:NbodySimulation", f"{__name__}.oracle:NbodyOracle")
@@ -14,6 +14,6 @@ _NAMED: dict[str, type[NbodyParameters]] = {
 }
 MODELS = (
     Model("nbody", False, systems.Galaxy, *_CLASSES),
-    Model("nbody", True, systems.ClassicDisk, *_CLASSES, f"{__name__}.workloads:classic"),
+    Model("nbody", True, ClassicDisk, *_CLASSES, f"{__name__}.workloads:classic"),
     *(Model("nbody", False, one, *_CLASSES, f"{__name__}.workloads:workloads", name) for name, one in _NAMED.items()),
 )
