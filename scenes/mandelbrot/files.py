@@ -12,7 +12,7 @@ import tomli_w
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.formats import Imported
-from simloupe.scenes.mandelbrot.parameters import Mandelbrot, decimal_place
+from simloupe.scenes.mandelbrot.parameters import MAX_ITERATIONS, Mandelbrot, decimal_place
 from simloupe.scenes.scene import flattened
 
 if TYPE_CHECKING:
@@ -132,8 +132,13 @@ def _imported(location: dict[str, Any], settings: Mapping[str, Any], notes: list
             f"Its centre has {digits:,} decimal places, and a zoom of {location['zoom']} needs about {needed:,}. "
             f"It has been cut short: copy it again in full, or see what is left with --set zoom=1e{digits}."
         )
-    if location.get("iterations", 0) > 1 << 62:  # pydantic would write out all of its digits
-        raise InputError(f"{location['iterations']} iterations cannot be used. Give at most 16,777,216.")
+    if "iterations" in settings:
+        location.pop("iterations", None)
+    elif not 1 <= location.get("iterations", 1) <= MAX_ITERATIONS:
+        raise InputError(
+            f"It asks for {location['iterations']} iterations. Counts are float32, so the limit is from 1 to "
+            f"{MAX_ITERATIONS:,}: choose one, as in --set iterations=1000000."
+        )
     return Imported({"kind": "mandelbrot", "look": _LOOK} | location, tuple(notes))
 
 

@@ -1,0 +1,123 @@
+"""Kalles Fraktaler's and Fraktaler 3's locations."""
+
+from decimal import Decimal
+
+import pytest
+
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.registry import open_scene
+
+RE, IM = "-0." + "7436" * 30, "1.318" + "2590" * 30 + "e-1"
+KFR = f"Re: {RE}\nIm: {IM}\nZoom: 2.50E0100\nIterations: 5000\n"
+FRAKTALER = f'[location]\nreal = "{RE}"\nimag = "{IM}"\nzoom = "2.5e100"\n[bailout]\niterations = 5000\n'
+
+
+def opened(tmp_path, name, content, **settings):
+    (path := tmp_path / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return open_scene(path, settings)
+
+
+@pytest.mark.parametrize(
+    ("name", "content"),
+    [
+        ("a.kfr", KFR),
+        ("a.KFR", "\ufeff" + KFR.replace("\n", "\r\n")),
+        ("a.kfr", "My dive\n\n" + KFR.lower().replace(": ", " = ").replace("5000", "5e3").rstrip()),
+        ("a.kfr", KFR.encode() + b"TextureFile: C:\\caf\xe9.jpg\nMultiColors: \nRotate: 0.000\nRatio: 360.000\n"),
+        ("a.f3.toml", FRAKTALER),
+        ("a.toml", FRAKTALER + '[[formula]]\npower = 2\nabs_x = false\n[[formula]]\nopcodes = "sqr add"\n'),
+        (
+            "a.toml",
+            f'program = "fraktaler-3"\nversion = "3"\nlocation.real = """\n{RE[:60]}\\\n{RE[60:]}\n"""\n'
+            f"location.imag = {IM}\nlocation.zoom = 2.5e100\nbailout.iterations = 5_000\n",
+        ),
+    ],
+    ids=range(7),
+)
+def test_a_location_keeps_its_digits_however_it_was_saved(tmp_path, name, content):
+    scene = opened(tmp_path, name, content)
+    view = scene.parameters
+    assert view.centre == (Decimal(RE), Decimal(IM))
+    assert (view.decimal_zoom(0), view.iterations, view.frames, scene.notes) == (Decimal("2.5e100"), 5000, 1, ())
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "right", "down"),
+    [
+        ("a.kfr", KFR, 1, 1j),
+        ("a.kfr", KFR + "ImagPointsUp: 1", 1, -1j),
+        ("a.kfr", KFR + "RotateAngle: 450", 1j, -1),
+        ("a.kfr", KFR + "RotateAngle: 90\nImagPointsUp: 1", -1j, -1),
+        ("a.toml", FRAKTALER, 1, -1j),
+        ("a.toml", FRAKTALER + "[transform]\nreflect = true", 1, 1j),
+        ("a.toml", FRAKTALER + "[transform]\nrotate = 90", 1j, 1),
+    ],
+    ids=range(7),
+)
+def test_each_program_has_its_own_axes(tmp_path, name, content, right, down):
+    assert opened(tmp_path, name, content).parameters.axes() == pytest.approx((right, down))
+
+
+def test_fraktalers_defaults_and_a_zoom_that_ends_at_the_location(tmp_path):
+    home = opened(tmp_path, "a.toml", 'program = "fraktaler-3"').parameters
+    assert (home.centre, home.zoom_at(0), home.iterations) == ((0, 0), 1, 1024)
+    zoom = opened(tmp_path, "a.kfr", KFR, frames=3).parameters
+    assert [zoom.zoom_at(index) for index in range(3)] == pytest.approx([1.4, 3.5e100**0.5, 2.5e100])
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "named"),
+    [
+        ("a.kfr", KFR + "StretchAmount: 0.5", "StretchAmount"),
+        ("a.kfr", KFR + "Ratio: 200\nRotate: 1.5", "Rotate, Ratio"),
+        ("a.kfr", KFR + "Colors: 0,0,0,255,255,255,", "Colors"),
+        ("a.toml", FRAKTALER + "[transform]\nstretch_amount = 50\nexponential_map = false", ": transform.stretch_amount."),
+    ],
+    ids=range(4),
+)
+def test_an_ignored_setting_is_named(tmp_path, name, content, named):
+    (note,) = opened(tmp_path, name, content).notes
+    assert named in note
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "message"),
+    [
+        ("a.kfr", "Power: 2\nFractalType: 1\nUseHybridFormula: 1", "Burning Ship"),
+        ("a.kfr", "Power: 3\nUseHybridFormula: 1", "power 3"),
+        ("a.kfr", KFR + "UseHybridFormula: 1", "hybrid"),
+        ("a.kfr", KFR + "SeedR: 0.1", "SeedR"),
+        ("a.kfr", "Re: 0\nZoom: 1", "no Im"),
+        ("a.kfr", KFR.encode("utf-16"), "UTF-8"),
+        ("a.kfr", KFR + "Re: 0", "Re twice"),
+        ("a.kfr", KFR.replace("-0.", "-0,"), "Re is '-0,7436"),
+        ("a.kfr", KFR.replace("5000", "20000000"), "16,777,216"),
+        ("a.kfr", KFR.replace("5000", "1e999999"), "16,777,216"),
+        ("a.kfr", KFR.replace("E0100", "E2000"), "124 decimal places.*2,000"),
+        ("a.toml", FRAKTALER + "[[formula]]\nabs_x = true\nabs_y = true", "Burning Ship"),
+        ("a.toml", FRAKTALER + "[[formula]]\n[[formula]]\npower = 4", "power 4"),
+        ("a.toml", FRAKTALER + '[[formula]]\nopcodes = "negy sqr add"', "negy sqr add"),
+        ("a.toml", FRAKTALER.replace("imag", "im"), "location.im is not"),
+    ],
+    ids=range(15),
+)
+def test_what_cannot_be_drawn_is_refused_by_name(tmp_path, name, content, message):
+    with pytest.raises(InputError, match=message):
+        opened(tmp_path, name, content)
+
+
+def test_a_round_centre_or_a_shallower_zoom_needs_no_more_digits(tmp_path):
+    assert opened(tmp_path, "a.kfr", "Re: 0\nIm: 1\nZoom: 1e2000").parameters.is_deep(0)
+    assert opened(tmp_path, "a.kfr", KFR.replace("E0100", "E2000"), zoom="1e99").parameters.zoom == "1e99"
+
+
+@pytest.mark.parametrize("suffix", [".kfr", ".toml"])
+@pytest.mark.parametrize("mirrored", [False, True])
+def test_a_saved_location_opens_as_the_same_view(tmp_path, cli, suffix, mirrored):
+    settings = {"re": "0." + "3" * 30, "zoom": "1e60", "rotation": 12.5, "mirrored": mirrored, "iterations": 77}
+    arguments = [f"--set={key}={value}" for key, value in settings.items()]
+    path = tmp_path / f"saved{suffix}"
+    assert cli("dump", "mandelbrot_abyss", "--frames=1", "--size=2x2", *arguments, "--save-state", path).status == 0
+    before, after = open_scene("mandelbrot_abyss", settings).parameters, open_scene(path).parameters
+    assert (after.centre, after.deepest, after.axes()) == (before.centre, before.deepest, before.axes())
+    assert after.iterations == 77
