@@ -34,7 +34,7 @@ class FrameMaker:
         self._shown = pictures.channel or scene.parameters.picture_channel
         self._painter = Painter(pictures.size_for(scene), pictures.supersample) if pictures.wanted else None
         if job.checked_scene == job.pictured_scene:
-            channels = [job.channel] * bool(job.directory) + [self._shown] * pictures.wanted
+            channels = [job.channel] * bool(job.directory) + [self._shown] * pictures.wanted or [job.channel]
             self.simulation = self._pictured = job.checked_scene.simulation(job.tier, channels)
         else:
             self.simulation = scene.simulation(job.tier, [job.channel])

@@ -1,7 +1,6 @@
 """Mandelbrot frames on the device."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from time import perf_counter
 from typing import Any, TypeVar
 
 import numpy as np
@@ -17,17 +16,14 @@ from simloupe.scenes.mandelbrot.limits import fitting_limit
 from simloupe.scenes.mandelbrot.minibrot import visit_minibrot
 from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot, Grid, Mandelbrot, MandelbrotParameters
 from simloupe.scenes.mandelbrot.reference import PRECISIONS, Reference, offsets, orbit_for
+from simloupe.scenes.mandelbrot.slicer import Launch, Slicer
 from simloupe.scenes.oracle import Evidence, Numbers
 from simloupe.scenes.simulation import Film, PictureSimulation, device_palette
 from simloupe.scenes.tools import Effect, Use
 
 M = TypeVar("M", bound=MandelbrotParameters)
-Launch = Callable[[int, int], None]  # computes a range of a frame's cells
 _GLOW_PIXELS = 6.0
 _CELLS_TO_FIT_THE_LIMIT = 4096
-_SECONDS_FOR_A_SLICE = 0.05
-_CELLS_TO_FILL_A_CARD = 1 << 19
-_FEWEST_CPU_SLICES = 32  # the cells to come may cost far more than those that were timed
 
 
 def _numbers(grid: Grid) -> list[float]:
@@ -101,6 +97,7 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
     def __init__(self, parameters: Mandelbrot, tier: str, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
         self._reference: Reference | None = None
+        self._slicer = Slicer()
         self.skipping = True  # off for a baseline
 
     def is_perturbed(self, index: int) -> bool:
@@ -120,7 +117,7 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         else:
             grid = scene.grid(index)
             launch = self._direct(grid, grid.double or (self.tier == "fast" and scene.outgrows_float32(index)), hole)
-        yield from self._in_slices(launch, count)
+        yield from self._slicer.run(launch, count, scene.iterations)
 
     def _perturbed(self, index: int, hole: int) -> Generator[None, None, Launch]:
         scene, precision, orbit = self.parameters, PRECISIONS[self.tier], orbit_for(self.parameters)
@@ -143,23 +140,6 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
 
     def _report(self, activity: str) -> None:
         self.activity = activity
-
-    def _in_slices(self, launch: Launch, count: int) -> Iterator[None]:
-        """The limit says little of a cell's cost, so slices start from the worst case and then go by the clock."""
-        running = device.current()
-        _, least = next(running.slices(count, self.parameters.iterations / 2))
-        least = max(least, _CELLS_TO_FILL_A_CARD) if running.is_cuda else least
-        most = count if running.is_cuda else max(count // _FEWEST_CPU_SLICES, least)
-        first, size = 0, least
-        while first < count:
-            began, end = perf_counter(), min(first + size, count)
-            launch(first, end)
-            if end < count:
-                device.synchronise()
-                growth = min(_SECONDS_FOR_A_SLICE / (perf_counter() - began), 4)
-                size = min(max(int(size * growth), least), most)
-            first = end
-            yield
 
     def diagnostics(self) -> dict[str, float]:
         assert self.index is not None

@@ -1,4 +1,4 @@
-"""What `bench` times: the counts of the classic frame 0, or of a scene's last frame."""
+"""What `bench` times: the counts of the classic frame 0, or of a scene's middle frame."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -28,7 +28,7 @@ def classic(scene: ClassicMandelbrot, tier: str) -> Iterator[Workload]:
 
 def location(scene: Mandelbrot, tier: str) -> Iterator[Workload]:
     """With the reference orbit in hand. The baseline is the same perturbation with no skipping."""
-    view = scene.changed(frames=1)
+    view = scene.changed(frames=1, zoom=str(scene.decimal_zoom(scene.frames // 2)))
     simulation = MandelbrotSimulation(view, tier, ["count"])
 
     def launch() -> None:

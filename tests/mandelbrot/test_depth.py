@@ -7,6 +7,7 @@ import pytest
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.mandelbrot import orbit, reference
+from simloupe.scenes.mandelbrot.simulation import MandelbrotSimulation
 from simloupe.scenes.oracle import Evidence
 from simloupe.scenes.registry import open_scene
 from simloupe.verify.sampling import sampled_cells
@@ -106,12 +107,21 @@ def test_a_long_orbit_reports_can_be_dropped_and_survives_new_views(monkeypatch)
     assert simulation.read("smooth").tobytes() == expected.tobytes()
 
 
-@pytest.mark.parametrize("zoom", ["10", "1e6", "1e30"])
-def test_the_inside_reaches_the_greatest_limit_by_finding_its_cycle(zoom):
-    scene = view(re="-0.12", im="0.74", zoom=zoom, iterations=2**24 if zoom != "1e30" else 9000, width=2, height=2)
-    simulation = computed(scene.with_settings({"zoom": max(Decimal(zoom), Decimal(50))}), 0)
+@pytest.mark.parametrize(("zoom", "limit"), [("50", 2**24), ("1e7", 2**24), ("1e30", 9000)])
+def test_the_inside_reaches_the_limit(zoom, limit):
+    scene = view(re="-0.12", im="0.74", zoom=zoom, iterations=limit, width=2, height=2)
+    simulation = computed(scene, 0)
     assert (simulation.read("count") == scene.parameters.iterations).all()
-    assert whole_verdict(scene.with_parameters(simulation.parameters), simulation).passed
+    assert whole_verdict(scene, simulation).passed
+
+
+@pytest.mark.parametrize("zoom", ["300", "1e9"])
+def test_float32_perturbation_passes_where_a_card_uses_it_for_float64(zoom, monkeypatch):
+    monkeypatch.setattr(MandelbrotSimulation, "is_perturbed", lambda *_: True)
+    scene = view(zoom=zoom, width=64, height=36, iterations=1200)
+    verdict = whole_verdict(scene, computed(scene, 0, "fast"))
+    assert verdict.passed, verdict.reason
+    assert verdict.excluded < 0.15 * verdict.checked
 
 
 def test_a_deep_check_keeps_to_its_budget():

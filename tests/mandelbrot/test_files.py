@@ -71,7 +71,11 @@ def test_fraktalers_defaults_and_a_zoom_that_ends_at_the_location(tmp_path):
         ("a.kfr", KFR + "StretchAmount: 0.5", "StretchAmount"),
         ("a.kfr", KFR + "Ratio: 200\nRotate: 1.5", "Rotate, Ratio"),
         ("a.kfr", KFR + "Colors: 0,0,0,255,255,255,", "Colors"),
-        ("a.toml", FRAKTALER + "[transform]\nstretch_amount = 50\nexponential_map = false", ": transform.stretch_amount."),
+        (
+            "a.toml",
+            FRAKTALER + "[transform]\nstretch_amount = 50\nexponential_map = false",
+            ": transform.stretch_amount.",
+        ),
     ],
     ids=range(4),
 )
