@@ -13,8 +13,8 @@ from simloupe.kernels.annotations import Static, Value, func, traced
 from simloupe.kernels.arithmetic import EXACT, FAST, held
 
 NOWHERE = 1e9
-# "breaks" is huge if the run is not one unbroken line. "slope" is negative if no corner in it can be a silhouette.
-NODE = ("x", "y", "ux", "uy", "length", "radius", "breaks", "slope")
+# "length" is negated if the run is not one unbroken line. "slope" is negative if no corner in it can be a silhouette.
+NODE = ("x", "y", "ux", "uy", "length", "radius", "slope", "first")
 # After the segment in the frame come the one before it, if they make such a corner, and its place for formulas.
 SEGMENT = (
     *("x", "y", "dx", "dy", "over_squared", "over_length", "before_x", "before_y"),
@@ -26,6 +26,11 @@ def _row(table: Any, names: tuple[str, ...], at: Value) -> SimpleNamespace:
     """Only the columns that are used get loaded."""
     first = held(at * len(names))
     return SimpleNamespace(**{name: ti.lang.impl.subscript(None, table, first + k) for k, name in enumerate(names)})
+
+
+@traced
+def _first_segment(nodes: Any, at: Value) -> Value:
+    return ti.cast(_row(nodes, NODE, at).first, ti.i32)
 
 
 @traced
@@ -48,7 +53,7 @@ def _seen_from(node: SimpleNamespace, x: Value, y: Value) -> tuple[Value, Value,
     """A point's place along a capsule's axis and across it, and its distance from the axis."""
     rx, ry = held(x - node.x), held(y - node.y)
     along, across = held(node.ux * rx + node.uy * ry), held(node.ux * ry - node.uy * rx)
-    beyond = held(ti.max(-along, along - node.length, 0.0))
+    beyond = held(ti.max(-along, along - ti.abs(node.length), 0.0))
     return along, across, held(FAST.sqrt(beyond * beyond + across * across))
 
 
@@ -57,7 +62,7 @@ def _distance_bounds(nodes: Any, at: Value, query: Any) -> tuple[Value, Value]:
     """An unbroken line from one end of the axis to the other passes within the radius of every point on it."""
     node = _row(nodes, NODE, at)
     distance = _seen_from(node, *query)[2]
-    return distance - node.radius, distance + node.radius + node.breaks
+    return distance - node.radius, ti.select(node.length > 0, distance + node.radius, NOWHERE)
 
 
 @traced
@@ -78,7 +83,7 @@ def _distance(segments: Any, at: Value, query: Any) -> Value:
 def _silhouette_bounds(nodes: Any, at: Value, query: Any) -> tuple[Value, Value]:
     node = _row(nodes, NODE, at)
     along, across, distance = _seen_from(node, *query)
-    farthest = ti.max(along, node.length - along) + node.radius
+    farthest = ti.max(along, ti.abs(node.length) - along) + node.radius
     edge_on = (node.slope >= 0) & (ti.abs(across) - node.radius <= node.slope * farthest)
     return ti.select(edge_on, distance - node.radius, NOWHERE), NOWHERE
 
@@ -97,8 +102,8 @@ def _ray_bounds(nodes: Any, at: Value, query: Any) -> tuple[Value, Value]:
     (x, y, dx, dy, after, _), node = query, _row(nodes, NODE, at)
     rx, ry = held(node.x - x), held(node.y - y)
     side, ahead = held(dx * ry - dy * rx), held(dx * rx + dy * ry)
-    far_side = held(side + node.length * (dx * node.uy - dy * node.ux))
-    far_ahead = held(ahead + node.length * (dx * node.ux + dy * node.uy))
+    far_side = held(side + ti.abs(node.length) * (dx * node.uy - dy * node.ux))
+    far_ahead = held(ahead + ti.abs(node.length) * (dx * node.ux + dy * node.uy))
     short = ti.max(ti.min(side, far_side), -ti.max(side, far_side), after - ti.max(ahead, far_ahead))
     return ti.select(short <= node.radius, ti.min(ahead, far_ahead) - node.radius, NOWHERE), NOWHERE
 
@@ -126,49 +131,55 @@ def _hit(segments: Static, at: Value, query: Static) -> Value:
     return distance
 
 
+@traced
+def _put_off(node: Value, trail: Value) -> tuple[Value, Value]:
+    """The latest sibling that was left for later, or 0, and its trail."""
+    up = held(ti.math.popcnt((trail & -trail) - 1) & 31)
+    return held(ti.select(trail > 0, (node >> up) ^ 1, 0)), held((trail >> up) ^ 1)
+
+
 @func
-def _least(bounds: Static, measure: Static, tree: Static, query: Static, limit: Value) -> Value:
-    """The least measure under `limit` and its segment, or `limit` and −1. Bits of `trail` stand in for a stack."""
+def _least(bounds: Static, measure: Static, tree: Static, query: Static, limit: Value, holder: Value) -> Value:
+    """The least measure and its segment, or else `limit` and its holder. Bits of `trail` stand in for a stack."""
     nodes, segments, first_node, leaves, first_segment, count = ti.static(tree)
-    best, found, reach = limit, -1, limit
+    best, found, reach = limit, holder, limit
     node, trail = ti.min(count, 1), 0
     while node > 0:
-        descending = False
-        if 2 * node < leaves:
+        while (node > 0) & (2 * node < leaves):  # a loop of its own, so that a card's threads reach leaves together
             left, left_at_most = bounds(nodes, first_node + 2 * node, query)
             right, right_at_most = bounds(nodes, first_node + 2 * node + 1, query)
             reach = ti.min(reach, left_at_most, right_at_most)
             descending = ti.min(left, right) <= reach
-            if descending:
-                node = 2 * node + ti.select(right < left, 1, 0)
-                trail = 2 * trail + ti.select(ti.max(left, right) <= reach, 1, 0)
-        else:
+            other, rest = _put_off(node, trail)
+            node = ti.select(descending, 2 * node + ti.select(right < left, 1, 0), other)
+            trail = ti.select(descending, 2 * trail + ti.select(ti.max(left, right) <= reach, 1, 0), rest)
+        if node > 0:
+            first = _first_segment(nodes, first_node + node)
             for child in range(2):
-                at = first_segment + ti.min(2 * node + child - leaves, count - 1)
+                at = first_segment + ti.min(first + child, count - 1)
                 measured = measure(segments, at, query)
                 if (measured < best) | ((measured == best) & (at < found)):
                     best, found = measured, at
             reach = ti.min(reach, best)
-        if not descending:
-            up = ti.math.popcnt((trail & -trail) - 1) & 31
-            node = ti.select(trail > 0, (node >> up) ^ 1, 0)
-            trail = (trail >> up) ^ 1
+            node, trail = _put_off(node, trail)
     return best, found
 
 
 @traced
-def closest(tree: Any, x: Value, y: Value) -> Value:
-    """Each tree is its nodes and segments, and the four numbers that place it among them."""
-    return _least(_distance_bounds, _distance, tree, (x, y), 0.5 * NOWHERE)
+def closest(tree: Any, x: Value, y: Value, guess: Value) -> Value:
+    """A tree is its nodes and segments, and four numbers that place it among them. A good guess halves the work."""
+    _, segments, *_, count = tree
+    limit = ti.select(count > 0, _distance(segments, ti.max(guess, 0), (x, y)), NOWHERE)
+    return _least(_distance_bounds, _distance, tree, (x, y), limit, ti.select(count > 0, guess, -1))
 
 
 @traced
 def silhouette(tree: Any, x: Value, y: Value, limit: Value) -> Value:
     """The nearest corner at which the boundary turns out of sight."""
-    return _least(_silhouette_bounds, _silhouette, tree, (x, y), limit)
+    return _least(_silhouette_bounds, _silhouette, tree, (x, y), limit, -1)
 
 
 @traced
 def first_hit(tree: Any, ray: Any, limit: Value) -> Value:
     """A ray is x, y, a unit direction, the distance that a hit must exceed, and whether entering the domain counts."""
-    return _least(_ray_bounds, _hit, tree, ray, limit)
+    return _least(_ray_bounds, _hit, tree, ray, limit, -1)

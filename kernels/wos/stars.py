@@ -186,9 +186,10 @@ def walks(
         walls = ti.static((nodes, segments, leaves, wall_leaves, count, wall_count))
         sums = ti.Vector([ti.select(done > 0, earlier[k * stride + start], 0) for k in ti.static(range(len(TOTALS)))])
         x, y, normal_x, normal_y = starts[start], starts[stride + start], 0.0, 0.0
-        walk, step, value, weight = done, 0, 0.0, 1.0
+        walk, step, value, weight, guess, first_guess = done, 0, 0.0, 1.0, 0, 0
         while walk < done + more:  # one loop over all the walks' steps, so that no thread waits for another's walk
-            distance, nearest = closest(shores, x, y)
+            distance, nearest = closest(shores, x, y, guess)
+            guess, first_guess = nearest, ti.select(step == 0, nearest, first_guess)
             arrived, escaped = (distance <= shell) | (weight == 0), ti.max(ti.abs(x), ti.abs(y)) > 1.001
             if arrived | escaped | (step >= cap):
                 if (weight != 0) & (nearest >= 0):
@@ -198,7 +199,7 @@ def walks(
                 capped = ti.select(arrived | escaped, 0, 1)
                 sums += ti.Vector([wide, wide * wide, step, capped, ti.select(escaped, 1, 0)], ti.f64)
                 x, y, normal_x, normal_y = starts[start], starts[stride + start], 0.0, 0.0
-                walk, step, value, weight = walk + 1, 0, 0.0, 1.0
+                walk, step, value, weight, guess = walk + 1, 0, 0.0, 1.0, first_guess
                 continue
             words = philox((2 * step, walk, names[start], stream), (seed_low, seed_high))
             dx, dy = _direction(words[0])
@@ -263,6 +264,8 @@ def clearances(
     ti.loop_config(block_dim=64)
     for start in range(stride):
         x, y = starts[start], starts[stride + start]
-        to_shore, _shore = closest((nodes, segments, 0, leaves, 0, count), x, y)
-        to_wall, _wall = closest((nodes, segments, leaves, wall_leaves, count, wall_count), x, y)
+        to_shore, _shore = closest((nodes, segments, 0, leaves, 0, count), x, y, 0)
+        to_wall, _wall = closest(
+            (nodes, segments, leaves, wall_leaves, count, wall_count), x, y, ti.select(wall_count > 0, count, 0)
+        )
         out[start] = ti.min(to_shore, to_wall)

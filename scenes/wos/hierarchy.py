@@ -7,11 +7,11 @@ proportion. So a query opens a node or two on each level, however finely the cur
 import numpy as np
 
 from simloupe.kernels.wos.queries import NODE, NOWHERE, SEGMENT
-from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.boundary import Boundary
-from simloupe.scenes.wos.loops import cross, dot
+from simloupe.scenes.wos.loops import cross, dot, runs
 
-_SLACK = 2e-6  # far more than float32 can get a distance wrong by, so that no rounding prunes the answer
+_SLACK = 1.5e-6  # more than float32 can get a distance wrong by, so that no rounding prunes the answer
 
 
 def segment_table(boundary: Boundary) -> Numbers:
@@ -30,40 +30,64 @@ def trees(boundary: Boundary) -> tuple[Numbers, int, int, int, int]:
         _nodes(boundary.starts[among], boundary.ends[among], boundary.corners[among])
         for among in (slice(split), slice(split, None))
     )
-    return np.concatenate([first, second]).astype(np.float32), len(first), split, len(second), boundary.count - split
+    return np.concatenate([first, second]), len(first), split, len(second), boundary.count - split
 
 
 def _nodes(starts: Numbers, ends: Numbers, corners: Numbers) -> Numbers:
-    """Node k has children 2k and 2k + 1, and those past the last node are segments. Spare nodes are nowhere."""
-    count = len(starts)
-    leaves = max(1 << (count - 1).bit_length(), 2)
-    nodes = np.zeros((leaves, len(NODE)))
-    nodes[:, NODE.index("radius")], nodes[:, NODE.index("breaks")] = -NOWHERE, 4 * NOWHERE
-    broken = np.append(False, (starts[1:] != ends[:-1]).any(axis=1))
-    for level in range(1, leaves.bit_length() - 1 if count else 0):
-        span = leaves >> level
-        members = np.minimum(np.arange(-(-count // span) * span), count - 1).reshape(-1, span)
-        capsules = _capsules(starts[members], ends[members], corners[members], broken[members[:, 1:]].max(axis=1))
-        nodes[1 << level :][: len(members)] = capsules
+    """Node k has children 2k and 2k + 1, and those past the last node are leaves. Empty nodes are nowhere."""
+    lines = np.cumsum(np.append(False, (starts[1:] != ends[:-1]).any(axis=1)))[: len(starts)]
+    slots = _slots(np.bincount(lines))
+    leaves = 1 << int(slots.max(initial=1)).bit_length()
+    nodes = np.zeros((leaves, len(NODE)), np.float32)
+    nodes[:, NODE.index("length")], nodes[:, NODE.index("radius")] = -1, -NOWHERE
+    for level in range(1, leaves.bit_length() - 1 if len(starts) else 0):
+        owners = (leaves + slots) // (leaves >> level)
+        firsts = np.flatnonzero(np.diff(owners, prepend=0))
+        nodes[owners[firsts]] = _capsules(np.stack([starts, ends]), corners, firsts, lines)
     return nodes
 
 
-def _capsules(starts: Numbers, ends: Numbers, corners: Numbers, broken: Numbers) -> Numbers:
-    points, rows = np.concatenate([starts, ends], axis=1), np.arange(len(starts))
+def _slots(lengths: Cells) -> Cells:
+    """Each segment's leaf. An unbroken line gets a subtree of its own, or nodes would bridge it to the next."""
+    firsts, free = [], 0
+    for length in lengths.tolist():
+        room = 1 << (length - 1).bit_length()
+        firsts.append(-(-free // room) * room)
+        free = firsts[-1] + room
+    return runs(np.array(firsts, int), lengths)[1]
 
-    def farthest(origin: Numbers) -> Numbers:
-        found: Numbers = points[rows, dot(points - origin[:, None], points - origin[:, None]).argmax(axis=1)]
+
+def _capsules(tips: Numbers, corners: Numbers, firsts: Cells, lines: Cells) -> Numbers:
+    """One for each run of segments, along two of its vertices that are far apart."""
+    counts = np.diff(firsts, append=len(lines))
+
+    def spread(of_runs: Numbers) -> Numbers:
+        return np.repeat(of_runs, counts, axis=0)
+
+    def greatest(of_segments: Numbers) -> Numbers:
+        return np.maximum.reduceat(of_segments, firsts)
+
+    def farthest(origins: Numbers) -> Numbers:
+        ways = tips - spread(origins)
+        squares = dot(ways, ways)
+        most = squares.max(axis=0)
+        at = greatest(np.where(most == spread(greatest(most)), np.arange(len(most)), 0))
+        found: Numbers = tips[squares[:, at].argmax(axis=0), at]
         return found
 
-    first = farthest(points[:, 0])
+    first = farthest(tips[0, firsts])
     axis = farthest(first) - first
     length = np.sqrt(dot(axis, axis))
-    unit = (axis / length[:, None])[:, None]
-    along, across = dot(unit, points - first[:, None]), cross(unit, points - first[:, None])
-    radius = np.hypot(along - np.clip(along, 0, length[:, None]), across).max(axis=1) + _SLACK
+    unit, ways = spread(axis / length[:, None]), tips - spread(first)
+    beyond = dot(unit, ways) - np.clip(dot(unit, ways), 0, spread(length))
+    radius = np.sqrt(greatest((beyond**2 + cross(unit, ways) ** 2).max(axis=0))) + _SLACK
     # A corner is a silhouette only from directions between its two segments'. This is the steepest of those.
-    with np.errstate(all="ignore"):
-        slopes = [np.abs(cross(unit, side) / dot(unit, side)) for side in (corners, ends - starts)]
-    folded = dot(unit, corners) * dot(unit, ends - starts) <= 0
-    steepest = np.where(corners.any(axis=2), np.where(folded, NOWHERE, np.fmin(np.fmax(*slopes), NOWHERE)), -1)
-    return np.column_stack([first, unit[:, 0], length, radius, broken * NOWHERE, steepest.max(axis=1) * 1.001])
+    steepest, bent = np.full(len(lines), -1.0), np.flatnonzero(corners.any(axis=1))
+    sides = np.stack([corners[bent], tips[1, bent] - tips[0, bent]])
+    ahead, aside = dot(unit[bent], sides), np.abs(cross(unit[bent], sides))
+    slopes = (aside / np.maximum(np.abs(ahead), aside / NOWHERE)).max(axis=0)
+    steepest[bent] = np.where(ahead[0] * ahead[1] > 0, 1.001 * slopes, NOWHERE)
+    unbroken = lines[firsts] == lines[firsts + counts - 1]
+    return np.column_stack(
+        [first, unit[firsts], np.where(unbroken, length, -length), radius, greatest(steepest), firsts]
+    )

@@ -104,11 +104,11 @@ class ProblemOracle(Oracle[Problem]):
         error, (total, squares, _) = (values - truth)[usable], context["earlier"][:, usable]
         variance = np.maximum(squares - total * total / earlier, 0) / ((earlier - 1) * context["walks"])
         # A walk that stops short of the boundary is biased by about as much as the solution changes over epsilon.
-        shell = scene.epsilon * outline.size
+        shell = (scene.epsilon + scene.curve_tolerance) * outline.size
         slopes = np.hypot(*(known(*(places + step[:, None])) - truth for step in shell * np.eye(2)))[usable]
         bias = 2 * float(np.nan_to_num(slopes).max()) + 1e-6 * float(np.abs(truth[usable]).max())
         typical = math.sqrt(variance.mean()) + 1e-30
-        # As few cells as this carry the noise; and under the cache, neighbours count as one.
+        # The noise may lie in only a few of the cells.
         carriers = variance.sum() ** 2 / (np.square(variance).sum() + 1e-300)
         return [
             Law(

@@ -1,11 +1,13 @@
 """Outlines from SVG: every visible shape's edge, in the units of the drawing's view box."""
 
+import io
 import math
 from collections.abc import Iterator
+from functools import cache
 from itertools import pairwise
 from pathlib import Path
 from typing import Any
-from xml.etree.ElementTree import ParseError
+from xml.etree import ElementTree
 
 import numpy as np
 import svgelements as svg
@@ -17,7 +19,8 @@ from simloupe.scenes.wos.loops import Drawing, check_count, extent, joined
 
 _WIDEST_GAP = 1e-3  # of the size: minified paths end where they began only as nearly as their few digits allow
 _DIGITS = 11  # kept of a coordinate, so that transforms' rounding leaves x = 1 at exactly 1
-_NEVER_DRAWN = ("mask", "marker")  # of which the parser knows nothing
+_ONLY_BY_REFERENCE = ("mask", "marker", "symbol")  # which the parser would draw where they are defined
+_MAX_ELEMENTS = 100_000
 _Piece = tuple[Any, Numbers]  # a piece of a path, and the 3 × 2 matrix that places it
 
 
@@ -25,9 +28,11 @@ def read(path: Path, tolerance: float) -> Drawing:
     """`tolerance` is how far a curve's chords may stray from it, as a share of the drawing's size."""
     try:
         elements, to_view_box = _parsed(path)
-        strokes = [stroke for one in elements if isinstance(one, svg.Shape) for stroke in _strokes(one, to_view_box)]
+        shapes = [one for one in elements if isinstance(one, svg.Shape)]
+        painted = list(filter(_painted, shapes)) or shapes  # icons often hold a blank square, to fix their size
+        strokes = [stroke for shape in painted for stroke in _strokes(shape, to_view_box)]
         size = extent([_points(piece, 8) for stroke in strokes for piece in stroke])
-    except ParseError as error:
+    except ElementTree.ParseError as error:
         raise InputError(f"It is not well-formed SVG: {error}. Save it again as plain SVG.") from None
     except (ValueError, TypeError, AttributeError, IndexError, ArithmeticError, RecursionError) as error:
         if isinstance(error, InputError):
@@ -39,26 +44,52 @@ def read(path: Path, tolerance: float) -> Drawing:
     check_count(sum(map(sum, counts)))
     decimals = _DIGITS - math.ceil(math.log10(size))
     lines = [np.concatenate(list(map(_points, *both))).round(decimals) for both in zip(strokes, counts, strict=True)]
-    return Drawing(joined(lines, _WIDEST_GAP), _notes(elements))
+    return Drawing(joined(lines, _WIDEST_GAP), _notes(elements, len(painted) < len(shapes)))
 
 
 def _parsed(path: Path) -> tuple[list[Any], Any]:
-    document = svg.SVG.parse(str(path), reify=False, on_error="raise")
-    if not isinstance(document, svg.SVG):
+    root = ElementTree.parse(path).getroot()
+    if _tag(root) != "svg":
         raise InputError("It has no <svg> element. Save it again as plain SVG.")
-    elements = list(document.elements())
-    hidden = [one.values["attributes"].get("tag") in _NEVER_DRAWN for one in elements]
-    if any(hidden):
-        raise InputError("It has a mask or a marker, whose shapes are not outlines. Remove them.")
-    visible = [one for one in elements if one.values.get("visibility") not in ("hidden", "collapse")]
+    _check_links(root)
+    for parent, at, child in [(one, *placed) for one in root.iter() for placed in enumerate(one)]:
+        if _tag(child) in _ONLY_BY_REFERENCE:
+            parent[at] = ElementTree.Element(child.tag.replace(_tag(child), "defs"))
+            parent[at].append(child)
+    document = svg.SVG.parse(io.BytesIO(ElementTree.tostring(root)), reify=False, on_error="raise")
+    visible = [one for one in document.elements() if one.values.get("visibility") not in ("hidden", "collapse")]
     return visible, ~svg.Matrix(document.viewbox_transform)
 
 
-def _notes(elements: list[Any]) -> tuple[str, ...]:
+def _tag(element: ElementTree.Element) -> str:
+    return element.tag.rpartition("}")[2]
+
+
+def _check_links(root: ElementTree.Element) -> None:
+    named = {one.get("id"): one for one in root.iter()}
+
+    @cache
+    def copies(element: ElementTree.Element) -> int:
+        links = [link[1:] for name, link in element.items() if name.endswith("href") and _tag(element) == "use"]
+        used = [named[link] for link in links if link in named]
+        if any(_tag(one) == "symbol" and "viewBox" in one.attrib for one in used):
+            raise InputError("It uses a symbol with a view box of its own. Unlink the copies of that symbol.")
+        return 1 + sum(map(copies, [*element, *used]))
+
+    if copies(root) > _MAX_ELEMENTS:
+        raise InputError(f"With its copies it has over {_MAX_ELEMENTS:,} elements. Simplify it.")
+
+
+def _painted(shape: Any) -> bool:
+    return any(paint is not None and paint.value is not None for paint in (shape.fill, shape.stroke))
+
+
+def _notes(elements: list[Any], any_blank: bool) -> tuple[str, ...]:
     found = {
         "Text is left out. Convert it to paths to use it.": any(isinstance(one, svg.Text) for one in elements),
         "Embedded images are left out.": any(isinstance(one, svg.Image) for one in elements),
-        "Clipping is ignored: shapes are taken whole.": any("clip-path" in one.values for one in elements),
+        "Shapes with neither fill nor stroke are left out.": any_blank,
+        "Clips and masks are ignored.": any({"clip-path", "mask"} & one.values.keys() for one in elements),
     }
     return tuple(note for note, applies in found.items() if applies)
 

@@ -97,8 +97,8 @@ class Walker:
         self._numbers = DeviceArray.of(np.array(numbers, np.float32))
         self._work = _WORK_IN_A_WALK[boundary.mixed]
         centre = boundary.outline.centre - boundary.origin
-        rules = (problem.shell, problem.screening, problem.widest, problem.cap, *problem.key)
-        self._settings = (*self._sizes, boundary.outline.unit, *centre.tolist(), *rules)
+        limits = (problem.shell, problem.screening, problem.widest, problem.cap, *problem.key)
+        self._settings = (*self._sizes, boundary.outline.unit, *centre.tolist(), *limits)
         self._switches = boundary.mixed, problem.absorption > 0
 
     def walk(

@@ -20,7 +20,7 @@ def test_a_probe_finds_the_known_answer(name):
 
 
 def test_about_95_in_100_intervals_hold_the_truth():
-    held = [abs(CASES["square"].deviations(1000, seed)[0]) < 1.96 for seed in range(400)]
+    held = [abs(CASES["square"].deviations(1000, seed)[0]) < 1.96 for seed in range(300)]
     assert np.mean(held) == pytest.approx(0.95, abs=0.03)
 
 

@@ -46,6 +46,10 @@ def area(scene):
         ("a.poly", FRAME_POLY + "1\n1 1.5 1.5\n"),
         ("a.poly", "# a frame\n\n" + FRAME_POLY.replace("1 0 0\n", "1 0 0 7.5 1  # marked\n") + "1\n1 1.5 1.5\n0\n"),
         ("a.svg", svg('<path d="M0 0H4V4H0zM1 1h1v1h-1z"/>')),
+        ("a.svg", svg('<path fill="none" d="M0 0H4V4H0zM1 1h1v1h-1z"/>')),
+        ("a.svg", svg('<path fill="none" d="M-1-1H9V9H-1z"/><path d="M0 0H4V4H0zM1 1h1v1h-1z"/>')),
+        ("a.svg", svg('<mask><circle r="1"/></mask><path fill="url(#g)" d="M0 0H4V4H0zM1 1h1v1h-1z"/>')),
+        ("a.svg", svg('<symbol id="s"><path d="M0 1H4V5H0zM1 2h1v1h-1z"/></symbol><use href="#s" y="-1"/>')),
         (
             "a.svg",
             svg(
@@ -78,7 +82,7 @@ def area(scene):
         (
             "a.svg",
             svg(
-                '<path d="M0 0H4V4H0zM1 1h1v1h-1z"/><rect fill="none" width="4" height="4"/>'
+                '<path d="M0 0H4V4H0zM1 1h1v1h-1z"/><rect fill="none" stroke="red" width="4" height="4"/>'
                 '<circle r="3" style="display:none"/>'
             ),
         ),
@@ -145,6 +149,7 @@ def test_what_an_importer_leaves_out_or_assumes_is_told(tmp_path):
         ("a.svg", "<svg><path", "not well-formed"),
         ("a.svg", "<html/>", "no <svg>"),
         ("a.svg", svg(""), "no outline"),
+        ("a.svg", svg("".join(f'<g id="g{k + 1}">' + f'<use href="#g{k}"/>' * 9 + "</g>" for k in range(9))), "copies"),
         ("a.svg", svg('<path d="M0 0H4V4L0"/>'), "cannot be understood"),
         ("a.svg", svg('<g id="a"><use href="#a"/></g>'), "cannot be understood"),
         (

@@ -199,3 +199,12 @@ def test_tools_draw_loops_and_give_them_conditions():
 )
 def test_an_answer_has_the_digits_that_its_error_allows(mean, stderr, text):
     assert with_error_bar(mean, stderr) == text
+
+
+def test_a_run_does_not_outlive_a_change_to_its_file(tmp_path):
+    (path := tmp_path / "plate.obj").write_text("v 0 0 0\nv 1 0 0\nv 1 1 0\nl 1 2 3 1\n")
+    scene = open_scene(path)
+    simulation = scene.simulation("exact", ["value"])
+    assert simulation.adopt(scene.parameters)
+    path.write_text("v 0 0 0\nv 2.5 0 0\nv 1 1 0\nl 1 2 3 1\n")
+    assert not simulation.adopt(scene.parameters)
