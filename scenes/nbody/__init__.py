@@ -1,6 +1,8 @@
 """Bodies under gravity."""
 
+from simloupe.scenes.formats import ANY_SUFFIX, FileFormat
 from simloupe.scenes.nbody import systems
+from simloupe.scenes.nbody.imported import FromFile
 from simloupe.scenes.nbody.parameters import ClassicDisk, NbodyParameters
 from simloupe.scenes.scene import Model
 
@@ -11,9 +13,16 @@ _NAMED: dict[str, type[NbodyParameters]] = {
     "collision": systems.Collision,
     "figure_eight": systems.FigureEight,
     "planets": systems.Planets,
+    "file": FromFile,
 }
 MODELS = (
     Model("nbody", False, systems.Galaxy, *_CLASSES),
     Model("nbody", True, ClassicDisk, *_CLASSES, f"{__name__}.workloads:classic"),
     *(Model("nbody", False, one, *_CLASSES, f"{__name__}.workloads:workloads", name) for name, one in _NAMED.items()),
+)
+_READ = f"{__name__}.imported:read"
+FORMATS = (
+    FileFormat("Bodies as CSV", (".csv",), _READ, f"{__name__}.savers:write_csv"),
+    FileFormat("GADGET HDF5", (".hdf5", ".h5"), _READ, f"{__name__}.savers:write_hdf5"),
+    FileFormat("Bodies as text, NumPy or TIPSY", (".txt", ".dat", ".tsv", ".npy", ".tipsy", ".std", ANY_SUFFIX), _READ),
 )

@@ -165,6 +165,10 @@ class NbodySimulation(Simulation[NbodyParameters]):
         bodies = self.parameters.bodies
         return self.values.read(count * bodies, first * bodies).reshape(count, bodies)
 
+    def motion(self) -> tuple[Numbers, Numbers]:
+        """Positions and velocities, with every digit."""
+        return self.planes(direct.POSITION), self.planes(direct.VELOCITY)
+
     @cached_property
     def _own_energy(self) -> float:
         """The depths include each body's pull on itself."""

@@ -1,0 +1,107 @@
+"""A scene whose bodies come from the user's file."""
+
+from collections.abc import Mapping
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any
+
+from pydantic import model_validator
+
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.formats import Imported
+from simloupe.scenes.nbody import scales, snapshots, tables
+from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision
+from simloupe.scenes.nbody.particles import Particles
+from simloupe.scenes.parameters import Camera, file_digest, parameter
+
+_HDF5, _NPY = b"\x89HDF\r\n\x1a\n", b"\x93NUMPY"
+_OLD_GADGET = (b"\0\1\0\0", b"\0\0\1\0", b"\x08\0\0\0HEAD", b"\0\0\0\x08HEAD")
+_default = NbodyParameters.redefault
+
+
+def particles_in(path: str, columns: str) -> Particles:
+    return _read(Path(path), file_digest(path), columns.strip())
+
+
+@lru_cache(maxsize=1)
+def _read(path: Path, _digest: str, columns: str) -> Particles:
+    """A file is known by how it starts: these formats have no suffixes that everyone keeps to."""
+    with path.open("rb") as file:
+        start = file.read(512)
+    tipsy = snapshots.tipsy_header(start)
+    if columns and (tipsy or start.startswith(_HDF5)):
+        raise InputError("`columns` is for tables, and this is a snapshot. Leave it out.")
+    if start.startswith(_HDF5):
+        return snapshots.read_gadget(path)
+    if start.startswith(_NPY):
+        return snapshots.read_npy(path, columns)
+    if tipsy:
+        return snapshots.read_tipsy(path, *tipsy)
+    if start.startswith(_OLD_GADGET):
+        raise InputError("It looks like GADGET's old binary format. Write the snapshot as HDF5 (SnapFormat 3).")
+    return tables.read_table(path, columns)
+
+
+def _number(value: Any) -> float | None:
+    """None for what is not a usable size: the parameter itself will say why."""
+    with suppress(TypeError, ValueError):
+        if 0 <= float(value) <= 1e30:
+            return float(value)
+    return None
+
+
+class FromFile(NbodyParameters):
+    """A default of None is taken from the file, or chosen to suit its bodies."""
+
+    attached = ("file",)
+
+    frames: int = _default("frames", 600)
+    bodies: int = _default("bodies", None)
+    G: float = _default("G", None)
+    softening: float = _default("softening", None)
+    dt: float = _default("dt", None)
+    substeps: int = _default("substeps", None)
+    precision: Precision = _default("precision", None)
+    trail: int = _default("trail", None)
+    up: Axis = _default("up", None)
+    camera: Camera = Camera(position=(0.0, 2.9, 2.4), target=(0.0, -0.1, 0.0))
+    file: str = parameter("", "A table of bodies, or a GADGET HDF5 or TIPSY snapshot.")
+    columns: str = parameter("", 'What a table\'s columns are, such as "skip m x y z vx vy vz". It overrides a header.')
+
+    @model_validator(mode="before")
+    @classmethod
+    def _complete(cls, values: dict[str, Any]) -> dict[str, Any]:
+        given = {key: value for key, value in values.items() if value is not None}
+        if not given.get("file"):
+            raise InputError('There is no file of bodies. Name one, as in file = "bodies.csv".')
+        given["columns"] = _as_text(given.get("columns", ""))
+        particles = particles_in(given["file"], given["columns"])
+        count = particles.rows.shape[1]
+        if _number(given.get("bodies", count)) != count:
+            raise InputError(f"bodies = {given['bodies']} cannot be used: the file holds {count:,}.")
+        recorded = {key: value for key, value in particles.settings.items() if key in cls.model_fields}
+        known = {"bodies": count, "G": 1.0, "up": "z"} | recorded | given
+        return scales.suggested(particles, _number(known["G"]) or 0.0, _number(known.get("softening"))) | known
+
+    def _bodies(self) -> Bodies:
+        return scales.bodies_of(particles_in(self.file, self.columns))
+
+
+def _as_text(columns: Any) -> str:
+    return " ".join(map(str, columns)) if isinstance(columns, list | tuple) else str(columns)
+
+
+def read(path: Path, settings: Mapping[str, Any]) -> Imported:
+    particles = particles_in(str(path), _as_text(settings.get("columns", "")))
+    known, notes = {"G": 1.0, **particles.settings, **settings}, list(particles.notes)
+    gravity = _number(known["G"]) or 0.0
+    suggested = scales.suggested(particles, gravity, _number(known.get("softening")))
+    if chosen := [f"{key} = {suggested[key]}" for key in ("softening", "dt", "precision") if key not in known]:
+        notes.append(
+            f"{particles.rows.shape[1]:,} bodies, with G = {gravity:g}. Chosen to suit them: {', '.join(chosen)}."
+        )
+    if "G" not in settings and not particles.settings and scales.is_unbound(particles, gravity):
+        notes.append("With G = 1 they fly apart. Set G for their units: 39.4784176 for AU, years and solar masses.")
+    return Imported({"kind": "nbody", "model": "file", "file": str(path)}, tuple(notes))

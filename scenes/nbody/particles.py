@@ -1,0 +1,50 @@
+"""Bodies as a file gives them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.nbody.bodies import MAX_BODIES
+from simloupe.scenes.nbody.columns import USUAL
+from simloupe.scenes.oracle import Numbers
+
+
+@dataclass(frozen=True, eq=False)
+class Particles:
+    rows: Numbers  # float64: m, x, y, z, vx, vy and vz, with a column for each body
+    notes: tuple[str, ...] = ()
+    names: tuple[str, ...] = ()
+    types: Numbers | None = None  # as GADGET numbers them. Typed particles sample a fluid, and so need softening
+    lights: Numbers | None = None
+    settings: Mapping[str, Any] = field(default_factory=dict)  # those that the file records
+
+
+def check_count(count: int) -> None:
+    if not count:
+        raise InputError("It holds no bodies.")
+    if count > MAX_BODIES:
+        raise InputError(f"It holds more than the {MAX_BODIES:,} bodies that can be run. Keep a sample of them.")
+
+
+def checked(rows: Numbers, place_of: Callable[[int], str]) -> Numbers:
+    """`place_of` says where a body is in its file."""
+    wrong = ~np.isfinite(rows)
+    wrong[0] |= rows[0] < 0
+    if wrong.any():
+        body = int(wrong.any(axis=0).argmax())
+        row = int(wrong[:, body].argmax())
+        rule = "A mass must not be negative" if np.isfinite(rows[row, body]) else "It must be a finite number"
+        raise InputError(f"{place_of(body)} has {USUAL[row]} = {rows[row, body]:g}. {rule}: mend or remove that body.")
+    return rows
+
+
+def gathered(count: int, columns: Mapping[str, Numbers]) -> Numbers:
+    """What is not given is zero, but for masses, which share a total of 1."""
+    rows = np.zeros((len(USUAL), count))
+    rows[0] = 1 / count
+    for name, values in columns.items():
+        rows[USUAL.index(name)] = values
+    return rows

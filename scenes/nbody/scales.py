@@ -1,0 +1,107 @@
+"""The lengths and times of a user's system, and the settings and colours that suit them."""
+
+import colorsys
+import math
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+
+from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.particles import Particles
+from simloupe.scenes.oracle import Numbers
+
+_MOST_POINT_MASSES = 2048  # more bodies than this are taken for samples of a smooth system
+_FEW = 32
+_SAMPLED = 20_000
+_TYPE_LIGHTS = np.array(
+    [
+        (0.15, 0.75, 0.9, 1),
+        (0.3, 0.3, 0.9, 1),
+        (0.25, 0.5, 1.2, 1),
+        (1, 0.5, 0.2, 1),
+        (1.3, 0.9, 0.5, 1),
+        (1.5, 0.2, 0.5, 1),
+    ],
+    np.float32,
+)
+
+
+def _lights(particles: Particles) -> Numbers:
+    """By type, if there are types. A few bodies each have a hue; many are blue if light and gold if heavy."""
+    mass, count = particles.rows[0], particles.rows.shape[1]
+    if particles.types is not None:
+        return np.asarray(_TYPE_LIGHTS[np.minimum(particles.types, len(_TYPE_LIGHTS) - 1)])
+    decades = np.log10(np.clip(mass / (mass.max() or 1), 1e-6, 1))
+    if count <= _FEW:
+        hues = [colorsys.hsv_to_rgb((0.09 + 0.382 * body) % 1, 0.85, 1.2) for body in range(count)]
+        return np.column_stack([hues, 1 + decades / 10])
+    heavy = ((decades - decades.min()) / np.ptp(decades) if np.ptp(decades) > 0.01 else np.full(count, 0.25))[:, None]
+    return np.column_stack([(1 - heavy) * (0.25, 0.5, 1.2) + heavy * (1.5, 0.8, 0.3), np.ones(count)])
+
+
+def _spread(particles: Particles) -> tuple[Numbers, Numbers]:
+    """The middle of a sample of the bodies, and their distances from it."""
+    position = particles.rows[1:4, :: particles.rows.shape[1] // _SAMPLED + 1]
+    heaviest = int(particles.rows[0].argmax())
+    dominant = particles.rows[0, heaviest] > 0.8 * particles.rows[0].sum()
+    centre = particles.rows[1:4, heaviest] if dominant else np.median(position, axis=1)
+    return centre, np.hypot.reduce(position - centre[:, None], axis=0)
+
+
+@lru_cache(maxsize=1)
+def bodies_of(particles: Particles) -> Bodies:
+    rows, (centre, distances) = particles.rows, _spread(particles)
+    lights = (_lights(particles) if particles.lights is None else particles.lights).astype(np.float32)
+    extent = float(np.percentile(distances, 90) or distances.max() or 1)
+    return Bodies(rows[1:4], rows[4:7], rows[0], lights, particles.names, tuple(centre), extent)
+
+
+def _round_down(value: float) -> float:
+    """To 1, 2 or 5 times a power of ten."""
+    digits, _, power = f"{value:.2e}".partition("e")
+    return float(f"{max(step for step in (1, 2, 5) if step <= float(digits))}e{power}")
+
+
+def _shortest_encounter(rows: Numbers, gravity: float, softening: float) -> float:
+    """A share of the least time in which some pair would fall together or pass."""
+    first, second = np.triu_indices(rows.shape[1], 1)
+    apart, closing = (np.hypot.reduce(part[:, first] - part[:, second], axis=0) for part in (rows[1:4], rows[4:7]))
+    apart, pull = np.hypot(apart, softening), gravity * (rows[0, first] + rows[0, second])
+    times = np.minimum(apart * np.sqrt(apart / pull) / 64, apart / closing / 16)
+    return float(times[(apart > 0) & (pull > 0)].min(initial=math.inf))
+
+
+@lru_cache(maxsize=4)
+def suggested(particles: Particles, gravity: float, softening: float | None) -> dict[str, Any]:
+    """Every setting that a scene may leave to its file."""
+    rows, count, distances = particles.rows, particles.rows.shape[1], _spread(particles)[1]
+    radius, point_masses = float(np.median(distances) or distances.max() or 1), count <= _MOST_POINT_MASSES
+    if softening is None:
+        softening = 0.0 if point_masses and particles.types is None else _round_down(radius / count ** (1 / 3) / 2)
+    with np.errstate(all="ignore"):
+        own_speed = np.hypot.reduce(rows[4:7].std(axis=1))
+        crossing = float(radius / (max(own_speed, np.sqrt(gravity * rows[0].sum() / radius)) or radius))
+        finest = _shortest_encounter(rows, gravity, softening) if point_masses else crossing * softening / radius / 2
+    dt = _round_down(min(max(min(crossing / 128, finest or math.inf), crossing * 1e-6, 1e-30), 1e30))
+    furthest, heaviest = float(np.abs(rows[1:4]).max()), float(rows[0].max()) * max(gravity, 1)
+    # Float32 must hold a distance's cube, and keep some digits for a system that lies far from the origin.
+    fits_single = (
+        radius > 1e-8 and furthest < 1e11 and heaviest < 1e35 and np.abs(_spread(particles)[0]).max() < 1e3 * radius
+    )
+    return {
+        "softening": softening,
+        "dt": dt,
+        "substeps": int(min(max(crossing / 32 / dt, 1), 200 if count <= _FEW else 8 if point_masses else 1)),
+        "precision": "f32" if fits_single and not 0 < rows[0].max() * min(gravity or 1, 1) < 1e-25 else "f64",
+        "trail": 200 if count <= _FEW else 0,
+    }
+
+
+def is_unbound(particles: Particles, gravity: float) -> bool:
+    """By far: the usual sign of a G that is wrong for the file's units."""
+    rows, distances = particles.rows, _spread(particles)[1]
+    if rows.shape[1] < 2 or not (radius := np.median(distances)):
+        return False
+    speeds = np.hypot.reduce(rows[4:7] - np.median(rows[4:7], axis=1)[:, None], axis=0)
+    return bool(np.median(speeds) > 3 * math.sqrt(gravity * rows[0].sum() / radius))
