@@ -3,7 +3,7 @@
 from simloupe.scenes.formats import ANY_SUFFIX, FileFormat
 from simloupe.scenes.nbody import systems
 from simloupe.scenes.nbody.imported import FromFile
-from simloupe.scenes.nbody.parameters import ClassicDisk, NbodyParameters
+from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.scene import Model
 
 _CLASSES = (f"{__name__}.simulation:NbodySimulation", f"{__name__}.oracle:NbodyOracle")
@@ -17,7 +17,7 @@ _NAMED: dict[str, type[NbodyParameters]] = {
 }
 MODELS = (
     Model("nbody", False, systems.Galaxy, *_CLASSES),
-    Model("nbody", True, ClassicDisk, *_CLASSES, f"{__name__}.workloads:classic"),
+    Model("nbody", True, systems.ClassicDisk, *_CLASSES, f"{__name__}.workloads:classic"),
     *(Model("nbody", False, one, *_CLASSES, f"{__name__}.workloads:workloads", name) for name, one in _NAMED.items()),
 )
 _READ = f"{__name__}.imported:read"

@@ -1,4 +1,4 @@
-"""The settings that every gravitating system has, and those of the classic workload."""
+"""The settings that every gravitating system has."""
 
 import math
 from collections.abc import Mapping
@@ -6,7 +6,6 @@ from typing import Any, Literal, Self
 
 import numpy as np
 
-from simloupe.scenes.nbody import starts
 from simloupe.scenes.nbody.bodies import MAX_BODIES, Bodies, rounded
 from simloupe.scenes.parameters import Camera, Gesture, Parameters, parameter
 from simloupe.scenes.tools import Plot
@@ -95,13 +94,3 @@ class NbodyParameters(Parameters):
 
     def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
         return self.changed(camera=self.camera.moved(gesture)), index
-
-
-class ClassicDisk(NbodyParameters):
-    """Light bodies on circular orbits around a heavy one."""
-
-    integrator: Integrator = NbodyParameters.redefault("integrator", "euler")
-    solver: Solver = NbodyParameters.redefault("solver", "direct")
-
-    def _bodies(self) -> Bodies:
-        return starts.classic_disk(self.bodies)

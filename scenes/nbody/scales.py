@@ -100,8 +100,6 @@ def suggested(particles: Particles, gravity: float, softening: float | None) -> 
 
 def is_unbound(particles: Particles, gravity: float) -> bool:
     """By far: the usual sign of a G that is wrong for the file's units."""
-    rows, distances = particles.rows, _spread(particles)[1]
-    if rows.shape[1] < 2 or not (radius := np.median(distances)):
-        return False
-    speeds = np.hypot.reduce(rows[4:7] - np.median(rows[4:7], axis=1)[:, None], axis=0)
-    return bool(np.median(speeds) > 3 * math.sqrt(gravity * rows[0].sum() / radius))
+    velocity = particles.rows[4:7, :: particles.rows.shape[1] // _SAMPLED + 1]
+    speeds = np.hypot.reduce(velocity - np.median(velocity, axis=1)[:, None], axis=0)
+    return bool(np.median(speeds * speeds * _spread(particles)[1]) > 8 * gravity * particles.rows[0].sum())

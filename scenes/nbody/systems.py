@@ -8,6 +8,16 @@ from simloupe.scenes.parameters import Camera, parameter
 _default = NbodyParameters.redefault
 
 
+class ClassicDisk(NbodyParameters):
+    """Light bodies on circular orbits around a heavy one."""
+
+    integrator: Integrator = _default("integrator", "euler")
+    solver: Solver = _default("solver", "direct")
+
+    def _bodies(self) -> Bodies:
+        return starts.classic_disk(self.bodies)
+
+
 class _Random(NbodyParameters):
     seed: int = parameter(1, "Seed of the random numbers.", 0, 2**32 - 1)
 
