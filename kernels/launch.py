@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import cache
+from functools import cache, partial
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -91,10 +91,21 @@ class Kernel:
         self._variants: dict[tuple[Any, ...], tuple[Any, Any, Any]] = {}
 
     def __call__(self, *arguments: Any) -> None:
-        began = perf_counter()
+        began, known = perf_counter(), len(self._variants)
+        self.ready(arguments)()
+        if _recorded is not None:
+            _recorded.append((self, arguments))
+        if timing.active:
+            device.synchronise()
+            if len(self._variants) > known:  # machine code is made during the first launch
+                timing.active.add(timing.COMPILE, began)
+            else:
+                timing.active.add(self.name, began, *self.cost(arguments))
+
+    def ready(self, arguments: tuple[Any, ...]) -> Callable[[], None]:
+        """A launch with its arguments in place. It serves once, since Taichi's launcher spoils them."""
         key = (*[arguments[at] for at in self._static], *[arguments[at].dtype for at in self._arrays])
         variant = self._variants.get(key)
-        compiling = variant is None
         if variant is None:
             variant = self._variants[key] = self._compile(arguments)
         program, source, compiled = variant
@@ -103,13 +114,7 @@ class Kernel:
             context.set_arg_ndarray(slot, arguments[position].ndarray.arr)
         for position, slot, setter in self._scalar_slots:
             setter(context, slot, arguments[position])
-        program.launch_kernel(compiled, context)
-        if timing.active:
-            device.synchronise()
-            if compiling:  # machine code is made during the first launch
-                timing.active.add(timing.COMPILE, began)
-            else:
-                timing.active.add(self.name, began, *self.cost(arguments))
+        return partial(program.launch_kernel, compiled, context)
 
     def _compile(self, arguments: tuple[Any, ...]) -> tuple[Any, Any, Any]:
         program = device.program()
@@ -132,3 +137,33 @@ def costing(count: Callable[..., tuple[float, float]]) -> Callable[[Kernel], Ker
         return kernel
 
     return attach
+
+
+_recorded: list[tuple[Kernel, tuple[Any, ...]]] | None = None
+
+
+class Repeated:
+    """Work that makes the same launches every time, and does nothing else.
+
+    Putting arguments in place takes longer than launching. So the next time's are made ready while the device computes.
+    """
+
+    def __init__(self, work: Callable[[], None]) -> None:
+        self._work = work
+        self._launches: list[tuple[Kernel, tuple[Any, ...]]] = []
+        self._ready: list[Callable[[], None]] = []
+
+    def __call__(self) -> None:
+        global _recorded
+        if timing.active or _recorded is not None:
+            self._work()
+            return
+        for launch in self._ready:
+            launch()
+        if not self._ready:
+            _recorded = self._launches = []
+            try:
+                self._work()
+            finally:
+                _recorded = None
+        self._ready = [kernel.ready(arguments) for kernel, arguments in self._launches]

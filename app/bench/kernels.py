@@ -2,11 +2,13 @@
 
 import pkgutil
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from time import perf_counter_ns
 
 from simloupe.bench import peers
 from simloupe.bench.rows import OURS, Row, failed_row, missing_row, timing_row
 from simloupe.kernels import device
+from simloupe.kernels.launch import Repeated
 from simloupe.scenes.scene import Scene
 from simloupe.scenes.workload import Workload
 from simloupe.verify.sampling import sampled_cells
@@ -35,6 +37,8 @@ def kernel_rows(scene: Scene, tiers: Sequence[str], plain: bool, with_peers: boo
         for workload in workloads_of(scene, tier):
             if workload.kernel == "plain" and not plain:
                 break  # baselines come last
+            if scene.model.classic:
+                workload = replace(workload, launch=Repeated(workload.launch), slow=False)
             yield from _timed(scene, tier, workload, OURS)
             first = first or workload
     for peer in peers.peers_of(scene, device.current().backend) if with_peers and first else ():

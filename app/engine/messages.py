@@ -74,6 +74,7 @@ class Picture:
     effect: Effect | None = None  # of the request's errand
     retuned: Mapping[str, Any] = field(default_factory=dict)  # settings that would suit this view better
     conclusion: str = ""  # why later frames will add nothing
+    device_bytes: int = 0  # in arrays
     improvable: bool = False  # the same request again would give a finer picture
 
 

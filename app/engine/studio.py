@@ -17,7 +17,7 @@ from simloupe.engine.pacing import Pacer, Ration
 from simloupe.engine.ring import Ring
 from simloupe.engine.timeline import Timeline
 from simloupe.kernels import timing
-from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.arrays import DeviceArray, bytes_in_use
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.saving import save_state
@@ -144,6 +144,7 @@ class Studio:
             if request.settled or self._diagnosing.due:
                 with self._diagnosing.spending():
                     picture.diagnostics = simulation.diagnostics()
+        picture.device_bytes = bytes_in_use()
         picture.marks = simulation.marks(request.channel, easel.aspect)
 
 

@@ -119,7 +119,8 @@ class TimingOverlay(QLabel):
         if monotonic() - self._answered > _SECONDS_UNTIL_BUSY:
             rate = "working…"
         others = {READBACK: duration(self._readback), COMPILE: duration(self._compile), "frames/s": rate}
-        others |= {"size": player.picture.size if player.picture else ""}
+        if picture := player.picture:
+            others |= {"size": picture.size, "memory": f"{picture.device_bytes / 1e6:,.0f} MB"}
         lines = [*self._kernel_lines(), "", *(f"{name:10}{value:>16}" for name, value in others.items())]
         lines += [player.activity] * bool(player.activity)
         lines += [f"history, up to {duration(max(self._history, default=0))}", "", ""]

@@ -3,13 +3,13 @@
 import taichi as ti
 
 from simloupe.kernels import elementary
-from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
+from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func, traced
 from simloupe.kernels.arithmetic import lane_numbers
 from simloupe.kernels.launch import Kernel, Shape, costing, shape_for, stride, threads
 
 
 def tuned_shape() -> Shape:
-    return shape_for(cuda=Shape(4, 256), cpu=Shape(8, 512))
+    return shape_for(cuda=Shape(4, 256, 4096), cpu=Shape(8, 512))
 
 
 @func
@@ -80,6 +80,12 @@ def warp2d(
             item += stride(shape)
 
 
+@traced
+def _tanh(tier: Static, x: Value) -> Value:
+    """The fast form has a small absolute error, where the library's pays double for a small relative one."""
+    return elementary.tanh(tier, x) if tier.exact else 1 - tier.div(2.0, ti.exp(x + x) + 1)
+
+
 @costing(lambda count: (12 * count, 8 * count))
 @Kernel
 def ewchain(tier: Static, shape: Static, x: Array, out: Array, count: Int) -> None:
@@ -91,7 +97,7 @@ def ewchain(tier: Static, shape: Static, x: Array, out: Array, count: Int) -> No
             given = ti.Vector([x[at[lane]] for lane in ti.static(range(shape.lanes))])
             value = given
             for _ in range(4):
-                value = elementary.tanh(elementary.for_lanes(tier), tier.mul(value, value) + given)
+                value = _tanh(elementary.for_lanes(tier), tier.mul(value, value) + given)
             for lane in ti.static(range(shape.lanes)):
                 out[at[lane]] = value[lane]
             item += stride(shape)

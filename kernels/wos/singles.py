@@ -12,7 +12,8 @@ from simloupe.kernels.launch import Kernel, Shape, shape_for
 from simloupe.kernels.philox import philox
 from simloupe.kernels.wos.disk import advanced, boundary_value, gap_at, moved, tuned_shape, whole_walk
 
-_QUEUED, _PACKED = Shape(1, 128, 1056), Shape(8, 4)
+_QUEUED, _PACKED = Shape(4, 128, 528), Shape(8, 4)  # the queue's lanes are steps of one walk
+_WHOLE_WARP = 0xFFFFFFFF
 _BATCH, _STEPS_BETWEEN_PACKINGS = 64, 8
 
 
@@ -56,34 +57,38 @@ def queued_walks(
     epsilon: Float,
     cap: Int,
 ) -> None:
-    """The same walks on CUDA. A thread whose walk has ended takes its warp's next, and does not wait for the longest.
+    """The same walks on CUDA. After every few steps, a thread whose walk has ended takes its warp's next.
 
-    A walk's key is one Philox call, as each of its steps is, so threads that start and threads that step run together.
+    A walk takes 9 steps on average, and the longest in a warp 28.
     """
     ti.loop_config(block_dim=shape.block)
     for thread in range(ti.static(shape.blocks * shape.block)):
         share = (end - first - 1) // ti.static(shape.blocks * shape.block // 32) + 1
         waiting = first + (thread >> 5) * share
         stop, lanes_below = ti.min(waiting + share, end), (ti.u32(1) << (thread & 31)) - 1
-        cell, steps, x, y, gap, low, high = 0, -1, 0.0, 0.0, 0.0, seed_low, seed_high
-        while True:
-            starting = steps < 0
-            starters = ti.cast(ti.simt.warp.ballot(ti.select(starting, 1, 0)), ti.u32)
-            if starters == ti.u32(0xFFFFFFFF) and waiting >= stop:
-                break
-            if starting:
-                cell, low, high = waiting + ti.cast(ti.math.popcnt(starters & lanes_below), ti.i32), seed_low, seed_high
-                x, y, gap = starts[ti.min(cell, end - 1)], starts[cells + ti.min(cell, end - 1)], 0.0
-            waiting += ti.cast(ti.math.popcnt(starters), ti.i32)
-            words = philox((ti.select(starting, cell, steps), 0, 0, 0), (low, high))
-            low, high = ti.select(starting, words[0], low), ti.select(starting, words[1], high)
-            x, y = moved(tier, x, y, gap, words[0])
-            gap, steps = gap_at(tier, x, y), steps + 1
-            if cell >= stop or gap <= epsilon or steps >= cap:
-                if cell < stop:
-                    out[cell], out[cells + cell] = boundary_value(tier, x, y), steps
-                    out[2 * cells + cell] = ti.select(gap > epsilon, 1, 0)
-                steps = -1
+        cell, steps, x, y, idle, idlers = 0, 0, 0.0, 0.0, 1, ti.u32(_WHOLE_WARP)
+        low, high = seed_low, seed_high
+        while waiting < stop or idlers != ti.u32(_WHOLE_WARP):
+            cell = ti.select(idle, waiting + ti.cast(ti.math.popcnt(idlers & lanes_below), ti.i32), cell)
+            waiting += ti.cast(ti.math.popcnt(idlers), ti.i32)
+            at, key = ti.min(cell, end - 1), philox((cell, 0, 0, 0), (seed_low, seed_high))
+            x, y, steps = (
+                ti.select(idle, starts[at], x),
+                ti.select(idle, starts[cells + at], y),
+                ti.select(idle, 0, steps),
+            )
+            low, high = ti.select(idle, key[0], low), ti.select(idle, key[1], high)
+            gap = gap_at(tier, x, y)
+            words = [philox((steps + ahead, 0, 0, 0), (low, high))[0] for ahead in ti.static(range(shape.lanes))]
+            for word in ti.static(words):
+                walking = ti.select(gap > epsilon, ti.select(steps < cap, 1, 0), 0)
+                x, y = moved(tier, x, y, ti.select(walking, gap, 0.0), word)
+                gap, steps = gap_at(tier, x, y), steps + walking
+            idle = ti.select(gap > epsilon, ti.select(steps < cap, ti.select(cell < stop, 0, 1), 1), 1)
+            idlers = ti.cast(ti.simt.warp.ballot(idle), ti.u32)
+            if ti.select(cell < stop, idle, 0):
+                out[cell], out[cells + cell] = boundary_value(tier, x, y), steps
+                out[2 * cells + cell] = ti.select(gap > epsilon, 1, 0)
 
 
 @func

@@ -24,8 +24,8 @@ def test_every_peer_passes_the_oracle_or_is_reported_missing(cli, name):
 
 def test_a_wrong_peer_gets_no_timing_and_a_missing_one_is_named(cli, monkeypatch):
     backend = device.current().backend
-    wrong = peers.Peer("wrong", backend, "in_numba", "numba", "numba", ("raymarch",), fast_math=True)
-    absent = peers.Peer("absent", backend, "", "no_such_module", "its-package", ("raymarch",), fast_math=True)
+    wrong = peers.Peer("wrong", backend, "in_numba", "numba", "numba", ("raymarch",), tuned=True)
+    absent = peers.Peer("absent", backend, "", "no_such_module", "its-package", ("raymarch",), tuned=True)
     monkeypatch.setattr(peers, "PEERS", (wrong, absent))
     baseline = peers.Baseline(lambda: None, lambda: small(RAYMARCH).parameters.stage(0).balls.repeat(999))
     monkeypatch.setattr("simloupe.bench.peers.in_numba.BASELINES", {"raymarch": lambda *_: baseline})

@@ -28,7 +28,7 @@ class Peer:
     imports: str
     package: str  # what to install
     kinds: tuple[str, ...]
-    fast_math: bool
+    tuned: bool  # with fast math, and whatever quicker launch the system has
 
     @property
     def installed(self) -> bool:
@@ -38,12 +38,12 @@ class Peer:
 _PICTURES = ("nbody", "mandelbrot", "raymarch", "wos")
 _ALL = (*_PICTURES, "softmax", "layernorm", "rmsnorm", "stencil", "warp2d", "ewchain")
 PEERS = (
-    Peer("warp", "cuda", "in_warp", "warp", "warp-lang", _ALL, fast_math=False),
-    Peer("warp-fast-math", "cuda", "in_warp", "warp", "warp-lang", _ALL, fast_math=True),
-    Peer("cuda-c", "cuda", "in_cuda", "cupy", "CuPy", ("nbody", "wos"), fast_math=True),
-    Peer("numba", "cpu", "in_numba", "numba", "numba", _PICTURES, fast_math=True),
+    Peer("warp", "cuda", "in_warp", "warp", "warp-lang", _ALL, tuned=False),
+    Peer("warp-tuned", "cuda", "in_warp", "warp", "warp-lang", _ALL, tuned=True),
+    Peer("cuda-c", "cuda", "in_cuda", "cupy", "CuPy", ("nbody", "wos"), tuned=True),
+    Peer("numba", "cpu", "in_numba", "numba", "numba", _PICTURES, tuned=True),
 )
-_TREECODE = Peer("pytreegrav", "cpu", "treecode", "pytreegrav", "pytreegrav", ("nbody",), fast_math=True)
+_TREECODE = Peer("pytreegrav", "cpu", "treecode", "pytreegrav", "pytreegrav", ("nbody",), tuned=True)
 
 
 def peers_of(scene: Scene, backend: str) -> list[Peer]:
@@ -56,7 +56,7 @@ def workloads(peer: Peer, scene: Scene, tier: str, ours: Workload) -> Iterator[W
     if peer is _TREECODE:
         yield from module.workloads(scene.parameters, tier)
         return
-    baseline = module.BASELINES[scene.model.kind](scene.parameters, peer.fast_math)
+    baseline = module.BASELINES[scene.model.kind](scene.parameters, peer.tuned)
 
     def evidence(cells: Cells) -> Evidence:
         own = ours.evidence(cells)

@@ -67,21 +67,21 @@ extern "C" __global__ void walks(
 """
 
 
-def _baseline(name: str, fast_math: bool, shape: tuple[int, ...], *inputs: Any) -> Baseline:
-    kernel = cupy.RawKernel(_SOURCE, name, options=(f"-DBLOCK={_BLOCK}", *["--use_fast_math"] * fast_math))
+def _baseline(name: str, tuned: bool, shape: tuple[int, ...], *inputs: Any) -> Baseline:
+    kernel = cupy.RawKernel(_SOURCE, name, options=(f"-DBLOCK={_BLOCK}", *["--use_fast_math"] * tuned))
     out = cupy.full(shape, np.nan, np.float32)
     return Baseline(partial(kernel, (-(-shape[-1] // _BLOCK),), (_BLOCK,), (*inputs, out)), out.get)
 
 
-def _of_bodies(scene: ClassicDisk, fast_math: bool) -> Baseline:
+def _of_bodies(scene: ClassicDisk, tuned: bool) -> Baseline:
     bodies = cupy.asarray(fill(np.arange(4 * scene.bodies)).reshape(4, -1).T.copy())
     sizes = (np.int32(scene.bodies), np.float32(scene.softening_squared))
-    return _baseline("forces", fast_math, scene.dimensions, bodies, *sizes)
+    return _baseline("forces", tuned, scene.dimensions, bodies, *sizes)
 
 
-def _of_walks(scene: ClassicWalks, fast_math: bool) -> Baseline:
+def _of_walks(scene: ClassicWalks, tuned: bool) -> Baseline:
     rules = (np.int32(scene.walks), *map(np.uint32, scene.key), np.float32(scene.epsilon), np.int32(scene.cap))
-    return _baseline("walks", fast_math, scene.dimensions, cupy.asarray(scene.starts(), order="C"), *rules)
+    return _baseline("walks", tuned, scene.dimensions, cupy.asarray(scene.starts(), order="C"), *rules)
 
 
 BASELINES = {"nbody": _of_bodies, "wos": _of_walks}

@@ -92,31 +92,31 @@ def _walks(starts: Numbers, low: int, high: int, epsilon: float, cap: int, out: 
         out[i] = x * x * x - _THREE * x * y * y
 
 
-def _baseline(body: Callable[..., None], fast_math: bool, shape: tuple[int, ...], *inputs: Any) -> Baseline:
+def _baseline(body: Callable[..., None], tuned: bool, shape: tuple[int, ...], *inputs: Any) -> Baseline:
     numba.set_num_threads(min(device.current().threads, numba.config.NUMBA_NUM_THREADS))
     out = np.full(shape, np.nan, np.float32)
     inputs = tuple(np.float32(one) if isinstance(one, float) else one for one in inputs)
-    compiled = numba.njit(body, parallel=True, fastmath=fast_math, error_model="numpy")
+    compiled = numba.njit(body, parallel=True, fastmath=tuned, error_model="numpy")
     return Baseline(partial(compiled, *inputs, out), lambda: out)
 
 
-def _of_bodies(scene: ClassicDisk, fast_math: bool) -> Baseline:
+def _of_bodies(scene: ClassicDisk, tuned: bool) -> Baseline:
     planes = fill(np.arange(4 * scene.bodies)).reshape(4, -1)
-    return _baseline(_forces, fast_math, scene.dimensions, *planes, scene.softening_squared)
+    return _baseline(_forces, tuned, scene.dimensions, *planes, scene.softening_squared)
 
 
-def _of_mandelbrot(scene: ClassicMandelbrot, fast_math: bool) -> Baseline:
+def _of_mandelbrot(scene: ClassicMandelbrot, tuned: bool) -> Baseline:
     grid = scene.grid(0)
     view = (grid.origin.real, grid.origin.imag, grid.by_column.real, grid.by_row.imag, scene.iterations)
-    return _baseline(_mandelbrot, fast_math, scene.dimensions, *view)
+    return _baseline(_mandelbrot, tuned, scene.dimensions, *view)
 
 
-def _of_raymarch(scene: ClassicRaymarch, fast_math: bool) -> Baseline:
-    return _baseline(_raymarch, fast_math, scene.dimensions, scene.steps, scene.far)
+def _of_raymarch(scene: ClassicRaymarch, tuned: bool) -> Baseline:
+    return _baseline(_raymarch, tuned, scene.dimensions, scene.steps, scene.far)
 
 
-def _of_walks(scene: ClassicWalks, fast_math: bool) -> Baseline:
-    return _baseline(_walks, fast_math, scene.dimensions, scene.starts(), *scene.key, scene.epsilon, scene.cap)
+def _of_walks(scene: ClassicWalks, tuned: bool) -> Baseline:
+    return _baseline(_walks, tuned, scene.dimensions, scene.starts(), *scene.key, scene.epsilon, scene.cap)
 
 
 BASELINES = {"nbody": _of_bodies, "mandelbrot": _of_mandelbrot, "raymarch": _of_raymarch, "wos": _of_walks}

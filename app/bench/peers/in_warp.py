@@ -1,4 +1,7 @@
-"""The classic workloads in NVIDIA Warp: a thread for each body, pixel, walk or row, launched by `wp.launch`."""
+"""The classic workloads in NVIDIA Warp: a thread for each body, pixel, walk or row.
+
+It runs with its defaults and `wp.launch` or, when tuned, with fast math and a recorded launch.
+"""
 
 from collections.abc import Callable
 from functools import cache, partial
@@ -183,46 +186,45 @@ def _ewchain(x: Row, out: Row) -> None:
 
 
 @cache
-def _kernel(body: Callable[..., None], fast_math: bool) -> Any:
-    return wp.kernel(body, module="unique", enable_backward=False, module_options={"fast_math": fast_math})
+def _kernel(body: Callable[..., None], tuned: bool) -> Any:
+    return wp.kernel(body, module="unique", enable_backward=False, module_options={"fast_math": tuned})
 
 
-def _baseline(body: Callable[..., None], fast_math: bool, threads: Any, shape: Any, *inputs: Any) -> Baseline:
+def _baseline(body: Callable[..., None], tuned: bool, threads: Any, shape: Any, *inputs: Any) -> Baseline:
     out = wp.full(shape, np.nan, dtype=wp.float32)
-    return Baseline(partial(wp.launch, _kernel(body, fast_math), threads, [*inputs, out]), out.numpy)
+    launch = partial(wp.launch, _kernel(body, tuned), threads, [*inputs, out])
+    return Baseline(launch(record_cmd=True).launch if tuned else launch, out.numpy)
 
 
 def _on_device(values: Numbers, dtype: Any = wp.float32) -> Any:
     return wp.array(np.ascontiguousarray(values), dtype=dtype)
 
 
-def _of_bodies(scene: ClassicDisk, fast_math: bool) -> Baseline:
+def _of_bodies(scene: ClassicDisk, tuned: bool) -> Baseline:
     bodies = _on_device(fill(np.arange(4 * scene.bodies)).reshape(4, -1).T, wp.vec4)
-    return _baseline(_forces, fast_math, scene.bodies, scene.dimensions, bodies, scene.softening_squared)
+    return _baseline(_forces, tuned, scene.bodies, scene.dimensions, bodies, scene.softening_squared)
 
 
-def _of_mandelbrot(scene: ClassicMandelbrot, fast_math: bool) -> Baseline:
+def _of_mandelbrot(scene: ClassicMandelbrot, tuned: bool) -> Baseline:
     grid = scene.grid(0)
     view = (grid.origin.real, grid.origin.imag, grid.by_column.real, grid.by_row.imag, scene.iterations)
-    return _baseline(_mandelbrot, fast_math, scene.dimensions, scene.dimensions, *view)
+    return _baseline(_mandelbrot, tuned, scene.dimensions, scene.dimensions, *view)
 
 
-def _of_raymarch(scene: ClassicRaymarch, fast_math: bool) -> Baseline:
-    return _baseline(_raymarch, fast_math, scene.dimensions, scene.dimensions, scene.steps, scene.far)
+def _of_raymarch(scene: ClassicRaymarch, tuned: bool) -> Baseline:
+    return _baseline(_raymarch, tuned, scene.dimensions, scene.dimensions, scene.steps, scene.far)
 
 
-def _of_walks(scene: ClassicWalks, fast_math: bool) -> Baseline:
+def _of_walks(scene: ClassicWalks, tuned: bool) -> Baseline:
     rules = (*map(wp.uint32, scene.key), scene.epsilon, scene.cap)
-    return _baseline(_walks, fast_math, scene.walks, scene.dimensions, _on_device(scene.starts()), *rules)
+    return _baseline(_walks, tuned, scene.walks, scene.dimensions, _on_device(scene.starts()), *rules)
 
 
-def _of_tensor(body: Callable[..., None], by_row: bool, scene: Tensor, fast_math: bool) -> Baseline:
+def _of_tensor(body: Callable[..., None], by_row: bool, scene: Tensor, tuned: bool) -> Baseline:
     """Gamma and beta are further rows of the input."""
     inputs = _on_device(scene.inputs().reshape(-1, scene.width) if scene.is_grid else scene.inputs())
     transform = scene.transform() if isinstance(scene, Warp) else ()
-    return _baseline(
-        body, fast_math, scene.height if by_row else scene.dimensions, scene.dimensions, inputs, *transform
-    )
+    return _baseline(body, tuned, scene.height if by_row else scene.dimensions, scene.dimensions, inputs, *transform)
 
 
 BASELINES = {

@@ -1,0 +1,31 @@
+"""Run this file to draw the gallery's thumbnails: of the presets that are named, or else of those that lack one."""
+
+import sys
+from pathlib import Path
+
+import imageio.v3 as imageio
+
+from simloupe.export.painter import Painter
+from simloupe.scenes.registry import presets
+
+FOLDER = Path(__file__).parents[1] / "assets" / "thumbnails"
+WIDTH, HEIGHT, SUPERSAMPLE = 208, 116, 2
+_LAST_WITH_STATE = 200
+
+
+def draw(name):
+    scene = presets()[name].for_preview("cpu")
+    parameters, channel = scene.parameters, scene.parameters.picture_channel
+    if parameters.fills_view:
+        scene = scene.with_settings({"width": WIDTH * SUPERSAMPLE, "height": HEIGHT * SUPERSAMPLE})
+    if scene.model.classic and parameters.frames == 1 and parameters.is_grid:  # or its noise would average to grey
+        scene = scene.with_settings({"width": WIDTH // 8, "height": HEIGHT // 8})
+    simulation = scene.simulation("fast", [channel])
+    index = min(parameters.frames // 3, _LAST_WITH_STATE) if parameters.stateful else parameters.frames * 2 // 3
+    simulation.seek(index)
+    imageio.imwrite(FOLDER / f"{name}.png", Painter((WIDTH, HEIGHT), SUPERSAMPLE).paint(simulation, channel)[..., :3])
+
+
+if __name__ == "__main__":
+    for preset in sys.argv[1:] or [name for name in presets() if not (FOLDER / f"{name}.png").exists()]:
+        draw(preset)

@@ -1,0 +1,45 @@
+"""Hard use, and things going wrong."""
+
+import os
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+
+import simloupe
+import wear
+from support import COMMAND, DISK, MANDELBROT, WALKS, small, small_arguments
+
+
+def test_resizes_scene_changes_and_toggles_leave_nothing_behind(driver):
+    scenes = [small(name) for name in (DISK, "mandelbrot_seahorse", "raymarch_carousel", "wos_disk", MANDELBROT)]
+    worker = driver.player.link.child.process.pid
+    *_, before = wear.megabytes_at_rest(driver.window, scenes[0])
+    assert wear.wear(driver.window, scenes, rounds=10, seconds=4) == []
+    *_, after = wear.megabytes_at_rest(driver.window, scenes[0])
+    assert driver.player.link.child.process.pid == worker and after <= 1.1 * before + 6  # the largest canvas is kept
+
+
+def test_the_cap_on_device_memory_gives_a_message_and_spoils_no_dump(cli, tmp_path, monkeypatch):
+    cli("dump", *small_arguments(WALKS), "--dir", tmp_path)
+    saved = simloupe.load(tmp_path)[0]
+    monkeypatch.setenv("SIMLOUPE_DEVICE_MB", "1")
+    ran = cli("dump", WALKS, "--dir", tmp_path, "--overwrite")
+    assert ran.status == 2 and "Memory ran out" in ran.err and "SIMLOUPE_DEVICE_MB=1" in ran.err
+    assert np.array_equal(simloupe.load(tmp_path)[0], saved)
+
+
+@pytest.mark.parametrize("arguments", [["gui", "--screenshot", "a.png"], ["dump", "--dir", ".", "--gif", "a.gif"]])
+def test_no_process_opens_a_network_connection(tmp_path, arguments):
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os, sys\n"
+        "log = os.open('calls', os.O_WRONLY | os.O_APPEND | os.O_CREAT)\n"
+        "os.write(log, b'watching\\n')\n"
+        "watched = ('socket.connect', 'socket.sendto', 'socket.bind', 'socket.getaddrinfo', 'urllib.Request')\n"
+        "sys.addaudithook(lambda event, details: event in watched and os.write(log, f'{event}\\n'.encode()))\n"
+    )
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join([str(tmp_path), *sys.path])}
+    command = [*COMMAND, *arguments, *small_arguments(DISK, frames=3)]
+    subprocess.run(command, cwd=tmp_path, env=environment, check=True, capture_output=True)
+    assert set((tmp_path / "calls").read_text().split()) == {"watching"}
