@@ -20,6 +20,7 @@ class Device:
     backend: str
     name: str
     threads: int
+    quick_float64: bool = True
 
     @property
     def is_cuda(self) -> bool:
@@ -74,7 +75,7 @@ def _usable_cores() -> int:
 def _find(backend: str, threads: int) -> Device:
     if backend != "cpu":
         try:
-            return Device("cuda", driver.cards()[0], threads)
+            return Device("cuda", driver.cards()[0], threads, driver.float64_slowdown() <= 4)
         except driver.CudaUnavailableError:
             if backend == "cuda":
                 raise

@@ -8,6 +8,7 @@ import sys
 from functools import cache
 
 _HOST_REGISTER_PORTABLE = 1
+_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO = 87
 
 
 class CudaUnavailableError(RuntimeError):
@@ -44,6 +45,13 @@ def cards() -> list[str]:
     for ordinal, name in enumerate(names):
         _call("cuDeviceGetName", name, len(name), ordinal)
     return [name.value.decode() for name in names]
+
+
+def float64_slowdown() -> int:
+    """How many times slower the first card is in float64: 2 for a data centre's, and 32 or 64 for a consumer's."""
+    ratio = ctypes.c_int()
+    _call("cuDeviceGetAttribute", ctypes.byref(ratio), _SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 0)
+    return ratio.value
 
 
 def copy_to_host(host: int, device: int, size: int) -> None:

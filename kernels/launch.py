@@ -86,6 +86,7 @@ class Kernel:
             for slot, (position, kind) in enumerate(passed)
             if kind is not Array
         ]
+        self.simplified = True
         self.cost: Callable[[tuple[Any, ...]], tuple[float, float]] = lambda _: (0, 0)
         self.argument_names = [argument.name for argument in self._taichi.arguments]
         self._variants: dict[tuple[Any, ...], tuple[Any, Any, Any]] = {}
@@ -121,11 +122,18 @@ class Kernel:
         fast = any(isinstance(tier, Tier) and not tier.exact for tier in arguments)
         # On the CPU the flag fuses nothing, and lets LLVM vectorise across steps instead of lanes, which is slower.
         program.config().fast_math = fast and device.current().is_cuda
+        program.config().advanced_optimization = self.simplified
         native = [
             _stand_in(argument.dtype) if at in self._arrays else argument for at, argument in enumerate(arguments)
         ]
         source = self._taichi.compiled_kernels[self._taichi.ensure_compiled(*native)]
         return program, source, program.compile_kernel(program.config(), program.get_device_caps(), source)
+
+
+def unsimplified(kernel: Kernel) -> Kernel:
+    """Leaves all optimising to LLVM. Taichi's own passes are most of a long kernel's compile time."""
+    kernel.simplified = False
+    return kernel
 
 
 def costing(count: Callable[..., tuple[float, float]]) -> Callable[[Kernel], Kernel]:

@@ -18,6 +18,7 @@ class Lines:
 class Label:
     place: Place
     text: str
+    centred: bool = False  # on the place, and not beside it
 
 
 @dataclass(frozen=True)

@@ -163,8 +163,10 @@ class Parameters(Group):
     def numeric_settings(self) -> dict[str, Any]:
         """The settings that decide a frame's numbers."""
         ignored = self.presentation | (set() if self.paced_by_frames else {"frames"})
-        settings = self.model_dump(mode="json", exclude=set(ignored))
-        return settings | {key: file_digest(settings[key]) for key in self.attached if settings[key]}
+        return self.model_dump(mode="json", exclude=set(ignored)) | self.attached_digests()
+
+    def attached_digests(self) -> dict[str, str]:
+        return {key: file_digest(path) for key in self.attached if (path := getattr(self, key))}
 
     def cells_to_check(self, index: int) -> int:
         """The most cells that the oracle can afford in the routine check of a frame."""

@@ -31,6 +31,12 @@ RECIPES = {
         for channel in presets()[name].parameters.channels
     },
     "unsoftened bodies": partial(of_run, "nbody_galaxy", {"bodies": 77, "softening": 0, "frames": 8}),
+    "tree": partial(of_run, "plummer", {"bodies": 3001, "solver": "tree", "frames": 4}, "acceleration"),
+    "tree, float64, yoshida4": partial(
+        of_run,
+        "nbody_collision",
+        {"bodies": 1001, "solver": "tree", "precision": "f64", "integrator": "yoshida4", "frames": 3},
+    ),
     "walks as a fold": partial(of_run, WALKS, {"form": "fold"}),
     "conformance": of_conformance,
 }

@@ -86,6 +86,7 @@ class Studio:
             request.dump and request.dump.files,
             stateful or request.channel,
             stateful and request.run,
+            scene.parameters.attached_digests(),
         )
         if identity != self._identity or self._main is None or not self._main.simulation.adopt(scene.parameters):
             self.forget()  # frees the old arrays first

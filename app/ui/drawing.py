@@ -67,6 +67,8 @@ def _draw_label(painter: QPainter, label: Label, frame: QRectF, view: QRectF) ->
     point = frame.topLeft() + QPointF(label.place[0] * frame.width(), label.place[1] * frame.height())
     if math.isfinite(sum(label.place)) and view.contains(point):
         box = QRectF(point + QPointF(8, 8), QSizeF(painter.fontMetrics().size(0, label.text)) + QSizeF(10, 4))
+        if label.centred:
+            box.moveCenter(point)
         box.moveRight(min(box.right(), view.right()))
         box.moveBottom(min(box.bottom(), view.bottom()))
         painter.fillRect(box, SHADE)
@@ -78,7 +80,11 @@ def _draw_colour_bar(painter: QPainter, mark: ColourBar, view: QRectF) -> None:
     bar = QRectF(view.width() - _BAR_LENGTH - 20, view.height() - 44, _BAR_LENGTH, 10)
     painter.fillRect(bar.adjusted(-8, -8, 8, 26), SHADE)
     painter.drawImage(bar, QImage(palette(mark.palette, 256).data, 256, 1, QImage.Format.Format_RGBX8888))
-    _caption(painter, bar, f"{mark.low:.3g}", mark.caption, f"{mark.high:.3g}")
+    _caption(painter, bar, _short(mark.low), mark.caption, _short(mark.high))
+
+
+def _short(value: float) -> str:
+    return f"{float(f'{value:.3g}'):g}"
 
 
 def _caption(painter: QPainter, bar: QRectF, *texts: str) -> None:

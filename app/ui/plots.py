@@ -1,5 +1,7 @@
 """Live plots of a scene's diagnostics."""
 
+import math
+
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtWidgets import QVBoxLayout, QWidget
@@ -34,8 +36,6 @@ class _Chart(QWidget):
         super().__init__()
         self._plot, self._drawing = plot, still_plot(130)
         self._drawing.setLogMode(plot.log_x, plot.log_y)
-        for side, logarithmic in (("bottom", plot.log_x), ("left", plot.log_y)):
-            self._drawing.getAxis(side).setStyle(maxTextLevel=0 if logarithmic else 1)
         self.curves = {name: self._drawing.plot(pen=pen) for name, pen in zip(plot.series, _PENS, strict=False)}
         layout = QVBoxLayout(self)
         layout.setContentsMargins(0, 0, 0, 0)
@@ -53,8 +53,23 @@ class _Chart(QWidget):
             y = np.array([record.get(name, np.nan) for record in records], float)
             shown = np.isfinite(x + y) & ((y > 0) | (not self._plot.log_y)) & ((x > 0) | (not self._plot.log_x))
             curve.setData(x[shown], y[shown])
-            latest = f"  {y[-1]:.3g}" if len(y) and np.isfinite(y[-1]) else ""
-            self._keys[name].setText(name.replace("_", " ") + latest)
+            self._keys[name].setVisible(bool(np.isfinite(y[-1:]).any()))
+            self._keys[name].setText(f"{name.replace('_', ' ')}  {y[-1]:.3g}" if len(y) else "")
+        bounds = np.array([[curve.dataBounds(axis) for curve in self.curves.values()] for axis in (0, 1)], float)
+        for side, logarithmic, ends in zip(
+            ("bottom", "left"), (self._plot.log_x, self._plot.log_y), bounds, strict=True
+        ):
+            if logarithmic and np.isfinite(ends).any():
+                self._show_decades(side, np.nanmin(ends), np.nanmax(ends))
+
+    def _show_decades(self, side: str, least: float, greatest: float) -> None:
+        """pyqtgraph's own labels overlap on a short logarithmic axis."""
+        low, high = math.floor(least), math.floor(greatest) + 1
+        self._drawing.setRange(**{"xRange" if side == "bottom" else "yRange": (low, high)}, padding=0.08)
+        decades = range(high, low - 1, -math.ceil((high - low) / 4))
+        self._drawing.getAxis(side).setTicks(
+            [[(one, f"{10.0**one:g}" if abs(one) < 4 else f"1e{one}") for one in decades]]
+        )
 
 
 class Plots(QWidget):

@@ -210,7 +210,7 @@ def test_load_is_lazy_and_names_a_bad_frame(cli, tmp_path):
 def test_dumps_of_format_1_still_open_verify_and_resume(cli, tmp_path):
     shutil.copytree(Path(__file__).parents[1] / "data" / "format-1", tmp_path, dirs_exist_ok=True)
     checked = cli("verify", tmp_path)
-    assert checked.status == 0 and checked.out.count("2 of 2 frames passed") == len(SMALL)
+    assert checked.status == 0 and checked.out.count("2 of 2 frames passed") == 8
     for name in (DISK, "wos_disk"):
         assert cli("dump", tmp_path / f"{name}.json", "--dir", tmp_path, "--frames", 3, "--resume").status == 0
     assert cli("verify", tmp_path).status == 0

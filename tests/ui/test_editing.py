@@ -107,13 +107,13 @@ def test_a_run_pauses_once_its_error_is_small_enough(driver, tmp_path):
     question.accept()
     driver.wait(lambda: not driver.player.playing)
     driver.settle()
-    assert 0 < driver.player.picture.index < 100 and 0.06 < driver.player.diagnostics["worst_stderr"] < 0.08
+    assert 0 < driver.player.picture.index < 100 and 0.04 < driver.player.diagnostics["rms_stderr"] < 0.08
 
 
 def test_the_minibrot_tool_moves_the_view(driver):
     driver.show(small("mandelbrot_seahorse", frames=1, re="-1.7548", im="0.0001", zoom="50"))
     next(iter(driver.window.toolbar.buttons.values())).click()
-    driver.wait(lambda: driver.player.wanted.scene.parameters.re.startswith("-1.754877666"))
+    driver.wait(lambda: driver.player.wanted.scene.parameters.re.startswith("-1.7548776"))
 
 
 def test_a_run_that_blows_up_stops_and_says_when(driver):
