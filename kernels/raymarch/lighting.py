@@ -34,7 +34,8 @@ class Look(IntEnum):
 
 VIEWS = ("colour", "normals", "steps")
 _FAINTEST_REFLECTION = 0.015
-_OCCLUSION_WEIGHTS = (0.15, 0.3, 0.32, 0.28)
+_OCCLUSION_WEIGHTS = (0.12, 0.25, 0.28, 0.25)
+_LEAST_OPENNESS = 0.22  # stands for the light that bounces into a crevice
 _STEPS_AT_FULL_HEAT = 256.0
 _OUT_OF_STEPS = 0xFF40FF20  # green, which the palette of steps lacks
 _SHADE_SLACK = 0.015
@@ -127,7 +128,7 @@ class _Painter:
         per_radius, openness = held(1 / greatest(self.caster.reach.value, 1e-9)), 1.0
         for k, (sample, weight) in enumerate(zip(self.caster.samples.value, _OCCLUSION_WEIGHTS, strict=True), start=1):
             openness = openness - weight * clamped(1 - least(sample, 1e9) * per_radius * (16 / k**2))
-        return clamped(openness)
+        return clamped(openness, _LEAST_OPENNESS)
 
     def _light(self, last: Value) -> None:
         caster, sky, fog = self.caster, self._sky(), self._setting(Look.FOG)

@@ -166,9 +166,9 @@ class _Frame:
             (low, high), (above, below) = places[ends, lanes], value[ends, lanes]
             return np.where(above > below, low + (high - low) * above / (above - below), first)
 
-        root = secant(1, 0)
+        root, overshot = secant(1, 0), inside[0] & (first > 0)  # the slope was steeper than its estimate
         doubt = np.abs(np.array([secant(3, 0), secant(1, 2)]) - root).max(axis=0) + (root - first) / 4
-        return root, places[deep.argmax(axis=0), lanes] - first + finest, doubt, deep.any(axis=0)
+        return root, places[deep.argmax(axis=0), lanes] - first + finest, doubt, deep.any(axis=0) & ~overshot
 
     def _shade(self, rays: Numbers, root: Numbers, doubt: Numbers, near: list[tuple[Shape, Cells]]) -> tuple[Any, Any]:
         """The shade, and how much it changes if the hit is moved a little or the neighbouring parts are ignored."""

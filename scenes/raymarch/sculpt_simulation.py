@@ -16,14 +16,14 @@ from simloupe.scenes.raymarch.sculpt import Look, Sculpt
 from simloupe.scenes.raymarch.tape import TapeMaker
 from simloupe.scenes.simulation import PictureSimulation, device_palette
 
-PASSES = 16  # of a paused picture
+PASSES = 8  # of a paused picture
 _SCATTER = (0.7548776662466927, 0.5698402909980532)  # their multiples cover a pixel evenly
 _STEPS_FOR_A_RAY = 400  # in the units of `Device.slices`, for a usual scene
 # Linear light: the zenith, the horizon, the ground and the sun.
 _SKIES = {
     "day": ((0.1, 0.24, 0.62), (0.62, 0.72, 0.86), (0.2, 0.18, 0.16), (1.5, 1.33, 1.1)),
     "dusk": ((0.03, 0.07, 0.24), (0.72, 0.36, 0.24), (0.07, 0.05, 0.06), (1.9, 1.1, 0.58)),
-    "studio": ((0.34, 0.36, 0.42), (0.035, 0.04, 0.055), (0.02, 0.02, 0.025), (1.7, 1.62, 1.5)),
+    "studio": ((0.6, 0.66, 0.82), (0.035, 0.04, 0.055), (0.04, 0.04, 0.05), (1.7, 1.62, 1.5)),
     "night": ((0.012, 0.022, 0.07), (0.03, 0.035, 0.09), (0.005, 0.006, 0.012), (0.36, 0.48, 0.8)),
 }
 

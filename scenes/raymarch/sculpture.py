@@ -97,9 +97,9 @@ def walk(shape: Shape) -> Iterator[Shape]:
 
 class Sculpture:
     def __init__(self, text: str) -> None:
-        shape, self.word = _ShapeReader(("t", *"xyz")).read(text)
+        shape, word = _ShapeReader(("t", *"xyz")).read(text)
         if not isinstance(shape, Shape):
-            raise self.word.mistake(f"This is {described(shape)}, and a shape such as sphere(1) is needed.")
+            raise word.mistake(f"This is {described(shape)}, and a shape such as sphere(1) is needed.")
         self.parts = shape.parts
         self.moving = {part for part in self.parts if any("t" in n.uses for one in walk(part) for n in one.numbers)}
         self.grid_word = next((node.word for node in walk(shape) if node.kind == "grid"), None)
