@@ -36,7 +36,7 @@ VIEWS = ("colour", "normals", "steps")
 _FAINTEST_REFLECTION = 0.015
 _OCCLUSION_WEIGHTS = (0.12, 0.25, 0.28, 0.25)
 _LEAST_OPENNESS = 0.22  # stands for the light that bounces into a crevice
-_STEPS_AT_FULL_HEAT = 256.0
+_STEPS_AT_FULL_HEAT = 128.0
 _OUT_OF_STEPS = 0xFF40FF20  # green, which the palette of steps lacks
 _SHADE_SLACK = 0.015
 

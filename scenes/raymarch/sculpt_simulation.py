@@ -1,5 +1,6 @@
 """Sculpted frames on the device."""
 
+import math
 from collections.abc import Iterable, Iterator
 
 import numpy as np
@@ -37,8 +38,9 @@ class SculptSimulation(PictureSimulation[Sculpt]):
         self._tape, self._samples, self._settings, self._means = (DeviceArray(1) for _ in range(4))
         self._grid: Grid | None = None
         self._look: Look | None = None  # of the last picture, if there has been one
+        self._distance = 1.0  # from the camera to its target
         self._passes = 0
-        self._lit_to = 0  # the packets of an abandoned pass that are done
+        self._lit_to = 0  # the threads of an abandoned pass that are done
 
     def _compute(self, index: int) -> Iterator[None]:
         scene = self.parameters
@@ -47,7 +49,8 @@ class SculptSimulation(PictureSimulation[Sculpt]):
         self._tape.write(tape)
         if (grid := read_grid(scene.grid)) and grid is not self._grid:
             self._grid, self._samples = grid, DeviceArray.of(grid.values)
-        self._passes = self._lit_to = 0
+        camera = scene.camera_at(index)
+        self._distance, self._passes, self._lit_to = math.dist(camera.position, camera.target), 0, 0
         arrays = (self._tape, self._samples, self.values)
         for first, end in self._slices(0):
             trace(self.arithmetic, tuned_shape(), *arrays, scene.width, scene.height, first, end)
@@ -95,7 +98,8 @@ class SculptSimulation(PictureSimulation[Sculpt]):
     def _colour(self, channel: str, image: DeviceArray) -> None:
         scene = self.parameters
         if channel == "depth":
-            self._ramp(self.values, 0, image, "magma", (scene.far, 0.0), contours=80)
+            farthest = min(scene.far, 2 * self._distance)  # spends the palette on what the camera looks at
+            self._ramp(self.values, 0, image, "magma", (farthest, farthest / 5), contours=24)
             return
         if scene.look.show == "colour" and (not self._passes or self._look != scene.look):
             for _ in self.refine():

@@ -12,7 +12,7 @@ from simloupe.scenes.raymarch.bounds import Bounds, around
 from simloupe.scenes.raymarch.grids import read_grid
 from simloupe.scenes.raymarch.placing import Box, placed
 from simloupe.scenes.raymarch.sculpt import FINEST_STEP, Sculpt
-from simloupe.scenes.raymarch.sculpture import sculpture_of
+from simloupe.scenes.raymarch.sculpture import sculpture_of, walk
 from simloupe.scenes.raymarch.shapes import Shape
 
 _RELAXATION = 0.85  # the share that is taken of the longest stride that a plane would allow
@@ -71,7 +71,9 @@ class TapeMaker:
             whole.add(first)
             for other in others:
                 whole.join("union", other)
-            slope = max(bounds.slope(node, bounds.extent(node, zone) or zone) for node in nodes)
+            # A twist's bound need only hold at the surface. A displacement's must hold wherever rays go.
+            displaced = any(one.kind == "displace" for part in sculpture.parts for one in walk(part))
+            slope = max(bounds.slope(node, zone if displaced else bounds.extent(node, zone) or zone) for node in nodes)
             return [_Part(zone, slope, whole.shaping, whole.painting)]
 
         def part_of(shape: Shape) -> _Part | None:
