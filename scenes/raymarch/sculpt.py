@@ -21,6 +21,7 @@ from simloupe.scenes.raymarch.sculpture import sculpture_of
 
 # No step of a ray is shorter than this share of its length so far plus the camera's distance from its target.
 FINEST_STEP = 2.5e-5
+_SECONDS_FOR_A_CHECK, _FEWEST_CHECKED = 0.06, 256
 
 
 class Keyframe(Camera):
@@ -117,6 +118,9 @@ class Sculpt(RaymarchParameters):
         """A cube that holds all that can be seen. Its size seldom changes as the camera moves."""
         reach = math.ldexp(1, math.frexp(self.far + max(map(abs, self.camera_at(index).position)))[1])
         return (-reach,) * 3 + (reach,) * 3
+
+    def cells_to_check(self, index: int) -> int:
+        return max(int(_SECONDS_FOR_A_CHECK / sculpture_of(self.shape).seconds_to_check_a_ray), _FEWEST_CHECKED)
 
     def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
         """A drag takes the camera off its path, from where it is."""

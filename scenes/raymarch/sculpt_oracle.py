@@ -15,26 +15,24 @@ from simloupe.scenes.oracle import Cells, Evidence, Expectation, Numbers, Oracle
 from simloupe.scenes.raymarch.fields import Fields, norm
 from simloupe.scenes.raymarch.grids import read_grid
 from simloupe.scenes.raymarch.sculpt import FINEST_STEP, Rays, Sculpt
-from simloupe.scenes.raymarch.sculpture import sculpture_of, walk
+from simloupe.scenes.raymarch.sculpture import sculpture_of
 from simloupe.scenes.raymarch.shapes import PLACINGS, Shape
 
 _ROUNDING = 1e-6  # for each unit of distance from the origin: about eight float32 roundings
 _CAUTION = 0.9
 _MOST_ROUNDS = 4000
-_BATCH, _MOST_AHEAD = 2048, 128  # when few rays are left, each samples several steps ahead at once
+_BATCH, _MOST_AHEAD = 1024, 128  # when few rays are left, each samples several steps ahead at once
 _WINDOW = np.arange(25) / 2  # in finest steps
 _SURE = 3  # samples inside the solid, in a row, that no ray can step over
 _CORNERS = np.array([(1, -1, -1), (-1, -1, 1), (-1, 1, -1), (1, 1, 1)], float)
 _NORMAL_SPAN = 4
 _SHADE_TOLERANCE, _VAGUE_SHADE = 4e-3, 5e-3
 _LOOSEST_ABSOLUTE, _LOOSEST_RELATIVE = 2e-3, 1e-3
-_SECONDS = {"mandelbulb": 3e-4, "displace": 1e-5, "grid": 1e-5, "fold": 1e-5, "twist": 5e-6, "gyroid": 5e-6}
 
 
 class SculptOracle(Oracle[Sculpt]):
     def seconds_for_a_cell(self, tier: str) -> float:
-        nodes = (node for part in sculpture_of(self.parameters.shape).parts for node in walk(part))
-        return 1e-5 + sum(_SECONDS.get(node.kind, 4e-7) for node in nodes)
+        return sculpture_of(self.parameters.shape).seconds_to_check_a_ray
 
     def caveat(self, tier: str, channel: str) -> str:
         return "colours, shadows and reflections are in no channel, and are not checked" if channel == "shade" else ""

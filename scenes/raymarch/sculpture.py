@@ -17,6 +17,7 @@ from simloupe.scenes.raymarch.shapes import COMBINATIONS, METHODS, SOLIDS, Refus
 
 SPACE = frozenset("xyz")
 MAX_SPATIAL_STEPS, MAX_WAITING = 200, 20  # of one formula in x, y and z: its steps, and values that wait at once
+_CHECKING = {"mandelbulb": 3e-4, "displace": 1e-5, "grid": 1e-5, "fold": 1e-5, "twist": 5e-6}
 _JOIN_SIGNS = {"|": "union", "&": "intersection", "-": "difference"}
 _SPATIAL = ("displace", "colour", "color", "material")
 
@@ -103,6 +104,7 @@ class Sculpture:
         self.parts = shape.parts
         self.moving = {part for part in self.parts if any("t" in n.uses for one in walk(part) for n in one.numbers)}
         self.grid_word = next((node.word for node in walk(shape) if node.kind == "grid"), None)
+        self.seconds_to_check_a_ray = 1e-5 + sum(_CHECKING.get(node.kind, 4e-7) for node in walk(shape))
         every = in_order(number for node in walk(shape) for number in node.numbers)
         self._nodes = [node for node in every if not is_spatial(node)]
         places = {node: at for at, node in enumerate(self._nodes)}
