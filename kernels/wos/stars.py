@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import taichi as ti
 
-from simloupe.kernels import elementary
+from simloupe.kernels import device, elementary
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word, func, traced
 from simloupe.kernels.arithmetic import EXACT, Tier, held
 from simloupe.kernels.colour import is_finite
@@ -41,6 +41,17 @@ class Plan(NamedTuple):
     source: Program | None
     mixed: bool
     screened: bool
+
+
+class _LongKernel(Kernel):
+    """Every new formula compiles it again, and Taichi's own optimiser would take most of that wait for no gain."""
+
+    def _compile(self, arguments: tuple[Any, ...]) -> tuple[Any, Any, Any]:
+        device.program().config().advanced_optimization = False
+        try:
+            return super()._compile(arguments)
+        finally:
+            device.program().config().advanced_optimization = True
 
 
 def tuned_shape() -> Shape:
@@ -145,7 +156,7 @@ def _flux(plan: Static, walls: Static, numbers: Static, ball: Static, words: Sta
     return _mul(total, radius)
 
 
-@Kernel
+@_LongKernel
 def walks(
     plan: Static,
     shape: Static,

@@ -1,4 +1,4 @@
-"""Problems with known answers. Run this file to print how well probes and the mean value cache find them."""
+"""Problems with known answers. Run this file with `answers`, `intervals` or `bias` for the figures in the docs."""
 
 import math
 import sys
@@ -104,20 +104,28 @@ BIASES = {
     ),
 }
 
-if __name__ == "__main__":
-    seeds, covered = int(sys.argv[1]) if sys.argv[1:] else 400, []
-    print(f"{device.current().name}: a million walks; then 95% intervals from {seeds} seeds of 10,000 walks")
-    for number, (name, case) in enumerate(CASES.items()):
-        if name in sys.argv[2:] or not sys.argv[2:]:
-            deviations, result = case.deviations(1_000_000)
-            held = [abs(case.deviations(10_000, 1 + number * seeds + seed)[0]) < 1.96 for seed in range(seeds)]
-            covered += held
-            estimate = f"{result['mean']:.7g} ± {result['stderr']:.2g}, true {case.truth:.7g}, {deviations:+.2f} errors"
-            lost = f"{result['steps']:.0f} steps, {result['capped']} capped, {result['escaped']} escaped"
-            print(f"{name}: {estimate}; {lost}; {np.mean(held):.1%} hold", flush=True)
-    print(f"In all, {np.mean(covered):.1%} of {len(covered):,} intervals hold the truth.")
-    print(
-        "Worst bias of each stencil:", *(f"{worst_cache_bias(level + 1):.2g}" for level in range(len(stencils.RADII)))
-    )
+
+def answers(walks=1_000_000):
+    for name, case in CASES.items():
+        deviations, result = case.deviations(walks)
+        estimate = f"{result['mean']:.7g} ± {result['stderr']:.2g}, true {case.truth:.7g}, {deviations:+.2f} errors"
+        print(f"{name}: {estimate}; {result['capped']} capped, {result['escaped']} escaped", flush=True)
+
+
+def intervals(seeds=400, walks=2000):
+    held = []
+    for name, case in CASES.items():
+        held += [abs(case.deviations(walks, 1 + len(held) + seed)[0]) < 1.96 for seed in range(seeds)]
+        print(f"{name}: {np.mean(held[-seeds:]):.1%}", flush=True)
+    print(f"In all, {np.mean(held):.1%} of {len(held):,} intervals hold the truth.")
+
+
+def bias():
+    print("At worst, by stencil:", *(f"{worst_cache_bias(level + 1):.2g}" for level in range(len(stencils.RADII))))
     for name, (solution, settings) in BIASES.items():
-        print("Bias at 512² for {}: at most {:.2g}, RMS {:.2g}".format(name, *picture_bias(solution, **settings)))
+        print("At 512² for {}: at most {:.2g}, RMS {:.2g}".format(name, *picture_bias(solution, **settings)))
+
+
+if __name__ == "__main__":
+    print(device.current().name)
+    {"answers": answers, "intervals": intervals, "bias": bias}[sys.argv[1]](*map(int, sys.argv[2:]))
