@@ -23,7 +23,7 @@ _TANH_RANGE = 20.0  # beyond it a float64 result is ±1
 
 @traced
 def for_lanes(tier: Tier) -> Tier:
-    """The tier whose exp and tanh are quickest on vectors: the CPU's library takes lanes one at a time."""
+    """The tier whose exp is quickest on vectors: the CPU's library takes lanes one at a time."""
     return tier if device.current().is_cuda else EXACT
 
 

@@ -29,7 +29,7 @@ POSITION, VELOCITY, ACCELERATION, POTENTIAL, EARLIER_POSITION, EARLIER_VELOCITY,
 )
 CHUNKS = 32
 _FEW_BODIES, _MANY_BODIES = 8192, 49152  # with many, there are enough pairs of tiles to fill a card
-_NARROW, _VECTOR = Shape(2, 64), Shape(32, 1)
+_NARROW, _VECTOR = Shape(2, 128), Shape(32, 1)
 _counted = costing(lambda bodies, first, end: (20 * bodies * (end - first), 28 * (end - first)))
 
 

@@ -4,7 +4,7 @@ import taichi as ti
 
 from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func, traced
-from simloupe.kernels.arithmetic import lane_numbers
+from simloupe.kernels.arithmetic import held, lane_numbers
 from simloupe.kernels.launch import Kernel, Shape, costing, shape_for, stride, threads
 
 
@@ -82,8 +82,15 @@ def warp2d(
 
 @traced
 def _tanh(tier: Static, x: Value) -> Value:
-    """The fast form has a small absolute error, where the library's pays double for a small relative one."""
-    return elementary.tanh(tier, x) if tier.exact else 1 - tier.div(2.0, ti.exp(x + x) + 1)
+    """The fast form is Lambert's continued fraction: as good as float32 up to 2, and within 1e-4 beyond."""
+    if tier.exact:
+        return elementary.tanh(tier, x)
+    x = held(ti.min(ti.max(x, -4.97), 4.97))
+    square = held(x * x)
+    return tier.div(
+        x * (135135 + square * (17325 + square * (378 + square))),
+        135135 + square * (62370 + square * (3150 + square * 28)),
+    )
 
 
 @costing(lambda count: (12 * count, 8 * count))
@@ -97,7 +104,7 @@ def ewchain(tier: Static, shape: Static, x: Array, out: Array, count: Int) -> No
             given = ti.Vector([x[at[lane]] for lane in ti.static(range(shape.lanes))])
             value = given
             for _ in range(4):
-                value = _tanh(elementary.for_lanes(tier), tier.mul(value, value) + given)
+                value = _tanh(tier, tier.mul(value, value) + given)
             for lane in ti.static(range(shape.lanes)):
                 out[at[lane]] = value[lane]
             item += stride(shape)

@@ -12,7 +12,7 @@ from simloupe.kernels.launch import Kernel, Shape, shape_for
 from simloupe.kernels.philox import philox
 from simloupe.kernels.wos.disk import advanced, boundary_value, gap_at, moved, tuned_shape, whole_walk
 
-_QUEUED, _PACKED = Shape(4, 128, 528), Shape(8, 4)  # the queue's lanes are steps of one walk
+_QUEUED, _PACKED = Shape(4, 128, 792), Shape(8, 4)  # the queue's lanes are steps of one walk
 _WHOLE_WARP = 0xFFFFFFFF
 _BATCH, _STEPS_BETWEEN_PACKINGS = 64, 8
 
