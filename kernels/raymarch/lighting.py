@@ -7,11 +7,10 @@ import taichi as ti
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, traced
 from simloupe.kernels.arithmetic import FAST, held
 from simloupe.kernels.colour import FAULT, from_palette, is_finite, packed
-from simloupe.kernels.launch import Kernel, Shape
+from simloupe.kernels.launch import Kernel, Shape, unsimplified
 from simloupe.kernels.raymarch.casting import NORMAL, OCCLUSION, PAINT, SHADOW, UMBRA, Caster, Stage
 from simloupe.kernels.raymarch.packets import (
     Packet,
-    PacketKernel,
     Triple,
     assign,
     clamped,
@@ -198,7 +197,8 @@ def _light_packet(shape: Shape, thread: Value, arrays: Triple, size: Triple, shi
                 assign(mean, ti.select(passes == 0, part, _mix(mean, part, 1 / ti.cast(passes + 1, ti.f32))))
 
 
-@PacketKernel
+@unsimplified
+@Kernel
 def light(
     tier: Static,
     shape: Static,

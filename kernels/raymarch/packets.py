@@ -14,22 +14,10 @@ import taichi as ti
 from simloupe.kernels import device
 from simloupe.kernels.annotations import Array, Value, traced
 from simloupe.kernels.arithmetic import held, number
-from simloupe.kernels.launch import Kernel, Shape, shape_for
+from simloupe.kernels.launch import Shape, shape_for
 
 Triple = tuple[Value, ...]
 _WARP = 32
-
-
-class PacketKernel(Kernel):
-    """Compiled without Taichi's own optimiser, which is slow over so many arrays and gains nothing on LLVM's."""
-
-    def _compile(self, arguments: tuple[Any, ...]) -> tuple[Any, Any, Any]:
-        config = device.program().config()
-        config.advanced_optimization = config.cfg_optimization = False
-        try:
-            return super()._compile(arguments)
-        finally:
-            config.advanced_optimization = config.cfg_optimization = True
 
 
 def _builder() -> Any:

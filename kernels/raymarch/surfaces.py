@@ -4,11 +4,10 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Array, Int, Static, Value, traced
 from simloupe.kernels.arithmetic import Tier
-from simloupe.kernels.launch import Shape
+from simloupe.kernels.launch import Kernel, Shape, unsimplified
 from simloupe.kernels.raymarch.casting import HIT, NORMAL, Caster, Stage
 from simloupe.kernels.raymarch.packets import (
     Packet,
-    PacketKernel,
     Triple,
     assign,
     counting,
@@ -52,7 +51,8 @@ def _trace(tier: Tier, shape: Shape, thread: Value, tape: Array, grid: Array, ou
             assign(element(out, (plane * rows + row) * columns + column), value)
 
 
-@PacketKernel
+@unsimplified
+@Kernel
 def trace(
     tier: Static, shape: Static, tape: Array, grid: Array, out: Array, columns: Int, rows: Int, first: Int, end: Int
 ) -> None:

@@ -14,12 +14,13 @@ from simloupe.kernels.raymarch.surfaces import PLANES, trace
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.raymarch.grids import Grid, read_grid
 from simloupe.scenes.raymarch.sculpt import Look, Sculpt
+from simloupe.scenes.raymarch.sculpture import sculpture_of
 from simloupe.scenes.raymarch.tape import TapeMaker
 from simloupe.scenes.simulation import PictureSimulation, device_palette
 
 PASSES = 8  # of a paused picture
 _SCATTER = (0.7548776662466927, 0.5698402909980532)  # their multiples cover a pixel evenly
-_STEPS_FOR_A_RAY = 400  # in the units of `Device.slices`, for a usual scene
+_STEPS_FOR_A_RAY, _STEPS_FOR_A_NODE = 200, 20  # in the units of `Device.slices`
 # Linear light: the zenith, the horizon, the ground and the sun.
 _SKIES = {
     "day": ((0.1, 0.24, 0.62), (0.62, 0.72, 0.86), (0.2, 0.18, 0.16), (1.5, 1.33, 1.1)),
@@ -61,7 +62,8 @@ class SculptSimulation(PictureSimulation[Sculpt]):
     def _slices(self, done: int) -> Iterator[tuple[int, int]]:
         tiling, scene = Tiling(tuned_shape()), self.parameters
         left = tiling.count(scene.width, scene.height) - done // tiling.threads
-        for first, end in device.current().slices(left, _STEPS_FOR_A_RAY * tiling.size):
+        nodes = (max if scene.bounds else sum)([part.nodes for part in sculpture_of(scene.shape).parts])
+        for first, end in device.current().slices(left, (_STEPS_FOR_A_RAY + _STEPS_FOR_A_NODE * nodes) * tiling.size):
             yield done + first * tiling.threads, done + end * tiling.threads
 
     @property

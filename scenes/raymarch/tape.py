@@ -58,7 +58,7 @@ class TapeMaker:
                 words += [0, 0, 0, 0]
         tape = np.array(words + code)
         if not np.abs(tape).max() < 1e38:
-            raise RunError(f"At t = {index * scene.dt:g}, a number in the shape is too large. Keep it within bounds.")
+            raise RunError(f"At t = {index * scene.dt:g}, a number in the shape is undefined or too large. Clamp it.")
         return tape.astype(np.float32)
 
     def _parts(self, scene: Sculpt, index: int) -> list[_Part]:
