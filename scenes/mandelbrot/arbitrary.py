@@ -8,10 +8,14 @@ import gmpy2
 import numpy as np
 
 from simloupe.scenes.mandelbrot.parameters import Mandelbrot
+from simloupe.scenes.oracle import Numbers
 
+PARTED = 1.0  # once a view's orbits have spread this far, rounding is of z itself, and not of a small offset
 _SPARE_BITS = 120
 _STEPS_AT_ONCE = 8192
-_CAPTURED = math.log(1e-9)  # an orbit that has shrunk its errors this far is in an attracting cycle
+_GRAZING = 1.999  # from here a float cannot be trusted to say which side of |z| = 2 it is on
+_LOG_TINY = -600
+_LOG_CAPTURED = math.log(1e-9)  # an orbit that has shrunk its errors this far is in an attracting cycle
 
 
 class Fate(NamedTuple):
@@ -23,51 +27,66 @@ class Fate(NamedTuple):
     c: complex
     slope: complex  # the change in that last z
     sensitivity: float  # the largest change in any z, as a share of that z
-    closeness: float  # the largest change in the last two z, as a share of their distance from |z| = 2
+    closeness: float  # the largest change in any z, as a share of its distance from |z| = 2
+    noise: float  # the move, in view heights, that is worth a random error of 1 in each z after the orbits have parted
 
 
 def fate_of(scene: Mandelbrot, index: int, cell: int) -> Fate:
     row, column = divmod(cell, scene.width)
     zoom = scene.decimal_zoom(index)
     bits = max(zoom.adjusted(), 0) * 10 // 3 + _SPARE_BITS
-    with gmpy2.context(precision=bits):
+    with gmpy2.context(precision=bits), np.errstate(all="ignore"):
         height = 4 / gmpy2.mpfr(str(zoom))
         offset = gmpy2.mpc(column + (1 - scene.width) / 2, (scene.height - 1) / 2 - row) * height / scene.height
         offset *= gmpy2.exp(gmpy2.mpc(0, gmpy2.radians(scene.rotation)))
         re, im = (gmpy2.mpfr(str(part)) + 32 - 32 for part in scene.centre)  # drops what is beyond the precision
         c = gmpy2.mpc(re, im) + (offset.conjugate() if scene.mirrored else offset)
-        return _iterated(c, bits, float(gmpy2.log(height)), scene.iterations)
+        return _iterated(c, float(gmpy2.log(height)), scene.iterations)
 
 
 @lru_cache(maxsize=4096)
-def _iterated(c: Any, bits: int, log_height: float, limit: int) -> Fate:
-    """With P the running product of 2z, dz/dc is P·Σ 1/P. Logarithms keep that in range."""
-    square, norm = gmpy2.square, gmpy2.norm
+def _iterated(c: Any, log_height: float, limit: int) -> Fate:
+    square, change = gmpy2.square, _Change(log_height)
     z, count, escaped = c, 0, False
-    log_product, total, sensitivity, captured = 0j, 1 + 0j, -math.inf, False
     while count < limit and not escaped:
         precise, rounded = [z], [complex(z)]
         for _ in range(min(_STEPS_AT_ONCE, limit - count)):
             precise.append(z := square(z) + c)
             rounded.append(near := complex(z))
-            if abs(near) > 1.999 and norm(z) >= 4:
+            if abs(near) > _GRAZING and gmpy2.norm(z) >= 4:
                 escaped = True
                 break
         count += len(precise) - 1
-        if captured and not escaped:
-            continue
-        log_z = np.log(np.array(rounded))
-        for at in np.flatnonzero(log_z.real < -600):
+        if not change.captured:
+            change.follow(precise, np.array(rounded), escaped)
+    slope = complex(np.exp(change.log_slope)) if escaped else 0j
+    sensitivity, closeness = np.exp([change.log_sensitivity, change.log_closeness]).tolist()
+    return Fate(count, escaped, complex(z), complex(c), slope, sensitivity, closeness, math.sqrt(change.variance))
+
+
+class _Change:
+    """With P the running product of 2z, dz/dc is P·Σ 1/P. Logarithms keep that in range."""
+
+    def __init__(self, log_height: float) -> None:
+        self._log_height, self._log_product, self._total = log_height, 0j, 1 + 0j
+        self._parted = self.captured = False
+        self.log_slope, self.log_sensitivity, self.log_closeness, self.variance = 0j, -math.inf, -math.inf, 0.0
+
+    def follow(self, precise: list[Any], rounded: Numbers, escaped: bool) -> None:
+        """Along the next stretch of the orbit, which starts with the z that the last one ended with."""
+        log_z = np.log(rounded)
+        for at in np.flatnonzero(log_z.real < _LOG_TINY).tolist():
             log_z[at] = complex(gmpy2.log(precise[at]))
-        log_products = log_product + np.concatenate([[0], np.cumsum(log_z[:-1] + math.log(2))])
-        totals = total + np.concatenate([[0], np.cumsum(np.exp(-log_products[1:]))])
-        log_slopes = log_height + log_products + np.log(totals)
-        free = np.logical_and.accumulate((log_products + log_z).real > _CAPTURED)
-        sensitivity = max(sensitivity, (log_slopes - log_z).real[free].max(initial=-math.inf))
-        log_product, total, captured = log_products[-1], totals[-1], not free[-1]
-    if captured and not escaped:
-        return Fate(count, False, 0j, complex(c), 0j, float(np.exp(sensitivity)), 0.0)
-    gaps = np.array([float(gmpy2.log(abs(norm(one) - 4) / 4)) for one in precise[-2:]])
-    closeness = float(np.exp((log_slopes[-2:].real - gaps).max()))
-    slope = complex(np.exp(log_slopes[-1]))
-    return Fate(count, escaped, complex(z), complex(c), slope, float(np.exp(sensitivity)), closeness)
+        log_products = self._log_product + np.concatenate([[0], np.cumsum(log_z[:-1] + math.log(2))])
+        totals = self._total + np.concatenate([[0], np.cumsum(np.exp(-log_products[1:]))])
+        log_slopes = self._log_height + log_products + np.log(totals)
+        sizes = log_slopes.real
+        free = np.logical_and.accumulate((log_products + log_z).real > _LOG_CAPTURED)
+        parted = self._parted | np.logical_or.accumulate(sizes > math.log(PARTED))
+        self.variance += np.exp(-2 * sizes[free & parted]).sum()
+        self.log_sensitivity = (sizes - log_z.real)[free].max(initial=self.log_sensitivity)
+        for at in {*np.flatnonzero(free & (np.abs(rounded) > _GRAZING)).tolist(), *(-2, -1) * escaped}:
+            gap = float(gmpy2.log(abs(gmpy2.norm(precise[at]) - 4) / 4))
+            self.log_closeness = max(self.log_closeness, sizes[at] - gap)
+        self._log_product, self._total, self.log_slope = log_products[-1], totals[-1], log_slopes[-1]
+        self._parted, self.captured = parted[-1], not free[-1]

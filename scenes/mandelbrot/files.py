@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 _MAX_FILE_BYTES = 1 << 20
 _DIGITS_OF_A_ROUND_NUMBER = 20  # a centre this short, such as i or −2, is taken to be meant exactly
 _DIGITS_OF_GRACE = 10
-_LOOK = {"cycles": 0.3, "outline": 0.4}  # deep views have dense detail, and counts that are close beside their size
+# Deep views have dense detail, and a narrow range of counts that may fall anywhere in the palette.
+_LOOK = {"palette": "abyss", "cycles": 0.3, "outline": 0.4}
 _ONLY_MANDELBROT = "Simloupe draws only the Mandelbrot set, z² + c."
 _KFR_LINE = re.compile(r"^[ \t]*(\w+)[ \t]*[:=](.*)$", re.MULTILINE)
 _KFR_FORMULAS = {1: "the Burning Ship", 2: "the Buffalo", 3: "the Celtic", 4: "the Mandelbar"}

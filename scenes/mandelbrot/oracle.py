@@ -15,14 +15,17 @@ from typing import Any
 
 import numpy as np
 
-from simloupe.scenes.mandelbrot.arbitrary import fate_of
+from simloupe.scenes.mandelbrot.arbitrary import PARTED, fate_of
 from simloupe.scenes.mandelbrot.parameters import Mandelbrot, MandelbrotParameters
 from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Expectation, Numbers, Oracle, in_blocks
 
 _LOOSEST = 1.05
 _STEPS_BETWEEN_DROPS = 16
 _NUDGES = {"exact": 2.0**-38, "fast": 2.0**-18}
+_ROUNDING = {"exact": 2.0**-55, "fast": 2.0**-26}  # about the deviation of one step's rounding
+_DEVIATIONS = 16
 _LINEAR = 0.1  # the share of z by which a nudge may change it
+_NEAR_THE_TIP = 1.99  # beyond it, an orbit that just misses |z| = 2 may stay for many more steps
 _VAGUE = 0.02  # the doubt in the last z that leaves `smooth` and `distance` unchecked
 
 
@@ -66,9 +69,12 @@ class MandelbrotOracle(Oracle[MandelbrotParameters]):
         if nudge is not None:
             slack += nudge * grid.pixel * scene.height
         limit = scene.iterations
-        orbits = _iterate(cx, cy, pixel, limit, None if tier == "exact" else slack, "distance" in channels)
+        parting = math.inf if nudge is None else PARTED / scene.height
+        orbits = _iterate(cx, cy, pixel, limit, None if tier == "exact" else slack, parting, "distance" in channels)
         count = np.minimum(orbits.count, limit)
         doubt = np.maximum(np.minimum(orbits.latest, limit) - count, count - orbits.earliest)
+        if nudge is not None:  # this disc is a likely size and not a bound, so a wide one may reach the next count
+            doubt = np.maximum(doubt, orbits.radius > _VAGUE)
         expected = {"count": Expectation.of(count, _LOOSEST if tier == FOREIGN else doubt, doubt > 1)}
         if channels - {"count"}:
             vague = (orbits.earliest != orbits.latest) | (orbits.radius > _VAGUE)
@@ -88,12 +94,13 @@ def _nudge(scene: Mandelbrot, index: int, cells: Cells, tier: str) -> Numbers:
 
 def _expect_deep(scene: Mandelbrot, index: int, cells: Cells, tier: str) -> dict[str, Expectation]:
     fates = (fate_of(scene, index, cell) for cell in cells.tolist())
-    count, escaped, z, c, slope, sensitivity, closeness = map(np.array, zip(*fates, strict=True))
-    nudge, by_pixel = _nudge(scene, index, cells, tier), slope / scene.height
+    count, escaped, z, c, slope, sensitivity, closeness, noise = map(np.array, zip(*fates, strict=True))
+    nudge, by_pixel = _nudge(scene, index, cells, tier) + _ROUNDING[tier] * noise, slope / scene.height
     unsure, on_an_edge = ~(nudge * sensitivity < _LINEAR), ~(nudge * closeness < _LINEAR)
+    unsure |= on_an_edge & (np.abs(c) > _NEAR_THE_TIP)
     radius = np.maximum(nudge * np.abs(slope), nudge * sensitivity)
     orbits = _Orbits(count, escaped, np.stack([z.real, z.imag, by_pixel.real, by_pixel.imag]), count, count, radius)
-    past = _past_escape(orbits, c.real, c.imag, 0.0)
+    past = _past_escape(orbits, c.real, c.imag, float(4 / scene.decimal_zoom(index) / scene.height))
     expected = {"count": Expectation.of(count, on_an_edge.astype(float), unsure)}
     return expected | _continuous(orbits, count, past, tier, unsure | on_an_edge | (radius > _VAGUE))
 
@@ -116,7 +123,10 @@ def _step(z: Numbers, cx: Numbers, cy: Numbers, pixel: float, derivative: bool) 
     z[0], z[1] = (x * x - y * y) + cx, (2 * x) * y + cy
 
 
-def _iterate(cx: Numbers, cy: Numbers, pixel: float, limit: int, slack: Numbers | None, derivative: bool) -> _Orbits:
+def _iterate(
+    cx: Numbers, cy: Numbers, pixel: float, limit: int, slack: Numbers | None, parting: float, derivative: bool
+) -> _Orbits:
+    """Once dz/dc has passed `parting`, in pixels, the disc takes in float32's rounding of z."""
     size = len(cx)
     z = np.stack([cx, cy, np.full_like(cx, pixel), np.zeros_like(cx)])
     count, earliest, latest = np.full((3, size), limit + 1)  # a step past the limit stands for staying inside
@@ -124,6 +134,7 @@ def _iterate(cx: Numbers, cy: Numbers, pixel: float, limit: int, slack: Numbers 
     cell = np.arange(size)
     inside, untouched, unsettled = np.ones((3, size), bool)
     radius, length = slack, np.hypot(cx, cy)
+    variance = np.zeros(size)
     rest = np.zeros_like(cx)  # the radius, less the first-order effect of moving c
     kept, kept_radius, lap = z[:2].copy(), radius, _STEPS_BETWEEN_DROPS
     rounding = 3 * np.finfo(cx.dtype).eps
@@ -133,8 +144,12 @@ def _iterate(cx: Numbers, cy: Numbers, pixel: float, limit: int, slack: Numbers 
         if slack is not None and radius is not None:
             rest = 2 * length * rest + radius * radius + rounding * length * length
             length = np.sqrt(square)
+            slope = np.sqrt(z[2] * z[2] + z[3] * z[3])
             rest += rounding / 3 * length
-            radius = rest + np.sqrt(z[2] * z[2] + z[3] * z[3]) * (slack / pixel)
+            radius = rest + slope * (slack / pixel)
+            if math.isfinite(parting):
+                radius += _DEVIATIONS * _ROUNDING["fast"] * np.sqrt(variance)
+                variance = 4 * square * (variance + ((variance > 0) | (slope > parting)) * square)
             _mark(untouched, length + radius >= 2 - 2 * rounding, cell, earliest, step)
             _mark(unsettled, length - radius >= 2 + 2 * rounding, cell, latest, step)
         leaving = _mark(inside, square >= 4, cell, count, step)
@@ -151,7 +166,7 @@ def _iterate(cx: Numbers, cy: Numbers, pixel: float, limit: int, slack: Numbers 
                 break
             z, cx, cy, cell, length = z[:, keep], cx[keep], cy[keep], cell[keep], length[keep]
             inside, untouched, unsettled = inside[keep], untouched[keep], unsettled[keep]
-            kept, rest = kept[:, keep], rest[keep]
+            kept, rest, variance = kept[:, keep], rest[keep], variance[keep]
             if slack is not None and radius is not None and kept_radius is not None:
                 slack, radius, kept_radius = slack[keep], radius[keep], kept_radius[keep]
     if slack is None:

@@ -144,7 +144,8 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
     def diagnostics(self) -> dict[str, float]:
         assert self.index is not None
         zoom = self.parameters.decimal_zoom(self.index)
-        return {"view_height": float(4 / zoom), "log10_zoom": float(zoom.log10())} | super().diagnostics()
+        height = {"view_height": float(4 / zoom)} if float(4 / zoom) else {}  # past float64's range it would read 0
+        return height | {"log10_zoom": float(zoom.log10())} | super().diagnostics()
 
     def retuned(self) -> Mapping[str, Any]:
         scene = self.parameters

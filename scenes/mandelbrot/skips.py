@@ -1,6 +1,6 @@
 """Bilinear approximation with a square term: runs of a reference's steps, each merged into δ ← A·δ + C·δ² + B·δc.
 
-What is left out is of the order of (δ/Z)² and of B·δc/Z. So for a given error, δ may reach the square root of what it
+What is left out is of the order of (C·δ/A)² and of B·δc/Z. So for a given error, δ may reach the square root of what it
 could without C. A run has a limit for δ and another for δc, so the same table serves every zoom and size. Only + and ×
 on real numbers are used, which round alike on every machine.
 """
@@ -59,12 +59,15 @@ class Runs(NamedTuple):
     def paired(self, reach: int) -> "Runs":
         first, second = slice(0, len(self.delta_limit) - 1, 2), slice(1, None, 2)
         a, b, then = self.a.at(first), self.b.at(first), self.a.at(second)
+        linear = then.times(a).normalised()
+        square = then.times(self.c.at(first)).plus(self.c.at(second).times(a.times(a))).normalised()
+        delta_limit = np.minimum(self.delta_limit[first], self.delta_limit[second] - a.log2())
         offset_limit = np.minimum(self.offset_limit[first], self.offset_limit[second])
         return Runs(
-            then.times(a).normalised(),
+            linear,
             then.times(b).plus(self.b.at(second)).normalised(),
-            then.times(self.c.at(first)).plus(self.c.at(second).times(a.times(a))).normalised(),
-            np.minimum(self.delta_limit[first], self.delta_limit[second] - a.log2()),
+            square,
+            np.minimum(delta_limit, linear.log2() - square.log2() + reach),  # a slow passage bends δ at every step
             np.minimum(offset_limit, self.delta_limit[second] + reach - b.log2()),
         )
 

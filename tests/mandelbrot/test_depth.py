@@ -22,6 +22,8 @@ VIEWS = {
     "spirals": view(zoom="1e30", rotation=25, mirrored=True),
     "past float64's range": view(re="0", im="1", zoom="1e400"),
     "the tip, where Z + δ rounds to 2": view(re="-2", im="0", zoom="1e100"),
+    "a column on the edge of the tip": view(re="-2", im="0", zoom="1e700", width=11, height=4),
+    "far from the set": view(re="-0.75", im="0.1", zoom="1e12"),
     "the needle": view(re="-1." + "9" * 60, im="1e-91", zoom="1e90"),
     "a minibrot": view(width=6, height=4, zoom="4e101", iterations=40_000),
     "an offset reference": view(re="0", im="1", zoom="1e50", reference=["7e-50", "1"]),
@@ -35,7 +37,7 @@ def test_deep_frames_match_direct_iteration(name, tier):
     verdict = whole_verdict(VIEWS[name], simulation)
     assert verdict.passed, verdict.reason
     assert verdict.excluded <= verdict.checked * (0.1 if tier == "exact" else 0.45)
-    assert len(np.unique(simulation.read("count"))) > 2
+    assert name == "far from the set" or len(np.unique(simulation.read("count"))) > 2
 
 
 def test_the_oracle_counts_as_plain_decimals_do():
@@ -86,6 +88,16 @@ def test_skipping_changes_no_well_conditioned_count():
     clear = plain.read("distance") > 1e-6
     assert clear.mean() > 0.8
     assert np.array_equal(skipped.read("count")[clear], plain.read("count")[clear])
+
+
+def test_skips_stay_accurate_through_the_slow_passage_by_the_cusp(monkeypatch):
+    scene = view(re="0.250020025555556", im="0.000000146666667", zoom="1e10", width=32, height=18, iterations=30_000)
+    exact = computed(scene, 0)
+    monkeypatch.setattr(MandelbrotSimulation, "is_perturbed", lambda *_: True)
+    error = np.abs(computed(scene, 0, "fast").read("smooth") - exact.read("smooth"))
+    clear = exact.read("distance") > 0.05
+    assert clear.mean() > 0.2
+    assert ((error - 1e-3) * exact.read("distance"))[clear].max() < 18 * 2**-15  # as a shift, in pixels
 
 
 def test_a_long_orbit_reports_can_be_dropped_and_survives_new_views(monkeypatch):
