@@ -13,15 +13,18 @@ from simloupe.ui import theme
 from simloupe.ui.player import Player
 
 _PAUSE_MS = 400
-# Later patterns paint over earlier ones. The colours can be read in either theme.
-_COLOURS = {r"\b[A-Za-z_]\w*(?=\s*\()": "#3f93f0", r"(?<![\w.])\.?\d[\d.]*(e[-+]?\d+)?": "#d9822b", "#.*": "#7f899e"}
+# These can be read in either theme.
+_COLOURS = {"call": "#3f93f0", "number": "#d9822b", "text": "#26a862", "comment": "#7f899e"}
+_TOKEN = re.compile(
+    r"""(?P<text>"[^"]*"|'[^']*')|(?P<comment>#.*)|"""
+    r"""(?P<call>\b[A-Za-z_]\w*(?=\())|(?P<number>\b\d[\d.]*(?:e[-+]?\d+)?)"""
+)
 
 
 class _Highlighter(QSyntaxHighlighter):
     def highlightBlock(self, text: str) -> None:
-        for pattern, colour in _COLOURS.items():
-            for found in re.finditer(pattern, text):
-                self.setFormat(found.start(), len(found[0]), QColor(colour))
+        for found in _TOKEN.finditer(text):
+            self.setFormat(found.start(), len(found[0]), QColor(_COLOURS[str(found.lastgroup)]))
 
 
 class CodeField(QPlainTextEdit):
@@ -60,8 +63,8 @@ class CodeField(QPlainTextEdit):
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if self._one_line and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
-            self.typing.start(0)
-            self.typing.setInterval(_PAUSE_MS)
+            self.typing.stop()
+            self.paused.emit()
         else:
             super().keyPressEvent(event)
 

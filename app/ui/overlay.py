@@ -19,7 +19,7 @@ from simloupe.ui.timers import every
 _REFRESH_MS = 250
 _SECONDS_UNTIL_BUSY = 0.6
 _PICTURES_KEPT, _PICTURES_DRAWN = 600, 100
-_MOST_KERNELS = 7
+_MOST_KERNELS = 6
 _HISTORY_HEIGHT, _MARGIN = 24, 7
 
 
@@ -41,11 +41,14 @@ class TimingOverlay(QLabel):
         self.setProperty("role", "overlay")
         self.setFont(theme.monospace())
         self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
-        self.move(12, 12)
+        self.move_below(0)
         player.shown.connect(self._take)
         player.opened.connect(self._clear)
         every(_REFRESH_MS, self.refresh, self)
         self.refresh()
+
+    def move_below(self, top: int) -> None:
+        self.move(_MARGIN, top + _MARGIN)
 
     def save_trace(self, path: Path) -> None:
         """The last pictures' launches in Chrome's trace format, with a track for each tier."""
@@ -121,7 +124,7 @@ class TimingOverlay(QLabel):
         others = {READBACK: duration(self._readback), COMPILE: duration(self._compile), "frames/s": rate}
         if picture := player.picture:
             others |= {"size": picture.size, "memory": f"{picture.device_bytes / 1e6:,.0f} MB"}
-        lines = [*self._kernel_lines(), "", *(f"{name:10}{value:>16}" for name, value in others.items())]
+        lines = [*self._kernel_lines(), *(f"{name:10}{value:>16}" for name, value in others.items())]
         lines += [player.activity] * bool(player.activity)
         lines += [f"history, up to {duration(max(self._history, default=0))}", "", ""]
         self.setText("\n".join(lines))

@@ -14,7 +14,7 @@ from simloupe.ui.timers import every
 
 _REFRESH_MS = 250
 _MOST_POINTS = 1000
-_PENS = (theme.WARNING, theme.ACCENT, theme.PASSED, theme.FAILED)
+_PENS = ("#d9822b", "#3f93f0", "#26a862", theme.FAILED)  # legible in either theme
 
 
 def still_plot(height: int) -> pg.PlotWidget:
@@ -22,6 +22,7 @@ def still_plot(height: int) -> pg.PlotWidget:
     plot = pg.PlotWidget(background=None, enableMenu=False)
     plot.setMouseEnabled(False, False)
     plot.hideButtons()
+    plot.setStyleSheet("background: transparent")
     plot.setFixedHeight(height)
     for side in ("left", "bottom"):
         axis = plot.getAxis(side)
@@ -44,7 +45,7 @@ class _Chart(QWidget):
         layout.addWidget(self._drawing)
         self._keys = {name: theme.label() for name in self.curves}
         for key, pen in zip(self._keys.values(), _PENS, strict=False):
-            key.setStyleSheet(f"border-left: 10px solid {pen}; padding-left: 3px; font-size: 8pt")
+            key.setStyleSheet(f"color: {pen}; font-size: 8pt")
             layout.addWidget(key)
 
     def draw(self, records: list[dict[str, float]]) -> None:
@@ -54,7 +55,7 @@ class _Chart(QWidget):
             shown = np.isfinite(x + y) & ((y > 0) | (not self._plot.log_y)) & ((x > 0) | (not self._plot.log_x))
             curve.setData(x[shown], y[shown])
             self._keys[name].setVisible(bool(np.isfinite(y[-1:]).any()))
-            self._keys[name].setText(f"{name.replace('_', ' ')}  {y[-1]:.3g}" if len(y) else "")
+            self._keys[name].setText(f"━ {name.replace('_', ' ')}  {y[-1]:.3g}" if len(y) else "")
         bounds = np.array([[curve.dataBounds(axis) for curve in self.curves.values()] for axis in (0, 1)], float)
         for side, logarithmic, ends in zip(
             ("bottom", "left"), (self._plot.log_x, self._plot.log_y), bounds, strict=True

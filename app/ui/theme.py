@@ -45,7 +45,7 @@ QLineEdit, QPlainTextEdit {{ background: {theme.field}; border: 1px solid {theme
 QLineEdit {{ padding: 2px 4px; }}
 QLineEdit:focus, QPlainTextEdit:focus {{ border-color: {ACCENT}; }}
 QLineEdit:disabled {{ color: {theme.muted}; }}
-QListWidget {{ background: transparent; border: none; outline: none; font-size: 8pt; }}
+QListWidget {{ background: {theme.panel}; border: none; outline: none; font-size: 8pt; }}
 QListWidget::item {{ padding-top: 4px; border-radius: 5px; }}
 QListWidget::item:selected {{ background: {CHOSEN}; color: white; }}
 QScrollArea {{ border: none; }}
