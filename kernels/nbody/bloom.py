@@ -93,8 +93,9 @@ def _tone_map(
             colour = from_palette(palette, ti.log(1 + light[1] * 300) * (0.4343 / DENSITY_DECADES))
         else:
             # All three are first dimmed alike, so that a bright core keeps its hue before it whitens.
-            light = light * ti.rsqrt(1 + light.sum() * 0.6) + ti.Vector([0.0002, 0.0003, 0.0008])
-            colour = tier.sqrt(light / (0.6 + light)) * 1.04
+            light = light * ti.rsqrt(1 + light.sum() * 0.35) + ti.Vector([0.0003, 0.0005, 0.0016])
+            colour = tier.sqrt(light / (1 + light))
+            colour = colour * (0.85 + 0.4 * colour)
         canvas[at] = packed(colour[0], colour[1], colour[2])
 
 

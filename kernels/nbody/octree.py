@@ -18,8 +18,9 @@ LEAF = 24  # the most bodies in a leaf
 # A node's links. CHILD is 0 in a leaf. NEXT is the node that follows all of this one's, or 0 after the last.
 CHILD, NEXT, FIRST, END, LINKS = range(5)
 # A node's numbers: its centre of mass, the square of the distance within which it must be opened, its G·mass, its
-# second moments about that centre (times 3, over its mass), and half of their trace.
-CENTRE, REACH, WEIGHT, SPREAD, TRACE, NUMBERS = 0, 3, 4, 5, 11, 16
+# second moments about that centre (times 3, over its mass), half of their trace, and the sum of the squares of
+# its bodies' shares of its mass.
+CENTRE, REACH, WEIGHT, SPREAD, TRACE, GRAIN, NUMBERS = 0, 3, 4, 5, 11, 12, 16
 PAIRS = ((0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2))
 
 _BITS = 21  # of a key, for each axis
@@ -33,6 +34,7 @@ _SPREADING = (
     (4, 0x10C30C30C30C30C3),
     (2, 0x1249249249249249),
 )
+_SIDE2_OVER_NORM = 2.309  # for an even cube
 _BLOCK = 128
 
 
@@ -134,14 +136,15 @@ def _sum_moments(
             while links[(stop - 1) * LINKS + NEXT] != links[node * LINKS + NEXT]:
                 stop += 1
         # The centre moves towards each part in turn (Welford's update): nothing overflows, and nothing cancels.
-        weight, spread = zero, filled(6, zero)
+        weight, grain, spread = zero, zero, filled(6, zero)
         centre, low, high = filled(3, zero), filled(3, zero), filled(3, zero)
         for part in range(start, stop):
-            mass, place, own = zero, filled(3, zero), filled(6, zero)
+            mass, own_grain, place, own = zero, zero + 1, filled(3, zero), filled(6, zero)
             least, most = place, place
             if eldest:
                 mass, place = nodes[part * NUMBERS + WEIGHT], triple(nodes, part * NUMBERS + CENTRE)
                 own = ti.Vector([nodes[part * NUMBERS + SPREAD + pair] for pair in ti.static(range(6))])
+                own_grain = nodes[part * NUMBERS + GRAIN]
                 least, most = triple(boxes, part * 6), triple(boxes, part * 6 + 3)
             else:
                 mass, place = points[4 * part + 3], triple(points, 4 * part)
@@ -155,25 +158,36 @@ def _sum_moments(
                 lever = EXACT.mul(apart, EXACT.mul(rest, 3))
                 between = ti.Vector([EXACT.mul(lever[row], apart[column]) for row, column in ti.static(PAIRS)])
                 spread = EXACT.mul(spread, rest) + EXACT.mul(own + between, share)
+                grain = EXACT.dot((rest, share), (EXACT.mul(grain, rest), EXACT.mul(own_grain, share)))
                 centre, weight = centre + EXACT.mul(apart, share), weight + mass
-        # Size over theta, from the middle of the box. The size is the longest side or, for mass that lies in the
-        # corners, twice the RMS radius. However large theta is, the whole box lies within reach.
-        trace, offset = EXACT.mul(spread[0] + spread[3] + spread[5], 0.5), (centre - low) - (high - centre)
-        size = ti.max((high - low).max(), ti.sqrt(EXACT.mul(trace, 8 / 3)))
-        reach = EXACT.mul(size, inverse_theta) + EXACT.mul(ti.sqrt(_squared(offset)), 0.5)
-        reach = ti.max(reach, EXACT.mul(ti.sqrt(_squared(ti.max(centre - low, high - centre))), 1.05))
+        trace = EXACT.mul(spread[0] + spread[3] + spread[5], 0.5)
+        reach = _reach(centre - low, high - centre, spread, trace, grain, inverse_theta)
         for axis in ti.static(range(3)):
             nodes[node * NUMBERS + CENTRE + axis] = centre[axis]
             boxes[node * 6 + axis], boxes[node * 6 + 3 + axis] = low[axis], high[axis]
         for pair in ti.static(range(6)):
             nodes[node * NUMBERS + SPREAD + pair] = spread[pair]
         nodes[node * NUMBERS + REACH], nodes[node * NUMBERS + WEIGHT] = EXACT.mul(reach, reach), weight
-        nodes[node * NUMBERS + TRACE] = trace
+        nodes[node * NUMBERS + TRACE], nodes[node * NUMBERS + GRAIN] = trace, grain
 
 
 @func
 def _squared(vector: Value) -> Value:
     return EXACT.dot((vector[0], vector[1], vector[2]), (vector[0], vector[1], vector[2]))
+
+
+@func
+def _reach(below: Value, above: Value, spread: Value, trace: Value, grain: Value, inverse_theta: Value) -> Value:
+    """Size over theta, from the middle of the box. However large theta is, the whole box lies within reach.
+
+    The size is the longest side, or more where that would understate the error: if the second moments exceed an even
+    cube's, or if a few bodies hold most of the mass, so that their higher moments do not average out.
+    """
+    xx, xy, xz, yy, yz, zz = EXACT.mul(spread, EXACT.div(1, ti.max(trace, 1e-30)))
+    norm = ti.sqrt(_squared(ti.Vector([xx, yy, zz])) + EXACT.mul(_squared(ti.Vector([xy, xz, yz])), 2))
+    size = ti.max((below + above).max(), ti.sqrt(EXACT.mul(EXACT.mul(norm, trace), _SIDE2_OVER_NORM)))
+    reach = EXACT.mul(EXACT.mul(size, 1 + grain), inverse_theta) + EXACT.mul(ti.sqrt(_squared(below - above)), 0.5)
+    return ti.max(reach, EXACT.mul(ti.sqrt(_squared(ti.max(below, above))), 1.05))
 
 
 class Octree:

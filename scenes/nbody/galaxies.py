@@ -23,8 +23,8 @@ _BULGE_MASS, _BULGE_LENGTH, _BULGE_EDGE = 0.18, 0.22, 2.5
 _HALO_LENGTH, _HALO_EDGE = 4.0, 20.0
 _HALO_SHARE, _BULGE_SHARE = 4, 12  # one body in this many
 _YOUNG_SHARE, _YOUNG_HEAT = 0.45, 0.6  # young stars move on rounder orbits, and so trace the arms
-_OLD, _NEBULA = (1.0, 0.56, 0.24), (1.5, 0.16, 0.42)
-_BLUE, _GOLD = (0.16, 0.42, 1.25), (1.15, 0.42, 0.2)
+_OLD, _NEBULA = (1.0, 0.56, 0.24), (1.7, 0.14, 0.5)
+_BLUE, _GOLD = (0.1, 0.4, 1.3), (1.25, 0.36, 0.13)
 
 
 def _column(colour: Colour) -> Numbers:
@@ -33,7 +33,7 @@ def _column(colour: Colour) -> Numbers:
 
 def _stars(colour: Numbers, chance: Numbers) -> Numbers:
     """Most are faint, and a few are bright."""
-    return np.vstack([colour * (0.8 + 1.2 * chance**8 + 12 * (chance > 0.997)), np.ones_like(chance)])
+    return np.vstack([colour * (0.7 + 0.05 / (1.0003 - chance) ** 0.8), np.ones_like(chance)])
 
 
 def _system(rows: Numbers, gravity: float) -> Bodies:
@@ -134,9 +134,9 @@ class _DiskGalaxy:
         sine, cosine = sincos(math.tau * draws[1])
         position = [radius * cosine, _DISK_HEIGHT / 2 * heat * log(draws[2] / (1 - draws[2])), -radius * sine]
         velocity = [outward * cosine - onward * sine, vertical * third, -outward * sine - onward * cosine]
-        colour = np.where(young, np.where(draws[8] < 0.05, _column(_NEBULA), _column(young_colour)), _column(_OLD))
+        colour = np.where(young, np.where(draws[8] < 0.03, _column(_NEBULA), _column(young_colour)), _column(_OLD))
         # The rim's few stars are made brighter, as a photograph's long exposure would.
-        lights = _stars(colour * np.where(young, 0.9 + 0.45 * radius, 0.4), draws[9])
+        lights = _stars(colour * np.where(young, 0.8 + 0.45 * radius, 0.35), draws[9])
         return np.vstack([position, velocity, np.full(len(bodies), mass), lights], dtype=np.float32)
 
     def _dispersions(self, sphere: _Sphere) -> tuple[Numbers, Numbers]:
@@ -150,7 +150,7 @@ class _DiskGalaxy:
         draws = uniforms(bodies, 8, key)
         radius = sphere.radius_holding(draws[0])
         velocity = normals(draws[3:7])[:3] * interpolated(radius, *self._dispersions(sphere))
-        lights = _stars(_column(_OLD) * 0.7, draws[7]) * (sphere is self._bulge)
+        lights = _stars(_column(_OLD) * 1.3, draws[7]) * (sphere is self._bulge)
         mass = np.full(len(bodies), sphere.mass / max(count, 1))
         return np.vstack([directions(draws[1], draws[2]) * radius, velocity, mass, lights], dtype=np.float32)
 

@@ -21,7 +21,7 @@ _SECONDS_FOR_A_PAIR = 5e-9
 _RUN_TOLERANCE, _RUN_FRAMES, _RUN_PAIRS = 1e-3, 120, 3e11
 # What a tree may leave out at theta = 1: for one body, as a share of the sum of its terms' sizes; and as an RMS, a
 # share of the RMS force or, where the terms cancel, of their sizes.
-_TREE_WORST, _TREE_RMS, _TREE_RMS_OF_SIZES = 0.08, 0.012, 0.004
+_TREE_WORST, _TREE_RMS, _TREE_RMS_OF_SIZES = 0.1, 0.008, 0.004
 _LAST_STAGE = {"euler": 1.0, "leapfrog": 1.0, "yoshida4": 1 / (2 - 2 ** (1 / 3))}
 
 

@@ -48,7 +48,7 @@ class NbodyParameters(Parameters):
         "galaxy", "By the system that a body came from, by its speed, or by the density of stars on the sky."
     )
     exposure: float = parameter(1.0, "Brightness of the picture.", 0.01, 100)
-    bloom: float = parameter(0.5, "The share of the light that is spread into a glow.", 0, 1)
+    bloom: float = parameter(0.4, "The share of the light that is spread into a glow.", 0, 1)
     trail: int = parameter(0, f"Length of trails, for up to {MOST_BODIES_WITH_TRAILS} bodies.", 0, 2000, "frames")
     up: Axis = parameter("y", "The bodies' axis that points up in the picture.")
     camera: Camera = Camera()

@@ -72,10 +72,11 @@ class Collision(Spiral):
     frames: int = _default("frames", 1200)
     halo_mass: float = Spiral.redefault("halo_mass", 5.0)
     mass_ratio: float = parameter(0.8, "Mass of the second galaxy, over that of the first.", 0.01, 1)
-    pericentre: float = parameter(3.5, "How near two point masses would pass.", 0, 50, "disk scale lengths")
+    pericentre: float = parameter(5.0, "How near two point masses would pass.", 0, 50, "disk scale lengths")
     first_tilt: float = parameter(15.0, "Of the first disk, from the orbit's plane.", -180, 180, "degrees")
     second_tilt: float = parameter(35.0, "Of the second disk. At 180 it spins against the orbit.", -180, 180, "degrees")
-    camera: Camera = Camera(position=(0.0, 34.0, 18.0), target=(0.0, -0.5, 0.0))
+    camera: Camera = Camera(position=(0.0, 33.0, 16.0), target=(0.0, 0.0, 1.0))
+    exposure: float = _default("exposure", 1.4)
 
     def _bodies(self) -> Bodies:
         each = (self.G, self.softening, self.halo_mass, self.toomre_q, self.seed)

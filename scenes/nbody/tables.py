@@ -25,6 +25,7 @@ _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eEdD][-+−]?\d+)?|[-+]?(n
 _PERHAPS_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 _RESPELLED = str.maketrans("dD−", "ee-")
 _TOPICS = re.compile(r"\b(?:(mass)|(pos)|(vel))(?:es|itions?|ocity|ocities)?\b", re.IGNORECASE)
+_SUMMARIES = ("total", "totals", "sum", "mean", "average")
 _HEAD_LINES, _ROWS_AT_ONCE, _MOST_NAMES = 2000, 1 << 15, 256
 
 
@@ -153,6 +154,8 @@ def _read(lines: Iterator[Line], setting: str) -> Particles:
         check_count(len(numbers))
         if name_place is not None and len(numbers) <= _MOST_NAMES:
             names += [fields[name_place] for _, fields in block]
+            if names[-1].lower() in _SUMMARIES:
+                raise InputError(f"Line {numbers[-1]} ({names[-1]}) is not a body. Remove it, or put # before it.")
     values = dict(zip(places, np.concatenate(blocks, axis=1), strict=True))
     if (ids := values.pop("id", None)) is not None:
         columns.by_convention(8, bool((ids == np.rint(ids)).all()))
