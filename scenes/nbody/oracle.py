@@ -22,6 +22,7 @@ _RUN_TOLERANCE, _RUN_FRAMES, _RUN_PAIRS = 1e-3, 120, 3e11
 # What a tree may leave out at theta = 1: for one body, as a share of the sum of its terms' sizes; and as an RMS, a
 # share of the RMS force or, where the terms cancel, of their sizes.
 _TREE_WORST, _TREE_RMS, _TREE_RMS_OF_SIZES = 0.1, 0.008, 0.004
+_USUAL_CANCELLING = 5  # the terms' sizes over a component of their sum, inside a galaxy
 _LAST_STAGE = {"euler": 1.0, "leapfrog": 1.0, "yoshida4": 1 / (2 - 2 ** (1 / 3))}
 
 
@@ -108,10 +109,13 @@ class _DirectSums(Oracle[NbodyParameters]):
         force, error, sizes, rounding = map(
             np.linalg.norm, (forces.expected.values, errors, forces.sizes, forces.rounding)
         )
-        limit = (
-            self._truncation * max(_TREE_RMS * force, _TREE_RMS_OF_SIZES * sizes) + rounding + _SINGLE_ROUNDING * force
+        force = force + 1e-150
+        cancelling = min(
+            _TREE_RMS_OF_SIZES * sizes / force, _TREE_RMS * min(sizes / force / _USUAL_CANCELLING, 1e9) ** 2
         )
-        return [Law("tree force error", float(error / (force + 1e-300)), float(limit / (force + 1e-300)))]
+        sampling = 1 + 3 / math.sqrt(len(evidence.cells))
+        limit = self._truncation * max(_TREE_RMS, cancelling) * sampling + rounding / force + _SINGLE_ROUNDING
+        return [Law("tree force error", float(error / force), float(limit))]
 
 
 class ForcesOracle(_DirectSums):

@@ -101,5 +101,6 @@ def suggested(particles: Particles, gravity: float, softening: float | None) -> 
 def is_unbound(particles: Particles, gravity: float) -> bool:
     """By far: the usual sign of a G that is wrong for the file's units."""
     velocity = particles.rows[4:7, :: particles.rows.shape[1] // _SAMPLED + 1]
-    speeds = np.hypot.reduce(velocity - np.median(velocity, axis=1)[:, None], axis=0)
+    drift = np.average(particles.rows[4:7], axis=1, weights=particles.rows[0] + 1e-300)
+    speeds = np.hypot.reduce(velocity - drift[:, None], axis=0)
     return bool(np.median(speeds * speeds * _spread(particles)[1]) > 8 * gravity * particles.rows[0].sum())

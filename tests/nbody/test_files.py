@@ -36,7 +36,9 @@ def npy(array):
 
 def tipsy(order, padding=4):
     records = [np.r_[row, np.full(floats - 7, 0.125)] for row, floats in zip(TABLE, (12, 9, 11), strict=True)]
-    return struct.pack(f"{order}d5i{padding}x", 0, 3, 3, 1, 1, 1) + np.concatenate(records).astype(f"{order}f4").tobytes()
+    return (
+        struct.pack(f"{order}d5i{padding}x", 0, 3, 3, 1, 1, 1) + np.concatenate(records).astype(f"{order}f4").tobytes()
+    )
 
 
 def gadget(**replaced):
@@ -74,7 +76,9 @@ FORMS = {
     "fortran": text().replace("0.001", "1.0D-03").replace("-7", "−7"),
     "an array": npy(TABLE),
     "an array with ids": npy(np.column_stack([[7, 8, 9], TABLE])),
-    "records": npy(np.array([(one[4:], one[0], one[1:4]) for one in TABLE], [("vel", "3f8"), ("M", "f8"), ("pos", "3f8")])),
+    "records": npy(
+        np.array([(one[4:], one[0], one[1:4]) for one in TABLE], [("vel", "3f8"), ("M", "f8"), ("pos", "3f8")])
+    ),
     "gadget": gadget(),
     "tipsy": tipsy(">"),
     "native tipsy": tipsy("<", 0),
@@ -89,7 +93,10 @@ def test_every_form_gives_the_same_bodies(tmp_path, form):
 
 
 def test_two_dimensions_and_missing_quantities(tmp_path):
-    assert table_of(opened(tmp_path, "m x y vx vy\n" + text(order=(0, 1, 2, 4, 5)))).tolist() == (TABLE * [1, 1, 1, 0, 1, 1, 0]).tolist()
+    assert (
+        table_of(opened(tmp_path, "m x y vx vy\n" + text(order=(0, 1, 2, 4, 5)))).tolist()
+        == (TABLE * [1, 1, 1, 0, 1, 1, 0]).tolist()
+    )
     scene = opened(tmp_path, "x,y\n1,2\n3,4\n", "points.csv")
     assert table_of(scene).tolist() == [[0.5, 1, 2, 0, 0, 0, 0], [0.5, 3, 4, 0, 0, 0, 0]]
     assert "no masses" in scene.notes[0] and "at rest" in scene.notes[1]

@@ -65,7 +65,10 @@ def test_float64_is_held_to_float64(setting):
     ("rows", "message"),
     [
         ("1 0 0 0 0 0 0\n1 5 0 0 1.6e37 0 0\n", r"step \d+ \(time .*body [01] is not finite"),
-        ("1 9 9 9 0 0 0\n1e30 0 0 0 0 0 0\n1 1e-6 0 0 0 0 0\n", r"step 0 \(time 0, frame 0\): the acceleration of body 2"),
+        (
+            "1 9 9 9 0 0 0\n1e30 0 0 0 0 0 0\n1 1e-6 0 0 0 0 0\n",
+            r"step 0 \(time 0, frame 0\): the acceleration of body 2",
+        ),
     ],
 )
 def test_a_run_that_blows_up_says_when_and_why(tmp_path, rows, message, solver):
@@ -105,7 +108,7 @@ def test_systems_start_in_equilibrium(name):
 
 
 def test_diagnostics_are_the_hosts_sums():
-    scene = small("nbody_collision")
+    scene = small("nbody_collision", dt=0.01)
     simulation, mass = computed(scene, 3), scene.parameters.start().mass.astype(float)
     position, velocity = simulation.motion()
     spin = np.linalg.norm(np.cross(position, velocity * mass, axis=0).sum(axis=1))

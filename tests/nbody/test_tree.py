@@ -60,7 +60,9 @@ def test_the_default_error_is_within_2e_3_and_is_what_the_law_reports(tier):
 
 
 def test_the_error_moves_with_theta_and_ends_at_rounding():
-    verdicts = [whole_verdict(scene, computed(scene, 1)) for scene in (plummer(theta=one) for one in (0, 0.4, 0.8, 1.5))]
+    verdicts = [
+        whole_verdict(scene, computed(scene, 1)) for scene in (plummer(theta=one) for one in (0, 0.4, 0.8, 1.5))
+    ]
     errors = [law(verdict, "tree force error").value for verdict in verdicts]
     assert all(verdict.passed for verdict in verdicts)
     assert errors[0] < 3e-6 and errors[1] < errors[2] / 8 < errors[3] / 32
@@ -104,17 +106,17 @@ def test_slices_change_no_byte(monkeypatch):
     assert computed(plummer(), 2).read("acceleration").tobytes() == usual.tobytes()
 
 
-def test_a_tree_without_quadrupoles_fails(monkeypatch):
+def test_a_tree_with_its_quadrupoles_negated_fails(monkeypatch):
     build = octree.Octree.build
 
-    def with_monopoles(tree):
+    def spoiled(tree):
         build(tree)
         nodes = tree.nodes.read().reshape(-1, octree.NUMBERS)
-        nodes[:, octree.SPREAD : octree.TRACE + 1] = 0
+        nodes[:, octree.SPREAD : octree.TRACE + 1] *= -1
         tree.nodes.write(nodes)
 
-    monkeypatch.setattr(octree.Octree, "build", with_monopoles)
-    scene = plummer(theta=0.25)
+    monkeypatch.setattr(octree.Octree, "build", spoiled)
+    scene = plummer(bodies=5000)
     assert not law(whole_verdict(scene, computed(scene, 0)), "tree force error").holds
 
 
