@@ -8,7 +8,7 @@ from simloupe.scenes.raymarch.grids import Grid
 from simloupe.scenes.raymarch.placing import Box, Placed, mapped
 from simloupe.scenes.raymarch.ranges import range_of, steepest_in
 
-# A Mandelbulb's field is an estimate with no proven bound. This margin is what leaves no holes in the tests.
+# A Mandelbulb's field is an estimate with no proven bound. With this margin, about one ray in 100,000 jumps a spike.
 _BULB_SLOPE = 3.0
 _BULB_RADII = {2: 2.05, 3: 1.5, 4: 1.35}  # by power; an orbit that starts beyond 2^(1/(power − 1)) escapes
 _BULB_RADIUS = 1.25

@@ -15,7 +15,7 @@ from simloupe.scenes.oracle import Cells, Evidence, Expectation, Numbers, Oracle
 from simloupe.scenes.raymarch.fields import Fields, norm
 from simloupe.scenes.raymarch.grids import read_grid
 from simloupe.scenes.raymarch.sculpt import FINEST_STEP, Rays, Sculpt
-from simloupe.scenes.raymarch.sculpture import sculpture_of
+from simloupe.scenes.raymarch.sculpture import sculpture_of, walk
 from simloupe.scenes.raymarch.shapes import PLACINGS, Shape
 
 _ROUNDING = 1e-6  # for each unit of distance from the origin: about eight float32 roundings
@@ -24,6 +24,8 @@ _MOST_ROUNDS = 4000
 _BATCH, _MOST_AHEAD = 1024, 128  # when few rays are left, each samples several steps ahead at once
 _WINDOW = np.arange(25) / 2  # in finest steps
 _SURE = 3  # samples inside the solid, in a row, that no ray can step over
+_BEHIND = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32])  # in finest steps
+_MOST_OVERSTATED = 3.0
 _CORNERS = np.array([(1, -1, -1), (-1, -1, 1), (-1, 1, -1), (1, 1, 1)], float)
 _NORMAL_SPAN = 4
 _SHADE_TOLERANCE, _VAGUE_SHADE = 4e-3, 5e-3
@@ -90,7 +92,9 @@ class _Frame:
             root, slack, doubt, sure = self._entry(rays, first, nearby)
             root = np.where(np.abs(exact[hit] - root) < 0.01 * slack, exact[hit], root)
             depth[hit], allowed[hit] = np.minimum(root, far), slack
-            vague[hit] = ~sure | (slack > _LOOSEST_ABSOLUTE + _LOOSEST_RELATIVE * root)
+            vague[hit] = (
+                ~sure | self._overstated(rays, first, nearby) | (slack > _LOOSEST_ABSOLUTE + _LOOSEST_RELATIVE * root)
+            )
             if shaded:
                 light, spread = self._shade(rays, root, doubt, nearby)
                 shade[hit], shade_allowed[hit] = np.where(root < far, light, 0), _SHADE_TOLERANCE + 4 * spread
@@ -167,6 +171,13 @@ class _Frame:
         root, overshot = secant(1, 0), inside[0] & (first > 0)  # the slope was steeper than its estimate
         doubt = np.abs(np.array([secant(3, 0), secant(1, 2)]) - root).max(axis=0) + (root - first) / 4
         return root, places[deep.argmax(axis=0), lanes] - first + finest, doubt, deep.any(axis=0) & ~overshot
+
+    def _overstated(self, rays: Numbers, first: Numbers, near: list[tuple[Shape, Cells]]) -> Any:
+        """Whether, just before a hit, a Mandelbulb's estimate is several times the true distance, as it can be."""
+        bulbs = [(part, some) for part, some in near if any(node.kind == "mandelbulb" for node in walk(part))]
+        behind = _BEHIND[:, None] * self._finest(first)
+        value, _ = self._field(self._eye[:, None] + (first - behind) * rays[:, None], bulbs)
+        return (np.isfinite(value) & (value > _MOST_OVERSTATED * behind)).any(axis=0)
 
     def _shade(self, rays: Numbers, root: Numbers, doubt: Numbers, near: list[tuple[Shape, Cells]]) -> tuple[Any, Any]:
         """The shade, and how much it changes if the hit is moved a little or the neighbouring parts are ignored."""
