@@ -10,9 +10,12 @@ from simloupe.kernels.launch import Kernel
 from simloupe.kernels.mandelbrot.ring import cell_at, place_of
 
 SAMPLE_COLUMNS = 3  # a ring keeps each cell's value, or −1 inside the set, and its slopes across and down
+NEAREST_PIXEL = 0.5  # to the centre, as far as choosing a ring goes
+_WIDEST_SPREAD = 2.5  # of a pixel's taps, which must stay within a ring's overlap with the next
 _BLOCK = 256
 _LN_2 = math.log(2)
 _TAPS = ((-0.375, -0.125), (0.125, -0.375), (0.375, 0.125), (-0.125, 0.375))  # no two share a row or a column
+_TAP_SHARE = 1 / len(_TAPS)
 
 
 @func
@@ -105,7 +108,8 @@ def colour_rings(
     rings: Array,
     columns: Int,
     rows: Int,
-    hole: Int,
+    left: Int,
+    top: Int,
     ring_cells: Int,
     slots: Int,
     outermost: Int,
@@ -120,24 +124,23 @@ def colour_rings(
     outline: Float,
     image: Array,
 ) -> None:
-    """The view is `beyond` keyframes deeper than the `outermost`. A tap reads the deepest keyframe that holds it.
+    """The view is `beyond` keyframes deeper than the `outermost`. A pixel reads the deepest keyframe that holds it.
 
     Keyframe k lies in slot k % `slots`, except the `last`, which is whole and lies after them.
     """
     ti.loop_config(block_dim=_BLOCK)
     for pixel in range(columns * rows):
-        total = ti.Vector([0.0, 0.0, 0.0])
+        mean = ti.Vector([0.0, 0.0, 0.0])
+        x, y = pixel % columns + (1 - columns) * 0.5, pixel // columns + (1 - rows) * 0.5
+        reach = 2 * ti.max(ti.max(ti.abs(x), NEAREST_PIXEL) / columns, ti.abs(y) / rows)
+        keyframe = ti.min(outermost + ti.cast(beyond - ti.log(reach) / log_ratio, ti.i32), innermost)
+        scale = ti.exp((keyframe - outermost - beyond) * log_ratio)
+        start, spread = ti.select(keyframe < last, keyframe % slots, slots) * ring_cells, ti.min(scale, _WIDEST_SPREAD)
         for tap in ti.static(_TAPS):
-            x, y = pixel % columns + (1 - columns) * 0.5 + tap[0], pixel // columns + (1 - rows) * 0.5 + tap[1]
-            reach = 2 * ti.max(ti.abs(x) / columns, ti.abs(y) / rows)
-            keyframe = ti.min(outermost + ti.cast(beyond - ti.log(reach) / log_ratio, ti.i32), innermost)
-            scale = ti.exp((keyframe - outermost - beyond) * log_ratio)
-            column = ti.min(ti.max(ti.cast(x * scale + columns * 0.5, ti.i32), 0), columns - 1)
-            row = ti.min(ti.max(ti.cast(y * scale + rows * 0.5, ti.i32), 0), rows - 1)
-            at = slots * ring_cells + row * columns + column
-            if keyframe < last:
-                at = keyframe % slots * ring_cells + place_of(row * columns + column, hole, columns, columns * rows)
-            at *= SAMPLE_COLUMNS
+            column = ti.min(ti.max(ti.cast(x * scale + tap[0] * spread + columns * 0.5, ti.i32), 0), columns - 1)
+            row = ti.min(ti.max(ti.cast(y * scale + tap[1] * spread + rows * 0.5, ti.i32), 0), rows - 1)
+            place = ti.select(keyframe < last, place_of(column, row, left, top, columns, rows), row * columns + column)
+            at = (start + place) * SAMPLE_COLUMNS
             sample = ti.Vector([rings[at], rings[at + 1] * scale, rings[at + 2] * scale])
-            total += _shaded(tier, sample, palette, ti.Vector([cycles, offset, relief, outline]))
-        image[pixel] = packed(total[0] / len(_TAPS), total[1] / len(_TAPS), total[2] / len(_TAPS))
+            mean += _TAP_SHARE * _shaded(tier, sample, palette, ti.Vector([cycles, offset, relief, outline]))
+        image[pixel] = packed(mean[0], mean[1], mean[2])

@@ -14,7 +14,7 @@ import numpy as np
 
 from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.mandelbrot.colour import SAMPLE_COLUMNS, colour_rings, keep_ring
+from simloupe.kernels.mandelbrot.colour import NEAREST_PIXEL, SAMPLE_COLUMNS, colour_rings, keep_ring
 from simloupe.scenes.mandelbrot.oracle import MandelbrotOracle
 from simloupe.scenes.mandelbrot.parameters import Mandelbrot
 from simloupe.scenes.oracle import Cells, Evidence, Oracle
@@ -24,7 +24,6 @@ if TYPE_CHECKING:
 
 _WIDEST_LOG_RATIO = math.log(2) / 4
 _OVERLAP = 3  # pixels by which a ring reaches into the next keyframe, for rounding and for slopes
-_NEAREST_TAP = 0.125  # to the centre, in pixels
 _WORTHWHILE = 0.8  # the most that keyframes may cost, as a share of the frames
 _MOST_BYTES = 2 << 30
 _CELLS_TO_CHECK = 256
@@ -69,7 +68,7 @@ class Rings:
     def slots(self) -> int:
         """How many rings one picture can show."""
         return min(
-            math.ceil(math.log(max(self.keyframes.dimensions) / 2 / _NEAREST_TAP) / self.log_ratio) + 2, self.last
+            math.ceil(math.log(max(self.keyframes.dimensions) / 2 / NEAREST_PIXEL) / self.log_ratio) + 2, self.last
         )
 
     @property
@@ -124,6 +123,6 @@ class RingFilm:
     def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:
         rings, shown = self._rings, self._shown()
         assert (height, width) == rings.keyframes.dimensions, "a film is painted at its own size"
-        layout = (width, height, rings.hole, rings.cells, rings.slots, shown[0], shown[-1], rings.last)
+        layout = (width, height, rings.left, rings.top, rings.cells, rings.slots, shown[0], shown[-1], rings.last)
         depth = (self._place - shown[0], rings.log_ratio)
         colour_rings(FAST, self._samples, *layout, *depth, *self._simulation.look(channel), canvas)

@@ -102,7 +102,7 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
 
     def is_perturbed(self, index: int) -> bool:
         """Consumer cards are slow at float64, so there the fast tier goes from float32 straight to perturbation."""
-        early = self.tier == "fast" and device.current().is_cuda
+        early = self.tier == "fast" and not device.current().quick_float64
         return self.parameters.is_deep(index) or (early and self.parameters.outgrows_float32(index))
 
     def _compute(self, index: int) -> Iterator[None]:
