@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 
 import taichi as ti
 
-from simloupe.kernels import device, elementary
+from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word, func, traced
 from simloupe.kernels.arithmetic import EXACT, Tier, held
 from simloupe.kernels.colour import is_finite
 from simloupe.kernels.expressions import evaluate
-from simloupe.kernels.launch import Kernel, Shape, shape_for
+from simloupe.kernels.launch import Kernel, Shape, shape_for, unsimplified
 from simloupe.kernels.philox import philox, uniform
 from simloupe.kernels.wos.queries import closest, column, crossing, first_hit, length, share_nearest, silhouette
 
@@ -41,17 +41,6 @@ class Plan(NamedTuple):
     source: Program | None
     mixed: bool
     screened: bool
-
-
-class _LongKernel(Kernel):
-    """Every new formula compiles it again, and Taichi's own optimiser would take most of that wait for no gain."""
-
-    def _compile(self, arguments: tuple[Any, ...]) -> tuple[Any, Any, Any]:
-        device.program().config().advanced_optimization = False
-        try:
-            return super()._compile(arguments)
-        finally:
-            device.program().config().advanced_optimization = True
 
 
 def tuned_shape() -> Shape:
@@ -156,7 +145,8 @@ def _flux(plan: Static, walls: Static, numbers: Static, ball: Static, words: Sta
     return _mul(total, radius)
 
 
-@_LongKernel
+@unsimplified
+@Kernel
 def walks(
     plan: Static,
     shape: Static,

@@ -95,7 +95,7 @@ def outline_marks(sheet: Sheet) -> tuple[Mark, ...]:
             places = sheet.places(boundary.outline.framed(loop))
             hole = boundary.outline.parts[number - 1] != number - 1
             x, y = (places.min(axis=0) + places.max(axis=0)) / 2 if hole else places[places.sum(axis=1).argmin()]
-            marks.append(Label((x, y), str(number)))
+            marks.append(Label((x, y), str(number), centred=True))
     return tuple(marks)
 
 
@@ -119,7 +119,7 @@ def arrow_marks(sheet: Sheet, values_at: Callable[[Cells], Numbers]) -> list[Mar
         for first, span, size in ((fit.top, fit.down, problem.height), (fit.left, fit.across, problem.width))
     )
     centres = np.stack(np.meshgrid(columns, rows), axis=-1).reshape(-1, 1, 2)
-    steps = np.unique(np.rint(np.linspace(-1, 1, 5) * max(gap / 5, 1)).astype(int))
+    steps = np.unique(np.rint(np.linspace(-1, 1, 5) * max(gap / 3, 1)).astype(int))
     offsets = np.stack(np.meshgrid(steps, steps), axis=-1).reshape(-1, 2)
     centres = centres[
         ((centres + offsets >= 0) & (centres + offsets < (problem.width, problem.height))).all(axis=(1, 2))
@@ -138,7 +138,8 @@ def arrow_marks(sheet: Sheet, values_at: Callable[[Cells], Numbers]) -> list[Mar
     shape = np.array([-1, 1, 0.45 + 0.3j, np.nan, 1, 0.45 - 0.3j, np.nan])
     points = (middle[:, None] + half[:, None] * shape).ravel()
     places = np.column_stack([(points.real - fit.left) / fit.across, (points.imag - fit.top) / fit.down])
-    return [Lines(places, "#60000000", 2.6), Lines(places, "#e0ffffff", 1.1)]
+    # An offset shadow, since Qt takes thirty times as long over any line wider than a pixel.
+    return [Lines(places + np.array([0.0015 / sheet.aspect, 0.0015]), "#70000000"), Lines(places, "#f0ffffff")]
 
 
 def probe_marks(sheet: Sheet, probed: Probed) -> list[Mark]:
@@ -148,7 +149,7 @@ def probe_marks(sheet: Sheet, probed: Probed) -> list[Mark]:
     for path in probed.paths[:1]:
         balls = path[:_CIRCLES_DRAWN, None]
         marks.append(Lines(sheet.places((balls[..., :2] + balls[..., 2:] * ring).reshape(-1, 2)), "#707df9ff"))
-    marks += [Lines(sheet.places(path[:, :2]), colour, 1.3) for path, colour in zip(probed.paths, _WALKS, strict=False)]
+    marks += [Lines(sheet.places(path[:, :2]), colour) for path, colour in zip(probed.paths, _WALKS, strict=False)]
     x, y = sheet.places(probed.start)
     marks.append(Lines(ring * (0.005 / sheet.aspect, 0.005) + (x, y), "#ffffff", 2.5))
     return [*marks, Label((x, y), with_error_bar(probed.result["mean"], probed.result["stderr"]))]

@@ -22,7 +22,7 @@ def edited(sheet: Sheet, use: Use) -> Effect:
             loops = with_rule(problem.loops, loop, answer)
         except PlacedError as error:
             raise InputError(f"{answer} cannot be used. {error.reason}") from None
-        return Effect(f"Loop {loop}: {answer or 'the general conditions'}.", {"loops": loops})
+        return Effect(f"Loop {loop}: {answer or 'the general conditions'}.", {"loops": loops, "solution": ""})
     polygon = [sheet.point_at(place) for place in use.places]
     if len(set(polygon)) < 3:
         raise InputError("A polygon needs three corners or more. Draw it again.")

@@ -41,7 +41,7 @@ def imported(path: Path, settings: Mapping[str, Any]) -> Imported:
     first_look = {} if _CONDITIONS & set(settings) else {"source": "1"}
     preview = {
         "cpu": {"width": 256, "height": 256, "walks_per_frame": 1},
-        "cuda": {"width": 1024, "height": 1024, "walks_per_frame": 4},
+        "cuda": {"width": 720, "height": 720, "walks_per_frame": 8},
     }
     shared = {"frames": 4000, "mean_value_cache": True} | first_look
     recipe = {"kind": "wos", "model": "outline", "outline": str(path)}

@@ -163,7 +163,7 @@ class ProblemSimulation(Simulation[Problem]):
 
     def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
         sheet = Sheet(self.parameters, aspect)
-        marks = [*outline_marks(sheet), self._colourist.bar(self.parameters, channel, self._start_of(channel))]
+        marks = list(outline_marks(sheet))
         if channel == "value" and self.parameters.look.arrows:
             marks += arrow_marks(sheet, lambda cells: self._values_at("value", cells))
         if self._probed:
@@ -171,7 +171,7 @@ class ProblemSimulation(Simulation[Problem]):
         lost = [f"{count:,} {how}" for how in ("capped", "escaped") if (count := self._figures.get(f"{how}_walks"))]
         if lost:
             marks.append(Label((0.02, 0.08), f"Of {self._walks * self._pixels.count:,} walks, {' and '.join(lost)}"))
-        return marks
+        return [*marks, self._colourist.bar(self.parameters, channel, self._start_of(channel))]
 
     def use(self, use: Use, aspect: float) -> Generator[None, None, Effect]:
         scene, sheet = self.parameters, Sheet(self.parameters, aspect)

@@ -144,7 +144,7 @@ def test_arrows_point_uphill_and_the_bar_spans_the_values():
     scene = sized("square", 64, look={"arrows": 6})
     simulation = computed(scene, 0)
     simulation.write("value", np.add.outer(np.arange(64, 0, -1), np.arange(64)) / 12.8)  # rises to the top right
-    *_, bar, _shadow, arrows = simulation.marks("value", 1.0)
+    *_, arrows, bar = simulation.marks("value", 1.0)
     shafts = arrows.points[1::7] - arrows.points[::7]
     assert len(shafts) >= 25 and (shafts[:, 0] > 0).all() and shafts[:, 1] == pytest.approx(-shafts[:, 0])
     assert bar == ColourBar("heat", 0, 10, "u")
@@ -164,7 +164,7 @@ def test_a_click_probes_and_draws_walks():
     simulation = computed(sized("square"), 0)
     before = len(simulation.marks("value", 1.5))
     assert used(simulation, tools.PROBE, (0.5, 0.5)).message.startswith("u(0.5, 0.5) = 0.07")
-    *lines, label = simulation.marks("value", 1.5)[before:]
+    *lines, label, _bar = simulation.marks("value", 1.5)[before - 1 :]
     assert isinstance(label, Label) and label.place == pytest.approx((0.5, 0.5))
     assert sum(isinstance(one, Lines) and np.allclose(one.points[0], 0.5) for one in lines) == 4
     with pytest.raises(InputError, match="outside"):
@@ -173,7 +173,7 @@ def test_a_click_probes_and_draws_walks():
 
 def test_capped_walks_are_shown():
     simulation = computed(sized("square", cap=3), 0)
-    assert f"{simulation.diagnostics()['capped_walks']} capped" in simulation.marks("value", 1.0)[-1].text
+    assert f"{simulation.diagnostics()['capped_walks']} capped" in simulation.marks("value", 1.0)[-2].text
 
 
 def test_tools_draw_loops_and_give_them_conditions():
