@@ -91,7 +91,8 @@ def from_recipe(
         raise InputError(f"The scene's format is version {heading.version}. Upgrade Simloupe to open it.")
     if heading.kind.lower() not in kinds:
         raise InputError(f"There is no kind {heading.kind!r}. {suggestion(heading.kind, kinds)}")
-    model, settings = _model_for(heading), settings or {}
+    settings = settings or {}
+    model = _model_for(heading, settings)
     own = dict(flattened(heading.model_extra or {}))
     own |= {key: folder / str(own[key]) for key in model.parameters.attached if own.get(key)}
     # Not validated: a model need not have usable defaults.
@@ -106,13 +107,13 @@ def from_recipe(
     return replace(scene, preview=preview, benchmark=heading.benchmark)
 
 
-def _model_for(heading: _Heading) -> Model:
-    """The one that is named, or else the first that knows the most of the file's keys."""
+def _model_for(heading: _Heading, settings: Mapping[str, Any]) -> Model:
+    """The one that is named, or else the first that knows the most of the keys."""
     kin = [model for model in models() if (model.kind, model.classic) == (heading.kind.lower(), heading.classic)]
     if not kin:
         raise InputError(f"{heading.kind} needs classic = {str(not heading.classic).lower()}.")
     if not heading.model:
-        keys = {key.partition(".")[0] for key in heading.model_extra or {}}
+        keys = {key.partition(".")[0] for key in (*(heading.model_extra or {}), *settings)}
         return max(kin, key=lambda model: len(keys & set(model.parameters.model_fields)))
     for model in kin:
         if model.name == heading.model.lower():
