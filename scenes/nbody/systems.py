@@ -58,9 +58,10 @@ class Spiral(_Random):
     softening: float = _default("softening", 0.07)
     dt: float = _default("dt", 0.07)
     substeps: int = _default("substeps", 1)
-    halo_mass: float = parameter(7.0, "Mass of the dark halo, over that of the disk. Less makes a bar.", 0, 100)
-    toomre_q: float = parameter(1.1, "Toomre's Q: how warm the disk is. Below 1 it breaks into clumps.", 0, 4)
-    camera: Camera = Camera(position=(0.0, 13.0, 9.0), target=(0.0, -0.5, 0.0))
+    halo_mass: float = parameter(4.5, "Mass of the dark halo, over that of the disk.", 0, 100)
+    toomre_q: float = parameter(1.0, "Toomre's Q: how warm the disk is. More makes fainter arms.", 0, 4)
+    camera: Camera = Camera(position=(0.0, 14.5, 10.0), target=(0.0, -0.8, 0.0))
+    exposure: float = _default("exposure", 1.6)
 
     def _bodies(self) -> Bodies:
         return galaxies.spiral(self.bodies, self.G, self.softening, self.halo_mass, self.toomre_q, self.seed)
@@ -69,14 +70,15 @@ class Spiral(_Random):
 class Collision(Spiral):
     """Two such galaxies pass, throw out tails, fall back and merge."""
 
-    frames: int = _default("frames", 1200)
+    frames: int = _default("frames", 1700)
     halo_mass: float = Spiral.redefault("halo_mass", 5.0)
+    toomre_q: float = Spiral.redefault("toomre_q", 1.1)
     mass_ratio: float = parameter(0.8, "Mass of the second galaxy, over that of the first.", 0.01, 1)
     pericentre: float = parameter(5.0, "How near two point masses would pass.", 0, 50, "disk scale lengths")
     first_tilt: float = parameter(15.0, "Of the first disk, from the orbit's plane.", -180, 180, "degrees")
     second_tilt: float = parameter(35.0, "Of the second disk. At 180 it spins against the orbit.", -180, 180, "degrees")
     camera: Camera = Camera(position=(0.0, 33.0, 16.0), target=(0.0, 0.0, 1.0))
-    exposure: float = _default("exposure", 1.4)
+    exposure: float = _default("exposure", 1.8)
 
     def _bodies(self) -> Bodies:
         each = (self.G, self.softening, self.halo_mass, self.toomre_q, self.seed)

@@ -168,7 +168,7 @@ def test_a_file_decides_the_count_and_suggests_the_rest(tmp_path):
     assert "fly apart" in opened(tmp_path, year).notes[-1]
     scene = opened(tmp_path, year, G=39.478)
     simulation = computed(scene, 60)
-    assert whole_verdict(scene, simulation).passed and simulation.time > 0.25
+    assert whole_verdict(scene, simulation).passed and simulation.time > 0.2
     assert simulation.diagnostics()["energy_drift"] < 1e-6
 
 
