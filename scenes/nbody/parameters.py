@@ -15,10 +15,10 @@ Solver = Literal["auto", "direct", "tree"]
 Precision = Literal["f32", "f64"]
 Axis = Literal["y", "z"]
 
-MOST_BODIES_WITH_TRAILS = 256
+MOST_BODIES_WITH_TRAILS, LONGEST_TRAIL = 256, 2000
 # The most bodies that `auto` sums directly: where the two solvers were measured to take equally long. An exact run must
 # choose alike everywhere, so its figure lies between those of the CPU and of a card.
-_CROSSOVER = {"exact": 8192, "cpu": 4096, "cuda": 90_000}
+_CROSSOVER = {"exact": 8192, "cpu": 3000, "cuda": 90_000}
 _PAIRS_IN_A_CHECK, _FEWEST_CHECKED = 64e6, 24
 
 
@@ -49,7 +49,9 @@ class NbodyParameters(Parameters):
     )
     exposure: float = parameter(1.0, "Brightness of the picture.", 0.01, 100)
     bloom: float = parameter(0.4, "The share of the light that is spread into a glow.", 0, 1)
-    trail: int = parameter(0, f"Length of trails, for up to {MOST_BODIES_WITH_TRAILS} bodies.", 0, 2000, "frames")
+    trail: int = parameter(
+        0, f"Length of trails, for up to {MOST_BODIES_WITH_TRAILS} bodies.", 0, LONGEST_TRAIL, "frames"
+    )
     up: Axis = parameter("y", "The bodies' axis that points up in the picture.")
     camera: Camera = Camera()
 

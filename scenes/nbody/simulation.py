@@ -16,7 +16,7 @@ from simloupe.kernels.primitives import Sampler
 from simloupe.scenes.errors import RunError
 from simloupe.scenes.marks import Mark
 from simloupe.scenes.nbody.bodies import Conserved, Totals
-from simloupe.scenes.nbody.parameters import MOST_BODIES_WITH_TRAILS, NbodyParameters
+from simloupe.scenes.nbody.parameters import LONGEST_TRAIL, MOST_BODIES_WITH_TRAILS, NbodyParameters
 from simloupe.scenes.nbody.view import PLANE_OF, Sky
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.projection import Projection
@@ -29,7 +29,6 @@ _STAGES = {
     "leapfrog": ((0.5, 1.0, 0.5),),
     "yoshida4": tuple((share / 2, share, share / 2) for share in (_OUTER, 1 - 2 * _OUTER, _OUTER)),
 }
-_LONGEST_TRAIL = 2000
 
 
 class NbodySimulation(Simulation[NbodyParameters]):
@@ -153,7 +152,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
         self._shown = index
         if self.parameters.bodies <= MOST_BODIES_WITH_TRAILS:
             self._history[index] = self.planes(direct.POSITION)
-            self._history.pop(index - _LONGEST_TRAIL - 1, None)
+            self._history.pop(index - LONGEST_TRAIL - 1, None)
 
     def _trail(self) -> list[Numbers]:
         """Back from the frame that is shown, as far as it is known."""
@@ -182,7 +181,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
 
     def diagnostics(self) -> dict[str, float]:
         totals = self._totals()
-        drifts = totals.drifts(self._first_energy, self._start)
+        drifts = totals.drifts(self._first_energy, self._start) if self._stages else (0.0, 0.0, 0.0)
         return {
             "time": self.time,
             "energy": totals.energy,
