@@ -93,7 +93,9 @@ def suggested(particles: Particles, gravity: float, softening: float | None) -> 
         "softening": softening,
         "dt": dt,
         "substeps": int(min(max(crossing / 32 / dt, 1), 200 if count <= _FEW else 8 if point_masses else 1)),
-        "precision": "f32" if fits_single and not 0 < rows[0].max() * min(gravity or 1, 1) < 1e-25 else "f64",
+        "precision": "f32"
+        if count > _FEW and fits_single and not 0 < rows[0].max() * min(gravity or 1, 1) < 1e-25
+        else "f64",
         "trail": 200 if count <= _FEW else 0,
     }
 

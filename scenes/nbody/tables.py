@@ -102,12 +102,12 @@ def _parsed(rows: list[Row], places: Sequence[int]) -> Numbers:
         return np.array(cells, float).reshape(len(rows), -1).T
     except ValueError:
         pass
-    # A comma is a decimal one if no number has a point, and some comma cannot be separating thousands.
+    # The comma of 1,234 is a decimal one if no number has a point, and some other cannot be separating thousands.
     decimal_comma = not any("." in cell for cell in cells) and any(
         "," in cell and not _PERHAPS_THOUSANDS.fullmatch(cell) for cell in cells
     )
     for at, cell in enumerate(cells):
-        if not _NUMBER.fullmatch(cell) or ("," in cell and not decimal_comma):
+        if not _NUMBER.fullmatch(cell) or (_PERHAPS_THOUSANDS.fullmatch(cell) and not decimal_comma):
             fault = "could be read in two ways" if _NUMBER.fullmatch(cell) else "is not a number"
             raise InputError(
                 f"Line {rows[at // len(places)][0]}, column {places[at % len(places)] + 1}: {cell[:40]!r} {fault}. "

@@ -146,6 +146,10 @@ class Sky:
             marks.append(ColourBar(_DENSITY_PALETTE, -DENSITY_DECADES, 0, "log₁₀ density on the sky"))
         if 0 < len(self._start.names) <= _MOST_LABELS:
             places = zip(*self.projection(scene, channel, aspect).places(np.arange(self._bodies)), strict=True)
-            named = zip(self._start.names, places, strict=True)
-            marks += [Label((float(x), float(y)), name) for name, (x, y) in named if 0 <= x <= 1 and 0 <= y <= 1]
+            labels: list[Label] = []
+            for name, (x, y) in zip(self._start.names, places, strict=True):
+                crowded = any(abs(x - one.place[0]) * aspect < 0.07 and abs(y - one.place[1]) < 0.02 for one in labels)
+                if 0 <= x <= 1 and 0 <= y <= 1 and not crowded:
+                    labels.append(Label((float(x), float(y)), name))
+            marks += labels
         return marks

@@ -64,6 +64,7 @@ FORMS = {
     "a spreadsheet's": "\ufeff" + ("My run,,,,,,\n,,,,,,\n" + text(",", after=",") + ",,,,,,\n").replace("\n", "\r\n"),
     "decimal commas": "m;x;y;z;vx;vy;vz\n" + text(";").replace(".", ","),
     "decimal commas between spaces": text().replace(".", ","),
+    "decimal commas and an exponent": text(";").replace(".", ",").replace("0,001", "1.0e-3"),
     "quoted": text('","', before='"', after='"'),
     "a count and a time": "3 0.0\n" + text(),
     "a title and a count": "Run 12 of 2024\n3\n" + text(),

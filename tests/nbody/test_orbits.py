@@ -139,9 +139,11 @@ def test_trails_are_drawn_and_survive_a_restore():
 
 
 def test_planets_are_labelled_where_they_are_picked():
-    simulation = computed(open_scene("nbody_planets"), 3)
+    simulation = computed(open_scene("nbody_planets"), 14)
     labels = [mark for mark in simulation.marks("position", 1.5) if isinstance(mark, Label)]
     assert [label.text for label in labels] == ["Sun", "Jupiter", "Saturn", "Uranus", "Neptune"]
     projection = simulation.projection("position", 1.5)
     assert [projection.cell_at(*label.place) for label in labels] == [0, 1, 2, 3, 4]
     assert projection.cell_at(0.01, 0.01) is None
+    simulation.adopt(simulation.parameters.changed(camera={"position": (0, 9000, 9000)}))
+    assert [label.text for label in simulation.marks("position", 1.5)] == ["Sun"]  # the rest would cover it
