@@ -103,11 +103,12 @@ class Editor(QWidget):
             field.setReadOnly(self._player.wanted.dump is not None)
             field.paused.connect(self._apply)
             if several:
+                field.setMaximumHeight(min(field.maximumHeight(), 3 * field.fontMetrics().lineSpacing() + 12))
                 grid.addWidget(theme.label(entry.key.replace("_", " ")), position // 2, position % 2 * 2)
             grid.addWidget(field, position // 2, position % 2 * 2 + 1)
         self._follow()
         self.setHidden(not entries)
-        self.setMaximumHeight(self._page.sizeHint().height() + 44 if several else 1 << 20)
+        self.setMaximumHeight(self._page.sizeHint().height() + 40 if several else 1 << 20)
 
     def _apply(self) -> None:
         """All together, since a pair of conditions may be right where either alone is not."""
