@@ -10,6 +10,7 @@ import pytest
 
 import simloupe
 from simloupe.scenes.mandelbrot import simulation
+from simloupe.scenes.registry import models, open_scene
 from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS, small_arguments, spawn
 
 ROOT = Path(__file__).parents[2]
@@ -21,7 +22,8 @@ def test_output_survives_a_pipe_that_is_not_utf_8():
 
 
 def test_list_names_every_preset(cli):
-    assert {line.split()[0] for line in cli("list").out.splitlines()} == set(SMALL) == set(simloupe.presets())
+    assert {line.split()[0] for line in cli("list").out.splitlines()} == set(simloupe.presets()) >= set(SMALL)
+    assert {open_scene(name).model for name in SMALL} == set(models())
     assert "camera.fov = 40" in cli("list", DISK).out
 
 
@@ -34,7 +36,7 @@ def test_list_names_every_preset(cli):
         ([DISK, "--set", "bodies"], "KEY=VALUE"),
         ([DISK, "--set", "bodies=0"], "greater than or equal to 1"),
         ([DISK, "--set", "bodies=1e9"], "bodies = 1e9"),
-        ([DISK, "--set", "bodies=1048577"], "1048576"),
+        ([DISK, "--set", "bodies=99000000"], "10485760"),
         ([DISK, "--set", "camera.position=[1,2]"], "three numbers"),
         ([DISK, "--set", "camera.position=[0,-0.1,0]"], "must differ"),
         ([DISK, "--set", "dt.x=1"], "no parameter 'dt.x'"),

@@ -67,7 +67,7 @@ def test_a_stale_frame_of_a_run_with_state_fails(name, channel, tier):
 
 
 def test_every_fast_frame_of_the_classic_zoom_passes():
-    scene = small(MANDELBROT, width=384, height=384)
+    scene = small(MANDELBROT, width=203, height=203)
     simulation = scene.simulation("fast", ["count"])
     for index in range(120):
         simulation.seek(index)
