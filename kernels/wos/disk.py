@@ -59,7 +59,7 @@ def advanced(
 
 
 @func
-def whole_walk(tier: Static, fold: Static, x: Value, y: Value, key: Static, epsilon: Value, cap: Value) -> Value:
+def _walk(tier: Static, fold: Static, x: Value, y: Value, key: Static, epsilon: Value, cap: Value) -> Value:
     """A walk's value, its steps, and whether it was capped."""
     x, y, steps, capped = advanced(tier, fold, x, y, key, epsilon, 0, cap)
     return boundary_value(tier, x, y), steps, capped
@@ -92,7 +92,7 @@ def pixel_walks(
         sums = [filled(shape.lanes, 0.0) for _ in ti.static(range(4))]
         for walk in range(done, done + more):
             words = philox((cell, walk, 0, 0), (seed_low, seed_high))
-            value, steps, capped = whole_walk(tier, fold, x, y, (words[0], words[1]), epsilon, cap)
+            value, steps, capped = _walk(tier, fold, x, y, (words[0], words[1]), epsilon, cap)
             for plane, term in ti.static(enumerate((value, tier.mul(value, value), steps, capped))):
                 sums[plane] = sums[plane] + term
         for plane, lane in ti.static(ti.ndrange(4, shape.lanes)):

@@ -10,7 +10,7 @@ from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word,
 from simloupe.kernels.arithmetic import Tier, filled, lane_numbers
 from simloupe.kernels.launch import Kernel, Shape, shape_for
 from simloupe.kernels.philox import philox
-from simloupe.kernels.wos.disk import advanced, boundary_value, gap_at, moved, tuned_shape, whole_walk
+from simloupe.kernels.wos.disk import advanced, boundary_value, gap_at, moved
 
 _QUEUED, _PACKED = Shape(4, 128, 792), Shape(8, 4)  # the queue's lanes are steps of one walk
 _WHOLE_WARP = 0xFFFFFFFF
@@ -18,35 +18,10 @@ _BATCH, _STEPS_BETWEEN_PACKINGS = 64, 8
 
 
 @Kernel
-def folded_walks(
-    tier: Static,
-    shape: Static,
-    starts: Array,
-    out: Array,
-    cells: Int,
-    first: Int,
-    end: Int,
-    seed_low: Word,
-    seed_high: Word,
-    epsilon: Float,
-    cap: Int,
-) -> None:
-    """One walk from each start: all x, then all y."""
-    ti.loop_config(block_dim=shape.block)
-    for thread in range((end - first + shape.lanes - 1) // shape.lanes):
-        cell = ti.min(first + thread * shape.lanes + lane_numbers(shape.lanes), end - 1)
-        x = ti.Vector([starts[cell[lane]] for lane in ti.static(range(shape.lanes))])
-        y = ti.Vector([starts[cells + cell[lane]] for lane in ti.static(range(shape.lanes))])
-        words = philox((cell, 0, 0, 0), (seed_low, seed_high))
-        results = whole_walk(tier, True, x, y, (words[0], words[1]), epsilon, cap)
-        for plane, lane in ti.static(ti.ndrange(3, shape.lanes)):
-            out[plane * cells + cell[lane]] = results[plane][lane]
-
-
-@Kernel
 def queued_walks(
     tier: Static,
     shape: Static,
+    fold: Int,
     starts: Array,
     out: Array,
     cells: Int,
@@ -57,9 +32,10 @@ def queued_walks(
     epsilon: Float,
     cap: Int,
 ) -> None:
-    """The same walks on CUDA. After every few steps, a thread whose walk has ended takes its warp's next.
+    """For CUDA. After every few steps, a thread whose walk has ended takes its warp's next.
 
-    A walk takes 9 steps on average, and the longest in a warp 28.
+    A walk takes 9 steps on average, and the longest in a warp 28. `fold` holds every walk for `cap` steps. It is no
+    static argument, since two compilations would fuse differently and the forms must agree.
     """
     ti.loop_config(block_dim=shape.block)
     for thread in range(ti.static(shape.blocks * shape.block)):
@@ -67,7 +43,7 @@ def queued_walks(
         waiting = first + (thread >> 5) * share
         stop, lanes_below = ti.min(waiting + share, end), (ti.u32(1) << (thread & 31)) - 1
         cell, steps, x, y, idle, idlers = 0, 0, 0.0, 0.0, 1, ti.u32(_WHOLE_WARP)
-        low, high = seed_low, seed_high
+        low, high, held_for = seed_low, seed_high, 0
         while waiting < stop or idlers != ti.u32(_WHOLE_WARP):
             cell = ti.select(idle, waiting + ti.cast(ti.math.popcnt(idlers & lanes_below), ti.i32), cell)
             waiting += ti.cast(ti.math.popcnt(idlers), ti.i32)
@@ -78,13 +54,14 @@ def queued_walks(
                 ti.select(idle, 0, steps),
             )
             low, high = ti.select(idle, key[0], low), ti.select(idle, key[1], high)
-            gap = gap_at(tier, x, y)
+            gap, held_for = gap_at(tier, x, y), ti.select(idle, 0, held_for) + shape.lanes
             words = [philox((steps + ahead, 0, 0, 0), (low, high))[0] for ahead in ti.static(range(shape.lanes))]
             for word in ti.static(words):
                 walking = ti.select(gap > epsilon, ti.select(steps < cap, 1, 0), 0)
                 x, y = moved(tier, x, y, ti.select(walking, gap, 0.0), word)
                 gap, steps = gap_at(tier, x, y), steps + walking
-            idle = ti.select(gap > epsilon, ti.select(steps < cap, ti.select(cell < stop, 0, 1), 1), 1)
+            busy = ti.select(held_for < cap, ti.select(gap > epsilon, 1, fold), 0)
+            idle = ti.select(cell < stop, 1 - busy, 1)
             idlers = ti.cast(ti.simt.warp.ballot(idle), ti.u32)
             if ti.select(cell < stop, idle, 0):
                 out[cell], out[cells + cell] = boundary_value(tier, x, y), steps
@@ -100,6 +77,7 @@ def _at(values: Static, places: Value) -> Value:
 def packed_walks(
     tier: Static,
     shape: Static,
+    fold: Static,
     starts: Array,
     out: Array,
     cells: Int,
@@ -110,7 +88,7 @@ def packed_walks(
     epsilon: Float,
     cap: Int,
 ) -> None:
-    """The same walks on the CPU. After every few steps, a batch's unfinished walks are packed into full vectors."""
+    """For the CPU. After every few steps, a batch's unfinished walks are packed into full vectors."""
     ti.loop_config(block_dim=shape.block)
     for batch in range((end - first + _BATCH - 1) // _BATCH):
         numbers, xs, ys = filled(_BATCH, 0), filled(_BATCH, 0.0), filled(_BATCH, 0.0)
@@ -119,13 +97,13 @@ def packed_walks(
             numbers[slot] = first + batch * _BATCH + slot
             xs[slot], ys[slot] = starts[numbers[slot]], starts[cells + numbers[slot]]
         while going > 0:
-            kept, stop = 0, ti.min(step + _STEPS_BETWEEN_PACKINGS, cap)
+            kept, stop = 0, cap if ti.static(fold) else ti.min(step + _STEPS_BETWEEN_PACKINGS, cap)
             for group in range((going + shape.lanes - 1) // shape.lanes):
                 slots = ti.min(group * shape.lanes + lane_numbers(shape.lanes), going - 1)
                 cell = _at(numbers, slots)
                 key = philox((cell, 0, 0, 0), (seed_low, seed_high))
                 x, y, steps, more = advanced(
-                    tier, False, _at(xs, slots), _at(ys, slots), (key[0], key[1]), epsilon, step, stop
+                    tier, fold, _at(xs, slots), _at(ys, slots), (key[0], key[1]), epsilon, step, stop
                 )
                 value = boundary_value(tier, x, y)
                 for lane in ti.static(range(shape.lanes)):
@@ -142,8 +120,5 @@ def packed_walks(
 
 def launch_walks(tier: Tier, fold: bool) -> Callable[..., None]:
     """Takes the kernels' arguments from `starts` on."""
-    if fold:
-        return partial(folded_walks, tier, tuned_shape())
-    return partial(
-        queued_walks if device.current().is_cuda else packed_walks, tier, shape_for(cuda=_QUEUED, cpu=_PACKED)
-    )
+    shape = shape_for(cuda=_QUEUED, cpu=_PACKED)
+    return partial(queued_walks if device.current().is_cuda else packed_walks, tier, shape, fold)

@@ -10,7 +10,7 @@ import pytest
 
 import simloupe
 from simloupe.scenes.mandelbrot import simulation
-from simloupe.scenes.registry import models, open_scene
+from simloupe.scenes.registry import open_scene
 from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS, small_arguments, spawn
 
 ROOT = Path(__file__).parents[2]
@@ -23,7 +23,7 @@ def test_output_survives_a_pipe_that_is_not_utf_8():
 
 def test_list_names_every_preset(cli):
     assert {line.split()[0] for line in cli("list").out.splitlines()} == set(simloupe.presets()) >= set(SMALL)
-    assert {open_scene(name).model for name in SMALL} == set(models())
+    assert {open_scene(name).model for name in SMALL} == {open_scene(name).model for name in simloupe.presets()}
     assert "camera.fov = 40" in cli("list", DISK).out
 
 

@@ -93,8 +93,8 @@ def test_a_drawn_polygon_becomes_a_hole_that_can_be_undone(driver, qtbot, tmp_pa
     qtbot.mouseDClick(driver.window.view, LEFT, pos=last)
     driver.wait(lambda: len(driver.player.wanted.scene.parameters.polygons) == 2)
     driver.settle()
-    middle = driver.pixels()[driver.window.view.height() // 2, driver.window.view.width() // 2]
-    assert middle.tolist() == list(bytes.fromhex(theme.BACKDROP[1:]))
+    beside_its_number = driver.pixels()[driver.window.view.height() * 35 // 100, driver.window.view.width() // 2 + 20]
+    assert beside_its_number.tolist() == list(bytes.fromhex(theme.BACKDROP[1:]))
     driver.window.history.undo()
     assert driver.player.wanted.scene.parameters == before
 
