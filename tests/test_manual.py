@@ -39,6 +39,15 @@ def test_the_guide_adds_a_simulation_without_touching_app(tmp_path):
     assert np.ptp(imageio.imread(tmp_path / "ripples.gif"), axis=0).mean() > 20
 
 
+def test_the_readmes_commands_and_example_run(cli, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    for command in blocks(PAGES[0], "sh")[1].splitlines():
+        assert cli(*shlex.split(command)[1:]).status == 0, command
+    assert {"zoom.gif", "cube.png", "out"} <= {path.name for path in tmp_path.iterdir()}
+    exec(blocks(PAGES[0], "python")[0], {})
+    assert capsys.readouterr().out == "(3, 2048)\n" * 10
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_to_files_and_headings(page):
     for target, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):

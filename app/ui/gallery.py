@@ -1,5 +1,6 @@
 """The presets as thumbnails, and whatever else has been opened."""
 
+from html import escape
 from importlib.resources import files
 
 from PySide6.QtCore import QSize, Qt
@@ -45,7 +46,7 @@ class Gallery(QListWidget):
 
     def _add(self, source: Scene | Dump, title: str, thumbnail: str = "", tip: str = "") -> None:
         item = QListWidgetItem(_thumbnail(thumbnail), title)
-        item.setToolTip(tip)
+        item.setToolTip(f"<b>{escape(title)}</b><br>{escape(tip)}")
         item.setSizeHint(self.gridSize() - QSize(2, 2))
         self._sources.append(source)
         self.addItem(item)

@@ -1,5 +1,7 @@
 """The bar above the view: what is running, its channel, its tier, and export."""
 
+from html import escape
+
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
 
@@ -49,6 +51,7 @@ class Header(QWidget):
             "" if wanted.dump is None else f"Replaying a dump ({wanted.dump.tier}) from {wanted.dump.files.directory}"
         )
         self._description.setText(replay or wanted.scene.description)
+        self._description.setToolTip(f"<p>{escape(self._description.text())}</p>")  # a narrow window cuts it short
         self.channel.clear()
         self.channel.addItems(wanted.scene.parameters.channels)
         self.channel.setCurrentText(wanted.channel)
