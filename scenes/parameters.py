@@ -166,7 +166,8 @@ class Parameters(Group):
         return self.model_dump(mode="json", exclude=set(ignored)) | self.attached_digests()
 
     def attached_digests(self) -> dict[str, str]:
-        return {key: file_digest(path) for key in self.attached if (path := getattr(self, key))}
+        """A file that has gone has none. Reading it will say so."""
+        return {key: file_digest(path) for key in self.attached if Path(path := getattr(self, key)).is_file()}
 
     def cells_to_check(self, index: int) -> int:
         """The most cells that the oracle can afford in the routine check of a frame."""

@@ -1,6 +1,7 @@
 """One picture's layers, painted into the shared ring."""
 
 from functools import cached_property
+from time import perf_counter
 from typing import Any
 
 import numpy as np
@@ -22,6 +23,7 @@ class Easel:
         self, ring: Ring, canvas: DeviceArray, size: Size, request: Request, simulation: Simulation[Any]
     ) -> None:
         self.layers: dict[str, Layer] = {}
+        self.seconds = 0.0  # spent painting
         self.aspect = size[0] / size[1]
         self._ring, self._canvas, self._size, self._request, self._simulation = ring, canvas, size, request, simulation
 
@@ -30,8 +32,10 @@ class Easel:
         return self._simulation.projection(self._request.channel, self.aspect)
 
     def paint(self, simulation: Simulation[Any]) -> None:
+        began = perf_counter()
         simulation.paint(self._request.channel, self._canvas, *self._size)
         self._canvas.read_into(self._layer(simulation.tier, self._size, 4))
+        self.seconds += perf_counter() - began
 
     def draw_levels(self, levels: NDArray[np.uint8]) -> None:
         width, height = (max(side // _PIXELS_IN_A_LEVEL, 1) for side in self._size)

@@ -74,7 +74,11 @@ class Studio:
         if request.compare != "off" and not request.dump:
             yield from self._compare(request, simulation, easel, picture)
         compiling = sum(one.totals()[timing.COMPILE] for one in picture.timings.values())
-        pacer.finished(request, plan, None if held and plan.computed else perf_counter() - began - compiling)
+        seconds = perf_counter() - began - compiling
+        if plan.computed:
+            pacer.finished(request, plan, None if held else seconds)
+        else:  # a smaller canvas helps only where painting is a good part of the time
+            pacer.finished(request, plan, min(seconds, 3 * easel.seconds))
         yield from self._annotate(request, scene, simulation, easel, picture)
         picture.improvable = request.settled and (plan.coarse or (at_rest and simulation.refinable))
         return picture

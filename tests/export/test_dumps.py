@@ -214,3 +214,16 @@ def test_dumps_of_format_1_still_open_verify_and_resume(cli, tmp_path):
     for name in (DISK, "wos_disk"):
         assert cli("dump", tmp_path / f"{name}.json", "--dir", tmp_path, "--frames", 3, "--resume").status == 0
     assert cli("verify", tmp_path).status == 0
+
+
+def test_a_dump_keeps_the_file_that_its_scene_read(cli, tmp_path):
+    (table := tmp_path / "pair.csv").write_text("m,x,y,vx,vy\n1,1,0,0,0.5\n1,-1,0,0,-0.5\n")
+    folder = tmp_path / "dump"
+    assert cli("dump", table, "--dir", folder, "--frames", 2).status == 0
+    table.write_text("m,x,y,vx,vy\n2,1,0,0,0.5\n1,-1,0,0,-0.5\n")
+    assert "cannot be resumed" in cli("dump", table, "--dir", folder, "--frames", 3, "--resume").err
+    table.unlink()
+    moved = folder.rename(tmp_path / "elsewhere")
+    assert cli("dump", moved / "pair.json", "--dir", moved, "--frames", 3, "--resume").status == 0
+    assert "3 of 3 frames passed" in cli("verify", moved).out
+    assert [path.name for path in moved.glob("*input*")] == ["pair-input-file.csv"]

@@ -98,6 +98,14 @@ def test_what_is_left_out_does_not_depend_on_the_result():
     assert wrong.wrong == wrong.checked - wrong.excluded
 
 
+def test_a_check_that_leaves_out_every_cell_is_not_conclusive():
+    scene = small(MANDELBROT)
+    simulation, oracle = computed(scene, 0, "fast", ["count"]), scene.oracle()
+    everything = simulation.evidence(np.arange(scene.parameters.cells))
+    doubtful = np.flatnonzero(oracle.expect(everything)["count"].excluded)
+    assert judge(oracle, everything).conclusive and not judge(oracle, simulation.evidence(doubtful)).conclusive
+
+
 def test_one_nan_in_a_full_size_frame_shows_on_a_small_error_map():
     scene = open_scene(MANDELBROT)
     simulation = computed(scene, 0, channels=["count"])
