@@ -58,11 +58,6 @@ def program() -> Any:
     return ti.lang.impl.get_runtime().prog
 
 
-def save_compiled() -> None:
-    """Ends this process's use of the device, and writes Taichi's cache, which a spawned process would not do."""
-    program().finalize()
-
-
 def synchronise() -> None:
     if current().is_cuda:  # a CPU kernel has finished when its launch returns
         driver.synchronise()

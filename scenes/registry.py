@@ -21,7 +21,7 @@ from simloupe.scenes.errors import InputError, MissingSettingError, PlacedError
 from simloupe.scenes.formats import ANY_SUFFIX, FileFormat, Imported
 from simloupe.scenes.scene import SCENE_VERSION, Model, Origin, Scene, flattened, suggestion
 
-DEFAULT_PRESET = "nbody_galaxy"
+DEFAULT_PRESET = "mandelbrot_seahorse"  # it has the fewest kernels to load before its first picture
 _MAX_FILE_BYTES = 1 << 20
 
 

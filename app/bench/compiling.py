@@ -20,7 +20,6 @@ def _compile_seconds(jobs: Sequence[tuple[Scene, str]], backend: str, cache: str
         with timing.recording() as spent:
             next(workloads_of(scene, tier)).launch()
         seconds.append(spent.totals()[timing.COMPILE])
-    device.save_compiled()
     return seconds
 
 

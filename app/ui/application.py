@@ -1,5 +1,6 @@
 """Starting the window."""
 
+import gc
 import signal
 import sys
 from collections.abc import Iterator
@@ -34,6 +35,7 @@ def open_window(source: Scene | Dump, backend: str, tier: str) -> Iterator["Main
 
         window = MainWindow(player)
         window.show()
+        gc.freeze()  # a full collection of all that has been imported would stall the window
         try:
             yield window
         finally:

@@ -67,7 +67,8 @@ def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
         assert player.picture
         rate = (len(arrivals) - 1) * 1e9 / (arrivals[-1] - arrivals[0])
         painted = "{0.width} × {0.height}".format(player.picture.layers[tier])
-        note = f"{rate:.1f} frames/s, ending at {player.picture.size}, painted {painted}; {ledger.checked} of {ledger.shown} checked"
+        note = f"{rate:.1f} frames/s, ending at {player.picture.size}, painted {painted}"
+        note += f"; {ledger.checked} of {ledger.shown} checked"
         intervals = [later - earlier for earlier, later in pairwise(arrivals)]
         yield timing_row(scene.name, metric, tier, intervals, note=note)
     else:
