@@ -3,8 +3,9 @@
 import os
 import sys
 import textwrap
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -12,6 +13,10 @@ from simloupe.cli import options
 from simloupe.cli.options import Backend, Tier
 from simloupe.kernels import driver
 from simloupe.scenes.errors import InputError
+
+if TYPE_CHECKING:
+    from simloupe.dumps.reader import Dump
+    from simloupe.scenes.scene import Scene
 
 Screenshot = Annotated[
     Path | None, typer.Option(metavar="PNG", help="Save the window once a frame is shown and checked, then exit.")
@@ -29,6 +34,17 @@ def require_window(backend: Backend) -> None:
         )
 
 
+def _show(source: Callable[[], "Scene | Dump"], backend: Backend, tier: Tier, screenshot: Path | None) -> None:
+    from simloupe.engine import worker
+
+    with worker.started(backend.value) as first:
+        opened = source()
+        require_window(backend)
+        from simloupe.ui.application import run
+
+        raise typer.Exit(run(opened, backend.value, tier.value, screenshot, first))
+
+
 def gui(
     scene: Annotated[str | None, typer.Argument(help=options.SCENE_HELP)] = None,
     screenshot: Screenshot = None,
@@ -40,11 +56,7 @@ def gui(
     """Open the window."""
     from simloupe.scenes.registry import DEFAULT_PRESET
 
-    chosen = options.chosen_scene(scene or DEFAULT_PRESET, size, assignments)
-    require_window(backend)
-    from simloupe.ui.application import run
-
-    raise typer.Exit(run(chosen, backend.value, tier.value, screenshot))
+    _show(lambda: options.chosen_scene(scene or DEFAULT_PRESET, size, assignments), backend, tier, screenshot)
 
 
 def play(
@@ -58,11 +70,8 @@ def play(
     from simloupe.dumps.reader import open_dump
     from simloupe.scenes.registry import parse_settings
 
-    stored = open_dump(directory, workload).restyled(parse_settings(assignments or []))
-    require_window(backend)
-    from simloupe.ui.application import run
-
-    raise typer.Exit(run(stored, backend.value, "exact", screenshot))
+    settings = parse_settings(assignments or [])
+    _show(lambda: open_dump(directory, workload).restyled(settings), backend, Tier.exact, screenshot)
 
 
 def list_presets(

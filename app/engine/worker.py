@@ -2,11 +2,12 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterator
 from time import monotonic
+from typing import NamedTuple
 
 from simloupe.engine.checkers import Check, Checkers, Report
-from simloupe.engine.child import Pipe, failure
+from simloupe.engine.child import Child, Pipe, failure
 from simloupe.engine.messages import Dropped, Picture, Ready, Request, Working
 from simloupe.engine.ring import Ring
 
@@ -30,6 +31,22 @@ def _finished(
         return picture
     work.close()
     return Dropped()
+
+
+class Worker(NamedTuple):
+    ring: Ring
+    child: Child
+
+
+@contextlib.contextmanager
+def started(backend: str) -> Iterator[Worker]:
+    """Loading Taichi is most of the wait for a first picture, so this can be done before the window's own imports."""
+    ring = Ring()
+    child = Child(serve, ring, backend)
+    try:
+        yield Worker(ring, child)
+    finally:
+        child.end(0)
 
 
 def serve(pipe: Pipe, ring: Ring, backend: str) -> None:

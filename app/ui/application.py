@@ -4,56 +4,49 @@ import gc
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from importlib.resources import files
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
 from simloupe.dumps.reader import Dump
+from simloupe.engine.worker import Worker, started
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.scene import Scene
 from simloupe.ui.player import Player
-
-if TYPE_CHECKING:
-    from simloupe.ui.window import MainWindow
+from simloupe.ui.window import MainWindow
 
 _SCREENSHOT_FRAMES = 8  # played first, so that the overlay and the plot have something to show
 
 
 @contextmanager
-def open_window(source: Scene | Dump, backend: str, tier: str) -> Iterator["MainWindow"]:
+def open_window(source: Scene | Dump, backend: str, tier: str, first: Worker | None = None) -> Iterator[MainWindow]:
     application = QApplication.instance() or QApplication(sys.argv[:1])
     assert isinstance(application, QApplication)
     application.setWindowIcon(QIcon(str(files("simloupe.assets") / "icon.svg")))
-    player = Player(source, backend, tier)
-    try:
-        from simloupe.ui.window import MainWindow  # pyqtgraph loads while the worker starts
-
+    with ExitStack() as stack:
+        player = Player(source, backend, tier, first or stack.enter_context(started(backend)))
+        stack.callback(player.close)
         window = MainWindow(player)
+        stack.callback(window.hide)
+        stack.callback(window.shut_down)
         window.show()
         gc.freeze()  # a full collection of all that has been imported would stall the window
-        try:
-            yield window
-        finally:
-            window.shut_down()
-            window.hide()
-    finally:
-        player.close()
+        yield window
 
 
-def run(source: Scene | Dump, backend: str, tier: str, screenshot: Path | None) -> int:
+def run(source: Scene | Dump, backend: str, tier: str, screenshot: Path | None, first: Worker) -> int:
     """Returns the exit status."""
-    with open_window(source, backend, tier) as window:
+    with open_window(source, backend, tier, first) as window:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda number, _: QApplication.exit(128 + number))
         return _photograph(window, screenshot) if screenshot else QApplication.exec()
 
 
-def _photograph(window: "MainWindow", path: Path) -> int:
+def _photograph(window: MainWindow, path: Path) -> int:
     player, ledger, problems = window.player, window.ledger, list[str]()
 
     def look() -> None:

@@ -77,7 +77,7 @@ class BatteryDialog(QDialog):
     def start(self, scenes: Sequence[Scene]) -> None:
         self._player.set_playing(False)  # or the preview would take its share of the machine
         job = battery.Battery(scenes, ("exact", "fast"), self._player.backend, peers=self.peers.isChecked())
-        self.rows, self._link = [], Link(child.stream, battery.rows, job)
+        self.rows, self._link = [], Link(child.Child(child.stream, battery.rows, job))
         self._link.received.connect(self._take)
         self._link.ended.connect(self._finish)
         self._run.setText("Stop")

@@ -27,7 +27,7 @@ class ConformanceDialog(QDialog):
         layout = QVBoxLayout(self)
         layout.addWidget(self.table)
         layout.addWidget(self.summary)
-        self._link = Link(child.stream, tasks.conformance, backend)
+        self._link = Link(child.Child(child.stream, tasks.conformance, backend))
         self._link.received.connect(self._take)
         self._link.ended.connect(self._finish)
         self.finished.connect(lambda _: self._link.end(0))

@@ -142,7 +142,7 @@ class ExportDialog(QDialog):
 
     def _start(self) -> None:
         try:
-            self._link = Link(child.stream, *self._task())
+            self._link = Link(child.Child(child.stream, *self._task()))
         except (InputError, OSError) as error:
             self.status.setText(str(error))
             return

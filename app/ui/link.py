@@ -2,8 +2,6 @@
 
 import contextlib
 import threading
-from collections.abc import Callable
-from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
@@ -16,9 +14,9 @@ class Link(QObject):
 
     _heard = Signal(object)
 
-    def __init__(self, main: Callable[..., None], *arguments: Any) -> None:
+    def __init__(self, child: Child) -> None:
         super().__init__()
-        self.child = Child(main, *arguments)
+        self.child = child
         self._wanted = True
         self._heard.connect(self._pass_on)
         self._reader = threading.Thread(target=self._read, daemon=True)

@@ -11,8 +11,9 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from simloupe.dumps.reader import Dump
 from simloupe.engine import worker
+from simloupe.engine.child import Child
 from simloupe.engine.messages import Checked, Dropped, Failed, Picture, Ready, Request, Supersede, Working
-from simloupe.engine.ring import SLOTS, Ring
+from simloupe.engine.ring import SLOTS
 from simloupe.kernels.timing import Limits
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.parameters import Gesture, Parameters
@@ -38,9 +39,9 @@ class Player(QObject):
     noticed = Signal(str)  # something went wrong
     told = Signal(str)  # something is worth knowing
 
-    def __init__(self, source: Scene | Dump, backend: str, tier: str) -> None:
+    def __init__(self, source: Scene | Dump, backend: str, tier: str, first: worker.Worker) -> None:
         super().__init__()
-        self.ring = Ring()
+        self.ring = first.ring
         self.backend = backend
         self.ready: Ready | None = None
         self.limits: Limits | None = None
@@ -64,7 +65,7 @@ class Player(QObject):
         self._settle_timer.timeout.connect(self._settle)
         self._frame_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._frame_timer.timeout.connect(self._advance)
-        self._start_worker()
+        self._listen_to(first.child)
         self.open(source)
 
     @property
@@ -160,9 +161,9 @@ class Player(QObject):
         self.want(run=self.wanted.run + 1, **changes)
         self.restarted.emit()
 
-    def _start_worker(self) -> None:
+    def _listen_to(self, child: Child) -> None:
         self.ready = self._under_way = None
-        self.link = Link(worker.serve, self.ring, self.backend)
+        self.link = Link(child)
         self.link.received.connect(self._receive)
         self.link.ended.connect(self._replace_worker)
 
@@ -178,7 +179,7 @@ class Player(QObject):
         else:
             self._stale = True
             self.noticed.emit(f"{cause} Another has been started.")
-        self._start_worker()
+        self._listen_to(Child(worker.serve, self.ring, self.backend))
         self.changed.emit()
         self.restarted.emit()
 
