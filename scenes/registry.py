@@ -141,6 +141,10 @@ def open_scene(source: str | Path, settings: Mapping[str, Any] | None = None) ->
         raise InputError(f"{path} cannot be read: {error.strerror or error}. Check the path.") from None
     except UnicodeDecodeError:
         raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Write lines such as dt = 0.5, with plain spaces."
+        ) from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QByteArray, Qt
+from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QScrollArea, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
@@ -36,6 +36,7 @@ from simloupe.ui.verification import VerificationPanel
 from simloupe.ui.view import View
 
 _STATUS_MS = 250
+_FIRST_SIZE, _TITLE_BAR = QSize(1360, 740), QSize(0, 32)
 
 
 def _column(*parts: QWidget | str, margin: int = 10, stretched: QWidget | None = None) -> QWidget:
@@ -115,7 +116,7 @@ class MainWindow(QMainWindow):
     def _restore_layout(self) -> None:
         states = {name: QByteArray.fromHex(text.encode()) for name, text in self.preferences.layout.items()}
         if not self.restoreGeometry(states.get("window", QByteArray())):
-            self.resize(1360, 740)
+            self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - _TITLE_BAR))
         for name, splitter in self._splitters.items():
             splitter.restoreState(states.get(name, QByteArray()))
 
