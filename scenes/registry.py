@@ -177,7 +177,11 @@ def parse_value(text: str) -> str | list[Any]:
         except ValueError as error:
             raise InputError(f"{text:.200} is not a list such as [[0,0],[1,0]]: {error}.") from None
     if text.startswith("[") and text.endswith("]"):
-        return [part.strip() for part in text[1:-1].split(",")]
+        return [_unquoted(part.strip()) for part in text[1:-1].split(",")]
+    return _unquoted(text)
+
+
+def _unquoted(text: str) -> str:
     return text[1:-1] if len(text) > 1 and text[0] == text[-1] and text[0] in "'\"" else text
 
 

@@ -7,7 +7,7 @@ import taichi as ti
 from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Double, Int, Static, Value, func
 from simloupe.kernels.arithmetic import filled, lane_numbers
-from simloupe.kernels.launch import Kernel, Shape, costing, shape_for, stride, threads
+from simloupe.kernels.launch import Kernel, Shape, shape_for, stride, threads
 from simloupe.kernels.mandelbrot.ring import cell_at
 
 # The planes of the output, in order. A launch fills the first few; each further one costs time.
@@ -100,7 +100,6 @@ def past_escape(tier: Static, planes: Static, z: Value, cx: Value, cy: Value, pi
     return fraction, distance
 
 
-@costing(lambda planes, first, end: (0, 4 * planes * (end - first)))
 @Kernel
 def mandelbrot(
     tier: Static,

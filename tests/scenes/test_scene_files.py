@@ -1,7 +1,12 @@
+import shlex
+from itertools import pairwise
+
 import pytest
 
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.parameters import Gesture
 from simloupe.scenes.registry import from_recipe, open_scene, parse_settings, presets
+from simloupe.scenes.saving import command_line
 
 CLEAN = 'kind = "mandelbrot"\nre = -0.743643887037158704752\nzoom = 1e3\n\n[look]\npalette = "ember"\n'
 
@@ -60,6 +65,15 @@ def test_settings_take_dotted_keys_vectors_hexadecimal_and_long_decimals():
     assert open_scene("wos_disk").with_settings(parse_settings(["seed=0xFF", "form='fold'"])).parameters.seed == 255
     digits = "0.1234567890123456789012345"
     assert open_scene("mandelbrot_seahorse").with_settings(parse_settings([f"im={digits}"])).parameters.im == digits
+
+
+@pytest.mark.parametrize("name", presets())
+def test_the_command_line_of_an_edited_scene_gives_its_settings(name):
+    scene = presets()[name].for_preview("cpu")
+    scene = scene.with_parameters(scene.parameters.navigated(Gesture(0.1, 0.05, 1.5, 0.2, 0.1), 0)[0])
+    words = shlex.split(command_line(scene, "exact", scene.channel(None)))
+    settings = parse_settings(word for before, word in pairwise(words) if before == "--set")
+    assert settings and open_scene(words[2], settings).parameters == scene.parameters
 
 
 def test_what_the_user_sets_outranks_the_previews_size():
