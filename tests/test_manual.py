@@ -4,6 +4,7 @@ import os
 import re
 import shlex
 import shutil
+import sys
 from pathlib import Path
 
 import imageio.v3 as imageio
@@ -29,9 +30,9 @@ def test_the_guide_adds_a_simulation_without_touching_app(tmp_path):
         assert not name.startswith("app") and not (package / name).exists()
         (package / name).parent.mkdir(exist_ok=True)
         (package / name).write_text(block, "utf-8")
-    printed = ""
+    printed, path = "", os.pathsep.join([str(package.parent), *sys.path])
     for command in blocks(guide, "sh")[0].splitlines():
-        run = spawn(*shlex.split(command)[1:], cwd=tmp_path, env=os.environ | {"PYTHONPATH": str(package.parent)})
+        run = spawn(*shlex.split(command)[1:], cwd=tmp_path, env=os.environ | {"PYTHONPATH": path})
         out, errors = run.communicate()
         assert run.returncode == 0, errors
         printed += out
