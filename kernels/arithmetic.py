@@ -5,53 +5,13 @@ unsafe whatever that flag says: products are fused into sums, and divisions are 
 hides values from the optimiser behind a zero that is known only at run time.
 """
 
-from typing import Any
-
 import taichi as ti
 
 from simloupe.kernels import device
 from simloupe.kernels.annotations import Value, traced
+from simloupe.kernels.values import each, held, number, type_of
 
 _SMALLEST_RADICAND = 1e-30
-
-
-@traced
-def type_of(value: Value) -> Any:
-    """The element type of a scalar or a vector."""
-    kind = ti.lang.expr.Expr(value).ptr.get_rvalue_type()
-    return kind.element_type() if ti.lang.expr.Expr(value).is_tensor() else kind
-
-
-def number(value: float, kind: Any = ti.f64) -> Value:
-    """A constant of a given type: a bare literal would be float32 or int32."""
-    return ti.lang.expr.Expr(value, dtype=kind)
-
-
-@traced
-def held(value: Value) -> Value:
-    """Evaluates an expression once, however often it is then used."""
-    return ti.lang.impl.expr_init(value)
-
-
-@traced
-def each(function: Any, *values: Value) -> Value:
-    """Applies a function of scalars lane by lane."""
-    values = tuple(held(value) for value in values)
-    if not values[0].is_tensor():
-        return function(*values)
-    lanes = range(values[0].get_shape()[0])
-    subscript = ti.lang.impl.subscript
-    return held(ti.Vector([function(*[subscript(None, value, lane) for value in values]) for lane in lanes]))
-
-
-@traced
-def lane_numbers(lanes: int) -> Value:
-    return ti.Vector(list(range(lanes)))
-
-
-@traced
-def filled(lanes: int, value: Value) -> Value:
-    return ti.Vector([value] * lanes)
 
 
 def _hidden_zero() -> Value:
@@ -126,6 +86,11 @@ class Tier:
         for product in products:
             total = total + product
         return total
+
+    @traced
+    def complex_mul(self, a: tuple[Value, ...], b: tuple[Value, ...]) -> tuple[Value, Value]:
+        real, imaginary = self.mul(a[0], b[0]) - self.mul(a[1], b[1]), self.mul(a[0], b[1]) + self.mul(a[1], b[0])
+        return held(real), held(imaginary)
 
 
 TIERS = {name: Tier(name) for name in ("exact", "fast")}

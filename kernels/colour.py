@@ -25,9 +25,3 @@ def unpacked(pixel: Value) -> Value:
 def from_palette(palette: Static, place: Value) -> Value:
     """The colour at a place between 0 and 1."""
     return unpacked(palette[ti.min(ti.max(ti.cast(place * PALETTE_SIZE, ti.i32), 0), PALETTE_SIZE - 1)])
-
-
-@func
-def is_finite(value: Value) -> Value:
-    """By its bits, since fast math assumes the answer."""
-    return ti.bit_cast(value, ti.u32) & ti.u32(0x7F800000) != ti.u32(0x7F800000)

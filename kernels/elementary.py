@@ -11,7 +11,8 @@ import taichi as ti
 
 from simloupe.kernels import device
 from simloupe.kernels.annotations import Value, traced
-from simloupe.kernels.arithmetic import EXACT, Tier, each, held, number, type_of
+from simloupe.kernels.arithmetic import EXACT, Tier
+from simloupe.kernels.values import each, held, number, type_of
 
 # Constants in short pieces, so that a piece times a whole number of turns or octaves is exact.
 _HALF_PI = tuple(map(float.fromhex, ("0x1.921fb54p+0", "0x1.10b4611p-30", "0x1.4c4c662p-59", "0x1.1701b839a252p-88")))
@@ -27,7 +28,8 @@ def for_lanes(tier: Tier) -> Tier:
     return tier if device.current().is_cuda else EXACT
 
 
-def _polynomial(tier: Tier, x: Value, coefficients: Sequence[float]) -> Value:
+def polynomial(tier: Tier, x: Value, coefficients: Sequence[float]) -> Value:
+    """The constant term comes first."""
     kind = type_of(x)
     total = number(coefficients[-1], kind)
     for coefficient in reversed(coefficients[:-1]):
@@ -59,8 +61,8 @@ def sincos(tier: Tier, angle: Value) -> tuple[Value, Value]:
         terms = 4
     square = held(tier.mul(rest, rest))
     odd, even = ([(-1) ** k / math.factorial(2 * k + shift) for k in range(1, terms + 1)] for shift in (1, 0))
-    sine = held(ti.cast(rest + tier.mul(tier.mul(rest, square), _polynomial(tier, square, odd)), kind))
-    cosine = held(ti.cast(1 + tier.mul(square, _polynomial(tier, square, even)), kind))
+    sine = held(ti.cast(rest + tier.mul(tier.mul(rest, square), polynomial(tier, square, odd)), kind))
+    cosine = held(ti.cast(1 + tier.mul(square, polynomial(tier, square, even)), kind))
     sine, cosine = held(ti.select(quadrant & 1, cosine, sine)), held(ti.select(quadrant & 1, sine, cosine))
     return ti.select(quadrant & 2, -sine, sine), ti.select((quadrant + 1) & 2, -cosine, cosine)
 
@@ -72,7 +74,7 @@ def _power_of_two(exponent: Value) -> Value:
 def _split_exp(x: Value) -> tuple[Value, Value]:
     """k and m such that eˣ = 2ᵏ·(1 + m)."""
     octaves, rest = _reduced(EXACT, held(ti.min(ti.max(x, -_EXP_RANGE), _EXP_RANGE)), _LN2)
-    tail = _polynomial(EXACT, rest, [1 / math.factorial(k) for k in range(2, 15)])
+    tail = polynomial(EXACT, rest, [1 / math.factorial(k) for k in range(2, 15)])
     return octaves, held(rest + EXACT.mul(EXACT.mul(rest, rest), tail))
 
 
@@ -88,7 +90,7 @@ def _wide_log(x: Value) -> Value:
     excess = held(each(lambda one: ti.bit_cast(one, ti.f64), bits - (octaves << 52)) - 1)
     ratio = held(EXACT.div(excess, 2 + excess))  # ln(1 + m) = 2 atanh(m / (2 + m))
     square = held(EXACT.mul(ratio, ratio))
-    tail = EXACT.mul(square, _polynomial(EXACT, square, [2 / (2 * k + 1) for k in range(1, 12)]))
+    tail = EXACT.mul(square, polynomial(EXACT, square, [2 / (2 * k + 1) for k in range(1, 12)]))
     high, low = (EXACT.mul(ti.cast(octaves, ti.f64), number(piece)) for piece in _LN2)
     return high + (excess - (EXACT.mul(ratio, excess - tail) - low))
 

@@ -11,7 +11,8 @@ import taichi as ti
 
 from simloupe.kernels import device, elementary
 from simloupe.kernels.annotations import Array, Static, Value, func, traced
-from simloupe.kernels.arithmetic import Tier, each, held, number
+from simloupe.kernels.arithmetic import Tier
+from simloupe.kernels.values import each, element, held, number
 
 _WIDEST_ANGLE = 1e7
 _NAN, _INFINITY, _MAGNITUDE = 0x7FC00000, 0x7F800000, 0x7FFFFFFF
@@ -128,7 +129,7 @@ def evaluate(tier: Tier, steps: tuple[tuple[Any, ...], ...], numbers: Array, fir
     values: list[Value] = []
     for name, *places in steps:
         if name == "number":
-            value = ti.lang.impl.subscript(None, numbers, first + places[0])
+            value = element(numbers, first + places[0])
         elif name == "variable":
             value = given[places[0]]
         else:

@@ -1,61 +1,19 @@
 """Launching kernels cheaply, each compiled with its own tier's flags."""
 
 import inspect
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import cache, partial
 from time import perf_counter
-from typing import Any, NamedTuple
+from typing import Any
 
 import taichi as ti
 
 from simloupe.kernels import device, timing
-from simloupe.kernels.annotations import Array, Double, Float, Int, Static, Value, Word, traced
+from simloupe.kernels.annotations import Array, Double, Float, Int, Static, Word
 from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
 
 _SETTERS = {id(Int): "set_arg_int", id(Word): "set_arg_uint", id(Float): "set_arg_float", id(Double): "set_arg_float"}
-_PAST_ANY_ITEM = 1 << 27
-
-
-class Shape(NamedTuple):
-    """How work is spread over threads. It changes a kernel's speed and never its result."""
-
-    lanes: int  # independent items in one thread; on the CPU, LLVM turns 8 or more into vector instructions
-    block: int  # threads in a CUDA block, or in one task of the CPU's pool
-    blocks: int = 8192  # on CUDA, for a loop over `threads`
-
-
-_forced_shape: Shape | None = None
-
-
-def shape_for(*, cuda: Shape, cpu: Shape) -> Shape:
-    return _forced_shape or (cuda if device.current().is_cuda else cpu)
-
-
-@traced
-def threads(shape: Shape, items: Value) -> Value:
-    """The length of a kernel's loop, whose threads then go through the items by `stride`.
-
-    On CUDA it is fixed, since Taichi spends a whole launch on working out any other length.
-    """
-    return shape.blocks * shape.block if device.current().is_cuda else items
-
-
-@traced
-def stride(shape: Shape) -> int:
-    return shape.blocks * shape.block if device.current().is_cuda else _PAST_ANY_ITEM
-
-
-@contextmanager
-def forced(shape: Shape) -> Iterator[None]:
-    """Launches every simulation kernel in one shape: for tuning, and for showing that results do not depend on it."""
-    global _forced_shape
-    _forced_shape = shape
-    try:
-        yield
-    finally:
-        _forced_shape = None
 
 
 @cache

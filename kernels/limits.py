@@ -9,10 +9,11 @@ import taichi as ti
 
 from simloupe.kernels import device
 from simloupe.kernels.annotations import Array, Float, Int, Static
-from simloupe.kernels.arithmetic import FAST, lane_numbers
+from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.launch import Kernel
 from simloupe.kernels.timing import Limits
+from simloupe.kernels.values import lane_numbers
 
 _THREADS, _CHAINS, _UNROLLED, _ROUNDS = 1 << 20, 8, 32, 128
 _CUDA_VALUES, _CPU_VALUES, _MATRIX_SIDE = 1 << 26, 1 << 24, 1024  # the copies are larger than any cache

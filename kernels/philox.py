@@ -3,7 +3,7 @@
 import taichi as ti
 
 from simloupe.kernels.annotations import Value, traced
-from simloupe.kernels.arithmetic import held, number
+from simloupe.kernels.values import held, number
 
 
 def _product(word: Value, multiplier: int) -> tuple[Value, Value]:

@@ -3,8 +3,9 @@
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static
-from simloupe.kernels.colour import BACKDROP, FAULT, from_palette, is_finite, packed
+from simloupe.kernels.colour import BACKDROP, FAULT, from_palette, packed
 from simloupe.kernels.launch import Kernel, costing
+from simloupe.kernels.values import is_finite, quotient
 
 _BLOCK = 512
 
@@ -56,7 +57,7 @@ def resize(
     """Canvas point (x, y) shows image point (left + x·across, top + y·down); a pixel averages taps × taps of them."""
     ti.loop_config(block_dim=_BLOCK)
     for at in range(width * height):
-        y = ti.cast(ti.cast(at, ti.u32) // ti.cast(width, ti.u32), ti.i32)
+        y = quotient(at, width)
         share = 1 / ti.cast(taps, ti.f32)
         total = ti.Vector([0, 0, 0])
         for tap_down in range(taps):

@@ -8,8 +8,8 @@ from numpy.typing import DTypeLike, NDArray
 
 from simloupe.kernels.annotations import Array, Int
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.colour import is_finite
 from simloupe.kernels.launch import Kernel
+from simloupe.kernels.values import is_finite, nan_unless
 
 BIN_UNIT = 1024
 _BLOCK = 256
@@ -62,4 +62,4 @@ def bin_means(values: Array, first: Int, bins: Array, count: Int, sums: Array, o
     ti.loop_config(block_dim=_BLOCK)
     for at in range(size):
         mean = ti.cast(sums[at], ti.f32) / ti.cast(ti.max(sums[size + at], 1) * BIN_UNIT, ti.f32)
-        out[at] = ti.select(sums[size + at] > 0, mean, ti.bit_cast(ti.u32(0x7FC00000), ti.f32))
+        out[at] = nan_unless(sums[size + at] > 0, mean)

@@ -5,9 +5,10 @@ import math
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
-from simloupe.kernels.colour import FAULT, from_palette, is_finite, packed
+from simloupe.kernels.colour import FAULT, from_palette, packed
 from simloupe.kernels.launch import Kernel
 from simloupe.kernels.mandelbrot.ring import cell_at, place_of
+from simloupe.kernels.values import is_finite
 
 SAMPLE_COLUMNS = 3  # a ring keeps each cell's value, or −1 inside the set, and its slopes across and down
 NEAREST_PIXEL = 0.5  # to the centre, as far as choosing a ring goes

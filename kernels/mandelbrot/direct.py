@@ -6,9 +6,10 @@ import taichi as ti
 
 from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Double, Int, Static, Value, func
-from simloupe.kernels.arithmetic import filled, lane_numbers
-from simloupe.kernels.launch import Kernel, Shape, shape_for, stride, threads
+from simloupe.kernels.launch import Kernel
 from simloupe.kernels.mandelbrot.ring import cell_at
+from simloupe.kernels.shapes import Shape, shape_for, stride, threads
+from simloupe.kernels.values import filled, lane_numbers, quotient
 
 # The planes of the output, in order. A launch fills the first few; each further one costs time.
 CHANNELS = ("count", "smooth", "distance")
@@ -31,7 +32,7 @@ def _squared_plus(tier: Static, x: Value, y: Value, cx: Value, cy: Value) -> Val
 @func
 def _derivative(tier: Static, x: Value, y: Value, dx: Value, dy: Value, pixel: Value) -> Value:
     """The next dz/dc, in units of a pixel so that it stays in range."""
-    real, imaginary = tier.mul(x, dx) - tier.mul(y, dy), tier.mul(x, dy) + tier.mul(y, dx)
+    real, imaginary = tier.complex_mul((x, y), (dx, dy))
     return (real + real) + pixel, imaginary + imaginary
 
 
@@ -131,7 +132,7 @@ def mandelbrot(
             if ti.static(long):
                 if hole < cells:
                     cell = cell_at(cell, hole, columns, cells)
-            whole_row = ti.cast(ti.cast(cell, ti.u32) // ti.cast(columns, ti.u32), ti.i32)
+            whole_row = quotient(cell, columns)
             place = (ti.cast(cell - whole_row * columns, real), ti.cast(whole_row, real))
             cx = tier.dot(place, (ti.cast(x_by_column, real), ti.cast(x_by_row, real)), ti.cast(x0, real))
             cy = tier.dot(place, (ti.cast(y_by_column, real), ti.cast(y_by_row, real)), ti.cast(y0, real))

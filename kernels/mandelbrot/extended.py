@@ -5,7 +5,8 @@ from typing import Any
 import taichi as ti
 
 from simloupe.kernels.annotations import Value, traced
-from simloupe.kernels.arithmetic import Tier, held, number, type_of
+from simloupe.kernels.arithmetic import Tier
+from simloupe.kernels.values import held, number, type_of
 
 Extended = tuple[Value, Value, Value]
 NOTHING = -(1 << 28)  # the exponent of zero
@@ -52,8 +53,7 @@ def plain(a: Extended) -> tuple[Value, Value]:
 
 @traced
 def product(tier: Tier, a: Extended, b: Extended) -> Extended:
-    x, y = tier.mul(a[0], b[0]) - tier.mul(a[1], b[1]), tier.mul(a[0], b[1]) + tier.mul(a[1], b[0])
-    return held(x), held(y), held(a[2] + b[2])
+    return *tier.complex_mul(a, b), held(a[2] + b[2])
 
 
 @traced

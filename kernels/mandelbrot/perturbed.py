@@ -7,7 +7,7 @@ much larger than δ, the pixel is rebased: δ becomes z, and the reference start
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Double, Int, Static, Value, func, traced
-from simloupe.kernels.launch import Kernel, Shape, shape_for
+from simloupe.kernels.launch import Kernel
 from simloupe.kernels.mandelbrot.direct import past_escape
 from simloupe.kernels.mandelbrot.extended import (
     Extended,
@@ -20,6 +20,7 @@ from simloupe.kernels.mandelbrot.extended import (
     total,
 )
 from simloupe.kernels.mandelbrot.ring import cell_at
+from simloupe.kernels.shapes import Shape, shape_for
 
 # Each step of the reference has a row in two tables, one of reals and one of integers. They hold Z, the margin
 # 4 − |Z|², and the skip whose middle that step is. A skip holds while δ and δc have exponents under its two limits.
@@ -120,9 +121,9 @@ def perturbed(
                     if (size(zx, zy) < near + near) | (step == last_step):
                         x, y, wx, wy, step = zx, zy, zx, zy, 0
                     if ti.static(derivative):
-                        dx, dy, _e = product(tier, (zx + zx, zy + zy, 0), (dx, dy, 0))
+                        dx, dy = tier.complex_mul((zx + zx, zy + zy), (dx, dy))
                         dx += unit
-                    x, y, _f = product(tier, (wx, wy, 0), (x, y, 0))
+                    x, y = tier.complex_mul((wx, wy), (x, y))
                     x, y, step, count = x + cx, y + cy, step + 1, count + 1
                     if (size(x, y) < least) | (count >= lap) | (x == again):
                         break

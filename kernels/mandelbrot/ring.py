@@ -3,7 +3,7 @@
 import taichi as ti
 
 from simloupe.kernels.annotations import Value, traced
-from simloupe.kernels.arithmetic import held
+from simloupe.kernels.values import held
 
 
 @traced

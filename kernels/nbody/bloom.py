@@ -8,6 +8,7 @@ from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.colour import from_palette, packed
 from simloupe.kernels.launch import Kernel
+from simloupe.kernels.values import quotient
 
 BLUR_REACH = 6
 DENSITY_DECADES = 4
@@ -85,7 +86,7 @@ def _tone_map(
 ) -> None:
     ti.loop_config(block_dim=_BLOCK)
     for at in range(width * height):
-        row = ti.cast(ti.cast(at, ti.u32) // ti.cast(width, ti.u32), ti.i32)
+        row = quotient(at, width)
         x, y = (at - row * width + 0.5) * shrunk - 0.5, (row + 0.5) * shrunk - 0.5
         light = _colour_at(sharp, at) * sharp_gain + bilinear(glow, columns, rows, x, y) * glow_gain
         colour = light

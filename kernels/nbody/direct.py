@@ -12,30 +12,19 @@ import taichi as ti
 
 from simloupe.kernels import device
 from simloupe.kernels.annotations import Array, Double, Float, Int, Static, Value, func
-from simloupe.kernels.arithmetic import Tier, filled, lane_numbers, type_of
+from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.launch import Kernel, Shape, costing, shape_for
+from simloupe.kernels.launch import Kernel, costing
 from simloupe.kernels.nbody.paired import PairedPass
+from simloupe.kernels.shapes import Shape, shape_for
+from simloupe.kernels.values import filled, gathered, lane_numbers, type_of
 
-POSITION, VELOCITY, ACCELERATION, POTENTIAL, EARLIER_POSITION, EARLIER_VELOCITY, MASS, PLANES = (
-    0,
-    3,
-    6,
-    9,
-    10,
-    13,
-    16,
-    17,
-)
+POSITION, VELOCITY, ACCELERATION, POTENTIAL = 0, 3, 6, 9
+EARLIER_POSITION, EARLIER_VELOCITY, MASS, PLANES = 10, 13, 16, 17
 CHUNKS = 32
 _FEW_BODIES, _MANY_BODIES = 8192, 49152  # with many, there are enough pairs of tiles to fill a card
 _NARROW, _VECTOR = Shape(2, 128), Shape(32, 1)
 _counted = costing(lambda bodies, first, end: (20 * bodies * (end - first), 28 * (end - first)))
-
-
-@func
-def _load(state: Static, plane: Value, bodies: Value, body: Value) -> Value:
-    return ti.Vector([state[plane * bodies + body[lane]] for lane in ti.static(range(body.n))])
 
 
 @func
@@ -72,7 +61,7 @@ def forces(
     for thread in range((end - first + shape.lanes - 1) // shape.lanes):
         zero, softening2 = ti.cast(0, type_of(state[0])), ti.cast(softening_squared, type_of(state[0]))
         body = ti.min(first + thread * shape.lanes + lane_numbers(shape.lanes), end - 1)
-        target = [_load(state, POSITION + axis, bodies, body) for axis in ti.static(range(3))]
+        target = [gathered(state, (POSITION + axis) * bodies + body) for axis in ti.static(range(3))]
         run = (bodies + CHUNKS - 1) // CHUNKS
         totals = [filled(shape.lanes, zero) for _ in ti.static(range(4))]
         for chunk in range(CHUNKS):
@@ -113,7 +102,7 @@ def _chunk_sums(
     softening2: Value,
 ) -> Value:
     """A block takes one chunk of sources through its shared tile."""
-    target = [_load(state, POSITION + axis, bodies, body) for axis in ti.static(range(3))]
+    target = [gathered(state, (POSITION + axis) * bodies + body) for axis in ti.static(range(3))]
     run = (bodies + CHUNKS - 1) // CHUNKS
     start, stop = chunk * run, ti.min((chunk + 1) * run, bodies)
     sums = [filled(shape.lanes, 0.0) for _ in ti.static(range(4))]

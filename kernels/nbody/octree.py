@@ -7,12 +7,13 @@ arithmetic is exact in both tiers, since it is a small part of a force pass.
 import numpy as np
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func, traced
-from simloupe.kernels.arithmetic import EXACT, filled, type_of
+from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
+from simloupe.kernels.arithmetic import EXACT
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.launch import Kernel
 from simloupe.kernels.nbody.direct import MASS, PLANES, POSITION
 from simloupe.kernels.sorting import RadixSort
+from simloupe.kernels.values import filled, triple, type_of
 
 LEAF = 24  # the most bodies in a leaf
 # A node's links. CHILD is 0 in a leaf. NEXT is the node that follows all of this one's, or 0 after the last.
@@ -36,11 +37,6 @@ _SPREADING = (
 )
 _SIDE2_OVER_NORM = 2.309  # for an even cube
 _BLOCK = 128
-
-
-@traced
-def triple(values: Value, first: Value, stride: Value = 1) -> Value:
-    return ti.Vector([ti.lang.impl.subscript(None, values, first + axis * stride) for axis in range(3)])
 
 
 @func

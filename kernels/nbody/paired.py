@@ -10,9 +10,10 @@ import math
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
-from simloupe.kernels.arithmetic import FAST, filled, lane_numbers
+from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.launch import Kernel, costing
+from simloupe.kernels.values import filled, gathered, lane_numbers
 
 _TILE = 1024
 _LANES = 8
@@ -29,10 +30,7 @@ def _passed_on(value: Value, lane: Value) -> Value:
 def _bodies(state: Static, mass_plane: Static, bodies: Value, body: Value) -> Value:
     """x, y, z and G·mass. Padding has no mass."""
     at = ti.min(body, bodies - 1)
-    planes = [
-        ti.Vector([state[plane * bodies + at[lane]] for lane in ti.static(range(body.n))])
-        for plane in ti.static((0, 1, 2, mass_plane))
-    ]
+    planes = [gathered(state, plane * bodies + at) for plane in ti.static((0, 1, 2, mass_plane))]
     return planes[0], planes[1], planes[2], ti.select(body < bodies, planes[3], 0.0)
 
 

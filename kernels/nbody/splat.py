@@ -7,9 +7,9 @@ red, green, blue and size.
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
-from simloupe.kernels.colour import from_palette, is_finite
+from simloupe.kernels.colour import from_palette
 from simloupe.kernels.launch import Kernel
-from simloupe.kernels.nbody.octree import triple
+from simloupe.kernels.values import is_finite, triple
 
 _BLOCK = 256
 _LONGEST_STROKE = 4096

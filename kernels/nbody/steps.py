@@ -5,7 +5,7 @@ import taichi as ti
 from numpy.typing import NDArray
 
 from simloupe.kernels.annotations import Array, Double, Int, Static, Value, func
-from simloupe.kernels.arithmetic import EXACT, filled, type_of
+from simloupe.kernels.arithmetic import EXACT
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.launch import Kernel
 from simloupe.kernels.nbody.direct import (
@@ -16,7 +16,7 @@ from simloupe.kernels.nbody.direct import (
     POTENTIAL,
     VELOCITY,
 )
-from simloupe.kernels.nbody.octree import triple
+from simloupe.kernels.values import filled, triple, type_of
 
 _BLOCK = 1024
 _SOUND = np.iinfo(np.int64).max

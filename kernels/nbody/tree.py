@@ -9,9 +9,10 @@ import taichi as ti
 
 from simloupe.kernels import device
 from simloupe.kernels.annotations import Array, Double, Int, Static, Value, func, traced
-from simloupe.kernels.arithmetic import Tier, each, filled, held, type_of
+from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.launch import Kernel, Shape
+from simloupe.kernels.control import assign
+from simloupe.kernels.launch import Kernel
 from simloupe.kernels.nbody.direct import ACCELERATION, PLANES
 from simloupe.kernels.nbody.octree import (
     CENTRE,
@@ -26,8 +27,9 @@ from simloupe.kernels.nbody.octree import (
     TRACE,
     WEIGHT,
     Octree,
-    triple,
 )
+from simloupe.kernels.shapes import Shape
+from simloupe.kernels.values import each, element, filled, held, triple, type_of
 
 GROUP = 32
 TERMS_FOR_A_BODY = 2000  # roughly, at the usual theta
@@ -78,7 +80,7 @@ def _pull_of_node(tier: Static, apart: Static, nodes: Static, at: Value, softeni
 
 @traced
 def _row(desk: Value, first: Value, row: int, lanes: int) -> list[Value]:
-    return [ti.lang.impl.subscript(None, desk, first + (row * lanes + lane)) for lane in range(lanes)]
+    return [element(desk, first + (row * lanes + lane)) for lane in range(lanes)]
 
 
 @traced
@@ -86,7 +88,7 @@ def _apart(desk: Value, first: Value, lanes: int, source: Value) -> list[Value]:
     """From the desk's bodies to a source."""
     source = held(source)
     places = [ti.Vector(_row(desk, first, axis, lanes)) for axis in range(3)]
-    return [held(ti.lang.impl.subscript(None, source, axis) - place) for axis, place in enumerate(places)]
+    return [held(element(source, axis) - place) for axis, place in enumerate(places)]
 
 
 @traced
@@ -95,7 +97,7 @@ def _add(desk: Value, first: Value, lanes: int, terms: list[Value]) -> None:
     totals = [held(ti.Vector(row) + term) for row, term in zip(rows, terms, strict=True)]
     for row, total in zip(rows, totals, strict=True):
         for lane, cell in enumerate(row):
-            cell._assign(ti.lang.impl.subscript(None, total, lane))
+            assign(cell, element(total, lane))
 
 
 @func

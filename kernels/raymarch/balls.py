@@ -7,8 +7,9 @@ ball's centre, radius and colour.
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func, traced
-from simloupe.kernels.arithmetic import filled, held, lane_numbers
-from simloupe.kernels.launch import Kernel, Shape, costing, shape_for, stride, threads
+from simloupe.kernels.launch import Kernel, costing
+from simloupe.kernels.shapes import Shape, shape_for, stride, threads
+from simloupe.kernels.values import elements, filled, gathered, held, lane_numbers, quotient
 
 Point = tuple[Value, ...]
 
@@ -25,11 +26,6 @@ def tuned_shape() -> Shape:
 
 
 @traced
-def triple(stage: Array, at: Value) -> Point:
-    return tuple(held(ti.lang.impl.subscript(None, stage, at + axis)) for axis in range(3))
-
-
-@traced
 def minus(a: Point, b: Point) -> Point:
     return tuple(held(left - right) for left, right in zip(a, b, strict=True))
 
@@ -41,7 +37,7 @@ def along(tier: Static, origin: Point, ray: Point, distance: Value) -> Point:
 
 @func
 def camera_ray(tier: Static, stage: Static, cell: Value, columns: Value, rows: Value) -> Value:
-    row = ti.cast(ti.cast(cell, ti.u32) // ti.cast(columns, ti.u32), ti.i32)
+    row = quotient(cell, columns)
     u = tier.mul(ti.cast(cell - row * columns, ti.f32) + 0.5, tier.div(2.0, ti.cast(columns, ti.f32))) - 1
     v = 1 - tier.mul(ti.cast(row, ti.f32) + 0.5, tier.div(2.0, ti.cast(rows, ti.f32)))
     ray = [tier.dot((u, v), (stage[RIGHT + k], stage[UP + k])) + stage[FORWARD + k] for k in ti.static(range(3))]
@@ -85,8 +81,8 @@ def march(
 ) -> None:
     ti.loop_config(block_dim=shape.block)
     for thread in range(threads(shape, (end - first + shape.lanes - 1) // shape.lanes)):
-        eye, item = triple(stage, EYE), thread
-        centres = [triple(stage, BALLS + ball * BALL_SIZE) for ball in ti.static(range(balls))]
+        eye, item = elements(stage, EYE), thread
+        centres = [elements(stage, BALLS + ball * BALL_SIZE) for ball in ti.static(range(balls))]
         radii = [stage[BALLS + ball * BALL_SIZE + RADIUS] for ball in ti.static(range(balls))]
         while item < (end - first + shape.lanes - 1) // shape.lanes:
             cell = ti.min(first + item * shape.lanes + lane_numbers(shape.lanes), end - 1)
@@ -119,7 +115,7 @@ def nearest_surface(tier: Static, stage: Static, balls: Value, point: Static) ->
     nearest, field = filled(point[0].n, -1), point[1]
     normal = [filled(point[0].n, up) for up in ti.static((0.0, 1.0, 0.0))]
     for ball in range(balls):
-        offset = minus(point, triple(stage, BALLS + ball * BALL_SIZE))
+        offset = minus(point, elements(stage, BALLS + ball * BALL_SIZE))
         gap = tier.sqrt(tier.dot(offset, offset)) - stage[BALLS + ball * BALL_SIZE + RADIUS]
         for axis in ti.static(range(3)):
             normal[axis] = ti.select(gap < field, offset[axis], normal[axis])
@@ -131,12 +127,12 @@ def nearest_surface(tier: Static, stage: Static, balls: Value, point: Static) ->
 @func
 def light_at(tier: Static, stage: Static, balls: Value, point: Static, normal: Static, own: Value) -> Value:
     """Light in (0, 1]: the sun through soft shadows, and the sky less what the other balls hide."""
-    sun = triple(stage, SUN)
+    sun = elements(stage, SUN)
     direct = ti.max(tier.dot(normal, sun), 0.0)
     sky = 0.6 + tier.mul(0.4, normal[1])
     for ball in range(balls):
         radius = stage[BALLS + ball * BALL_SIZE + RADIUS]
-        towards = minus(triple(stage, BALLS + ball * BALL_SIZE), point)
+        towards = minus(elements(stage, BALLS + ball * BALL_SIZE), point)
         square = ti.max(tier.dot(towards, towards), tier.mul(radius, radius))
         ahead = ti.max(tier.dot(towards, sun), 1e-3)
         miss = tier.sqrt(ti.max(square - tier.mul(ahead, ahead), 0.0)) - radius
@@ -157,10 +153,10 @@ def shade(
     ti.loop_config(block_dim=shape.block)
     for thread in range((columns * rows + shape.lanes - 1) // shape.lanes):
         cell = ti.min(thread * shape.lanes + lane_numbers(shape.lanes), columns * rows - 1)
-        depth = ti.Vector([out[cell[lane]] for lane in ti.static(range(shape.lanes))])
+        depth = gathered(out, cell)
         light = filled(shape.lanes, 0.0)
         if depth.min() < far:
-            point = along(tier, triple(stage, EYE), camera_ray(tier, stage, cell, columns, rows), depth)
+            point = along(tier, elements(stage, EYE), camera_ray(tier, stage, cell, columns, rows), depth)
             normal, own = nearest_surface(tier, stage, balls, point)
             light = ti.select(depth < far, light_at(tier, stage, balls, point, normal, own), 0.0)
         for lane in ti.static(range(shape.lanes)):

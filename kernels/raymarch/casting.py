@@ -11,25 +11,12 @@ from enum import IntEnum
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Value
-from simloupe.kernels.arithmetic import Tier, held
+from simloupe.kernels.arithmetic import Tier
+from simloupe.kernels.control import assign, counting, either, leave_if, looping, switch, when
 from simloupe.kernels.raymarch.machine import Machine
-from simloupe.kernels.raymarch.packets import (
-    Packet,
-    Triple,
-    assign,
-    clamped,
-    counting,
-    either,
-    element,
-    elements,
-    greatest,
-    least,
-    leave_if,
-    looping,
-    switch,
-    when,
-)
+from simloupe.kernels.raymarch.packets import Packet, Triple, clamped, greatest, least
 from simloupe.kernels.raymarch.solids import length
+from simloupe.kernels.values import element, elements, held
 
 
 class Stage(IntEnum):

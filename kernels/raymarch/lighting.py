@@ -5,25 +5,15 @@ from enum import IntEnum
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, traced
-from simloupe.kernels.arithmetic import FAST, held
-from simloupe.kernels.colour import FAULT, from_palette, is_finite, packed
-from simloupe.kernels.launch import Kernel, Shape, unsimplified
+from simloupe.kernels.arithmetic import FAST
+from simloupe.kernels.colour import FAULT, from_palette, packed
+from simloupe.kernels.control import assign, counting, leave_if, switch, when
+from simloupe.kernels.launch import Kernel, unsimplified
 from simloupe.kernels.raymarch.casting import NORMAL, OCCLUSION, PAINT, SHADOW, UMBRA, Caster, Stage
-from simloupe.kernels.raymarch.packets import (
-    Packet,
-    Triple,
-    assign,
-    clamped,
-    counting,
-    element,
-    elements,
-    greatest,
-    least,
-    leave_if,
-    switch,
-    when,
-)
+from simloupe.kernels.raymarch.packets import Packet, Triple, clamped, greatest, least
 from simloupe.kernels.raymarch.surfaces import DEPTH, EXHAUSTED, NORMALS, SHADE, STEPS, shade_of
+from simloupe.kernels.shapes import Shape
+from simloupe.kernels.values import element, elements, held, is_finite, mix
 
 
 class Look(IntEnum):
@@ -38,10 +28,6 @@ _LEAST_OPENNESS = 0.22  # stands for the light that bounces into a crevice
 _STEPS_AT_FULL_HEAT = 128.0
 _OUT_OF_STEPS = 0xFF40FF20  # green, which the palette of steps lacks
 _SHADE_SLACK = 0.015
-
-
-def _mix(a: Value, b: Value, share: Value) -> Value:
-    return a + (b - a) * share
 
 
 def _squared(value: Value, times: int) -> Value:
@@ -141,7 +127,7 @@ class _Painter:
             facing, openness = clamped(-FAST.dot(view, normal)), self._openness()
             mirrored = tuple(held(ahead + 2 * facing * out) for ahead, out in zip(view, normal, strict=True))
             direct = held(greatest(FAST.dot(normal, sun), 0.0) * self._sunlit.value)
-            blur = held(_squared(_mix(0.8, 0.3, gloss), 2))
+            blur = held(_squared(mix(0.8, 0.3, gloss), 2))
             glint = held(direct * gloss * blur / _squared(blur + (1 - FAST.dot(mirrored, sun)), 1) * 0.5)
             fresnel = held(gloss * (0.05 + 0.75 * _squared(1 - facing, 2) * (1 - facing)))
             clear = (1 - _eased(depth / far * 2 - 1)) / _squared(1 + _squared(depth * fog, 1) * 0.25, 2)
@@ -149,17 +135,17 @@ class _Painter:
             behind, reflected = _sky_towards(sky, view), _sky_towards(sky, mirrored)
             albedos = [held(part * part * (0.75 + 0.25 * part)) for part in paint]  # near enough to sRGB's curve
             mirrors = [
-                held(_mix(fresnel, _mix(albedo, 1.0, fresnel) * _mix(0.3, 0.9, gloss), metal)) for albedo in albedos
+                held(mix(fresnel, mix(albedo, 1.0, fresnel) * mix(0.3, 0.9, gloss), metal)) for albedo in albedos
             ]
             weights = [ti.select(depth < 0, 0.0, weight) for weight in self._weight.value]
             onward = [held(weight * mirror * clear) for weight, mirror in zip(weights, mirrors, strict=True)]
             bouncing = held((onward[0] + onward[1] + onward[2] > 3 * _FAINTEST_REFLECTION) & (last == 0))
             for k, (albedo, mirror) in enumerate(zip(albedos, mirrors, strict=True)):
-                ambient = _mix(ground[k], _mix(zenith[k], horizon[k], 0.4), 0.5 + 0.5 * normal[1]) * openness
+                ambient = mix(ground[k], mix(zenith[k], horizon[k], 0.4), 0.5 + 0.5 * normal[1]) * openness
                 lit = albedo * ((sunlight[k] * direct + ambient) * (1 - metal * gloss * 0.85) + glow)
-                lit = lit + sunlight[k] * glint * _mix(0.06, albedo * 0.3, metal)
+                lit = lit + sunlight[k] * glint * mix(0.06, albedo * 0.3, metal)
                 lit = lit + ti.select(bouncing, 0.0, mirror * reflected[k] * openness)
-                shown = ti.select(alive, _mix(behind[k], lit, clear), behind[k])
+                shown = ti.select(alive, mix(behind[k], lit, clear), behind[k])
                 self.colour[k].value = self.colour[k].value + ti.select(depth < 0, 0.0, weights[k] * shown)
             self._weight.value, self._alive.value = onward, ti.select(bouncing, alive, 0)
             caster.heading.value, caster.reach.value = mirrored, ti.select(self._alive.value, far, -1.0)
@@ -170,7 +156,7 @@ def _sky_towards(sky: tuple[Triple, ...], ray: Triple) -> Triple:
     low, under = _squared(1 - clamped(ray[1]), 2), _eased(-ray[1] * 1.4 - 0.1)
     near_sun = _squared(clamped(FAST.dot(ray, sun)), 3)
     halo = held(near_sun * 0.1 + _squared(near_sun, 4) * 0.5)
-    return tuple(held(_mix(_mix(zenith[k], horizon[k], low), ground[k], under) + halo * sunlight[k]) for k in range(3))
+    return tuple(held(mix(mix(zenith[k], horizon[k], low), ground[k], under) + halo * sunlight[k]) for k in range(3))
 
 
 def _toned(light: Value) -> Value:
@@ -194,7 +180,7 @@ def _light_packet(shape: Shape, thread: Value, arrays: Triple, size: Triple, shi
         with when((column < columns) & (row < rows)):
             for plane, part in enumerate(painter.colour.value):
                 mean = element(sums, (plane * rows + row) * columns + column)
-                assign(mean, ti.select(passes == 0, part, _mix(mean, part, 1 / ti.cast(passes + 1, ti.f32))))
+                assign(mean, ti.select(passes == 0, part, mix(mean, part, 1 / ti.cast(passes + 1, ti.f32))))
 
 
 @unsimplified

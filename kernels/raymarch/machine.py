@@ -11,23 +11,12 @@ import taichi as ti
 
 from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Value
-from simloupe.kernels.arithmetic import Tier, held
+from simloupe.kernels.arithmetic import Tier
+from simloupe.kernels.control import assign, counting, leave_if, looping, switch, when
 from simloupe.kernels.expressions import OPERATIONS
 from simloupe.kernels.raymarch import solids
-from simloupe.kernels.raymarch.packets import (
-    Packet,
-    Triple,
-    assign,
-    clamped,
-    counting,
-    elements,
-    greatest,
-    least,
-    leave_if,
-    looping,
-    switch,
-    when,
-)
+from simloupe.kernels.raymarch.packets import Packet, Triple, clamped, greatest, least
+from simloupe.kernels.values import elements, held
 
 ROWS, CODES = 104, 64
 COAT = 6  # red, green, blue, gloss, metal, glow
@@ -157,7 +146,7 @@ class Machine:
 
     def _bulb_product(self, a: Triple, b: Triple) -> Triple:
         tier = self._tier
-        return (*solids.turned(tier, a[:2], b[:2]), *solids.turned(tier, a[2:4], b[2:4]), tier.mul(a[4], b[4]))
+        return (*tier.complex_mul(a[:2], b[:2]), *tier.complex_mul(a[2:4], b[2:4]), tier.mul(a[4], b[4]))
 
     def _save(self) -> None:
         with self._packet.each():
@@ -214,7 +203,7 @@ class Machine:
         with self._packet.each():
             x, y, z = self.point.value
             sine, cosine = map(held, elementary.sincos(self._tier, self._tier.mul(y, rate)))
-            self.point[0].value, self.point[2].value = solids.turned(self._tier, (x, z), (cosine, sine))
+            self.point[0].value, self.point[2].value = self._tier.complex_mul((x, z), (cosine, sine))
 
     def _repeat(self) -> None:
         tier, periods, frequencies = self._tier, self._take(3), self._take(3)

@@ -4,8 +4,9 @@ import taichi as ti
 
 from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Value
-from simloupe.kernels.arithmetic import Tier, held
-from simloupe.kernels.raymarch.packets import Triple, clamped, element, greatest, least
+from simloupe.kernels.arithmetic import Tier
+from simloupe.kernels.raymarch.packets import Triple, clamped, greatest, least
+from simloupe.kernels.values import element, held
 
 BULB_SKIN = 0.002
 # An orbit that passes near the origin hardly stretches, which puts spikes in the estimate that rays would jump from.
@@ -58,11 +59,6 @@ def menger_holes(tier: Tier, point: Triple, holes: Value, sixth: Value) -> Value
     x, y, z = (held(ti.abs(phase - ti.floor(phase + 0.5))) for phase in phases)
     middle = greatest(least(x, y), least(greatest(x, y), z))
     return tier.mul(1 - tier.mul(middle, 6.0), sixth)
-
-
-def turned(tier: Tier, a: Triple, b: Triple) -> Triple:
-    """The product of complex numbers."""
-    return held(tier.mul(a[0], b[0]) - tier.mul(a[1], b[1])), held(tier.dot(a, b[::-1]))
 
 
 def bulb_distance(tier: Tier, seed: Triple, orbit: Triple, stretch: Value) -> Value:

@@ -4,18 +4,12 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Array, Int, Static, Value, traced
 from simloupe.kernels.arithmetic import Tier
-from simloupe.kernels.launch import Kernel, Shape, unsimplified
+from simloupe.kernels.control import assign, counting, when
+from simloupe.kernels.launch import Kernel, unsimplified
 from simloupe.kernels.raymarch.casting import HIT, NORMAL, Caster, Stage
-from simloupe.kernels.raymarch.packets import (
-    Packet,
-    Triple,
-    assign,
-    counting,
-    element,
-    greatest,
-    least,
-    when,
-)
+from simloupe.kernels.raymarch.packets import Packet, Triple, greatest, least
+from simloupe.kernels.shapes import Shape
+from simloupe.kernels.values import element
 
 PLANES = ("depth", "shade", "steps", "exhausted", "normal_x", "normal_y", "normal_z")
 DEPTH, SHADE, STEPS, EXHAUSTED, NORMALS = range(5)

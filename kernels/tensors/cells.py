@@ -4,8 +4,9 @@ import taichi as ti
 
 from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func, traced
-from simloupe.kernels.arithmetic import held, lane_numbers
-from simloupe.kernels.launch import Kernel, Shape, costing, shape_for, stride, threads
+from simloupe.kernels.launch import Kernel, costing
+from simloupe.kernels.shapes import Shape, shape_for, stride, threads
+from simloupe.kernels.values import gathered, held, lane_numbers, quotient
 
 
 def tuned_shape() -> Shape:
@@ -15,7 +16,7 @@ def tuned_shape() -> Shape:
 @func
 def _strip(lanes: Static, item: Value, columns: Value) -> Value:
     """The first row, and the column, of a thread's cells, which lie one above another."""
-    band = ti.cast(ti.cast(item, ti.u32) // ti.cast(columns, ti.u32), ti.i32)
+    band = quotient(item, columns)
     return band * lanes, item - band * columns
 
 
@@ -29,7 +30,7 @@ def stencil(tier: Static, shape: Static, x: Array, out: Array, rows: Int, column
             top, column = _strip(shape.lanes, item, columns)
             row = top - 1 + lane_numbers(shape.lanes + 2)
             at = ti.min(ti.max(row, 0), rows - 1) * columns + column
-            middle = ti.Vector([x[at[lane]] for lane in ti.static(range(shape.lanes + 2))])
+            middle = gathered(x, at)
             middle = ti.select(ti.cast(row, ti.u32) < ti.cast(rows, ti.u32), middle, 0.0)
             before, after = ti.min(column, 1), ti.min(columns - 1 - column, 1)
             left = [x[at[lane + 1] - before] for lane in ti.static(range(shape.lanes))]
@@ -68,10 +69,7 @@ def warp2d(
             at, right = upper * columns + left, ti.min(columns - 1 - left, 1)
             below = at + ti.min(rows - 1 - upper, 1) * columns
             cells = (at, at + right, below, below + right)
-            corners = [
-                ti.Vector([x[cells[corner][lane]] for lane in ti.static(range(shape.lanes))])
-                for corner in ti.static(range(4))
-            ]
+            corners = [gathered(x, cells[corner]) for corner in ti.static(range(4))]
             high = corners[0] + tier.mul(corners[1] - corners[0], across - left)
             low = corners[2] + tier.mul(corners[3] - corners[2], across - left)
             value = high + tier.mul(low - high, down - upper)
@@ -101,7 +99,7 @@ def ewchain(tier: Static, shape: Static, x: Array, out: Array, count: Int) -> No
         item = thread
         while (item & -32) * shape.lanes < count:  # 32 neighbouring threads read neighbouring values
             at = ti.min((item & -32) * shape.lanes + (item & 31) + 32 * lane_numbers(shape.lanes), count - 1)
-            given = ti.Vector([x[at[lane]] for lane in ti.static(range(shape.lanes))])
+            given = gathered(x, at)
             value = given
             for _ in range(4):
                 value = _tanh(tier, tier.mul(value, value) + given)

@@ -10,8 +10,9 @@ import taichi as ti
 
 from simloupe.kernels import device, elementary
 from simloupe.kernels.annotations import Array, Int, Static, Value, func, traced
-from simloupe.kernels.arithmetic import Tier, filled, held, lane_numbers
+from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.launch import Kernel, costing
+from simloupe.kernels.values import filled, gathered, held, lane_numbers
 
 _PARTIALS, _WARP, _CPU_LANES = 256, 32, 8
 _BLOCKS = 4096
@@ -48,18 +49,13 @@ def _exponential(tier: Tier, value: Value, centre: Value) -> Value:
 
 
 @func
-def _gathered(x: Static, start: Value, column: Value) -> Value:
-    return ti.Vector([x[start + column[lane]] for lane in ti.static(range(column.n))])
-
-
-@func
 def _partials(tier: Static, largest: Static, term: Static, row: Static, first: Value, centre: Value) -> Value:
     """`row` is the input, where the row starts in it, its length, and its passes of 256 columns."""
     nothing = _LEAST if ti.static(largest) else 0.0
     total = filled(first.n, nothing)
     for turn in range(row[3]):
         column = first + turn * _PARTIALS
-        value = term(tier, _gathered(row[0], row[1], ti.min(column, row[2] - 1)), centre)
+        value = term(tier, gathered(row[0], row[1] + ti.min(column, row[2] - 1)), centre)
         total = _combined(largest, total, ti.select(column < row[2], value, nothing))
     return total
 
@@ -114,13 +110,13 @@ def _normalise(
     stride = ti.static(_PARTIALS if lanes == 1 else lanes)
     for turn in range(row[3] * (_PARTIALS // stride)):
         column = ti.min(member + turn * stride + lane_numbers(lanes), row[2] - 1)
-        value = _gathered(row[0], row[1], column)
+        value = gathered(row[0], row[1] + column)
         if ti.static(kind == "softmax"):
             value = tier.mul(_exponential(tier, value, centre), scale)
         else:
-            value = tier.mul(tier.mul(value - centre, scale), _gathered(row[0], gains, column))
+            value = tier.mul(tier.mul(value - centre, scale), gathered(row[0], gains + column))
             if ti.static(kind == "layernorm"):
-                value = value + _gathered(row[0], gains + row[2], column)
+                value = value + gathered(row[0], gains + row[2] + column)
         for lane in ti.static(range(lanes)):
             out[row[1] + column[lane]] = value[lane]
 

@@ -6,9 +6,11 @@ import taichi as ti
 
 from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word, func
-from simloupe.kernels.arithmetic import filled, lane_numbers
-from simloupe.kernels.launch import Kernel, Shape, shape_for
+from simloupe.kernels.launch import Kernel
 from simloupe.kernels.philox import philox, uniform
+from simloupe.kernels.shapes import Shape, shape_for
+from simloupe.kernels.values import filled, lane_numbers, nan_unless
+from simloupe.kernels.wos.estimates import statistics
 
 # The planes of each kernel's output, in order. "capped" counts the walks that ran out of steps.
 WALK_PLANES = ("value", "steps", "capped")
@@ -111,14 +113,10 @@ def estimates(tier: Static, totals: Array, out: Array, columns: Int, rows: Int, 
     """Each pixel's mean, standard error, mean steps and capped walks. NaN outside the disk."""
     ti.loop_config(block_dim=256)
     for cell in range(columns * rows):
-        cells, count = columns * rows, ti.cast(done, ti.f64)
-        mean = tier.div(totals[cell], count)
-        spread = ti.max(totals[cells + cell] - tier.mul(mean, totals[cell]), 0)
-        stderr = tier.sqrt(tier.div(spread, tier.mul(count, ti.max(count - 1, 1))))
-        steps = tier.div(totals[2 * cells + cell], count)
+        cells = columns * rows
+        mean, stderr, steps = statistics(tier, totals, cell, cells, done)
         # Whole numbers decide what is inside, so that the tiers cannot disagree.
         across, down = cell % columns * 2 + 1 - columns, cell // columns * 2 + 1 - rows
         inside = across * across + down * down <= ti.min(columns, rows) ** 2
         for plane, result in ti.static(enumerate((mean, stderr, steps, totals[3 * cells + cell]))):
-            bits = ti.bit_cast(ti.cast(result, ti.f32), ti.u32)
-            out[plane * cells + cell] = ti.bit_cast(ti.select(inside, bits, ti.u32(0x7FC00000)), ti.f32)
+            out[plane * cells + cell] = nan_unless(inside, result)

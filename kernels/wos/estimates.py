@@ -2,14 +2,24 @@
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Int
+from simloupe.kernels.annotations import Array, Int, Static, Value, func
 from simloupe.kernels.arithmetic import EXACT
-from simloupe.kernels.colour import is_finite
 from simloupe.kernels.launch import Kernel
+from simloupe.kernels.values import is_finite, nan_unless
 
 PLANES = ("value", "stderr", "steps")
 FIGURES = ("variance", "worst_stderr", "squared_error", "steps", "capped", "escaped", "undefined")
 RUN = 64  # starts that one thread sums
+
+
+@func
+def statistics(tier: Static, totals: Static, at: Value, stride: Value, done: Value) -> Value:
+    """The mean, its standard error and the mean steps, from planes of sums, of squares and of steps."""
+    count = ti.cast(done, ti.f64)
+    mean = tier.div(totals[at], count)
+    spread = ti.max(totals[stride + at] - tier.mul(mean, totals[at]), 0)
+    stderr = ti.sqrt(tier.div(spread, tier.mul(count, ti.max(count - 1, 1))))
+    return ti.Vector([mean, stderr, tier.div(totals[2 * stride + at], count)])
 
 
 @Kernel
@@ -17,13 +27,9 @@ def means(totals: Array, slots: Array, out: Array, cells: Int, stride: Int, done
     """`slots` gives each cell's start, or −1 outside the domain, where every plane is NaN."""
     ti.loop_config(block_dim=256)
     for cell in range(cells):
-        start, count = ti.max(slots[cell], 0), ti.cast(done, ti.f64)
-        mean = EXACT.div(totals[start], count)
-        spread = ti.max(totals[stride + start] - EXACT.mul(mean, totals[start]), 0)
-        stderr = ti.sqrt(EXACT.div(spread, EXACT.mul(count, ti.max(count - 1, 1))))
-        for plane, result in ti.static(enumerate((mean, stderr, EXACT.div(totals[2 * stride + start], count)))):
-            bits = ti.bit_cast(ti.cast(result, ti.f32), ti.u32)
-            out[plane * cells + cell] = ti.bit_cast(ti.select(slots[cell] < 0, ti.u32(0x7FC00000), bits), ti.f32)
+        results = statistics(EXACT, totals, ti.max(slots[cell], 0), stride, done)
+        for plane in ti.static(range(len(PLANES))):
+            out[plane * cells + cell] = nan_unless(slots[cell] >= 0, results[plane])
 
 
 @Kernel

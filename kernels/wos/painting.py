@@ -3,8 +3,9 @@
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
-from simloupe.kernels.colour import BACKDROP, FAULT, from_palette, is_finite, packed
+from simloupe.kernels.colour import BACKDROP, FAULT, from_palette, packed
 from simloupe.kernels.launch import Kernel
+from simloupe.kernels.values import is_finite, quotient
 
 
 @func
@@ -43,7 +44,7 @@ def field(
         pixel = ti.u32(BACKDROP)
         if covered[at]:
             frame = ti.static((values, slots, first, columns, rows))
-            line = ti.cast(ti.cast(at, ti.u32) // ti.cast(width, ti.u32), ti.i32)
+            line = quotient(at, width)
             x, y = left + (at - line * width + 0.5) * step - 0.5, top + (line + 0.5) * step - 0.5
             column, row = ti.floor(x, ti.i32), ti.floor(y, ti.i32)
             across, down = x - column, y - row

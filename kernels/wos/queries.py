@@ -10,7 +10,8 @@ from typing import Any
 import taichi as ti
 
 from simloupe.kernels.annotations import Static, Value, func, traced
-from simloupe.kernels.arithmetic import EXACT, FAST, held
+from simloupe.kernels.arithmetic import EXACT, FAST
+from simloupe.kernels.values import element, held
 
 NOWHERE = 1e9
 # "length" is negated if the run is not one unbroken line. "slope" is negative if no corner in it can be a silhouette.
@@ -25,7 +26,7 @@ SEGMENT = (
 def _row(table: Any, names: tuple[str, ...], at: Value) -> SimpleNamespace:
     """Only the columns that are used get loaded."""
     first = held(at * len(names))
-    return SimpleNamespace(**{name: ti.lang.impl.subscript(None, table, first + k) for k, name in enumerate(names)})
+    return SimpleNamespace(**{name: element(table, first + k) for k, name in enumerate(names)})
 
 
 @traced

@@ -6,10 +6,12 @@ from functools import partial
 import taichi as ti
 
 from simloupe.kernels import device
-from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word, func
-from simloupe.kernels.arithmetic import Tier, filled, lane_numbers
-from simloupe.kernels.launch import Kernel, Shape, shape_for
+from simloupe.kernels.annotations import Array, Float, Int, Static, Word
+from simloupe.kernels.arithmetic import Tier
+from simloupe.kernels.launch import Kernel
 from simloupe.kernels.philox import philox
+from simloupe.kernels.shapes import Shape, shape_for
+from simloupe.kernels.values import filled, gathered, lane_numbers
 from simloupe.kernels.wos.disk import advanced, boundary_value, gap_at, moved
 
 _QUEUED, _PACKED = Shape(4, 128, 792), Shape(8, 4)  # the queue's lanes are steps of one walk
@@ -68,11 +70,6 @@ def queued_walks(
                 out[2 * cells + cell] = ti.select(gap > epsilon, 1, 0)
 
 
-@func
-def _at(values: Static, places: Value) -> Value:
-    return ti.Vector([values[places[lane]] for lane in ti.static(range(places.n))])
-
-
 @Kernel
 def packed_walks(
     tier: Static,
@@ -100,10 +97,10 @@ def packed_walks(
             kept, stop = 0, cap if ti.static(fold) else ti.min(step + _STEPS_BETWEEN_PACKINGS, cap)
             for group in range((going + shape.lanes - 1) // shape.lanes):
                 slots = ti.min(group * shape.lanes + lane_numbers(shape.lanes), going - 1)
-                cell = _at(numbers, slots)
+                cell = gathered(numbers, slots)
                 key = philox((cell, 0, 0, 0), (seed_low, seed_high))
                 x, y, steps, more = advanced(
-                    tier, fold, _at(xs, slots), _at(ys, slots), (key[0], key[1]), epsilon, step, stop
+                    tier, fold, gathered(xs, slots), gathered(ys, slots), (key[0], key[1]), epsilon, step, stop
                 )
                 value = boundary_value(tier, x, y)
                 for lane in ti.static(range(shape.lanes)):

@@ -4,25 +4,24 @@ A long walk is chaotic: no host could follow one that was rounded differently. S
 tiers, and the tier decides only how the user's formulas are evaluated.
 """
 
-import math
 from typing import Any, NamedTuple
 
 import taichi as ti
 
-from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word, func, traced
-from simloupe.kernels.arithmetic import EXACT, Tier, held
-from simloupe.kernels.colour import is_finite
+from simloupe.kernels.arithmetic import EXACT, Tier
 from simloupe.kernels.expressions import evaluate
-from simloupe.kernels.launch import Kernel, Shape, shape_for, unsimplified
+from simloupe.kernels.launch import Kernel, unsimplified
 from simloupe.kernels.philox import philox, uniform
+from simloupe.kernels.shapes import Shape, shape_for
+from simloupe.kernels.values import is_finite
+from simloupe.kernels.wos.balls import bessel, direction, green_function
 from simloupe.kernels.wos.queries import closest, column, crossing, first_hit, length, share_nearest, silhouette
 
 TOTALS = ("sum", "squares", "steps", "capped", "escaped")  # planes of float64
 _LIFT = 2.0**-21  # how far inside a wall a walk stands, so that rounding cannot put it outside
 _MARGIN = 8 * _LIFT  # and how far from the wall's ends
 _LIGHTEST = 0.25  # a walk that absorption leaves with less weight plays Russian roulette
-_TERMS = 7  # of Bessel functions' series, which is enough while radius²·screening ≤ 4
 _mul = EXACT.mul
 
 
@@ -45,44 +44,6 @@ class Plan(NamedTuple):
 
 def tuned_shape() -> Shape:
     return shape_for(cuda=Shape(1, 64), cpu=Shape(1, 32))
-
-
-@traced
-def _direction(word: Value) -> tuple[Value, Value]:
-    """From float32 series over an eighth of a turn each way, which cost a consumer card far less than float64."""
-    angle = held(_mul(uniform(word << 2) - 0.5, math.pi / 2))
-    square = held(_mul(angle, angle))
-    cosine, sine = (_series(square, [(-1) ** k / math.factorial(2 * k + odd) for k in range(5)]) for odd in (0, 1))
-    sine, quarter = held(_mul(sine, angle)), held(ti.cast(word >> 30, ti.i32))
-    x, y = ti.select(quarter & 1, -sine, cosine), ti.select(quarter & 1, cosine, sine)
-    return held(ti.select(quarter & 2, -x, x)), held(ti.select(quarter & 2, -y, y))
-
-
-def _series(x: Value, coefficients: list[float]) -> Value:
-    total = coefficients[-1]
-    for coefficient in reversed(coefficients[:-1]):
-        total = held(_mul(x, total) + coefficient)
-    return total
-
-
-@traced
-def _bessel(q: Value, regular: bool, slope: bool = False) -> Value:
-    """With q = screening·r²/4: I₀, or the part of K₀ that has no logarithm. `slope` gives r times the derivative."""
-    harmonic = [sum(1 / j for j in range(1, k + 1)) if regular else 1 for k in range(_TERMS)]
-    return _series(q, [harmonic[k] * (2 * k if slope else 1) / math.factorial(k) ** 2 for k in range(_TERMS)])
-
-
-@traced
-def _green(plan: Plan, share: Value, rim: Value) -> tuple[Value, Value, Value]:
-    """At a share of a ball's radius: ln(R/r), 2π times its Green's function, and the weight that reaches there."""
-    logarithm = held(-elementary.log(EXACT, ti.min(ti.max(share, 1e-9), 1 - 2.0**-20)))
-    if not plan.screened:
-        return logarithm, logarithm, 1.0
-    q = held(_mul(_mul(share, share), rim))
-    factor = held(logarithm - EXACT.div(_bessel(rim, True), _bessel(rim, False)))
-    bessel = _bessel(q, False)
-    weight = (bessel - _mul(_bessel(q, False, True), factor)) - _bessel(q, True, True)
-    return logarithm, held(_mul(bessel, factor) + _bessel(q, True)), held(weight)
 
 
 @func
@@ -122,7 +83,7 @@ def _on_wall(segments: Static, at: Value, share: Value) -> Value:
 def _flux(plan: Static, walls: Static, numbers: Static, ball: Static, words: Static) -> Value:
     """∫ G·neumann over the walls in sight. A random chord of the ball meets each length of wall equally often."""
     x, y, radius, rim = ti.static(ball)
-    dx, dy = _direction(words[0])
+    dx, dy = direction(words[0])
     offset = _mul(radius, (uniform(words[1]) - 0.5) + (uniform(words[1]) - 0.5))
     half = ti.sqrt(_mul(radius - offset, radius + offset))
     from_x, from_y = x - _mul(offset, dy), y + _mul(offset, dx)
@@ -140,7 +101,7 @@ def _flux(plan: Static, walls: Static, numbers: Static, ball: Static, words: Sta
             sight_x, sight_y = EXACT.div(wall_x - x, way), EXACT.div(wall_y - y, way)
             _way, blocker = first_hit(walls, (x, y, sight_x, sight_y, 0.0, False), way)
             if blocker < 0:
-                total += _mul(_green(plan, EXACT.div(length(offset, reached), radius), rim)[1], flux)
+                total += _mul(green_function(plan.screened, EXACT.div(length(offset, reached), radius), rim)[1], flux)
         after = reached
     return _mul(total, radius)
 
@@ -203,7 +164,7 @@ def walks(
                 walk, step, value, weight, guess = walk + 1, 0, 0.0, 1.0, first_guess
                 continue
             words = philox((2 * step, walk, names[start], stream), (seed_low, seed_high))
-            dx, dy = _direction(words[0])
+            dx, dy = direction(words[0])
             radius = ti.min(distance, widest)
             reached, wall = radius, -1
             if ti.static(plan.mixed):
@@ -222,7 +183,7 @@ def walks(
                     own_y = _mul(y + _mul(away, dy), unit) + centre_y
                     heft = _mul(_mul(_mul(area, unit), unit), weight)
                     if ti.static(plan.screened):
-                        logarithm, green, _weight = _green(plan, share, rim)
+                        logarithm, green, _weight = green_function(plan.screened, share, rim)
                         heft = _mul(heft, EXACT.div(green, logarithm))
                     value += _mul(
                         heft, evaluate(plan.tier, plan.source.steps, numbers, plan.source.first, own_x, own_y)
@@ -234,9 +195,9 @@ def walks(
                 value += _mul(_mul(_mul(sides, unit), weight), flux)
             if ti.static(plan.screened):
                 if wall < 0:
-                    weight = EXACT.div(weight, _bessel(rim, False))
+                    weight = EXACT.div(weight, bessel(rim, False))
                 else:
-                    weight = _mul(weight, _green(plan, EXACT.div(reached, radius), rim)[2])
+                    weight = _mul(weight, green_function(plan.screened, EXACT.div(reached, radius), rim)[2])
                 if weight < _LIGHTEST:
                     weight = ti.select(_mul(uniform(words[3]), _LIGHTEST) < weight, _LIGHTEST, 0.0)
             if wall < 0:
