@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from simloupe.dumps.reader import open_dump
 from simloupe.scenes import registry
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.opening import open_scene
 
 __all__ = ["InputError", "frames", "load", "presets"]
 
@@ -37,7 +38,7 @@ def frames(
     for name, given, known in (("tier", tier, ("exact", "fast")), ("backend", backend, ("auto", "cuda", "cpu"))):
         if given not in known:
             raise InputError(f"There is no {name} {given!r}. Choose from {', '.join(known)}.")
-    opened = registry.open_scene(scene, settings)
+    opened = open_scene(scene, settings)
     wanted = opened.channel(channel)
     device.start(backend)
     simulation = opened.simulation(tier, [wanted])

@@ -18,6 +18,7 @@ class Entry:
     limits: tuple[float, ...]  # the least and the greatest, if it has them
     choices: tuple[str, ...]
     code: bool  # an expression
+    type: Any
 
     @property
     def text(self) -> str:
@@ -54,6 +55,5 @@ def declared(group: Group, prefix: str = "") -> Iterator[Entry]:
         choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
         choices = ("false", "true") if field.annotation is bool else tuple(map(str, choices))
         extra = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
-        yield Entry(
-            prefix + name, value, field.description or "", str(extra.get("unit", "")), limits, choices, "code" in extra
-        )
+        words = (field.description or "", str(extra.get("unit", "")))
+        yield Entry(prefix + name, value, *words, limits, choices, "code" in extra, field.annotation)

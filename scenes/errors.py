@@ -1,6 +1,8 @@
 """The errors that users can mend."""
 
+import difflib
 import errno
+from collections.abc import Collection, Iterable
 
 
 class InputError(ValueError):
@@ -44,3 +46,13 @@ def explained(error: BaseException) -> str | None:
         fix = "Make room, then go on with --resume." if full else "Choose a place that can be read and written."
         return f"{error.filename or 'A file'} cannot be used: {error.strerror or error}. {fix}"
     return None
+
+
+def guess(given: str, known: Iterable[str]) -> str:
+    """The known name that a misspelt one is most like, as a question; or nothing."""
+    close = difflib.get_close_matches(given.lower(), list(known), n=1)
+    return f"Did you mean {close[0]!r}?" if close else ""
+
+
+def suggestion(given: str, known: Collection[str]) -> str:
+    return guess(given, known) or f"Choose from {', '.join(known)}."

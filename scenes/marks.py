@@ -6,6 +6,8 @@ from simloupe.scenes.oracle import Numbers
 
 Place = tuple[float, float]
 
+MOST_LABELS = 24  # any more would hide the picture
+
 
 @dataclass(frozen=True)
 class Lines:

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+GOLDEN = 0.6180339887498949  # the fractions of its multiples spread evenly, however many are taken
 # π/2 in pieces of 29 bits, so that a piece times a count of quarter turns is exact.
 _HALF_PI = tuple(map(float.fromhex, ("0x1.921fb54p+0", "0x1.10b4611p-30", "0x1.4c4c662p-59")))
 
@@ -66,4 +67,8 @@ def camera_axes(
 
 
 def _unit(vector: NDArray[np.float64]) -> NDArray[np.float64]:
-    return vector / math.sqrt(math.fsum(vector * vector))
+    return vector / length(vector)
+
+
+def length(vector: NDArray[np.float64]) -> float:
+    return math.sqrt(math.fsum(vector * vector))

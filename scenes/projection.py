@@ -7,10 +7,10 @@ from typing import Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from simloupe.scenes.navigation import Magnifier
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.parameters import Magnifier
 
-_PICK_REACH = 0.03
+PICK_REACH = 0.03
 
 
 class Projection(Protocol):
@@ -78,7 +78,7 @@ class PointProjection:
     def cell_at(self, x: float, y: float) -> int | None:
         distances = np.nan_to_num(np.hypot(self.x - x, self.y - y), nan=np.inf)
         nearest = int(distances.argmin())
-        return nearest if distances[nearest] < _PICK_REACH else None
+        return nearest if distances[nearest] < PICK_REACH else None
 
     def rasterise(self, levels: NDArray[np.uint8], width: int, height: int) -> NDArray[np.uint8]:
         highest = levels.reshape(-1, len(self.x)).max(axis=0)

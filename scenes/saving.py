@@ -13,7 +13,8 @@ import tomli_w
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.formats import FileFormat
-from simloupe.scenes.registry import file_formats, open_scene
+from simloupe.scenes.opening import open_scene
+from simloupe.scenes.registry import file_formats
 from simloupe.scenes.scene import Scene
 
 if TYPE_CHECKING:
@@ -33,14 +34,18 @@ def replacing(path: Path) -> Iterator[Path]:
         temporary.unlink(missing_ok=True)
 
 
-def scene_text(scene: Scene) -> str:
+def scene_text(scene: Scene, folder: Path | None = None) -> str:
+    """Files within `folder` are named from there, so that the folder can be moved or sent to someone."""
     recipe = {"title": scene.title, "description": scene.description} | scene.recipe()
+    for key in scene.parameters.attached:
+        if folder and (path := Path(recipe[key])).is_relative_to(folder):
+            recipe[key] = path.relative_to(folder).as_posix()
     return tomli_w.dumps({key: value for key, value in recipe.items() if value is not None}, multiline_strings=True)
 
 
 def save_scene(scene: Scene, path: Path) -> None:
     with replacing(path) as temporary:
-        temporary.write_text(scene_text(scene), "utf-8")
+        temporary.write_text(scene_text(scene, path.parent.resolve()), "utf-8")
 
 
 def state_formats(scene: Scene) -> list[FileFormat]:

@@ -1,17 +1,18 @@
 """A scene: a named model with its parameters, and how settings become one."""
 
-import difflib
 import pkgutil
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pydantic import BaseModel, ValidationError
+from pydantic import ValidationError
 
-from simloupe.scenes.errors import InputError, PlacedError
+from simloupe.scenes.declared import declared
+from simloupe.scenes.errors import InputError, suggestion
 from simloupe.scenes.oracle import Oracle
 from simloupe.scenes.parameters import Parameters
+from simloupe.scenes.settings import as_meant, flattened, refusal
 
 if TYPE_CHECKING:
     from simloupe.scenes.simulation import Simulation
@@ -59,7 +60,7 @@ class Scene:
     def with_settings(self, settings: Mapping[str, Any]) -> "Scene":
         """Keys may be dotted. What is set here stands on every back end."""
         values = self.parameters.model_dump()
-        changes = dict(flattened(settings))
+        changes, entries = dict(flattened(settings)), {entry.key: entry for entry in declared(self.parameters)}
         for key, value in changes.items():
             *groups, name = key.split(".")
             place = values
@@ -69,13 +70,12 @@ class Scene:
                     raise self._unknown(key)
             if name not in place:
                 raise self._unknown(key)
-            if isinstance(value, bool) and type(place[name]) in (int, float):  # pydantic would take it for 0 or 1
-                raise InputError(f"{key} = {value} cannot be used: it is not a switch.")
+            value = as_meant(entries[key], value) if key in entries else value
             place[name] = _existing(key, Path(str(value))) if value and key in self.parameters.attached else value
         try:
             parameters = self.model.parameters.model_validate(values)
         except ValidationError as error:
-            raise _explained(error) from None
+            raise refusal(error) from None
         preview = {
             backend: {key: value for key, value in flattened(preferred) if key not in changes}
             for backend, preferred in self.preview.items()
@@ -115,36 +115,7 @@ class Scene:
         return InputError(f"{self.name} has no parameter {key!r}. {suggestion(key, known)}")
 
 
-def flattened(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, Any]]:
-    for key, value in settings.items():
-        if isinstance(value, Mapping | BaseModel):
-            yield from flattened(dict(value), f"{prefix}{key}.")
-        else:
-            yield prefix + key, value
-
-
-def suggestion(given: str, known: list[str]) -> str:
-    close = difflib.get_close_matches(given.lower(), known, n=1)
-    return f"Did you mean {close[0]!r}?" if close else f"Choose from {', '.join(known)}."
-
-
 def _existing(key: str, path: Path) -> str:
     if not path.is_file():
         raise InputError(f"{key} cannot be used: there is no file {path}.")
     return str(path.resolve())
-
-
-def _explained(error: ValidationError) -> InputError:
-    problem = error.errors()[0]
-    key = ".".join(part for part in problem["loc"] if isinstance(part, str))
-    cause = problem.get("ctx", {}).get("error")
-    if isinstance(cause, PlacedError):
-        return PlacedError(cause.reason, cause.line, cause.column, cause.key or key)
-    if isinstance(cause, InputError):
-        return cause
-    reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-    if problem["type"] in ("missing", "too_long", "tuple_type"):
-        reason = "it must be three numbers, such as [1,2,3]"
-    if not key or isinstance(problem["input"], dict):
-        return InputError(f"{key or 'These settings'} cannot be used: {reason}.")
-    return InputError(f"{key} = {problem['input']!s:.200} cannot be used: {reason}.")

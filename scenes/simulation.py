@@ -1,27 +1,20 @@
 """The simulation protocol. The window, the command line and the Python API all drive this one object."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
-from functools import cache
-from typing import Any, ClassVar, Generic, Protocol
+from typing import Any, Generic, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from simloupe.kernels import picture, primitives
-from simloupe.kernels.arithmetic import FAST, TIERS, Tier
+from simloupe.kernels import primitives
+from simloupe.kernels.arithmetic import TIERS, Tier
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.colour import PALETTE_SIZE
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.marks import Mark
 from simloupe.scenes.oracle import Cells, Evidence, Numbers, Oracle, P
-from simloupe.scenes.palettes import palette
-from simloupe.scenes.parameters import Magnifier
-from simloupe.scenes.projection import GridProjection, Projection
+from simloupe.scenes.projection import Projection
 from simloupe.scenes.tools import Effect, Use
-
-_MOST_TAPS = 4
 
 
 class Film(Protocol):
@@ -164,80 +157,3 @@ class Simulation(ABC, Generic[P]):
     def _sum(self, plane: str) -> int:
         primitives.total(self.values, self._start_of(plane), self.parameters.cells, self._total)
         return int(self._total.read()[0])
-
-
-class PictureSimulation(Simulation[P]):
-    """Painted in two steps: an image with a pixel for each cell, which is then fitted to the canvas."""
-
-    planes: ClassVar[tuple[str, ...]]
-    upward: ClassVar[bool] = False  # row 0 is the bottom of the picture
-
-    def __init__(self, parameters: P, tier: str, channels: Iterable[str]) -> None:
-        super().__init__(parameters, tier, channels)
-        self.values = DeviceArray(self._planes_needed() * parameters.cells)
-        self._image = DeviceArray(1, np.uint32)
-
-    @abstractmethod
-    def _colour(self, channel: str, image: DeviceArray) -> None: ...
-
-    def _planes_needed(self) -> int:
-        return len(self.planes)
-
-    def _image_shape(self) -> tuple[int, int]:
-        return self.parameters.height, self.parameters.width
-
-    def _start_of(self, channel: str) -> int:
-        return self.planes.index(channel) * self.parameters.cells
-
-    def adopt(self, parameters: P) -> bool:
-        if super().adopt(parameters):
-            return True
-        if parameters.stateful or not parameters.is_grid:
-            return False
-        self.parameters, self.index = parameters, None
-        self.values = self.values.at_least(self._planes_needed() * parameters.cells)
-        return True
-
-    def projection(self, channel: str, aspect: float) -> Projection:
-        return self._fitted(aspect)
-
-    def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:
-        rows, columns = self._image_shape()
-        fit = self._fitted(width / height)
-        if (rows, columns) == (height, width) and self._view() == Magnifier() and not self.upward:
-            self._colour(channel, canvas)
-            return
-        self._image = self._image.at_least(rows * columns)
-        self._colour(channel, self._image)
-        across, down = fit.across / width, fit.down / height
-        taps = min(math.ceil(across - 1e-6), _MOST_TAPS) if across > 0.25 else 1
-        picture.resize(self._image, columns, rows, canvas, width, height, fit.left, fit.top, across, down, taps)
-
-    def _view(self) -> Magnifier:
-        return getattr(self.parameters, "view", Magnifier())
-
-    def _fitted(self, aspect: float) -> GridProjection:
-        rows, columns = self._image_shape()
-        if self.parameters.fills_view and abs(aspect * rows - columns) < 2 + aspect:  # no more than rounding
-            return GridProjection(rows, columns, 0, 0, columns, rows)
-        return GridProjection.fitted(rows, columns, aspect, self._view(), self.upward)
-
-    def _ramp(
-        self,
-        values: DeviceArray,
-        first: int,
-        image: DeviceArray,
-        name: str,
-        span: tuple[float, float],
-        contours: int = 0,
-        blank_nan: bool = False,
-    ) -> None:
-        rows, columns = self._image_shape()
-        picture.colour_ramp(
-            FAST, values, first, columns * rows, device_palette(name), *span, contours, blank_nan, image
-        )
-
-
-@cache
-def device_palette(name: str) -> DeviceArray:
-    return DeviceArray.of(palette(name, PALETTE_SIZE))

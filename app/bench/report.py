@@ -3,10 +3,12 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from xml.sax.saxutils import escape
 
 from simloupe.bench.rows import OURS, Row
 from simloupe.kernels.timing import Limits, duration
+from simloupe.scenes.saving import replacing
 
 _COLOURS = {"fast": "#4c9dff", "exact": "#2fbf71"}
 _OTHERS, _INK, _FAINT, _PAPER = "#66708a", "#e3e7ef", "#8e97ab", "#14171f"
@@ -107,3 +109,8 @@ def chart(rows: Sequence[Row]) -> str:
     frame = f'xmlns="http://www.w3.org/2000/svg" width="{_WIDTH}" height="{y}" viewBox="0 0 {_WIDTH} {y}"'
     paper = f'<rect width="{_WIDTH}" height="{y}" fill="{_PAPER}"/>'
     return "\n".join([f'<svg {frame} font-family="DejaVu Sans, sans-serif" font-size="11">', paper, *parts, "</svg>\n"])
+
+
+def save_chart(rows: Sequence[Row], path: Path) -> None:
+    with replacing(path) as temporary:
+        temporary.write_text(chart(rows), "utf-8")

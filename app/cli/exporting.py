@@ -94,13 +94,13 @@ def encode(
     """Make movies or stills from a dump. --set changes how it looks."""
     from simloupe.dumps.reader import open_dump
     from simloupe.export.job import Pictures
-    from simloupe.scenes.registry import parse_settings
+    from simloupe.scenes.settings import parse_settings
 
     stored = open_dump(directory, workload).restyled(parse_settings(assignments or []))
     pictures = Pictures(gif, mp4, png, fps, options.parse_size(size) if size else None, supersample)
-    from simloupe.export import run
+    from simloupe.export import encoding
 
-    _follow(lambda cancelled: run.encode(stored, pictures, backend.value, cancelled), resumable=False)
+    _follow(lambda cancelled: encoding.encode(stored, pictures, backend.value, cancelled), resumable=False)
 
 
 def _follow(start: Callable[["Cancelled"], Iterator["Event"]], resumable: bool) -> None:

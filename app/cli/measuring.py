@@ -69,7 +69,7 @@ def bench(
     if as_table:
         print(report.table(gathered))
     if chart:
-        chart.write_text(report.chart(gathered), "utf-8")
+        report.save_chart(gathered, chart)
     if any(row.get("status") == "failed" for row in gathered):
         raise typer.Exit(options.CHECK_FAILED)
 

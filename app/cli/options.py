@@ -54,7 +54,8 @@ def parse_size(text: str) -> tuple[int, int]:
 
 
 def chosen_scene(source: str, size: str | None, assignments: list[str] | None, **settings: Any) -> "Scene":
-    from simloupe.scenes.registry import open_scene, parse_settings
+    from simloupe.scenes.opening import open_scene
+    from simloupe.scenes.settings import parse_settings
 
     given = parse_settings(assignments or []) | {key: value for key, value in settings.items() if value is not None}
     if size is not None:

@@ -10,6 +10,7 @@ import typer
 from simloupe.cli import options
 from simloupe.cli.options import Backend, Tier
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.sources import number_or_nan
 
 _MOST_WALKS = 10**13
 _LOST = {"capped": "ran out of steps, which biases the mean. Raise cap.", "escaped": "slipped out of the domain."}
@@ -43,21 +44,14 @@ def probe(
             print(f"{where}, the standard error is not yet below {error:g}. Raise --walks.", file=sys.stderr)
 
 
-def _number(text: str) -> float:
-    try:
-        return float(text.replace("−", "-"))
-    except ValueError:
-        return math.nan
-
-
 def _point(text: str) -> tuple[float, float]:
-    parts = [_number(part) for part in text.strip("()[] ").split(",")]
+    parts = [number_or_nan(part) for part in text.strip("()[] ").split(",")]
     if len(parts) != 2 or not all(map(math.isfinite, parts)):
         raise InputError(f"--at {text} is not a point. Write it as X,Y, such as -0.5,0.25.")
     return parts[0], parts[1]
 
 
 def _count(text: str) -> int:
-    if not (1 <= (count := _number(text)) <= _MOST_WALKS and count.is_integer()):
+    if not (1 <= (count := number_or_nan(text)) <= _MOST_WALKS and count.is_integer()):
         raise InputError(f"--walks {text} cannot be used. Give a whole number from 1 to 1e13, such as 100000 or 1e6.")
     return int(count)

@@ -68,7 +68,7 @@ def play(
 ) -> None:
     """Replay a dump in the window. --set changes how it looks."""
     from simloupe.dumps.reader import open_dump
-    from simloupe.scenes.registry import parse_settings
+    from simloupe.scenes.settings import parse_settings
 
     settings = parse_settings(assignments or [])
     _show(lambda: open_dump(directory, workload).restyled(settings), backend, Tier.exact, screenshot)
@@ -79,7 +79,8 @@ def list_presets(
 ) -> None:
     """List the presets."""
     from simloupe.scenes.declared import declared
-    from simloupe.scenes.registry import open_scene, presets
+    from simloupe.scenes.opening import open_scene
+    from simloupe.scenes.registry import presets
 
     if scene is None:
         for name, preset in presets().items():

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.oracle import FOREIGN
-from simloupe.scenes.registry import from_recipe, models
+from simloupe.scenes.registry import as_declared, from_recipe, models
 from simloupe.scenes.scene import Scene
 
 Frame = NDArray[np.float32]
@@ -53,7 +53,7 @@ class Dump(Sequence[Frame]):
 
     def restyled(self, settings: Mapping[str, Any]) -> "Dump":
         """With other colours or another camera."""
-        scene = self.scene.with_settings(settings)
+        scene = self.scene.with_settings(settings := as_declared(settings))
         if scene.parameters.numeric_settings() != self.scene.parameters.numeric_settings() or "frames" in settings:
             allowed = ", ".join(sorted(scene.parameters.presentation & set(dict(scene.parameters)))) or "nothing"
             raise InputError(f"A dump's numbers are fixed. What can be set on this one: {allowed}.")
@@ -93,7 +93,7 @@ def open_dump(directory: Path, workload: str | None = None) -> Dump:
     try:
         metadata = _metadata(files.metadata)
         return Dump(files, metadata, *_scene(files.workload, metadata, directory))
-    except ValueError as error:
+    except (ValueError, RecursionError) as error:
         raise InputError(f"{files.metadata} cannot be used. {error}") from None
 
 

@@ -21,7 +21,8 @@ from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata, checksum, p
 from simloupe.dumps.reader import Dump, open_dump
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.scene import Scene, flattened
+from simloupe.scenes.scene import Scene
+from simloupe.scenes.settings import flattened
 
 _METADATA_SHARE = 0.03  # of the time: the file grows with the run, and is rewritten whole
 

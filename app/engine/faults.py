@@ -1,15 +1,14 @@
 """Planted errors, to show what the checks catch."""
 
+from collections.abc import Generator
+from typing import Any
+
 import numpy as np
 
+from simloupe.engine.messages import Request
+from simloupe.engine.timeline import Timeline
 from simloupe.scenes.oracle import Numbers
-
-FAULTS = {
-    "cell": "One wrong cell",
-    "nan": "One NaN",
-    "shift": "Shifted by one cell",
-    "stale": "A neighbouring frame",
-}
+from simloupe.scenes.simulation import Simulation
 
 
 def with_fault(fault: str, frame: Numbers) -> Numbers:
@@ -20,3 +19,22 @@ def with_fault(fault: str, frame: Numbers) -> Numbers:
     cell = tuple(int(side * share) for side, share in zip(frame.shape, (0.71, 0.43), strict=False))
     spoiled[cell] = np.nan if fault == "nan" else np.nan_to_num(frame[cell]) - 0.25 * np.nanmax(np.abs(frame)) - 0.01
     return spoiled
+
+
+def plant(request: Request, simulation: Simulation[Any]) -> Generator[None, None, Numbers | None]:
+    """Spoils the frame on the device, if asked to, and returns the sound one."""
+    if request.fault is None:
+        return None
+    sound = simulation.read(request.channel)
+    if request.fault != "stale":
+        spoiled = with_fault(request.fault, sound)
+    elif request.dump:
+        spoiled = request.dump[request.index - 1]
+    else:
+        other = request.scene.with_parameters(simulation.parameters).simulation(request.tier, [request.channel])
+        neighbour = Timeline(other)
+        neighbour.begin_at(simulation)
+        yield from neighbour.compute(request.index + 1)
+        spoiled = other.read(request.channel)
+    simulation.write(request.channel, spoiled)
+    return sound

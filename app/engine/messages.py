@@ -16,6 +16,12 @@ from simloupe.scenes.tools import Effect, Use
 from simloupe.verify.verdict import Reading, Verdict
 
 Compare = Literal["off", "split", "difference"]
+FAULTS = {
+    "cell": "One wrong cell",
+    "nan": "One NaN",
+    "shift": "Shifted by one cell",
+    "stale": "A neighbouring frame",
+}
 
 
 @dataclass(frozen=True)

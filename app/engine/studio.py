@@ -11,7 +11,7 @@ import numpy as np
 from simloupe.engine.auditor import Auditor
 from simloupe.engine.checkers import Check
 from simloupe.engine.easel import Easel
-from simloupe.engine.faults import with_fault
+from simloupe.engine.faults import plant
 from simloupe.engine.messages import Picture, Request
 from simloupe.engine.pacing import Pacer, Ration
 from simloupe.engine.ring import Ring
@@ -19,7 +19,6 @@ from simloupe.engine.timeline import Timeline
 from simloupe.kernels import timing
 from simloupe.kernels.arrays import DeviceArray, bytes_in_use
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.saving import save_state
 from simloupe.scenes.scene import Scene
 from simloupe.scenes.simulation import Simulation
@@ -112,7 +111,7 @@ class Studio:
         """Paints the frame and has it checked, with any fault that was asked for."""
         made = (request.index, simulation.made_with, request.channel, request.fault, request.run)
         self.auditor.identify((self._identity, scene.parameters.numeric_settings(), made))
-        sound = yield from _plant(request, simulation)
+        sound = yield from plant(request, simulation)
         try:
             easel.paint(simulation)
             if request.checking or request.whole:
@@ -164,25 +163,6 @@ def _run_errand(
         return (yield from simulation.use(request.errand, aspect)) if request.errand else None
     except InputError as error:
         return Effect(str(error))
-
-
-def _plant(request: Request, simulation: Simulation[Any]) -> Generator[None, None, Numbers | None]:
-    """Spoils the frame on the device, if asked to, and returns the sound one."""
-    if request.fault is None:
-        return None
-    sound = simulation.read(request.channel)
-    if request.fault != "stale":
-        spoiled = with_fault(request.fault, sound)
-    elif request.dump:
-        spoiled = request.dump[request.index - 1]
-    else:
-        other = request.scene.with_parameters(simulation.parameters).simulation(request.tier, [request.channel])
-        neighbour = Timeline(other)
-        neighbour.begin_at(simulation)
-        yield from neighbour.compute(request.index + 1)
-        spoiled = other.read(request.channel)
-    simulation.write(request.channel, spoiled)
-    return sound
 
 
 def _size_in_words(scene: Scene) -> str:

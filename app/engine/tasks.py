@@ -15,9 +15,9 @@ def export(job: Job, cancelled: Cancelled) -> Iterator[Event]:
 
 
 def encode(dump: Dump, pictures: Pictures, backend: str, cancelled: Cancelled) -> Iterator[Event]:
-    from simloupe.export import run
+    from simloupe.export import encoding
 
-    return run.encode(dump, pictures, backend, cancelled)
+    return encoding.encode(dump, pictures, backend, cancelled)
 
 
 def conformance(backend: str, cancelled: Cancelled) -> Iterator[Result]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from time import monotonic
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.parameters import MAX_SIDE
@@ -97,6 +98,19 @@ class Progress:
             return f"{self.done} of {self.total} frames"
         minutes, seconds = divmod(round((self.total - self.done) / self.rate), 60)
         return f"{self.done} of {self.total} frames, {self.rate:.1f} frames/s, {minutes}:{seconds:02d} left"
+
+
+class Meter:
+    """The rate leaves out the first frame, which includes compiling."""
+
+    def __init__(self, total: int) -> None:
+        self._total = total
+        self._first: tuple[int, float] | None = None
+
+    def progress(self, done: int) -> Progress:
+        if self._first is None:
+            self._first = (done, monotonic())
+        return Progress(done, self._total, (done - self._first[0]) / (monotonic() - self._first[1] + 1e-9))
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ class Made:
     picture: NDArray[np.uint8] | None
     diagnostics: dict[str, Any]
     evidence: Evidence | None
-    failed_step: Verdict | None  # or a failed keyframe
+    on_the_way: tuple[Verdict, ...]  # of its steps or keyframes, those that failed or could not be judged
 
 
 class FrameMaker:
@@ -39,7 +39,7 @@ class FrameMaker:
         else:
             self.simulation = scene.simulation(job.tier, [job.channel])
             self._pictured = job.pictured_scene.simulation(job.tier, [self._shown])
-        self._failed_step: Verdict | None = None
+        self._on_the_way: list[Verdict] = []
         self._film: Film | None = None
         if pictures.wanted and not (job.directory or pictures.png or job.cluster):  # those need every frame in full
             self._film = self._pictured.film(self._shown, None if job.verify == "off" else self._check_keyframe)
@@ -49,13 +49,13 @@ class FrameMaker:
 
     def make(self, index: int, cancelled: Cancelled = lambda: False) -> Made | None:
         job, simulation = self._job, self.simulation
-        self._failed_step = None
+        self._on_the_way = []
         for one in [self._film] if self._film else (simulation, self._pictured):
             if cancelled() or any(cancelled() for _ in one.compute(index)):
                 return None
         if self._film and self._painter:
             picture = self._painter.paint(self._film, self._shown)
-            return Made(index, self.device, None, picture, {}, None, self._failed_step)
+            return Made(index, self.device, None, picture, {}, None, tuple(self._on_the_way))
         return Made(
             index,
             self.device,
@@ -63,7 +63,7 @@ class FrameMaker:
             picture=self._painter.paint(self._pictured, self._shown) if self._painter else None,
             diagnostics=simulation.diagnostics(),
             evidence=simulation.evidence(sampled_cells(simulation.parameters, index)) if job.verify != "off" else None,
-            failed_step=self._failed_step,
+            on_the_way=tuple(self._on_the_way),
         )
 
     def _check_step(self, index: int) -> None:
@@ -76,5 +76,5 @@ class FrameMaker:
 
     def _check(self, oracle: Oracle[Any], evidence: Evidence) -> None:
         verdict = judge(oracle, evidence)
-        if not verdict.passed and self._failed_step is None:
-            self._failed_step = verdict
+        if not (verdict.passed and verdict.conclusive):
+            self._on_the_way.append(verdict)

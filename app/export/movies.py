@@ -15,6 +15,7 @@ from simloupe.dumps.metadata import partial
 from simloupe.dumps.writer import exclusive
 from simloupe.export.job import Pictures
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.saving import replacing
 
 Picture = NDArray[np.uint8]
 GIF_TOP_RATE = 50  # viewers slow down any delay under 20 ms
@@ -142,11 +143,8 @@ class Stills:
         self._last = None
 
     def _write(self, path: Path, picture: Picture) -> None:
-        try:
-            partial(path).write_bytes(imageio.imwrite("<bytes>", picture[..., :3], format="PNG"))
-            partial(path).replace(path)
-        finally:
-            partial(path).unlink(missing_ok=True)
+        with replacing(path) as temporary:
+            temporary.write_bytes(imageio.imwrite("<bytes>", picture[..., :3], format="PNG"))
 
 
 @contextlib.contextmanager

@@ -6,33 +6,17 @@ from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from time import monotonic
 
-from simloupe.dumps.reader import Dump, FrameError
 from simloupe.dumps.writer import DumpWriter
 from simloupe.export import movies
-from simloupe.export.job import Cancelled, Event, Job, Notice, Outcome, Pictures, Progress
+from simloupe.export.job import Cancelled, Event, Job, Meter, Notice, Outcome, Progress
 from simloupe.export.maker import FrameMaker, Made
-from simloupe.export.painter import Painter
-from simloupe.kernels import device
-from simloupe.scenes.errors import InputError, RunError
+from simloupe.scenes.errors import RunError
 from simloupe.scenes.oracle import Numbers, OutOfReachError
 from simloupe.scenes.saving import save_state
 from simloupe.verify.verdict import Verdict, judge
 
 _FRAMES_IN_FLIGHT = 4
 _SECONDS_BETWEEN_CHECKPOINTS = 5.0
-
-
-class _Meter:
-    """The rate leaves out the first frame, which includes compiling."""
-
-    def __init__(self, total: int) -> None:
-        self._total = total
-        self._first: tuple[int, float] | None = None
-
-    def progress(self, done: int) -> Progress:
-        if self._first is None:
-            self._first = (done, monotonic())
-        return Progress(done, self._total, (done - self._first[0]) / (monotonic() - self._first[1] + 1e-9))
 
 
 class _Export:
@@ -68,7 +52,7 @@ class _Export:
         if self._stored:
             yield Notice(f"Resuming after {self._stored} finished frames.")
         yield Progress(self._done, self._total)
-        meter, concluded = _Meter(self._total), ""
+        meter, concluded = Meter(self._total), ""
         waiting: deque[tuple[Made, dict[str, Numbers] | None, Future[tuple[str | None, Verdict | None]]]] = deque()
         try:
             with contextlib.closing(self._frames()) as frames:
@@ -125,9 +109,11 @@ class _Export:
         digest = None
         if self._writer and made.values is not None and made.index >= self._stored:
             digest = self._writer.stage(made.index, made.values)
-        with contextlib.suppress(OutOfReachError):
-            return digest, made.failed_step or (judge(self._oracle, made.evidence) if made.evidence else None)
-        return digest, None
+        verdict = min(made.on_the_way, key=lambda one: one.passed, default=None)
+        if made.evidence and (verdict is None or verdict.passed):
+            with contextlib.suppress(OutOfReachError):
+                verdict = judge(self._oracle, made.evidence)
+        return digest, verdict
 
     def _commit(
         self, made: Made, snapshot: dict[str, Numbers] | None, work: Future[tuple[str | None, Verdict | None]]
@@ -135,7 +121,7 @@ class _Export:
         digest, verdict = work.result()
         if verdict and not verdict.passed:
             self._failures.append(f"frame {made.index}: {verdict.reason}")
-        self._unconfirmed += made.evidence is not None and not (verdict and verdict.conclusive)
+        self._unconfirmed += not verdict.conclusive if verdict else made.evidence is not None
         if self._writer and digest:
             self._writer.note_device(made.device.backend, made.device.name)
             self._writer.commit(digest, made.diagnostics, verdict.summary() if verdict else None)
@@ -154,33 +140,3 @@ def export(job: Job, cancelled: Cancelled) -> Iterator[Event]:
             if isinstance(event, Outcome):
                 stack.close()  # everything is on the disk before the outcome says so
             yield event
-
-
-def encode(dump: Dump, pictures: Pictures, backend: str, cancelled: Cancelled) -> Iterator[Event]:
-    """Paints a dump's frames. One that cannot be read is named and left out."""
-    if not pictures.wanted:
-        raise InputError("There is nothing to write. Give --gif, --mp4 or --png.")
-    size = pictures.size_for(dump.scene)
-    problems = {index: problem for index in range(len(dump)) if (problem := dump.problem(index))}
-    readable = [index for index in range(len(dump)) if index not in problems]
-    if not readable:
-        raise FrameError(f"No frame of {dump.files.workload} can be read: {problems[0]}.")
-    for text in (movies.rate_warning(pictures), *(f"{problem}, and is left out." for problem in problems.values())):
-        if text:
-            yield Notice(text)
-    device.start(backend)
-    simulation, painter = dump.scene.simulation("exact", [dump.channel]), Painter(size, pictures.supersample)
-    meter = _Meter(len(readable))
-    with movies.sinks(pictures, dump.files.workload, len(readable)) as sinks:
-        for done, index in enumerate(readable):
-            if cancelled():
-                yield Outcome(done, len(readable), ())
-                return
-            simulation.show(index, dump.channel, dump[index])
-            picture = painter.paint(simulation, dump.channel)
-            for sink in sinks:
-                sink.add(index, picture)
-            yield meter.progress(done + 1)
-        for sink in sinks:
-            sink.finish()
-    yield Outcome(len(readable), len(readable), tuple(sink.path for sink in sinks))

@@ -20,6 +20,7 @@ from simloupe.bench import battery, report
 from simloupe.bench.rows import Row
 from simloupe.engine import child
 from simloupe.engine.messages import Failed
+from simloupe.scenes.errors import InputError
 from simloupe.scenes.registry import presets
 from simloupe.scenes.scene import Scene
 from simloupe.ui import theme
@@ -81,6 +82,7 @@ class BatteryDialog(QDialog):
         self._link.received.connect(self._take)
         self._link.ended.connect(self._finish)
         self._run.setText("Stop")
+        self._save.setEnabled(False)
         self.status.setText("Measuring the machine's limits…")
 
     def _run_or_stop(self) -> None:
@@ -112,13 +114,11 @@ class BatteryDialog(QDialog):
         self.status.setText(status)
 
     def _save_chart(self) -> None:
-        if self.rows and (
-            chosen := QFileDialog.getSaveFileName(self, "Save chart", "benchmarks.svg", "SVG (*.svg)")[0]
-        ):
+        if chosen := QFileDialog.getSaveFileName(self, "Save chart", "benchmarks.svg", "SVG (*.svg)")[0]:
             try:
-                Path(chosen).write_text(report.chart(self.rows), "utf-8")
-            except OSError as error:
-                self.status.setText(f"{chosen} cannot be written: {error.strerror}.")
+                report.save_chart(self.rows, Path(chosen))
+            except InputError as error:
+                self.status.setText(str(error))
 
     def reject(self) -> None:
         self._stop("Stopped." if self.running else self.status.text())

@@ -11,13 +11,14 @@ from simloupe.dumps.reader import open_dump, workloads_in
 from simloupe.scenes import saving
 from simloupe.scenes.errors import InputError, MissingSettingError
 from simloupe.scenes.formats import FileFormat
-from simloupe.scenes.parameters import Gesture
-from simloupe.scenes.registry import file_formats, open_scene
+from simloupe.scenes.navigation import Gesture
+from simloupe.scenes.opening import open_scene
+from simloupe.scenes.registry import file_formats
 from simloupe.scenes.scene import Origin, Scene
+from simloupe.scenes.sources import SCENE_MEGABYTES
 from simloupe.ui.player import Player
 
 _SCENES = FileFormat("Simloupe scene", (".toml",))
-_MOST_PASTED = 1 << 20
 
 
 def _filter(one: FileFormat) -> str:
@@ -96,7 +97,7 @@ class Documents(QObject):
     def paste(self) -> None:
         """A scene, or the text of a file that the current kind of simulation saves, such as a location."""
         text, problems = QApplication.clipboard().text(), list[str]()
-        if not text.strip() or len(text) > _MOST_PASTED:
+        if not text.strip() or len(text) > SCENE_MEGABYTES << 20:
             raise InputError("There is no scene on the clipboard. Copy one, or the text of a location file.")
         with tempfile.TemporaryDirectory() as folder:
             for one in (_SCENES, *saving.state_formats(self._player.wanted.scene)):

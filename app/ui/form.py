@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QScrollArea, QV
 from simloupe.scenes.declared import Entry, declared
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.parameters import Parameters
-from simloupe.scenes.registry import parse_value
+from simloupe.scenes.settings import parse_value
 from simloupe.ui import theme
 from simloupe.ui.player import Player
 

@@ -61,13 +61,13 @@ class Gallery(QListWidget):
                 del self._sources[len(presets())]
             row = self.count()
             self._add(scene, scene.title) if dump is None else self._add(dump, f"Replay: {scene.name}")
-        elif row >= len(presets()) and dump is None:
-            self._sources[row] = scene  # its file may have changed
+        elif row >= len(presets()):
+            self._sources[row] = scene if dump is None else dump  # its files may have changed
         self.setCurrentRow(row)
         self.blockSignals(False)
 
 
 def _same(listed: Scene | Dump, shown: Scene | Dump) -> bool:
     if isinstance(listed, Dump) or isinstance(shown, Dump):
-        return listed is shown
+        return isinstance(listed, Dump) and isinstance(shown, Dump) and listed.files == shown.files
     return (listed.name, listed.origin and listed.origin.source) == (shown.name, shown.origin and shown.origin.source)

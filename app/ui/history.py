@@ -1,15 +1,22 @@
-"""Undo and redo of a scene's parameters, which is also the way back through a zoom."""
+"""Undo and redo: of parameters, which is also the way back through a zoom, and of leaving a scene."""
 
 from collections import deque
+from dataclasses import replace
 from time import monotonic
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject
 
-from simloupe.scenes.parameters import Parameters
+from simloupe.engine.messages import Request
 from simloupe.ui.player import Player
 
 _DEPTH = 200
 _SECONDS_IN_A_STROKE = 0.6
+
+
+class _Step(NamedTuple):
+    wanted: Request
+    another_scene: bool
 
 
 class History(QObject):
@@ -18,10 +25,11 @@ class History(QObject):
     def __init__(self, player: Player) -> None:
         super().__init__()
         self._player = player
-        self._earlier: deque[tuple[Parameters, int]] = deque(maxlen=_DEPTH)
-        self._later: deque[tuple[Parameters, int]] = deque()
+        self._earlier: deque[_Step] = deque(maxlen=_DEPTH)
+        self._later: deque[_Step] = deque()
         self._stroke_ends = 0.0
-        player.opened.connect(self._clear)
+        self._moving = False
+        player.leaving.connect(self._record_leaving)
         player.editing.connect(self._record)
 
     def undo(self) -> None:
@@ -30,23 +38,25 @@ class History(QObject):
     def redo(self) -> None:
         self._move(self._later, self._earlier)
 
-    def _now(self) -> tuple[Parameters, int]:
-        return self._player.wanted.scene.parameters, self._player.wanted.index
+    def _record_leaving(self) -> None:
+        if not self._moving:
+            self._record(by_gesture=False, another_scene=True)
 
-    def _clear(self) -> None:
-        self._earlier.clear()
-        self._later.clear()
-        self._stroke_ends = 0.0
-
-    def _record(self, by_gesture: bool) -> None:
+    def _record(self, by_gesture: bool, another_scene: bool = False) -> None:
         if not (by_gesture and monotonic() < self._stroke_ends):
-            self._earlier.append(self._now())
+            self._earlier.append(_Step(self._player.wanted, another_scene))
         self._later.clear()
         self._stroke_ends = monotonic() + _SECONDS_IN_A_STROKE * by_gesture
 
-    def _move(self, source: deque[tuple[Parameters, int]], other: deque[tuple[Parameters, int]]) -> None:
-        if source:
-            other.append(self._now())
-            parameters, index = source.pop()
-            self._stroke_ends = 0.0
-            self._player.show_parameters(parameters, index if parameters.paced_by_frames else None)
+    def _move(self, source: deque[_Step], other: deque[_Step]) -> None:
+        if not source:
+            return
+        player, (wanted, another_scene) = self._player, source.pop()
+        other.append(_Step(player.wanted, another_scene))
+        self._stroke_ends, parameters = 0.0, wanted.scene.parameters
+        if another_scene:
+            self._moving = True
+            player.open(wanted.scene if wanted.dump is None else replace(wanted.dump, scene=wanted.scene))
+            self._moving = False
+            player.playing &= not parameters.paced_by_frames
+        player.show_parameters(parameters, wanted.index if parameters.paced_by_frames else None)

@@ -1,6 +1,5 @@
 """What the window wants to see, and its conversation with the worker."""
 
-from collections import deque
 from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
@@ -11,19 +10,18 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from simloupe.dumps.reader import Dump
 from simloupe.engine import worker
-from simloupe.engine.child import Child
 from simloupe.engine.messages import Checked, Dropped, Failed, Picture, Ready, Request, Supersede, Working
 from simloupe.engine.ring import SLOTS
 from simloupe.kernels.timing import Limits
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.parameters import Gesture, Parameters
+from simloupe.scenes.navigation import Gesture
+from simloupe.scenes.parameters import Parameters
 from simloupe.scenes.scene import Scene
 from simloupe.scenes.tools import Effect, Use
-from simloupe.ui.link import Link
+from simloupe.ui.supervisor import Supervisor
 
 _SETTLE_MS = 180
 _CHECKS_A_SECOND_FLAT_OUT = 30
-_MOST_DEATHS, _DEATHS_SECONDS = 3, 30.0
 
 
 class Player(QObject):
@@ -43,7 +41,6 @@ class Player(QObject):
         super().__init__()
         self.ring = first.ring
         self.backend = backend
-        self.ready: Ready | None = None
         self.limits: Limits | None = None
         self.picture: Picture | None = None
         self.diagnostics: Mapping[str, float] = {}
@@ -60,13 +57,18 @@ class Player(QObject):
         self._stale = True
         self._shown_slot = 0
         self._next_frame_at = self._next_check_at = 0.0
-        self._deaths: deque[float] = deque(maxlen=_MOST_DEATHS)
         self._settle_timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settle_timer.timeout.connect(self._settle)
         self._frame_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
         self._frame_timer.timeout.connect(self._advance)
-        self._listen_to(first.child)
+        self.supervisor = Supervisor(first, backend)
+        self.supervisor.received.connect(self._receive)
+        self.supervisor.died.connect(self._take_death)
         self.open(source)
+
+    @property
+    def ready(self) -> Ready | None:
+        return self.supervisor.ready
 
     @property
     def frames(self) -> int:
@@ -155,38 +157,23 @@ class Player(QObject):
     def close(self) -> None:
         self._frame_timer.stop()
         self._settle_timer.stop()
-        self.link.end()
+        self.supervisor.link.end()
 
     def _restart(self, **changes: Any) -> None:
         self.want(run=self.wanted.run + 1, **changes)
         self.restarted.emit()
 
-    def _listen_to(self, child: Child) -> None:
-        self.ready = self._under_way = None
-        self.link = Link(child)
-        self.link.received.connect(self._receive)
-        self.link.ended.connect(self._replace_worker)
-
-    def _replace_worker(self) -> None:
-        self._deaths.append(monotonic())
-        cause = f"The simulation's process stopped unexpectedly (exit code {self.link.child.process.exitcode})."
-        if len(self._deaths) == _MOST_DEATHS and self._deaths[-1] - self._deaths[0] < _DEATHS_SECONDS:
-            if self.ready is None:
-                self.noticed.emit(f"{cause} It cannot start. Try `simloupe doctor`, or --backend cpu.")
-                return
-            self.playing = self._stale = False
-            self.noticed.emit(f"{cause} This scene keeps stopping it: choose another, or make it smaller.")
-        else:
-            self._stale = True
-            self.noticed.emit(f"{cause} Another has been started.")
-        self._listen_to(Child(worker.serve, self.ring, self.backend))
+    def _take_death(self, message: str, try_again: bool) -> None:
+        self._under_way, self._stale = None, try_again
+        self.playing &= try_again
+        self.noticed.emit(message)
         self.changed.emit()
         self.restarted.emit()
 
     def _refresh(self) -> None:
         if self._under_way and self._under_way is not self._superseded:
             self._superseded = self._under_way
-            self.link.child.send(Supersede())
+            self.supervisor.send(Supersede())
         self._stale = True
         self._send()
 
@@ -196,7 +183,7 @@ class Player(QObject):
             self._stale, self._errand, self._gestures_under_way = False, None, len(self.unshown_gestures)
             if self.playing and self.rate is None:
                 self._under_way = replace(self._under_way, checking=self.wanted.checking and self._check_is_due())
-            self.link.child.send(self._under_way)
+            self.supervisor.send(self._under_way)
 
     def _check_is_due(self) -> bool:
         """Flat out, frames outrun any display, and checking them all would cost up to a third of the rate."""
@@ -226,11 +213,7 @@ class Player(QObject):
             return
         answered, self._under_way = self._under_way, None
         if isinstance(message, Ready):
-            self.ready = message
-            self.wanted = replace(self.wanted, scene=self.wanted.scene.for_preview(message.backend))
-            self._send()
-            self.opened.emit()
-            self.changed.emit()
+            self._take_ready(message)
         elif isinstance(message, Picture) and answered:
             self._take_picture(message, answered)
         elif isinstance(message, Failed):
@@ -245,6 +228,14 @@ class Player(QObject):
             if answered and isinstance(answered.errand, Path):
                 self._errand = self._errand or answered.errand  # a tool can be abandoned, but a save was asked for
             self._send()
+
+    def _take_ready(self, ready: Ready) -> None:
+        scene = self.wanted.scene
+        self.wanted = replace(self.wanted, scene=scene.for_preview(ready.backend))
+        self._send()
+        if scene.preview:  # it was opened before the back end was known
+            self.opened.emit()
+        self.changed.emit()
 
     def _take_picture(self, picture: Picture, answered: Request) -> None:
         self.picture, self._shown_slot = picture, answered.slot

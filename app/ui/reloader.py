@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.registry import open_scene
+from simloupe.scenes.opening import open_scene
 from simloupe.scenes.scene import Scene
 from simloupe.ui.player import Player
 

@@ -3,8 +3,7 @@
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
 
-from simloupe.engine.faults import FAULTS
-from simloupe.engine.messages import Checked, Picture
+from simloupe.engine.messages import FAULTS, Checked, Picture
 from simloupe.ui import theme
 from simloupe.ui.error_plot import ErrorPlot
 from simloupe.ui.ledger import Ledger

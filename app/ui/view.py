@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from simloupe.engine.messages import Layer, Picture
 from simloupe.scenes.marks import Mark, Place
-from simloupe.scenes.parameters import Gesture
+from simloupe.scenes.navigation import Gesture
 from simloupe.ui import drawing, theme
 from simloupe.ui.player import Player
 

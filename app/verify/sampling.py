@@ -6,10 +6,10 @@ import numpy as np
 
 from simloupe.scenes.oracle import Cells, Numbers, Oracle
 from simloupe.scenes.parameters import Parameters
+from simloupe.scenes.portable import GOLDEN
 
 SAMPLES = 256
 _CELLS_ON_A_LINE = 512
-_GOLDEN = 0.6180339887498949
 _SECONDS_FOR_A_WHOLE_FRAME = 15.0
 
 
@@ -36,7 +36,7 @@ def sampled_cells(parameters: Parameters, index: int) -> Cells:
     cells = [standard_cells(parameters.cells)]
     if parameters.is_grid:
         rows, columns = parameters.dimensions
-        place = 0.2 + 0.6 * ((0.5 + index * _GOLDEN) % 1)
+        place = 0.2 + 0.6 * ((0.5 + index * GOLDEN) % 1)
         cells.append(int(place * rows) * columns + np.arange(0, columns, -(-columns // _CELLS_ON_A_LINE)))
         cells.append(np.arange(0, rows, -(-rows // _CELLS_ON_A_LINE)) * columns + int(place * columns))
     ordered = np.sort(np.concatenate(cells))

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from pydantic import AfterValidator, BeforeValidator
 
 from simloupe.scenes.expressions.reader import Reader, described
-from simloupe.scenes.expressions.tree import Formula, Scalar, flattened
+from simloupe.scenes.expressions.tree import Formula, Scalar, as_formula
 
 __all__ = ["MAX_STEPS", "Formula", "PlaneExpression", "formula"]
 
@@ -21,7 +21,7 @@ def formula(text: str, variables: tuple[str, ...] = PLANE) -> Formula:
     value, word = Reader(variables).read(text)
     if not isinstance(value, Scalar):
         raise word.mistake(f"This is {described(value)}, and a number is needed.")
-    result = flattened(value, variables)
+    result = as_formula(value, variables)
     if len(result.steps) > MAX_STEPS:
         raise word.mistake(f"This takes {len(result.steps):,} steps, and {MAX_STEPS} are allowed. Simplify it.")
     return result

@@ -1,12 +1,12 @@
 """What statements mean. A subclass adds values of other types, such as shapes."""
 
-import difflib
 import inspect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from functools import cache, reduce
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
+from simloupe.scenes.errors import guess, suggestion
 from simloupe.scenes.expressions.functions import CONSTANTS, FUNCTIONS, OPERATORS, choose, equal
 from simloupe.scenes.expressions.syntax import MAX_NESTING, Statement, Word, statements
 from simloupe.scenes.expressions.tree import Scalar, scalar, variable
@@ -91,8 +91,7 @@ class Reader:
         if word.text in parts:
             raise word.mistake(f"{word.text} is not a function. To multiply, write {word.text}*(…).")
         known = [*self.functions, *(name for name, part in parts.items() if isinstance(part, _Defined))]
-        hint = guess(word.text, known) or f"Choose from {', '.join(known)}."
-        raise word.mistake(f"There is no function {word.text!r}. {hint}")
+        raise word.mistake(f"There is no function {word.text!r}. {suggestion(word.text, known)}")
 
     def _invoke(self, word: Word, function: Callable[..., Any], operands: list[Any]) -> Any:
         """Calls a built-in function. An argument is a number unless its annotation names another class."""
@@ -133,11 +132,6 @@ class Reader:
 
 def described(value: Any) -> str:
     return "a number" if isinstance(value, Scalar) else "text in quotes" if isinstance(value, str) else "a shape"
-
-
-def guess(given: str, known: Iterable[str]) -> str:
-    close = difflib.get_close_matches(given.lower(), list(known), n=1)
-    return f"Did you mean {close[0]!r}?" if close else ""
 
 
 def _usage(argument: inspect.Parameter) -> str:

@@ -100,7 +100,7 @@ def in_order(results: Iterable[Scalar]) -> dict[Scalar, int]:
     return places
 
 
-def flattened(result: Scalar, variables: tuple[str, ...]) -> Formula:
+def as_formula(result: Scalar, variables: tuple[str, ...]) -> Formula:
     places = in_order([result])
     steps: list[Step] = []
     numbers: list[float] = []

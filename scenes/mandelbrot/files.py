@@ -2,7 +2,6 @@
 
 import math
 import re
-import tomllib
 from collections.abc import Mapping
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
@@ -13,12 +12,12 @@ import tomli_w
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.formats import Imported
 from simloupe.scenes.mandelbrot.parameters import MAX_ITERATIONS, Mandelbrot, decimal_place
-from simloupe.scenes.scene import flattened
+from simloupe.scenes.settings import flattened, respelt
+from simloupe.scenes.sources import SCENE_MEGABYTES, check_size, plain_number, read_toml
 
 if TYPE_CHECKING:
     from simloupe.scenes.simulation import Simulation
 
-_MAX_FILE_BYTES = 1 << 20
 _DIGITS_OF_A_ROUND_NUMBER = 20  # a centre this short, such as i or −2, is taken to be meant exactly
 _DIGITS_OF_GRACE = 10
 # Deep views have dense detail, and a narrow range of counts that may fall anywhere in the palette.
@@ -35,12 +34,12 @@ _F3_SILENT = ("program", "version", "formula", "transform.stretch_angle", "bailo
 
 
 def read_kfr(path: Path, settings: Mapping[str, Any]) -> Imported:
-    if path.stat().st_size > _MAX_FILE_BYTES:
-        raise InputError("It is larger than the 1 MB that a location may be.")
+    check_size(path, SCENE_MEGABYTES, "a location")
     # Numbers are ASCII. A texture's path or a shader's comment may be in any Windows code page.
     entries: dict[str, str] = {}
     for key, value in _KFR_LINE.findall(path.read_text("utf-8-sig", errors="replace")):
-        if entries.setdefault(key.lower(), value.strip()) != value.strip() and key.lower() in ("re", "im", "zoom"):
+        value = plain_number(value)
+        if entries.setdefault(key.lower(), value) != value and key.lower() in ("re", "im", "zoom"):
             raise InputError(f"It gives {key} twice, with different values. Keep one.")
 
     def number(key: str, default: int) -> Decimal:
@@ -73,7 +72,7 @@ def read_kfr(path: Path, settings: Mapping[str, Any]) -> Imported:
 
 
 def read_fraktaler(path: Path, settings: Mapping[str, Any]) -> Imported:
-    tables = tomllib.loads(path.read_text("utf-8-sig"), parse_float=Decimal)
+    tables = respelt(read_toml(path))
     if not (_F3_TABLES & set(tables) or tables.get("program") == "fraktaler-3"):
         raise InputError(
             "There is no 'kind', and it is not a Fraktaler 3 location. Add one, as in kind = \"mandelbrot\"."
@@ -84,7 +83,7 @@ def read_fraktaler(path: Path, settings: Mapping[str, Any]) -> Imported:
     entries = dict(flattened(tables))
     location: dict[str, Any] = {}
     for own, key, default in (("re", "real", 0), ("im", "imag", 0), ("zoom", "zoom", 1)):
-        location[own] = "".join(str(entries.pop(f"location.{key}", default)).split())  # it may span lines
+        location[own] = plain_number("".join(str(entries.pop(f"location.{key}", default)).split()))  # it may span lines
         _number(f"location.{key}", location[own])
     location["iterations"] = _number("bailout.iterations", entries.pop("bailout.iterations", 1024))
     location["rotation"] = _angle(_number("transform.rotate", entries.pop("transform.rotate", 0)))

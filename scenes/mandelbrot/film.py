@@ -18,6 +18,7 @@ from simloupe.kernels.mandelbrot.colour import NEAREST_PIXEL, SAMPLE_COLUMNS, co
 from simloupe.scenes.mandelbrot.oracle import MandelbrotOracle
 from simloupe.scenes.mandelbrot.parameters import Mandelbrot
 from simloupe.scenes.oracle import Cells, Evidence, Oracle
+from simloupe.scenes.portable import GOLDEN
 
 if TYPE_CHECKING:
     from simloupe.scenes.mandelbrot.simulation import MandelbrotSimulation
@@ -27,7 +28,6 @@ _OVERLAP = 3  # pixels by which a ring reaches into the next keyframe, for round
 _WORTHWHILE = 0.8  # the most that keyframes may cost, as a share of the frames
 _MOST_BYTES = 2 << 30
 _CELLS_TO_CHECK = 256
-_GOLDEN = 0.6180339887498949
 
 
 @dataclass(frozen=True)
@@ -117,7 +117,7 @@ class RingFilm:
     def _cells_to_check(self, keyframe: int, computed: int) -> Cells:
         keyframes = self._rings.keyframes
         count = math.ceil(min(keyframes.cells_to_check(keyframe) * computed / keyframes.cells, _CELLS_TO_CHECK))
-        places = np.unique(((keyframe * count + np.arange(count)) * _GOLDEN % 1 * computed).astype(np.int64))
+        places = np.unique(((keyframe * count + np.arange(count)) * GOLDEN % 1 * computed).astype(np.int64))
         return places if computed == keyframes.cells else self._ring_cells[places]
 
     def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:

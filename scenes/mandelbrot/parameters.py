@@ -9,8 +9,10 @@ from typing import Annotated, Any, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, field_validator
 
-from simloupe.scenes.parameters import Gesture, Group, MagnifiedParameters, Parameters, parameter
+from simloupe.scenes.navigation import Gesture, MagnifiedParameters
+from simloupe.scenes.parameters import Group, Parameters, parameter
 from simloupe.scenes.portable import sincos
+from simloupe.scenes.sources import plain_number
 from simloupe.scenes.tools import Tool
 
 MIN_ZOOM, MAX_ZOOM = Decimal("0.1"), Decimal("1e10000")
@@ -33,8 +35,8 @@ def _decimal_between(low: Decimal, high: Decimal) -> BeforeValidator:
         if len(str(value)) > MAX_DIGITS:
             raise ValueError(f"it must have at most {MAX_DIGITS:,} digits")
         try:
-            if low <= Decimal(str(value)) <= high:
-                return str(value).strip()
+            if low <= Decimal(text := plain_number(str(value))) <= high:
+                return text
         except InvalidOperation:
             pass
         raise ValueError(f"it must be a decimal number from {low:g} to {high:g}")

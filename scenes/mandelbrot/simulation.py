@@ -18,7 +18,8 @@ from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot, Grid, Mande
 from simloupe.scenes.mandelbrot.reference import PRECISIONS, Reference, offsets, orbit_for
 from simloupe.scenes.mandelbrot.slicer import Launch, Slicer
 from simloupe.scenes.oracle import Evidence, Numbers
-from simloupe.scenes.simulation import Film, PictureSimulation, device_palette
+from simloupe.scenes.pictures import PictureSimulation, device_palette
+from simloupe.scenes.simulation import Film
 from simloupe.scenes.tools import Effect, Use
 
 M = TypeVar("M", bound=MandelbrotParameters)

@@ -10,7 +10,7 @@ from functools import cached_property, lru_cache, partial
 import numpy as np
 
 from simloupe.scenes.nbody.bodies import Bodies
-from simloupe.scenes.nbody.sampling import directions, exp, in_blocks, interpolated, log, normals, ordered_sum, uniforms
+from simloupe.scenes.nbody.sampling import by_body, directions, exp, interpolated, log, normals, ordered_sum, uniforms
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import sincos
 
@@ -61,7 +61,7 @@ def _plummer_rows(count: int, seed: int, bodies: Cells) -> Numbers:
 
 @lru_cache(maxsize=1)
 def plummer(count: int, gravity: float, seed: int) -> Bodies:
-    return _system(in_blocks(count, partial(_plummer_rows, count, seed)), gravity)
+    return _system(by_body(count, partial(_plummer_rows, count, seed)), gravity)
 
 
 @dataclass(frozen=True)
@@ -159,9 +159,9 @@ class _DiskGalaxy:
         bulge, halo = count // _BULGE_SHARE, count // _HALO_SHARE
         disk = count - bulge - halo
         parts = [
-            in_blocks(disk, partial(self._disk_rows, 1 / max(disk, 1), young_colour, (seed, 3 * which))),
-            in_blocks(bulge, partial(self._sphere_rows, self._bulge, bulge, (seed, 3 * which + 1))),
-            in_blocks(halo, partial(self._sphere_rows, self._halo, halo, (seed, 3 * which + 2))),
+            by_body(disk, partial(self._disk_rows, 1 / max(disk, 1), young_colour, (seed, 3 * which))),
+            by_body(bulge, partial(self._sphere_rows, self._bulge, bulge, (seed, 3 * which + 1))),
+            by_body(halo, partial(self._sphere_rows, self._halo, halo, (seed, 3 * which + 2))),
         ]
         return np.concatenate(parts, axis=1)
 

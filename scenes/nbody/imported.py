@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -10,11 +9,13 @@ from pydantic import model_validator
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.formats import Imported
+from simloupe.scenes.navigation import Camera
 from simloupe.scenes.nbody import scales, snapshots, tables
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision
 from simloupe.scenes.nbody.particles import Particles
-from simloupe.scenes.parameters import Camera, file_digest, parameter
+from simloupe.scenes.parameters import parameter
+from simloupe.scenes.sources import kept_until_changed
 
 _HDF5, _NPY = b"\x89HDF\r\n\x1a\n", b"\x93NUMPY"
 _OLD_GADGET = (b"\0\1\0\0", b"\0\0\1\0", b"\x08\0\0\0HEAD", b"\0\0\0\x08HEAD")
@@ -22,11 +23,11 @@ _default = NbodyParameters.redefault
 
 
 def particles_in(path: str, columns: str) -> Particles:
-    return _read(Path(path), file_digest(path), columns.strip())
+    return _read(Path(path), columns.strip())
 
 
-@lru_cache(maxsize=1)
-def _read(path: Path, _digest: str, columns: str) -> Particles:
+@kept_until_changed
+def _read(path: Path, columns: str) -> Particles:
     """A file is known by how it starts: these formats have no suffixes that everyone keeps to."""
     with path.open("rb") as file:
         start = file.read(512)

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Literal
 
 import numpy as np
 
+from simloupe.scenes.navigation import OrbitedParameters
 from simloupe.scenes.nbody.bodies import MAX_BODIES, Bodies, rounded
-from simloupe.scenes.parameters import Camera, Gesture, Parameters, parameter
+from simloupe.scenes.parameters import parameter
 from simloupe.scenes.tools import Plot
 
 Integrator = Literal["euler", "leapfrog", "yoshida4"]
@@ -22,16 +23,13 @@ _CROSSOVER = {"exact": 8192, "cpu": 3000, "cuda": 90_000}
 _PAIRS_IN_A_CHECK, _FEWEST_CHECKED = 64e6, 24
 
 
-class NbodyParameters(Parameters):
+class NbodyParameters(OrbitedParameters):
     channels = ("position", "velocity", "acceleration")
     picture_channel = "position"
     stateful = True
-    fills_view = True
     presentation = frozenset(
         {"camera", "up", "colour", "exposure", "bloom", "trail", "width", "height", "energy_limit"}
     )
-    navigation_hint = "Drag to orbit, scroll to zoom"
-    flat = False
     plots = (Plot("Drift", "time", ("energy_drift", "momentum_drift", "angular_momentum_drift")),)
 
     bodies: int = parameter(4096, "Number of bodies.", 1, MAX_BODIES)
@@ -53,7 +51,6 @@ class NbodyParameters(Parameters):
         0, f"Length of trails, for up to {MOST_BODIES_WITH_TRAILS} bodies.", 0, LONGEST_TRAIL, "frames"
     )
     up: Axis = parameter("y", "The bodies' axis that points up in the picture.")
-    camera: Camera = Camera()
 
     @property
     def dimensions(self) -> tuple[int, ...]:
@@ -93,6 +90,3 @@ class NbodyParameters(Parameters):
 
     def describe(self, cell: int) -> str:
         return f"body {cell % self.bodies}, {'xyz'[cell // self.bodies]}"
-
-    def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
-        return self.changed(camera=self.camera.moved(gesture)), index

@@ -11,6 +11,8 @@ from simloupe.scenes.nbody.bodies import MAX_BODIES
 from simloupe.scenes.nbody.columns import USUAL
 from simloupe.scenes.oracle import Numbers
 
+_LARGEST = 1e90  # float64 must hold a product of three
+
 
 @dataclass(frozen=True, eq=False)
 class Particles:
@@ -31,12 +33,16 @@ def check_count(count: int) -> None:
 
 def checked(rows: Numbers, place_of: Callable[[int], str]) -> Numbers:
     """`place_of` says where a body is in its file."""
-    wrong = ~np.isfinite(rows)
+    wrong = ~(np.abs(rows) < _LARGEST)
     wrong[0] |= rows[0] < 0
     if wrong.any():
         body = int(wrong.any(axis=0).argmax())
         row = int(wrong[:, body].argmax())
-        rule = "A mass must not be negative" if np.isfinite(rows[row, body]) else "It must be a finite number"
+        rule = (
+            "A mass must not be negative"
+            if abs(rows[row, body]) < _LARGEST
+            else "It must be a finite number, under 1e90"
+        )
         raise InputError(f"{place_of(body)} has {USUAL[row]} = {rows[row, body]:g}. {rule}: mend or remove that body.")
     return rows
 

@@ -62,7 +62,7 @@ def ordered_sum(values: Numbers) -> Numbers:
     return np.cumsum(values, axis=-1, dtype=float)[..., -1]
 
 
-def in_blocks(count: int, make: Callable[[Cells], Numbers]) -> Numbers:
+def by_body(count: int, make: Callable[[Cells], Numbers]) -> Numbers:
     """Makes a column for each body, in blocks that stay in the processor's cache."""
     starts = range(0, max(count, 1), _BODIES_IN_CACHE)
     return np.concatenate([make(np.arange(first, min(first + _BODIES_IN_CACHE, count))) for first in starts], axis=-1)

@@ -10,6 +10,7 @@ from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody import columns
 from simloupe.scenes.nbody.particles import Particles, check_count, checked, gathered
 from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.sources import mapped_array
 
 OWN_GROUP = "Simloupe"  # in an HDF5 file that was saved here: the run's settings, and the bodies' colours
 _G_IN_CGS = 6.6743e-8
@@ -19,10 +20,7 @@ _TIPSY_FAMILIES = ((0, 12, 9), (1, 9, 7), (4, 11, 9))
 
 
 def read_npy(path: Path, setting: str) -> Particles:
-    try:
-        array = np.load(path, mmap_mode="r")
-    except (ValueError, EOFError) as error:
-        raise InputError(f"It is not a whole array of numbers ({error}). Save one with numpy.save.") from None
+    array = mapped_array(path)
     titles: list[str] = []
     if array.dtype.names and array.ndim == 1:
         table = []
@@ -106,7 +104,7 @@ def read_gadget(path: Path) -> Particles:
             lights = own["Lights"][:] if own and own["Lights"].shape == (sum(counts), 4) else None
     except InputError:
         raise
-    except (OSError, KeyError, TypeError, ValueError, IndexError) as error:
+    except (OSError, KeyError, TypeError, ValueError, IndexError, AttributeError, RuntimeError) as error:
         raise InputError(f"It is damaged, or not laid out as GADGET's HDF5 is ({error}).") from None
     types = np.repeat(list(groups), counts)
     return Particles(np.concatenate(parts, axis=1), tuple(notes), types=types, lights=lights, settings=settings)

@@ -1,9 +1,10 @@
 """The built-in systems, each with its own settings and defaults."""
 
+from simloupe.scenes.navigation import Camera
 from simloupe.scenes.nbody import few, galaxies, starts
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.parameters import Axis, Integrator, NbodyParameters, Precision, Solver
-from simloupe.scenes.parameters import Camera, parameter
+from simloupe.scenes.parameters import parameter
 
 _default = NbodyParameters.redefault
 

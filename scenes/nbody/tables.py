@@ -11,8 +11,10 @@ import numpy as np
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody import columns
+from simloupe.scenes.nbody.bodies import MAX_BODIES
 from simloupe.scenes.nbody.particles import Particles, check_count, checked, gathered
 from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.sources import PERHAPS_THOUSANDS
 
 Line = tuple[int, str]  # its number, and its text
 Row = tuple[int, list[str]]
@@ -22,7 +24,7 @@ NOT_BODIES = (
 _DELIMITERS = (";", "\t", ",", "|", " ")  # a space stands for any run of blanks
 _COMMENT = re.compile(r"\s*(#|%|!|//)+")
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eEdD][-+−]?\d+)?|[-+]?(nan|inf)", re.IGNORECASE)
-_PERHAPS_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
+_STARTS_WITH_A_NUMBER = re.compile(rb"\n(?=[ \t]*[-+.\d])")
 _RESPELLED = str.maketrans("dD−", "ee-")
 _TOPICS = re.compile(r"\b(?:(mass)|(pos)|(vel))(?:es|itions?|ocity|ocities)?\b", re.IGNORECASE)
 _SUMMARIES = ("total", "totals", "sum", "mean", "average")
@@ -104,10 +106,10 @@ def _parsed(rows: list[Row], places: Sequence[int]) -> Numbers:
         pass
     # The comma of 1,234 is a decimal one if no number has a point, and some other cannot be separating thousands.
     decimal_comma = not any("." in cell for cell in cells) and any(
-        "," in cell and not _PERHAPS_THOUSANDS.fullmatch(cell) for cell in cells
+        "," in cell and not PERHAPS_THOUSANDS.fullmatch(cell) for cell in cells
     )
     for at, cell in enumerate(cells):
-        if not _NUMBER.fullmatch(cell) or (_PERHAPS_THOUSANDS.fullmatch(cell) and not decimal_comma):
+        if not _NUMBER.fullmatch(cell) or (PERHAPS_THOUSANDS.fullmatch(cell) and not decimal_comma):
             fault = "could be read in two ways" if _NUMBER.fullmatch(cell) else "is not a number"
             raise InputError(
                 f"Line {rows[at // len(places)][0]}, column {places[at % len(places)] + 1}: {cell[:40]!r} {fault}. "
@@ -164,7 +166,18 @@ def _read(lines: Iterator[Line], setting: str) -> Particles:
     return Particles(bodies, tuple(notes), tuple(names))
 
 
+def _refuse_if_too_long(path: Path) -> None:
+    """Reading ten million rows takes minutes, and counting the lines that start with a number takes seconds."""
+    if path.stat().st_size > 4 * MAX_BODIES:
+        rows = -_HEAD_LINES
+        with path.open("rb") as file:
+            while rows <= MAX_BODIES and (block := file.read(1 << 24)):
+                rows += len(_STARTS_WITH_A_NUMBER.findall(block))
+        check_count(max(rows, 1))
+
+
 def read_table(path: Path, setting: str) -> Particles:
+    _refuse_if_too_long(path)
     try:
         with path.open(encoding="utf-8-sig") as file:
             return _read(

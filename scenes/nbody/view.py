@@ -12,21 +12,20 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import direct, splat
 from simloupe.kernels.nbody.bloom import DENSITY_DECADES, Bloom
 from simloupe.kernels.primitives import Sampler
-from simloupe.scenes.marks import ColourBar, Label, Mark
+from simloupe.scenes.marks import MOST_LABELS, ColourBar, Label, Mark
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import Cells, Numbers
+from simloupe.scenes.pictures import device_palette
 from simloupe.scenes.portable import camera_axes
-from simloupe.scenes.projection import PointProjection
-from simloupe.scenes.simulation import device_palette
+from simloupe.scenes.projection import PICK_REACH, PointProjection
 
 PLANE_OF = {"position": direct.POSITION, "velocity": direct.VELOCITY, "acceleration": direct.ACCELERATION}
 _Z_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
 _SPEED_PALETTE, _DENSITY_PALETTE = "speed", "magma"
 _ALL_LIGHT = 2.0**30  # in the whole numbers that are summed, so that no pixel can overflow
 _BRIGHTEST_STAR = 30.0
-_PICK_REACH, _NOBODY = 0.03, np.iinfo(np.int64).max
-_MOST_LABELS = 24
+_NOBODY = np.iinfo(np.int64).max
 
 
 def _projected(camera: Numbers, points: Numbers) -> tuple[Numbers, Numbers]:
@@ -50,7 +49,7 @@ class BodyProjection:
 
     def cell_at(self, x: float, y: float) -> int | None:
         best, camera = DeviceArray.of(np.array([_NOBODY])), DeviceArray.of(self.camera.astype(self.state.dtype))
-        splat.nearest(self.state, self.first, self.bodies, camera, x, y, _PICK_REACH, best)
+        splat.nearest(self.state, self.first, self.bodies, camera, x, y, PICK_REACH, best)
         found = int(best.read()[0])
         return None if found == _NOBODY else found & 0xFFFFFFFF
 
@@ -144,7 +143,7 @@ class Sky:
             marks.append(ColourBar(_SPEED_PALETTE, 0, self._top_speed, "speed"))
         if colour == "density":
             marks.append(ColourBar(_DENSITY_PALETTE, -DENSITY_DECADES, 0, "log₁₀ density on the sky"))
-        if 0 < len(self._start.names) <= _MOST_LABELS:
+        if 0 < len(self._start.names) <= MOST_LABELS:
             places = zip(*self.projection(scene, channel, aspect).places(np.arange(self._bodies)), strict=True)
             labels: list[Label] = []
             for name, (x, y) in zip(self._start.names, places, strict=True):

@@ -2,13 +2,13 @@
 
 import math
 from dataclasses import dataclass
-from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.parameters import file_digest
+from simloupe.scenes.sources import kept_until_changed, mapped_array
 
 MAX_SAMPLES = 512**3
 
@@ -20,15 +20,12 @@ class Grid:
 
 
 def read_grid(path: str) -> Grid | None:
-    return _read(path, file_digest(path)) if path else None
+    return _read(Path(path)) if path else None
 
 
-@lru_cache(maxsize=2)
-def _read(path: str, _digest: str) -> Grid:
-    try:
-        stored = np.squeeze(np.lib.format.open_memmap(path, "r"))
-    except (ValueError, EOFError) as error:
-        raise InputError(f"{path} is not a whole .npy array of numbers ({error}). Write it with numpy.save.") from None
+@kept_until_changed
+def _read(path: Path) -> Grid:
+    stored = np.squeeze(mapped_array(path))
     if stored.ndim != 3 or not 0 < stored.size <= MAX_SAMPLES:
         raise InputError(
             f"{path} has the shape {stored.shape}. A grid needs three axes, [x, y, z], with at least 2 samples along "

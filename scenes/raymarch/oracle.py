@@ -12,8 +12,12 @@ from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Expectation, Number
 from simloupe.scenes.raymarch.parameters import RaymarchParameters, Stage
 
 _NUDGE = 1e-6  # for each unit of distance from the origin: about eight float32 roundings
-_LOOSEST_ABSOLUTE, _LOOSEST_RELATIVE = 2e-3, 1e-3
 _SHADE_TOLERANCE = 5e-3
+
+
+def loosest_at(depth: Numbers) -> Numbers:
+    """The classic suite's tolerance, which no check of a depth exceeds."""
+    return 2e-3 + 1e-3 * depth
 
 
 class RaymarchOracle(Oracle[RaymarchParameters]):
@@ -35,7 +39,7 @@ class RaymarchOracle(Oracle[RaymarchParameters]):
             return {"depth": Expectation.of(depth), "shade": Expectation.of(shade)}
         nudged = np.array([self._trace(stage, rays, nudge) for nudge in (_NUDGE, -_NUDGE)])
         depth_spread, shade_spread = np.abs(nudged - (depth, shade)).max(axis=0)
-        loosest = _LOOSEST_ABSOLUTE + _LOOSEST_RELATIVE * depth
+        loosest = loosest_at(depth)
         grazing = depth_spread > loosest / 4
         allowed = loosest if tier == FOREIGN else np.minimum(loosest, 3e-4 + 1e-5 * depth + 4 * depth_spread)
         expected = {"depth": Expectation.of(depth, allowed, grazing)}

@@ -8,7 +8,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from simloupe.scenes.parameters import Camera, Gesture, MagnifiedParameters, Parameters, parameter
+from simloupe.scenes.navigation import Camera, Gesture, MagnifiedParameters, OrbitedParameters
+from simloupe.scenes.parameters import Parameters, parameter
 from simloupe.scenes.portable import camera_axes, sincos, sincos32
 
 SHADED_LAYOUT = "row-major shade, sky zero"
@@ -51,12 +52,8 @@ class RaymarchParameters(Parameters):
         return super().from_header(header)[0], "shade" if header["layout"] == SHADED_LAYOUT else "depth"
 
 
-class Raymarch(RaymarchParameters):
+class Raymarch(OrbitedParameters, RaymarchParameters):
     """A ring of balls that bounce in a wave around a large one. The motion repeats every 8 seconds."""
-
-    fills_view = True
-    navigation_hint = "Drag to orbit, scroll to zoom"
-    flat = False
 
     frames: int = Parameters.redefault("frames", 480)
     dt: float = parameter(1 / 60, "Time between frames.", 0, 100, "s")

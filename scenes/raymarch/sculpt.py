@@ -10,9 +10,10 @@ import numpy as np
 from pydantic import Field
 
 from simloupe.scenes.errors import InputError, PlacedError
+from simloupe.scenes.navigation import Camera, Coordinate, Gesture, OrbitedParameters
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.parameters import Camera, Coordinate, Gesture, Group, Parameters, expression, parameter
-from simloupe.scenes.portable import camera_axes
+from simloupe.scenes.parameters import Group, Parameters, expression, parameter
+from simloupe.scenes.portable import camera_axes, length
 from simloupe.scenes.raymarch.bounds import Bounds
 from simloupe.scenes.raymarch.grids import Grid, read_grid
 from simloupe.scenes.raymarch.parameters import RaymarchParameters
@@ -52,10 +53,7 @@ class Rays(NamedTuple):
     unit: float  # the eye's distance from its target, which sets the scale of tolerances
 
 
-class Sculpt(RaymarchParameters):
-    fills_view = True
-    flat = False
-    navigation_hint = "Drag to orbit, scroll to zoom"
+class Sculpt(OrbitedParameters, RaymarchParameters):
     presentation = frozenset({"look"})
     attached = ("grid",)
 
@@ -111,7 +109,7 @@ class Sculpt(RaymarchParameters):
         right, up, forward = camera_axes(camera.position, camera.target, camera.fov)
         eye, sun = np.array(camera.position), np.array(self.sun)
         return Rays(
-            eye, right * (self.width / self.height), up, forward, sun / _length(sun), _length(eye - camera.target)
+            eye, right * (self.width / self.height), up, forward, sun / length(sun), length(eye - camera.target)
         )
 
     def zone(self, index: int) -> Box:
@@ -126,10 +124,6 @@ class Sculpt(RaymarchParameters):
         """A drag takes the camera off its path, from where it is."""
         camera = self.camera_at(index).moved(gesture)
         return self.changed(camera=camera, follow=self.follow and not self.keyframes), index
-
-
-def _length(vector: Numbers) -> float:
-    return math.sqrt(math.fsum(vector * vector))
 
 
 @lru_cache(maxsize=8)

@@ -14,6 +14,7 @@ import numpy as np
 from simloupe.scenes.oracle import Cells, Evidence, Expectation, Numbers, Oracle, in_blocks
 from simloupe.scenes.raymarch.fields import Fields, norm
 from simloupe.scenes.raymarch.grids import read_grid
+from simloupe.scenes.raymarch.oracle import loosest_at
 from simloupe.scenes.raymarch.sculpt import FINEST_STEP, Rays, Sculpt
 from simloupe.scenes.raymarch.sculpture import sculpture_of, walk
 from simloupe.scenes.raymarch.shapes import PLACINGS, Shape
@@ -29,7 +30,6 @@ _MOST_OVERSTATED = 3.0
 _CORNERS = np.array([(1, -1, -1), (-1, -1, 1), (-1, 1, -1), (1, 1, 1)], float)
 _NORMAL_SPAN = 4
 _SHADE_TOLERANCE, _VAGUE_SHADE = 4e-3, 5e-3
-_LOOSEST_ABSOLUTE, _LOOSEST_RELATIVE = 2e-3, 1e-3
 
 
 class SculptOracle(Oracle[Sculpt]):
@@ -92,9 +92,7 @@ class _Frame:
             root, slack, doubt, sure = self._entry(rays, first, nearby)
             root = np.where(np.abs(exact[hit] - root) < 0.01 * slack, exact[hit], root)
             depth[hit], allowed[hit] = np.minimum(root, far), slack
-            vague[hit] = (
-                ~sure | self._overstated(rays, first, nearby) | (slack > _LOOSEST_ABSOLUTE + _LOOSEST_RELATIVE * root)
-            )
+            vague[hit] = ~sure | self._overstated(rays, first, nearby) | (slack > loosest_at(root))
             if shaded:
                 light, spread = self._shade(rays, root, doubt, nearby)
                 shade[hit], shade_allowed[hit] = np.where(root < far, light, 0), _SHADE_TOLERANCE + 4 * spread

@@ -11,12 +11,12 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.raymarch.lighting import VIEWS, develop, light
 from simloupe.kernels.raymarch.packets import Tiling, tuned_shape
 from simloupe.kernels.raymarch.surfaces import PLANES, trace
-from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.pictures import device_palette
 from simloupe.scenes.raymarch.grids import Grid, read_grid
 from simloupe.scenes.raymarch.sculpt import Look, Sculpt
 from simloupe.scenes.raymarch.sculpture import sculpture_of
+from simloupe.scenes.raymarch.simulation import TracedSimulation
 from simloupe.scenes.raymarch.tape import TapeMaker
-from simloupe.scenes.simulation import PictureSimulation, device_palette
 
 PASSES = 8  # of a paused picture
 _SCATTER = (0.7548776662466927, 0.5698402909980532)  # their multiples cover a pixel evenly
@@ -30,7 +30,7 @@ _SKIES = {
 }
 
 
-class SculptSimulation(PictureSimulation[Sculpt]):
+class SculptSimulation(TracedSimulation[Sculpt]):
     planes = PLANES
 
     def __init__(self, parameters: Sculpt, tier: str, channels: Iterable[str]) -> None:
@@ -87,15 +87,8 @@ class SculptSimulation(PictureSimulation[Sculpt]):
             yield
         self._passes, self._lit_to = self._passes + 1, 0
 
-    def show(self, index: int, channel: str, values: Numbers) -> None:
-        self.seek(index)  # colours need the surfaces, which a stored shade does not hold
-        super().show(index, channel, values)
-
     def diagnostics(self) -> dict[str, float]:
         return {"mean_steps": self._sum("steps") / self.parameters.cells, "exhausted_rays": self._sum("exhausted")}
-
-    def _checked_channels(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*self.channels, "depth")))
 
     def _colour(self, channel: str, image: DeviceArray) -> None:
         scene = self.parameters

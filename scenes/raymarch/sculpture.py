@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 
 import numpy as np
 
+from simloupe.scenes.errors import suggestion
 from simloupe.scenes.expressions.functions import FUNCTIONS
 from simloupe.scenes.expressions.operations import PORTABLE
-from simloupe.scenes.expressions.reader import Reader, described, guess
+from simloupe.scenes.expressions.reader import Reader, described
 from simloupe.scenes.expressions.syntax import Word
 from simloupe.scenes.expressions.tree import Scalar, in_order
 from simloupe.scenes.raymarch.shapes import COMBINATIONS, METHODS, SOLIDS, RefusedError, Shape, joined
@@ -77,8 +78,7 @@ class _ShapeReader(Reader):
         if not isinstance(operands[0], Shape):
             return super()._method(word, operands)
         if word.text not in METHODS:
-            hint = guess(word.text, METHODS) or f"Choose from {', '.join(METHODS)}."
-            raise word.mistake(f"Shapes have no method {word.text!r}. {hint}")
+            raise word.mistake(f"Shapes have no method {word.text!r}. {suggestion(word.text, METHODS)}")
         return self._invoke(word, METHODS[word.text], operands)
 
     def _operator(self, word: Word, operands: list[Any]) -> Any:

@@ -9,12 +9,23 @@ from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.raymarch.balls import CHANNELS, march, shade, tuned_shape
 from simloupe.kernels.raymarch.materials import colour_surfaces
-from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.oracle import Numbers, P
+from simloupe.scenes.pictures import PictureSimulation
 from simloupe.scenes.raymarch.parameters import RaymarchParameters
-from simloupe.scenes.simulation import PictureSimulation
 
 
-class RaymarchSimulation(PictureSimulation[RaymarchParameters]):
+class TracedSimulation(PictureSimulation[P]):
+    """Everything else follows from the depth."""
+
+    def _checked_channels(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.channels, "depth")))
+
+    def show(self, index: int, channel: str, values: Numbers) -> None:
+        self.seek(index)  # colours need the surfaces, which a stored shade does not hold
+        super().show(index, channel, values)
+
+
+class RaymarchSimulation(TracedSimulation[RaymarchParameters]):
     planes = CHANNELS
 
     def __init__(self, parameters: RaymarchParameters, tier: str, channels: Iterable[str]) -> None:
@@ -40,13 +51,6 @@ class RaymarchSimulation(PictureSimulation[RaymarchParameters]):
         if "shade" in self.channels:
             size = (scene.width, scene.height)
             shade(self.arithmetic, tuned_shape(), self.stage, self.values, self._balls, *size, scene.far)
-
-    def _checked_channels(self) -> tuple[str, ...]:
-        return tuple(dict.fromkeys((*self.channels, "depth")))
-
-    def show(self, index: int, channel: str, values: Numbers) -> None:
-        self.seek(index)  # materials need the depth, which a stored shade does not hold
-        super().show(index, channel, values)
 
     def _colour(self, channel: str, image: DeviceArray) -> None:
         scene = self.parameters

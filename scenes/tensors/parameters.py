@@ -6,7 +6,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from simloupe.scenes.parameters import MAX_SIDE, MagnifiedParameters, Parameters, parameter
+from simloupe.scenes.navigation import MagnifiedParameters
+from simloupe.scenes.parameters import MAX_SIDE, Parameters, parameter
 from simloupe.scenes.portable import fill, sincos
 
 

@@ -6,7 +6,8 @@ from functools import partial
 
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.tensors import cells, rows
-from simloupe.scenes.simulation import PictureSimulation, Simulation
+from simloupe.scenes.pictures import PictureSimulation
+from simloupe.scenes.simulation import Simulation
 from simloupe.scenes.tensors.oracle import TensorOracle
 from simloupe.scenes.tensors.parameters import Tensor, Warp
 from simloupe.scenes.workload import Workload

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from simloupe.scenes.marks import Label, Lines, Mark, Place
+from simloupe.scenes.marks import MOST_LABELS, Label, Lines, Mark, Place
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.projection import GridProjection
 from simloupe.scenes.wos.problem import Problem
@@ -16,7 +16,6 @@ _MARGIN = 0.92  # of the canvas is filled, which leaves room for the boundary's 
 _DIRICHLET, _NEUMANN = "#e8ffffff", "#ff4fd8c4"
 _WALKS = ("#7df9ff", "#b6ff7d", "#ffffff", "#ff9df5")
 _FINEST = 1500  # places down the canvas; closer vertices are not drawn
-_MOST_LABELS = 24
 _CIRCLES_DRAWN = 12
 _PEN_UP = np.full((1, 2), np.nan)
 
@@ -90,7 +89,7 @@ def outline_marks(sheet: Sheet) -> tuple[Mark, ...]:
         for among, colour in ((slice(split), _DIRICHLET), (slice(split, None), _NEUMANN))
         if len(starts[among])
     ]
-    if 1 < len(boundary.outline.loops) <= _MOST_LABELS:
+    if 1 < len(boundary.outline.loops) <= MOST_LABELS:
         for number, loop in enumerate(boundary.outline.loops, 1):
             places = sheet.places(boundary.outline.framed(loop))
             hole = boundary.outline.parts[number - 1] != number - 1

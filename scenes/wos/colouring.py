@@ -11,7 +11,7 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.wos import painting
 from simloupe.scenes.marks import ColourBar
 from simloupe.scenes.parameters import clamped
-from simloupe.scenes.simulation import device_palette
+from simloupe.scenes.pictures import device_palette
 from simloupe.scenes.wos.annotations import Sheet
 from simloupe.scenes.wos.loops import enclosed_grid
 from simloupe.scenes.wos.pixels import Pixels

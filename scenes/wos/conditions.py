@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from simloupe.scenes.errors import PlacedError
 from simloupe.scenes.expressions import Formula, formula
-from simloupe.scenes.expressions.tree import Scalar, applied, flattened, scalar, variable
+from simloupe.scenes.expressions.tree import Scalar, applied, as_formula, scalar, variable
 
 MAX_RULES = 32
 _HEAD = re.compile(
@@ -101,4 +101,4 @@ def recentred(given: Formula, origin: tuple[float, float]) -> Formula:
     operations: dict[str, Callable[..., Any]] = {step[0]: partial(_split_operation, step[0]) for step in given.steps}
     variables = [_Split(offset, variable(name)) for offset, name in zip(origin, given.variables, strict=True)]
     result = given.every_step(operations, variables, [_Split(number) for number in given.numbers])[-1]
-    return flattened(result.whole(), given.variables)
+    return as_formula(result.whole(), given.variables)

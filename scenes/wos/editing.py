@@ -5,6 +5,7 @@ from typing import Any
 
 from simloupe.scenes.errors import InputError, PlacedError
 from simloupe.scenes.parameters import MAX_FRAMES
+from simloupe.scenes.sources import number_or_nan
 from simloupe.scenes.tools import Effect, Use
 from simloupe.scenes.wos.annotations import Sheet
 from simloupe.scenes.wos.conditions import with_rule
@@ -36,10 +37,6 @@ def edited(sheet: Sheet, use: Use) -> Effect:
 
 
 def _until(answer: str) -> Effect:
-    try:
-        target = float(answer)
-    except ValueError:
-        target = math.nan
-    if not 0 <= target < math.inf:
+    if not 0 <= (target := number_or_nan(answer)) < math.inf:
         raise InputError(f"{answer!r} is not an error to aim for. Give a number such as 0.01, or 0 to run on.")
     return Effect("", {"target_error": target, "frames": MAX_FRAMES})

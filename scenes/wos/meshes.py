@@ -11,6 +11,7 @@ import numpy as np
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.sources import number_or_nan
 from simloupe.scenes.wos.loops import Drawing, check_count, innermost, joined, nesting, surrounding
 
 _WIDEST_GAP = _FLATNESS = 1e-6  # of the size
@@ -25,10 +26,7 @@ class _Line(NamedTuple):
         return InputError(f"Line {self.number} ({' '.join(self.words):.60}) cannot be used: {reason}.")
 
     def numbers(self, first: int, count: int, form: str) -> tuple[float, ...]:
-        try:
-            found = tuple(map(float, self.words[first : first + count]))
-        except ValueError:
-            found = ()
+        found = tuple(map(number_or_nan, self.words[first : first + count]))
         if len(found) < count or not all(map(math.isfinite, found)):
             raise self.mistake(f"it must read `{form}`, in finite numbers with decimal points")
         return found

@@ -31,7 +31,7 @@ _LOOSEST = 1e-2
 # One deviation of a step's error: the rounding of the position, and the hardware sine's error for each unit of radius.
 _POSITION_NOISE, _ANGLE_NOISE = 1e-7, 4e-7
 _DEVIATIONS = 8
-_STANDARD_ERRORS = 6
+STANDARD_ERRORS = 6  # that a statistic may stray by
 
 
 @dataclass
@@ -101,12 +101,12 @@ class _WalkOracle(Oracle[_W]):
             Law(
                 "RMS error, in standard errors",
                 math.sqrt((error**2).mean()) / typical,
-                1 + _STANDARD_ERRORS / math.sqrt(len(error)) + bias / typical,
+                1 + STANDARD_ERRORS / math.sqrt(len(error)) + bias / typical,
             ),
             Law(
                 "bias, in standard errors",
                 abs((error * truth).sum()) / weighted,
-                _STANDARD_ERRORS + bias * np.abs(truth).sum() / weighted,
+                STANDARD_ERRORS + bias * np.abs(truth).sum() / weighted,
             ),
         ]
 

@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
-from simloupe.scenes.parameters import MagnifiedParameters, Parameters, parameter
+from simloupe.scenes.navigation import MagnifiedParameters
+from simloupe.scenes.parameters import Parameters, parameter
 from simloupe.scenes.portable import sincos32, uniform
 
 MAX_WALKS = 1 << 24

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from functools import lru_cache
+from pathlib import Path
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -11,8 +12,9 @@ from pydantic import AfterValidator, BeforeValidator
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.expressions import Formula, PlaneExpression, formula
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.parameters import Group, Parameters, clamped, expression, file_digest, parameter
+from simloupe.scenes.parameters import Group, Parameters, clamped, expression, parameter
 from simloupe.scenes.portable import sincos
+from simloupe.scenes.sources import file_digest
 from simloupe.scenes.tools import Plot, Tool
 from simloupe.scenes.wos.boundary import Boundary, boundary_of
 from simloupe.scenes.wos.conditions import recentred, rules
@@ -138,7 +140,7 @@ class Problem(WalkParameters):
 
     @property
     def boundary(self) -> Boundary:
-        digest = self.outline and file_digest(self.outline)
+        digest = self.outline and file_digest(Path(self.outline))
         outline = _outline(self.outline, digest, self.polygons, self.circles, self.curve_tolerance)
         return _boundary(outline, self.neumann_where, self.loops)
 
@@ -192,7 +194,7 @@ class Problem(WalkParameters):
 @lru_cache(maxsize=8)
 def _outline(path: str, _digest: str, polygons: Polygons, circles: Circles, tolerance: float) -> Outline:
     """Loops are numbered from the file's, through the circles, to the polygons."""
-    read, drawn = list(drawing(path, tolerance).loops if path else ()), list(map(np.array, polygons))
+    read, drawn = list(drawing(Path(path), tolerance).loops if path else ()), list(map(np.array, polygons))
     circles = circles if circles or polygons or path else UNIT_DISK
     if any(radius <= 0 for _, _, radius in circles):
         raise InputError("circles cannot be used: each is [x, y, radius], with a radius above 0.")

@@ -9,11 +9,11 @@ from simloupe.scenes.expressions import formula
 from simloupe.scenes.oracle import Cells, Evidence, Expectation, Law, Numbers, Oracle, OutOfReachError
 from simloupe.scenes.wos import stencils
 from simloupe.scenes.wos.mirror import Mirror
+from simloupe.scenes.wos.oracle import STANDARD_ERRORS
 from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.rounding import ROUNDING
 
 _WALKS_AT_ONCE = 8192
-_STANDARD_ERRORS = 6
 _FEWEST_WALKS, _FEWEST_CELLS = 16, 32  # for statistics
 
 
@@ -114,11 +114,11 @@ class ProblemOracle(Oracle[Problem]):
             Law(
                 "RMS error against the known solution, in standard errors",
                 math.sqrt(np.mean(error**2)) / typical,
-                1 + _STANDARD_ERRORS / math.sqrt(max(carriers, 1)) + bias / typical,
+                1 + STANDARD_ERRORS / math.sqrt(max(carriers, 1)) + bias / typical,
             ),
             Law(
                 "mean error against the known solution, in standard errors",
                 abs(error.mean()) * math.sqrt(len(error)) / typical,
-                _STANDARD_ERRORS + bias * math.sqrt(len(error)) / typical,
+                STANDARD_ERRORS + bias * math.sqrt(len(error)) / typical,
             ),
         ]

@@ -11,8 +11,8 @@ from simloupe.kernels import device, primitives
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.wos import disk, singles
 from simloupe.scenes.oracle import Cells, Numbers
+from simloupe.scenes.pictures import PictureSimulation
 from simloupe.scenes.projection import PointProjection, Projection
-from simloupe.scenes.simulation import PictureSimulation
 from simloupe.scenes.wos.parameters import ClassicWalks, DiskPicture, WalkParameters
 from simloupe.scenes.wos.problem import LEAST_EPSILON, Problem
 from simloupe.scenes.wos.walker import probed

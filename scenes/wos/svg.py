@@ -31,7 +31,8 @@ def read(path: Path, tolerance: float) -> Drawing:
         shapes = [one for one in elements if isinstance(one, svg.Shape)]
         painted = list(filter(_painted, shapes)) or shapes  # icons often hold a blank square, to fix their size
         strokes = [stroke for shape in painted for stroke in _strokes(shape, to_view_box)]
-        size = extent([_points(piece, 8) for stroke in strokes for piece in stroke])
+        with np.errstate(all="raise", under="ignore"):
+            size = extent([_points(piece, 8) for stroke in strokes for piece in stroke])
     except ElementTree.ParseError as error:
         raise InputError(f"It is not well-formed SVG: {error}. Save it again as plain SVG.") from None
     except (ValueError, TypeError, AttributeError, IndexError, ArithmeticError, RecursionError) as error:

@@ -10,7 +10,7 @@ import pytest
 
 import simloupe
 from simloupe.scenes.mandelbrot import simulation
-from simloupe.scenes.registry import open_scene
+from simloupe.scenes.opening import open_scene
 from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS, small_arguments, spawn
 
 ROOT = Path(__file__).parents[2]
@@ -35,7 +35,7 @@ def test_list_names_every_preset(cli):
         ([DISK, "--set", "bodys=3"], "Did you mean 'bodies'"),
         ([DISK, "--set", "bodies"], "KEY=VALUE"),
         ([DISK, "--set", "bodies=0"], "greater than or equal to 1"),
-        ([DISK, "--set", "bodies=1e9"], "bodies = 1e9"),
+        ([DISK, "--set", "bodies=1e9"], "bodies = 1000000000"),
         ([DISK, "--set", "bodies=99000000"], "10485760"),
         ([DISK, "--set", "camera.position=[1,2]"], "three numbers"),
         ([DISK, "--set", "camera.position=[0,-0.1,0]"], "must differ"),
@@ -52,7 +52,7 @@ def test_list_names_every_preset(cli):
         ([MANDELBROT, "--size", "big"], "WxH"),
         (["mandelbrot_seahorse", "--set", "zoom=1e10001"], "1e+10000"),
         (["mandelbrot_seahorse", "--set", "re=NaN"], "decimal number"),
-        (["mandelbrot_seahorse", "--set", "re=-0,75"], "decimal number"),
+        (["mandelbrot_seahorse", "--set", "re=-0,7,5"], "decimal number"),
     ],
 )
 def test_bad_input_gets_one_message_and_writes_nothing(cli, tmp_path, arguments, message):

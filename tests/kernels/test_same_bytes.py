@@ -8,7 +8,7 @@ import pytest
 
 import digests
 from simloupe.kernels import device
-from simloupe.kernels.launch import Shape, forced
+from simloupe.kernels.shapes import Shape, forced
 from support import SMALL, WALKS, computed, small
 
 TESTS = Path(__file__).parents[1]

@@ -8,8 +8,8 @@ import pytest
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.mandelbrot import orbit, reference
 from simloupe.scenes.mandelbrot.simulation import MandelbrotSimulation
+from simloupe.scenes.opening import open_scene
 from simloupe.scenes.oracle import Evidence
-from simloupe.scenes.registry import open_scene
 from simloupe.verify.sampling import sampled_cells
 from support import computed, whole_verdict
 

@@ -9,8 +9,8 @@ from simloupe.export.painter import Painter
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.mandelbrot import simulation as mandelbrot
 from simloupe.scenes.mandelbrot.parameters import MINIBROT
-from simloupe.scenes.parameters import Gesture
-from simloupe.scenes.registry import open_scene
+from simloupe.scenes.navigation import Gesture
+from simloupe.scenes.opening import open_scene
 from simloupe.scenes.tools import Use
 from support import computed
 

@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.registry import open_scene
+from simloupe.scenes.opening import open_scene
 
 RE, IM = "-0." + "7436" * 30, "1.318" + "2590" * 30 + "e-1"
 KFR = f"Re: {RE}\nIm: {IM}\nZoom: 2.50E0100\nIterations: 5000\n"
@@ -94,7 +94,7 @@ def test_an_ignored_setting_is_named(tmp_path, name, content, named):
         ("a.kfr", "Re: 0\nZoom: 1", "no Im"),
         ("a.kfr", KFR.encode("utf-16"), "UTF-8"),
         ("a.kfr", KFR + "Re: 0", "Re twice"),
-        ("a.kfr", KFR.replace("-0.", "-0,"), "Re is '-0,7436"),
+        ("a.kfr", "Re: 0\nIm: 0\nZoom: 1,500", "Zoom is '1,500"),
         ("a.kfr", KFR.replace("5000", "20000000"), "16,777,216"),
         ("a.kfr", KFR.replace("5000", "1e999999"), "16,777,216"),
         ("a.kfr", KFR.replace("E0100", "E2000"), "124 decimal places.*2,000"),

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from simloupe.scenes.errors import InputError, MissingSettingError
-from simloupe.scenes.registry import open_scene
+from simloupe.scenes.opening import open_scene
 from simloupe.scenes.saving import save_state
 from support import computed, small, whole_verdict
 
@@ -143,7 +143,7 @@ BAD = {
     "not UTF-8": b"\x89PNG\r\n\x1a\n" + bytes(range(256)),
     "row for each body": npy(np.zeros((7, 100))),
     "Row 2 has vz = inf": npy(np.where(TABLE == 1.5, np.inf, TABLE)),
-    "not a whole array": npy(TABLE)[:-8],
+    "not a whole .npy array": npy(TABLE)[:-8],
     "real numbers": npy(TABLE * 1j),
     "cut short": tipsy(">")[:-8],
     "more than the 10,485,760": struct.pack(">d5i4x", 0, 1 << 30, 3, 0, 1 << 30, 0),

@@ -10,7 +10,7 @@ from simloupe.scenes.errors import RunError
 from simloupe.scenes.marks import ColourBar, Label
 from simloupe.scenes.nbody import sampling
 from simloupe.scenes.nbody.few import FIGURE_EIGHT_PERIOD
-from simloupe.scenes.registry import open_scene
+from simloupe.scenes.opening import open_scene
 from support import computed, small, whole_verdict
 
 

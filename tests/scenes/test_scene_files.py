@@ -4,9 +4,11 @@ from itertools import pairwise
 import pytest
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.parameters import Gesture
-from simloupe.scenes.registry import from_recipe, open_scene, parse_settings, presets
-from simloupe.scenes.saving import command_line
+from simloupe.scenes.navigation import Gesture
+from simloupe.scenes.opening import open_scene
+from simloupe.scenes.registry import from_recipe, presets
+from simloupe.scenes.saving import command_line, save_scene
+from simloupe.scenes.settings import parse_settings
 
 CLEAN = 'kind = "mandelbrot"\nre = -0.743643887037158704752\nzoom = 1e3\n\n[look]\npalette = "ember"\n'
 
@@ -80,3 +82,11 @@ def test_what_the_user_sets_outranks_the_previews_size():
     galaxy = open_scene("nbody_galaxy")
     assert galaxy.for_preview("cuda").parameters.bodies > galaxy.for_preview("cpu").parameters.bodies
     assert galaxy.with_settings({"bodies": 99}).for_preview("cuda").parameters.bodies == 99
+
+
+def test_a_saved_scene_moves_with_the_file_that_it_reads(tmp_path):
+    (tmp_path / "here" / "data").mkdir(parents=True)
+    (table := tmp_path / "here" / "data" / "pair.txt").write_text("1 0 0 0 0 0 0\n2 1 0 0 0 1 0\n")
+    save_scene(open_scene(table), tmp_path / "here" / "pair.toml")
+    (tmp_path / "here").rename(tmp_path / "there")
+    assert open_scene(tmp_path / "there" / "pair.toml").parameters.start().mass.tolist() == [1, 2]

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from simloupe.export.painter import Painter
-from simloupe.scenes.parameters import Gesture
+from simloupe.scenes.navigation import Gesture
 from support import DISK, MANDELBROT, SMALL, WALKS, computed, small, whole_verdict
 
 STATEFUL = [DISK, "nbody_galaxy", "wos_disk"]

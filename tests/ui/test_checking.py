@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtGui import QColor
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
+from PySide6.QtGui import QColor, QMouseEvent
 
-from simloupe.engine.faults import FAULTS
-from simloupe.scenes.registry import open_scene
+from simloupe.engine.messages import FAULTS
+from simloupe.scenes.opening import open_scene
 from simloupe.ui import theme
 from support import DISK, MANDELBROT, RAYMARCH, computed, small
 
@@ -63,11 +63,13 @@ def test_an_unchecked_frame_is_never_green(driver):
     assert driver.ledger.shown > driver.ledger.checked
 
 
-def test_the_cursor_shows_expected_against_computed(driver, qtbot):
+def test_the_cursor_shows_expected_against_computed(driver):
     driver.show(small(MANDELBROT))
     view, reading = driver.window.view, driver.window.verification.cursor_reading
-    qtbot.mouseMove(view, QPoint(view.width() // 2 + 130, view.height() // 2))
-    driver.wait(lambda: "expected" in reading.text())
+    point, none = QPointF(view.width() // 2 + 130, view.height() // 2), Qt.MouseButton.NoButton
+    move = QMouseEvent(QEvent.Type.MouseMove, point, point, none, none, Qt.KeyboardModifier.NoModifier)
+    # Not the real pointer, which another test's window may be under.
+    driver.wait(lambda: "expected" in reading.text() or view.mouseMoveEvent(move))
     assert "count at row 101" in reading.text() and "expected 64, got 64" in reading.text()
 
 

@@ -10,8 +10,8 @@ from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QApplication, QInputDialog
 
 import simloupe
-from simloupe.scenes.parameters import Gesture
-from simloupe.scenes.registry import open_scene
+from simloupe.scenes.navigation import Gesture
+from simloupe.scenes.opening import open_scene
 from simloupe.ui import preferences
 from support import DISK, computed, small
 
@@ -43,6 +43,22 @@ def test_a_stroke_of_gestures_is_one_step_to_undo_and_redo(driver):
     assert (player.wanted.scene.parameters, player.wanted.index) == (before, 3)
     choose(driver, "Redo")
     assert (player.wanted.scene.parameters, player.wanted.index) == (zoomed, 7)
+
+
+def test_undo_outlasts_a_save_and_returns_to_a_scene_that_was_left(driver, tmp_path):
+    driver.show(small(SEAHORSE), 3)
+    player = driver.player
+    player.set_parameters(turned := player.wanted.scene.parameters.changed(rotation=30))
+    driver.window.documents.save(tmp_path / "turned.toml")
+    driver.show(small(DISK))
+    choose(driver, "Undo")
+    driver.settle()
+    assert (player.wanted.scene.name, player.wanted.scene.parameters, player.picture.index) == ("turned", turned, 3)
+    choose(driver, "Undo")
+    assert player.wanted.scene.parameters == small(SEAHORSE).parameters
+    for _ in range(2):
+        choose(driver, "Redo")
+    assert player.wanted.scene.name == DISK
 
 
 def test_the_old_picture_follows_a_gesture_before_the_new_one_comes(driver):

@@ -4,7 +4,7 @@ import numpy as np
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QInputDialog
 
-from simloupe.scenes.parameters import Gesture
+from simloupe.scenes.navigation import Gesture
 from simloupe.ui import theme
 from support import small
 

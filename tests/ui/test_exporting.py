@@ -8,7 +8,7 @@ from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QMessageBox
 
-from simloupe.scenes.parameters import Gesture
+from simloupe.scenes.navigation import Gesture
 from simloupe.ui import theme
 from support import DISK, MANDELBROT, RAYMARCH, small, small_arguments
 

@@ -107,7 +107,7 @@ def test_a_long_request_is_dropped_for_a_newer_one(driver):
 
 def test_a_dead_worker_is_reported_and_replaced(driver):
     driver.show(small(DISK), 5)
-    before, worker = driver.player.picture, psutil.Process(driver.player.link.child.process.pid)
+    before, worker = driver.player.picture, psutil.Process(driver.player.supervisor.link.child.process.pid)
     checkers = worker.children()
     worker.kill()
     driver.wait(lambda: driver.player.picture is not before)

@@ -14,11 +14,13 @@ from support import COMMAND, DISK, MANDELBROT, WALKS, small, small_arguments
 
 def test_resizes_scene_changes_and_toggles_leave_nothing_behind(driver):
     scenes = [small(name) for name in (DISK, "mandelbrot_seahorse", "raymarch_carousel", "wos_disk", MANDELBROT)]
-    worker = driver.player.link.child.process.pid
+    worker = driver.player.supervisor.link.child.process.pid
     *_, before = wear.megabytes_at_rest(driver.window, scenes[0])
     assert wear.wear(driver.window, scenes, rounds=10, seconds=4) == []
     *_, after = wear.megabytes_at_rest(driver.window, scenes[0])
-    assert driver.player.link.child.process.pid == worker and after <= 1.1 * before + 6  # the largest canvas is kept
+    assert (
+        driver.player.supervisor.link.child.process.pid == worker and after <= 1.1 * before + 6
+    )  # the largest canvas is kept
 
 
 def test_the_cap_on_device_memory_gives_a_message_and_spoils_no_dump(cli, tmp_path, monkeypatch):

@@ -9,7 +9,8 @@ import numpy as np
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.scenes.expressions import formula
-from simloupe.scenes.registry import from_recipe, open_scene
+from simloupe.scenes.opening import open_scene
+from simloupe.scenes.registry import from_recipe
 from simloupe.scenes.wos import stencils
 from simloupe.scenes.wos.pixels import MeanValueCache, Pixels
 from simloupe.scenes.wos.walker import Walker

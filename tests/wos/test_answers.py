@@ -7,7 +7,7 @@ import pytest
 from wos.known import CASES, SQUARE, probe, problem
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.registry import open_scene
+from simloupe.scenes.opening import open_scene
 
 
 @pytest.mark.parametrize("name", CASES)

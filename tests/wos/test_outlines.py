@@ -7,7 +7,7 @@ import pytest
 from wos.known import SQUARE, problem
 
 from simloupe.scenes.errors import InputError, PlacedError
-from simloupe.scenes.registry import open_scene
+from simloupe.scenes.opening import open_scene
 from simloupe.scenes.wos.loops import cross
 
 FRAME_OBJ = "v 0 0 0\nv 4 0 0\nv 4 4 0\nv 0 4 0\nv 1 1 0\nv 2 1 0\nv 2 2 0\nv 1 2 0\n"
@@ -138,7 +138,7 @@ def test_what_an_importer_leaves_out_or_assumes_is_told(tmp_path):
         ("a.svg", svg('<path d="M1 1H9V9H1V2"/>'), r"gap of 1 between \(1, 1\) and \(1, 2\)"),
         ("a.obj", FRAME_OBJ + "l 1 2 3 4 1 3", r"3 lines meet at \(0, 0\)"),
         ("a.obj", FRAME_OBJ + "l 1 2 9", "Line 9 .* no vertex 9"),
-        ("a.obj", "v 0,5 1 0", "Line 1 .* decimal points"),
+        ("a.obj", "v 1,500 1 0", "Line 1 .* decimal points"),
         ("a.obj", "v nan 1 0", "finite"),
         ("a.obj", FRAME_OBJ, "no lines"),
         ("a.obj", "v 0 0 0\nv 1 0 1\nv 0 1 0\nf 1 2 3", "not flat"),

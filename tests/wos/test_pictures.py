@@ -7,7 +7,7 @@ from wos.known import CASES, SQUARE, cache_bias, probe, problem, worst_cache_bia
 from simloupe.export.painter import Painter
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.marks import ColourBar, Label, Lines
-from simloupe.scenes.registry import open_scene
+from simloupe.scenes.opening import open_scene
 from simloupe.scenes.tools import Use
 from simloupe.scenes.wos import problem as tools
 from simloupe.scenes.wos.annotations import Sheet, with_error_bar
