@@ -1,5 +1,6 @@
 """The manual's examples really run, and its links lead somewhere."""
 
+import json
 import os
 import re
 import shlex
@@ -10,7 +11,10 @@ from pathlib import Path
 import imageio.v3 as imageio
 import numpy as np
 import pytest
+import typer
 
+import simloupe
+from simloupe.cli import app
 from support import spawn
 
 ROOT = Path(__file__).parents[1]
@@ -47,6 +51,75 @@ def test_the_readmes_commands_and_example_run(cli, tmp_path, monkeypatch, capsys
     assert {"zoom.gif", "cube.png", "out"} <= {path.name for path in tmp_path.iterdir()}
     exec(blocks(PAGES[0], "python")[0], {})
     assert capsys.readouterr().out == "(3, 2048)\n" * 10
+
+
+# Later options outrank earlier ones, so these make the long examples short.
+SHORTER = {
+    "--frames 300": "--frames 2 --set bodies=500 --movie-size 64x36",
+    "--frames 600": "--frames 2 --size 32x18",
+    "--frames 1800": "--frames 2 --size 32x18",
+    "--frames 60 --mp4": "--frames 2 --size 64x36",
+    "bodies=20000": "--set bodies=3000",
+    "bench --math-tier": "nbody_f32_4096 --set bodies=300",
+    "bench engine.obj": "--size 32x32 --set walks_per_frame=4",
+    "simloupe gui": "--screenshot window.png",
+    "gui nbody_collision": "--set bodies=2000",
+}
+# The files that the pages take the reader to have.
+AT_HAND = {"solar.csv": "1,0,0,0,0,0,0\n3e-6,1,0,0,0,6.28,0", "engine.obj": "v 0 0\nv 900 0\nv 0 900\nl 1 2 3 1"}
+
+
+@pytest.mark.parametrize(
+    "page",
+    [page for page in PAGES[1:] if page.stem != "extending" and "```" in page.read_text("utf-8")],
+    ids=lambda page: page.name,
+)
+def test_a_pages_examples_run_in_order(cli, tmp_path, monkeypatch, page):
+    monkeypatch.chdir(tmp_path)
+    for name, content in AT_HAND.items():
+        Path(name).write_text(content)
+    printed = ""
+    for language, block in re.findall(r"^```(\w+)\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE):
+        if language == "sh":
+            printed = "".join(run_line(cli, monkeypatch, line) for line in block.splitlines())
+        elif language == "json":
+            assert json.loads(block) == json.loads(printed)
+        elif language == "xml":
+            Path("washer.svg").write_text(block)
+        elif language == "toml":
+            Path("example.toml").write_text(block)
+            assert np.isfinite(next(simloupe.frames("example.toml", {"width": 32, "height": 32}))).any()
+        elif page.stem == "language":
+            assert next(simloupe.frames("sculpt", {"shape": block, "width": 32, "height": 32})).any()
+        else:
+            exec(block, {})
+
+
+def run_line(cli, monkeypatch, line):
+    extra = " ".join(options for trigger, options in SHORTER.items() if trigger in line)
+    first, *words = map(os.path.expandvars, shlex.split(line, comments=True) + extra.split())
+    if "=" in first:
+        monkeypatch.setenv(*first.split("=", 1))
+        return ""
+    if words[0] in ("gui", "play"):  # a window needs its own process
+        out, errors = (run := spawn(*words)).communicate()
+        assert run.returncode == 0, errors
+        return out
+    ran = cli(*words)
+    assert ran.status == 0, (line, ran.err)
+    return ran.out
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_option_and_file_that_a_page_names_exists(page):
+    commands = typer.main.get_command(app).commands.values()
+    options = {
+        name for command in commands for option in command.params for name in (*option.opts, *option.secondary_opts)
+    }
+    quoted = " ".join(re.findall(r"`([^`\n]+)`", page.read_text("utf-8")))
+    assert set(re.findall(r"(?<![\w-])--[a-z][\w-]*", quoted)) <= options | {"--help"}
+    for name in re.findall(r"(?<![\w./])(?:app|kernels|scenes|assets|tests)/[\w./-]+", quoted):
+        assert (ROOT / name).exists(), name
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
