@@ -17,7 +17,7 @@ __all__ = ["InputError", "frames", "load", "presets"]
 
 def presets() -> list[str]:
     """The names of the scenes that ship with Simloupe."""
-    return list(registry.presets())
+    return list(registry.catalogue())
 
 
 def frames(

@@ -39,6 +39,10 @@ class Entry:
         return not self.code and isinstance(self.value, int | float | str)
 
     @property
+    def is_fixed(self) -> bool:
+        return len(self.limits) == 2 and self.limits[0] == self.limits[1]
+
+    @property
     def help(self) -> str:
         limits = " to ".join(f"{limit:,}" if isinstance(limit, int) else f"{limit:g}" for limit in self.limits)
         allowed = " ".join(filter(None, (" or ".join(self.choices) or limits, self.unit)))

@@ -11,7 +11,7 @@ from typing import Any
 
 from simloupe.scenes.errors import InputError, MissingSettingError, PlacedError, suggestion
 from simloupe.scenes.formats import ANY_SUFFIX, Imported
-from simloupe.scenes.registry import as_declared, file_formats, from_recipe, presets
+from simloupe.scenes.registry import as_declared, catalogue, file_formats, from_recipe, preset
 from simloupe.scenes.scene import Origin, Scene
 from simloupe.scenes.sources import read_toml
 
@@ -19,11 +19,11 @@ from simloupe.scenes.sources import read_toml
 def open_scene(source: str | Path, settings: Mapping[str, Any] | None = None) -> Scene:
     """A preset's name, a scene file, a dump's metadata, or a file that a simulation imports."""
     settings = as_declared(settings or {})
-    if isinstance(source, str) and source in presets():
-        return presets()[source].with_settings(settings)
+    if isinstance(source, str) and source in catalogue():
+        return preset(source).with_settings(settings)
     path = Path(source)
     if not path.suffix and not path.exists():
-        raise InputError(f"There is no preset {str(source)!r}. {suggestion(str(source), list(presets()))}")
+        raise InputError(f"There is no preset {str(source)!r}. {suggestion(str(source), catalogue())}")
     try:
         imported = _read(path, settings)
         scene = from_recipe(path.stem, imported.recipe, path.parent, settings)
@@ -40,6 +40,8 @@ def open_scene(source: str | Path, settings: Mapping[str, Any] | None = None) ->
         raise InputError(
             f"{path} is not valid TOML: {error}. Write lines such as dt = 0.5, with plain spaces."
         ) from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is not the metadata of a dump: it is not valid JSON ({error}).") from None
     except RecursionError:
         raise InputError(f"{path} has brackets that are nested too deeply. Simplify it.") from None
     except ValueError as error:

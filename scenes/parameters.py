@@ -58,6 +58,7 @@ class Parameters(Group):
     attached: ClassVar[tuple[str, ...]] = ()
     navigation_hint: ClassVar[str] = "Drag to pan, scroll to zoom"
     flat: ClassVar[bool] = True  # a gesture slides and scales the picture, so the old one can stand in for the new
+    counted: ClassVar[str] = "values"  # what a frame holds, if not pixels
     tools: ClassVar[tuple["Tool", ...]] = ()
     plots: ClassVar[tuple["Plot", ...]] = ()
 
@@ -78,6 +79,10 @@ class Parameters(Group):
     def is_grid(self) -> bool:
         """Whether a frame has a cell for each pixel, rather than for each body or walk."""
         return "width" not in self.presentation
+
+    @property
+    def size_in_words(self) -> str:
+        return f"{self.width} × {self.height}" if self.is_grid else f"{self.dimensions[-1]:,} {self.counted}"
 
     def header(self, channel: str) -> dict[str, Any]:
         """The classic keys of a dump's metadata that depend on the scene."""

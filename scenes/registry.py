@@ -20,9 +20,10 @@ from simloupe.scenes.settings import flattened, respelt
 from simloupe.scenes.sources import read_toml
 
 DEFAULT_PRESET = "mandelbrot_seahorse"  # it has the fewest kernels to load before its first picture
+_PRESETS = Path(str(files("simloupe.assets.presets")))
 
 
-class _Heading(BaseModel):
+class Heading(BaseModel):
     """The keys of a scene file that are not parameters."""
 
     model_config = ConfigDict(extra="allow")
@@ -31,7 +32,7 @@ class _Heading(BaseModel):
     version: int = SCENE_VERSION
     classic: bool = False
     model: str = ""
-    benchmark: bool = False
+    benchmark: bool = False  # a preset that the whole battery includes
     title: str = ""
     description: str = ""
     preview: dict[str, dict[str, Any]] = {}
@@ -60,21 +61,25 @@ def file_formats(kind: str | None = None) -> list[FileFormat]:
 
 
 @cache
+def catalogue() -> dict[str, Heading]:
+    """The presets, without the cost of making them: the default first, and the classic workloads last."""
+    headings = {path.stem: Heading.model_validate(read_toml(path)) for path in _PRESETS.glob("*.toml")}
+    watched = {heading.kind for heading in headings.values() if not heading.classic}
+
+    def rank(name: str) -> tuple[bool, bool, bool, str, str]:
+        heading = headings[name]
+        return heading.classic, name != DEFAULT_PRESET, heading.kind not in watched, heading.kind, name
+
+    return {name: headings[name] for name in sorted(headings, key=rank)}
+
+
+@cache
+def preset(name: str) -> Scene:
+    return replace(from_recipe(name, read_toml(_PRESETS / f"{name}.toml"), _PRESETS), origin=Origin(name, {}))
+
+
 def presets() -> dict[str, Scene]:
-    """The default first, and the classic workloads last."""
-    folder = Path(str(files("simloupe.assets.presets")))
-    scenes = [from_recipe(path.stem, read_toml(path), folder) for path in folder.glob("*.toml")]
-    watched = {scene.model.kind for scene in scenes if not scene.model.classic}
-    scenes.sort(
-        key=lambda scene: (
-            scene.model.classic,
-            scene.name != DEFAULT_PRESET,
-            scene.model.kind not in watched,
-            scene.model.kind,
-            scene.name,
-        )
-    )
-    return {scene.name: replace(scene, origin=Origin(scene.name, {})) for scene in scenes}
+    return {name: preset(name) for name in catalogue()}
 
 
 def from_recipe(
@@ -85,7 +90,7 @@ def from_recipe(
     if "kind" not in recipe:
         raise InputError(f"There is no 'kind'. Add one of {', '.join(kinds)}, as in kind = \"{kinds[0]}\".")
     try:
-        heading = _Heading.model_validate(recipe)
+        heading = Heading.model_validate(recipe)
     except ValidationError as error:
         problem = error.errors()[0]
         raise InputError(f"{problem['loc'][0]} cannot be used: {problem['msg']}.") from None
@@ -106,10 +111,10 @@ def from_recipe(
     }
     for preferred in preview.values():
         scene.with_settings(preferred)  # refuses a bad one now, on whichever back end
-    return replace(scene, preview=preview, benchmark=heading.benchmark)
+    return replace(scene, preview=preview)
 
 
-def _model_for(heading: _Heading, settings: Mapping[str, Any]) -> Model:
+def _model_for(heading: Heading, settings: Mapping[str, Any]) -> Model:
     """The one that is named, or else the first that knows the most of the keys."""
     kin = [model for model in models() if (model.kind, model.classic) == (heading.kind.lower(), heading.classic)]
     if not kin:

@@ -48,7 +48,6 @@ class Scene:
     parameters: Parameters
     title: str = ""
     description: str = ""
-    benchmark: bool = False  # a preset that the whole battery includes
     origin: Origin | None = field(default=None, compare=False)
     notes: tuple[str, ...] = field(default=(), compare=False)  # from the importer, for the user
     # Settings that the window prefers on each back end.

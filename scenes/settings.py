@@ -92,6 +92,7 @@ def refusal(error: ValidationError) -> InputError:
     if isinstance(cause, InputError):
         return cause
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
+    reason = reason.replace("less than or equal to", "at most").replace("greater than or equal to", "at least")
     if problem["type"] in ("missing", "too_long", "tuple_type"):
         reason = "it must be three numbers, such as [1,2,3]"
     if not key or isinstance(problem["input"], dict):

@@ -66,7 +66,7 @@ def plain_number(text: str) -> str:
 
 def number_or_nan(text: str) -> float:
     try:
-        return float(plain_number(text))
+        return float(text if text.isascii() and "," not in text else plain_number(text))
     except ValueError:
         return math.nan
 

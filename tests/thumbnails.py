@@ -18,8 +18,6 @@ def draw(name):
     parameters, channel = scene.parameters, scene.parameters.picture_channel
     if parameters.fills_view:
         scene = scene.with_settings({"width": WIDTH * SUPERSAMPLE, "height": HEIGHT * SUPERSAMPLE})
-    if scene.model.classic and parameters.frames == 1 and parameters.is_grid:  # or its noise would average to grey
-        scene = scene.with_settings({"width": WIDTH // 8, "height": HEIGHT // 8})
     simulation = scene.simulation("fast", [channel])
     index = min(parameters.frames // 3, _LAST_WITH_STATE) if parameters.stateful else parameters.frames * 2 // 3
     simulation.seek(index)

@@ -1,6 +1,8 @@
 """Wears the real window out, and reports its memory. Run this file, with a number of minutes, for the long form."""
 
 import random
+import shutil
+import subprocess
 import sys
 import time
 
@@ -48,6 +50,12 @@ def megabytes_at_rest(window, scene):
     return [round(size / 1e6) for size in (own.memory_info().rss, others, player.picture.device_bytes)]
 
 
+def _on_the_card():
+    """All that the driver holds, which includes Taichi's pool and compiled kernels."""
+    query = ["nvidia-smi", "--query-gpu=memory.used", "--format=csv,noheader"]
+    return subprocess.check_output(query, text=True).strip() if shutil.which(query[0]) else ""
+
+
 def _warm_up(window, scenes):
     """Compiled kernels stay in memory, so every scene is played in both tiers before the first reading."""
     for scene in scenes:
@@ -63,7 +71,18 @@ if __name__ == "__main__":
     every = list(presets().values())
     with open_window(every[0], "auto", "exact") as opened:
         _warm_up(opened, every)
-        print("MB of window, worker and checkers, device:", megabytes_at_rest(opened, every[0]), flush=True)
+        print(
+            "MB of window, worker and checkers, device:",
+            megabytes_at_rest(opened, every[0]),
+            _on_the_card(),
+            flush=True,
+        )
         for quarter in range(4):
             found = wear(opened, every[quarter:] + every[:quarter], 25, float(sys.argv[1]) * 15)
-            print(f"after {50 * (quarter + 1)} scenes:", megabytes_at_rest(opened, every[0]), *found, flush=True)
+            print(
+                f"after {50 * (quarter + 1)} scenes:",
+                megabytes_at_rest(opened, every[0]),
+                _on_the_card(),
+                *found,
+                flush=True,
+            )

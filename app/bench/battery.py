@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from simloupe.bench.rows import OURS, Row, meta_row
-from simloupe.scenes.registry import presets
+from simloupe.scenes.registry import catalogue
 from simloupe.scenes.scene import Scene
 
 
@@ -20,8 +20,8 @@ class Battery:
 
 def standard_workloads() -> list[str]:
     """The classic ones, and then a preset for each solver that they leave out."""
-    timed = [scene for scene in presets().values() if scene.model.classic or scene.benchmark]
-    return [scene.name for scene in sorted(timed, key=lambda scene: not scene.model.classic)]
+    timed = [name for name, heading in catalogue().items() if heading.classic or heading.benchmark]
+    return sorted(timed, key=lambda name: not catalogue()[name].classic)
 
 
 def rows(battery: Battery, cancelled: Callable[[], bool] = lambda: False) -> Iterator[Row]:

@@ -1,6 +1,7 @@
 """The command line. Commands import what they need when they run, so that headless ones never load Qt."""
 
 import sys
+from pathlib import Path
 
 import typer
 
@@ -12,10 +13,11 @@ from simloupe.scenes.errors import RunError, explained
 BAD_INPUT, NO_CUDA = 2, 3
 
 app = typer.Typer(
-    help="Watch, export and check GPU simulations. With no command, opens the window.",
+    help="Watch, export and check GPU simulations. With no command, or only a scene, opens the window.",
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command("gui")(viewing.gui)
 app.command("list")(viewing.list_presets)
@@ -29,13 +31,28 @@ app.command("conformance")(checking.conformance)
 app.command("doctor")(checking.doctor)
 
 
+def _with_a_command(arguments: list[str]) -> list[str]:
+    """A scene alone opens the window, and a folder is replayed, as when a file manager starts the program."""
+    first = arguments[0] if arguments else "-"
+    if first in ("-h", "--help", *(command.name for command in app.registered_commands)):
+        return arguments
+    if first == "--version":
+        return ["doctor"]
+    if Path(first).is_dir():
+        return ["play", *arguments]
+    from simloupe.scenes.registry import catalogue
+
+    return (
+        ["gui", *arguments]
+        if first.startswith("-") or Path(first).suffix or Path(first).exists() or first in catalogue()
+        else arguments
+    )
+
+
 def main(arguments: list[str] | None = None) -> None:
-    arguments = sys.argv[1:] if arguments is None else arguments
-    if not arguments or (arguments[0].startswith("-") and arguments[0] != "--help"):
-        arguments = ["gui", *arguments]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for a pipe that is not UTF-8
     try:
-        app(arguments, prog_name="simloupe")
+        app(_with_a_command(sys.argv[1:] if arguments is None else arguments), prog_name="simloupe")
     except Exception as error:
         if (message := explained(error)) is None and not isinstance(error, CudaUnavailableError):
             raise

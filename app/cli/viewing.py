@@ -80,11 +80,11 @@ def list_presets(
     """List the presets."""
     from simloupe.scenes.declared import declared
     from simloupe.scenes.opening import open_scene
-    from simloupe.scenes.registry import presets
+    from simloupe.scenes.registry import catalogue
 
     if scene is None:
-        for name, preset in presets().items():
-            print(f"{name:26}{preset.model.kind:12}{preset.description}")
+        for name, heading in catalogue().items():
+            print(f"{name:26}{heading.kind:12}{heading.description}")
         return
     for entry in declared(open_scene(scene).parameters):
         value = textwrap.shorten(entry.text, 200, placeholder=" …") if not entry.is_short else entry.text

@@ -68,7 +68,7 @@ class Studio:
             if at_rest and held and simulation.refinable:
                 yield from simulation.refine()
             yield from self._show(request, scene, simulation, easel)
-        picture = Picture(request.run, self.auditor.serial, request.index, _size_in_words(scene), easel.layers)
+        picture = Picture(request.run, self.auditor.serial, request.index, scene.parameters.size_in_words, easel.layers)
         picture.timings[request.tier] = spent
         if request.compare != "off" and not request.dump:
             yield from self._compare(request, simulation, easel, picture)
@@ -163,8 +163,3 @@ def _run_errand(
         return (yield from simulation.use(request.errand, aspect)) if request.errand else None
     except InputError as error:
         return Effect(str(error))
-
-
-def _size_in_words(scene: Scene) -> str:
-    parameters = scene.parameters
-    return f"{parameters.width} × {parameters.height}" if parameters.is_grid else f"m = {parameters.dimensions[-1]:,}"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QCloseEvent, QPainter, QPaintEvent
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import (
@@ -21,17 +22,22 @@ from simloupe.bench.rows import Row
 from simloupe.engine import child
 from simloupe.engine.messages import Failed
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.registry import presets
+from simloupe.scenes.registry import preset
 from simloupe.scenes.scene import Scene
 from simloupe.ui import theme
 from simloupe.ui.link import Link
 from simloupe.ui.player import Player
+
+_INVITATION = (
+    "Press Run to time every workload on this machine.\nIt takes a few minutes, and the chart grows as it goes."
+)
 
 
 class _Chart(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._drawing = QSvgRenderer(self)
+        self.setFixedSize(860, 520)
 
     def draw(self, svg: str) -> None:
         self._drawing.load(svg.encode())
@@ -40,7 +46,10 @@ class _Chart(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
-            self._drawing.render(painter)
+            if self._drawing.isValid():
+                self._drawing.render(painter)
+            else:
+                painter.drawText(self.rect(), Qt.AlignmentFlag.AlignCenter, _INVITATION)
 
 
 class BatteryDialog(QDialog):
@@ -51,10 +60,8 @@ class BatteryDialog(QDialog):
         self._player = player
         self._link: Link | None = None
         self.rows: list[Row] = []
-        self.chart, self.status = (
-            _Chart(),
-            theme.label("Each workload is checked, then timed in both tiers.", wrap=True),
-        )
+        self.chart = _Chart()
+        self.status = theme.label("Each workload is checked, then timed in both tiers.", wrap=True)
         self.peers = QCheckBox("Beside other systems")
         self.peers.setToolTip(
             "Warp and CUDA C on a card, and Numba and pytreegrav on the CPU, where they are installed"
@@ -89,7 +96,7 @@ class BatteryDialog(QDialog):
         if self._link:
             self._stop("Stopped.")
         else:
-            self.start([presets()[name] for name in battery.standard_workloads()])
+            self.start([preset(name) for name in battery.standard_workloads()])
 
     def _take(self, message: Row | Failed) -> None:
         if isinstance(message, Failed):

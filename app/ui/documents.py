@@ -4,7 +4,7 @@ import tempfile
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Signal
+from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QWidget
 
 from simloupe.dumps.reader import open_dump, workloads_in
@@ -23,6 +23,12 @@ _SCENES = FileFormat("Simloupe scene", (".toml",))
 
 def _filter(one: FileFormat) -> str:
     return f"{one.name} ({' '.join('*' + suffix.strip('*') for suffix in one.suffixes)})"
+
+
+def _read(path: Path, settings: dict[str, str]) -> Scene:
+    """A large file takes a while."""
+    with QApplication.setOverrideCursor(Qt.CursorShape.WaitCursor):  # type: ignore[attr-defined]
+        return open_scene(path, settings)
 
 
 class Documents(QObject):
@@ -117,12 +123,12 @@ class Documents(QObject):
     def _open_file(self, path: Path) -> None:
         """A file that is ambiguous by itself asks for the setting that it needs."""
         try:
-            self._player.open(open_scene(path))
+            self._player.open(_read(path, {}))
         except MissingSettingError as error:
             answer, given = QInputDialog.getText(self._window, path.name, error.question)
             if not given:
                 raise
-            self._player.open(open_scene(path, {error.key: answer}))
+            self._player.open(_read(path, {error.key: answer}))
 
     def _go_to(self, scene: Scene) -> None:
         """Within a model it is an edit, and so can be undone."""

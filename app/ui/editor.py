@@ -100,6 +100,7 @@ class Editor(QWidget):
         for position, entry in enumerate(entries):
             field = self.fields[entry.key] = CodeField(one_line=several and "\n" not in entry.text.strip())
             field.setToolTip(entry.help)
+            field.setPlaceholderText(entry.description)
             field.setReadOnly(self._player.wanted.dump is not None)
             field.paused.connect(self._apply)
             if several:

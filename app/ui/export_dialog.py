@@ -47,10 +47,8 @@ class ExportDialog(QDialog):
         self._link: Link | None = None
         self._notices: list[str] = []
         self._concluded = False
-        self.folder, browse = (
-            QLineEdit(str(Path.home() / "simloupe-exports")),
-            QPushButton("Browse…", autoDefault=False),
-        )
+        self.folder = QLineEdit(str(Path.home() / "simloupe-exports"))
+        browse = QPushButton("Browse…", autoDefault=False)
         browse.clicked.connect(self._browse)
         self.outputs = {name: QCheckBox(text) for name, text in _OUTPUTS.items()}
         for name in ("frames", "gif"):
@@ -64,7 +62,7 @@ class ExportDialog(QDialog):
             self.existing.addItem(text, policy)
         self.progress, self.status = QProgressBar(value=0), theme.label(wrap=True)
         self.status.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
-        self.start, self.cancel = QPushButton("Export", default=True), QPushButton("Cancel")
+        self.start, self.cancel = QPushButton("Export", default=True), QPushButton()
         self._enable_buttons()
         self.start.setProperty("role", "primary")
         self.start.clicked.connect(self._start)
@@ -81,6 +79,8 @@ class ExportDialog(QDialog):
         form.addRow(self.progress)
         form.addRow(self.status)
         form.addRow(_row(self.cancel, self.start))
+        for box in (self.frames, self.columns, self.rows):
+            box.valueChanged.connect(self._show_bytes)
         player.opened.connect(self.follow_scene)
 
     @property
@@ -98,6 +98,12 @@ class ExportDialog(QDialog):
         self.channel.addItems(parameters.channels)
         for widget in (self.frames, self.channel, self.outputs["frames"]):
             widget.setEnabled(live)
+        self._show_bytes()
+
+    def _show_bytes(self) -> None:
+        parameters = self._player.wanted.scene.parameters
+        cells = self.columns.value() * self.rows.value() if parameters.is_grid else parameters.cells
+        self.outputs["frames"].setText(f"{_OUTPUTS['frames']} ({4 * cells * self.frames.value() / 1e6:,.1f} MB)")
 
     def stop(self) -> None:
         """Cancels, and waits until the finished frames are safe."""
@@ -156,6 +162,8 @@ class ExportDialog(QDialog):
     def _cancel(self) -> None:
         if self._link:
             self._link.child.send(None)
+        else:
+            self.close()
 
     def _take(self, event: object) -> None:
         if isinstance(event, Notice):
@@ -177,7 +185,7 @@ class ExportDialog(QDialog):
 
     def _enable_buttons(self) -> None:
         self.start.setEnabled(not self.running)
-        self.cancel.setEnabled(self.running)
+        self.cancel.setText("Cancel" if self.running else "Close")
 
 
 def _conclusion(outcome: Outcome) -> str:

@@ -1,9 +1,20 @@
 """A form made from the scene's parameters."""
 
 from functools import partial
+from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit, QScrollArea, QVBoxLayout, QWidget
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFileDialog,
+    QFormLayout,
+    QLineEdit,
+    QScrollArea,
+    QStyle,
+    QVBoxLayout,
+    QWidget,
+)
 
 from simloupe.scenes.declared import Entry, declared
 from simloupe.scenes.errors import InputError
@@ -20,7 +31,7 @@ class ParameterForm(QWidget):
         super().__init__()
         self._player = player
         self._displayed: Parameters | None = None
-        self.editors: dict[str, QLineEdit | QComboBox] = {}
+        self.editors: dict[str, QLineEdit | QComboBox | QCheckBox] = {}
         self.error = theme.label(role="error", wrap=True)
         self._scroll = QScrollArea(widgetResizable=True)
         layout = QVBoxLayout(self)
@@ -40,7 +51,7 @@ class ParameterForm(QWidget):
         for entry in sorted(declared(parameters), key=lambda entry: entry.key.rpartition(".")[0]):
             if entry.key in ("width", "height") and (parameters.fills_view or not parameters.is_grid):
                 continue  # the view has the window's size; the export dialog sets a file's
-            if not entry.is_short:
+            if not entry.is_short or entry.is_fixed:
                 continue
             group, _, name = entry.key.rpartition(".")
             if group != heading:
@@ -54,7 +65,11 @@ class ParameterForm(QWidget):
         self._scroll.setWidget(page)
         self._follow()
 
-    def _editor(self, entry: Entry) -> QLineEdit | QComboBox:
+    def _editor(self, entry: Entry) -> QLineEdit | QComboBox | QCheckBox:
+        if entry.type is bool:
+            switch = QCheckBox()
+            switch.clicked.connect(partial(self._apply, entry.key))
+            return switch
         if entry.choices:
             choice = QComboBox()
             choice.installEventFilter(self)
@@ -63,6 +78,12 @@ class ParameterForm(QWidget):
             return choice
         line = QLineEdit(maxLength=1 << 20)
         line.editingFinished.connect(lambda: self._apply(entry.key, line.text()) if line.isModified() else None)
+        if entry.key in self._player.wanted.scene.parameters.attached:
+            line.setPlaceholderText("no file")
+            folder = self.style().standardIcon(QStyle.StandardPixmap.SP_DirOpenIcon)
+            line.addAction(folder, QLineEdit.ActionPosition.TrailingPosition).triggered.connect(
+                lambda: self._browse(entry)
+            )
         return line
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
@@ -71,9 +92,15 @@ class ParameterForm(QWidget):
             event.ignore()
         return event.type() == QEvent.Type.Wheel
 
-    def _apply(self, key: str, text: str) -> None:
+    def _browse(self, entry: Entry) -> None:
+        if chosen := QFileDialog.getOpenFileName(self, entry.description)[0]:
+            self._apply(entry.key, Path(chosen))
+
+    def _apply(self, key: str, value: str | bool | Path) -> None:
         try:
-            scene = self._player.wanted.scene.with_settings({key: parse_value(text.strip())})
+            scene = self._player.wanted.scene.with_settings(
+                {key: parse_value(value.strip()) if isinstance(value, str) else value}
+            )
         except InputError as error:
             self.error.setText(str(error))
             self.error.show()
@@ -90,6 +117,8 @@ class ParameterForm(QWidget):
             editor = self.editors.get(entry.key)
             if isinstance(editor, QComboBox):
                 editor.setCurrentText(entry.text)
+            elif isinstance(editor, QCheckBox):
+                editor.setChecked(entry.value)
             elif editor:
                 editor.setText(entry.text)
                 editor.setCursorPosition(0)

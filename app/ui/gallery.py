@@ -8,7 +8,7 @@ from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from simloupe.dumps.reader import Dump
-from simloupe.scenes.registry import presets
+from simloupe.scenes.registry import catalogue, preset
 from simloupe.scenes.scene import Scene
 from simloupe.ui.player import Player
 
@@ -29,7 +29,7 @@ class Gallery(QListWidget):
     def __init__(self, player: Player) -> None:
         super().__init__()
         self._player = player
-        self._sources: list[Scene | Dump] = []
+        self._sources: list[str | Scene | Dump] = []  # a preset is kept by its name
         self.setViewMode(QListWidget.ViewMode.IconMode)
         self.setMovement(QListWidget.Movement.Static)
         self.setResizeMode(QListWidget.ResizeMode.Adjust)
@@ -38,13 +38,16 @@ class Gallery(QListWidget):
         self.setIconSize(_THUMBNAIL)
         self.setGridSize(_THUMBNAIL + QSize(12, 28))
         self.setMinimumWidth(252)
-        for name, scene in presets().items():
-            self._add(scene, scene.title, name, scene.description)
-        self.currentRowChanged.connect(lambda row: player.open(self._sources[row]))
+        for name, heading in catalogue().items():
+            self._add(name, heading.title, name, heading.description)
+        self.currentRowChanged.connect(self._open)
         player.opened.connect(self._follow)
         self._follow()
 
-    def _add(self, source: Scene | Dump, title: str, thumbnail: str = "", tip: str = "") -> None:
+    def _open(self, row: int) -> None:
+        self._player.open(preset(source) if isinstance(source := self._sources[row], str) else source)
+
+    def _add(self, source: str | Scene | Dump, title: str, thumbnail: str = "", tip: str = "") -> None:
         item = QListWidgetItem(_thumbnail(thumbnail), title)
         item.setToolTip(f"<b>{escape(title)}</b><br>{escape(tip)}")
         item.setSizeHint(self.gridSize() - QSize(2, 2))
@@ -56,18 +59,20 @@ class Gallery(QListWidget):
         self.blockSignals(True)
         found = (row for row, source in enumerate(self._sources) if _same(source, scene if dump is None else dump))
         if (row := next(found, None)) is None:
-            if self.count() >= len(presets()) + _MOST_OPENED:
-                self.takeItem(len(presets()))
-                del self._sources[len(presets())]
+            if self.count() >= len(catalogue()) + _MOST_OPENED:
+                self.takeItem(len(catalogue()))
+                del self._sources[len(catalogue())]
             row = self.count()
             self._add(scene, scene.title) if dump is None else self._add(dump, f"Replay: {scene.name}")
-        elif row >= len(presets()):
+        elif row >= len(catalogue()):
             self._sources[row] = scene if dump is None else dump  # its files may have changed
         self.setCurrentRow(row)
         self.blockSignals(False)
 
 
-def _same(listed: Scene | Dump, shown: Scene | Dump) -> bool:
+def _same(listed: str | Scene | Dump, shown: Scene | Dump) -> bool:
+    if isinstance(listed, str):
+        return isinstance(shown, Scene) and shown.origin is not None and shown.origin.source == listed
     if isinstance(listed, Dump) or isinstance(shown, Dump):
         return isinstance(listed, Dump) and isinstance(shown, Dump) and listed.files == shown.files
     return (listed.name, listed.origin and listed.origin.source) == (shown.name, shown.origin and shown.origin.source)

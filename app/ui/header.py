@@ -47,10 +47,10 @@ class Header(QWidget):
     def _follow_scene(self) -> None:
         wanted = self._player.wanted
         self.title.setText(wanted.scene.title)
-        replay = (
-            "" if wanted.dump is None else f"Replaying a dump ({wanted.dump.tier}) from {wanted.dump.files.directory}"
-        )
-        self._description.setText(replay or wanted.scene.description)
+        description = wanted.scene.description or (f"From {origin.source}" if (origin := wanted.scene.origin) else "")
+        if wanted.dump is not None:
+            description = f"Replaying a dump ({wanted.dump.tier}) from {wanted.dump.files.directory}"
+        self._description.setText(description)
         self._description.setToolTip(f"<p>{escape(self._description.text())}</p>")  # a narrow window cuts it short
         self.channel.clear()
         self.channel.addItems(wanted.scene.parameters.channels)

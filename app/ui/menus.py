@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QUrl
 from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QMessageBox
 
+from simloupe.dumps.metadata import versions
 from simloupe.scenes.saving import save_scene
 from simloupe.ui import preferences
 
@@ -83,6 +84,10 @@ class Menus:
                 ("Conformance…", "", window.show_conformance),
                 ("Save timings as a Chrome trace…", "", self._save_trace),
             ],
+            "&Help": [
+                ("Mouse and keys", "F1", self._show_keys),
+                ("About Simloupe", "", self._show_about),
+            ],
         }
 
     def _add(self, menu: QMenu, item: _Item) -> None:
@@ -125,6 +130,19 @@ class Menus:
     def _save_trace(self) -> None:
         if chosen := QFileDialog.getSaveFileName(self._window, "Save timings", "trace.json", "Trace (*.json)")[0]:
             self._window.overlay.save_trace(Path(chosen))
+
+    def _show_keys(self) -> None:
+        keys = {"Drag": "Pan, or orbit", "Scroll": "Zoom", "Drop a file": "Open it; a folder is replayed"}
+        for text, action in self.actions.items():
+            if shortcut := action.shortcut().toString(QKeySequence.SequenceFormat.NativeText):
+                keys[shortcut] = text.removesuffix("…")
+        rows = "".join(f"<tr><td><b>{key}</b>&emsp;</td><td>{does}</td></tr>" for key, does in keys.items())
+        QMessageBox.about(self._window, "Mouse and keys", f"<table>{rows}</table>")
+
+    def _show_about(self) -> None:
+        packages = ", ".join(f"{package} {number}" for package, number in versions().items())
+        words = "<h3>Simloupe</h3><p>Watch, export and check GPU simulations. MIT licence.</p>"
+        QMessageBox.about(self._window, "About Simloupe", f"{words}<p>{packages}</p>")
 
     def _show_bookmarks(self) -> None:
         (place := preferences.folder() / "bookmarks").mkdir(parents=True, exist_ok=True)

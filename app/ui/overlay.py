@@ -6,7 +6,7 @@ from pathlib import Path
 from time import monotonic
 
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
 from simloupe.engine.messages import Picture
@@ -38,9 +38,11 @@ class TimingOverlay(QLabel):
         self._shares: dict[str, float] = {}
         self._readback = self._compile = 0.0
         self._first_run = 0
+        self.unfolded = True
         self.setProperty("role", "overlay")
         self.setFont(theme.monospace())
-        self.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setToolTip("Click to fold or unfold the timings. O hides them.")
         self.move_below(0)
         player.shown.connect(self._take)
         player.opened.connect(self._clear)
@@ -118,21 +120,31 @@ class TimingOverlay(QLabel):
             self._answered = monotonic()
         rate = "paused"
         if player.playing and len(self._arrivals) > 1:
-            rate = f"{(len(self._arrivals) - 1) / (self._arrivals[-1] - self._arrivals[0]):.1f}"
+            rate = f"{(len(self._arrivals) - 1) / (self._arrivals[-1] - self._arrivals[0]):.1f} frames/s"
         if monotonic() - self._answered > _SECONDS_UNTIL_BUSY:
             rate = "working…"
-        others = {READBACK: duration(self._readback), COMPILE: duration(self._compile), "frames/s": rate}
-        if picture := player.picture:
-            others |= {"size": picture.size, "memory": f"{picture.device_bytes / 1e6:,.0f} MB"}
-        lines = [*self._kernel_lines(), *(f"{name:10}{value:>16}" for name, value in others.items())]
-        lines += [player.activity] * bool(player.activity)
-        lines += [f"history, up to {duration(max(self._history, default=0))}", "", ""]
+        picture = player.picture
+        lines = [
+            f"{'▾' if self.unfolded else '▸'} {rate:14}{picture.size if picture else '':>16}",
+            *[player.activity] * bool(player.activity),
+        ]
+        if self.unfolded:
+            others = {READBACK: duration(self._readback), COMPILE: duration(self._compile)}
+            others["memory"] = f"{picture.device_bytes / 1e6 if picture else 0:,.0f} MB"
+            lines += [*self._kernel_lines(), *(f"{name:10}{value:>16}" for name, value in others.items())]
+            lines += [f"history, up to {duration(max(self._history, default=0))}", "", ""]
         self.setText("\n".join(lines))
         self.adjustSize()
         self.update()
 
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        self.unfolded = not self.unfolded
+        self.refresh()
+
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)
+        if not self.unfolded:
+            return
         width, tallest = (self.width() - 2 * _MARGIN) / _PICTURES_DRAWN, max(self._history, default=0) or 1
         with QPainter(self) as painter:
             for at, seconds in enumerate(self._history):

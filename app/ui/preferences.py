@@ -1,5 +1,6 @@
 """What the window remembers between runs: its look, its layout, recent files and bookmarks."""
 
+import contextlib
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
@@ -21,6 +22,7 @@ def folder() -> Path:
 class Preferences(BaseModel):
     version: Literal[1] = 1
     theme: Literal["dark", "light"] = "dark"
+    timings: Literal["unfolded", "folded", "hidden"] = "unfolded"
     layout: dict[str, str] = {}  # Qt's own states, in hexadecimal
     recent: list[str] = []
 
@@ -33,7 +35,9 @@ class Preferences(BaseModel):
         except OSError:
             return cls(), ""
         except ValueError:
-            kept = path.replace(path.with_suffix(".damaged"))
+            kept = path
+            with contextlib.suppress(OSError):  # then it cannot be overwritten either
+                kept = path.replace(path.with_suffix(".damaged"))
             return cls(), f"The saved preferences cannot be read, so the defaults are used. They are kept as {kept}."
 
     def save(self) -> None:

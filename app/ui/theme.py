@@ -42,9 +42,10 @@ QPushButton:hover {{ border-color: {ACCENT}; }}
 QPushButton:checked, QPushButton[role=primary] {{ background: {CHOSEN}; color: white; border-color: {ACCENT}; }}
 QPushButton:disabled {{ color: {theme.disabled}; background: {theme.panel}; border-color: {theme.line}; }}
 QLineEdit, QPlainTextEdit {{ background: {theme.field}; border: 1px solid {theme.line}; border-radius: 4px; }}
+QCheckBox::indicator:unchecked {{ background: {theme.field}; border: 1px solid {theme.disabled}; border-radius: 2px; }}
 QLineEdit {{ padding: 2px 4px; }}
 QLineEdit:focus, QPlainTextEdit:focus {{ border-color: {ACCENT}; }}
-QLineEdit:disabled {{ color: {theme.muted}; }}
+QLineEdit:disabled, QComboBox:disabled {{ color: {theme.muted}; }}
 QListWidget {{ background: {theme.panel}; border: none; outline: none; font-size: 8pt; }}
 QListWidget::item {{ padding-top: 4px; border-radius: 5px; }}
 QListWidget::item:selected {{ background: {CHOSEN}; color: white; }}

@@ -48,11 +48,11 @@ class VerificationPanel(QWidget):
         buttons.addWidget(self.whole)
         buttons.addWidget(self.worst)
         layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.badge, self.counts, self.plot, self.details, self.checking):
+        for widget in (self.badge, self.counts, self.plot, self.checking):
             layout.addWidget(widget)
         layout.addLayout(buttons)
-        layout.addWidget(self.fault)
-        layout.addWidget(self.cursor_reading)
+        for part in (self.fault, self.details, self.cursor_reading):  # text last, so that it moves no button
+            layout.addWidget(part)
         player.changed.connect(self._follow_controls)
         player.checked.connect(self._take_check)
         player.shown.connect(self._take_picture)
@@ -98,7 +98,7 @@ class VerificationPanel(QWidget):
         self.counts.setText(
             f"{ledger.checked:,} checked · {max(ledger.shown - ledger.checked, 0):,} skipped · {ledger.failed:,} failed"
         )
-        lines = [*(_details(verdict) if verdict else []), checked.note if checked else ""]
+        lines = [*(_details(verdict) if verdict else []), _sentence(checked.note) if checked else ""]
         self.details.setText("\n".join(filter(None, lines)))
         self.plot.draw((one.index, one.worst_error, one.rms_error) for one in ledger.history)
         if player.wanted.probe is None:
@@ -133,3 +133,7 @@ def _details(verdict: Verdict) -> list[str]:
     ]
     lines += [f"{'✓' if law.holds else '✗'} {law.name}: {law.value:.2g}" for law in verdict.laws]
     return [*lines, f"{verdict.wrong:,} wrong; {verdict.worst}"] if verdict.wrong else lines
+
+
+def _sentence(note: str) -> str:
+    return note and f"{note[0].upper()}{note[1:].removesuffix('.')}."

@@ -84,11 +84,12 @@ class MainWindow(QMainWindow):
         self._splitters = self._lay_out()
         self._hidden_for_full_screen: list[QWidget] = []
         self.menus = Menus(self)
-        self.setWindowTitle("Simloupe")
+        self._follow_scene()
         self.setAcceptDrops(True)
         self._restore_layout()
         self.view.setFocus()
         self.notice.covered.connect(self.overlay.move_below)
+        player.opened.connect(self._follow_scene)
         self.header.export.clicked.connect(self.show_export)
         self.documents.used.connect(self.preferences.note_recent)
         every(_STATUS_MS, self.refresh_status, self)
@@ -119,6 +120,11 @@ class MainWindow(QMainWindow):
             self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - _TITLE_BAR))
         for name, splitter in self._splitters.items():
             splitter.restoreState(states.get(name, QByteArray()))
+        self.overlay.unfolded = self.preferences.timings != "folded"
+        self.overlay.setHidden(self.preferences.timings == "hidden")
+
+    def _follow_scene(self) -> None:
+        self.setWindowTitle(f"{self.player.wanted.scene.title.replace('[*]', '[*][*]')} – Simloupe")  # [*] is Qt's own
 
     def attempt(self, action: Callable[..., object], *arguments: Any) -> None:
         """Does what the user asked for, or says why it cannot be done."""
@@ -188,6 +194,8 @@ class MainWindow(QMainWindow):
         self.shut_down()
 
     def _remember(self) -> None:
+        overlay = self.overlay
+        self.preferences.timings = "hidden" if overlay.isHidden() else "unfolded" if overlay.unfolded else "folded"
         if not self.isFullScreen():
             states = {name: splitter.saveState() for name, splitter in self._splitters.items()}
             states["window"] = self.saveGeometry()

@@ -27,6 +27,7 @@ class NbodyParameters(OrbitedParameters):
     channels = ("position", "velocity", "acceleration")
     picture_channel = "position"
     stateful = True
+    counted = "bodies"
     presentation = frozenset(
         {"camera", "up", "colour", "exposure", "bloom", "trail", "width", "height", "energy_limit"}
     )

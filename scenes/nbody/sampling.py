@@ -1,4 +1,7 @@
-"""Random numbers and curves for initial conditions, from correctly rounded operations alone."""
+"""Random numbers and curves for initial conditions, from correctly rounded operations alone.
+
+Every stored run of a built-in galaxy grew from these very bits, so no series here may change.
+"""
 
 import math
 from collections.abc import Callable

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain, islice
 from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -29,6 +30,7 @@ _RESPELLED = str.maketrans("dD−", "ee-")
 _TOPICS = re.compile(r"\b(?:(mass)|(pos)|(vel))(?:es|itions?|ocity|ocities)?\b", re.IGNORECASE)
 _SUMMARIES = ("total", "totals", "sum", "mean", "average")
 _HEAD_LINES, _ROWS_AT_ONCE, _MOST_NAMES = 2000, 1 << 15, 256
+_LONGEST_LINE = 100_000
 
 
 def _fields(text: str, delimiter: str) -> list[str]:
@@ -132,9 +134,10 @@ def _check_announced_count(preamble: list[Line], delimiter: str, count: int) -> 
         )
 
 
-def _read(lines: Iterator[Line], setting: str) -> Particles:
+def _read(path: Path, lines: Iterator[Line], setting: str) -> Particles:
     head = list(islice(lines, _HEAD_LINES))
     delimiter, start = _layout(head)
+    _refuse_if_too_long(path)
     first = _fields(head[start][1], delimiter)
     width, notes = _filled(first), list[str]()
     header = None if setting else _header(head[:start], delimiter, width)
@@ -176,12 +179,17 @@ def _refuse_if_too_long(path: Path) -> None:
         check_count(max(rows, 1))
 
 
+def _lines(file: TextIO) -> Iterator[Line]:
+    for number, text in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
+        if len(text) == _LONGEST_LINE:
+            raise InputError(f"Line {number} has over {_LONGEST_LINE:,} characters, so it is no table. {NOT_BODIES}")
+        if text.strip(' \t\n\xa0,;|"\x1a'):
+            yield number, text
+
+
 def read_table(path: Path, setting: str) -> Particles:
-    _refuse_if_too_long(path)
     try:
         with path.open(encoding="utf-8-sig") as file:
-            return _read(
-                ((number, text) for number, text in enumerate(file, 1) if text.strip(' \t\n\xa0,;|"\x1a')), setting
-            )
+            return _read(path, _lines(file), setting)
     except (UnicodeDecodeError, csv.Error):
         raise InputError(f"It is not UTF-8 text. If it is a table, save it as UTF-8 CSV. {NOT_BODIES}") from None

@@ -1,6 +1,7 @@
 """Outlines from files of vertices and segments: Wavefront OBJ, and Triangle's .poly."""
 
 import math
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -38,10 +39,10 @@ class _Line(NamedTuple):
         return list(map(int, found))
 
 
-def _lines(path: Path) -> Iterator[_Line]:
+def _lines(content: str) -> Iterator[_Line]:
     """A backslash carries a line on."""
     carried: list[str] = []
-    for number, text in enumerate(path.read_text("utf-8-sig").splitlines(), 1):
+    for number, text in enumerate(content.splitlines(), 1):
         text = text.partition("#")[0].rstrip()
         carried += text.removesuffix("\\").split()
         if carried and not text.endswith("\\"):
@@ -59,7 +60,9 @@ def read_obj(path: Path, _tolerance: float) -> Drawing:
     """Its polylines or, if it has none, the border of its faces."""
     vertices: list[tuple[float, ...]] = []
     elements: dict[str, list[tuple[_Line, int]]] = {"l": [], "f": []}
-    for line in _lines(path):
+    content = path.read_text("utf-8-sig")
+    check_count(len(re.findall(r"\n[vV]\s", content)))  # parsing that many would be slow
+    for line in _lines(content):
         if (keyword := line.words[0].lower()) == "v":
             vertices.append((*line.numbers(1, 3 if len(line.words) > 3 else 2, "v x y z"), 0.0)[:3])
         elif keyword in elements:
@@ -101,6 +104,7 @@ def _section(lines: Iterator[_Line], what: str, needed: bool = True) -> list[_Li
             raise InputError(f"It ends before its {what}. Give the whole file.")
         return []
     count = heading.whole(0, 1, f"number-of-{what} …")[0]
+    check_count(count)
     rows = [row for _, row in zip(range(count), lines, strict=False)]
     if len(rows) < count:
         raise heading.mistake(f"only {len(rows)} {what} follow. Give the whole file")
@@ -109,7 +113,7 @@ def _section(lines: Iterator[_Line], what: str, needed: bool = True) -> list[_Li
 
 def read_poly(path: Path, _tolerance: float) -> Drawing:
     """As for Triangle, an inner loop is a hole only if a hole point marks it."""
-    lines = _lines(path)
+    lines = _lines(path.read_text("utf-8-sig"))
     rows = _section(lines, "vertices")
     if not rows:
         raise InputError("Its vertices are in a separate .node file. Put that file's lines in place of the first line.")

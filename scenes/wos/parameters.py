@@ -60,6 +60,7 @@ class ClassicWalks(DiskWalks):
     """Single walks from random starts. Every frame is the same."""
 
     channels = ("value", "steps")
+    counted = "walks"
     presentation = frozenset({"view", "width", "height"})
 
     frames: int = Parameters.redefault("frames", 1)

@@ -23,7 +23,7 @@ class ProblemOracle(Oracle[Problem]):
         return self.parameters.walks_per_frame * (1 + 12 * boundary.mixed) * (1e-5 + 2e-6 * math.sqrt(boundary.count))
 
     def caveat(self, tier: str, channel: str) -> str:
-        return "Each pixel's mean takes its neighbours' own estimates as given." * self.parameters.mean_value_cache
+        return "each pixel's mean takes its neighbours' own estimates as given" * self.parameters.mean_value_cache
 
     def _centres(self, cells: Cells) -> Numbers:
         (x, y), (row, column) = self.parameters.centres(), np.divmod(cells, self.parameters.width)

@@ -2,6 +2,7 @@
 
 import io
 import math
+import re
 from collections.abc import Iterator
 from functools import cache
 from itertools import pairwise
@@ -21,6 +22,8 @@ _WIDEST_GAP = 1e-3  # of the size: minified paths end where they began only as n
 _DIGITS = 11  # kept of a coordinate, so that transforms' rounding leaves x = 1 at exactly 1
 _ONLY_BY_REFERENCE = ("mask", "marker", "symbol")  # which the parser would draw where they are defined
 _MAX_ELEMENTS = 100_000
+_NUMBER = re.compile(r"[\d.]+(?:e[-+]?\d+)?")
+_NUMBERS_IN_A_PIECE = {"h": 1, "v": 1, "s": 4, "q": 4, "c": 6, "a": 7}
 _Piece = tuple[Any, Numbers]  # a piece of a path, and the 3 × 2 matrix that places it
 
 
@@ -53,6 +56,7 @@ def _parsed(path: Path) -> tuple[list[Any], Any]:
     if _tag(root) != "svg":
         raise InputError("It has no <svg> element. Save it again as plain SVG.")
     _check_links(root)
+    check_count(sum(map(_fewest_segments, root.iter())))  # the parser would take minutes over that many
     for parent, at, child in [(one, *placed) for one in root.iter() for placed in enumerate(one)]:
         if _tag(child) in _ONLY_BY_REFERENCE:
             parent[at] = ElementTree.Element(child.tag.replace(_tag(child), "defs"))
@@ -64,6 +68,11 @@ def _parsed(path: Path) -> tuple[list[Any], Any]:
 
 def _tag(element: ElementTree.Element) -> str:
     return element.tag.rpartition("}")[2]
+
+
+def _fewest_segments(element: ElementTree.Element) -> int:
+    commands = re.findall(r"([a-df-z])([^a-df-z]*)", f"{element.get('d', '')}l{element.get('points', '')}".lower())
+    return sum(len(_NUMBER.findall(numbers)) // _NUMBERS_IN_A_PIECE.get(letter, 2) for letter, numbers in commands)
 
 
 def _check_links(root: ElementTree.Element) -> None:

@@ -84,6 +84,16 @@ def test_the_window_without_a_display_says_so(cli, monkeypatch):
     assert ran.status == 2 and "no display" in ran.err
 
 
+def test_a_scene_or_a_folder_alone_goes_to_the_window(cli, monkeypatch, tmp_path):
+    opened = []
+    monkeypatch.setattr("simloupe.cli.viewing._show", lambda source, *_: opened.append(source()))
+    cli("dump", *small_arguments(DISK, frames=1), "--dir", tmp_path)
+    for first in ("plummer", tmp_path / f"{DISK}.json", tmp_path):
+        assert cli(first).status == 0
+    assert [opened[0].name, opened[1].name, opened[2].files.workload] == ["plummer", DISK, DISK]
+    assert "Did you mean 'dump'" in cli("dupm").err and "simloupe " in cli("--version").out and "probe" in cli("-h").out
+
+
 @pytest.mark.parametrize(
     ("commands", "unloaded"),
     [

@@ -255,3 +255,20 @@ def test_a_table_past_the_limit_is_refused_before_it_is_parsed(tmp_path, monkeyp
     path.write_text("1 2 3 4 5 6 7\n" * 6000)
     with pytest.raises(InputError, match="more than the 3,000 bodies"):
         tables.read_table(path, "")
+
+
+@pytest.mark.parametrize(
+    ("write", "slow_part"), [(obj, "meshes._corners"), (poly, "meshes.joined"), (svg, "svg._strokes")]
+)
+def test_an_outline_past_the_limit_is_refused_before_it_is_parsed(tmp_path, monkeypatch, write, slow_part):
+    monkeypatch.setattr("simloupe.scenes.wos.loops.MAX_SEGMENTS", 1)
+    monkeypatch.setattr(f"simloupe.scenes.wos.{slow_part}", None)
+    (path := tmp_path / f"a.{WRITERS[write]}").write_bytes(write(random.Random(0), Habits()))
+    with pytest.raises(InputError, match="over 1 segments"):
+        open_scene(path)
+
+
+def test_a_file_with_no_lines_is_not_read_whole(tmp_path):
+    (path := tmp_path / "disk.img").write_bytes(bytes(200_000) + b"\xff")
+    with pytest.raises(InputError, match="Line 1 has over 100,000 characters"):
+        open_scene(path)

@@ -7,12 +7,13 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QApplication, QInputDialog
+from PySide6.QtWidgets import QApplication, QInputDialog, QMessageBox
 
 import simloupe
 from simloupe.scenes.navigation import Gesture
 from simloupe.scenes.opening import open_scene
 from simloupe.ui import preferences
+from simloupe.ui.application import open_window
 from support import DISK, computed, small
 
 SEAHORSE = "mandelbrot_seahorse"
@@ -173,6 +174,30 @@ def test_themes_and_the_full_screen(driver):
     assert not window.form.isVisible() and window.view.isVisible()
     choose(driver, "Leave a tool or the full screen")
     assert window.form.isVisible() and not window.editor.isVisible()
+
+
+def test_the_layout_and_the_folded_timings_are_remembered(qtbot):
+    def opened():
+        return open_window(small(DISK), "auto", "exact")
+
+    with opened() as window:
+        window.resize(1200, 660)
+        qtbot.mouseClick(window.overlay, Qt.MouseButton.LeftButton)
+        assert len(window.overlay.text().splitlines()) == 1
+        window.close()
+    try:
+        with opened() as window:
+            assert window.height() == 660 and not window.overlay.unfolded
+    finally:
+        preferences.Preferences().save()
+
+
+def test_help_lists_the_keys(driver, monkeypatch):
+    shown = []
+    monkeypatch.setattr(QMessageBox, "about", lambda *given: shown.append(given[-1]))
+    choose(driver, "Mouse and keys")
+    choose(driver, "About Simloupe")
+    assert "Ctrl+Shift+C" in shown[0] and "Copy as command line" in shown[0] and "taichi 1.7.4" in shown[1]
 
 
 @pytest.mark.parametrize("content", [b"{", b"\xff\xfe", b'{"theme": "plaid"}', b'{"recent": 3}'])

@@ -4,7 +4,9 @@ import psutil
 import pytest
 from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
+from PySide6.QtWidgets import QFileDialog
 
+from simloupe.scenes.opening import open_scene
 from simloupe.scenes.registry import presets
 from support import DISK, MANDELBROT, SMALL, computed, small, small_arguments, spawn, wait_for
 
@@ -68,7 +70,19 @@ def test_the_form_applies_good_values_and_explains_bad_ones(driver, qtbot):
     assert driver.player.wanted.index == 3 and form.error.isHidden()
     enter("bodies", "77")
     driver.settle()
-    assert (driver.player.picture.index, driver.player.picture.size) == (0, "m = 77")
+    assert (driver.player.picture.index, driver.player.picture.size) == (0, "77 bodies")
+
+
+def test_the_form_has_switches_and_finds_files(driver, monkeypatch, tmp_path):
+    driver.show(small("wos_heat_sink", width=16, height=16))
+    driver.window.form.editors["mean_value_cache"].click()
+    assert not driver.player.wanted.scene.parameters.mean_value_cache
+    (path := tmp_path / "[an] island.obj").write_text("v 90 0\nv 99 0\nv 90 9\nl 1 2 3 1")
+    monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
+    driver.window.form.editors["outline"].actions()[0].trigger()
+    assert driver.player.wanted.scene.parameters.outline == str(path)
+    driver.show(open_scene("nbody_planets"))
+    assert "bodies" not in driver.window.form.editors and driver.window.windowTitle().startswith("Outer planets")
 
 
 @pytest.mark.parametrize("name", [DISK, MANDELBROT, "mandelbrot_seahorse", "raymarch_carousel"])

@@ -9,6 +9,8 @@ import pytest
 
 import simloupe
 import wear
+from simloupe.scenes.opening import open_scene
+from simloupe.ui.application import open_window
 from support import COMMAND, DISK, MANDELBROT, WALKS, small, small_arguments
 
 
@@ -30,6 +32,16 @@ def test_the_cap_on_device_memory_gives_a_message_and_spoils_no_dump(cli, tmp_pa
     ran = cli("dump", WALKS, "--dir", tmp_path, "--overwrite")
     assert ran.status == 2 and "Memory ran out" in ran.err and "SIMLOUPE_DEVICE_MB=1" in ran.err
     assert np.array_equal(simloupe.load(tmp_path)[0], saved)
+
+
+def test_the_window_outlives_the_cap_on_device_memory(qtbot, monkeypatch):
+    monkeypatch.setenv("SIMLOUPE_DEVICE_MB", "60")
+    with open_window(open_scene(WALKS, {"walks": 10_000_000}), "auto", "exact") as window:
+        worker = window.player.supervisor.link.child.process.pid
+        qtbot.waitUntil(lambda: "Memory ran out" in window.notice.text(), timeout=90_000)
+        window.player.open(small(DISK))
+        qtbot.waitUntil(lambda: window.ledger.checked > 0, timeout=90_000)
+        assert window.player.supervisor.link.child.process.pid == worker and not window.ledger.failed
 
 
 @pytest.mark.parametrize("arguments", [["gui", "--screenshot", "a.png"], ["dump", "--dir", ".", "--gif", "a.gif"]])
