@@ -68,7 +68,7 @@ class ParameterForm(QWidget):
     def _editor(self, entry: Entry) -> QLineEdit | QComboBox | QCheckBox:
         if entry.type is bool:
             switch = QCheckBox()
-            switch.clicked.connect(partial(self._apply, entry.key))
+            switch.clicked.connect(lambda on: self._apply(entry.key, on))
             return switch
         if entry.choices:
             choice = QComboBox()

@@ -34,7 +34,7 @@ def test_list_names_every_preset(cli):
         (["absent.toml"], "No such file"),
         ([DISK, "--set", "bodys=3"], "Did you mean 'bodies'"),
         ([DISK, "--set", "bodies"], "KEY=VALUE"),
-        ([DISK, "--set", "bodies=0"], "greater than or equal to 1"),
+        ([DISK, "--set", "bodies=0"], "at least 1"),
         ([DISK, "--set", "bodies=1e9"], "bodies = 1000000000"),
         ([DISK, "--set", "bodies=99000000"], "10485760"),
         ([DISK, "--set", "camera.position=[1,2]"], "three numbers"),
