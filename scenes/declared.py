@@ -39,6 +39,11 @@ class Entry:
         return not self.code and isinstance(self.value, int | float | str)
 
     @property
+    def is_handiwork(self) -> bool:
+        """Whether it was written or drawn, and would take a while to make again."""
+        return self.code or (isinstance(self.value, tuple) and any(isinstance(part, tuple) for part in self.value))
+
+    @property
     def is_fixed(self) -> bool:
         return len(self.limits) == 2 and self.limits[0] == self.limits[1]
 

@@ -102,6 +102,10 @@ class Parameters(Group):
         ignored = self.presentation | (set() if self.paced_by_frames else {"frames"})
         return self.model_dump(mode="json", exclude=set(ignored)) | self.attached_digests()
 
+    def run_settings(self) -> dict[str, Any]:
+        """Those of them that start a run again when they change."""
+        return self.numeric_settings()
+
     def attached_digests(self) -> dict[str, str]:
         """A file that has gone has none. Reading it will say so."""
         return {key: file_digest(path) for key in self.attached if (path := Path(getattr(self, key))).is_file()}

@@ -70,7 +70,7 @@ class Scene:
             if name not in place:
                 raise self._unknown(key)
             value = as_meant(entries[key], value) if key in entries else value
-            place[name] = _existing(key, Path(str(value))) if value and key in self.parameters.attached else value
+            place[name] = _existing(key, Path(str(value))) if key in self.parameters.attached and value else value
         try:
             parameters = self.model.parameters.model_validate(values)
         except ValidationError as error:

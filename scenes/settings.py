@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
 from typing import Any
 
+import numpy as np
 from pydantic import BaseModel, ValidationError
 
 from simloupe.scenes.declared import Entry
@@ -67,6 +68,8 @@ def respelt(settings: Mapping[str, Any], capitalised: Iterable[str] = ()) -> dic
 
 def as_meant(entry: Entry, value: Any) -> Any:
     """A choice in any letter case; 0,5 for a number; 100,000 or 1e5 for a count."""
+    if isinstance(value, np.ndarray | np.generic):
+        value = value.tolist()
     if isinstance(value, bool) and entry.type in (int, float):  # pydantic would take it for 0 or 1
         raise InputError(f"{entry.key} = {value} cannot be used: it is not a switch.")
     if not isinstance(value, str | Decimal):

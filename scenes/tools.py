@@ -29,6 +29,7 @@ class Effect:
     message: str = ""
     settings: Mapping[str, Any] = field(default_factory=dict)  # applied as by --set, and can be undone
     index: int | None = None  # the frame to go to
+    play: bool = False  # once the settings are applied
 
 
 @dataclass(frozen=True)

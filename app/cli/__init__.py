@@ -8,7 +8,7 @@ import typer
 from simloupe.cli import checking, exporting, measuring, probing, viewing
 from simloupe.cli.options import CHECK_FAILED
 from simloupe.kernels.driver import CudaUnavailableError
-from simloupe.scenes.errors import RunError, explained
+from simloupe.scenes.errors import RunError, explained, guess
 
 BAD_INPUT, NO_CUDA = 2, 3
 
@@ -33,20 +33,14 @@ app.command("doctor")(checking.doctor)
 
 def _with_a_command(arguments: list[str]) -> list[str]:
     """A scene alone opens the window, and a folder is replayed, as when a file manager starts the program."""
-    first = arguments[0] if arguments else "-"
-    if first in ("-h", "--help", *(command.name for command in app.registered_commands)):
+    first, commands = arguments[0] if arguments else "-", [str(one.name) for one in app.registered_commands]
+    if first in ("-h", "--help", *commands):
         return arguments
     if first == "--version":
         return ["doctor"]
-    if Path(first).is_dir():
-        return ["play", *arguments]
-    from simloupe.scenes.registry import catalogue
-
-    return (
-        ["gui", *arguments]
-        if first.startswith("-") or Path(first).suffix or Path(first).exists() or first in catalogue()
-        else arguments
-    )
+    if first.isalpha() and guess(first, commands) and not Path(first).exists():
+        return arguments  # a misspelt command
+    return ["play" if Path(first).is_dir() else "gui", *arguments]
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -40,8 +40,10 @@ Supersample = Annotated[int, typer.Option("--supersample", metavar="K", help="Av
 def dump(
     scene: Annotated[str, typer.Argument(help=options.SCENE_HELP)],
     directory: Annotated[Path | None, typer.Option("--dir", metavar="DIR", help="Folder for the .f32 frames.")] = None,
-    frames: Annotated[int | None, typer.Option(help="How many; by default, the scene's own number.")] = None,
-    dt: Annotated[float | None, typer.Option(help="The time step, in a scene that has one.")] = None,
+    frames: Annotated[
+        str | None, typer.Option(metavar="N", help="How many; by default, the scene's own number.")
+    ] = None,
+    dt: Annotated[str | None, typer.Option(metavar="X", help="The time step, in a scene that has one.")] = None,
     channel: Annotated[str | None, typer.Option(metavar="NAME", help="Which quantity to write.")] = None,
     gif: Gif = None,
     mp4: Mp4 = None,

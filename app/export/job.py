@@ -11,6 +11,7 @@ from simloupe.scenes.saving import state_writer
 from simloupe.scenes.scene import Scene
 
 MAX_FPS, MAX_SUPERSAMPLE = 240, 4
+_PICTURE_SUFFIXES = {".gif", ".mp4", ".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tiff", ".webm", ".mov", ".mkv", ".avi"}
 Cancelled = Callable[[], bool]
 
 
@@ -27,6 +28,11 @@ class Pictures:
     channel: str | None = None  # by default, the scene's own look
 
     def __post_init__(self) -> None:
+        for kind, path in (("gif", self.gif), ("mp4", self.mp4), ("png", self.png)):
+            if path and path.suffix.lower() in _PICTURE_SUFFIXES - {f".{kind}"}:
+                raise InputError(
+                    f"--{kind} writes {kind.upper()}, and {path.name} names another format. End it in .{kind}."
+                )
         if not 1 <= self.fps <= MAX_FPS:
             raise InputError(f"--fps must be from 1 to {MAX_FPS}, not {self.fps:g}.")
         if not 1 <= self.supersample <= MAX_SUPERSAMPLE:

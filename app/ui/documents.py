@@ -2,13 +2,15 @@
 
 import tempfile
 from dataclasses import replace
+from html import escape
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, Signal
-from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QWidget
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMessageBox, QWidget
 
 from simloupe.dumps.reader import open_dump, workloads_in
 from simloupe.scenes import saving
+from simloupe.scenes.declared import declared
 from simloupe.scenes.errors import InputError, MissingSettingError
 from simloupe.scenes.formats import FileFormat
 from simloupe.scenes.navigation import Gesture
@@ -72,15 +74,32 @@ class Documents(QObject):
 
     def save(self, path: Path) -> None:
         scene = self._player.wanted.scene
+        if scene.title == scene.name or not (scene.origin and isinstance(scene.origin.source, Path)):
+            scene = replace(scene, title=path.stem)  # or every copy of a preset would have the preset's title
         saving.save_scene(scene, path)
         if self._player.wanted.dump is None:
             self._player.rename(replace(scene, name=path.stem, origin=Origin(path.resolve(), {}), notes=()))
         self._player.told.emit(f"Saved {path}.")
         self.used.emit(path)
 
-    def choose_where_to_save(self) -> None:
+    def choose_where_to_save(self) -> bool:
         if path := self._ask_where("Save scene", [_SCENES]):
             self.save(path)
+        return path is not None
+
+    @property
+    def has_unsaved_work(self) -> bool:
+        """Something written or drawn. A moved camera or a changed number is not worth a question."""
+        scene = self._player.wanted.scene
+        if scene.origin is None or self._player.wanted.dump is not None:
+            return False
+        try:
+            stored = open_scene(scene.origin.source, scene.origin.settings)
+        except InputError:
+            return True
+        ready = self._player.ready
+        changed = scene.differences_from(stored.for_preview(ready.backend) if ready else stored)
+        return any(entry.is_handiwork for entry in declared(scene.parameters) if entry.key in changed)
 
     def choose_where_to_save_state(self) -> None:
         wanted = self._player.wanted
@@ -142,9 +161,13 @@ class Documents(QObject):
             player.told.emit(" ".join(scene.notes))
 
     def _ask_where(self, title: str, formats: list[FileFormat]) -> Path | None:
-        suffixes = {_filter(one): one.suffixes[0] for one in formats}
-        dialog = QFileDialog(self._window, title, self._player.wanted.scene.name, ";;".join(suffixes))
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(formats[0].suffixes[0])
-        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(suffixes[chosen]))
-        return Path(dialog.selectedFiles()[0]) if dialog.exec() else None
+        scene, suffixes = self._player.wanted.scene, {_filter(one): one.suffixes for one in formats}
+        folder = source.parent if scene.origin and isinstance(source := scene.origin.source, Path) else Path()
+        chosen, kind = QFileDialog.getSaveFileName(self._window, title, str(folder / scene.name), ";;".join(suffixes))
+        if not chosen or any(chosen.lower().endswith(one.suffixes) for one in formats):
+            return Path(chosen) if chosen else None
+        path = Path(chosen + suffixes.get(kind, formats[0].suffixes)[0])  # Qt would take "zoom 4.6" to have a suffix
+        if path.exists():
+            answer = QMessageBox.question(self._window, title, f"<p>Replace {escape(path.name)}?</p>")
+            return path if answer == QMessageBox.StandardButton.Yes else None
+        return path

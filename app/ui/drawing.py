@@ -9,6 +9,8 @@ import pyqtgraph as pg
 from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
+from simloupe.engine.messages import Layer
+from simloupe.engine.ring import Ring
 from simloupe.scenes.marks import ColourBar, Label, Lines, Mark
 from simloupe.scenes.palettes import palette
 from simloupe.ui import theme
@@ -25,6 +27,12 @@ def _level_colours() -> list[int]:
     ramp = palette("magma", RAMP_TOP + 70)[70:].view(np.uint8).reshape(-1, 4)
     colours = [QColor(0, 0, 0, 185), *(QColor(*colour) for colour in ramp.tolist())]
     return [colour.rgba() for colour in (*colours, QColor("#2aa7b0"), QColor(theme.FAILED))]
+
+
+def image_of(ring: Ring, layer: Layer, depth: int = 4) -> QImage:
+    """It shares the ring's memory."""
+    form = QImage.Format.Format_RGBX8888 if depth == 4 else QImage.Format.Format_Indexed8
+    return QImage(ring.image(layer, depth).data, layer.width, layer.height, depth * layer.width, form)
 
 
 def draw_levels(painter: QPainter, levels: QImage, frame: QRectF, view: QRectF) -> None:

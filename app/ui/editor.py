@@ -78,14 +78,29 @@ class Editor(QWidget):
         self.fields: dict[str, CodeField] = {}
         self._displayed: dict[str, str] = {}
         self._followed: Parameters | None = None
+        self._draft: tuple[Parameters, dict[str, str]] | None = None  # left behind with a mistake in it
         self._page, self.error = QWidget(), theme.label(role="error", wrap=True)
+        self.error.hide()
         self._layout = QVBoxLayout(self)
         self._layout.setContentsMargins(9, 0, 9, 6)
         self._layout.addWidget(self._page, 1)
         self._layout.addWidget(self.error)
+        player.leaving.connect(self._put_aside)
         player.opened.connect(self._build)
         player.changed.connect(self._follow)
         self._build()
+
+    @property
+    def has_a_mistake(self) -> bool:
+        return not self.error.isHidden()
+
+    def _typed(self) -> dict[str, str]:
+        return {key: field.toPlainText() for key, field in self.fields.items()}
+
+    def _put_aside(self) -> None:
+        if self.has_a_mistake:
+            self._draft = (self._player.wanted.scene.parameters, self._typed())
+        self.error.hide()
 
     def _build(self) -> None:
         entries = [entry for entry in declared(self._player.wanted.scene.parameters) if entry.code]
@@ -100,7 +115,9 @@ class Editor(QWidget):
         for position, entry in enumerate(entries):
             field = self.fields[entry.key] = CodeField(one_line=several and "\n" not in entry.text.strip())
             field.setToolTip(entry.help)
-            field.setPlaceholderText(entry.description)
+            field.setPlaceholderText(
+                example[1] if (example := re.search("`(.*?)`", entry.description)) else entry.description
+            )
             field.setReadOnly(self._player.wanted.dump is not None)
             field.paused.connect(self._apply)
             if several:
@@ -108,16 +125,20 @@ class Editor(QWidget):
                 grid.addWidget(theme.label(entry.key.replace("_", " ")), position // 2, position % 2 * 2)
             grid.addWidget(field, position // 2, position % 2 * 2 + 1)
         self._follow()
+        if self._draft and self._draft[0] == self._player.wanted.scene.parameters:
+            for key, text in self._draft[1].items():
+                self.fields[key].show_text(text)
+            self._draft = None
+            self._apply()
         self.setHidden(not entries)
         self.setMaximumHeight(self._page.sizeHint().height() + 40 if several else 1 << 20)
 
     def _apply(self) -> None:
         """All together, since a pair of conditions may be right where either alone is not."""
-        typed = {key: field.toPlainText() for key, field in self.fields.items()}
         for field in self.fields.values():
             field.setExtraSelections([])
         try:
-            scene = self._player.wanted.scene.with_settings(typed)
+            scene = self._player.wanted.scene.with_settings(self._typed())
         except InputError as error:
             if isinstance(error, PlacedError) and error.key in self.fields:
                 self.fields[error.key].point_at(error)

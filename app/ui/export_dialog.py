@@ -91,6 +91,8 @@ class ExportDialog(QDialog):
         if self.running:
             return
         parameters, live = self._player.wanted.scene.parameters, self._player.wanted.dump is None
+        self.progress.setValue(0)
+        self.status.clear()
         self.frames.setValue(parameters.frames)
         self.columns.setValue(parameters.width)
         self.rows.setValue(parameters.height)
@@ -181,6 +183,8 @@ class ExportDialog(QDialog):
         self._link = None
         if not self._concluded:
             self.status.setText("The export's process stopped unexpectedly. Its finished frames can be resumed.")
+        if self.isHidden():
+            self._player.told.emit(self.status.text())
         self._enable_buttons()
 
     def _enable_buttons(self) -> None:

@@ -38,6 +38,7 @@ class ParameterForm(QWidget):
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addWidget(self._scroll, 1)
         layout.addWidget(self.error)
+        player.leaving.connect(lambda: self.editors.clear())  # the next scene may give a key another type
         player.opened.connect(self._build)
         player.changed.connect(self._follow)
         self._build()

@@ -41,6 +41,7 @@ class Header(QWidget):
             button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
             row.addWidget(button)
         player.opened.connect(self._follow_scene)
+        player.renamed.connect(self._follow_scene)
         player.changed.connect(lambda: self.tiers[player.wanted.tier].setChecked(True))
         self._follow_scene()
 

@@ -30,6 +30,7 @@ class Player(QObject):
     leaving = Signal()  # another scene is about to open
     editing = Signal(bool)  # the parameters are about to change; true if by a gesture
     opened = Signal()  # another scene or dump
+    renamed = Signal()  # the same one, now that it has been saved
     changed = Signal()  # anything in `wanted`, or `playing`
     restarted = Signal()  # earlier checks no longer describe this run
     shown = Signal(Picture)
@@ -95,7 +96,7 @@ class Player(QObject):
     def rename(self, scene: Scene) -> None:
         """Goes on with the same run under another name."""
         self.wanted = replace(self.wanted, scene=scene)
-        self.opened.emit()
+        self.renamed.emit()
 
     def run_errand(self, errand: Use | Path) -> None:
         self._errand = errand
@@ -125,7 +126,7 @@ class Player(QObject):
         old = self.wanted.scene.parameters
         index = min(self.wanted.index if index is None else index, parameters.frames - 1)
         scene = self.wanted.scene.with_parameters(parameters)
-        if parameters.numeric_settings() == old.numeric_settings():
+        if parameters.run_settings() == old.run_settings():
             self.want(scene=scene, index=index)
         else:
             self._restart(scene=scene, index=0 if parameters.stateful else index)
@@ -266,6 +267,8 @@ class Player(QObject):
                 return
             self.playing &= not parameters.paced_by_frames
             self.set_parameters(parameters, effect.index)
+            if effect.play:
+                self.set_playing(True)
         elif effect.index is not None and current:
             self.seek(effect.index)
 

@@ -3,10 +3,10 @@
 import math
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
-from simloupe.engine.messages import Layer, Picture
+from simloupe.engine.messages import Picture
 from simloupe.scenes.marks import Mark, Place
 from simloupe.scenes.navigation import Gesture
 from simloupe.ui import drawing, theme
@@ -65,20 +65,18 @@ class View(QWidget):
                 painter.drawText(whole, Qt.AlignmentFlag.AlignCenter, "Starting, and compiling kernels…")
                 return
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(frame, self._image(picture.layers.get("exact") or picture.layers["fast"]))
+            painter.drawImage(
+                frame, drawing.image_of(self._player.ring, picture.layers.get("exact") or picture.layers["fast"])
+            )
             if self._is_split(picture):
                 self._paint_split(painter, picture, frame)
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
             if levels := picture.layers.get("levels"):
-                drawing.draw_levels(painter, self._image(levels, 1), frame, whole)
+                drawing.draw_levels(painter, drawing.image_of(self._player.ring, levels, 1), frame, whole)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             drawing.draw_marks(painter, () if levels else picture.marks, frame, whole)
             drawing.draw_marks(painter, self.sketch, whole, whole)
             self._paint_findings(painter, picture)
-
-    def _image(self, layer: Layer, depth: int = 4) -> QImage:
-        form = QImage.Format.Format_RGBX8888 if depth == 4 else QImage.Format.Format_Indexed8
-        return QImage(self._player.ring.image(layer, depth).data, layer.width, layer.height, depth * layer.width, form)
 
     def _is_split(self, picture: Picture | None) -> bool:
         return picture is not None and "exact" in picture.layers and "fast" in picture.layers
@@ -86,7 +84,7 @@ class View(QWidget):
     def _paint_split(self, painter: QPainter, picture: Picture, frame: QRectF) -> None:
         edge = self.split * self.width()
         painter.setClipRect(QRectF(edge, 0, self.width(), self.height()))
-        painter.drawImage(frame, self._image(picture.layers["fast"]))
+        painter.drawImage(frame, drawing.image_of(self._player.ring, picture.layers["fast"]))
         painter.setClipping(False)
         painter.fillRect(QRectF(edge - 1, 0, 2, self.height()), theme.ON_PICTURE)
         tag = QRectF(edge - 62, self.height() / 2 - 12, 124, 24)
@@ -102,7 +100,7 @@ class View(QWidget):
         if self.marking_worst and picture.worst_place and math.isfinite(picture.worst_place[0]):
             painter.setPen(QPen(QColor(theme.WARNING), 2))
             painter.drawEllipse(self._point(picture.worst_place), 18, 18)
-            image = self._image(next(iter(picture.layers.values())))
+            image = drawing.image_of(self._player.ring, next(iter(picture.layers.values())))
             reach = _LOUPE_SIDE / _LOUPE_POWER
             x, y = picture.worst_place[0] * image.width(), picture.worst_place[1] * image.height()
             loupe = QRectF(self.width() - _LOUPE_SIDE - 12, 12, _LOUPE_SIDE, _LOUPE_SIDE)

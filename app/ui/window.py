@@ -90,8 +90,11 @@ class MainWindow(QMainWindow):
         self.view.setFocus()
         self.notice.covered.connect(self.overlay.move_below)
         player.opened.connect(self._follow_scene)
+        player.renamed.connect(self._follow_scene)
         self.header.export.clicked.connect(self.show_export)
         self.documents.used.connect(self.preferences.note_recent)
+        self.documents.used.connect(self._warn_of_a_draft)
+        player.opened.connect(self._keep_the_screen_full)
         every(_STATUS_MS, self.refresh_status, self)
         if damage:
             self.notice.say(damage)
@@ -105,7 +108,7 @@ class MainWindow(QMainWindow):
         right = QScrollArea(widgetResizable=True)
         right.setMinimumWidth(270)
         right.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        right.setWidget(_column("Verification", self.verification, self.plots, "Exact against fast", self.comparison))
+        right.setWidget(_column("Verification", self.verification, "Exact against fast", self.comparison, self.plots))
         body = _split(across, {left: 272, middle: 780, right: 300})
         self._surroundings = (left, right, self.header, self.toolbar, self.editor, self.menuBar(), self.statusBar())
         self.setCentralWidget(body)
@@ -126,12 +129,17 @@ class MainWindow(QMainWindow):
     def _follow_scene(self) -> None:
         self.setWindowTitle(f"{self.player.wanted.scene.title.replace('[*]', '[*][*]')} – Simloupe")  # [*] is Qt's own
 
-    def attempt(self, action: Callable[..., object], *arguments: Any) -> None:
+    def attempt(self, action: Callable[..., object], *arguments: Any) -> object:
         """Does what the user asked for, or says why it cannot be done."""
         try:
-            action(*arguments)
+            return action(*arguments)
         except (InputError, OSError) as error:
             self.notice.say(explained(error) or "")
+            return None
+
+    def _warn_of_a_draft(self) -> None:
+        if self.editor.has_a_mistake:
+            self.notice.say("The file has the last text with no mistake. Mend what you typed, and save again.")
 
     def open_path(self, path: Path) -> None:
         self.attempt(self.documents.open, path)
@@ -155,7 +163,15 @@ class MainWindow(QMainWindow):
             self._hidden_for_full_screen = [part for part in self._surroundings if not part.isHidden()]
         for part in self._hidden_for_full_screen:
             part.setHidden(full)
-        self.showFullScreen() if full else self.showNormal()
+        state, flag = self.windowState(), Qt.WindowState.WindowFullScreen
+        self.setWindowState(state | flag if full else state & ~flag)  # a maximised window stays so
+
+    def _keep_the_screen_full(self) -> None:
+        """Another scene has just shown or hidden its own tools and editor."""
+        for part in (self.toolbar, self.editor) if self.isFullScreen() else ():
+            others = [one for one in self._hidden_for_full_screen if one is not part]
+            self._hidden_for_full_screen = others if part.isHidden() else [*others, part]
+            part.hide()
 
     def escape(self) -> None:
         self.toolbar.cancel()
@@ -173,7 +189,10 @@ class MainWindow(QMainWindow):
             for name, value in player.diagnostics.items()
             if name not in plotted
         ]
-        self._diagnostics.setText("   ·   ".join([f"  {player.wanted.scene.parameters.navigation_hint}", *figures]))
+        hint = player.wanted.scene.parameters.navigation_hint
+        if self.export_dialog.running:
+            hint = f"Exporting, {self.export_dialog.progress.text()} (Ctrl+E)"
+        self._diagnostics.setText("   ·   ".join([f"  {hint}", *figures]))
         self._diagnostics.setToolTip("\n".join(figures))
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -182,12 +201,25 @@ class MainWindow(QMainWindow):
     def dropEvent(self, event: QDropEvent) -> None:
         self.open_path(next(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()))
 
-    def closeEvent(self, event: QCloseEvent) -> None:
+    def _may_quit(self) -> bool:
+        button = QMessageBox.StandardButton
         question = "An export is running. Stop it and quit? Its finished .f32 frames can be resumed."
-        if (
-            self.export_dialog.running
-            and QMessageBox.question(self, "Quit", question) != QMessageBox.StandardButton.Yes
-        ):
+        if self.export_dialog.running and QMessageBox.question(self, "Quit", question) != button.Yes:
+            return False
+        if self.editor.has_a_mistake:
+            question = "What you typed has a mistake, and so is not saved. Quit anyway?"
+            if QMessageBox.question(self, "Quit", question) != button.Yes:
+                return False
+        if not self.documents.has_unsaved_work:
+            return True
+        choices = button.Save | button.Discard | button.Cancel
+        answer = QMessageBox.question(self, "Quit", "Save what you have written or drawn?", choices)
+        return answer == button.Discard or (
+            answer == button.Save and bool(self.attempt(self.documents.choose_where_to_save))
+        )
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if not self._may_quit():
             event.ignore()
             return
         self._remember()

@@ -39,4 +39,5 @@ def edited(sheet: Sheet, use: Use) -> Effect:
 def _until(answer: str) -> Effect:
     if not 0 <= (target := number_or_nan(answer)) < math.inf:
         raise InputError(f"{answer!r} is not an error to aim for. Give a number such as 0.01, or 0 to run on.")
-    return Effect("", {"target_error": target, "frames": MAX_FRAMES})
+    message = f"Running until the standard error is below {target:g}." if target else "Running on."
+    return Effect(message, {"target_error": target, "frames": MAX_FRAMES}, play=True)

@@ -187,6 +187,9 @@ class Problem(WalkParameters):
     def local(self, text: str) -> Formula:
         return recentred(formula(text), self.boundary.origin)
 
+    def run_settings(self) -> dict[str, Any]:
+        return self.numeric_settings() | {"target_error": None}
+
     def cells_to_check(self, index: int) -> int:
         return int(clamped(_WALKS_TO_CHECK // (1 + 3 * self.boundary.mixed) // self.walks_per_frame, 8, 512))
 

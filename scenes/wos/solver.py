@@ -27,15 +27,11 @@ _FEWEST_TO_STOP_ON = 16  # walks; with fewer, a standard error is itself too uns
 _WALKS_DRAWN = 4
 
 
-def _walk_settings(problem: Problem) -> dict[str, Any]:
-    return problem.numeric_settings() | {"target_error": None}
-
-
 class ProblemSimulation(Simulation[Problem]):
     def __init__(self, parameters: Problem, tier: str, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
         self.values = DeviceArray(len(estimates.PLANES) * parameters.cells)
-        self._walk_settings = _walk_settings(parameters)  # kept, since the outline's file may change
+        self._run_settings = parameters.run_settings()  # kept, since the outline's file may change
         self._batches = 0  # fewer than the frames, once the target has been reached
         self._least_earlier = math.inf  # of the errors on which the run could have stopped, and did not
         self._checkable = False  # whether the totals before the last batch are intact
@@ -105,7 +101,7 @@ class ProblemSimulation(Simulation[Problem]):
 
     def adopt(self, parameters: Problem) -> bool:
         """A new target or known solution keeps the walks that have been taken."""
-        if _walk_settings(parameters) != self._walk_settings:
+        if parameters.run_settings() != self._run_settings:
             return False
         before, self.parameters = self.parameters, parameters
         if (parameters.target_error, parameters.solution) != (before.target_error, before.solution):

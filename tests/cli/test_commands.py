@@ -11,6 +11,7 @@ import pytest
 import simloupe
 from simloupe.scenes.mandelbrot import simulation
 from simloupe.scenes.opening import open_scene
+from simloupe.scenes.registry import presets
 from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS, small_arguments, spawn
 
 ROOT = Path(__file__).parents[2]
@@ -51,6 +52,9 @@ def test_list_names_every_preset(cli):
         ([MANDELBROT, "--size", "99999x10"], "8192"),
         ([MANDELBROT, "--size", "big"], "WxH"),
         (["mandelbrot_seahorse", "--set", "zoom=1e10001"], "1e+10000"),
+        ([DISK, "--gif", "a.mp4"], "End it in .gif"),
+        ([DISK, "--png", "a.JPG"], "End it in .png"),
+        ([DISK, "--frames", "many"], "frames = many"),
         (["mandelbrot_seahorse", "--set", "re=NaN"], "decimal number"),
         (["mandelbrot_seahorse", "--set", "re=-0,7,5"], "decimal number"),
     ],
@@ -91,6 +95,7 @@ def test_a_scene_or_a_folder_alone_goes_to_the_window(cli, monkeypatch, tmp_path
     for first in ("plummer", tmp_path / f"{DISK}.json", tmp_path):
         assert cli(first).status == 0
     assert [opened[0].name, opened[1].name, opened[2].files.workload] == ["plummer", DISK, DISK]
+    assert "Did you mean 'plummer'" in cli("plumer").err
     assert "Did you mean 'dump'" in cli("dupm").err and "simloupe " in cli("--version").out and "probe" in cli("-h").out
 
 
@@ -166,3 +171,9 @@ def test_every_package_is_listed_for_the_wheel():
         for path in (ROOT / folder).rglob("__init__.py")
     }
     assert found == set(listed["packages"])
+
+
+@pytest.mark.parametrize("name", presets())
+def test_no_preset_is_taken_for_a_misspelt_command(name, cli, monkeypatch):
+    monkeypatch.setattr("simloupe.cli.viewing._show", lambda source, *_: print(source().name))
+    assert cli(name).out == f"{name}\n"

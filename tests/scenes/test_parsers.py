@@ -272,3 +272,8 @@ def test_a_file_with_no_lines_is_not_read_whole(tmp_path):
     (path := tmp_path / "disk.img").write_bytes(bytes(200_000) + b"\xff")
     with pytest.raises(InputError, match="Line 1 has over 100,000 characters"):
         open_scene(path)
+
+
+def test_settings_may_be_numpys():
+    scene = open_scene("plummer", {"bodies": np.int64(64), "camera.position": np.array([1.0, 2, 3])}).parameters
+    assert (scene.bodies, scene.camera.position) == (64, (1, 2, 3))

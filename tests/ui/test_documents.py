@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
 from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QApplication, QInputDialog, QMessageBox
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMessageBox
 
 import simloupe
 from simloupe.scenes.navigation import Gesture
@@ -208,3 +208,56 @@ def test_damaged_preferences_are_set_aside_with_a_message(content):
     loaded, message = preferences.Preferences.load()
     assert loaded == preferences.Preferences() and "cannot be read" in message
     assert (preferences.folder() / "preferences.damaged").read_bytes() == content
+
+
+def test_a_draft_with_a_mistake_outlasts_a_save_and_a_change_of_scene(driver, tmp_path):
+    driver.show(small(SEAHORSE))
+    driver.show(small("sculpt"))  # whose `keyframes` is no switch
+    window = driver.window
+    window.editor.fields["shape"].setPlainText("sphere(1).move(1,")
+    driver.wait(lambda: window.editor.has_a_mistake)
+    window.documents.save(tmp_path / "draft.toml")
+    assert "last text with no mistake" in window.notice.text() and window.windowTitle().startswith("draft")
+    driver.show(small(DISK))
+    assert not window.editor.has_a_mistake
+    choose(driver, "Undo")
+    assert window.editor.fields["shape"].toPlainText() == "sphere(1).move(1," and window.editor.has_a_mistake
+
+
+def test_a_name_with_a_dot_gets_its_suffix_and_the_next_save_starts_there(driver, tmp_path, monkeypatch):
+    driver.show(small(SEAHORSE))
+    offered = []
+    monkeypatch.setattr(
+        QFileDialog, "getSaveFileName", lambda *given: offered.append(given[2]) or (str(tmp_path / "zoom 4.6"), "")
+    )
+    choose(driver, "Save scene…")
+    saved = (tmp_path / "zoom 4.6.toml").read_text()
+    driver.player.navigate(Gesture(zoom=2))
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
+    choose(driver, "Save scene…")
+    assert offered[1] == str(tmp_path / "zoom 4.6") and (tmp_path / "zoom 4.6.toml").read_text() == saved
+    driver.settle()
+    tile = driver.window.scenes.currentItem()
+    assert tile.text() == "zoom 4.6" and tile.icon().availableSizes()[0].width() == 208
+
+
+def test_quitting_asks_about_what_was_written_and_not_about_a_camera(driver, monkeypatch, tmp_path):
+    driver.show(open_scene("sculpt", {"frames": 2}))
+    window, player = driver.window, driver.player
+    player.navigate(Gesture(dx=0.1))
+    assert not window.documents.has_unsaved_work
+    player.set_parameters(player.wanted.scene.parameters.changed(shape="torus(1, 0.3)"))
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Save)
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: ("", ""))
+    assert not window.close() and window.isVisible()
+    window.documents.save(tmp_path / "ring.toml")
+    assert not window.documents.has_unsaved_work
+
+
+def test_another_scene_leaves_the_screen_full(driver):
+    driver.show(small(DISK))
+    choose(driver, "Full screen")
+    driver.player.open(small("sculpt"))
+    assert not driver.window.editor.isVisible()
+    choose(driver, "Full screen")
+    assert driver.window.editor.isVisible() and not driver.window.toolbar.isVisible()

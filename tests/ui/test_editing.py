@@ -5,6 +5,7 @@ from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QInputDialog
 
 from simloupe.scenes.navigation import Gesture
+from simloupe.scenes.tools import Use
 from simloupe.ui import theme
 from support import small
 
@@ -121,3 +122,14 @@ def test_a_run_that_blows_up_stops_and_says_when(driver):
     driver.player.set_parameters(driver.player.wanted.scene.parameters.model_copy(update={"G": 1e36}))
     driver.wait(driver.window.notice.isVisible)
     assert "stopped at step" in driver.window.notice.text() and not driver.player.playing
+
+
+def test_run_until_keeps_the_walks_and_plays_on(driver):
+    driver.show(small("wos_heat_sink", width=16, height=16, frames=64), 20)
+    player, shown = driver.player, []
+    run = player.wanted.run
+    player.shown.connect(note := lambda picture: shown.append(picture.index))
+    player.run_errand(Use("Run until", answer="1e-9"))
+    driver.wait(lambda: max(shown, default=0) > 23)
+    player.shown.disconnect(note)
+    assert min(shown) == 20 and player.wanted.run == run and not driver.ledger.failed
