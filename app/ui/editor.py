@@ -116,7 +116,7 @@ class Editor(QWidget):
             field = self.fields[entry.key] = CodeField(one_line=several and "\n" not in entry.text.strip())
             field.setToolTip(entry.help)
             field.setPlaceholderText(
-                example[1] if (example := re.search("`(.*?)`", entry.description)) else entry.description
+                f"such as {example[1]}" if (example := re.search("`(.*?)`", entry.description)) else entry.description
             )
             field.setReadOnly(self._player.wanted.dump is not None)
             field.paused.connect(self._apply)
