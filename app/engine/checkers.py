@@ -13,6 +13,7 @@ from simloupe.engine.child import Child, Pipe, failure
 from simloupe.engine.messages import Checked
 from simloupe.scenes.oracle import Evidence, OutOfReachError
 from simloupe.scenes.scene import Scene
+from simloupe.scenes.starts import release_starts
 from simloupe.verify.verdict import Comparison
 
 _NICENESS = 5
@@ -37,12 +38,15 @@ class Report:
 def _serve(pipe: Pipe) -> None:
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
-    settings, oracle = None, None
+    settings: tuple[object, object] | None = None
+    oracle = None
     pipe.send(None)
     while check := pipe.recv():
         blank, evidence = Checked(check.run, check.serial, None), check.evidence
         try:
             if (wanted := (check.scene.model, check.scene.parameters.numeric_settings())) != settings or not oracle:
+                if settings and settings[0] != wanted[0]:
+                    release_starts()
                 settings, oracle = wanted, check.scene.oracle()
             comparison = Comparison(oracle, evidence)
             verdict = comparison.verdict()

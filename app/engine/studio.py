@@ -22,6 +22,7 @@ from simloupe.scenes.errors import InputError
 from simloupe.scenes.saving import save_state
 from simloupe.scenes.scene import Scene
 from simloupe.scenes.simulation import Simulation
+from simloupe.scenes.starts import release_starts
 from simloupe.scenes.tools import Effect
 from simloupe.verify import stored
 from simloupe.verify.verdict import error_levels, errors_between
@@ -54,6 +55,8 @@ class Studio:
         if plan.computed:
             size = dict(zip(("width", "height"), plan.computed, strict=True))
             scene = scene.with_parameters(scene.parameters.model_copy(update=size))
+        if self._main and type(self._main.simulation.parameters) is not type(scene.parameters):
+            release_starts()
         main = self._timeline(request, scene)
         simulation = main.simulation
         held = (simulation.index, simulation.made_with) == (request.index, request.tier)

@@ -2,12 +2,13 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.starts import kept_for_the_scene
 
 MAX_BODIES = 10 << 20
 
@@ -62,7 +63,7 @@ class Bodies:
         return Conserved(momenta.sum(axis=1), float(lengths.sum())), Conserved(spin, float(most_spin))
 
 
-@lru_cache(maxsize=1)
+@kept_for_the_scene
 def rounded(bodies: Bodies, real: np.dtype[np.floating]) -> Bodies:
     if bodies.position.dtype == real:
         return bodies

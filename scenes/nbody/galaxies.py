@@ -5,7 +5,7 @@ Each is made with G = 1, as rows: position, velocity, mass, and a light's red, g
 
 import math
 from dataclasses import dataclass
-from functools import cached_property, lru_cache, partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -13,6 +13,7 @@ from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.sampling import by_body, directions, exp, interpolated, log, normals, ordered_sum, uniforms
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import sincos
+from simloupe.scenes.starts import kept_for_the_scene
 
 Colour = tuple[float, float, float]
 _PLUMMER_LENGTH = 3 * math.pi / 16  # for an energy of −1/4
@@ -59,7 +60,7 @@ def _plummer_rows(count: int, seed: int, bodies: Cells) -> Numbers:
     return np.vstack(rows, dtype=np.float32)
 
 
-@lru_cache(maxsize=1)
+@kept_for_the_scene
 def plummer(count: int, gravity: float, seed: int) -> Bodies:
     return _system(by_body(count, partial(_plummer_rows, count, seed)), gravity)
 
@@ -166,7 +167,7 @@ class _DiskGalaxy:
         return np.concatenate(parts, axis=1)
 
 
-@lru_cache(maxsize=1)
+@kept_for_the_scene
 def spiral(count: int, gravity: float, softening: float, halo_mass: float, toomre_q: float, seed: int) -> Bodies:
     return _system(_DiskGalaxy(softening, halo_mass, toomre_q).rows(count, _BLUE, seed, 0), gravity)
 
@@ -177,7 +178,7 @@ def _turned(rows: Numbers, first: int, second: int, degrees: float) -> None:
         one[:], other[:] = one * cosine - other * sine, one * sine + other * cosine
 
 
-@lru_cache(maxsize=1)
+@kept_for_the_scene
 def collision(
     count: int,
     gravity: float,

@@ -10,6 +10,7 @@ import numpy as np
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.particles import Particles
 from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.starts import kept_for_the_scene
 
 _MOST_POINT_MASSES = 2048  # more bodies than this are taken for samples of a smooth system
 _FEW = 32
@@ -49,7 +50,7 @@ def _spread(particles: Particles) -> tuple[Numbers, Numbers]:
     return centre, np.hypot.reduce(position - centre[:, None], axis=0)
 
 
-@lru_cache(maxsize=1)
+@kept_for_the_scene
 def bodies_of(particles: Particles) -> Bodies:
     rows, (centre, distances) = particles.rows, _spread(particles)
     lights = (_lights(particles) if particles.lights is None else particles.lights).astype(np.float32)

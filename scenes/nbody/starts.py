@@ -1,7 +1,6 @@
 """Light disks around heavy cores. They use portable maths alone, so a run starts from the same bits anywhere."""
 
 import math
-from functools import lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +8,7 @@ from numpy.typing import NDArray
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import fill, philox, sincos, sincos32, uniform
+from simloupe.scenes.starts import kept_for_the_scene
 
 _OLD_STARS, _YOUNG_STARS, _NEBULAE = (1.0, 0.55, 0.22), (0.22, 0.48, 1.25), (1.5, 0.25, 0.55)
 _COMPANION_SHARE = 5  # one body in this many
@@ -26,7 +26,7 @@ def _lights(outwards: Numbers, chance: Numbers) -> NDArray[np.float32]:
     return lights.astype(np.float32)
 
 
-@lru_cache(maxsize=1)
+@kept_for_the_scene
 def classic_disk(count: int) -> Bodies:
     single, body = np.float32, np.arange(count)
     radius = single(0.9) * np.sqrt(single(0.02) + single(0.98) * (body.astype(single) / single(count)))
@@ -56,7 +56,7 @@ def _disk(
     return [position, velocity, shares, _lights(radius / size, chance).T]
 
 
-@lru_cache(maxsize=1)
+@kept_for_the_scene
 def galaxies(count: int, gravity: float, softening: float, disk_mass: float, companion: float, seed: int) -> Bodies:
     guests = count // _COMPANION_SHARE if companion else 0
     parts = [_disk(count - guests, 1.0, gravity, softening, disk_mass, (seed, 0))]

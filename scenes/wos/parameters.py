@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping
-from functools import lru_cache
 from typing import Annotated, Any, Literal
 
 import numpy as np
@@ -12,6 +11,7 @@ from pydantic import BeforeValidator
 from simloupe.scenes.navigation import MagnifiedParameters
 from simloupe.scenes.parameters import Parameters, parameter
 from simloupe.scenes.portable import sincos32, uniform
+from simloupe.scenes.starts import kept_for_the_scene
 
 MAX_WALKS = 1 << 24
 _DRAWS_IN_A_RUN = 2048
@@ -83,7 +83,7 @@ class ClassicWalks(DiskWalks):
         return _starts(self.seed, self.walks)
 
 
-@lru_cache(maxsize=1)
+@kept_for_the_scene
 def _starts(seed: int, walks: int) -> NDArray[np.float32]:
     draws = uniform(_xorshift_states(seed | 1, 2 * walks) >> 32)
     sine, cosine = sincos32(np.float32(math.tau) * draws[1::2])

@@ -1,14 +1,19 @@
 """Hard use, and things going wrong."""
 
+import gc
 import os
 import subprocess
 import sys
+import weakref
 
 import numpy as np
 import pytest
 
 import simloupe
 import wear
+from simloupe.engine.messages import Request
+from simloupe.engine.ring import Ring
+from simloupe.engine.studio import Studio
 from simloupe.scenes.opening import open_scene
 from simloupe.ui.application import open_window
 from support import COMMAND, DISK, MANDELBROT, WALKS, small, small_arguments
@@ -57,3 +62,12 @@ def test_no_process_opens_a_network_connection(tmp_path, arguments):
     command = [*COMMAND, *arguments, *small_arguments(DISK, frames=3)]
     subprocess.run(command, cwd=tmp_path, env=environment, check=True, capture_output=True)
     assert set((tmp_path / "calls").read_text().split()) == {"watching"}
+
+
+def test_a_worker_lets_go_of_the_bodies_of_a_scene_that_it_has_left():
+    studio, scene = Studio(Ring(), lambda _: None), small("plummer", seed=77)
+    list(studio.answer(Request(scene, "position", checking=False)))
+    bodies = weakref.ref(scene.parameters.start())
+    list(studio.answer(Request(small(MANDELBROT), "count", checking=False)))
+    gc.collect()
+    assert bodies() is None
