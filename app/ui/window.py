@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QByteArray, QSize, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QScrollArea, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
 from simloupe.scenes.errors import InputError, explained
@@ -120,7 +120,8 @@ class MainWindow(QMainWindow):
     def _restore_layout(self) -> None:
         states = {name: QByteArray.fromHex(text.encode()) for name, text in self.preferences.layout.items()}
         if not self.restoreGeometry(states.get("window", QByteArray())):
-            self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - _TITLE_BAR))
+            unseen = QGuiApplication.platformName() == "offscreen"  # whose make-believe screen is tiny
+            self.resize(_FIRST_SIZE if unseen else _FIRST_SIZE.boundedTo(self.screen().availableSize() - _TITLE_BAR))
         for name, splitter in self._splitters.items():
             splitter.restoreState(states.get(name, QByteArray()))
         self.overlay.unfolded = self.preferences.timings != "folded"
