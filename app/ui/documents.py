@@ -10,7 +10,6 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMessageB
 
 from simloupe.dumps.reader import open_dump, workloads_in
 from simloupe.scenes import saving
-from simloupe.scenes.declared import declared
 from simloupe.scenes.errors import InputError, MissingSettingError
 from simloupe.scenes.formats import FileFormat
 from simloupe.scenes.navigation import Gesture
@@ -86,20 +85,6 @@ class Documents(QObject):
         if path := self._ask_where("Save scene", [_SCENES]):
             self.save(path)
         return path is not None
-
-    @property
-    def has_unsaved_work(self) -> bool:
-        """Something written or drawn. A moved camera or a changed number is not worth a question."""
-        scene = self._player.wanted.scene
-        if scene.origin is None or self._player.wanted.dump is not None:
-            return False
-        try:
-            stored = open_scene(scene.origin.source, scene.origin.settings)
-        except InputError:
-            return True
-        ready = self._player.ready
-        changed = scene.differences_from(stored.for_preview(ready.backend) if ready else stored)
-        return any(entry.is_handiwork for entry in declared(scene.parameters) if entry.key in changed)
 
     def choose_where_to_save_state(self) -> None:
         wanted = self._player.wanted

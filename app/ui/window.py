@@ -2,11 +2,12 @@
 
 import contextlib
 from collections.abc import Callable
+from html import escape
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QByteArray, QSize, Qt
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QGuiApplication
+from PySide6.QtGui import QCloseEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QScrollArea, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
 from simloupe.scenes.errors import InputError, explained
@@ -15,6 +16,7 @@ from simloupe.ui.battery_dialog import BatteryDialog
 from simloupe.ui.comparison import ComparisonPanel
 from simloupe.ui.conformance_dialog import ConformanceDialog
 from simloupe.ui.documents import Documents
+from simloupe.ui.drops import FileDrops
 from simloupe.ui.editor import Editor
 from simloupe.ui.export_dialog import ExportDialog
 from simloupe.ui.form import ParameterForm
@@ -32,6 +34,7 @@ from simloupe.ui.reloader import Reloader
 from simloupe.ui.timers import every
 from simloupe.ui.toolbar import Toolbar
 from simloupe.ui.transport import Transport
+from simloupe.ui.unsaved import UnsavedWork
 from simloupe.ui.verification import VerificationPanel
 from simloupe.ui.view import View
 
@@ -70,7 +73,7 @@ class MainWindow(QMainWindow):
         self.preferences, damage = Preferences.load()
         theme.apply(self.preferences.theme)
         self.player, self.ledger, self.history = player, Ledger(player), History(player)
-        self.documents, self._reloader = Documents(player, self), Reloader(player)
+        self.documents, self.unsaved, self._reloader = Documents(player, self), UnsavedWork(player), Reloader(player)
         self.view = View(player)
         self.overlay, self.notice = TimingOverlay(player, self.view), Notice(player, self.view)
         self.header, self.transport = Header(player), Transport(player, self.ledger)
@@ -85,8 +88,9 @@ class MainWindow(QMainWindow):
         self._hidden_for_full_screen: list[QWidget] = []
         self.menus = Menus(self)
         self._follow_scene()
-        self.setAcceptDrops(True)
         self._restore_layout()
+        # Queued, so that the program that dragged does not wait for a long read or a question.
+        FileDrops(self).dropped.connect(self.open_path, Qt.ConnectionType.QueuedConnection)
         self.view.setFocus()
         self.notice.covered.connect(self.overlay.move_below)
         player.opened.connect(self._follow_scene)
@@ -196,12 +200,6 @@ class MainWindow(QMainWindow):
         self._diagnostics.setText("   ·   ".join([f"  {hint}", *figures]))
         self._diagnostics.setToolTip("\n".join(figures))
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        event.setAccepted(any(url.isLocalFile() for url in event.mimeData().urls()))
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        self.open_path(next(Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()))
-
     def _may_quit(self) -> bool:
         button = QMessageBox.StandardButton
         question = "An export is running. Stop it and quit? Its finished .f32 frames can be resumed."
@@ -211,13 +209,19 @@ class MainWindow(QMainWindow):
             question = "What you typed has a mistake, and so is not saved. Quit anyway?"
             if QMessageBox.question(self, "Quit", question) != button.Yes:
                 return False
-        if not self.documents.has_unsaved_work:
-            return True
-        choices = button.Save | button.Discard | button.Cancel
-        answer = QMessageBox.question(self, "Quit", "Save what you have written or drawn?", choices)
-        return answer == button.Discard or (
-            answer == button.Save and bool(self.attempt(self.documents.choose_where_to_save))
-        )
+        if self.unsaved.in_view:
+            choices = button.Save | button.Discard | button.Cancel
+            answer = QMessageBox.question(self, "Quit", "Save what you have written or drawn?", choices)
+            saved = answer == button.Save and self.attempt(self.documents.choose_where_to_save)
+            if not saved and answer != button.Discard:
+                return False
+        if left := self.unsaved.left_behind:
+            titles = escape(", ".join(dict.fromkeys(scene.title for scene in left)))
+            question = f"<p>What you wrote or drew earlier, in {titles}, is not saved. Quit anyway?</p>"
+            if QMessageBox.question(self, "Quit", question) != button.Yes:
+                self.player.open(left[-1])
+                return False
+        return True
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_quit():

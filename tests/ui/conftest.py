@@ -1,6 +1,8 @@
 import numpy as np
 import pytest
-from PySide6.QtGui import QImage
+from PySide6.QtCore import QMimeData, Qt, QUrl
+from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QImage
+from PySide6.QtWidgets import QApplication
 
 from simloupe.ui.application import open_window
 from support import DISK, small
@@ -28,6 +30,19 @@ class Driver:
         self.player.set_playing(False)
         self.player.seek(index)
         self.settle()
+
+    def drop(self, path, widget=None):
+        """As the window system delivers it, with Shift held to ask for a move. Returns what the source is told."""
+        widget, carried = widget or self.window.view, QMimeData()
+        carried.setUrls([QUrl.fromLocalFile(path)])
+        carried.setText(str(path))  # file managers offer both
+        place = widget.mapTo(self.window, widget.rect().center()).toPointF()
+        offered = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
+        for kind in (QDragEnterEvent, QDragMoveEvent, QDropEvent):
+            event = kind(place, offered, carried, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ShiftModifier)
+            QApplication.sendEvent(self.window.windowHandle(), event)
+        QApplication.processEvents()
+        return event.dropAction()
 
     def pixels(self, widget=None):
         image = (widget or self.window.view).grab().toImage().convertToFormat(QImage.Format.Format_RGBA8888)

@@ -5,9 +5,8 @@ import shlex
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
-from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMessageBox
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QLineEdit, QMessageBox, QPlainTextEdit
 
 import simloupe
 from simloupe.scenes.navigation import Gesture
@@ -21,13 +20,6 @@ SEAHORSE = "mandelbrot_seahorse"
 
 def choose(driver, text):
     driver.window.menus.actions[text].trigger()
-
-
-def drop(driver, path):
-    carried = QMimeData()
-    carried.setUrls([QUrl.fromLocalFile(path)])
-    keys = (Qt.MouseButton.LeftButton, Qt.KeyboardModifier.NoModifier)
-    driver.window.dropEvent(QDropEvent(QPointF(400, 300), Qt.DropAction.CopyAction, carried, *keys))
 
 
 def test_a_stroke_of_gestures_is_one_step_to_undo_and_redo(driver):
@@ -88,16 +80,25 @@ def test_a_scene_is_saved_listed_as_recent_and_opened_by_a_drop(driver, tmp_path
     driver.show(scene)
     driver.window.documents.save(path)
     driver.show(small(DISK))
-    drop(driver, path)
+    driver.drop(path)
     assert driver.player.wanted.scene.parameters == scene.for_preview("cpu").parameters
     driver.window.menus.list_recent()
     assert driver.window.menus.recent.actions()[0].text().endswith("mine && yours.toml")
 
 
+@pytest.mark.parametrize("kind", [QPlainTextEdit, QLineEdit])
+def test_a_file_dropped_on_text_is_opened_and_never_moved(driver, tmp_path, kind):
+    (path := tmp_path / "pair.csv").write_text("x,y,vx,vy,m\n1,0,0,0,1\n-1,0,0,0,2\n")
+    driver.show(small("sculpt"))
+    field = next(one for one in driver.window.findChildren(kind) if one.acceptDrops() and one.visibleRegion())
+    assert driver.drop(path, field) == Qt.DropAction.CopyAction
+    assert driver.player.wanted.scene.name == "pair"
+
+
 def test_an_ambiguous_table_asks_for_its_columns_and_its_state_is_saved(driver, tmp_path, monkeypatch):
     (table := tmp_path / "pair.txt").write_text("1 0 0 0 1\n-1 0 0 0 2\n")
     monkeypatch.setattr(QInputDialog, "getText", lambda *_: ("x y vx vy m", True))
-    drop(driver, table)
+    driver.drop(table)
     driver.player.set_playing(False)
     driver.player.seek(2)
     driver.settle()
@@ -245,13 +246,39 @@ def test_quitting_asks_about_what_was_written_and_not_about_a_camera(driver, mon
     driver.show(open_scene("sculpt", {"frames": 2}))
     window, player = driver.window, driver.player
     player.navigate(Gesture(dx=0.1))
-    assert not window.documents.has_unsaved_work
+    assert not window.unsaved.in_view
     player.set_parameters(player.wanted.scene.parameters.changed(shape="torus(1, 0.3)"))
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Save)
     monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: ("", ""))
     assert not window.close() and window.isVisible()
     window.documents.save(tmp_path / "ring.toml")
-    assert not window.documents.has_unsaved_work
+    assert not window.unsaved.in_view
+
+
+def test_quitting_leads_back_to_what_was_written_in_an_earlier_scene(driver, monkeypatch, tmp_path):
+    driver.show(small("sculpt"))
+    window, player, questions = driver.window, driver.player, []
+    window.unsaved.left_behind.clear()  # of other tests
+    player.set_parameters(player.wanted.scene.parameters.changed(shape="torus(1, 0.4)"))
+    driver.show(small("sculpt"))
+    player.navigate(Gesture(dx=0.1))
+    driver.show(small(DISK))
+    monkeypatch.setattr(QMessageBox, "question", lambda *given: questions.append(given[2]))
+    assert not window.close() and len(questions) == 1 and "in Sculpt," in questions[0]
+    assert player.wanted.scene.parameters.shape == "torus(1, 0.4)" and window.unsaved.in_view
+    window.documents.save(tmp_path / "ring.toml")
+    driver.show(small(DISK))
+    assert not window.unsaved.left_behind
+
+
+def test_a_pasted_shape_is_unsaved_once_it_is_edited(driver):
+    driver.show(small("sculpt"))
+    choose(driver, "Copy scene")
+    driver.show(small(DISK))
+    driver.window.documents.paste()
+    assert not driver.window.unsaved.in_view
+    driver.player.set_parameters(driver.player.wanted.scene.parameters.changed(shape="sphere(0.7)"))
+    assert driver.window.unsaved.in_view
 
 
 def test_another_scene_leaves_the_screen_full(driver):

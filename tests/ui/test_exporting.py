@@ -4,8 +4,6 @@ import imageio.v3 as imageio
 import numpy as np
 import psutil
 import pytest
-from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
-from PySide6.QtGui import QDropEvent
 from PySide6.QtWidgets import QMessageBox
 
 from simloupe.scenes.navigation import Gesture
@@ -22,13 +20,6 @@ def start_export(driver, folder, frames, outputs, existing=0):
     for name, box in dialog.outputs.items():
         box.setChecked(name in outputs)
     return dialog
-
-
-def drop(window, path):
-    data = QMimeData()
-    data.setUrls([QUrl.fromLocalFile(str(path))])
-    held = (Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier)
-    window.dropEvent(QDropEvent(QPointF(9, 9), Qt.DropAction.CopyAction, data, *held))
 
 
 def test_an_export_is_framed_and_coloured_as_the_preview(driver, tmp_path):
@@ -65,7 +56,7 @@ def test_a_dropped_folder_replays_with_checks_and_names_a_bad_frame(driver, cli,
     frames = sorted(tmp_path.glob("*.f32"))
     frames[1].write_bytes(b"")
     frames[4].write_bytes(frames[2].read_bytes())
-    drop(driver.window, tmp_path)
+    driver.drop(tmp_path)
     driver.wait(lambda: "f0001.f32 is short" in driver.window.notice.text() and driver.window.notice.isVisible())
     driver.player.set_playing(False)
     for index, colour in ((3, theme.PASSED), (4, theme.FAILED), (0, theme.PASSED)):
@@ -76,7 +67,7 @@ def test_a_dropped_folder_replays_with_checks_and_names_a_bad_frame(driver, cli,
 
 def test_a_dropped_file_that_is_no_scene_is_explained(driver, tmp_path):
     (path := tmp_path / "<i>notes.toml").write_text("a = 1")
-    drop(driver.window, path)
+    driver.drop(path)
     assert "<i>notes.toml" in driver.window.notice.text() and "no 'kind'" in driver.window.notice.text()
 
 
