@@ -19,9 +19,11 @@ class FileFormat:
 
     `read(path, settings) -> Imported` may look at the user's settings, which are then applied over its recipe.
     `write(path, simulation)` saves the frame that is held. Its path is a temporary one, with the right suffix.
+    `recognises(path) -> bool` claims some of the files with a suffix that another format reads.
     """
 
     name: str
     suffixes: tuple[str, ...]  # lower case, with the dot; ANY_SUFFIX reads what no other format claims
     read: str | None = None
     write: str | None = None
+    recognises: str | None = None

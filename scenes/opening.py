@@ -65,12 +65,18 @@ def _read(path: Path, settings: Mapping[str, Any]) -> Imported:
         if not isinstance(metadata, dict) or not isinstance(recipe := metadata.get("scene"), dict):
             raise InputError("It holds no recipe. Only the metadata of a Simloupe dump opens as a scene.")
         return Imported(recipe)
-    readers = {ending: one.read for one in file_formats() for ending in one.suffixes if one.read}
+    reader = _reader(path, suffix)
     if suffix == ".toml":
         recipe = as_declared(read_toml(path))
-        if "kind" in recipe or suffix not in readers:
+        if "kind" in recipe or reader is None:
             return Imported(recipe)
-    if (reader := readers.get(suffix) or readers.get(ANY_SUFFIX)) is None:
+    if (reader := reader or _reader(path, ANY_SUFFIX)) is None:
         raise InputError("It is not a scene. Give a preset's name, a scene's .toml or a file to import.")
     imported: Imported = pkgutil.resolve_name(reader)(path.resolve(), settings)
     return imported
+
+
+def _reader(path: Path, suffix: str) -> str | None:
+    formats = [one for one in file_formats() if one.read and suffix in one.suffixes]
+    recognising = (one.read for one in formats if one.recognises and pkgutil.resolve_name(one.recognises)(path))
+    return next(recognising, None) or next((one.read for one in formats if not one.recognises), None)

@@ -1,5 +1,6 @@
 """Sphere-traced scenes: balls above a floor, and shapes that the user writes."""
 
+from simloupe.scenes.formats import FileFormat
 from simloupe.scenes.raymarch.parameters import ClassicRaymarch, Raymarch
 from simloupe.scenes.raymarch.sculpt import Sculpt
 from simloupe.scenes.scene import Model
@@ -17,4 +18,7 @@ MODELS = (
         f"{__name__}.sculpt_workloads:workloads",
         name="sculpt",
     ),
+)
+FORMATS = (
+    FileFormat("Distance grid", (".npy",), f"{__name__}.grids:imported", recognises=f"{__name__}.grids:is_grid"),
 )

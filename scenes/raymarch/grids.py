@@ -1,22 +1,37 @@
 """Distance grids from .npy files."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.formats import Imported
 from simloupe.scenes.sources import kept_until_changed, mapped_array
 
 MAX_SAMPLES = 512**3
+_SHORTEST_AXIS = 8  # a shorter one is likelier to hold the coordinates of bodies, over several frames
 
 
 @dataclass(frozen=True, eq=False)
 class Grid:
     values: NDArray[np.float32]  # indexed [x, y, z]
     steepest: float  # the trilinear field changes no more than this over the length of a cell
+
+
+def is_grid(path: Path) -> bool:
+    shape = np.squeeze(mapped_array(path)).shape
+    return len(shape) == 3 and min(shape) >= _SHORTEST_AXIS
+
+
+def imported(path: Path, _settings: Mapping[str, Any]) -> Imported:
+    shape = 'grid(3).colour("#e8e2d6").rotate(y=45*t)\n  | plane(-1.5).colour("#6f7784")'
+    recipe = {"kind": "raymarch", "model": "sculpt", "shape": shape, "grid": str(path)}
+    return Imported(recipe, ("The array is taken as signed distances, indexed [x, y, z], with y up.",))
 
 
 def read_grid(path: str) -> Grid | None:

@@ -161,6 +161,20 @@ def test_an_unusable_grid_is_refused_with_its_cause(tmp_path, ball, spoil, hint)
         open_scene("sculpt", {"shape": "grid()", "grid": tmp_path / "ball.npy"})
 
 
+def test_a_grid_opens_as_a_scene_and_other_arrays_do_not(tmp_path, ball):
+    np.save(path := tmp_path / "ball.npy", ball[None])
+    scene = open_scene(path, SIZE)
+    simulation = computed(scene, 0)
+    assert whole_verdict(scene, simulation).passed
+    true = computed(scene.with_settings({"shape": "sphere(0.9).move(0.45, 0, 0.15) | plane(-1.5)"}), 0)
+    assert np.mean(np.abs(simulation.read("depth") - true.read("depth")) > 0.01) < 0.02
+    np.save(path, np.arange(70.0).reshape(10, 7) + 0.5)
+    assert open_scene(path).model.kind == "nbody"
+    np.save(path, np.ones((20, 10, 3)))
+    with pytest.raises(InputError, match="row for each body"):
+        open_scene(path)
+
+
 def test_a_dump_keeps_its_grid_and_verifies(cli, tmp_path, ball):
     np.save(grid := tmp_path / "ball.npy", ball)
     settings = ["--set", "shape=grid().rotate(y=90*t)", "--set", f"grid={grid}", "--size", "48x32", "--frames", 2]
