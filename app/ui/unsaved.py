@@ -40,7 +40,9 @@ class UnsavedWork(QObject):
     def _note_leaving(self) -> None:
         if self.in_view:
             self.left_behind.append(self._player.wanted.scene)
+        self._edited = False
 
     def _note_arrival(self) -> None:
         others = [scene for scene in self.left_behind if scene.parameters != self._player.wanted.scene.parameters]
-        self._edited, self.left_behind = len(others) < len(self.left_behind), others
+        if len(others) < len(self.left_behind):  # back at unsaved work
+            self._edited, self.left_behind = True, others

@@ -271,6 +271,15 @@ def test_quitting_leads_back_to_what_was_written_in_an_earlier_scene(driver, mon
     assert not window.unsaved.left_behind
 
 
+def test_what_was_written_before_the_back_end_was_known_is_unsaved(qtbot):
+    with open_window(open_scene("wos_lens"), "auto", "exact") as window:
+        player = window.player
+        assert player.ready is None and player.wanted.scene.preview
+        player.set_parameters(player.wanted.scene.parameters.changed(source="x + 7"))
+        qtbot.waitUntil(lambda: player.ready is not None, timeout=90_000)
+        assert window.unsaved.in_view
+
+
 def test_a_pasted_shape_is_unsaved_once_it_is_edited(driver):
     driver.show(small("sculpt"))
     choose(driver, "Copy scene")
