@@ -41,12 +41,12 @@ def frames(
     opened = open_scene(scene, settings)
     wanted = opened.channel(channel)
     device.start(backend)
-    simulation = opened.simulation(tier, [wanted])
+    runner = opened.runner(tier, [wanted])
 
     def run() -> Iterator[NDArray[np.float32]]:  # apart, so that bad arguments raise at the call
         for index in range(opened.parameters.frames):
-            simulation.seek(index)
-            yield simulation.read(wanted)
+            runner.seek(index)
+            yield runner.read(wanted)
 
     return run()
 

@@ -18,7 +18,7 @@ class FileFormat:
     """Functions are named as "module:function", so that heavy libraries load only when they are needed.
 
     `read(path, settings) -> Imported` may look at the user's settings, which are then applied over its recipe.
-    `write(path, simulation)` saves the frame that is held. Its path is a temporary one, with the right suffix.
+    `write(path, runner)` saves the frame that is held. Its path is a temporary one, with the right suffix.
     `recognises(path) -> bool` claims some of the files with a suffix that another format reads.
     """
 

@@ -1,6 +1,7 @@
 """Moving through a scene: gestures, and the magnifier or the camera that they move."""
 
 import math
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Annotated, Any, Self
 
@@ -66,7 +67,13 @@ class Camera(Group):
         return self.changed(position=tuple(round(clamped(part, -1e6, 1e6), 5) for part in place))
 
 
-class MagnifiedParameters(Parameters):
+class NavigableParameters(Parameters):
+    @abstractmethod
+    def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
+        """The settings, and the frame to show, after a drag or a zoom."""
+
+
+class MagnifiedParameters(NavigableParameters):
     """A scene whose frame is fixed: dragging and zooming move a magnifier over it."""
 
     view: Magnifier = Magnifier()
@@ -75,12 +82,12 @@ class MagnifiedParameters(Parameters):
         return self.changed(view=self.view.moved(gesture)), index
 
 
-class OrbitedParameters(Parameters):
-    """A scene in space: dragging orbits its camera, and zooming draws it nearer."""
+class FreeViewParameters(NavigableParameters):
+    """A scene with no edges: any shape of picture is a fair view of it, so the preview takes the window's."""
 
-    fills_view = True
-    flat = False
-    navigation_hint = "Drag to orbit, scroll to zoom"
+
+class OrbitedParameters(FreeViewParameters):
+    """A scene in space: dragging orbits its camera, and zooming draws it nearer."""
 
     camera: Camera = Camera()
 

@@ -64,6 +64,8 @@ class Law:
 
 
 class Oracle(ABC, Generic[P]):
+    """The reference that a simulation is held to."""
+
     def __init__(self, parameters: P) -> None:
         self.parameters = parameters
 
@@ -71,9 +73,9 @@ class Oracle(ABC, Generic[P]):
     def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
         """What each of the evidence's channels should hold. It never reads the values that are being judged."""
 
-    @abstractmethod
     def seconds_for_a_cell(self, tier: str) -> float:
         """A rough cost, which decides whether a whole frame can be afforded."""
+        return 1e-7
 
     def laws(self, evidence: Evidence) -> list[Law]:
         return []

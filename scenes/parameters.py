@@ -3,16 +3,13 @@
 import copy
 import math
 from collections.abc import Mapping
+from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
 from simloupe.scenes.sources import file_digest
-
-if TYPE_CHECKING:
-    from simloupe.scenes.navigation import Gesture
-    from simloupe.scenes.tools import Plot, Tool
 
 MAX_SIDE = 8192
 MAX_FRAMES = 100_000
@@ -27,11 +24,18 @@ def expression(default: str, help: str) -> Any:
     return Field(default, description=help, json_schema_extra={"unit": "", "code": True})
 
 
+def attachment(help: str) -> Any:
+    """A parameter that holds a file's path, or "". It is made absolute on opening, and a dump keeps a copy."""
+    return Field("", description=help, json_schema_extra={"unit": "", "file": True})
+
+
 def clamped(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
 
 class Group(BaseModel):
+    """Parameters that belong together. One within another gives dotted keys, such as `camera.fov`."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
     @classmethod
@@ -49,22 +53,24 @@ class Parameters(Group):
     """One scene's settings, and what follows from them without running anything."""
 
     channels: ClassVar[tuple[str, ...]]  # the first is a dump's default
-    picture_channel: ClassVar[str]  # what the window and movies show by default
     stateful: ClassVar[bool] = False  # a frame grows from the one before
-    paced_by_frames: ClassVar[bool] = False  # `frames` changes every frame, not only how many there are
-    fills_view: ClassVar[bool] = False  # any shape of picture is a fair view, so the preview takes the window's
-    presentation: ClassVar[frozenset[str]] = frozenset()  # keys that change pictures and never a frame's numbers
-    # Keys that hold a file's path, or "". The path is made absolute on opening, and a dump keeps a copy of the file.
-    attached: ClassVar[tuple[str, ...]] = ()
-    navigation_hint: ClassVar[str] = "Drag to pan, scroll to zoom"
-    flat: ClassVar[bool] = True  # a gesture slides and scales the picture, so the old one can stand in for the new
-    counted: ClassVar[str] = "values"  # what a frame holds, if not pixels
-    tools: ClassVar[tuple["Tool", ...]] = ()
-    plots: ClassVar[tuple["Plot", ...]] = ()
+    presentation: ClassVar[frozenset[str]] = frozenset({"view", "look"})  # keys that never change a frame's numbers
 
     frames: int = parameter(120, "Length of the run.", 1, MAX_FRAMES)
     width: int = parameter(1280, "Width of a picture.", 1, MAX_SIDE, "pixels")
     height: int = parameter(720, "Height of a picture.", 1, MAX_SIDE, "pixels")
+
+    @classmethod
+    @cache
+    def attached(cls) -> tuple[str, ...]:
+        """The keys that were declared by `attachment`."""
+        extras = {key: field.json_schema_extra for key, field in cls.model_fields.items()}
+        return tuple(key for key, extra in extras.items() if isinstance(extra, dict) and "file" in extra)
+
+    @property
+    def picture_channel(self) -> str:
+        """What the window and movies show by default."""
+        return self.channels[0]
 
     @property
     def dimensions(self) -> tuple[int, ...]:
@@ -78,11 +84,11 @@ class Parameters(Group):
     @property
     def is_grid(self) -> bool:
         """Whether a frame has a cell for each pixel, rather than for each body or walk."""
-        return "width" not in self.presentation
+        return True
 
     @property
     def size_in_words(self) -> str:
-        return f"{self.width} × {self.height}" if self.is_grid else f"{self.dimensions[-1]:,} {self.counted}"
+        return f"{self.width} × {self.height}"
 
     def header(self, channel: str) -> dict[str, Any]:
         """The classic keys of a dump's metadata that depend on the scene."""
@@ -99,8 +105,7 @@ class Parameters(Group):
 
     def numeric_settings(self) -> dict[str, Any]:
         """The settings that decide a frame's numbers."""
-        ignored = self.presentation | (set() if self.paced_by_frames else {"frames"})
-        return self.model_dump(mode="json", exclude=set(ignored)) | self.attached_digests()
+        return self.model_dump(mode="json", exclude={"frames", *self.presentation}) | self.attached_digests()
 
     def run_settings(self) -> dict[str, Any]:
         """Those of them that start a run again when they change."""
@@ -108,12 +113,34 @@ class Parameters(Group):
 
     def attached_digests(self) -> dict[str, str]:
         """A file that has gone has none. Reading it will say so."""
-        return {key: file_digest(path) for key in self.attached if (path := Path(getattr(self, key))).is_file()}
+        return {key: file_digest(path) for key in self.attached() if (path := Path(getattr(self, key))).is_file()}
 
     def cells_to_check(self, index: int) -> int:
         """The most cells that the oracle can afford in the routine check of a frame."""
         return self.cells
 
-    def navigated(self, gesture: "Gesture", index: int) -> tuple[Self, int]:
-        """The settings, and the frame to show, after a drag or a zoom."""
-        raise NotImplementedError
+
+class PacedParameters(Parameters):
+    """One motion is spread over the run, so `frames` changes every frame, and not only how many there are."""
+
+    def numeric_settings(self) -> dict[str, Any]:
+        return super().numeric_settings() | {"frames": self.frames}
+
+
+class ListParameters(Parameters):
+    """A frame lists bodies, walks or values, so the size of its picture is only presentation."""
+
+    counted: ClassVar[str]  # the key that says how many there are
+    presentation = Parameters.presentation | {"width", "height"}
+
+    @property
+    def dimensions(self) -> tuple[int, ...]:
+        return (getattr(self, self.counted),)
+
+    @property
+    def is_grid(self) -> bool:
+        return False
+
+    @property
+    def size_in_words(self) -> str:
+        return f"{self.dimensions[-1]:,} {self.counted}"

@@ -101,7 +101,7 @@ def from_recipe(
     settings = settings or {}
     model = _model_for(heading, settings)
     own = dict(flattened(heading.model_extra or {}))
-    own |= {key: folder / str(own[key]) for key in model.parameters.attached if own.get(key)}
+    own |= {key: folder / str(own[key]) for key in model.parameters.attached() if own.get(key)}
     # Not validated: a model need not have usable defaults.
     blank = Scene(name, model, model.parameters.model_construct(), heading.title or name, heading.description)
     scene = blank.with_settings(own | dict(flattened(settings)))

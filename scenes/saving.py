@@ -18,7 +18,7 @@ from simloupe.scenes.registry import file_formats
 from simloupe.scenes.scene import Scene
 
 if TYPE_CHECKING:
-    from simloupe.scenes.simulation import Simulation
+    from simloupe.scenes.runner import Runner
 
 
 @contextmanager
@@ -37,7 +37,7 @@ def replacing(path: Path) -> Iterator[Path]:
 def scene_text(scene: Scene, folder: Path | None = None) -> str:
     """Files within `folder` are named from there, so that the folder can be moved or sent to someone."""
     recipe = {"title": scene.title, "description": scene.description} | scene.recipe()
-    for key in scene.parameters.attached:
+    for key in scene.parameters.attached():
         if folder and (path := Path(recipe[key])).is_relative_to(folder):
             recipe[key] = path.relative_to(folder).as_posix()
     return tomli_w.dumps({key: value for key, value in recipe.items() if value is not None}, multiline_strings=True)
@@ -64,10 +64,10 @@ def state_writer(scene: Scene, path: Path) -> str:
     return writer
 
 
-def save_state(scene: Scene, simulation: "Simulation[Any]", path: Path) -> None:
+def save_state(scene: Scene, runner: "Runner[Any]", path: Path) -> None:
     write = pkgutil.resolve_name(state_writer(scene, path))
     with replacing(path) as temporary:
-        write(temporary, simulation)
+        write(temporary, runner)
 
 
 def command_line(scene: Scene, tier: str, channel: str) -> str:

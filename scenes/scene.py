@@ -15,6 +15,7 @@ from simloupe.scenes.parameters import Parameters
 from simloupe.scenes.settings import as_meant, flattened, refusal
 
 if TYPE_CHECKING:
+    from simloupe.scenes.runner import Runner
     from simloupe.scenes.simulation import Simulation
 
 SCENE_VERSION = 1
@@ -70,7 +71,7 @@ class Scene:
             if name not in place:
                 raise self._unknown(key)
             value = as_meant(entries[key], value) if key in entries else value
-            place[name] = _existing(key, Path(str(value))) if key in self.parameters.attached and value else value
+            place[name] = _existing(key, Path(str(value))) if key in self.parameters.attached() and value else value
         try:
             parameters = self.model.parameters.model_validate(values)
         except ValidationError as error:
@@ -101,9 +102,10 @@ class Scene:
         identity |= {"model": self.model.name} if self.model.name else {}
         return identity | self.parameters.model_dump(mode="json")
 
-    def simulation(self, tier: str, channels: Iterable[str]) -> "Simulation[Any]":
-        made: Simulation[Any] = pkgutil.resolve_name(self.model.simulation)(self.parameters, tier, channels)
-        return made
+    def runner(self, tier: str, channels: Iterable[str]) -> "Runner[Simulation[Any]]":
+        from simloupe.scenes.runner import Runner  # which loads Taichi
+
+        return Runner(pkgutil.resolve_name(self.model.simulation), self.parameters, tier, channels)
 
     def oracle(self) -> Oracle[Any]:
         made: Oracle[Any] = pkgutil.resolve_name(self.model.oracle)(self.parameters)

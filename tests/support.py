@@ -31,14 +31,14 @@ def small_arguments(name, **settings):
 
 
 def computed(scene, index, tier="exact", channels=None):
-    simulation = scene.simulation(tier, channels or scene.parameters.channels)
-    simulation.seek(index)
-    return simulation
+    runner = scene.runner(tier, channels or scene.parameters.channels)
+    runner.seek(index)
+    return runner
 
 
-def whole_verdict(scene, simulation, **planted):
+def whole_verdict(scene, runner, **planted):
     """Checks every cell, with some channels' values replaced."""
-    evidence = simulation.evidence(np.arange(scene.parameters.cells))
+    evidence = runner.evidence(np.arange(scene.parameters.cells))
     values = dict(evidence.values) | {channel: np.ravel(frame) for channel, frame in planted.items()}
     return judge(scene.oracle(), replace(evidence, values=values))
 

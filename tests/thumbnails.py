@@ -6,6 +6,7 @@ from pathlib import Path
 import imageio.v3 as imageio
 
 from simloupe.export.painter import Painter
+from simloupe.scenes.navigation import FreeViewParameters
 from simloupe.scenes.registry import presets
 
 FOLDER = Path(__file__).parents[1] / "assets" / "thumbnails"
@@ -16,12 +17,14 @@ _LAST_WITH_STATE = 200
 def draw(name):
     scene = presets()[name].for_preview("cpu")
     parameters, channel = scene.parameters, scene.parameters.picture_channel
-    if parameters.fills_view:
+    if isinstance(parameters, FreeViewParameters):
         scene = scene.with_settings({"width": WIDTH * SUPERSAMPLE, "height": HEIGHT * SUPERSAMPLE})
-    simulation = scene.simulation("fast", [channel])
+    runner = scene.runner("fast", [channel])
     index = min(parameters.frames // 3, _LAST_WITH_STATE) if parameters.stateful else parameters.frames * 2 // 3
-    simulation.seek(index)
-    imageio.imwrite(FOLDER / f"{name}.png", Painter((WIDTH, HEIGHT), SUPERSAMPLE).paint(simulation, channel)[..., :3])
+    runner.seek(index)
+    imageio.imwrite(
+        FOLDER / f"{name}.png", Painter((WIDTH, HEIGHT), SUPERSAMPLE).paint(runner.simulation, channel)[..., :3]
+    )
 
 
 if __name__ == "__main__":

@@ -32,9 +32,13 @@ def probe(
         raise InputError(f"--error {error} cannot be used. Give a standard error to aim for, such as 0.001.")
     opened = options.chosen_scene(scene, size, assignments)
     from simloupe.kernels import device
+    from simloupe.scenes.protocols import Probeable
 
     device.start(backend.value)
-    for result in opened.simulation(tier.value, [opened.channel(None)]).probe(places, count, error):
+    simulation = opened.runner(tier.value, [opened.channel(None)]).simulation
+    if not isinstance(simulation, Probeable):
+        raise InputError("This scene has no walks to probe with. Give a scene of kind wos, or an outline to import.")
+    for result in simulation.probe(places, count, error):
         print(json.dumps(result), flush=True)
         where = f"At ({result['x']:.9g}, {result['y']:.9g})"
         for how, meaning in _LOST.items():

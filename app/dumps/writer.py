@@ -52,7 +52,7 @@ class DumpWriter:
         self._scene = scene
         self._begun = False
         self._next_save = 0.0
-        given = {key: path for key in scene.parameters.attached if (path := getattr(scene.parameters, key))}
+        given = {key: path for key in scene.parameters.attached() if (path := getattr(scene.parameters, key))}
         self._copies = {Path(path): self.files.attachment(key, path) for key, path in given.items()}
         self.metadata = Metadata(
             workload=scene.name,

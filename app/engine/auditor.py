@@ -12,8 +12,8 @@ from simloupe.engine.pacing import Ration
 from simloupe.engine.timeline import Timeline
 from simloupe.kernels import device
 from simloupe.scenes.oracle import Cells, Evidence
+from simloupe.scenes.runner import Runner
 from simloupe.scenes.scene import Scene
-from simloupe.scenes.simulation import Simulation
 from simloupe.verify import stored
 from simloupe.verify.sampling import affordable_cells, sampled_cells
 
@@ -48,7 +48,7 @@ class Auditor:
         return report if report and report.checked.serial == self.serial else None
 
     def check(
-        self, request: Request, scene: Scene, simulation: Simulation[Any], rerun: Timeline | None, probe: int | None
+        self, request: Request, scene: Scene, runner: Runner[Any], rerun: Timeline | None, probe: int | None
     ) -> Iterator[None]:
         whole = request.whole and request.settled and not any(mapped for mapped, _ in self._asked)
         if not whole and self._asked and (probe is None or (False, probe) in self._asked):
@@ -63,23 +63,23 @@ class Auditor:
                 cells = sampled_cells(scene.parameters, request.index)
             if probe is not None and probe not in cells:
                 cells = np.append(cells, probe)
-            replayed = _replayed(request, simulation, rerun, cells)
-            evidence = (yield from replayed) if request.dump else simulation.evidence(cells)
+            replayed = _replayed(request, runner, rerun, cells)
+            evidence = (yield from replayed) if request.dump else runner.evidence(cells)
         if evidence:
             self._asked = {asked for asked in self._asked if asked[0]} | {(whole, probe)}
             self._submit(Check(request.run, self.serial, scene, evidence, probe, whole))
 
 
 def _replayed(
-    request: Request, simulation: Simulation[Any], rerun: Timeline | None, cells: Cells
+    request: Request, runner: Runner[Any], rerun: Timeline | None, cells: Cells
 ) -> Generator[None, None, Evidence | None]:
     """With state, a stored frame is judged in the context of its run made again, which waits for a pause."""
     assert request.dump
-    evidence = stored.stored_evidence(request.dump, request.index, simulation.read(request.channel), cells)
+    evidence = stored.stored_evidence(request.dump, request.index, runner.read(request.channel), cells)
     running = device.current()
     if rerun is None or not stored.reruns_alike(request.dump, running.backend, running.name):
         return evidence
     if not request.settled:
         return None
     yield from rerun.compute(request.index)
-    return replace(evidence, context=rerun.simulation.evidence(cells).context)
+    return replace(evidence, context=rerun.runner.evidence(cells).context)

@@ -34,7 +34,7 @@ class Easel:
     def paint(self, simulation: Simulation[Any]) -> None:
         began = perf_counter()
         simulation.paint(self._request.channel, self._canvas, *self._size)
-        self._canvas.read_into(self._layer(simulation.tier, self._size, 4))
+        self._canvas.read_into(self._layer(simulation.tier.name, self._size, 4))
         self.seconds += perf_counter() - began
 
     def draw_levels(self, levels: NDArray[np.uint8]) -> None:

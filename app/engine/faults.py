@@ -8,7 +8,7 @@ import numpy as np
 from simloupe.engine.messages import Request
 from simloupe.engine.timeline import Timeline
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.simulation import Simulation
+from simloupe.scenes.runner import Runner
 
 
 def with_fault(fault: str, frame: Numbers) -> Numbers:
@@ -21,20 +21,20 @@ def with_fault(fault: str, frame: Numbers) -> Numbers:
     return spoiled
 
 
-def plant(request: Request, simulation: Simulation[Any]) -> Generator[None, None, Numbers | None]:
+def plant(request: Request, runner: Runner[Any]) -> Generator[None, None, Numbers | None]:
     """Spoils the frame on the device, if asked to, and returns the sound one."""
     if request.fault is None:
         return None
-    sound = simulation.read(request.channel)
+    sound = runner.read(request.channel)
     if request.fault != "stale":
         spoiled = with_fault(request.fault, sound)
     elif request.dump:
         spoiled = request.dump[request.index - 1]
     else:
-        other = request.scene.with_parameters(simulation.parameters).simulation(request.tier, [request.channel])
+        other = request.scene.with_parameters(runner.parameters).runner(request.tier, [request.channel])
         neighbour = Timeline(other)
-        neighbour.begin_at(simulation)
+        neighbour.begin_at(runner)
         yield from neighbour.compute(request.index + 1)
         spoiled = other.read(request.channel)
-    simulation.write(request.channel, spoiled)
+    runner.write(request.channel, spoiled)
     return sound

@@ -8,6 +8,7 @@ from time import perf_counter
 
 from simloupe.engine.messages import Request
 from simloupe.engine.ring import MAX_PIXELS
+from simloupe.scenes.navigation import FreeViewParameters
 from simloupe.scenes.parameters import MAX_SIDE, clamped
 
 Size = tuple[int, int]
@@ -53,7 +54,7 @@ class Pacer:
         scale = self._scale(request)
         self._held = None  # until this one is finished
         canvas = _scaled(view, min(scale, 1, room))
-        if not parameters.fills_view:
+        if not isinstance(parameters, FreeViewParameters):
             own = (parameters.width, parameters.height)
             fitted = min(view[0] / own[0], view[1] / own[1])
             return Plan(scale, _scaled(own, 1 if scale == _FINEST else min(scale * fitted, 1)), canvas)

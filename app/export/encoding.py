@@ -23,15 +23,15 @@ def encode(dump: Dump, pictures: Pictures, backend: str, cancelled: Cancelled) -
         if text:
             yield Notice(text)
     device.start(backend)
-    simulation, painter = dump.scene.simulation("exact", [dump.channel]), Painter(size, pictures.supersample)
+    runner, painter = dump.scene.runner("exact", [dump.channel]), Painter(size, pictures.supersample)
     meter = Meter(len(readable))
     with movies.sinks(pictures, dump.files.workload, len(readable)) as sinks:
         for done, index in enumerate(readable):
             if cancelled():
                 yield Outcome(done, len(readable), ())
                 return
-            simulation.show(index, dump.channel, dump[index])
-            picture = painter.paint(simulation, dump.channel)
+            runner.replay(index, dump.channel, dump[index])
+            picture = painter.paint(runner.simulation, dump.channel)
             for sink in sinks:
                 sink.add(index, picture)
             yield meter.progress(done + 1)

@@ -6,6 +6,7 @@ from pathlib import Path
 from time import monotonic
 
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.navigation import FreeViewParameters
 from simloupe.scenes.parameters import MAX_SIDE
 from simloupe.scenes.saving import state_writer
 from simloupe.scenes.scene import Scene
@@ -83,7 +84,11 @@ class Job:
     @property
     def pictured_scene(self) -> Scene:
         """Where a scene allows it, pictures are computed at their own size and not stretched."""
-        if not (self.pictures.wanted and self.scene.parameters.fills_view and self.scene.parameters.is_grid):
+        if not (
+            self.pictures.wanted
+            and isinstance(self.scene.parameters, FreeViewParameters)
+            and self.scene.parameters.is_grid
+        ):
             return self.scene
         width, height = (side * self.pictures.supersample for side in self.pictures.size_for(self.scene))
         return self.scene.with_settings({"width": width, "height": height})

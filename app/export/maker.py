@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 from simloupe.export.job import Cancelled, Job
 from simloupe.export.painter import Painter
 from simloupe.kernels import device
+from simloupe.scenes import protocols
 from simloupe.scenes.oracle import Evidence, Numbers, Oracle
-from simloupe.scenes.simulation import Film
 from simloupe.verify.sampling import sampled_cells
 from simloupe.verify.verdict import Verdict, judge
 
@@ -35,44 +35,45 @@ class FrameMaker:
         self._painter = Painter(pictures.size_for(scene), pictures.supersample) if pictures.wanted else None
         if job.checked_scene == job.pictured_scene:
             channels = [job.channel] * bool(job.directory) + [self._shown] * pictures.wanted or [job.channel]
-            self.simulation = self._pictured = job.checked_scene.simulation(job.tier, channels)
+            self.runner = self._pictured = job.checked_scene.runner(job.tier, channels)
         else:
-            self.simulation = scene.simulation(job.tier, [job.channel])
-            self._pictured = job.pictured_scene.simulation(job.tier, [self._shown])
+            self.runner = scene.runner(job.tier, [job.channel])
+            self._pictured = job.pictured_scene.runner(job.tier, [self._shown])
         self._on_the_way: list[Verdict] = []
-        self._film: Film | None = None
-        if pictures.wanted and not (job.directory or pictures.png or job.cluster):  # those need every frame in full
-            self._film = self._pictured.film(self._shown, None if job.verify == "off" else self._check_keyframe)
-        if job.verify == "steps":
+        self._movie: protocols.KeyframeMovie | None = None
+        pictured, whole_frames = self._pictured.simulation, job.directory or pictures.png or job.cluster
+        if pictures.wanted and not whole_frames and isinstance(pictured, protocols.MakesMovies):
+            self._movie = pictured.movie(self._shown, None if job.verify == "off" else self._check_keyframe)
+        if job.verify == "steps" and isinstance(self.runner.simulation, protocols.ReportsSteps):
             self._oracle = job.checked_scene.oracle()
-            self.simulation.after_step = self._check_step
+            self.runner.simulation.after_step = self._check_step
 
     def make(self, index: int, cancelled: Cancelled = lambda: False) -> Made | None:
-        job, simulation = self._job, self.simulation
+        job, runner = self._job, self.runner
         self._on_the_way = []
-        for one in [self._film] if self._film else (simulation, self._pictured):
+        for one in [self._movie] if self._movie else (runner, self._pictured):
             if cancelled() or any(cancelled() for _ in one.compute(index)):
                 return None
-        if self._film and self._painter:
-            picture = self._painter.paint(self._film, self._shown)
+        if self._movie and self._painter:
+            picture = self._painter.paint(self._movie, self._shown)
             return Made(index, self.device, None, picture, {}, None, tuple(self._on_the_way))
         return Made(
             index,
             self.device,
-            values=simulation.read(job.channel) if job.directory else None,
-            picture=self._painter.paint(self._pictured, self._shown) if self._painter else None,
-            diagnostics=simulation.diagnostics(),
-            evidence=simulation.evidence(sampled_cells(simulation.parameters, index)) if job.verify != "off" else None,
+            values=runner.read(job.channel) if job.directory else None,
+            picture=self._painter.paint(self._pictured.simulation, self._shown) if self._painter else None,
+            diagnostics=runner.diagnostics(),
+            evidence=runner.evidence(sampled_cells(runner.parameters, index)) if job.verify != "off" else None,
             on_the_way=tuple(self._on_the_way),
         )
 
     def _check_step(self, index: int) -> None:
-        cells = sampled_cells(self.simulation.parameters, index)
-        self._check(self._oracle, self.simulation.evidence(cells, index))
+        cells = sampled_cells(self.runner.parameters, index)
+        self._check(self._oracle, self.runner.evidence(cells, index))
 
     def _check_keyframe(self, evidence: Evidence) -> None:
-        assert self._film
-        self._check(self._film.oracle, evidence)
+        assert self._movie
+        self._check(self._movie.oracle, evidence)
 
     def _check(self, oracle: Oracle[Any], evidence: Evidence) -> None:
         verdict = judge(oracle, evidence)

@@ -7,7 +7,8 @@ from numpy.typing import NDArray
 
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.picture import resize
-from simloupe.scenes.simulation import Film, Simulation
+from simloupe.scenes.protocols import KeyframeMovie
+from simloupe.scenes.simulation import Simulation
 
 
 class Painter:
@@ -17,7 +18,7 @@ class Painter:
         self._canvas = DeviceArray(self._width * self._height, np.uint32)
         self._fine = DeviceArray(self._canvas.size * supersample**2, np.uint32) if supersample > 1 else self._canvas
 
-    def paint(self, source: Simulation[Any] | Film, channel: str) -> NDArray[np.uint8]:
+    def paint(self, source: Simulation[Any] | KeyframeMovie, channel: str) -> NDArray[np.uint8]:
         """Rows of RGBA, the top one first."""
         width, height, factor = self._width, self._height, self._factor
         source.paint(channel, self._fine, *self._fine_size)

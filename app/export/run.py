@@ -11,7 +11,8 @@ from simloupe.export import movies
 from simloupe.export.job import Cancelled, Event, Job, Meter, Notice, Outcome, Progress
 from simloupe.export.maker import FrameMaker, Made
 from simloupe.scenes.errors import RunError
-from simloupe.scenes.oracle import Numbers, OutOfReachError
+from simloupe.scenes.oracle import OutOfReachError
+from simloupe.scenes.protocols import Concluding, Snapshot
 from simloupe.scenes.saving import save_state
 from simloupe.verify.verdict import Verdict, judge
 
@@ -52,14 +53,14 @@ class _Export:
         if self._stored:
             yield Notice(f"Resuming after {self._stored} finished frames.")
         yield Progress(self._done, self._total)
-        meter, concluded = Meter(self._total), ""
-        waiting: deque[tuple[Made, dict[str, Numbers] | None, Future[tuple[str | None, Verdict | None]]]] = deque()
+        meter, concluded, simulation = Meter(self._total), "", self._maker and self._maker.runner.simulation
+        waiting: deque[tuple[Made, Snapshot | None, Future[tuple[str | None, Verdict | None]]]] = deque()
         try:
             with contextlib.closing(self._frames()) as frames:
                 for made in frames:
                     work = self._threads.submit(self._write_and_check, made)
                     waiting.append((made, self._snapshot(made.index), work))
-                    if not concluded and self._maker and (concluded := self._maker.simulation.conclusion):
+                    if not concluded and isinstance(simulation, Concluding) and (concluded := simulation.conclusion()):
                         yield Notice(f"At frame {made.index}: {concluded}")
                     while waiting and (len(waiting) > _FRAMES_IN_FLIGHT or waiting[0][2].done()):
                         self._commit(*waiting.popleft())
@@ -79,9 +80,9 @@ class _Export:
                 sink.finish()
                 written.append(sink.path)
             if self._job.state:
-                simulation = (self._maker or FrameMaker(self._job)).simulation
-                simulation.seek(self._total - 1)
-                save_state(self._job.scene, simulation, self._job.state)
+                runner = (self._maker or FrameMaker(self._job)).runner
+                runner.seek(self._total - 1)
+                save_state(self._job.scene, runner, self._job.state)
                 written.append(self._job.state)
         yield Outcome(self._done, self._total, tuple(written), tuple(self._failures))
 
@@ -92,18 +93,18 @@ class _Export:
             return
         assert self._maker
         if self._done and self._writer and (checkpoint := self._writer.checkpoint()):
-            self._maker.simulation.restore(*checkpoint)
+            self._maker.runner.restore(*checkpoint)
         for index in indices:
             if (made := self._maker.make(index, self._cancelled)) is None:
                 return
             yield made
 
-    def _snapshot(self, index: int) -> dict[str, Numbers] | None:
+    def _snapshot(self, index: int) -> Snapshot | None:
         due = monotonic() >= self._next_checkpoint or index == self._total - 1
-        if not (due and self._maker and self._writer and self._job.scene.parameters.stateful and index >= self._stored):
+        if not (due and self._maker and self._writer and index >= self._stored):
             return None
         self._next_checkpoint = monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
-        return self._maker.simulation.snapshot()
+        return self._maker.runner.snapshot()
 
     def _write_and_check(self, made: Made) -> tuple[str | None, Verdict | None]:
         digest = None
@@ -115,9 +116,7 @@ class _Export:
                 verdict = judge(self._oracle, made.evidence)
         return digest, verdict
 
-    def _commit(
-        self, made: Made, snapshot: dict[str, Numbers] | None, work: Future[tuple[str | None, Verdict | None]]
-    ) -> None:
+    def _commit(self, made: Made, snapshot: Snapshot | None, work: Future[tuple[str | None, Verdict | None]]) -> None:
         digest, verdict = work.result()
         if verdict and not verdict.passed:
             self._failures.append(f"frame {made.index}: {verdict.reason}")

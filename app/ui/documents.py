@@ -12,8 +12,9 @@ from simloupe.dumps.reader import open_dump, workloads_in
 from simloupe.scenes import saving
 from simloupe.scenes.errors import InputError, MissingSettingError
 from simloupe.scenes.formats import FileFormat
-from simloupe.scenes.navigation import Gesture
+from simloupe.scenes.navigation import Gesture, NavigableParameters
 from simloupe.scenes.opening import open_scene
+from simloupe.scenes.parameters import PacedParameters
 from simloupe.scenes.registry import file_formats
 from simloupe.scenes.scene import Origin, Scene
 from simloupe.scenes.sources import SCENE_MEGABYTES
@@ -45,7 +46,8 @@ class Documents(QObject):
         """The scene, set to end at the view that is on the screen."""
         wanted = self._player.wanted
         parameters = wanted.scene.parameters
-        if parameters.paced_by_frames and parameters.flat and wanted.index != parameters.frames - 1:
+        midway = isinstance(parameters, PacedParameters) and wanted.index != parameters.frames - 1
+        if midway and isinstance(parameters, NavigableParameters):
             parameters, _ = parameters.navigated(Gesture(), wanted.index)
         return wanted.scene.with_parameters(parameters)
 
@@ -118,7 +120,7 @@ class Documents(QObject):
                 except InputError as error:
                     problems.append(f"As {one.name}{str(error).removeprefix(str(path))}")
                     continue
-                if any(getattr(scene.parameters, key) == str(path.resolve()) for key in scene.parameters.attached):
+                if any(getattr(scene.parameters, key) == str(path.resolve()) for key in scene.parameters.attached()):
                     raise InputError(f"{one.name} cannot be pasted. Save it as a file, and open that.")
                 self._go_to(replace(scene, origin=None))
                 return
@@ -140,8 +142,8 @@ class Documents(QObject):
         if scene.model != player.wanted.scene.model or player.wanted.dump is not None:
             player.open(scene)
             return
-        player.playing &= not parameters.paced_by_frames
-        player.set_parameters(parameters, parameters.frames - 1 if parameters.paced_by_frames else None)
+        player.playing &= not isinstance(parameters, PacedParameters)
+        player.set_parameters(parameters, parameters.frames - 1 if isinstance(parameters, PacedParameters) else None)
         if scene.notes:
             player.told.emit(" ".join(scene.notes))
 

@@ -18,6 +18,7 @@ from PySide6.QtWidgets import (
 
 from simloupe.scenes.declared import Entry, declared
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.navigation import FreeViewParameters
 from simloupe.scenes.parameters import Parameters
 from simloupe.scenes.settings import parse_value
 from simloupe.ui import theme
@@ -50,7 +51,9 @@ class ParameterForm(QWidget):
         rows.setVerticalSpacing(4)
         self.editors, self._displayed, heading = {}, None, ""
         for entry in sorted(declared(parameters), key=lambda entry: entry.key.rpartition(".")[0]):
-            if entry.key in ("width", "height") and (parameters.fills_view or not parameters.is_grid):
+            if entry.key in ("width", "height") and (
+                isinstance(parameters, FreeViewParameters) or not parameters.is_grid
+            ):
                 continue  # the view has the window's size; the export dialog sets a file's
             if not entry.is_short or entry.is_fixed:
                 continue
@@ -79,7 +82,7 @@ class ParameterForm(QWidget):
             return choice
         line = QLineEdit(maxLength=1 << 20)
         line.editingFinished.connect(lambda: self._apply(entry.key, line.text()) if line.isModified() else None)
-        if entry.key in self._player.wanted.scene.parameters.attached:
+        if entry.key in self._player.wanted.scene.parameters.attached():
             line.setPlaceholderText("no file")
             folder = self.style().standardIcon(QStyle.StandardPixmap.SP_DirOpenIcon)
             line.addAction(folder, QLineEdit.ActionPosition.TrailingPosition).triggered.connect(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject
 
 from simloupe.engine.messages import Request
+from simloupe.scenes.parameters import PacedParameters
 from simloupe.ui.player import Player
 
 _DEPTH = 200
@@ -58,5 +59,5 @@ class History(QObject):
             self._moving = True
             player.open(wanted.scene if wanted.dump is None else replace(wanted.dump, scene=wanted.scene))
             self._moving = False
-            player.playing &= not parameters.paced_by_frames
-        player.show_parameters(parameters, wanted.index if parameters.paced_by_frames else None)
+            player.playing &= not isinstance(parameters, PacedParameters)
+        player.show_parameters(parameters, wanted.index if isinstance(parameters, PacedParameters) else None)

@@ -11,6 +11,7 @@ from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QMessageBox
 
 from simloupe.dumps.metadata import versions
+from simloupe.scenes.parameters import PacedParameters
 from simloupe.scenes.saving import save_scene
 from simloupe.ui import preferences
 
@@ -118,7 +119,7 @@ class Menus:
     def _visit(self, path: Path) -> None:
         player = self._window.player
         self._window.documents.open(path)
-        if player.wanted.scene.parameters.paced_by_frames:
+        if isinstance(player.wanted.scene.parameters, PacedParameters):
             player.step(player.frames)
 
     def _ask_for_bookmark(self) -> None:

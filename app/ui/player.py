@@ -14,8 +14,8 @@ from simloupe.engine.messages import Checked, Dropped, Failed, Picture, Ready, R
 from simloupe.engine.ring import SLOTS
 from simloupe.kernels.timing import Limits
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.navigation import Gesture
-from simloupe.scenes.parameters import Parameters
+from simloupe.scenes.navigation import Gesture, NavigableParameters, OrbitedParameters
+from simloupe.scenes.parameters import PacedParameters, Parameters
 from simloupe.scenes.scene import Scene
 from simloupe.scenes.tools import Effect, Use
 from simloupe.ui.supervisor import Supervisor
@@ -133,12 +133,15 @@ class Player(QObject):
 
     def navigate(self, gesture: Gesture) -> None:
         old = self.wanted.scene.parameters
+        if not isinstance(old, NavigableParameters):
+            return
         parameters, index = old.navigated(gesture, self.wanted.index)
         if self.wanted.dump is not None and parameters.numeric_settings() != old.numeric_settings():
             return  # a stored frame has one viewpoint
-        if parameters.paced_by_frames and parameters.numeric_settings() != old.numeric_settings():
+        if isinstance(parameters, PacedParameters) and parameters.numeric_settings() != old.numeric_settings():
             self.playing = False
-        self.unshown_gestures += [gesture] * old.flat
+        if not isinstance(old, OrbitedParameters):  # the old picture, slid and scaled, can stand in for the new
+            self.unshown_gestures.append(gesture)
         self.set_parameters(parameters, index, by_gesture=True)
 
     def set_playing(self, playing: bool) -> None:
@@ -265,7 +268,7 @@ class Player(QObject):
             except InputError as error:
                 self.noticed.emit(str(error))
                 return
-            self.playing &= not parameters.paced_by_frames
+            self.playing &= not isinstance(parameters, PacedParameters)
             self.set_parameters(parameters, effect.index)
             if effect.play:
                 self.set_playing(True)

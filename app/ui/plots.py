@@ -7,7 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from simloupe.engine.messages import Picture
-from simloupe.scenes.tools import Plot
+from simloupe.scenes.tools import Plot, plots_of
 from simloupe.ui import theme
 from simloupe.ui.player import Player
 from simloupe.ui.timers import every
@@ -99,7 +99,7 @@ class Plots(QWidget):
             chart.hide()
             chart.deleteLater()
         wanted = self._player.wanted
-        self.charts = [_Chart(plot) for plot in wanted.scene.parameters.plots if wanted.dump is None]
+        self.charts = [_Chart(plot) for plot in plots_of(wanted.scene.parameters) if wanted.dump is None]
         for chart in self.charts:
             self._layout.addWidget(chart)
         self._stale = True

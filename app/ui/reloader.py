@@ -38,7 +38,7 @@ class Reloader(QObject):
     def _files(self) -> list[Path]:
         if not (scene := self._on_disk) or not scene.origin:
             return []
-        attached = (getattr(scene.parameters, key) for key in scene.parameters.attached)
+        attached = (getattr(scene.parameters, key) for key in scene.parameters.attached())
         return [Path(path) for path in (scene.origin.source, *attached) if path]
 
     def _watch(self) -> None:

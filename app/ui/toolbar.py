@@ -5,7 +5,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QInputDialog, QLabel, QPushButton, QSizePolicy, QWidget
 
 from simloupe.scenes.marks import Label, Lines, Place
-from simloupe.scenes.tools import Tool, Use
+from simloupe.scenes.tools import Tool, Use, tools_of
 from simloupe.ui import theme
 from simloupe.ui.player import Player
 from simloupe.ui.view import View
@@ -35,7 +35,7 @@ class Toolbar(QWidget):
 
     @property
     def _tools(self) -> tuple[Tool, ...]:
-        return self._player.wanted.scene.parameters.tools if self._player.wanted.dump is None else ()
+        return tools_of(self._player.wanted.scene.parameters) if self._player.wanted.dump is None else ()
 
     def cancel(self) -> None:
         self._arm(None)
@@ -69,7 +69,7 @@ class Toolbar(QWidget):
         self._view.update()
 
     def _take_click(self, place: Place) -> None:
-        tool = self._armed or next((one for one in self._tools if one.takes == "point" and not one.question), None)
+        tool = self._armed or next((one for one in self._tools if one.takes_a_plain_click), None)
         if tool and tool.takes == "point":
             self._use(tool, (place,))
         elif tool:

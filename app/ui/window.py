@@ -11,6 +11,9 @@ from PySide6.QtGui import QCloseEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QScrollArea, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
 from simloupe.scenes.errors import InputError, explained
+from simloupe.scenes.navigation import NavigableParameters, OrbitedParameters
+from simloupe.scenes.parameters import Parameters
+from simloupe.scenes.tools import plots_of, tools_of
 from simloupe.ui import theme
 from simloupe.ui.battery_dialog import BatteryDialog
 from simloupe.ui.comparison import ComparisonPanel
@@ -65,6 +68,13 @@ def _split(direction: Qt.Orientation, sizes: dict[QWidget, int]) -> QSplitter:
         splitter.setStretchFactor(position, int(size == max(sizes.values())))
     splitter.setSizes(list(sizes.values()))
     return splitter
+
+
+def _navigation_hint(parameters: Parameters) -> str:
+    hints = [f"click to {tool.name}" for tool in tools_of(parameters) if tool.takes_a_plain_click][:1]
+    if isinstance(parameters, NavigableParameters):
+        hints += [f"drag to {'orbit' if isinstance(parameters, OrbitedParameters) else 'pan'}", "scroll to zoom"]
+    return ", ".join(hints).capitalize()
 
 
 class MainWindow(QMainWindow):
@@ -188,13 +198,13 @@ class MainWindow(QMainWindow):
         player = self.player
         if player.ready:
             self.device_label.setText(f"Running on {player.ready.backend.upper()} ({player.ready.device})")
-        plotted = {name for plot in player.wanted.scene.parameters.plots for name in plot.series}
+        plotted = {name for plot in plots_of(player.wanted.scene.parameters) for name in plot.series}
         figures = [
             f"{name.replace('_', ' ')} {value:{',' if isinstance(value, int) else '.5g'}}"
             for name, value in player.diagnostics.items()
             if name not in plotted
         ]
-        hint = player.wanted.scene.parameters.navigation_hint
+        hint = _navigation_hint(player.wanted.scene.parameters)
         if self.export_dialog.running:
             hint = f"Exporting, {self.export_dialog.progress.text()} (Ctrl+E)"
         self._diagnostics.setText("   ·   ".join([f"  {hint}", *figures]))

@@ -89,7 +89,7 @@ class _Rerun:
         running = device.start(backend)
         self._dump, self._oracle = dump, dump.scene.oracle()
         self._alike = reruns_alike(dump, running.backend, running.name)
-        self._simulation = dump.scene.simulation(dump.tier, [dump.channel])
+        self._runner = dump.scene.runner(dump.tier, [dump.channel])
         self._last_drift = 0.0
 
     def findings(self, indices: Sequence[int]) -> Iterator[Finding]:
@@ -98,10 +98,10 @@ class _Rerun:
             yield Finding(index, "failed", problem) if problem else self._finding(index)
 
     def _finding(self, index: int) -> Finding:
-        dump, simulation = self._dump, self._simulation
-        simulation.seek(index)
-        stored, made = dump[index], simulation.read(dump.channel)
-        verdict = judge(self._oracle, simulation.evidence(affordable_cells(self._oracle, dump.tier, index)))
+        dump, runner = self._dump, self._runner
+        runner.seek(index)
+        stored, made = dump[index], runner.read(dump.channel)
+        verdict = judge(self._oracle, runner.evidence(affordable_cells(self._oracle, dump.tier, index)))
         errors = errors_between(made.ravel(), stored.ravel()).astype(float)
         drift = float(np.sqrt(np.mean(errors**2) / (np.nanmean(np.square(made, dtype=float)) + 1e-300)))
         if drift <= (0 if self._alike else _RERUN_TOLERANCE):

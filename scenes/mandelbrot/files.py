@@ -16,7 +16,7 @@ from simloupe.scenes.settings import flattened, respelt
 from simloupe.scenes.sources import SCENE_MEGABYTES, check_size, plain_number, read_toml
 
 if TYPE_CHECKING:
-    from simloupe.scenes.simulation import Simulation
+    from simloupe.scenes.runner import Runner
 
 _DIGITS_OF_A_ROUND_NUMBER = 20  # a centre this short, such as i or −2, is taken to be meant exactly
 _DIGITS_OF_GRACE = 10
@@ -142,26 +142,26 @@ def _imported(location: dict[str, Any], settings: Mapping[str, Any], notes: list
     return Imported({"kind": "mandelbrot", "look": _LOOK} | location, tuple(notes))
 
 
-def _shown(simulation: "Simulation[Any]") -> tuple[Mandelbrot, str, str, str]:
+def _shown(runner: "Runner[Any]") -> tuple[Mandelbrot, str, str, str]:
     """The scene, and the centre and zoom of the frame that is held."""
-    scene = simulation.parameters
+    scene = runner.parameters
     if not isinstance(scene, Mandelbrot):
         raise InputError("The classic workload's pixels are not a location. Save one from another Mandelbrot scene.")
-    index = scene.frames - 1 if simulation.index is None else simulation.index
+    index = scene.frames - 1 if runner.index is None else runner.index
     zoom = Decimal(scene.zoom) if index == scene.frames - 1 else Decimal(f"{scene.decimal_zoom(index):.12g}")
     re, im = (max(f"{part:f}", decimal_place(part, zoom), key=len) for part in scene.centre)
     return scene, re, im, str(zoom).replace("+", "")
 
 
-def write_kfr(path: Path, simulation: "Simulation[Any]") -> None:
-    scene, re, im, zoom = _shown(simulation)
+def write_kfr(path: Path, runner: "Runner[Any]") -> None:
+    scene, re, im, zoom = _shown(runner)
     entries = {"Re": re, "Im": im, "Zoom": zoom, "Iterations": scene.iterations, "Power": 2, "FractalType": 0}
     entries |= {"RotateAngle": 0.0 - scene.rotation, "ImagPointsUp": int(not scene.mirrored)}
     path.write_text("".join(f"{key}: {value}\n" for key, value in entries.items()), "utf-8", newline="\r\n")
 
 
-def write_fraktaler(path: Path, simulation: "Simulation[Any]") -> None:
-    scene, re, im, zoom = _shown(simulation)
+def write_fraktaler(path: Path, runner: "Runner[Any]") -> None:
+    scene, re, im, zoom = _shown(runner)
     # Fraktaler 3 stops at whichever of these comes first, and each is 1,024 unless it is given.
     limits = ("iterations", "maximum_reference_iterations", "maximum_perturb_iterations", "maximum_bla_steps")
     tables = {

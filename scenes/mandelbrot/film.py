@@ -8,7 +8,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -19,9 +19,7 @@ from simloupe.scenes.mandelbrot.oracle import MandelbrotOracle
 from simloupe.scenes.mandelbrot.parameters import Mandelbrot
 from simloupe.scenes.oracle import Cells, Evidence, Oracle
 from simloupe.scenes.portable import GOLDEN
-
-if TYPE_CHECKING:
-    from simloupe.scenes.mandelbrot.simulation import MandelbrotSimulation
+from simloupe.scenes.runner import Runner
 
 _WIDEST_LOG_RATIO = math.log(2) / 4
 _OVERLAP = 3  # pixels by which a ring reaches into the next keyframe, for rounding and for slopes
@@ -32,6 +30,8 @@ _CELLS_TO_CHECK = 256
 
 @dataclass(frozen=True)
 class Rings:
+    """How a zoom is cut into keyframes, and the ring that each adds."""
+
     keyframes: Mandelbrot  # always inwards; the last is computed whole
     log_ratio: float
     left: int
@@ -76,17 +76,25 @@ class Rings:
         return (self.slots * self.cells + self.keyframes.cells) * SAMPLE_COLUMNS
 
 
+class RingSource(Protocol):
+    """What a movie needs of the keyframes' simulation."""
+
+    channels: tuple[str, ...]
+
+    def compute_ring(self, index: int, hole: int, count: int) -> Iterator[None]: ...
+    def landscape(self, channel: str) -> tuple[Any, ...]: ...
+    def look(self, channel: str) -> tuple[Any, ...]: ...
+
+
 class RingFilm:
+    """A zoom's `KeyframeMovie`. Its runner is of the keyframes, in the channel to be shown."""
+
     def __init__(
-        self,
-        scene: Mandelbrot,
-        rings: Rings,
-        simulation: "MandelbrotSimulation",
-        check: Callable[[Evidence], None] | None,
+        self, scene: Mandelbrot, rings: Rings, runner: Runner[Any], check: Callable[[Evidence], None] | None
     ) -> None:
-        """The simulation is of the keyframes, in the channel to be shown."""
+        self._simulation: RingSource = runner.simulation
         self.oracle: Oracle[Any] = MandelbrotOracle(rings.keyframes)
-        self._scene, self._rings, self._simulation, self._check = scene, rings, simulation, check
+        self._scene, self._rings, self._runner, self._check = scene, rings, runner, check
         self._samples = DeviceArray(rings.floats)
         self._held: dict[int, int] = {}  # the keyframe in each slot
         self._place = 0.0  # of the picture, in keyframes
@@ -112,7 +120,7 @@ class RingFilm:
             keep_ring(*simulation.landscape(simulation.channels[0]), hole, count, self._samples, slot * rings.cells)
             self._held[slot] = keyframe
             if self._check:
-                self._check(simulation.evidence(self._cells_to_check(keyframe, count), keyframe))
+                self._check(self._runner.evidence(self._cells_to_check(keyframe, count), keyframe))
 
     def _cells_to_check(self, keyframe: int, computed: int) -> Cells:
         keyframes = self._rings.keyframes
@@ -122,7 +130,7 @@ class RingFilm:
 
     def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:
         rings, shown = self._rings, self._shown()
-        assert (height, width) == rings.keyframes.dimensions, "a film is painted at its own size"
+        assert (height, width) == rings.keyframes.dimensions, "a movie is painted at its own size"
         layout = (width, height, rings.left, rings.top, rings.cells, rings.slots, shown[0], shown[-1], rings.last)
         depth = (self._place - shown[0], rings.log_ratio)
         colour_rings(FAST, self._samples, *layout, *depth, *self._simulation.look(channel), canvas)

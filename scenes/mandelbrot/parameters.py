@@ -4,13 +4,13 @@ import math
 from dataclasses import dataclass
 from decimal import Context, Decimal, InvalidOperation
 from functools import lru_cache
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, field_validator
 
-from simloupe.scenes.navigation import Gesture, MagnifiedParameters
-from simloupe.scenes.parameters import Group, Parameters, parameter
+from simloupe.scenes.navigation import FreeViewParameters, Gesture, MagnifiedParameters
+from simloupe.scenes.parameters import Group, PacedParameters, Parameters, parameter
 from simloupe.scenes.portable import sincos
 from simloupe.scenes.sources import plain_number
 from simloupe.scenes.tools import Tool
@@ -78,7 +78,6 @@ class Look(Group):
 
 class MandelbrotParameters(Parameters):
     channels = ("count", "smooth", "distance")
-    presentation = frozenset({"look", "view"})
 
     iterations: int = parameter(1000, "The count at which a point is taken to be inside.", 1, MAX_ITERATIONS)
     look: Look = Look()
@@ -87,14 +86,11 @@ class MandelbrotParameters(Parameters):
         raise NotImplementedError
 
 
-class Mandelbrot(MandelbrotParameters):
+class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
     """One frame is the view itself. More are a zoom at a steady rate that ends there."""
 
-    picture_channel = "smooth"
-    paced_by_frames = True
-    fills_view = True
-    presentation = MandelbrotParameters.presentation | {"adaptive", "keyframes"}
-    tools = (MINIBROT,)
+    presentation = Parameters.presentation | {"adaptive", "keyframes"}
+    tools: ClassVar = (MINIBROT,)
 
     frames: int = Parameters.redefault("frames", 1)
     re: Place = parameter("-0.6", "Real part of the centre.")
@@ -182,6 +178,10 @@ class Mandelbrot(MandelbrotParameters):
         seconds = _SECONDS_TO_CHECK_A_VIEW if last else _SECONDS_TO_CHECK_IN_PASSING
         return max(int(seconds / self.seconds_for_a_deep_cell(index)), _FEWEST_CELLS_OF_A_VIEW if last else 1)
 
+    @property
+    def picture_channel(self) -> str:
+        return "smooth"
+
     def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
         """The view that results becomes the end of the zoom, so that playing flies there.
 
@@ -214,8 +214,6 @@ def _steady(start: Decimal, end: Decimal, step: int, steps: int) -> Decimal:
 
 class ClassicMandelbrot(MagnifiedParameters, MandelbrotParameters):
     """Float32 throughout, sampled at cells' corners, with row 0 at the lowest imaginary part."""
-
-    picture_channel = "count"
 
     width: int = Parameters.redefault("width", 2048)
     height: int = Parameters.redefault("height", 2048)

@@ -10,36 +10,32 @@ from simloupe.kernels.plain import plain_mandelbrot
 from simloupe.scenes.mandelbrot.oracle import MandelbrotOracle
 from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot, Mandelbrot
 from simloupe.scenes.mandelbrot.simulation import ClassicMandelbrotSimulation, MandelbrotSimulation
+from simloupe.scenes.runner import Runner
 from simloupe.scenes.workload import Workload
 
 
 def classic(scene: ClassicMandelbrot, tier: str) -> Iterator[Workload]:
-    simulation, cells, grid = ClassicMandelbrotSimulation(scene, tier, ["count"]), scene.cells, scene.grid(0)
-    launch, evidence = partial(simulation.launcher(0), 0, cells), partial(simulation.evidence, unfinished=0)
+    runner = Runner(ClassicMandelbrotSimulation, scene, tier, ["count"])
+    simulation, cells, grid = runner.simulation, scene.cells, scene.grid(0)
+    launch, evidence = partial(simulation.launcher(0), 0, cells), partial(runner.evidence, unfinished=0)
     tuned = Workload(launch, evidence, MandelbrotOracle(scene), 10 * scene.iterations * cells, 4 * cells)
     yield tuned
-    simulation.write("count", np.full(cells, np.nan))
+    runner.write("count", np.full(cells, np.nan))
     view = (scene.width, scene.height, scene.iterations, grid.origin.real, grid.origin.imag)
-    launch = partial(
-        plain_mandelbrot, simulation.arithmetic, simulation.values, *view, grid.by_column.real, grid.by_row.imag
-    )
+    launch = partial(plain_mandelbrot, simulation.tier, simulation.values, *view, grid.by_column.real, grid.by_row.imag)
     yield replace(tuned, launch=launch, kernel="plain")
 
 
 def location(scene: Mandelbrot, tier: str) -> Iterator[Workload]:
     """With the reference orbit in hand. The baseline is the same perturbation with no skipping."""
     view = scene.changed(frames=1, zoom=str(scene.decimal_zoom(scene.frames // 2)))
-    simulation = MandelbrotSimulation(view, tier, ["count"])
-
-    def launch() -> None:
-        simulation.index = None
-        simulation.seek(0)
-
+    runner = Runner(MandelbrotSimulation, view, tier, ["count"])
+    simulation, launch = runner.simulation, partial(runner.seek, 0, afresh=True)
     launch()
-    flops = 10 * int(simulation.diagnostics()["count_sum"])  # of iterating each pixel by itself
-    tuned = Workload(launch, simulation.evidence, MandelbrotOracle(view), flops, 4 * view.cells, slow=True)
+    flops = 10 * int(runner.diagnostics()["count_sum"])  # of iterating each pixel by itself
+    tuned = Workload(launch, runner.evidence, MandelbrotOracle(view), flops, 4 * view.cells, slow=True)
     yield tuned
     if simulation.is_perturbed(0):
-        simulation.write("count", np.full(view.cells, np.nan))
+        runner.write("count", np.full(view.cells, np.nan))
         simulation.skipping = False
         yield replace(tuned, kernel="plain", note="no skipping")

@@ -14,7 +14,7 @@ from simloupe.scenes.nbody import scales, snapshots, tables
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision
 from simloupe.scenes.nbody.particles import Particles
-from simloupe.scenes.parameters import parameter
+from simloupe.scenes.parameters import attachment, parameter
 from simloupe.scenes.sources import kept_until_changed
 
 _HDF5, _NPY = b"\x89HDF\r\n\x1a\n", b"\x93NUMPY"
@@ -56,8 +56,6 @@ def _number(value: Any) -> float | None:
 class FromFile(NbodyParameters):
     """A default of None is taken from the file, or chosen to suit its bodies."""
 
-    attached = ("file",)
-
     frames: int = _default("frames", 600)
     bodies: int = _default("bodies", None)
     G: float = _default("G", None)
@@ -68,7 +66,7 @@ class FromFile(NbodyParameters):
     trail: int = _default("trail", None)
     up: Axis = _default("up", None)
     camera: Camera = Camera(position=(0.0, 2.9, 2.4), target=(0.0, -0.1, 0.0))
-    file: str = parameter("", "A table of bodies, or a GADGET HDF5 or TIPSY snapshot.")
+    file: str = attachment("A table of bodies, or a GADGET HDF5 or TIPSY snapshot.")
     columns: str = parameter("", 'What a table\'s columns are, such as "skip m x y z vx vy vz". It overrides a header.')
 
     @model_validator(mode="before")

@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 import numpy as np
 
 from simloupe.scenes.navigation import OrbitedParameters
 from simloupe.scenes.nbody.bodies import MAX_BODIES, Bodies, rounded
-from simloupe.scenes.parameters import parameter
+from simloupe.scenes.parameters import ListParameters, parameter
 from simloupe.scenes.tools import Plot
 
 Integrator = Literal["euler", "leapfrog", "yoshida4"]
@@ -21,17 +21,23 @@ MOST_BODIES_WITH_TRAILS, LONGEST_TRAIL = 256, 2000
 # choose alike everywhere, so its figure lies between those of the CPU and of a card.
 _CROSSOVER = {"exact": 8192, "cpu": 3000, "cuda": 90_000}
 _PAIRS_IN_A_CHECK, _FEWEST_CHECKED = 64e6, 24
+DRIFT = Plot("Drift", "time", ("energy_drift", "momentum_drift", "angular_momentum_drift"))
 
 
-class NbodyParameters(OrbitedParameters):
+class NbodyParameters(ListParameters, OrbitedParameters):
     channels = ("position", "velocity", "acceleration")
-    picture_channel = "position"
     stateful = True
     counted = "bodies"
-    presentation = frozenset(
-        {"camera", "up", "colour", "exposure", "bloom", "trail", "width", "height", "energy_limit"}
-    )
-    plots = (Plot("Drift", "time", ("energy_drift", "momentum_drift", "angular_momentum_drift")),)
+    presentation = ListParameters.presentation | {
+        "camera",
+        "up",
+        "colour",
+        "exposure",
+        "bloom",
+        "trail",
+        "energy_limit",
+    }
+    plots: ClassVar = (DRIFT,)
 
     bodies: int = parameter(4096, "Number of bodies.", 1, MAX_BODIES)
     G: float = parameter(1.0, "The gravitational constant.", 0, 1e15)

@@ -11,12 +11,14 @@ from simloupe.scenes.nbody.snapshots import OWN_GROUP
 
 if TYPE_CHECKING:
     from simloupe.scenes.nbody.simulation import NbodySimulation
+    from simloupe.scenes.runner import Runner
 
 _ROWS_AT_ONCE = 1 << 15
 _RECORDED = {"G", "softening", "dt", "substeps", "integrator", "solver", "theta", "precision", "up"}
 
 
-def write_csv(path: Path, simulation: "NbodySimulation") -> None:
+def write_csv(path: Path, runner: "Runner[NbodySimulation]") -> None:
+    simulation = runner.simulation
     start = simulation.parameters.start()
     rows, digits = np.vstack([start.mass, *simulation.motion()]).T, 17 if start.mass.dtype == np.float64 else 9
     with path.open("w", encoding="utf-8", newline="") as file:
@@ -27,10 +29,11 @@ def write_csv(path: Path, simulation: "NbodySimulation") -> None:
                 writer.writerow([*(f"{value:.{digits}g}" for value in values), *start.names[body : body + 1]])
 
 
-def write_hdf5(path: Path, simulation: "NbodySimulation") -> None:
+def write_hdf5(path: Path, runner: "Runner[NbodySimulation]") -> None:
     """GADGET's layout, with every body of type 1 so that they keep their order."""
     import h5py
 
+    simulation = runner.simulation
     scene, start, (position, velocity) = simulation.parameters, simulation.parameters.start(), simulation.motion()
     counts = np.array([0, scene.bodies, 0, 0, 0, 0], np.uint32)
     with h5py.File(path, "w") as file:

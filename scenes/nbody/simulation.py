@@ -1,26 +1,26 @@
 """Bodies on the device."""
 
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 from itertools import takewhile
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from simloupe.kernels import device
+from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import direct, steps, tree
-from simloupe.kernels.primitives import Sampler
 from simloupe.scenes.errors import RunError
 from simloupe.scenes.marks import Mark
 from simloupe.scenes.nbody.bodies import Conserved, Totals
-from simloupe.scenes.nbody.parameters import LONGEST_TRAIL, MOST_BODIES_WITH_TRAILS, NbodyParameters
+from simloupe.scenes.nbody.parameters import DRIFT, LONGEST_TRAIL, MOST_BODIES_WITH_TRAILS, NbodyParameters
 from simloupe.scenes.nbody.view import PLANE_OF, Sky
-from simloupe.scenes.oracle import Cells, Numbers
+from simloupe.scenes.oracle import Evidence, Numbers
 from simloupe.scenes.projection import Projection
-from simloupe.scenes.simulation import Simulation
+from simloupe.scenes.protocols import Snapshot
+from simloupe.scenes.simulation import DeviceSlice, Simulation, sample
 
 _OUTER = 1.3512071919596578  # 1/(2 − ∛2)
 # A step is stages of kick, drift, forces and kick. These are the three lengths, as shares of dt.
@@ -34,11 +34,11 @@ _STAGES = {
 class NbodySimulation(Simulation[NbodyParameters]):
     """Between stages, the accelerations are those of the positions."""
 
-    def __init__(self, parameters: NbodyParameters, tier: str, channels: Iterable[str]) -> None:
+    def __init__(self, parameters: NbodyParameters, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
         self._start = parameters.start()
         self.values = DeviceArray(direct.PLANES * parameters.bodies, parameters.real)
-        self._sample = Sampler(parameters.real)
+        self.after_step: Callable[[int], None] | None = None
         self._watch, self._sums = steps.Watch(), steps.ConservedSums(self.values, self._start.mass)
         self._sky = Sky(self._start, parameters.G, self.values)
         self._step_stages = _STAGES[parameters.integrator]
@@ -64,16 +64,16 @@ class NbodySimulation(Simulation[NbodyParameters]):
     def time(self) -> float:
         return self._steps * self.parameters.dt
 
-    def _start_of(self, channel: str) -> int:
-        return PLANE_OF[channel] * self.parameters.bodies
+    def values_of(self, channel: str) -> DeviceSlice:
+        return DeviceSlice(self.values, PLANE_OF[channel] * self.parameters.bodies, self.parameters.cells)
 
-    def _checked_channels(self) -> tuple[str, ...]:
+    def checked_channels(self) -> tuple[str, ...]:
         return "acceleration", "position", "velocity"
 
     def _uses_tree(self, tier: str) -> bool:
         return self.parameters.uses_tree(tier, device.current().backend)
 
-    def _compute(self, index: int) -> Iterator[None]:
+    def compute(self, index: int) -> Iterator[None]:
         in_a_frame = self.parameters.substeps * len(self._step_stages)
         if self._stages is None or self._stages > index * in_a_frame:
             self._load_start()
@@ -98,7 +98,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
     def _stage(self, in_a_frame: int) -> Iterator[None]:
         """Finishes the stage that is under way, or takes the next."""
         assert self._stages is not None
-        scene, state = self.parameters, (self.arithmetic, self.values, self.parameters.bodies)
+        scene, state = self.parameters, (self.tier, self.values, self.parameters.bodies)
         self._stages += not self._forces_due
         first_kick, drift, last_kick = self._step_stages[(self._stages - 1) % len(self._step_stages)]
         if not self._forces_due:
@@ -117,16 +117,16 @@ class NbodySimulation(Simulation[NbodyParameters]):
 
     def _forces(self, potential: bool) -> Iterator[None]:
         bodies, slices = self.parameters.bodies, device.current().slices
-        if self._uses_tree(self.tier):
+        if self._uses_tree(self.tier.name):
             self._stop_if_broken()  # an infinite node would be opened by every body
             self._tree.build()
             terms = min(tree.TERMS_FOR_A_BODY / max(self.parameters.theta, 1e-3) ** 3, bodies)
             for first, end in slices(self._tree.groups, tree.GROUP * terms):
-                self._tree.walk(self.arithmetic, first, end)
+                self._tree.walk(self.tier, first, end)
                 yield
         else:
             for first, end in slices(bodies, bodies):
-                self._direct(self.arithmetic, first, end, potential)
+                self._direct(self.tier, first, end, potential)
                 yield
 
     def _stop_if_broken(self) -> None:
@@ -179,7 +179,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
         energies = float(sums[0] / 2), float((self._own_energy - sums[1]) / 2)
         return Totals(*energies, Conserved(sums[2:5], float(sums[5])), Conserved(sums[6:9], float(sums[9])))
 
-    def diagnostics(self) -> dict[str, float]:
+    def diagnostics(self, index: int) -> dict[str, float]:
         totals = self._totals()
         drifts = totals.drifts(self._first_energy, self._start) if self._stages else (0.0, 0.0, 0.0)
         return {
@@ -187,38 +187,37 @@ class NbodySimulation(Simulation[NbodyParameters]):
             "energy": totals.energy,
             "momentum": math.hypot(*totals.momentum.total),
             "angular_momentum": math.hypot(*totals.spin.total),
-            **dict(zip(self.parameters.plots[0].series, drifts, strict=True)),
+            **dict(zip(DRIFT.series, drifts, strict=True)),
         }
 
-    def _context(self, cells: Cells) -> dict[str, Any]:
+    def context(self, evidence: Evidence) -> dict[str, Any]:
         """The oracle's direct sums need every position. All else is sampled or summed on the device."""
+        scene = self.parameters
+        ends_frame = not (self._stages or 0) % (scene.substeps * len(self._step_stages))
         return {
             "position": self.planes(direct.POSITION),
             "earlier_position": self.planes(direct.EARLIER_POSITION),
-            "earlier_velocity": self._sample(self.values, direct.EARLIER_VELOCITY * self.parameters.bodies, cells),
-            "by_tree": self._uses_tree(self.made_with),
+            "earlier_velocity": sample(self.values, evidence.cells, direct.EARLIER_VELOCITY * scene.bodies),
+            "by_tree": self._uses_tree(evidence.tier),
             "totals": self._totals(),
-            "first_energy": None if self.index is None else self._first_energy,  # a frame's end has the potential
+            "first_energy": self._first_energy if ends_frame else None,  # a frame's end has the potential
         }
 
-    def read(self, channel: str) -> NDArray[np.float32]:
-        with np.errstate(over="ignore"):
-            return self.planes(PLANE_OF[channel]).astype(np.float32, copy=False)
-
-    def snapshot(self) -> dict[str, Numbers]:
+    def snapshot(self) -> Snapshot:
         state = self.planes(0, direct.PLANES)
         return {"state": state, "first_energy": np.array(self._first_energy), "trail": np.array(self._trail())}
 
-    def restore(self, index: int, snapshot: Mapping[str, Numbers]) -> None:
+    def restore(self, index: int, snapshot: Snapshot) -> bool:
         self.values.write(snapshot["state"])
         self._watch.reset()
         self._history |= {index - age: positions for age, positions in enumerate(snapshot.get("trail", ()))}
         self._first_energy, self._forces_due = float(snapshot["first_energy"]), False
-        self.index = self._shown = index
+        self._shown = index
         self._stages = index * self.parameters.substeps * len(self._step_stages)
+        return True
 
-    def show(self, index: int, channel: str, values: Numbers) -> None:
-        super().show(index, channel, values)
+    def replay(self, index: int, channel: str, values: Numbers) -> None:
+        self.values_of(channel).write(values)
         self._stages = None
         if channel == "position":
             self._remember(index)

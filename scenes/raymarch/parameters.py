@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.scenes.navigation import Camera, Gesture, MagnifiedParameters, OrbitedParameters
-from simloupe.scenes.parameters import Parameters, parameter
+from simloupe.scenes.parameters import PacedParameters, Parameters, parameter
 from simloupe.scenes.portable import camera_axes, sincos, sincos32
 
 SHADED_LAYOUT = "row-major shade, sky zero"
@@ -36,7 +36,6 @@ class Stage:
 
 class RaymarchParameters(Parameters):
     channels = ("shade", "depth")
-    picture_channel = "shade"
 
     steps: int = parameter(128, "The most steps that a ray may take.", 1, 4096)
     far: float = parameter(40.0, "The distance at which a ray is taken to be sky.", 0.01, 1e4)
@@ -77,11 +76,8 @@ class Raymarch(OrbitedParameters, RaymarchParameters):
         return self.changed(camera=self.camera.moved(gesture, lowest=0.0)), index
 
 
-class ClassicRaymarch(MagnifiedParameters, RaymarchParameters):
+class ClassicRaymarch(PacedParameters, MagnifiedParameters, RaymarchParameters):
     """Three balls, whose one cycle of motion is spread over all the frames. Frame 0 is at rest."""
-
-    paced_by_frames = True
-    presentation = frozenset({"view"})
 
     width: int = Parameters.redefault("width", 1024)
     height: int = Parameters.redefault("height", 1024)

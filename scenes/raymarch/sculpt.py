@@ -12,7 +12,7 @@ from pydantic import Field
 from simloupe.scenes.errors import InputError, PlacedError
 from simloupe.scenes.navigation import Camera, Coordinate, Gesture, OrbitedParameters
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.parameters import Group, Parameters, expression, parameter
+from simloupe.scenes.parameters import Group, Parameters, attachment, expression, parameter
 from simloupe.scenes.portable import camera_axes, length
 from simloupe.scenes.raymarch.bounds import Bounds
 from simloupe.scenes.raymarch.grids import Grid, read_grid
@@ -54,9 +54,6 @@ class Rays(NamedTuple):
 
 
 class Sculpt(OrbitedParameters, RaymarchParameters):
-    presentation = frozenset({"look"})
-    attached = ("grid",)
-
     shape: str = expression("box(2, 2, 2) - sphere(1.3)", "The solid, as an expression in t.")
     frames: int = Parameters.redefault("frames", 480)
     dt: float = parameter(1 / 60, "Time between frames: t is the frame's number times this.", 0, 100, "s")
@@ -66,7 +63,7 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
     follow: bool = parameter(True, "Whether the camera follows the keyframes, if there are any.")
     sun: tuple[Coordinate, Coordinate, Coordinate] = parameter((-0.5, 0.75, 0.55), "The direction towards the sun.")
     look: Look = Look()
-    grid: str = parameter("", "A .npy file of distances, for the solid grid().")
+    grid: str = attachment("A .npy file of distances, for the solid grid().")
     bounds: bool = parameter(True, "Whether a ray skips the parts whose boxes it misses.")
     relaxed: bool = parameter(True, "Whether a ray tries longer steps than are sure to be safe.")
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from simloupe.kernels import device
-from simloupe.kernels.arithmetic import FAST
+from simloupe.kernels.arithmetic import FAST, Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.raymarch.lighting import VIEWS, develop, light
 from simloupe.kernels.raymarch.packets import Tiling, tuned_shape
@@ -33,7 +33,7 @@ _SKIES = {
 class SculptSimulation(TracedSimulation[Sculpt]):
     planes = PLANES
 
-    def __init__(self, parameters: Sculpt, tier: str, channels: Iterable[str]) -> None:
+    def __init__(self, parameters: Sculpt, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
         self._maker = TapeMaker()
         self._tape, self._samples, self._settings, self._means = (DeviceArray(1) for _ in range(4))
@@ -43,7 +43,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         self._passes = 0
         self._lit_to = 0  # the threads of an abandoned pass that are done
 
-    def _compute(self, index: int) -> Iterator[None]:
+    def compute(self, index: int) -> Iterator[None]:
         scene = self.parameters
         tape = self._maker.tape(scene, index)
         self._tape = self._tape.at_least(tape.size)
@@ -54,7 +54,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         self._distance, self._passes, self._lit_to = math.dist(camera.position, camera.target), 0, 0
         arrays = (self._tape, self._samples, self.values)
         for first, end in self._slices(0):
-            trace(self.arithmetic, tuned_shape(), *arrays, scene.width, scene.height, first, end)
+            trace(self.tier, tuned_shape(), *arrays, scene.width, scene.height, first, end)
             yield
         if self._look and scene.look.show == "colour":  # it will be painted, and here the work can still be dropped
             yield from self.refine()
@@ -66,8 +66,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         for first, end in device.current().slices(left, (_STEPS_FOR_A_RAY + _STEPS_FOR_A_NODE * nodes) * tiling.size):
             yield done + first * tiling.threads, done + end * tiling.threads
 
-    @property
-    def refinable(self) -> bool:
+    def can_refine(self) -> bool:
         lit = self._look is not None and self.parameters.look.show == "colour"
         return lit and (self._passes < PASSES or self._look != self.parameters.look)
 
@@ -87,14 +86,17 @@ class SculptSimulation(TracedSimulation[Sculpt]):
             yield
         self._passes, self._lit_to = self._passes + 1, 0
 
-    def diagnostics(self) -> dict[str, float]:
-        return {"mean_steps": self._sum("steps") / self.parameters.cells, "exhausted_rays": self._sum("exhausted")}
+    def diagnostics(self, index: int) -> dict[str, float]:
+        return {
+            "mean_steps": self.values_of("steps").total() / self.parameters.cells,
+            "exhausted_rays": self.values_of("exhausted").total(),
+        }
 
-    def _colour(self, channel: str, image: DeviceArray) -> None:
+    def colour(self, channel: str, image: DeviceArray) -> None:
         scene = self.parameters
         if channel == "depth":
             farthest = min(scene.far, 2 * self._distance)  # spends the palette on what the camera looks at
-            self._ramp(self.values, 0, image, "magma", (farthest, farthest / 5), contours=24)
+            self.ramp(self.values_of(channel), image, "magma", (farthest, farthest / 5), contours=24)
             return
         if scene.look.show == "colour" and (not self._passes or self._look != scene.look):
             for _ in self.refine():

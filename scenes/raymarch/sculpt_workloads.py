@@ -9,6 +9,7 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.scenes.raymarch.sculpt import Sculpt
 from simloupe.scenes.raymarch.sculpt_oracle import SculptOracle
 from simloupe.scenes.raymarch.sculpt_simulation import SculptSimulation
+from simloupe.scenes.runner import Runner
 from simloupe.scenes.workload import Workload
 
 
@@ -18,13 +19,12 @@ def workloads(scene: Sculpt, tier: str) -> Iterator[Workload]:
 
 
 def _picture(scene: Sculpt, tier: str, kernel: str) -> Workload:
-    simulation, canvas = SculptSimulation(scene, tier, scene.channels), DeviceArray(scene.cells, np.uint32)
+    runner, canvas = Runner(SculptSimulation, scene, tier, scene.channels), DeviceArray(scene.cells, np.uint32)
 
     def launch() -> None:
-        simulation.index = None
-        simulation.seek(0)
-        simulation.paint("shade", canvas, scene.width, scene.height)
+        runner.seek(0, afresh=True)
+        runner.simulation.paint("shade", canvas, scene.width, scene.height)
 
-    about = (launch, simulation.evidence, SculptOracle(scene), 0, 4 * scene.cells, kernel)
+    about = (launch, runner.evidence, SculptOracle(scene), 0, 4 * scene.cells, kernel)
     slow = kernel == "plain" or not device.current().is_cuda
     return Workload(*about, note="a lit picture" + ", without bounds" * (not scene.bounds), slow=slow)

@@ -5,30 +5,31 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from simloupe.kernels import device
-from simloupe.kernels.arithmetic import FAST
+from simloupe.kernels.arithmetic import FAST, Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.raymarch.balls import CHANNELS, march, shade, tuned_shape
 from simloupe.kernels.raymarch.materials import colour_surfaces
 from simloupe.scenes.oracle import Numbers, P
-from simloupe.scenes.pictures import PictureSimulation
+from simloupe.scenes.pictures import AdaptableGridSimulation
 from simloupe.scenes.raymarch.parameters import RaymarchParameters
 
 
-class TracedSimulation(PictureSimulation[P]):
+class TracedSimulation(AdaptableGridSimulation[P]):
     """Everything else follows from the depth."""
 
-    def _checked_channels(self) -> tuple[str, ...]:
+    def checked_channels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.channels, "depth")))
 
-    def show(self, index: int, channel: str, values: Numbers) -> None:
-        self.seek(index)  # colours need the surfaces, which a stored shade does not hold
-        super().show(index, channel, values)
+    def replay(self, index: int, channel: str, values: Numbers) -> None:
+        for _ in self.compute(index) or ():  # colours need the surfaces, which a stored shade does not hold
+            pass
+        self.values_of(channel).write(values)
 
 
 class RaymarchSimulation(TracedSimulation[RaymarchParameters]):
     planes = CHANNELS
 
-    def __init__(self, parameters: RaymarchParameters, tier: str, channels: Iterable[str]) -> None:
+    def __init__(self, parameters: RaymarchParameters, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
         self.stage = DeviceArray(1)
         self._balls = 0
@@ -40,22 +41,22 @@ class RaymarchSimulation(TracedSimulation[RaymarchParameters]):
         numbers = np.concatenate([stage.vectors.ravel(), stage.balls.ravel()])
         self.stage, self._balls = self.stage.at_least(numbers.size), len(stage.balls)
         self.stage.write(numbers)
-        fixed = (self.arithmetic, tuned_shape(), self._balls, self.stage, self.values, scene.width, scene.height)
+        fixed = (self.tier, tuned_shape(), self._balls, self.stage, self.values, scene.width, scene.height)
         return lambda first, end: march(*fixed, first, end, scene.steps, scene.far)
 
-    def _compute(self, index: int) -> Iterator[None]:
+    def compute(self, index: int) -> Iterator[None]:
         scene, launch = self.parameters, self.launcher(index)
         for first, end in device.current().slices(scene.cells, self._balls * min(scene.steps, 20)):
             launch(first, end)
             yield
         if "shade" in self.channels:
             size = (scene.width, scene.height)
-            shade(self.arithmetic, tuned_shape(), self.stage, self.values, self._balls, *size, scene.far)
+            shade(self.tier, tuned_shape(), self.stage, self.values, self._balls, *size, scene.far)
 
-    def _colour(self, channel: str, image: DeviceArray) -> None:
+    def colour(self, channel: str, image: DeviceArray) -> None:
         scene = self.parameters
         if channel == "depth":
-            self._ramp(self.values, 0, image, "magma", (scene.far, 0.0), contours=24)
+            self.ramp(self.values_of(channel), image, "magma", (scene.far, 0.0), contours=24)
         else:
             size = (scene.width, scene.height)
             colour_surfaces(FAST, tuned_shape(), self.stage, self.values, self._balls, *size, scene.far, image)

@@ -6,10 +6,11 @@ from functools import partial
 from simloupe.scenes.raymarch.oracle import RaymarchOracle
 from simloupe.scenes.raymarch.parameters import ClassicRaymarch
 from simloupe.scenes.raymarch.simulation import RaymarchSimulation
+from simloupe.scenes.runner import Runner
 from simloupe.scenes.workload import Workload
 
 
 def workloads(scene: ClassicRaymarch, tier: str) -> Iterator[Workload]:
-    simulation = RaymarchSimulation(scene, tier, ["depth"])
-    launch, evidence = partial(simulation.launcher(0), 0, scene.cells), partial(simulation.evidence, unfinished=0)
+    runner = Runner(RaymarchSimulation, scene, tier, ["depth"])
+    launch, evidence = partial(runner.simulation.launcher(0), 0, scene.cells), partial(runner.evidence, unfinished=0)
     yield Workload(launch, evidence, RaymarchOracle(scene), 50 * scene.steps * scene.cells, 4 * scene.cells)

@@ -7,14 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.scenes.navigation import MagnifiedParameters
-from simloupe.scenes.parameters import MAX_SIDE, Parameters, parameter
+from simloupe.scenes.parameters import MAX_SIDE, ListParameters, Parameters, parameter
 from simloupe.scenes.portable import fill, sincos
 
 
 class Tensor(MagnifiedParameters):
     channels = ("value",)
-    picture_channel = "value"
-    presentation = frozenset({"view"})
 
     kind: ClassVar[str]
     flops_for_a_cell: ClassVar[int]
@@ -62,19 +60,15 @@ class Warp(Tensor):
         return tuple(float(np.float32(number)) for number in (ca, sa, x - x * ca - y * sa, y - y * ca + x * sa))
 
 
-class Chain(Tensor):
+class Chain(Tensor, ListParameters):
     """A flat array, pictured as a square."""
 
     kind, flops_for_a_cell, shown = "ewchain", 12, (-0.8, 0.8)
-    presentation = frozenset({"view", "width", "height"})
+    counted = "values"
 
     width: int = Parameters.redefault("width", 720)
     height: int = Parameters.redefault("height", 720)
     values: int = parameter(1 << 24, "Number of values.", 1, MAX_SIDE**2)
-
-    @property
-    def dimensions(self) -> tuple[int, ...]:
-        return (self.values,)
 
     def header(self, channel: str) -> dict[str, Any]:
         return super().header(channel) | {"m": 1}

@@ -4,27 +4,23 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.tensors import cells, rows
-from simloupe.scenes.pictures import PictureSimulation
-from simloupe.scenes.simulation import Simulation
+from simloupe.scenes.pictures import GridSimulation
+from simloupe.scenes.runner import Runner
 from simloupe.scenes.tensors.oracle import TensorOracle
 from simloupe.scenes.tensors.parameters import Tensor, Warp
 from simloupe.scenes.workload import Workload
 
 
-class TensorSimulation(PictureSimulation[Tensor]):
-    planes = ("value",)
-
-    def __init__(self, parameters: Tensor, tier: str, channels: Iterable[str]) -> None:
+class TensorSimulation(GridSimulation[Tensor]):
+    def __init__(self, parameters: Tensor, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
         self._inputs = DeviceArray.of(parameters.inputs())
 
-    def adopt(self, parameters: Tensor) -> bool:
-        return Simulation.adopt(self, parameters)  # another size needs other inputs
-
     def launcher(self) -> Callable[[], None]:
-        scene, tier, arrays = self.parameters, self.arithmetic, (self._inputs, self.values)
+        scene, tier, arrays = self.parameters, self.tier, (self._inputs, self.values)
         if scene.kind == "ewchain":
             return partial(cells.ewchain, tier, cells.tuned_shape(), *arrays, scene.cells)
         if scene.kind == "stencil":
@@ -33,21 +29,21 @@ class TensorSimulation(PictureSimulation[Tensor]):
             return partial(cells.warp2d, tier, cells.tuned_shape(), *arrays, *scene.dimensions, *scene.transform())
         return rows.launcher(tier, scene.kind, *arrays, scene.height, scene.width)
 
-    def _compute(self, index: int) -> Iterator[None]:
+    def compute(self, index: int) -> Iterator[None]:
         self.launcher()()
         yield
 
-    def _image_shape(self) -> tuple[int, int]:
+    def image_shape(self) -> tuple[int, int]:
         side = math.isqrt(self.parameters.cells)
-        return super()._image_shape() if self.parameters.is_grid else (side, side)
+        return super().image_shape() if self.parameters.is_grid else (side, side)
 
-    def _colour(self, channel: str, image: DeviceArray) -> None:
+    def colour(self, channel: str, image: DeviceArray) -> None:
         scene = self.parameters
         span = (0.5 / scene.width, 1.6 / scene.width) if scene.kind == "softmax" else scene.shown
-        self._ramp(self.values, 0, image, "balance", span)
+        self.ramp(self.values_of(channel), image, "balance", span)
 
 
 def workloads(scene: Tensor, tier: str) -> Iterator[Workload]:
-    simulation = TensorSimulation(scene, tier, ["value"])
-    evidence, flops = partial(simulation.evidence, unfinished=0), scene.flops_for_a_cell * scene.cells
-    yield Workload(simulation.launcher(), evidence, TensorOracle(scene), flops, scene.moved_bytes)
+    runner = Runner(TensorSimulation, scene, tier, ["value"])
+    evidence, flops = partial(runner.evidence, unfinished=0), scene.flops_for_a_cell * scene.cells
+    yield Workload(runner.simulation.launcher(), evidence, TensorOracle(scene), flops, scene.moved_bytes)

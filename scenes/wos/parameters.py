@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
 from simloupe.scenes.navigation import MagnifiedParameters
-from simloupe.scenes.parameters import Parameters, parameter
+from simloupe.scenes.parameters import ListParameters, Parameters, parameter
 from simloupe.scenes.portable import sincos32, uniform
 from simloupe.scenes.starts import kept_for_the_scene
 
@@ -22,8 +22,6 @@ def _hexadecimal_too(value: Any) -> Any:
 
 
 class WalkParameters(MagnifiedParameters):
-    picture_channel = "value"
-
     seed: Annotated[int, BeforeValidator(_hexadecimal_too)] = parameter(
         0x00C0FFEEDEADBEEF, "Seed of the random numbers.", 0, 2**64 - 1
     )
@@ -44,7 +42,6 @@ class DiskPicture(DiskWalks):
 
     channels = ("value", "stderr", "steps")
     stateful = True
-    presentation = frozenset({"view"})
 
     frames: int = Parameters.redefault("frames", 240)
     width: int = Parameters.redefault("width", 512)
@@ -56,20 +53,15 @@ class DiskPicture(DiskWalks):
         return 2 / min(self.width, self.height)
 
 
-class ClassicWalks(DiskWalks):
+class ClassicWalks(DiskWalks, ListParameters):
     """Single walks from random starts. Every frame is the same."""
 
     channels = ("value", "steps")
     counted = "walks"
-    presentation = frozenset({"view", "width", "height"})
 
     frames: int = Parameters.redefault("frames", 1)
     width: int = Parameters.redefault("width", 720)
     walks: int = parameter(1 << 20, "Number of walks.", 1, MAX_WALKS)
-
-    @property
-    def dimensions(self) -> tuple[int, ...]:
-        return (self.walks,)
 
     @classmethod
     def from_header(cls, header: Mapping[str, Any]) -> tuple[dict[str, Any], str]:

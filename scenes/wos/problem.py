@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator
@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.expressions import Formula, PlaneExpression, formula
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.parameters import Group, Parameters, clamped, expression, parameter
+from simloupe.scenes.parameters import Group, Parameters, attachment, clamped, expression, parameter
 from simloupe.scenes.portable import sincos
 from simloupe.scenes.sources import file_digest
 from simloupe.scenes.tools import Plot, Tool
@@ -77,10 +77,8 @@ class Problem(WalkParameters):
 
     channels = ("value", "stderr", "steps")
     stateful = True
-    presentation = frozenset({"view", "look", "solution"})
-    attached = ("outline",)
-    navigation_hint = "Click to probe, drag to pan, scroll to zoom"
-    tools = (
+    presentation = Parameters.presentation | {"solution"}
+    tools: ClassVar = (
         Tool(PROBE, "Estimate the solution at a point, and draw a few of its walks.", "point"),
         Tool(
             CONDITION,
@@ -92,7 +90,7 @@ class Problem(WalkParameters):
         Tool(REDRAW, "Draw a polygon to replace the whole outline.", "polygon"),
         Tool(UNTIL, "Pause once the error is small enough.", "nothing", "Run until the standard error is below:"),
     )
-    plots = (Plot("Error", "walks_per_pixel", ("rms_stderr", "worst_stderr", "rms_error"), log_x=True),)
+    plots: ClassVar = (Plot("Error", "walks_per_pixel", ("rms_stderr", "worst_stderr", "rms_error"), log_x=True),)
 
     frames: int = Parameters.redefault("frames", 64)
     width: int = Parameters.redefault("width", 512)
@@ -113,7 +111,7 @@ class Problem(WalkParameters):
     walks_per_frame: int = parameter(4, "Walks that a frame adds to each pixel.", 1, 4096)
     mean_value_cache: bool = parameter(False, "Share walks between pixels: far less noise, and a small bias.")
     target_error: float = parameter(0.0, "Stop once the picture's RMS standard error is below this. 0 never stops.", 0)
-    outline: str = parameter("", "An SVG, OBJ or Triangle .poly file.")
+    outline: str = attachment("An SVG, OBJ or Triangle .poly file.")
     polygons: Annotated[Polygons, BeforeValidator(_polygons)] = parameter((), "Further loops, as lists of [x, y].")
     circles: Annotated[Circles, BeforeValidator(_circles)] = parameter((), "Further loops, as [x, y, radius].")
     curve_tolerance: float = parameter(

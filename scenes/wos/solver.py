@@ -1,19 +1,20 @@
 """A problem's running mean, pixel by pixel."""
 
 import math
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
 import numpy as np
 
-from simloupe.kernels import primitives
+from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.wos import estimates, stars
 from simloupe.scenes.marks import Label, Mark
-from simloupe.scenes.oracle import Cells, Numbers
+from simloupe.scenes.oracle import Evidence
 from simloupe.scenes.projection import Projection
-from simloupe.scenes.simulation import Simulation
+from simloupe.scenes.protocols import Snapshot
+from simloupe.scenes.simulation import DeviceSlice, Simulation, sample
 from simloupe.scenes.tools import Effect, Use
 from simloupe.scenes.wos import editing
 from simloupe.scenes.wos.annotations import Probed, Sheet, arrow_marks, in_words, outline_marks, probe_marks
@@ -28,7 +29,7 @@ _WALKS_DRAWN = 4
 
 
 class ProblemSimulation(Simulation[Problem]):
-    def __init__(self, parameters: Problem, tier: str, channels: Iterable[str]) -> None:
+    def __init__(self, parameters: Problem, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
         self.values = DeviceArray(len(estimates.PLANES) * parameters.cells)
         self._run_settings = parameters.run_settings()  # kept, since the outline's file may change
@@ -36,7 +37,7 @@ class ProblemSimulation(Simulation[Problem]):
         self._least_earlier = math.inf  # of the errors on which the run could have stopped, and did not
         self._checkable = False  # whether the totals before the last batch are intact
         self._figures: dict[str, float] = {}
-        self._sample_totals = primitives.Sampler(np.float64)
+        self._solution = ""  # that the figures compare with
         self._probed: Probed | None = None
 
     @cached_property
@@ -70,10 +71,10 @@ class ProblemSimulation(Simulation[Problem]):
         """No spread at all may only mean that no walk has yet found a small hot spot."""
         return (self._figures["rms_stderr"] or math.inf) if self._walks >= _FEWEST_TO_STOP_ON else math.inf
 
-    def _start_of(self, channel: str) -> int:
-        return estimates.PLANES.index(channel) * self.parameters.cells
+    def values_of(self, channel: str) -> DeviceSlice:
+        return DeviceSlice(self.values, estimates.PLANES.index(channel) * self.parameters.cells, self.parameters.cells)
 
-    def _compute(self, index: int) -> Iterator[None]:
+    def compute(self, index: int) -> Iterator[None]:
         scene = self.parameters
         usable = self._figures and self._least_earlier >= scene.target_error and self._batches <= index + 1
         complete = usable and (self._batches > index or self._error < scene.target_error)
@@ -85,7 +86,7 @@ class ProblemSimulation(Simulation[Problem]):
             (latest, spare), walks = self._totals, range(self._walks, self._walks + scene.walks_per_frame)
             starts = self._pixels.starts, (latest, spare), 0, range(self._pixels.count)
             self._checkable = False
-            yield from self._walker.walk(self.arithmetic, *starts, walks)
+            yield from self._walker.walk(self.tier, *starts, walks)
             self._totals.reverse()
             self._checkable = True
             self._least_earlier, self._batches = min(self._least_earlier, self._error), self._batches + 1
@@ -98,20 +99,17 @@ class ProblemSimulation(Simulation[Problem]):
         if cache:
             cache.share(self.values)
         self._figures = pixels.figures(self.values, self._totals[0], self._walks, scene.solution)
+        self._solution = scene.solution
 
-    def adopt(self, parameters: Problem) -> bool:
-        """A new target or known solution keeps the walks that have been taken."""
-        if parameters.run_settings() != self._run_settings:
-            return False
-        before, self.parameters = self.parameters, parameters
-        if (parameters.target_error, parameters.solution) != (before.target_error, before.solution):
-            self.index = None
-        return True
+    def adapt(self, parameters: Problem) -> bool:
+        """A new target keeps the walks that have been taken."""
+        return parameters.run_settings() == self._run_settings
 
-    def diagnostics(self) -> dict[str, float]:
+    def diagnostics(self, index: int) -> dict[str, float]:
+        if self._solution != self.parameters.solution:
+            self._estimate()
         return dict(self._figures)
 
-    @property
     def conclusion(self) -> str:
         if not self._figures or not self._error < self.parameters.target_error:
             return ""
@@ -120,34 +118,30 @@ class ProblemSimulation(Simulation[Problem]):
             f"The standard error is {self._error:.3g}, below {target:g}, after {self._walks:,} walks from each pixel."
         )
 
-    def snapshot(self) -> dict[str, Numbers]:
+    def snapshot(self) -> Snapshot:
         progress = np.array([self._batches, self._least_earlier])
         return {"totals": self._totals[0].read(), "earlier": self._totals[1].read(), "progress": progress}
 
-    def restore(self, index: int, snapshot: Mapping[str, Numbers]) -> None:
+    def restore(self, index: int, snapshot: Snapshot) -> bool:
         for array, name in zip(self._totals, ("totals", "earlier"), strict=True):
             array.write(snapshot[name])
         batches, self._least_earlier = snapshot["progress"].tolist()
         self._batches, self._checkable = int(batches), True
         self._estimate()
         target = self.parameters.target_error  # which may have changed since
-        self.index = index if self._least_earlier >= target and (batches > index or self._error < target) else None
-
-    def show(self, index: int, channel: str, values: Numbers) -> None:
-        super().show(index, channel, values)
-        self.forget()
+        return bool(self._least_earlier >= target and (batches > index or self._error < target))
 
     def forget(self) -> None:
         """The next frame starts from no walks."""
-        self.index, self._figures = None, {}
+        self._figures = {}
 
-    def _context(self, cells: Cells) -> dict[str, Any]:
-        planes = np.arange(3)[:, None] * self._pixels.count + np.maximum(self._pixels.start_of[cells], 0)
-        earlier = self._sample_totals(self._totals[1], 0, planes.ravel()).reshape(planes.shape)
+    def context(self, evidence: Evidence) -> dict[str, Any]:
+        planes = np.arange(3)[:, None] * self._pixels.count + np.maximum(self._pixels.start_of[evidence.cells], 0)
+        earlier = sample(self._totals[1], planes.ravel()).reshape(planes.shape)
         context = {"earlier": earlier * (self._batches > 1), "walks": self._walks}
         if self._cache:
-            around = self._cache.around(cells)
-            own = self._sample(self._cache.own, 0, np.concatenate([around, around + self.parameters.cells]))
+            around = self._cache.around(evidence.cells)
+            own = sample(self._cache.own, np.concatenate([around, around + self.parameters.cells]))
             context |= {"around": around, "own": own.reshape(2, -1)}
         return context
 
@@ -155,32 +149,30 @@ class ProblemSimulation(Simulation[Problem]):
         return Sheet(self.parameters, aspect).fit
 
     def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:
-        self._colourist.paint(self.parameters, channel, self._start_of(channel), canvas, width, height)
+        self._colourist.paint(self.parameters, channel, self.values_of(channel).first, canvas, width, height)
 
     def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
         sheet = Sheet(self.parameters, aspect)
         marks = list(outline_marks(sheet))
         if channel == "value" and self.parameters.look.arrows:
-            marks += arrow_marks(sheet, lambda cells: self._values_at("value", cells))
+            marks += arrow_marks(sheet, self.values_of("value").at)
         if self._probed:
             marks += probe_marks(sheet, self._probed)
         lost = [f"{count:,} {how}" for how in ("capped", "escaped") if (count := self._figures.get(f"{how}_walks"))]
         if lost:
             marks.append(Label((0.02, 0.08), f"Of {self._walks * self._pixels.count:,} walks, {' and '.join(lost)}"))
-        return [*marks, self._colourist.bar(self.parameters, channel, self._start_of(channel))]
+        return [*marks, self._colourist.bar(self.parameters, channel, self.values_of(channel).first)]
 
-    def use(self, use: Use, aspect: float) -> Generator[None, None, Effect]:
+    def use(self, use: Use, index: int, aspect: float) -> Generator[None, None, Effect]:
         scene, sheet = self.parameters, Sheet(self.parameters, aspect)
         if use.tool != PROBE:
             return editing.edited(sheet, use)
         self._probed = None
         probe = probe_at(scene, sheet.point_at(use.places[0]))
-        result = yield from self._walker.estimate(self.arithmetic, probe, self._walker.walks_for_a_click, 0.0)
+        result = yield from self._walker.estimate(self.tier, probe, self._walker.walks_for_a_click, 0.0)
         paths = Mirror(scene).paths(probe.start, probe.stream, _WALKS_DRAWN) if probe.known is None else []
         self._probed = Probed(probe.start, result, paths)
         return Effect(in_words(result))
 
-    def probe(
-        self, points: Sequence[tuple[float, float]], walks: int, error: float = 0.0
-    ) -> Iterator[dict[str, float]]:
-        return probed(self.parameters, self.arithmetic, points, walks, error)
+    def probe(self, points: Sequence[tuple[float, float]], walks: int, error: float) -> Iterator[dict[str, float]]:
+        return probed(self.parameters, self.tier, points, walks, error)

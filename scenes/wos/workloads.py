@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 
+from simloupe.scenes.runner import Runner
 from simloupe.scenes.workload import Workload
 from simloupe.scenes.wos.oracle import WalksOracle
 from simloupe.scenes.wos.parameters import ClassicWalks
@@ -16,23 +17,23 @@ from simloupe.scenes.wos.solver import ProblemSimulation
 
 def workloads(scene: ClassicWalks, tier: str) -> Iterator[Workload]:
     for form in ("while", "fold"):
-        simulation = WalksSimulation(scene.changed(form=form), tier, ["value"])
-        simulation.seek(0)
-        launch, steps = partial(simulation.launcher(0), 0, scene.walks), int(simulation.diagnostics()["steps"])
-        yield Workload(launch, simulation.evidence, WalksOracle(scene), 12 * steps, 16 * scene.walks, form=form)
+        runner = Runner(WalksSimulation, scene.changed(form=form), tier, ["value"])
+        runner.seek(0)
+        launch, steps = partial(runner.simulation.launcher(0), 0, scene.walks), int(runner.diagnostics()["steps"])
+        yield Workload(launch, runner.evidence, WalksOracle(scene), 12 * steps, 16 * scene.walks, form=form)
 
 
 def problem_workloads(scene: Problem, tier: str) -> Iterator[Workload]:
     """Operations are counted as for the disk, which leaves out the queries."""
-    simulation = ProblemSimulation(scene, tier, ["value", "stderr"])
+    runner = Runner(ProblemSimulation, scene, tier, ["value", "stderr"])
 
     def launch() -> None:
-        simulation.forget()
-        simulation.seek(0)
+        runner.simulation.forget()
+        runner.seek(0, afresh=True)
 
     launch()
-    figures, walks = simulation.diagnostics(), scene.walks_per_frame * int(np.isfinite(simulation.read("value")).sum())
+    figures, walks = runner.diagnostics(), scene.walks_per_frame * int(np.isfinite(runner.read("value")).sum())
     errors = "".join(f"; {name} {figures[name]:.3g}" for name in ("rms_stderr", "rms_error") if name in figures)
     note = f"{scene.boundary.count:,} segments; {walks:,} walks of {figures['steps_per_walk']:.1f} steps{errors}"
     flops = round(12 * walks * figures["steps_per_walk"])
-    yield Workload(launch, simulation.evidence, ProblemOracle(scene), flops, 12 * scene.cells, note=note, slow=True)
+    yield Workload(launch, runner.evidence, ProblemOracle(scene), flops, 12 * scene.cells, note=note, slow=True)

@@ -33,11 +33,11 @@ VIEWS = {
 @pytest.mark.parametrize("tier", ["exact", "fast"])
 @pytest.mark.parametrize("name", VIEWS)
 def test_deep_frames_match_direct_iteration(name, tier):
-    simulation = computed(VIEWS[name], 0, tier)
-    verdict = whole_verdict(VIEWS[name], simulation)
+    runner = computed(VIEWS[name], 0, tier)
+    verdict = whole_verdict(VIEWS[name], runner)
     assert verdict.passed, verdict.reason
     assert verdict.excluded <= verdict.checked * (0.1 if tier == "exact" else 0.45)
-    assert name == "far from the set" or len(np.unique(simulation.read("count"))) > 2
+    assert name == "far from the set" or len(np.unique(runner.read("count"))) > 2
 
 
 def test_the_oracle_counts_as_plain_decimals_do():
@@ -82,8 +82,8 @@ def test_nothing_jumps_where_the_number_type_changes(tier, zoom):
 
 def test_skipping_changes_no_well_conditioned_count():
     scene = view(zoom="1e70", width=40, height=24, iterations=20_000)
-    skipped, plain = computed(scene, 0), scene.simulation("exact", scene.parameters.channels)
-    plain.skipping = False
+    skipped, plain = computed(scene, 0), scene.runner("exact", scene.parameters.channels)
+    plain.simulation.skipping = False
     plain.seek(0)
     clear = plain.read("distance") > 1e-6
     assert clear.mean() > 0.8
@@ -106,25 +106,25 @@ def test_a_long_orbit_reports_can_be_dropped_and_survives_new_views(monkeypatch)
     orbit.orbit_of.cache_clear()
     expected = computed(scene, 0).read("smooth")
     orbit.orbit_of.cache_clear()
-    simulation = scene.simulation("exact", scene.parameters.channels)
-    work = simulation.compute(0)
+    runner = scene.runner("exact", scene.parameters.channels)
+    work = runner.compute(0)
     next(work)
-    assert simulation.activity.startswith("Reference orbit")
+    assert runner.simulation.activity.startswith("Reference orbit")
     work.close()
-    assert simulation.activity == ""
+    assert runner.simulation.activity == ""
     for settings in ({"iterations": 5000}, {"width": 31}, {"iterations": 70_000}, {"zoom": "2e79"}, {}):
-        assert simulation.adopt(scene.with_settings(settings).parameters)
-        simulation.seek(0)
+        assert runner.adopt(scene.with_settings(settings).parameters)
+        runner.seek(0)
     assert orbit.orbit_of.cache_info().misses == 1
-    assert simulation.read("smooth").tobytes() == expected.tobytes()
+    assert runner.read("smooth").tobytes() == expected.tobytes()
 
 
 @pytest.mark.parametrize(("zoom", "limit"), [("50", 2**24), ("1e7", 2**24), ("1e30", 9000)])
 def test_the_inside_reaches_the_limit(zoom, limit):
     scene = view(re="-0.12", im="0.74", zoom=zoom, iterations=limit, width=2, height=2)
-    simulation = computed(scene, 0)
-    assert (simulation.read("count") == scene.parameters.iterations).all()
-    assert whole_verdict(scene, simulation).passed
+    runner = computed(scene, 0)
+    assert (runner.read("count") == scene.parameters.iterations).all()
+    assert whole_verdict(scene, runner).passed
 
 
 @pytest.mark.parametrize("zoom", ["300", "1e9"])

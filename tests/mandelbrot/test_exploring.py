@@ -20,7 +20,7 @@ def view(**settings):
 
 
 def visited(scene):
-    work = computed(scene, 0).use(Use(MINIBROT.name), 2.0)
+    work = computed(scene, 0).simulation.use(Use(MINIBROT.name), 2.0)
     with pytest.raises(StopIteration) as finished:
         while True:
             next(work)
@@ -63,11 +63,11 @@ def test_rotation_is_clockwise_and_a_mirror_turns_the_picture_over(zoom):
 def test_the_limit_settles_where_little_is_hidden(start):
     scene = view(zoom="1e30", iterations=start)
     for _ in range(20):
-        scene = scene.with_settings((simulation := computed(scene, 0)).retuned())
-    assert simulation.retuned() == {}
+        scene = scene.with_settings((runner := computed(scene, 0)).simulation.retuned(0))
+    assert runner.simulation.retuned(0) == {}
     assert 1000 < scene.parameters.iterations < 50_000
-    assert np.mean(simulation.read("count") == scene.parameters.iterations) < 0.005
-    assert computed(view(zoom="1e30", iterations=start, adaptive=False), 0).retuned() == {}
+    assert np.mean(runner.read("count") == scene.parameters.iterations) < 0.005
+    assert computed(view(zoom="1e30", iterations=start, adaptive=False), 0).simulation.retuned(0) == {}
 
 
 def test_the_minibrot_on_the_needle_is_found():
@@ -93,11 +93,11 @@ def test_far_from_the_set_there_is_no_minibrot():
 
 def test_recolouring_recomputes_nothing(monkeypatch):
     scene = view(zoom="1e30", look={"outline": 0})
-    simulation, painter = computed(scene, 0), Painter((40, 20), 1)
-    plain = painter.paint(simulation, "smooth").astype(int)
+    runner, painter = computed(scene, 0), Painter((40, 20), 1)
+    plain = painter.paint(runner.simulation, "smooth").astype(int)
     monkeypatch.setattr(mandelbrot, "perturbed", None)
-    assert simulation.adopt(scene.with_settings({"look.outline": 2}).parameters)
-    simulation.seek(0)
-    share = painter.paint(simulation, "smooth")[..., :3].sum(axis=-1) / plain[..., :3].sum(axis=-1)
-    distance = simulation.read("distance")
+    assert runner.adopt(scene.with_settings({"look.outline": 2}).parameters)
+    runner.seek(0)
+    share = painter.paint(runner.simulation, "smooth")[..., :3].sum(axis=-1) / plain[..., :3].sum(axis=-1)
+    distance = runner.read("distance")
     assert np.median(share[distance < 0.05]) < 0.5 < 0.7 < np.median(share[distance > 1])

@@ -168,9 +168,9 @@ def test_a_file_decides_the_count_and_suggests_the_rest(tmp_path):
     year = "1 0 0 0 0 0 0\n3e-6 1 0 0 0 6.283 0\n3e-7 1.5 0 0 0 5.13 0\n"
     assert "fly apart" in opened(tmp_path, year).notes[-1]
     scene = opened(tmp_path, year, G=39.478)
-    simulation = computed(scene, 60)
-    assert whole_verdict(scene, simulation).passed and simulation.time > 0.2
-    assert simulation.diagnostics()["energy_drift"] < 1e-6
+    runner = computed(scene, 60)
+    assert whole_verdict(scene, runner).passed and runner.simulation.time > 0.2
+    assert runner.diagnostics()["energy_drift"] < 1e-6
 
 
 def test_a_scene_file_can_name_a_table(tmp_path):
@@ -186,7 +186,7 @@ def test_a_saved_state_goes_on_to_the_same_bytes(tmp_path, name, suffix):
     save_state(scene, computed(scene, 2), path)
     settings = scene.parameters.model_dump(include={"softening", "dt", "substeps", "precision"})
     again = open_scene(path, settings if suffix == ".csv" else {})
-    assert computed(again, 3).motion()[0].tobytes() == computed(scene, 5).motion()[0].tobytes()
+    assert computed(again, 3).simulation.motion()[0].tobytes() == computed(scene, 5).simulation.motion()[0].tobytes()
 
 
 def test_a_dump_of_a_table_stands_without_it(cli, tmp_path):

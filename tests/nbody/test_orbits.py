@@ -16,20 +16,20 @@ from support import computed, small, whole_verdict
 
 def eight_after(time, steps, integrator):
     scene = open_scene("nbody_figure_eight", {"dt": time / steps, "substeps": steps, "integrator": integrator})
-    return computed(scene, 1).motion()[0]
+    return computed(scene, 1).simulation.motion()[0]
 
 
-def picture(simulation, **settings):
-    assert simulation.adopt(simulation.parameters.changed(**settings))
-    return Painter((160, 90), 1).paint(simulation, "position")[..., :3].astype(int)
+def picture(runner, **settings):
+    assert runner.adopt(runner.parameters.changed(**settings))
+    return Painter((160, 90), 1).paint(runner.simulation, "position")[..., :3].astype(int)
 
 
 def test_the_figure_eight_is_back_after_a_period():
     scene = open_scene("nbody_figure_eight")
-    simulation = computed(scene, 240)
-    assert simulation.time == pytest.approx(FIGURE_EIGHT_PERIOD)
-    assert np.abs(simulation.motion()[0] - scene.parameters.start().position).max() < 1e-6
-    assert simulation.diagnostics()["energy"] == pytest.approx(-1.28714199, abs=1e-8)
+    runner = computed(scene, 240)
+    assert runner.simulation.time == pytest.approx(FIGURE_EIGHT_PERIOD)
+    assert np.abs(runner.simulation.motion()[0] - scene.parameters.start().position).max() < 1e-6
+    assert runner.diagnostics()["energy"] == pytest.approx(-1.28714199, abs=1e-8)
 
 
 @pytest.mark.parametrize(("integrator", "order"), [("euler", 1), ("leapfrog", 2), ("yoshida4", 4)])
@@ -39,20 +39,22 @@ def test_orders(integrator, order):
 
 
 def test_the_planets_have_the_benchmarks_games_energies():
-    simulation = computed(open_scene("nbody_planets", {"integrator": "euler"}), 0)
-    assert simulation.diagnostics()["energy"] == pytest.approx(-0.169075164, abs=1e-9)
-    simulation.seek(50)
-    assert simulation.diagnostics()["energy"] == pytest.approx(-0.169087605, abs=1e-9)
+    runner = computed(open_scene("nbody_planets", {"integrator": "euler"}), 0)
+    assert runner.diagnostics()["energy"] == pytest.approx(-0.169075164, abs=1e-9)
+    runner.seek(50)
+    assert runner.diagnostics()["energy"] == pytest.approx(-0.169087605, abs=1e-9)
 
 
 def test_yoshidas_steps_pass_one_by_one_in_float32():
     scene = small("plummer", integrator="yoshida4", substeps=3)
-    simulation, verdicts = scene.simulation("exact", ["position"]), []
-    simulation.seek(0)
-    simulation.after_step = lambda index: verdicts.append(scene.oracle().laws(simulation.evidence(np.arange(9), index)))
-    simulation.seek(1)
+    runner, verdicts = scene.runner("exact", ["position"]), []
+    runner.seek(0)
+    runner.simulation.after_step = lambda index: verdicts.append(
+        scene.oracle().laws(runner.evidence(np.arange(9), index))
+    )
+    runner.seek(1)
     assert len(verdicts) == 2 and all(law.holds for laws in verdicts for law in laws)
-    assert whole_verdict(scene, simulation).passed
+    assert whole_verdict(scene, runner).passed
 
 
 @pytest.mark.parametrize("setting", [{"integrator": "leapfrog"}, {"G": 1 + 1e-11}, {"softening": 1e-5}])
@@ -80,11 +82,11 @@ def test_a_run_that_blows_up_says_when_and_why(tmp_path, rows, message, solver):
 
 def test_the_step_that_is_named_is_the_first_bad_one_and_earlier_frames_stand(tmp_path):
     (path := tmp_path / "runaway.txt").write_text("1 0 0 0 1.6e37 0 0\n")
-    simulation = computed(open_scene(path, {"precision": "f32", "dt": 1, "substeps": 8}), 2)
+    runner = computed(open_scene(path, {"precision": "f32", "dt": 1, "substeps": 8}), 2)
     with pytest.raises(RunError, match=r"step 22 \(time 22, frame 3\): the position of body 0 .* precision = f64"):
-        simulation.seek(3)
-    simulation.seek(1)
-    assert simulation.read("position")[0, 0] == pytest.approx(8 * 1.6e37)
+        runner.seek(3)
+    runner.seek(1)
+    assert runner.read("position")[0, 0] == pytest.approx(8 * 1.6e37)
 
 
 def test_portable_logarithms_and_powers():
@@ -96,54 +98,54 @@ def test_portable_logarithms_and_powers():
 @pytest.mark.parametrize("name", ["plummer", "nbody_spiral"])
 def test_systems_start_in_equilibrium(name):
     scene = open_scene(name, {"bodies": 6000, "solver": "tree"})
-    start, simulation = scene.parameters.start(), computed(scene, 0)
-    virial = (start.mass * start.position * simulation.read("acceleration")).sum()
+    start, runner = scene.parameters.start(), computed(scene, 0)
+    virial = (start.mass * start.position * runner.read("acceleration")).sum()
     assert (start.mass * start.velocity**2).sum() / -virial == pytest.approx(1, abs=0.05)
     if name == "plummer":
-        assert simulation.diagnostics()["energy"] == pytest.approx(-0.25, abs=0.01)
-    simulation.seek(40)
+        assert runner.diagnostics()["energy"] == pytest.approx(-0.25, abs=0.01)
+    runner.seek(40)
     stars = start.lights[:, 3] > 0
-    before, after = (np.linalg.norm(one[:, stars], axis=0) for one in (start.position, simulation.read("position")))
+    before, after = (np.linalg.norm(one[:, stars], axis=0) for one in (start.position, runner.read("position")))
     assert np.percentile(after, [25, 50, 90]) == pytest.approx(np.percentile(before, [25, 50, 90]), rel=0.08)
 
 
 def test_diagnostics_are_the_hosts_sums():
     scene = small("nbody_collision", dt=0.01)
-    simulation, mass = computed(scene, 3), scene.parameters.start().mass.astype(float)
-    position, velocity = simulation.motion()
+    runner, mass = computed(scene, 3), scene.parameters.start().mass.astype(float)
+    position, velocity = runner.simulation.motion()
     spin = np.linalg.norm(np.cross(position, velocity * mass, axis=0).sum(axis=1))
-    found = simulation.diagnostics()
+    found = runner.diagnostics()
     assert found["angular_momentum"] == pytest.approx(spin, rel=1e-12)
     assert found["momentum"] == pytest.approx(np.linalg.norm((velocity * mass).sum(axis=1)), abs=1e-13)
     assert all(0 < found[key] < 1e-3 for key in scene.parameters.plots[0].series)
 
 
 def test_colours_differ_and_speed_has_a_scale():
-    simulation = computed(small("nbody_collision"), 1)
-    galaxy, density, speed = (picture(simulation, colour=one) for one in ("galaxy", "density", "speed"))
+    runner = computed(small("nbody_collision"), 1)
+    galaxy, density, speed = (picture(runner, colour=one) for one in ("galaxy", "density", "speed"))
     assert min(np.abs(speed - galaxy).max(), np.abs(speed - density).max()) > 40
     left, right = galaxy[:, :70].sum(axis=(0, 1)), galaxy[:, 90:].sum(axis=(0, 1))
     assert left[0] / left[2] > right[0] / right[2]
-    (bar,) = simulation.marks("position", 1.0)
-    assert isinstance(bar, ColourBar) and bar.high > np.median(np.linalg.norm(simulation.read("velocity"), axis=0))
+    (bar,) = runner.simulation.marks("position", 1.0)
+    assert isinstance(bar, ColourBar) and bar.high > np.median(np.linalg.norm(runner.read("velocity"), axis=0))
 
 
 def test_trails_are_drawn_and_survive_a_restore():
     scene = open_scene("nbody_figure_eight")
-    simulation, restored = computed(scene, 60), scene.simulation("exact", ["position"])
+    runner, restored = computed(scene, 60), scene.runner("exact", ["position"])
     restored.restore(50, computed(scene, 50).snapshot())
     restored.seek(60)
-    trailed = picture(simulation)
+    trailed = picture(runner)
     assert np.array_equal(picture(restored), trailed)
-    assert np.count_nonzero((trailed - picture(simulation, trail=0)).max(axis=-1) > 40) > 100
+    assert np.count_nonzero((trailed - picture(runner, trail=0)).max(axis=-1) > 40) > 100
 
 
 def test_planets_are_labelled_where_they_are_picked():
-    simulation = computed(open_scene("nbody_planets"), 14)
-    labels = [mark for mark in simulation.marks("position", 1.5) if isinstance(mark, Label)]
+    runner = computed(open_scene("nbody_planets"), 14)
+    labels = [mark for mark in runner.simulation.marks("position", 1.5) if isinstance(mark, Label)]
     assert [label.text for label in labels] == ["Sun", "Jupiter", "Saturn", "Uranus", "Neptune"]
-    projection = simulation.projection("position", 1.5)
+    projection = runner.simulation.projection("position", 1.5)
     assert [projection.cell_at(*label.place) for label in labels] == [0, 1, 2, 3, 4]
     assert projection.cell_at(0.01, 0.01) is None
-    simulation.adopt(simulation.parameters.changed(camera={"position": (0, 9000, 9000)}))
-    assert [label.text for label in simulation.marks("position", 1.5)] == ["Sun"]  # the rest would cover it
+    runner.adopt(runner.parameters.changed(camera={"position": (0, 9000, 9000)}))
+    assert [label.text for label in runner.simulation.marks("position", 1.5)] == ["Sun"]  # the rest would cover it

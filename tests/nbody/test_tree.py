@@ -53,11 +53,11 @@ def scene_of(table, folder, **settings):
 @pytest.mark.parametrize("tier", ["exact", "fast"])
 def test_the_default_error_is_within_2e_3_and_is_what_the_law_reports(tier):
     scene = plummer()
-    simulation, start = computed(scene, 0, tier), scene.parameters.start()
+    runner, start = computed(scene, 0, tier), scene.parameters.start()
     true, _ = accelerations(start.position, start.mass, 1e-4, np.arange(2000))
-    error = np.linalg.norm(simulation.read("acceleration") - true) / np.linalg.norm(true)
+    error = np.linalg.norm(runner.read("acceleration") - true) / np.linalg.norm(true)
     assert 1e-5 < error < 2e-3
-    assert law(whole_verdict(scene, simulation), "tree force error").value == pytest.approx(error, rel=1e-3)
+    assert law(whole_verdict(scene, runner), "tree force error").value == pytest.approx(error, rel=1e-3)
 
 
 def test_the_error_moves_with_theta_and_ends_at_rounding():
@@ -86,8 +86,8 @@ def test_awkward_systems_pass(tmp_path, name, softening):
 
 def test_an_outlier_does_not_spoil_the_tree(tmp_path):
     def work(table):
-        simulation = computed(scene_of(table, tmp_path), 0)
-        tree = simulation._tree._octree
+        runner = computed(scene_of(table, tmp_path), 0)
+        tree = runner.simulation._tree._octree
         reach = tree.nodes.read()[octree.REACH :: octree.NUMBERS][: tree._used.read()[0]]
         return np.median(reach[reach > 0])
 
@@ -127,10 +127,10 @@ def test_a_tree_under_other_physics_fails(setting):
 
 
 def test_one_bodys_wrong_force_is_named():
-    simulation = computed(plummer(), 1)
-    forces = simulation.read("acceleration")
+    runner = computed(plummer(), 1)
+    forces = runner.read("acceleration")
     forces[1, 77] += 0.5
-    verdict = whole_verdict(plummer(), simulation, acceleration=forces)
+    verdict = whole_verdict(plummer(), runner, acceleration=forces)
     assert (verdict.wrong, verdict.worst.place) == (1, "body 77, y")
 
 

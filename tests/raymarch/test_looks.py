@@ -19,8 +19,8 @@ def scene_of(shape, **settings):
     return open_scene("sculpt", {"shape": shape, "width": SIDE, "height": SIDE} | FROM_ABOVE | look | settings)
 
 
-def painted(simulation):
-    return Painter((SIDE, SIDE), 1).paint(simulation, "shade")[..., :3].astype(int)
+def painted(runner):
+    return Painter((SIDE, SIDE), 1).paint(runner.simulation, "shade")[..., :3].astype(int)
 
 
 def picture(shape, **settings):
@@ -78,8 +78,8 @@ def test_bounds_do_not_change_the_picture():
 
 def test_views_show_normals_and_rays_that_ran_out_of_steps():
     assert at(picture(BALL_OVER_FLOOR, show="normals"), 3, 3) == pytest.approx((128, 255, 128), abs=1)
-    simulation = computed(scene_of("torus(2, 0.5).twist(200)", show="steps", steps=5), 0, "fast")
-    assert (painted(simulation) == (32, 255, 64)).all(axis=-1).sum() == simulation.diagnostics()["exhausted_rays"] > 0
+    runner = computed(scene_of("torus(2, 0.5).twist(200)", show="steps", steps=5), 0, "fast")
+    assert (painted(runner) == (32, 255, 64)).all(axis=-1).sum() == runner.diagnostics()["exhausted_rays"] > 0
 
 
 def test_refining_smooths_edges_survives_interruption_and_changes_no_channel():
@@ -87,10 +87,10 @@ def test_refining_smooths_edges_survives_interruption_and_changes_no_channel():
     whole, broken = (computed(scene, 0, "fast") for _ in range(2))
     rough, depth = painted(whole), whole.read("depth")
     painted(broken)
-    while whole.refinable:
-        list(whole.refine())
-    while broken.refinable:
-        next(broken.refine(), None)
+    while whole.simulation.can_refine():
+        list(whole.simulation.refine())
+    while broken.simulation.can_refine():
+        next(broken.simulation.refine(), None)
 
     def between(image):
         return ((image[..., 2] > image[..., 2].min() + 25) & (image[..., 2] < image[..., 2].max() - 25)).sum()
@@ -100,19 +100,19 @@ def test_refining_smooths_edges_survives_interruption_and_changes_no_channel():
 
 
 def test_a_new_look_repaints_and_a_new_shape_compiles_nothing():
-    simulation = computed(scene_of(BALL_OVER_FLOOR), 0, "fast")
-    painted(simulation)
+    runner = computed(scene_of(BALL_OVER_FLOOR), 0, "fast")
+    painted(runner)
     for scene in (scene_of(BALL_OVER_FLOOR, sky="dusk"), scene_of("menger(3).twist(20) - torus(1, 0.5)")):
         with timing.recording() as spent:
-            assert simulation.adopt(scene.parameters)
-            simulation.seek(0)
-            assert np.array_equal(painted(simulation), painted(computed(scene, 0, "fast")))
+            assert runner.adopt(scene.parameters)
+            runner.seek(0)
+            assert np.array_equal(painted(runner), painted(computed(scene, 0, "fast")))
         assert timing.COMPILE not in spent.totals()
 
 
 def test_a_spoiled_shade_shows_in_the_picture():
-    simulation = computed(scene_of(BALL_OVER_FLOOR), 0, "fast")
-    shade = simulation.read("shade")
+    runner = computed(scene_of(BALL_OVER_FLOOR), 0, "fast")
+    shade = runner.read("shade")
     shade[3, 3:5] = np.nan, 0
-    simulation.write("shade", shade)
-    assert painted(simulation)[3, 3:5].tolist() == [[255, 0, 255], [0, 0, 0]]
+    runner.write("shade", shade)
+    assert painted(runner)[3, 3:5].tolist() == [[255, 0, 255], [0, 0, 0]]

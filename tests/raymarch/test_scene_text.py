@@ -138,11 +138,11 @@ def ball():
 def test_a_grid_is_the_solid_that_it_samples_however_it_is_saved(tmp_path, ball, saved):
     np.save(tmp_path / "ball.npy", saved(ball))
     scene = open_scene("sculpt", SIZE | {"shape": "grid(2).scale(2)", "grid": tmp_path / "ball.npy"})
-    simulation = computed(scene, 0)
-    assert whole_verdict(scene, simulation).passed
+    runner = computed(scene, 0)
+    assert whole_verdict(scene, runner).passed
     true = computed(scene.with_settings({"shape": "sphere(1.2).move(0.6, 0, 0.2)"}), 0)
     for channel, tolerance in (("depth", 0.01), ("shade", 0.05)):
-        assert np.mean(np.abs(simulation.read(channel) - true.read(channel)) > tolerance) < 0.02
+        assert np.mean(np.abs(runner.read(channel) - true.read(channel)) > tolerance) < 0.02
 
 
 @pytest.mark.parametrize(
@@ -164,10 +164,10 @@ def test_an_unusable_grid_is_refused_with_its_cause(tmp_path, ball, spoil, hint)
 def test_a_grid_opens_as_a_scene_and_other_arrays_do_not(tmp_path, ball):
     np.save(path := tmp_path / "ball.npy", ball[None])
     scene = open_scene(path, SIZE)
-    simulation = computed(scene, 0)
-    assert whole_verdict(scene, simulation).passed
+    runner = computed(scene, 0)
+    assert whole_verdict(scene, runner).passed
     true = computed(scene.with_settings({"shape": "sphere(0.9).move(0.45, 0, 0.15) | plane(-1.5)"}), 0)
-    assert np.mean(np.abs(simulation.read("depth") - true.read("depth")) > 0.01) < 0.02
+    assert np.mean(np.abs(runner.read("depth") - true.read("depth")) > 0.01) < 0.02
     np.save(path, np.arange(70.0).reshape(10, 7) + 0.5)
     assert open_scene(path).model.kind == "nbody"
     np.save(path, np.ones((20, 10, 3)))

@@ -69,11 +69,11 @@ def rays_of(scene):
 
 
 def agreeing(scene, index=0, tier="fast"):
-    simulation = computed(scene, index, tier, ["depth", "shade"])
-    verdict = whole_verdict(scene, simulation)
+    runner = computed(scene, index, tier, ["depth", "shade"])
+    verdict = whole_verdict(scene, runner)
     assert verdict.passed, f"{scene.parameters.shape}: {verdict.reason}"
     assert verdict.excluded < 0.03 * verdict.checked
-    return simulation
+    return runner
 
 
 @pytest.mark.parametrize("shape", SURFACES)
@@ -91,9 +91,9 @@ def test_depth_matches_closed_forms_at_grazing_angles_and_sky_is_far(tier):
     chord = (rays @ offset) ** 2 - offset @ offset + 1
     ball = np.where(chord > 0, -(rays @ offset) - np.sqrt(np.abs(chord)), 500)
     expected = np.minimum(ball, np.where(rays[..., 1] < 0, 0.05 / -rays[..., 1], 500))
-    simulation, plain = computed(scene, 0, tier), np.abs(chord) > 1e-4
-    np.testing.assert_allclose(simulation.read("depth")[plain], expected[plain], rtol=2e-4)
-    shade, sky = simulation.read("shade"), simulation.read("depth") == 500
+    runner, plain = computed(scene, 0, tier), np.abs(chord) > 1e-4
+    np.testing.assert_allclose(runner.read("depth")[plain], expected[plain], rtol=2e-4)
+    shade, sky = runner.read("shade"), runner.read("depth") == 500
     assert sky.any() and (shade[sky] == 0).all() and ((shade[~sky] > 0) & (shade[~sky] <= 1)).all()
 
 
@@ -189,9 +189,9 @@ def test_a_number_that_becomes_undefined_stops_the_run_and_says_when():
 
 def test_rays_that_run_out_of_steps_are_counted_and_fail_the_check():
     scene = sculpt(BUMPY_TORUS, steps=6)
-    simulation = computed(scene, 0)
-    wrong = whole_verdict(scene, simulation).wrong
-    assert 0.9 * simulation.diagnostics()["exhausted_rays"] < wrong <= simulation.diagnostics()["exhausted_rays"]
+    runner = computed(scene, 0)
+    wrong = whole_verdict(scene, runner).wrong
+    assert 0.9 * runner.diagnostics()["exhausted_rays"] < wrong <= runner.diagnostics()["exhausted_rays"]
 
 
 def test_bounds_and_relaxation_each_save_steps():

@@ -46,14 +46,14 @@ def test_the_disks_first_body(tier):
 
 @pytest.mark.parametrize(("index", "total"), [(0, 82_069_124), (3, 99_905_665), (10, 133_851_065)])
 def test_mandelbrot_counts(index, total):
-    simulation = computed(open_scene(MANDELBROT), index, channels=["count"])
-    assert simulation.read("count").sum(dtype=np.int64) == simulation.diagnostics()["count_sum"] == total
+    runner = computed(open_scene(MANDELBROT), index, channels=["count"])
+    assert runner.read("count").sum(dtype=np.int64) == runner.diagnostics()["count_sum"] == total
 
 
 @tiers
 def test_raymarch_depth_and_sky(tier):
-    simulation = computed(open_scene(RAYMARCH), 0, tier)
-    depth, shade = simulation.read("depth"), simulation.read("shade")
+    runner = computed(open_scene(RAYMARCH), 0, tier)
+    depth, shade = runner.read("depth"), runner.read("shade")
     assert depth[512, 512] == pytest.approx(5.0195, abs=1e-4)
     assert np.array_equal(shade == 0, depth >= 24)
     assert shade.min() == 0 and shade.max() <= 1

@@ -34,13 +34,13 @@ def test_exact_frames_equal_numpys_bit_for_bit(name):
 @pytest.mark.parametrize("name", SMALL)
 def test_one_wrong_cell_or_one_nan_is_found_in_every_channel(name, tier):
     scene = small(name)
-    simulation = computed(scene, 2, tier)
+    runner = computed(scene, 2, tier)
     cell = scene.parameters.cells * 43 // 60
     for channel in scene.parameters.channels:
         for spoil in (lambda value: value * 1.01 + 0.02, lambda value: np.nan):
-            frame = simulation.read(channel)
+            frame = runner.read(channel)
             frame.flat[cell] = spoil(frame.flat[cell])
-            verdict = whole_verdict(scene, simulation, **{channel: frame})
+            verdict = whole_verdict(scene, runner, **{channel: frame})
             assert (verdict.wrong, verdict.worst.cell, verdict.worst.channel) == (1, cell, channel)
 
 
@@ -50,12 +50,12 @@ def test_one_wrong_cell_or_one_nan_is_found_in_every_channel(name, tier):
 def test_a_misplaced_picture_fails_whole_and_sampled(name, channel, fault, tier):
     scene = small(name)
     stale = computed(scene, 4, tier).read(channel)
-    simulation = computed(scene, 5, tier)
-    frame = simulation.read(channel)
+    runner = computed(scene, 5, tier)
+    frame = runner.read(channel)
     shifts = {"shifted across": np.roll(frame, 1, 1), "shifted down": np.roll(frame, 1, 0)}
-    simulation.write(channel, (shifts | {"transposed": frame.T, "stale": stale})[fault])
-    assert not whole_verdict(scene, simulation).passed
-    assert not judge(scene.oracle(), simulation.evidence(sampled_cells(scene.parameters, 5))).passed
+    runner.write(channel, (shifts | {"transposed": frame.T, "stale": stale})[fault])
+    assert not whole_verdict(scene, runner).passed
+    assert not judge(scene.oracle(), runner.evidence(sampled_cells(scene.parameters, 5))).passed
 
 
 @tiers
@@ -68,10 +68,10 @@ def test_a_stale_frame_of_a_run_with_state_fails(name, channel, tier):
 
 def test_every_fast_frame_of_the_classic_zoom_passes():
     scene = small(MANDELBROT, width=203, height=203)
-    simulation = scene.simulation("fast", ["count"])
+    runner = scene.runner("fast", ["count"])
     for index in range(120):
-        simulation.seek(index)
-        verdict = whole_verdict(scene, simulation)
+        runner.seek(index)
+        verdict = whole_verdict(scene, runner)
         assert verdict.passed, verdict.reason
 
 
@@ -89,10 +89,10 @@ def test_a_fused_mandelbrot_passes_as_fast_and_fails_as_exact():
 
 def test_what_is_left_out_does_not_depend_on_the_result():
     scene = small(MANDELBROT)
-    simulation = computed(scene, 0, "fast", ["count"])
+    runner = computed(scene, 0, "fast", ["count"])
     right, wrong = (
-        whole_verdict(scene, simulation),
-        whole_verdict(scene, simulation, count=simulation.read("count") + 9),
+        whole_verdict(scene, runner),
+        whole_verdict(scene, runner, count=runner.read("count") + 9),
     )
     assert right.excluded == wrong.excluded > 0
     assert wrong.wrong == wrong.checked - wrong.excluded
@@ -100,20 +100,20 @@ def test_what_is_left_out_does_not_depend_on_the_result():
 
 def test_a_check_that_leaves_out_every_cell_is_not_conclusive():
     scene = small(MANDELBROT)
-    simulation, oracle = computed(scene, 0, "fast", ["count"]), scene.oracle()
-    everything = simulation.evidence(np.arange(scene.parameters.cells))
+    runner, oracle = computed(scene, 0, "fast", ["count"]), scene.oracle()
+    everything = runner.evidence(np.arange(scene.parameters.cells))
     doubtful = np.flatnonzero(oracle.expect(everything)["count"].excluded)
-    assert judge(oracle, everything).conclusive and not judge(oracle, simulation.evidence(doubtful)).conclusive
+    assert judge(oracle, everything).conclusive and not judge(oracle, runner.evidence(doubtful)).conclusive
 
 
 def test_one_nan_in_a_full_size_frame_shows_on_a_small_error_map():
     scene = open_scene(MANDELBROT)
-    simulation = computed(scene, 0, channels=["count"])
-    frame = simulation.read("count")
+    runner = computed(scene, 0, channels=["count"])
+    frame = runner.read("count")
     frame[1537, 515] = np.nan
-    simulation.write("count", frame)
-    levels = Comparison(scene.oracle(), simulation.evidence(np.arange(frame.size))).error_map()
-    image = simulation.projection("count", 1.0).rasterise(levels, 100, 100)
+    runner.write("count", frame)
+    levels = Comparison(scene.oracle(), runner.evidence(np.arange(frame.size))).error_map()
+    image = runner.simulation.projection("count", 1.0).rasterise(levels, 100, 100)
     assert np.argwhere(image).tolist() == [[24, 25]]  # the imaginary axis points up
     assert image.max() == 255
 
@@ -125,10 +125,10 @@ def test_bodies_under_slightly_other_physics_fail(setting):
 
 def test_laws_catch_a_kick_that_the_last_step_cannot_see():
     scene = small(DISK)
-    simulation = computed(scene, 1)
-    simulation.write("velocity", simulation.read("velocity") * np.float32([[1.3], [1], [1.3]]) + np.float32(0.01))
-    simulation.seek(2)
-    verdict = whole_verdict(scene, simulation)
+    runner = computed(scene, 1)
+    runner.write("velocity", runner.read("velocity") * np.float32([[1.3], [1], [1.3]]) + np.float32(0.01))
+    runner.seek(2)
+    verdict = whole_verdict(scene, runner)
     assert verdict.wrong == 0
     assert [law.holds for law in verdict.laws] == [False, False, False]
 
@@ -136,8 +136,8 @@ def test_laws_catch_a_kick_that_the_last_step_cannot_see():
 @pytest.mark.parametrize(("factor", "broken"), [(0.85, "bias"), (1.6, "RMS error")])
 def test_statistics_catch_walks_that_miss_the_true_solution(factor, broken):
     scene = small(WALKS, walks=50_000)
-    simulation = computed(scene, 0)
-    evidence = simulation.evidence(np.arange(50_000))
+    runner = computed(scene, 0)
+    evidence = runner.evidence(np.arange(50_000))
     laws = scene.oracle().laws(replace(evidence, values={"value": evidence.values["value"] * factor}))
     assert any(law.name.startswith(broken) and not law.holds for law in laws)
 

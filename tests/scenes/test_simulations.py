@@ -23,7 +23,7 @@ def test_any_order_of_frames_and_abandoned_work_give_the_same_frame(name):
 @pytest.mark.parametrize("name", STATEFUL)
 def test_a_restored_run_equals_an_unbroken_one(name):
     scene = small(name)
-    restored = scene.simulation("exact", scene.parameters.channels)
+    restored = scene.runner("exact", scene.parameters.channels)
     restored.restore(3, computed(scene, 3).snapshot())
     restored.seek(6)
     unbroken = computed(scene, 6)
@@ -34,9 +34,9 @@ def test_a_restored_run_equals_an_unbroken_one(name):
 @pytest.mark.parametrize("name", SMALL)
 def test_every_channel_paints_a_picture(name):
     scene = small(name)
-    simulation = computed(scene, 3)
+    runner = computed(scene, 3)
     for channel in scene.parameters.channels:
-        picture = Painter((97, 61), 2).paint(simulation, channel)
+        picture = Painter((97, 61), 2).paint(runner.simulation, channel)
         assert picture.shape == (61, 97, 4) and (picture[..., 3] == 255).all()
         assert len(np.unique(picture.reshape(-1, 4), axis=0)) > 30
         assert not (picture == (255, 0, 255, 255)).all(axis=-1).any()
@@ -45,9 +45,9 @@ def test_every_channel_paints_a_picture(name):
 @pytest.mark.parametrize("name", SMALL)
 def test_the_smallest_scene_runs_paints_and_passes(name):
     scene = small(name, **{key: 1 for key in SMALL[name] if key != "dt"})
-    simulation = computed(scene, 0)
-    assert whole_verdict(scene, simulation).passed
-    assert Painter((1, 1), 1).paint(simulation, scene.parameters.picture_channel).shape == (1, 1, 4)
+    runner = computed(scene, 0)
+    assert whole_verdict(scene, runner).passed
+    assert Painter((1, 1), 1).paint(runner.simulation, scene.parameters.picture_channel).shape == (1, 1, 4)
 
 
 @pytest.mark.parametrize("tier", ["exact", "fast"])
@@ -59,22 +59,22 @@ def test_bodies_need_no_softening(bodies, tier):
 
 def test_energy_is_the_float64_sum():
     scene = small("nbody_galaxy")
-    simulation, mass = computed(scene, 5), scene.parameters.start().mass.astype(float)
-    position, velocity = simulation.read("position").astype(float), simulation.read("velocity")
+    runner, mass = computed(scene, 5), scene.parameters.start().mass.astype(float)
+    position, velocity = runner.read("position").astype(float), runner.read("velocity")
     distance = np.sqrt(((position[:, :, None] - position[:, None]) ** 2).sum(axis=0) + scene.parameters.softening**2)
     energy = (mass * velocity**2).sum() / 2 - np.triu(np.outer(mass, mass) / distance, 1).sum()
-    assert simulation.diagnostics()["energy"] == pytest.approx(energy, rel=1e-4)
+    assert runner.diagnostics()["energy"] == pytest.approx(energy, rel=1e-4)
 
 
 def test_the_disk_picture_converges_with_honest_errors():
     scene = small("wos_disk", width=64, height=64, walks_per_frame=64)
     y, x = (np.mgrid[63:-1:-1, :64] - 31.5) / 32
-    simulation = computed(scene, 15)
-    error = simulation.read("value") - (x**3 - 3 * x * y**2)
+    runner = computed(scene, 15)
+    error = runner.read("value") - (x**3 - 3 * x * y**2)
     assert np.array_equal(np.isnan(error), x * x + y * y > 1)
     assert np.sqrt(np.nanmean(error**2)) < 0.025
     inner = x * x + y * y < 0.8
-    assert np.mean(np.abs(error[inner]) < 1.96 * simulation.read("stderr")[inner]) == pytest.approx(0.95, abs=0.02)
+    assert np.mean(np.abs(error[inner]) < 1.96 * runner.read("stderr")[inner]) == pytest.approx(0.95, abs=0.02)
 
 
 def test_mandelbrot_pixels_are_square_and_centred_with_row_0_on_top():
@@ -94,11 +94,11 @@ def test_distance_estimates_the_way_to_the_tip():
 
 
 def test_the_classic_mandelbrot_is_painted_with_the_imaginary_axis_up():
-    simulation = computed(small(MANDELBROT), 0)
+    runner = computed(small(MANDELBROT), 0)
     counts = np.ones((203, 203))
     counts[:100] = 64
-    simulation.write("count", counts)
-    picture = Painter((64, 64), 1).paint(simulation, "count")
+    runner.write("count", counts)
+    picture = Painter((64, 64), 1).paint(runner.simulation, "count")
     assert picture[-1, 0, :3].sum() < 20 < picture[0, 0, :3].sum()
 
 
@@ -114,6 +114,6 @@ def test_zooming_keeps_the_point_under_the_cursor():
 def test_a_cell_is_found_at_its_own_place(name):
     scene = small(name)
     scene = scene.with_parameters(scene.parameters.navigated(Gesture(0.05, 0.02, 1.2), 0)[0])
-    projection = computed(scene, 0).projection(scene.channel(None), 1.5)
+    projection = computed(scene, 0).simulation.projection(scene.channel(None), 1.5)
     (x,), (y,) = projection.places(np.array([217]))
     assert projection.cell_at(x, y) == 217

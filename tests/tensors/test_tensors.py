@@ -72,8 +72,8 @@ def test_another_programs_dump_is_verified(cli, tmp_path, name):
 
 def test_a_sample_variance_is_rejected():
     scene = small("layernorm_f32_4096x4096", width=4096, height=3)
-    simulation = computed(scene, 0)
+    runner = computed(scene, 0)
     beta = fill(np.arange(4 * 4096, 5 * 4096))
-    assert whole_verdict(scene, simulation).passed
-    unbiased = (simulation.read("value") - beta) * np.sqrt(4095 / 4096) + beta
-    assert not whole_verdict(scene, simulation, value=unbiased).passed
+    assert whole_verdict(scene, runner).passed
+    unbiased = (runner.read("value") - beta) * np.sqrt(4095 / 4096) + beta
+    assert not whole_verdict(scene, runner, value=unbiased).passed

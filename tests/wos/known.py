@@ -46,7 +46,7 @@ class Case(NamedTuple):
 
 
 def probe(scene, point, walks, error=0.0):
-    (result,) = scene.simulation("exact", ["value"]).probe([point], walks, error)
+    (result,) = scene.runner("exact", ["value"]).simulation.probe([point], walks, error)
     return result
 
 

@@ -104,4 +104,4 @@ def test_a_condition_with_no_value_is_an_error_and_not_a_nan():
     with pytest.raises(InputError, match="no finite value"):
         probe(scene, (0.5, 0.5), 100)
     with pytest.raises(InputError, match="no finite value"):
-        scene.simulation("exact", ["value"]).seek(0)
+        scene.runner("exact", ["value"]).seek(0)

@@ -20,10 +20,10 @@ def sized(name, side=16, walks=2, **settings):
     return CASES[name].scene.with_settings({"width": side, "height": side, "walks_per_frame": walks} | settings)
 
 
-def used(simulation, tool, *points, answer=""):
-    sheet = Sheet(simulation.parameters, 1.5)
+def used(runner, tool, *points, answer=""):
+    sheet = Sheet(runner.parameters, 1.5)
     places = tuple(tuple(sheet.places(sheet.problem.boundary.outline.framed(np.array(point)))) for point in points)
-    work = simulation.use(Use(tool, places, answer), 1.5)
+    work = runner.simulation.use(Use(tool, places, answer), 0, 1.5)
     with pytest.raises(StopIteration) as finished:
         while True:
             next(work)
@@ -64,17 +64,17 @@ def test_walks_of_a_slightly_other_problem_fail(setting):
 
 def test_the_fast_tier_passes_with_little_allowed():
     scene = problem(polygons=[SQUARE], dirichlet="exp(x)*sin(3*y) + (x > 0.5)", width=12, height=12)
-    simulation = computed(scene, 1, "fast")
-    assert whole_verdict(scene, simulation).passed
-    assert whole_verdict(scene, simulation, value=simulation.read("value") + 1e-4).wrong == 144
+    runner = computed(scene, 1, "fast")
+    assert whole_verdict(scene, runner).passed
+    assert whole_verdict(scene, runner, value=runner.read("value") + 1e-4).wrong == 144
 
 
 @pytest.mark.parametrize("cache", [False, True])
 def test_a_wrong_known_solution_breaks_a_law(cache):
     scene = sized("square", 12, 32, mean_value_cache=cache, source=2, polygons=[], circles=[[0, 0, 1]])
-    simulation = computed(scene, 3)
+    runner = computed(scene, 3)
     for factor, holds in ((0.5, True), (0.56, False)):
-        verdict = whole_verdict(scene.with_settings({"solution": f"{factor}*(1 - x*x - y*y)"}), simulation)
+        verdict = whole_verdict(scene.with_settings({"solution": f"{factor}*(1 - x*x - y*y)"}), runner)
         assert (verdict.wrong, len(verdict.laws), verdict.passed) == (0, 2, holds)
 
 
@@ -96,22 +96,22 @@ def test_the_caches_bias_is_as_stated(level):
 
 def test_a_run_stops_adding_walks_at_its_target_and_goes_on_for_a_lower_one():
     scene = sized("square", 8, 8, target_error=0.004)
-    simulation = computed(scene, 50)
-    walks = simulation.diagnostics()["walks_per_pixel"]
+    runner = computed(scene, 50)
+    walks = runner.diagnostics()["walks_per_pixel"]
     before = computed(scene, walks // 8 - 2)
-    assert simulation.diagnostics()["rms_stderr"] < 0.004 <= before.diagnostics()["rms_stderr"]
-    assert f"{walks} walks" in simulation.conclusion and not before.conclusion
-    assert whole_verdict(scene, simulation).passed
+    assert runner.diagnostics()["rms_stderr"] < 0.004 <= before.diagnostics()["rms_stderr"]
+    assert f"{walks} walks" in runner.simulation.conclusion() and not before.simulation.conclusion()
+    assert whole_verdict(scene, runner).passed
     for target in (0.002, 0.005):
         changed = scene.with_settings({"target_error": target})
-        assert simulation.adopt(changed.parameters)
-        simulation.seek(50)
-        assert simulation.read("value").tobytes() == computed(changed, 50).read("value").tobytes()
+        assert runner.adopt(changed.parameters)
+        runner.seek(50)
+        assert runner.read("value").tobytes() == computed(changed, 50).read("value").tobytes()
 
 
 def test_a_restored_run_and_one_in_other_batches_equal_an_unbroken_one():
     scene = sized("Motz, left")
-    restored = scene.simulation("exact", ["value"])
+    restored = scene.runner("exact", ["value"])
     restored.restore(1, computed(scene, 1).snapshot())
     restored.seek(3)
     assert restored.diagnostics() == computed(scene, 3).diagnostics()
@@ -127,9 +127,9 @@ def test_a_picture_covers_the_bounding_box_with_the_greatest_y_on_top():
 
 def test_a_domain_that_holds_no_pixel_still_runs():
     scene = problem(circles=[[0, 0, 1], [0, 0, 0.5]], source=1, width=1, height=1, mean_value_cache=True)
-    simulation = computed(scene, 1)
-    assert np.isnan(simulation.read("value")).all() and whole_verdict(scene, simulation).passed
-    assert Painter((9, 9), 1).paint(simulation, "value").shape == (9, 9, 4)
+    runner = computed(scene, 1)
+    assert np.isnan(runner.read("value")).all() and whole_verdict(scene, runner).passed
+    assert Painter((9, 9), 1).paint(runner.simulation, "value").shape == (9, 9, 4)
 
 
 def test_a_dump_keeps_its_outline_and_verifies(cli, tmp_path):
@@ -142,9 +142,9 @@ def test_a_dump_keeps_its_outline_and_verifies(cli, tmp_path):
 
 def test_arrows_point_uphill_and_the_bar_spans_the_values():
     scene = sized("square", 64, look={"arrows": 6})
-    simulation = computed(scene, 0)
-    simulation.write("value", np.add.outer(np.arange(64, 0, -1), np.arange(64)) / 12.8)  # rises to the top right
-    *_, arrows, bar = simulation.marks("value", 1.0)
+    runner = computed(scene, 0)
+    runner.write("value", np.add.outer(np.arange(64, 0, -1), np.arange(64)) / 12.8)  # rises to the top right
+    *_, arrows, bar = runner.simulation.marks("value", 1.0)
     shafts = arrows.points[1::7] - arrows.points[::7]
     assert len(shafts) >= 25 and (shafts[:, 0] > 0).all() and shafts[:, 1] == pytest.approx(-shafts[:, 0])
     assert bar == ColourBar("heat", 0, 10, "u")
@@ -152,33 +152,33 @@ def test_arrows_point_uphill_and_the_bar_spans_the_values():
 
 def test_contours_are_drawn_at_round_values():
     def row(contours):
-        simulation = computed(sized("square", 64, look={"contours": contours, "low": 0, "high": 8}), 0)
-        simulation.write("value", np.tile((np.arange(64) + 0.5) / 8, (64, 1)))
-        return Painter((400, 400), 1).paint(simulation, "value")[200, :, :3].astype(int)
+        runner = computed(sized("square", 64, look={"contours": contours, "low": 0, "high": 8}), 0)
+        runner.write("value", np.tile((np.arange(64) + 0.5) / 8, (64, 1)))
+        return Painter((400, 400), 1).paint(runner.simulation, "value")[200, :, :3].astype(int)
 
     inked = np.flatnonzero(np.abs(row(4) - row(0)).max(axis=1) > 12)
     assert sorted(set(np.round((inked + 0.5 - 16) / 46).tolist())) == [2, 4, 6]
 
 
 def test_a_click_probes_and_draws_walks():
-    simulation = computed(sized("square"), 0)
-    before = len(simulation.marks("value", 1.5))
-    assert used(simulation, tools.PROBE, (0.5, 0.5)).message.startswith("u(0.5, 0.5) = 0.07")
-    *lines, label, _bar = simulation.marks("value", 1.5)[before - 1 :]
+    runner = computed(sized("square"), 0)
+    before = len(runner.simulation.marks("value", 1.5))
+    assert used(runner, tools.PROBE, (0.5, 0.5)).message.startswith("u(0.5, 0.5) = 0.07")
+    *lines, label, _bar = runner.simulation.marks("value", 1.5)[before - 1 :]
     assert isinstance(label, Label) and label.place == pytest.approx((0.5, 0.5))
     assert sum(isinstance(one, Lines) and np.allclose(one.points[0], 0.5) for one in lines) == 4
     with pytest.raises(InputError, match="outside"):
-        used(simulation, tools.PROBE, (1.02, 0.5))
+        used(runner, tools.PROBE, (1.02, 0.5))
 
 
 def test_capped_walks_are_shown():
-    simulation = computed(sized("square", cap=3), 0)
-    assert f"{simulation.diagnostics()['capped_walks']} capped" in simulation.marks("value", 1.0)[-2].text
+    runner = computed(sized("square", cap=3), 0)
+    assert f"{runner.diagnostics()['capped_walks']} capped" in runner.simulation.marks("value", 1.0)[-2].text
 
 
 def test_tools_draw_loops_and_give_them_conditions():
     def after(scene, *use, **answer):
-        return scene.with_settings(used(scene.simulation("exact", ["value"]), *use, **answer).settings)
+        return scene.with_settings(used(scene.runner("exact", ["value"]), *use, **answer).settings)
 
     scene = after(problem(), tools.ADD_LOOP, (-0.2, -0.2), (0.2, -0.2), (0, 0.3))
     scene = after(scene, tools.CONDITION, (0.01, -0.18), answer="neumann = 2*x")
@@ -204,7 +204,7 @@ def test_an_answer_has_the_digits_that_its_error_allows(mean, stderr, text):
 def test_a_run_does_not_outlive_a_change_to_its_file(tmp_path):
     (path := tmp_path / "plate.obj").write_text("v 0 0 0\nv 1 0 0\nv 1 1 0\nl 1 2 3 1\n")
     scene = open_scene(path)
-    simulation = scene.simulation("exact", ["value"])
-    assert simulation.adopt(scene.parameters)
+    runner = scene.runner("exact", ["value"])
+    assert runner.adopt(scene.parameters)
     path.write_text("v 0 0 0\nv 2.5 0 0\nv 1 1 0\nl 1 2 3 1\n")
-    assert not simulation.adopt(scene.parameters)
+    assert not runner.adopt(scene.parameters)
