@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.dumps.reader import open_dump
-from simloupe.scenes import registry
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.opening import open_scene
+from simloupe.scenes.files import registry
+from simloupe.scenes.files.opening import open_scene
 
 __all__ = ["InputError", "frames", "load", "presets"]
 

@@ -1,1 +1,1 @@
-"""What can be simulated. Each folder here is one kind of simulation, and is found by its `MODELS`."""
+"""What can be simulated. A folder that lists `MODELS` is one kind of simulation; the others are what kinds share."""

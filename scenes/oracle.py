@@ -8,7 +8,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from simloupe.scenes.parameters import Parameters
+from simloupe.scenes.settings.parameters import Parameters
 
 P = TypeVar("P", bound=Parameters)
 Cells = NDArray[np.int64]
@@ -36,7 +36,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Expectation:
-    """An expected NaN means that the cell must be NaN, as it is outside a domain."""
+    """What some cells should hold. An expected NaN means that the cell must be NaN, as it is outside a domain."""
 
     values: Numbers
     allowed: Numbers

@@ -7,7 +7,7 @@ from functools import partial
 import simloupe
 from simloupe.conformance import suite
 from simloupe.kernels import device
-from simloupe.scenes.registry import presets
+from simloupe.scenes.files.registry import presets
 from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS
 
 

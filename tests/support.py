@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from simloupe.scenes.opening import open_scene
+from simloupe.scenes.files.opening import open_scene
 from simloupe.verify.verdict import judge
 
 DISK, MANDELBROT, RAYMARCH, WALKS = "nbody_f32_4096", "mandelbrot_f32_2048x2048", "raymarch_f32_1024x1024", "wos_f32_1m"

@@ -6,8 +6,8 @@ from pathlib import Path
 import imageio.v3 as imageio
 
 from simloupe.export.painter import Painter
-from simloupe.scenes.navigation import FreeViewParameters
-from simloupe.scenes.registry import presets
+from simloupe.scenes.files.registry import presets
+from simloupe.scenes.viewing.navigation import FreeViewParameters
 
 FOLDER = Path(__file__).parents[1] / "assets" / "thumbnails"
 WIDTH, HEIGHT, SUPERSAMPLE = 208, 116, 2

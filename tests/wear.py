@@ -9,7 +9,7 @@ import time
 import psutil
 from PySide6.QtCore import QEventLoop, QTimer
 
-from simloupe.scenes.registry import presets
+from simloupe.scenes.files.registry import presets
 from simloupe.ui.application import open_window
 
 

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from simloupe.bench.rows import OURS, Row, meta_row
-from simloupe.scenes.registry import catalogue
-from simloupe.scenes.scene import Scene
+from simloupe.scenes.files.registry import catalogue
+from simloupe.scenes.files.scene import Scene
 
 
 @dataclass(frozen=True)

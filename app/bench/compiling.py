@@ -9,7 +9,7 @@ from concurrent.futures import ProcessPoolExecutor
 from simloupe.bench.kernels import workloads_of
 from simloupe.bench.rows import Row, timing_row
 from simloupe.kernels import device, timing
-from simloupe.scenes.scene import Scene
+from simloupe.scenes.files.scene import Scene
 
 
 def _compile_seconds(jobs: Sequence[tuple[Scene, str]], backend: str, cache: str) -> list[float]:

@@ -9,8 +9,8 @@ from simloupe.bench import peers
 from simloupe.bench.rows import OURS, Row, failed_row, missing_row, timing_row
 from simloupe.kernels import device
 from simloupe.kernels.launch import Repeated
-from simloupe.scenes.scene import Scene
-from simloupe.scenes.workload import Workload
+from simloupe.scenes.core.workload import Workload
+from simloupe.scenes.files.scene import Scene
 from simloupe.verify.sampling import sampled_cells
 from simloupe.verify.verdict import judge
 

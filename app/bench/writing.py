@@ -10,7 +10,7 @@ from simloupe.dumps.reader import open_dump
 from simloupe.dumps.writer import write_synced
 from simloupe.export.job import Job, Outcome
 from simloupe.export.run import export
-from simloupe.scenes.scene import Scene
+from simloupe.scenes.files.scene import Scene
 
 _SAMPLES = 3
 

@@ -96,7 +96,7 @@ def encode(
     """Make movies or stills from a dump. --set changes how it looks."""
     from simloupe.dumps.reader import open_dump
     from simloupe.export.job import Pictures
-    from simloupe.scenes.settings import parse_settings
+    from simloupe.scenes.settings.parsing import parse_settings
 
     stored = open_dump(directory, workload).restyled(parse_settings(assignments or []))
     pictures = Pictures(gif, mp4, png, fps, options.parse_size(size) if size else None, supersample)

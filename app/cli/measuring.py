@@ -15,7 +15,7 @@ from simloupe.scenes.errors import InputError
 
 if TYPE_CHECKING:
     from simloupe.bench.rows import Row
-    from simloupe.scenes.scene import Scene
+    from simloupe.scenes.files.scene import Scene
 
 
 def bench(
@@ -40,7 +40,7 @@ def bench(
 ) -> None:
     """Print timing rows as JSON Lines."""
     from simloupe.bench import battery, report
-    from simloupe.scenes.registry import presets
+    from simloupe.scenes.files.registry import presets
 
     if (window or writing) and (as_table or chart or peers):
         raise InputError("--table, --chart and --peers are for kernels. Leave out --window and --writing.")

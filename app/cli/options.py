@@ -11,7 +11,7 @@ import typer
 from simloupe.scenes.errors import InputError
 
 if TYPE_CHECKING:
-    from simloupe.scenes.scene import Scene
+    from simloupe.scenes.files.scene import Scene
 
 CHECK_FAILED = 1
 
@@ -54,8 +54,8 @@ def parse_size(text: str) -> tuple[int, int]:
 
 
 def chosen_scene(source: str, size: str | None, assignments: list[str] | None, **settings: Any) -> "Scene":
-    from simloupe.scenes.opening import open_scene
-    from simloupe.scenes.settings import parse_settings
+    from simloupe.scenes.files.opening import open_scene
+    from simloupe.scenes.settings.parsing import parse_settings
 
     given = parse_settings(assignments or []) | {key: value for key, value in settings.items() if value is not None}
     if size is not None:

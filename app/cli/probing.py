@@ -10,7 +10,7 @@ import typer
 from simloupe.cli import options
 from simloupe.cli.options import Backend, Tier
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.sources import number_or_nan
+from simloupe.scenes.settings.sources import number_or_nan
 
 _MOST_WALKS = 10**13
 _LOST = {"capped": "ran out of steps, which biases the mean. Raise cap.", "escaped": "slipped out of the domain."}
@@ -32,7 +32,7 @@ def probe(
         raise InputError(f"--error {error} cannot be used. Give a standard error to aim for, such as 0.001.")
     opened = options.chosen_scene(scene, size, assignments)
     from simloupe.kernels import device
-    from simloupe.scenes.protocols import Probeable
+    from simloupe.scenes.core.protocols import Probeable
 
     device.start(backend.value)
     simulation = opened.runner(tier.value, [opened.channel(None)]).simulation

@@ -16,7 +16,7 @@ from simloupe.scenes.errors import InputError
 
 if TYPE_CHECKING:
     from simloupe.dumps.reader import Dump
-    from simloupe.scenes.scene import Scene
+    from simloupe.scenes.files.scene import Scene
 
 Screenshot = Annotated[
     Path | None, typer.Option(metavar="PNG", help="Save the window once a frame is shown and checked, then exit.")
@@ -54,7 +54,7 @@ def gui(
     assignments: options.SetOption = None,
 ) -> None:
     """Open the window."""
-    from simloupe.scenes.registry import DEFAULT_PRESET
+    from simloupe.scenes.files.registry import DEFAULT_PRESET
 
     _show(lambda: options.chosen_scene(scene or DEFAULT_PRESET, size, assignments), backend, tier, screenshot)
 
@@ -68,7 +68,7 @@ def play(
 ) -> None:
     """Replay a dump in the window. --set changes how it looks."""
     from simloupe.dumps.reader import open_dump
-    from simloupe.scenes.settings import parse_settings
+    from simloupe.scenes.settings.parsing import parse_settings
 
     settings = parse_settings(assignments or [])
     _show(lambda: open_dump(directory, workload).restyled(settings), backend, Tier.exact, screenshot)
@@ -78,9 +78,9 @@ def list_presets(
     scene: Annotated[str | None, typer.Argument(help="List this scene's parameters instead.")] = None,
 ) -> None:
     """List the presets."""
-    from simloupe.scenes.declared import declared
-    from simloupe.scenes.opening import open_scene
-    from simloupe.scenes.registry import catalogue
+    from simloupe.scenes.files.opening import open_scene
+    from simloupe.scenes.files.registry import catalogue
+    from simloupe.scenes.settings.declared import declared
 
     if scene is None:
         for name, heading in catalogue().items():

@@ -12,9 +12,9 @@ from pydantic import ValidationError
 
 from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.registry import as_declared, from_recipe, models
+from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.oracle import FOREIGN
-from simloupe.scenes.registry import as_declared, from_recipe, models
-from simloupe.scenes.scene import Scene
 
 Frame = NDArray[np.float32]
 

@@ -20,9 +20,9 @@ from filelock import BaseFileLock, FileLock, Timeout
 from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata, checksum, partial, versions
 from simloupe.dumps.reader import Dump, open_dump
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.scene import Scene
-from simloupe.scenes.settings import flattened
+from simloupe.scenes.settings.parsing import flattened
 
 _METADATA_SHARE = 0.03  # of the time: the file grows with the run, and is rewritten whole
 

@@ -11,9 +11,9 @@ from simloupe.engine.messages import Request
 from simloupe.engine.pacing import Ration
 from simloupe.engine.timeline import Timeline
 from simloupe.kernels import device
+from simloupe.scenes.core.runner import Runner
+from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.oracle import Cells, Evidence
-from simloupe.scenes.runner import Runner
-from simloupe.scenes.scene import Scene
 from simloupe.verify import stored
 from simloupe.verify.sampling import affordable_cells, sampled_cells
 

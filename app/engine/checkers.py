@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from simloupe.engine.child import Child, Pipe, failure
 from simloupe.engine.messages import Checked
+from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.oracle import Evidence, OutOfReachError
-from simloupe.scenes.scene import Scene
-from simloupe.scenes.starts import release_starts
+from simloupe.scenes.start_cache import release_starts
 from simloupe.verify.verdict import Comparison
 
 _NICENESS = 5

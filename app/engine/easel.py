@@ -11,9 +11,9 @@ from simloupe.engine.messages import Layer, Request
 from simloupe.engine.pacing import Size
 from simloupe.engine.ring import Ring
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.scenes.marks import Place
-from simloupe.scenes.projection import Projection
-from simloupe.scenes.simulation import Simulation
+from simloupe.scenes.core.simulation import Simulation
+from simloupe.scenes.viewing.marks import Place
+from simloupe.scenes.viewing.projection import Projection
 
 _PIXELS_IN_A_LEVEL = 2  # levels are drawn coarser than colours, so that a single cell can be seen
 

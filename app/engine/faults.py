@@ -7,8 +7,8 @@ import numpy as np
 
 from simloupe.engine.messages import Request
 from simloupe.engine.timeline import Timeline
+from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.runner import Runner
 
 
 def with_fault(fault: str, frame: Numbers) -> Numbers:

@@ -10,9 +10,9 @@ from typing import Any, Literal
 
 from simloupe.dumps.reader import Dump
 from simloupe.kernels.timing import Timings
-from simloupe.scenes.marks import Mark, Place
-from simloupe.scenes.scene import Scene
-from simloupe.scenes.tools import Effect, Use
+from simloupe.scenes.files.scene import Scene
+from simloupe.scenes.viewing.marks import Mark, Place
+from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 from simloupe.verify.verdict import Reading, Verdict
 
 Compare = Literal["off", "split", "difference"]
@@ -41,7 +41,7 @@ class Request:
     fault: str | None = None
     probe: Place | None = None
     exploring: bool = False  # the user has dragged or zoomed to this view, so its settings may be retuned
-    errand: Use | Path | None = None  # done once: a tool to use, or a file to save the state in
+    errand: ToolUse | Path | None = None  # done once: a tool to use, or a file to save the state in
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Picture:
     wrong_places: Sequence[Place] = ()
     worst_place: Place | None = None
     marks: Sequence[Mark] = ()
-    effect: Effect | None = None  # of the request's errand
+    effect: ToolEffect | None = None  # of the request's errand
     retuned: Mapping[str, Any] = field(default_factory=dict)  # settings that would suit this view better
     conclusion: str = ""  # why later frames will add nothing
     device_bytes: int = 0  # in arrays

@@ -8,8 +8,8 @@ from time import perf_counter
 
 from simloupe.engine.messages import Request
 from simloupe.engine.ring import MAX_PIXELS
-from simloupe.scenes.navigation import FreeViewParameters
-from simloupe.scenes.parameters import MAX_SIDE, clamped
+from simloupe.scenes.settings.parameters import MAX_SIDE, clamped
+from simloupe.scenes.viewing.navigation import FreeViewParameters
 
 Size = tuple[int, int]
 _SUPERSAMPLE = 2

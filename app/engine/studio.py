@@ -18,14 +18,14 @@ from simloupe.engine.ring import Ring
 from simloupe.engine.timeline import Timeline
 from simloupe.kernels import timing
 from simloupe.kernels.arrays import DeviceArray, bytes_in_use
-from simloupe.scenes import protocols
+from simloupe.scenes.core import protocols
+from simloupe.scenes.core.runner import Runner
+from simloupe.scenes.core.simulation import Simulation
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.runner import Runner
-from simloupe.scenes.saving import save_state
-from simloupe.scenes.scene import Scene
-from simloupe.scenes.simulation import Simulation
-from simloupe.scenes.starts import release_starts
-from simloupe.scenes.tools import Effect
+from simloupe.scenes.files.saving import save_state
+from simloupe.scenes.files.scene import Scene
+from simloupe.scenes.start_cache import release_starts
+from simloupe.scenes.viewing.tools import ToolEffect
 from simloupe.verify import stored
 from simloupe.verify.verdict import error_levels, errors_between
 
@@ -166,14 +166,14 @@ class Studio:
 
 def _run_errand(
     request: Request, scene: Scene, runner: Runner[Simulation[Any]], aspect: float
-) -> Generator[None, None, Effect | None]:
+) -> Generator[None, None, ToolEffect | None]:
     """A refusal is only a message: the run is sound, and must not be lost."""
     try:
         if isinstance(request.errand, Path):
             save_state(scene, runner, request.errand)
-            return Effect(f"Saved frame {request.index} as {request.errand}.")
+            return ToolEffect(f"Saved frame {request.index} as {request.errand}.")
         if request.errand and isinstance(runner.simulation, protocols.UsesTools):
             return (yield from runner.simulation.use(request.errand, request.index, aspect))
         return None
     except InputError as error:
-        return Effect(str(error))
+        return ToolEffect(str(error))

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
-from simloupe.scenes.protocols import Snapshot
-from simloupe.scenes.runner import Runner
+from simloupe.scenes.core.protocols import Snapshot
+from simloupe.scenes.core.runner import Runner
 
 _KEYFRAME_BYTES = 256 << 20
 

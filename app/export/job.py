@@ -6,10 +6,10 @@ from pathlib import Path
 from time import monotonic
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.navigation import FreeViewParameters
-from simloupe.scenes.parameters import MAX_SIDE
-from simloupe.scenes.saving import state_writer
-from simloupe.scenes.scene import Scene
+from simloupe.scenes.files.saving import state_writer
+from simloupe.scenes.files.scene import Scene
+from simloupe.scenes.settings.parameters import MAX_SIDE
+from simloupe.scenes.viewing.navigation import FreeViewParameters
 
 MAX_FPS, MAX_SUPERSAMPLE = 240, 4
 _PICTURE_SUFFIXES = {".gif", ".mp4", ".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tiff", ".webm", ".mov", ".mkv", ".avi"}

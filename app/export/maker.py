@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from simloupe.export.job import Cancelled, Job
 from simloupe.export.painter import Painter
 from simloupe.kernels import device
-from simloupe.scenes import protocols
+from simloupe.scenes.core import protocols
 from simloupe.scenes.oracle import Evidence, Numbers, Oracle
 from simloupe.verify.sampling import sampled_cells
 from simloupe.verify.verdict import Verdict, judge

@@ -15,7 +15,7 @@ from simloupe.dumps.metadata import partial
 from simloupe.dumps.writer import exclusive
 from simloupe.export.job import Pictures
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.saving import replacing
+from simloupe.scenes.files.saving import replacing
 
 Picture = NDArray[np.uint8]
 GIF_TOP_RATE = 50  # viewers slow down any delay under 20 ms

@@ -7,8 +7,8 @@ from numpy.typing import NDArray
 
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.picture import resize
-from simloupe.scenes.protocols import KeyframeMovie
-from simloupe.scenes.simulation import Simulation
+from simloupe.scenes.core.protocols import KeyframeMovie
+from simloupe.scenes.core.simulation import Simulation
 
 
 class Painter:

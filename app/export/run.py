@@ -10,10 +10,10 @@ from simloupe.dumps.writer import DumpWriter
 from simloupe.export import movies
 from simloupe.export.job import Cancelled, Event, Job, Meter, Notice, Outcome, Progress
 from simloupe.export.maker import FrameMaker, Made
+from simloupe.scenes.core.protocols import Concluding, Snapshot
 from simloupe.scenes.errors import RunError
+from simloupe.scenes.files.saving import save_state
 from simloupe.scenes.oracle import OutOfReachError
-from simloupe.scenes.protocols import Concluding, Snapshot
-from simloupe.scenes.saving import save_state
 from simloupe.verify.verdict import Verdict, judge
 
 _FRAMES_IN_FLIGHT = 4

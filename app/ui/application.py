@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QApplication
 from simloupe.dumps.reader import Dump
 from simloupe.engine.worker import Worker, started
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.scene import Scene
+from simloupe.scenes.files.scene import Scene
 from simloupe.ui.player import Player
 from simloupe.ui.window import MainWindow
 

@@ -22,8 +22,8 @@ from simloupe.bench.rows import Row
 from simloupe.engine import child
 from simloupe.engine.messages import Failed
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.registry import preset
-from simloupe.scenes.scene import Scene
+from simloupe.scenes.files.registry import preset
+from simloupe.scenes.files.scene import Scene
 from simloupe.ui import theme
 from simloupe.ui.link import Link
 from simloupe.ui.player import Player

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from simloupe.bench.rows import Row, failed_row, meta_row, timing_row
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.scene import Scene
+from simloupe.scenes.files.scene import Scene
 from simloupe.ui.application import open_window
 from simloupe.ui.window import MainWindow
 

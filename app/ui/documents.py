@@ -9,15 +9,15 @@ from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMessageBox, QWidget
 
 from simloupe.dumps.reader import open_dump, workloads_in
-from simloupe.scenes import saving
 from simloupe.scenes.errors import InputError, MissingSettingError
-from simloupe.scenes.formats import FileFormat
-from simloupe.scenes.navigation import Gesture, NavigableParameters
-from simloupe.scenes.opening import open_scene
-from simloupe.scenes.parameters import PacedParameters
-from simloupe.scenes.registry import file_formats
-from simloupe.scenes.scene import Origin, Scene
-from simloupe.scenes.sources import SCENE_MEGABYTES
+from simloupe.scenes.files import saving
+from simloupe.scenes.files.formats import FileFormat
+from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.files.registry import file_formats
+from simloupe.scenes.files.scene import Origin, Scene
+from simloupe.scenes.settings.parameters import PacedParameters
+from simloupe.scenes.settings.sources import SCENE_MEGABYTES
+from simloupe.scenes.viewing.navigation import Gesture, NavigableParameters
 from simloupe.ui.player import Player
 
 _SCENES = FileFormat("Simloupe scene", (".toml",))

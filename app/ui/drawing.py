@@ -11,8 +11,8 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from simloupe.engine.messages import Layer
 from simloupe.engine.ring import Ring
-from simloupe.scenes.marks import ColourBar, Label, Lines, Mark
-from simloupe.scenes.palettes import palette
+from simloupe.scenes.viewing.marks import ColourBar, Label, Lines, Mark
+from simloupe.scenes.viewing.palettes import palette
 from simloupe.ui import theme
 from simloupe.verify.verdict import LARGEST_ERROR, RAMP_TOP, SMALLEST_ERROR
 

@@ -6,9 +6,9 @@ from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QTextEdit, QVBoxLayout, QWidget
 
-from simloupe.scenes.declared import declared
 from simloupe.scenes.errors import InputError, PlacedError
-from simloupe.scenes.parameters import Parameters
+from simloupe.scenes.settings.declared import declared
+from simloupe.scenes.settings.parameters import Parameters
 from simloupe.ui import theme
 from simloupe.ui.player import Player
 

@@ -21,7 +21,7 @@ from simloupe.engine import child, tasks
 from simloupe.engine.messages import Failed
 from simloupe.export.job import MAX_FPS, MAX_SUPERSAMPLE, Job, Notice, Outcome, Pictures, Progress
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.parameters import MAX_FRAMES, MAX_SIDE
+from simloupe.scenes.settings.parameters import MAX_FRAMES, MAX_SIDE
 from simloupe.ui import theme
 from simloupe.ui.link import Link
 from simloupe.ui.player import Player

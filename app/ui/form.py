@@ -16,11 +16,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from simloupe.scenes.declared import Entry, declared
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.navigation import FreeViewParameters
-from simloupe.scenes.parameters import Parameters
-from simloupe.scenes.settings import parse_value
+from simloupe.scenes.settings.declared import DeclaredParameter, declared
+from simloupe.scenes.settings.parameters import Parameters
+from simloupe.scenes.settings.parsing import parse_value
+from simloupe.scenes.viewing.navigation import FreeViewParameters
 from simloupe.ui import theme
 from simloupe.ui.player import Player
 
@@ -69,7 +69,7 @@ class ParameterForm(QWidget):
         self._scroll.setWidget(page)
         self._follow()
 
-    def _editor(self, entry: Entry) -> QLineEdit | QComboBox | QCheckBox:
+    def _editor(self, entry: DeclaredParameter) -> QLineEdit | QComboBox | QCheckBox:
         if entry.type is bool:
             switch = QCheckBox()
             switch.clicked.connect(lambda on: self._apply(entry.key, on))
@@ -96,7 +96,7 @@ class ParameterForm(QWidget):
             event.ignore()
         return event.type() == QEvent.Type.Wheel
 
-    def _browse(self, entry: Entry) -> None:
+    def _browse(self, entry: DeclaredParameter) -> None:
         if chosen := QFileDialog.getOpenFileName(self, entry.description)[0]:
             self._apply(entry.key, Path(chosen))
 

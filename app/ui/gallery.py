@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
 from simloupe.dumps.reader import Dump
 from simloupe.engine.messages import Picture
-from simloupe.scenes.registry import catalogue, preset
-from simloupe.scenes.scene import Scene
+from simloupe.scenes.files.registry import catalogue, preset
+from simloupe.scenes.files.scene import Scene
 from simloupe.ui.drawing import image_of
 from simloupe.ui.player import Player
 

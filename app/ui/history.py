@@ -8,7 +8,7 @@ from typing import NamedTuple
 from PySide6.QtCore import QObject
 
 from simloupe.engine.messages import Request
-from simloupe.scenes.parameters import PacedParameters
+from simloupe.scenes.settings.parameters import PacedParameters
 from simloupe.ui.player import Player
 
 _DEPTH = 200

@@ -11,8 +11,8 @@ from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QMessageBox
 
 from simloupe.dumps.metadata import versions
-from simloupe.scenes.parameters import PacedParameters
-from simloupe.scenes.saving import save_scene
+from simloupe.scenes.files.saving import save_scene
+from simloupe.scenes.settings.parameters import PacedParameters
 from simloupe.ui import preferences
 
 if TYPE_CHECKING:

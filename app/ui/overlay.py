@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QLabel, QWidget
 
 from simloupe.engine.messages import Picture
 from simloupe.kernels.timing import COMPILE, READBACK, Timings, duration
-from simloupe.scenes.saving import replacing
+from simloupe.scenes.files.saving import replacing
 from simloupe.ui import theme
 from simloupe.ui.player import Player
 from simloupe.ui.timers import every

@@ -14,10 +14,10 @@ from simloupe.engine.messages import Checked, Dropped, Failed, Picture, Ready, R
 from simloupe.engine.ring import SLOTS
 from simloupe.kernels.timing import Limits
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.navigation import Gesture, NavigableParameters, OrbitedParameters
-from simloupe.scenes.parameters import PacedParameters, Parameters
-from simloupe.scenes.scene import Scene
-from simloupe.scenes.tools import Effect, Use
+from simloupe.scenes.files.scene import Scene
+from simloupe.scenes.settings.parameters import PacedParameters, Parameters
+from simloupe.scenes.viewing.navigation import Gesture, NavigableParameters, OrbitedParameters
+from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 from simloupe.ui.supervisor import Supervisor
 
 _SETTLE_MS = 180
@@ -48,7 +48,7 @@ class Player(QObject):
         self.activity = ""  # what a slow request is doing
         self.unshown_gestures: list[Gesture] = []  # made since the picture was asked for
         self._gestures_under_way = 0
-        self._errand: Use | Path | None = None
+        self._errand: ToolUse | Path | None = None
         self.playing = False
         self.rate: float | None = 60  # frames a second, or as many as can be made
         scene = source.scene if isinstance(source, Dump) else source
@@ -98,7 +98,7 @@ class Player(QObject):
         self.wanted = replace(self.wanted, scene=scene)
         self.renamed.emit()
 
-    def run_errand(self, errand: Use | Path) -> None:
+    def run_errand(self, errand: ToolUse | Path) -> None:
         self._errand = errand
         self._refresh()
 
@@ -259,7 +259,7 @@ class Player(QObject):
         self._go_on(answered)  # first, so that the worker computes while the window paints
         self.shown.emit(picture)
 
-    def _apply(self, effect: Effect, current: bool) -> None:
+    def _apply(self, effect: ToolEffect, current: bool) -> None:
         if effect.message:
             self.told.emit(effect.message)
         if effect.settings and current:

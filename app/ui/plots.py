@@ -7,7 +7,7 @@ import pyqtgraph as pg
 from PySide6.QtWidgets import QVBoxLayout, QWidget
 
 from simloupe.engine.messages import Picture
-from simloupe.scenes.tools import Plot, plots_of
+from simloupe.scenes.viewing.tools import Plot, plots_of
 from simloupe.ui import theme
 from simloupe.ui.player import Player
 from simloupe.ui.timers import every

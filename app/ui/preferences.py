@@ -9,7 +9,7 @@ from pydantic import BaseModel
 from PySide6.QtCore import QStandardPaths
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.saving import replacing
+from simloupe.scenes.files.saving import replacing
 
 _MOST_RECENT = 10
 _LONGEST_FILE_NAME = 200

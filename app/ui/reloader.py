@@ -5,8 +5,8 @@ from pathlib import Path
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.opening import open_scene
-from simloupe.scenes.scene import Scene
+from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.files.scene import Scene
 from simloupe.ui.player import Player
 
 _QUIET_MS = 150  # an editor may save in several steps

@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QHBoxLayout, QInputDialog, QLabel, QPushButton, QSizePolicy, QWidget
 
-from simloupe.scenes.marks import Label, Lines, Place
-from simloupe.scenes.tools import Tool, Use, tools_of
+from simloupe.scenes.viewing.marks import Label, Lines, Place
+from simloupe.scenes.viewing.tools import Tool, ToolUse, tools_of
 from simloupe.ui import theme
 from simloupe.ui.player import Player
 from simloupe.ui.view import View
@@ -85,7 +85,7 @@ class Toolbar(QWidget):
     def _use(self, tool: Tool, places: tuple[Place, ...]) -> None:
         self.cancel()
         if not tool.question:
-            self._player.run_errand(Use(tool.name, places))
+            self._player.run_errand(ToolUse(tool.name, places))
             return
         dialog = QInputDialog(self)
         dialog.setWindowTitle(tool.name)
@@ -93,5 +93,5 @@ class Toolbar(QWidget):
         for label in dialog.findChildren(QLabel):
             label.setWordWrap(True)
         dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.textValueSelected.connect(lambda answer: self._player.run_errand(Use(tool.name, places, answer)))
+        dialog.textValueSelected.connect(lambda answer: self._player.run_errand(ToolUse(tool.name, places, answer)))
         dialog.open()

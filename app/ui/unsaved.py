@@ -2,10 +2,10 @@
 
 from PySide6.QtCore import QObject
 
-from simloupe.scenes.declared import declared
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.opening import open_scene
-from simloupe.scenes.scene import Scene
+from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.files.scene import Scene
+from simloupe.scenes.settings.declared import declared
 from simloupe.ui.player import Player
 
 

@@ -7,8 +7,8 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QRes
 from PySide6.QtWidgets import QApplication, QWidget
 
 from simloupe.engine.messages import Picture
-from simloupe.scenes.marks import Mark, Place
-from simloupe.scenes.navigation import Gesture
+from simloupe.scenes.viewing.marks import Mark, Place
+from simloupe.scenes.viewing.navigation import Gesture
 from simloupe.ui import drawing, theme
 from simloupe.ui.player import Player
 

@@ -11,9 +11,9 @@ from PySide6.QtGui import QCloseEvent, QGuiApplication
 from PySide6.QtWidgets import QMainWindow, QMessageBox, QScrollArea, QSizePolicy, QSplitter, QVBoxLayout, QWidget
 
 from simloupe.scenes.errors import InputError, explained
-from simloupe.scenes.navigation import NavigableParameters, OrbitedParameters
-from simloupe.scenes.parameters import Parameters
-from simloupe.scenes.tools import plots_of, tools_of
+from simloupe.scenes.settings.parameters import Parameters
+from simloupe.scenes.viewing.navigation import NavigableParameters, OrbitedParameters
+from simloupe.scenes.viewing.tools import plots_of, tools_of
 from simloupe.ui import theme
 from simloupe.ui.battery_dialog import BatteryDialog
 from simloupe.ui.comparison import ComparisonPanel

@@ -5,8 +5,8 @@ from functools import lru_cache
 import numpy as np
 
 from simloupe.scenes.oracle import Cells, Numbers, Oracle
-from simloupe.scenes.parameters import Parameters
 from simloupe.scenes.portable import GOLDEN
+from simloupe.scenes.settings.parameters import Parameters
 
 SAMPLES = 256
 _CELLS_ON_A_LINE = 512

@@ -24,6 +24,8 @@ class _Defined(NamedTuple):
 
 
 class Reader:
+    """Turns an expression's text into a tree of values."""
+
     functions: ClassVar[Mapping[str, Callable[..., Any]]] = FUNCTIONS
 
     def __init__(self, variables: tuple[str, ...]) -> None:

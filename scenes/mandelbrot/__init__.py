@@ -1,8 +1,8 @@
 """The Mandelbrot set."""
 
-from simloupe.scenes.formats import FileFormat
+from simloupe.scenes.files.formats import FileFormat
+from simloupe.scenes.files.scene import Model
 from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot, Mandelbrot
-from simloupe.scenes.scene import Model
 
 _ORACLE = f"{__name__}.oracle:MandelbrotOracle"
 MODELS = (

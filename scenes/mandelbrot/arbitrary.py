@@ -18,7 +18,7 @@ _LOG_TINY = -600
 _LOG_CAPTURED = math.log(1e-9)  # an orbit that has shrunk its errors this far is in an attracting cycle
 
 
-class Fate(NamedTuple):
+class OrbitOutcome(NamedTuple):
     """What became of a point, and how far moving it by one view height would change that, to first order."""
 
     steps: int
@@ -31,7 +31,7 @@ class Fate(NamedTuple):
     noise: float  # the move, in view heights, that is worth a random error of 1 in each z after the orbits have parted
 
 
-def fate_of(scene: Mandelbrot, index: int, cell: int) -> Fate:
+def fate_of(scene: Mandelbrot, index: int, cell: int) -> OrbitOutcome:
     row, column = divmod(cell, scene.width)
     zoom = scene.decimal_zoom(index)
     bits = max(zoom.adjusted(), 0) * 10 // 3 + _SPARE_BITS
@@ -45,7 +45,7 @@ def fate_of(scene: Mandelbrot, index: int, cell: int) -> Fate:
 
 
 @lru_cache(maxsize=4096)
-def _iterated(c: Any, log_height: float, limit: int) -> Fate:
+def _iterated(c: Any, log_height: float, limit: int) -> OrbitOutcome:
     square, change = gmpy2.square, _Change(log_height)
     z, count, escaped = c, 0, False
     while count < limit and not escaped:
@@ -61,7 +61,9 @@ def _iterated(c: Any, log_height: float, limit: int) -> Fate:
             change.follow(precise, np.array(rounded), escaped)
     slope = complex(np.exp(change.log_slope)) if escaped else 0j
     sensitivity, closeness = np.exp([change.log_sensitivity, change.log_closeness]).tolist()
-    return Fate(count, escaped, complex(z), complex(c), slope, sensitivity, closeness, math.sqrt(change.variance))
+    return OrbitOutcome(
+        count, escaped, complex(z), complex(c), slope, sensitivity, closeness, math.sqrt(change.variance)
+    )
 
 
 class _Change:

@@ -10,13 +10,13 @@ from typing import TYPE_CHECKING, Any
 import tomli_w
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.formats import Imported
+from simloupe.scenes.files.formats import Imported
 from simloupe.scenes.mandelbrot.parameters import MAX_ITERATIONS, Mandelbrot, decimal_place
-from simloupe.scenes.settings import flattened, respelt
-from simloupe.scenes.sources import SCENE_MEGABYTES, check_size, plain_number, read_toml
+from simloupe.scenes.settings.parsing import flattened, respelt
+from simloupe.scenes.settings.sources import SCENE_MEGABYTES, check_size, plain_number, read_toml
 
 if TYPE_CHECKING:
-    from simloupe.scenes.runner import Runner
+    from simloupe.scenes.core.runner import Runner
 
 _DIGITS_OF_A_ROUND_NUMBER = 20  # a centre this short, such as i or −2, is taken to be meant exactly
 _DIGITS_OF_GRACE = 10

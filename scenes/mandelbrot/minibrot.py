@@ -11,7 +11,7 @@ import gmpy2
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.mandelbrot.orbit import bits_for, point
 from simloupe.scenes.mandelbrot.parameters import MAX_ITERATIONS, MAX_ZOOM, MIN_ZOOM, Mandelbrot, decimal_place
-from simloupe.scenes.tools import Effect
+from simloupe.scenes.viewing.tools import ToolEffect
 
 _STEPS_BETWEEN_YIELDS = 256
 _PERIODS_TO_TRY = 12  # of each sort
@@ -27,7 +27,7 @@ class Minibrot:
     size: Any  # beside the whole set's
 
 
-def visit_minibrot(scene: Mandelbrot, index: int, report: Callable[[str], None]) -> Generator[None, None, Effect]:
+def visit_minibrot(scene: Mandelbrot, index: int, report: Callable[[str], None]) -> Generator[None, None, ToolEffect]:
     """The settings that frame the minibrot of the lowest period near the centre."""
     zoom = scene.decimal_zoom(index)
     centre, height = point(*scene.centre, bits_for(zoom)), 4 / gmpy2.mpfr(str(zoom))
@@ -45,7 +45,7 @@ def visit_minibrot(scene: Mandelbrot, index: int, report: Callable[[str], None])
     re, im = (decimal_place(Decimal(format(part, digits)), zoom) for part in (found.nucleus.real, found.nucleus.imag))
     iterations = min(max(scene.iterations, _PERIODS_IN_THE_LIMIT * found.period), MAX_ITERATIONS)
     settings = {"re": re, "im": im, "zoom": f"{zoom:g}", "iterations": iterations, "reference": ()}
-    return Effect(f"A minibrot of period {found.period:,}, at a zoom of {zoom:g}.", settings, scene.frames - 1)
+    return ToolEffect(f"A minibrot of period {found.period:,}, at a zoom of {zoom:g}.", settings, scene.frames - 1)
 
 
 def _orbit(c: Any, steps: int) -> Iterator[tuple[int, Any, Any]]:

@@ -9,11 +9,11 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, field_validator
 
-from simloupe.scenes.navigation import FreeViewParameters, Gesture, MagnifiedParameters
-from simloupe.scenes.parameters import Group, PacedParameters, Parameters, parameter
 from simloupe.scenes.portable import sincos
-from simloupe.scenes.sources import plain_number
-from simloupe.scenes.tools import Tool
+from simloupe.scenes.settings.parameters import PacedParameters, ParameterGroup, Parameters, parameter
+from simloupe.scenes.settings.sources import plain_number
+from simloupe.scenes.viewing.navigation import FreeViewParameters, Gesture, MagnifiedParameters
+from simloupe.scenes.viewing.tools import Tool
 
 MIN_ZOOM, MAX_ZOOM = Decimal("0.1"), Decimal("1e10000")
 MAX_DIGITS = 20_000
@@ -68,7 +68,9 @@ def decimal_place(value: Decimal, zoom: Decimal) -> str:
     return f"{min(max(value, -_FARTHEST), _FARTHEST):.{digits}f}"
 
 
-class Look(Group):
+class Look(ParameterGroup):
+    """How counts are coloured."""
+
     palette: Literal["dusk", "ember", "glacier", "abyss", "orchid", "silver"] = parameter("dusk", "The colours.")
     cycles: float = parameter(0.11, "How quickly the colours repeat.", 0, 10, "cycles per √iteration")
     offset: float = parameter(0.82, "Where in the palette they start.", 0, 1)

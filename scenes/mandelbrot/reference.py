@@ -18,7 +18,7 @@ _ROWS_AT_ONCE = 16 * kernel.LONGEST_SKIP
 
 
 class Precision(NamedTuple):
-    """Its numbers are powers of two."""
+    """The floats that perturbation works in, and their limits. Its numbers are powers of two."""
 
     real: Any
     dtype: Any
@@ -48,7 +48,10 @@ def offsets(scene: Mandelbrot, index: int) -> tuple[Grid, int]:
 
 
 class Reference:
-    """The tables grow with the iteration limit. A row never changes, so their length cannot change a frame."""
+    """A reference orbit and its skips, on the device.
+
+    The tables grow with the iteration limit. A row never changes, so their length cannot change a frame.
+    """
 
     def __init__(self, orbit: Orbit, precision: Precision) -> None:
         self.orbit, self.precision = orbit, precision

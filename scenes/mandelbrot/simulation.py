@@ -11,16 +11,16 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.mandelbrot.colour import colour_frame
 from simloupe.kernels.mandelbrot.direct import CHANNELS, DOUBLE, SINGLE, mandelbrot, tuned_shape
 from simloupe.kernels.mandelbrot.perturbed import LONGEST_SKIP, perturbed, tuned_block
-from simloupe.scenes.mandelbrot.film import RingFilm, Rings
+from simloupe.scenes.core.grid import AdaptableGridSimulation, device_palette
+from simloupe.scenes.core.runner import Runner
+from simloupe.scenes.mandelbrot.launches import Launch, LaunchSplitter
 from simloupe.scenes.mandelbrot.limits import fitting_limit
 from simloupe.scenes.mandelbrot.minibrot import visit_minibrot
+from simloupe.scenes.mandelbrot.movie import RingMovie, Rings
 from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot, Grid, Mandelbrot, MandelbrotParameters
 from simloupe.scenes.mandelbrot.reference import PRECISIONS, Reference, offsets, orbit_for
-from simloupe.scenes.mandelbrot.slicer import Launch, Slicer
 from simloupe.scenes.oracle import Evidence
-from simloupe.scenes.pictures import AdaptableGridSimulation, device_palette
-from simloupe.scenes.runner import Runner
-from simloupe.scenes.tools import Effect, Use
+from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 
 M = TypeVar("M", bound=MandelbrotParameters)
 _GLOW_PIXELS = 6.0
@@ -96,7 +96,7 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
     def __init__(self, parameters: Mandelbrot, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
         self._reference: Reference | None = None
-        self._slicer = Slicer()
+        self._splitter = LaunchSplitter()
         self.activity = ""
         self.skipping = True  # off for a baseline
 
@@ -117,7 +117,7 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         else:
             grid = scene.grid(index)
             launch = self._direct(grid, grid.double or (not self.tier.exact and scene.outgrows_float32(index)), hole)
-        yield from self._slicer.run(launch, count, scene.iterations)
+        yield from self._splitter.run(launch, count, scene.iterations)
 
     def _perturbed(self, index: int, hole: int) -> Generator[None, None, Launch]:
         scene, precision, orbit = self.parameters, PRECISIONS[self.tier.name], orbit_for(self.parameters)
@@ -154,14 +154,14 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         limit = fitting_limit(self.values_of("count").at(cells), scene.iterations, scene.decimal_zoom(index))
         return {} if limit == scene.iterations else {"iterations": limit}
 
-    def use(self, use: Use, index: int, aspect: float) -> Generator[None, None, Effect]:
+    def use(self, use: ToolUse, index: int, aspect: float) -> Generator[None, None, ToolEffect]:
         try:
             return (yield from visit_minibrot(self.parameters, index, self._report))
         finally:
             self._report("")
 
-    def movie(self, channel: str, check: Callable[[Evidence], None] | None) -> RingFilm | None:
+    def movie(self, channel: str, check: Callable[[Evidence], None] | None) -> RingMovie | None:
         scene = self.parameters
         if not scene.keyframes or channel == "distance" or (rings := Rings.of(scene)) is None:
             return None
-        return RingFilm(scene, rings, Runner(MandelbrotSimulation, rings.keyframes, self.tier.name, [channel]), check)
+        return RingMovie(scene, rings, Runner(MandelbrotSimulation, rings.keyframes, self.tier.name, [channel]), check)

@@ -48,7 +48,7 @@ class Extended(NamedTuple):
 
 
 class Runs(NamedTuple):
-    """Limits are logarithms to base 2."""
+    """Runs of steps, each merged into one skip. Limits are logarithms to base 2."""
 
     a: Extended
     b: Extended

@@ -7,11 +7,11 @@ from functools import partial
 import numpy as np
 
 from simloupe.kernels.plain import plain_mandelbrot
+from simloupe.scenes.core.runner import Runner
+from simloupe.scenes.core.workload import Workload
 from simloupe.scenes.mandelbrot.oracle import MandelbrotOracle
 from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot, Mandelbrot
 from simloupe.scenes.mandelbrot.simulation import ClassicMandelbrotSimulation, MandelbrotSimulation
-from simloupe.scenes.runner import Runner
-from simloupe.scenes.workload import Workload
 
 
 def classic(scene: ClassicMandelbrot, tier: str) -> Iterator[Workload]:

@@ -1,10 +1,10 @@
 """Bodies under gravity."""
 
-from simloupe.scenes.formats import ANY_SUFFIX, FileFormat
+from simloupe.scenes.files.formats import ANY_SUFFIX, FileFormat
+from simloupe.scenes.files.scene import Model
 from simloupe.scenes.nbody import systems
 from simloupe.scenes.nbody.imported import FromFile
 from simloupe.scenes.nbody.parameters import NbodyParameters
-from simloupe.scenes.scene import Model
 
 _CLASSES = (f"{__name__}.simulation:NbodySimulation", f"{__name__}.oracle:NbodyOracle")
 _NAMED: dict[str, type[NbodyParameters]] = {

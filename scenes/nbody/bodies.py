@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.starts import kept_for_the_scene
+from simloupe.scenes.start_cache import kept_for_the_scene
 
 MAX_BODIES = 10 << 20
 
@@ -26,6 +26,8 @@ class Conserved:
 
 @dataclass(frozen=True)
 class Totals:
+    """The energies and momenta of all the bodies."""
+
     kinetic: float
     potential: float
     momentum: Conserved
@@ -44,6 +46,8 @@ class Totals:
 
 @dataclass(frozen=True, eq=False)
 class Bodies:
+    """The bodies that a run starts from."""
+
     position: Numbers  # rows x, y and z
     velocity: Numbers
     mass: Numbers

@@ -13,7 +13,7 @@ from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.sampling import by_body, directions, exp, interpolated, log, normals, ordered_sum, uniforms
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import sincos
-from simloupe.scenes.starts import kept_for_the_scene
+from simloupe.scenes.start_cache import kept_for_the_scene
 
 Colour = tuple[float, float, float]
 _PLUMMER_LENGTH = 3 * math.pi / 16  # for an energy of −1/4

@@ -8,14 +8,14 @@ from typing import Any
 from pydantic import model_validator
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.formats import Imported
-from simloupe.scenes.navigation import Camera
+from simloupe.scenes.files.formats import Imported
 from simloupe.scenes.nbody import scales, snapshots, tables
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision
 from simloupe.scenes.nbody.particles import Particles
-from simloupe.scenes.parameters import attachment, parameter
-from simloupe.scenes.sources import kept_until_changed
+from simloupe.scenes.settings.parameters import attachment, parameter
+from simloupe.scenes.settings.sources import kept_until_changed
+from simloupe.scenes.viewing.navigation import Camera
 
 _HDF5, _NPY = b"\x89HDF\r\n\x1a\n", b"\x93NUMPY"
 _OLD_GADGET = (b"\0\1\0\0", b"\0\0\1\0", b"\x08\0\0\0HEAD", b"\0\0\0\x08HEAD")

@@ -70,6 +70,8 @@ class _Forces:
 
 
 class _DirectSums(Oracle[NbodyParameters]):
+    """Checks forces against the sum over every pair."""
+
     def __init__(self, parameters: NbodyParameters) -> None:
         super().__init__(parameters)
         self._rounding = float(np.finfo(parameters.real).eps)

@@ -6,10 +6,10 @@ from typing import Any, ClassVar, Literal
 
 import numpy as np
 
-from simloupe.scenes.navigation import OrbitedParameters
 from simloupe.scenes.nbody.bodies import MAX_BODIES, Bodies, rounded
-from simloupe.scenes.parameters import ListParameters, parameter
-from simloupe.scenes.tools import Plot
+from simloupe.scenes.settings.parameters import ListParameters, parameter
+from simloupe.scenes.viewing.navigation import OrbitedParameters
+from simloupe.scenes.viewing.tools import Plot
 
 Integrator = Literal["euler", "leapfrog", "yoshida4"]
 Solver = Literal["auto", "direct", "tree"]

@@ -16,6 +16,8 @@ _LARGEST = 1e90  # float64 must hold a product of three
 
 @dataclass(frozen=True, eq=False)
 class Particles:
+    """The bodies in a file, as they were read."""
+
     rows: Numbers  # float64: m, x, y, z, vx, vy and vz, with a column for each body
     notes: tuple[str, ...] = ()
     names: tuple[str, ...] = ()

@@ -10,8 +10,8 @@ from simloupe.scenes.nbody.columns import NAME, USUAL
 from simloupe.scenes.nbody.snapshots import OWN_GROUP
 
 if TYPE_CHECKING:
+    from simloupe.scenes.core.runner import Runner
     from simloupe.scenes.nbody.simulation import NbodySimulation
-    from simloupe.scenes.runner import Runner
 
 _ROWS_AT_ONCE = 1 << 15
 _RECORDED = {"G", "softening", "dt", "substeps", "integrator", "solver", "theta", "precision", "up"}

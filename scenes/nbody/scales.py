@@ -10,7 +10,7 @@ import numpy as np
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.particles import Particles
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.starts import kept_for_the_scene
+from simloupe.scenes.start_cache import kept_for_the_scene
 
 _MOST_POINT_MASSES = 2048  # more bodies than this are taken for samples of a smooth system
 _FEW = 32

@@ -12,15 +12,15 @@ from simloupe.kernels import device
 from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import direct, steps, tree
+from simloupe.scenes.core.protocols import Snapshot
+from simloupe.scenes.core.simulation import DeviceSlice, Simulation, sample
 from simloupe.scenes.errors import RunError
-from simloupe.scenes.marks import Mark
 from simloupe.scenes.nbody.bodies import Conserved, Totals
 from simloupe.scenes.nbody.parameters import DRIFT, LONGEST_TRAIL, MOST_BODIES_WITH_TRAILS, NbodyParameters
-from simloupe.scenes.nbody.view import PLANE_OF, Sky
+from simloupe.scenes.nbody.view import PLANE_OF, StarPainter
 from simloupe.scenes.oracle import Evidence, Numbers
-from simloupe.scenes.projection import Projection
-from simloupe.scenes.protocols import Snapshot
-from simloupe.scenes.simulation import DeviceSlice, Simulation, sample
+from simloupe.scenes.viewing.marks import Mark
+from simloupe.scenes.viewing.projection import Projection
 
 _OUTER = 1.3512071919596578  # 1/(2 − ∛2)
 # A step is stages of kick, drift, forces and kick. These are the three lengths, as shares of dt.
@@ -40,7 +40,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
         self.values = DeviceArray(direct.PLANES * parameters.bodies, parameters.real)
         self.after_step: Callable[[int], None] | None = None
         self._watch, self._sums = steps.Watch(), steps.ConservedSums(self.values, self._start.mass)
-        self._sky = Sky(self._start, parameters.G, self.values)
+        self._painter = StarPainter(self._start, parameters.G, self.values)
         self._step_stages = _STAGES[parameters.integrator]
         self._stages: int | None = None  # how many have begun; None before the start is loaded
         self._forces_due = False  # the last stage has moved the bodies and no more
@@ -229,10 +229,10 @@ class NbodySimulation(Simulation[NbodyParameters]):
 
     def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:
         trail = self._trail() if channel == "position" else []
-        self._sky.paint(self.parameters, channel, self._colour(channel), trail, canvas, width, height)
+        self._painter.paint(self.parameters, channel, self._colour(channel), trail, canvas, width, height)
 
     def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
-        return self._sky.marks(self.parameters, channel, self._colour(channel), aspect)
+        return self._painter.marks(self.parameters, channel, self._colour(channel), aspect)
 
     def projection(self, channel: str, aspect: float) -> Projection:
-        return self._sky.projection(self.parameters, channel, aspect)
+        return self._painter.projection(self.parameters, channel, aspect)

@@ -10,7 +10,7 @@ from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody import columns
 from simloupe.scenes.nbody.particles import Particles, check_count, checked, gathered
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.sources import mapped_array
+from simloupe.scenes.settings.sources import mapped_array
 
 OWN_GROUP = "Simloupe"  # in an HDF5 file that was saved here: the run's settings, and the bodies' colours
 _G_IN_CGS = 6.6743e-8

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import fill, philox, sincos, sincos32, uniform
-from simloupe.scenes.starts import kept_for_the_scene
+from simloupe.scenes.start_cache import kept_for_the_scene
 
 _OLD_STARS, _YOUNG_STARS, _NEBULAE = (1.0, 0.55, 0.22), (0.22, 0.48, 1.25), (1.5, 0.25, 0.55)
 _COMPANION_SHARE = 5  # one body in this many

@@ -1,10 +1,10 @@
 """The built-in systems, each with its own settings and defaults."""
 
-from simloupe.scenes.navigation import Camera
 from simloupe.scenes.nbody import few, galaxies, starts
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.parameters import Axis, Integrator, NbodyParameters, Precision, Solver
-from simloupe.scenes.parameters import parameter
+from simloupe.scenes.settings.parameters import parameter
+from simloupe.scenes.viewing.navigation import Camera
 
 _default = NbodyParameters.redefault
 
@@ -20,6 +20,8 @@ class ClassicDisk(NbodyParameters):
 
 
 class _Random(NbodyParameters):
+    """A system that is drawn from a seed."""
+
     seed: int = parameter(1, "Seed of the random numbers.", 0, 2**32 - 1)
 
 
@@ -89,6 +91,8 @@ class Collision(Spiral):
 
 
 class _Few(NbodyParameters):
+    """A system of a few bodies, whose orbits are known."""
+
     softening: float = _default("softening", 0.0)
     precision: Precision = _default("precision", "f64")
     up: Axis = _default("up", "z")

@@ -15,7 +15,7 @@ from simloupe.scenes.nbody import columns
 from simloupe.scenes.nbody.bodies import MAX_BODIES
 from simloupe.scenes.nbody.particles import Particles, check_count, checked, gathered
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.sources import PERHAPS_THOUSANDS
+from simloupe.scenes.settings.sources import PERHAPS_THOUSANDS
 
 Line = tuple[int, str]  # its number, and its text
 Row = tuple[int, list[str]]

@@ -12,13 +12,13 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import direct, splat
 from simloupe.kernels.nbody.bloom import DENSITY_DECADES, Bloom
 from simloupe.kernels.primitives import Sampler
-from simloupe.scenes.marks import MOST_LABELS, ColourBar, Label, Mark
+from simloupe.scenes.core.grid import device_palette
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.pictures import device_palette
 from simloupe.scenes.portable import camera_axes
-from simloupe.scenes.projection import PICK_REACH, PointProjection
+from simloupe.scenes.viewing.marks import MOST_LABELS, ColourBar, Label, Mark
+from simloupe.scenes.viewing.projection import PICK_REACH, PointProjection
 
 PLANE_OF = {"position": direct.POSITION, "velocity": direct.VELOCITY, "acceleration": direct.ACCELERATION}
 _Z_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
@@ -58,7 +58,7 @@ class BodyProjection:
         return PointProjection(*_projected(self.camera, points)).rasterise(levels, width, height)
 
 
-class Sky:
+class StarPainter:
     """Paints a state. The picture keeps its brightness whatever the canvas's size or the number of bodies."""
 
     def __init__(self, start: Bodies, gravity: float, state: DeviceArray) -> None:

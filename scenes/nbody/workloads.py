@@ -11,11 +11,11 @@ from simloupe.kernels.arithmetic import TIERS
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import direct, tree
 from simloupe.kernels.plain import plain_forces
+from simloupe.scenes.core.workload import Workload
 from simloupe.scenes.nbody.oracle import ForcesOracle, accelerations
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import Cells, Evidence, Numbers
 from simloupe.scenes.portable import fill
-from simloupe.scenes.workload import Workload
 
 _PAIRS_FOR_AN_ERROR, _FEWEST_SAMPLED = 5e8, 200
 _SLOW_BODIES = {"cpu": 50_000, "cuda": 2_000_000}

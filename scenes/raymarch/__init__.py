@@ -1,9 +1,9 @@
 """Sphere-traced scenes: balls above a floor, and shapes that the user writes."""
 
-from simloupe.scenes.formats import FileFormat
+from simloupe.scenes.files.formats import FileFormat
+from simloupe.scenes.files.scene import Model
 from simloupe.scenes.raymarch.parameters import ClassicRaymarch, Raymarch
 from simloupe.scenes.raymarch.sculpt import Sculpt
-from simloupe.scenes.scene import Model
 
 _CLASSES = (f"{__name__}.simulation:RaymarchSimulation", f"{__name__}.oracle:RaymarchOracle")
 MODELS = (

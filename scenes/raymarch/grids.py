@@ -10,8 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.formats import Imported
-from simloupe.scenes.sources import kept_until_changed, mapped_array
+from simloupe.scenes.files.formats import Imported
+from simloupe.scenes.settings.sources import kept_until_changed, mapped_array
 
 MAX_SAMPLES = 512**3
 _SHORTEST_AXIS = 8  # a shorter one is likelier to hold the coordinates of bodies, over several frames

@@ -8,9 +8,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from simloupe.scenes.navigation import Camera, Gesture, MagnifiedParameters, OrbitedParameters
-from simloupe.scenes.parameters import PacedParameters, Parameters, parameter
 from simloupe.scenes.portable import camera_axes, sincos, sincos32
+from simloupe.scenes.settings.parameters import PacedParameters, Parameters, parameter
+from simloupe.scenes.viewing.navigation import Camera, Gesture, MagnifiedParameters, OrbitedParameters
 
 SHADED_LAYOUT = "row-major shade, sky zero"
 _PAINTS = np.array(

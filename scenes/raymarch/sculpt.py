@@ -10,15 +10,15 @@ import numpy as np
 from pydantic import Field
 
 from simloupe.scenes.errors import InputError, PlacedError
-from simloupe.scenes.navigation import Camera, Coordinate, Gesture, OrbitedParameters
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.parameters import Group, Parameters, attachment, expression, parameter
 from simloupe.scenes.portable import camera_axes, length
 from simloupe.scenes.raymarch.bounds import Bounds
 from simloupe.scenes.raymarch.grids import Grid, read_grid
 from simloupe.scenes.raymarch.parameters import RaymarchParameters
 from simloupe.scenes.raymarch.placing import Box, placed
 from simloupe.scenes.raymarch.sculpture import sculpture_of
+from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, attachment, expression, parameter
+from simloupe.scenes.viewing.navigation import Camera, Coordinate, Gesture, OrbitedParameters
 
 # No step of a ray is shorter than this share of its length so far plus the camera's distance from its target.
 FINEST_STEP = 2.5e-5
@@ -29,7 +29,7 @@ class Keyframe(Camera):
     t: float = parameter(0.0, "When the camera is here.", 0, 1e6, "s")
 
 
-class Look(Group):
+class Look(ParameterGroup):
     show: Literal["colour", "normals", "steps"] = parameter(
         "colour", "What the picture shows. Among the steps, a ray that ran out of them is green."
     )

@@ -11,7 +11,7 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.raymarch.lighting import VIEWS, develop, light
 from simloupe.kernels.raymarch.packets import Tiling, tuned_shape
 from simloupe.kernels.raymarch.surfaces import PLANES, trace
-from simloupe.scenes.pictures import device_palette
+from simloupe.scenes.core.grid import device_palette
 from simloupe.scenes.raymarch.grids import Grid, read_grid
 from simloupe.scenes.raymarch.sculpt import Look, Sculpt
 from simloupe.scenes.raymarch.sculpture import sculpture_of

@@ -6,11 +6,11 @@ import numpy as np
 
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.scenes.core.runner import Runner
+from simloupe.scenes.core.workload import Workload
 from simloupe.scenes.raymarch.sculpt import Sculpt
 from simloupe.scenes.raymarch.sculpt_oracle import SculptOracle
 from simloupe.scenes.raymarch.sculpt_simulation import SculptSimulation
-from simloupe.scenes.runner import Runner
-from simloupe.scenes.workload import Workload
 
 
 def workloads(scene: Sculpt, tier: str) -> Iterator[Workload]:

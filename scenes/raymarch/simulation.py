@@ -9,8 +9,8 @@ from simloupe.kernels.arithmetic import FAST, Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.raymarch.balls import CHANNELS, march, shade, tuned_shape
 from simloupe.kernels.raymarch.materials import colour_surfaces
+from simloupe.scenes.core.grid import AdaptableGridSimulation
 from simloupe.scenes.oracle import Numbers, P
-from simloupe.scenes.pictures import AdaptableGridSimulation
 from simloupe.scenes.raymarch.parameters import RaymarchParameters
 
 

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 from functools import partial
 
+from simloupe.scenes.core.runner import Runner
+from simloupe.scenes.core.workload import Workload
 from simloupe.scenes.raymarch.oracle import RaymarchOracle
 from simloupe.scenes.raymarch.parameters import ClassicRaymarch
 from simloupe.scenes.raymarch.simulation import RaymarchSimulation
-from simloupe.scenes.runner import Runner
-from simloupe.scenes.workload import Workload
 
 
 def workloads(scene: ClassicRaymarch, tier: str) -> Iterator[Workload]:

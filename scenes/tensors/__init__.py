@@ -1,6 +1,6 @@
 """The classic suite's tensor kernels, each one frame long."""
 
-from simloupe.scenes.scene import Model
+from simloupe.scenes.files.scene import Model
 from simloupe.scenes.tensors.parameters import TENSORS
 
 _NAMED = (

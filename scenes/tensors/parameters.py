@@ -6,12 +6,14 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from simloupe.scenes.navigation import MagnifiedParameters
-from simloupe.scenes.parameters import MAX_SIDE, ListParameters, Parameters, parameter
 from simloupe.scenes.portable import fill, sincos
+from simloupe.scenes.settings.parameters import MAX_SIDE, ListParameters, Parameters, parameter
+from simloupe.scenes.viewing.navigation import MagnifiedParameters
 
 
 class Tensor(MagnifiedParameters):
+    """The parameters of a tensor workload."""
+
     channels = ("value",)
 
     kind: ClassVar[str]

@@ -7,11 +7,11 @@ from functools import partial
 from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.tensors import cells, rows
-from simloupe.scenes.pictures import GridSimulation
-from simloupe.scenes.runner import Runner
+from simloupe.scenes.core.grid import GridSimulation
+from simloupe.scenes.core.runner import Runner
+from simloupe.scenes.core.workload import Workload
 from simloupe.scenes.tensors.oracle import TensorOracle
 from simloupe.scenes.tensors.parameters import Tensor, Warp
-from simloupe.scenes.workload import Workload
 
 
 class TensorSimulation(GridSimulation[Tensor]):

@@ -8,10 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
-from simloupe.scenes.navigation import MagnifiedParameters
-from simloupe.scenes.parameters import ListParameters, Parameters, parameter
 from simloupe.scenes.portable import sincos32, uniform
-from simloupe.scenes.starts import kept_for_the_scene
+from simloupe.scenes.settings.parameters import ListParameters, Parameters, parameter
+from simloupe.scenes.start_cache import kept_for_the_scene
+from simloupe.scenes.viewing.navigation import MagnifiedParameters
 
 MAX_WALKS = 1 << 24
 _DRAWS_IN_A_RUN = 2048
@@ -34,6 +34,8 @@ class WalkParameters(MagnifiedParameters):
 
 
 class DiskWalks(WalkParameters):
+    """The parameters of walks in the unit disk."""
+
     form: Literal["while", "fold"] = parameter("while", "Leave the loop early, or mask finished walks. Same results.")
 
 

@@ -12,15 +12,15 @@ from pydantic import AfterValidator, BeforeValidator
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.expressions import Formula, PlaneExpression, formula
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.parameters import Group, Parameters, attachment, clamped, expression, parameter
 from simloupe.scenes.portable import sincos
-from simloupe.scenes.sources import file_digest
-from simloupe.scenes.tools import Plot, Tool
-from simloupe.scenes.wos.boundary import Boundary, boundary_of
-from simloupe.scenes.wos.conditions import recentred, rules
-from simloupe.scenes.wos.importing import CURVE_TOLERANCE, drawing
-from simloupe.scenes.wos.loops import check_count, extent, place
-from simloupe.scenes.wos.outline import Outline, outline_of, snapped
+from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, attachment, clamped, expression, parameter
+from simloupe.scenes.settings.sources import file_digest
+from simloupe.scenes.viewing.tools import Plot, Tool
+from simloupe.scenes.wos.outlines.boundary import Boundary, boundary_of
+from simloupe.scenes.wos.outlines.conditions import recentred, rules
+from simloupe.scenes.wos.outlines.importing import CURVE_TOLERANCE, drawing
+from simloupe.scenes.wos.outlines.loops import check_count, extent, place
+from simloupe.scenes.wos.outlines.outline import Outline, outline_of, snapped
 from simloupe.scenes.wos.parameters import WalkParameters
 
 PROBE, CONDITION, ADD_LOOP, REDRAW, UNTIL = "Probe", "Set a loop", "Add a loop", "New outline", "Run until"
@@ -62,7 +62,9 @@ def _checked_solution(given: Any) -> str:
     return text
 
 
-class Look(Group):
+class Look(ParameterGroup):
+    """How a solution is coloured, and what is drawn over it."""
+
     palette: Literal["auto", "heat", "magma", "balance"] = parameter(
         "auto", "auto takes balance for values of both signs."
     )

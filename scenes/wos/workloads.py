@@ -5,14 +5,14 @@ from functools import partial
 
 import numpy as np
 
-from simloupe.scenes.runner import Runner
-from simloupe.scenes.workload import Workload
-from simloupe.scenes.wos.oracle import WalksOracle
+from simloupe.scenes.core.runner import Runner
+from simloupe.scenes.core.workload import Workload
+from simloupe.scenes.wos.disk import WalksSimulation
+from simloupe.scenes.wos.oracle.disk import WalksOracle
+from simloupe.scenes.wos.oracle.problem import ProblemOracle
 from simloupe.scenes.wos.parameters import ClassicWalks
 from simloupe.scenes.wos.problem import Problem
-from simloupe.scenes.wos.problem_oracle import ProblemOracle
-from simloupe.scenes.wos.simulation import WalksSimulation
-from simloupe.scenes.wos.solver import ProblemSimulation
+from simloupe.scenes.wos.simulation import ProblemSimulation
 
 
 def workloads(scene: ClassicWalks, tier: str) -> Iterator[Workload]:

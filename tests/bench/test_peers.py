@@ -6,7 +6,7 @@ import pytest
 from simloupe.bench import battery, peers, report
 from simloupe.bench.rows import failed_row, meta_row, missing_row, timing_row
 from simloupe.kernels import device, limits
-from simloupe.scenes.registry import presets
+from simloupe.scenes.files.registry import presets
 from support import DISK, MANDELBROT, RAYMARCH, WALKS, small, small_arguments
 
 

@@ -9,9 +9,9 @@ import numpy as np
 import pytest
 
 import simloupe
+from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.files.registry import presets
 from simloupe.scenes.mandelbrot import simulation
-from simloupe.scenes.opening import open_scene
-from simloupe.scenes.registry import presets
 from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS, small_arguments, spawn
 
 ROOT = Path(__file__).parents[2]

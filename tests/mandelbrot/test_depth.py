@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.mandelbrot import orbit, reference
 from simloupe.scenes.mandelbrot.simulation import MandelbrotSimulation
-from simloupe.scenes.opening import open_scene
 from simloupe.scenes.oracle import Evidence
 from simloupe.verify.sampling import sampled_cells
 from support import computed, whole_verdict

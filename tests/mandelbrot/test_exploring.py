@@ -7,11 +7,11 @@ import pytest
 
 from simloupe.export.painter import Painter
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.mandelbrot import simulation as mandelbrot
 from simloupe.scenes.mandelbrot.parameters import MINIBROT
-from simloupe.scenes.navigation import Gesture
-from simloupe.scenes.opening import open_scene
-from simloupe.scenes.tools import Use
+from simloupe.scenes.viewing.navigation import Gesture
+from simloupe.scenes.viewing.tools import ToolUse
 from support import computed
 
 
@@ -20,7 +20,7 @@ def view(**settings):
 
 
 def visited(scene):
-    work = computed(scene, 0).simulation.use(Use(MINIBROT.name), 2.0)
+    work = computed(scene, 0).simulation.use(ToolUse(MINIBROT.name), 2.0)
     with pytest.raises(StopIteration) as finished:
         while True:
             next(work)

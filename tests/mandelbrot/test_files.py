@@ -5,7 +5,7 @@ from decimal import Decimal
 import pytest
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.opening import open_scene
+from simloupe.scenes.files.opening import open_scene
 
 RE, IM = "-0." + "7436" * 30, "1.318" + "2590" * 30 + "e-1"
 KFR = f"Re: {RE}\nIm: {IM}\nZoom: 2.50E0100\nIterations: 5000\n"

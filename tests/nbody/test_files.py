@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 from simloupe.scenes.errors import InputError, MissingSettingError
-from simloupe.scenes.opening import open_scene
-from simloupe.scenes.saving import save_state
+from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.files.saving import save_state
 from support import computed, small, whole_verdict
 
 TABLE = np.array([[2, 0.5, -1.25, 3, 0.1, 0, -0.2], [0.001, 4, 5, -6.5, 1, 0.25, 0], [0, -7, 8, 9, 0, -0.5, 1.5]])

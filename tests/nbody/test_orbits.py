@@ -7,10 +7,10 @@ import pytest
 
 from simloupe.export.painter import Painter
 from simloupe.scenes.errors import RunError
-from simloupe.scenes.marks import ColourBar, Label
+from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.nbody import sampling
 from simloupe.scenes.nbody.few import FIGURE_EIGHT_PERIOD
-from simloupe.scenes.opening import open_scene
+from simloupe.scenes.viewing.marks import ColourBar, Label
 from support import computed, small, whole_verdict
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from simloupe.export.painter import Painter
 from simloupe.kernels import timing
-from simloupe.scenes.opening import open_scene
+from simloupe.scenes.files.opening import open_scene
 from support import computed
 
 SIDE = 64

@@ -8,10 +8,10 @@ import pytest
 
 from simloupe.scenes.errors import InputError, PlacedError, RunError
 from simloupe.scenes.expressions import formula
-from simloupe.scenes.navigation import Gesture
-from simloupe.scenes.opening import open_scene
+from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.raymarch.ranges import range_of
 from simloupe.scenes.raymarch.sculpture import Sculpture
+from simloupe.scenes.viewing.navigation import Gesture
 from support import computed, whole_verdict
 
 SIZE = {"width": 48, "height": 32}

@@ -8,9 +8,9 @@ import pytest
 
 from simloupe.kernels.raymarch import machine
 from simloupe.scenes.errors import RunError
-from simloupe.scenes.opening import open_scene
+from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.files.registry import presets
 from simloupe.scenes.raymarch import bounds, sculpture, shapes
-from simloupe.scenes.registry import presets
 from simloupe.verify.verdict import judge
 from support import computed, whole_verdict
 

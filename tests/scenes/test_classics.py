@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from simloupe.conformance.primitives import PHILOX_VECTORS
-from simloupe.scenes.opening import open_scene
+from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.portable import fill, philox, sincos
 from simloupe.verify.sampling import standard_cells
 from support import DISK, MANDELBROT, RAYMARCH, WALKS, computed, small

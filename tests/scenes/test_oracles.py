@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from simloupe.scenes.opening import open_scene
+from simloupe.scenes.files.opening import open_scene
 from simloupe.verify.sampling import sampled_cells
 from simloupe.verify.verdict import Comparison, judge
 from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS, computed, small, whole_verdict

@@ -4,7 +4,7 @@ from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QColor, QMouseEvent
 
 from simloupe.engine.messages import FAULTS
-from simloupe.scenes.opening import open_scene
+from simloupe.scenes.files.opening import open_scene
 from simloupe.ui import theme
 from support import DISK, MANDELBROT, RAYMARCH, computed, small
 

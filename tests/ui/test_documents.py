@@ -9,8 +9,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QLineEdit, QMessageBox, QPlainTextEdit
 
 import simloupe
-from simloupe.scenes.navigation import Gesture
-from simloupe.scenes.opening import open_scene
+from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.viewing.navigation import Gesture
 from simloupe.ui import preferences
 from simloupe.ui.application import open_window
 from support import DISK, computed, small

@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QInputDialog
 
-from simloupe.scenes.navigation import Gesture
-from simloupe.scenes.tools import Use
+from simloupe.scenes.viewing.navigation import Gesture
+from simloupe.scenes.viewing.tools import ToolUse
 from simloupe.ui import theme
 from support import small
 
@@ -129,7 +129,7 @@ def test_run_until_keeps_the_walks_and_plays_on(driver):
     player, shown = driver.player, []
     run = player.wanted.run
     player.shown.connect(note := lambda picture: shown.append(picture.index))
-    player.run_errand(Use("Run until", answer="1e-9"))
+    player.run_errand(ToolUse("Run until", answer="1e-9"))
     driver.wait(lambda: max(shown, default=0) > 23)
     player.shown.disconnect(note)
     assert min(shown) == 20 and player.wanted.run == run and not driver.ledger.failed

@@ -6,7 +6,7 @@ import psutil
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
-from simloupe.scenes.navigation import Gesture
+from simloupe.scenes.viewing.navigation import Gesture
 from simloupe.ui import theme
 from support import DISK, MANDELBROT, RAYMARCH, small, small_arguments
 

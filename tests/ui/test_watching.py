@@ -6,8 +6,8 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QFileDialog
 
-from simloupe.scenes.opening import open_scene
-from simloupe.scenes.registry import presets
+from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.files.registry import presets
 from support import DISK, MANDELBROT, SMALL, computed, small, small_arguments, spawn, wait_for
 
 

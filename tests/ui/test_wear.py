@@ -14,7 +14,7 @@ import wear
 from simloupe.engine.messages import Request
 from simloupe.engine.ring import Ring
 from simloupe.engine.studio import Studio
-from simloupe.scenes.opening import open_scene
+from simloupe.scenes.files.opening import open_scene
 from simloupe.ui.application import open_window
 from support import COMMAND, DISK, MANDELBROT, WALKS, small, small_arguments
 

@@ -9,11 +9,11 @@ import numpy as np
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.scenes.expressions import formula
-from simloupe.scenes.opening import open_scene
-from simloupe.scenes.registry import from_recipe
-from simloupe.scenes.wos import stencils
-from simloupe.scenes.wos.pixels import MeanValueCache, Pixels
-from simloupe.scenes.wos.walker import Walker
+from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.files.registry import from_recipe
+from simloupe.scenes.wos.solver import stencils
+from simloupe.scenes.wos.solver.pixels import MeanValueCache, Pixels
+from simloupe.scenes.wos.solver.walker import Walker
 
 SQUARE = [[0, 0], [1, 0], [1, 1], [0, 1]]
 # An L with a round hole has corners that hide walls, and walls that curve into the domain.

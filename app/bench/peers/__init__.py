@@ -9,9 +9,9 @@ import importlib.util
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
+from simloupe.scenes.core.workload import Workload
+from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Numbers
-from simloupe.scenes.scene import Scene
-from simloupe.scenes.workload import Workload
 
 
 @dataclass(frozen=True)

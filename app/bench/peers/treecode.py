@@ -7,12 +7,12 @@ from time import perf_counter
 import numpy as np
 
 from simloupe.kernels import device
+from simloupe.scenes.core.workload import Workload
 from simloupe.scenes.nbody.oracle import ForcesOracle
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.nbody.workloads import error_meter
 from simloupe.scenes.nbody.workloads import workloads as our_workloads
 from simloupe.scenes.oracle import Cells, Evidence, Numbers
-from simloupe.scenes.workload import Workload
 
 _GROUP_SIZES = (8, 16)
 _MOST_TRIES, _CLOSE_ENOUGH = 8, 1.1

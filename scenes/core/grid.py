@@ -1,0 +1,101 @@
+"""Simulations whose frames are grids."""
+
+import math
+from collections.abc import Iterable
+from functools import cache
+from typing import ClassVar
+
+import numpy as np
+
+from simloupe.kernels import picture
+from simloupe.kernels.arithmetic import FAST, Tier
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.colour import PALETTE_SIZE
+from simloupe.scenes.core.simulation import DeviceSlice, Simulation
+from simloupe.scenes.oracle import P
+from simloupe.scenes.viewing.navigation import FreeViewParameters, Magnifier
+from simloupe.scenes.viewing.palettes import palette
+from simloupe.scenes.viewing.projection import GridProjection, Projection
+
+_MOST_TAPS = 4
+
+
+class GridSimulation(Simulation[P]):
+    """Painted in two steps: an image with a pixel for each cell, which is then fitted to the canvas."""
+
+    planes: ClassVar[tuple[str, ...]] = ()  # of `values`, each with a cell for each of a frame's; or else the channels
+    upward: ClassVar[bool] = False  # row 0 is the bottom of the picture
+
+    def __init__(self, parameters: P, tier: Tier, channels: Iterable[str]) -> None:
+        super().__init__(parameters, tier, channels)
+        self.values = DeviceArray(self.planes_needed() * parameters.cells)
+        self._image = DeviceArray(1, np.uint32)
+
+    def colour(self, channel: str, image: DeviceArray) -> None:
+        """A ramp from the frame's least finite value to its greatest."""
+        values = self.values_of(channel).read()
+        finite = values[np.isfinite(values)]
+        low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
+        self.ramp(self.values_of(channel), image, "magma", (low, high if high > low else low + max(abs(low), 1)))
+
+    def planes_needed(self) -> int:
+        return len(self.planes or self.parameters.channels)
+
+    def image_shape(self) -> tuple[int, int]:
+        return self.parameters.height, self.parameters.width
+
+    def values_of(self, channel: str) -> DeviceSlice:
+        cells = self.parameters.cells
+        return DeviceSlice(self.values, (self.planes or self.parameters.channels).index(channel) * cells, cells)
+
+    def projection(self, channel: str, aspect: float) -> Projection:
+        return self.fitted(aspect)
+
+    def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:
+        rows, columns = self.image_shape()
+        fit = self.fitted(width / height)
+        if (rows, columns) == (height, width) and self._view() == Magnifier() and not self.upward:
+            self.colour(channel, canvas)
+            return
+        self._image = self._image.at_least(rows * columns)
+        self.colour(channel, self._image)
+        across, down = fit.across / width, fit.down / height
+        taps = min(math.ceil(across - 1e-6), _MOST_TAPS) if across > 0.25 else 1
+        picture.resize(self._image, columns, rows, canvas, width, height, fit.left, fit.top, across, down, taps)
+
+    def _view(self) -> Magnifier:
+        return getattr(self.parameters, "view", Magnifier())
+
+    def fitted(self, aspect: float) -> GridProjection:
+        rows, columns = self.image_shape()
+        if (
+            isinstance(self.parameters, FreeViewParameters) and abs(aspect * rows - columns) < 2 + aspect
+        ):  # no more than rounding
+            return GridProjection(rows, columns, 0, 0, columns, rows)
+        return GridProjection.fitted(rows, columns, aspect, self._view(), self.upward)
+
+    def ramp(
+        self,
+        values: DeviceSlice,
+        image: DeviceArray,
+        name: str,
+        span: tuple[float, float],
+        contours: int = 0,
+        blank_nan: bool = False,
+    ) -> None:
+        """Spreads a palette over `span`."""
+        count, colours = math.prod(self.image_shape()), device_palette(name)
+        picture.colour_ramp(FAST, values.array, values.first, count, colours, *span, contours, blank_nan, image)
+
+
+class AdaptableGridSimulation(GridSimulation[P]):
+    """Reads its parameters afresh for each frame, so a drag or a new size needs no new simulation."""
+
+    def adapt(self, parameters: P) -> bool:
+        self.values = self.values.at_least(self.planes_needed() * parameters.cells)
+        return True
+
+
+@cache
+def device_palette(name: str) -> DeviceArray:
+    return DeviceArray.of(palette(name, PALETTE_SIZE))

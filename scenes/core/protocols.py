@@ -1,0 +1,125 @@
+"""What a simulation may offer besides its frames. It needs only the methods: callers test with `isinstance`."""
+
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from typing import Any, Protocol, runtime_checkable
+
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.scenes.oracle import Evidence, Numbers, Oracle
+from simloupe.scenes.viewing.marks import Mark
+from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
+
+Snapshot = Mapping[str, Numbers]
+
+
+@runtime_checkable
+class Resumable(Protocol):
+    """Without it, a run with state starts again in order to go back or to resume."""
+
+    def snapshot(self) -> Snapshot:
+        """All that `restore` needs to go on from the finished frame."""
+
+    def restore(self, index: int, snapshot: Snapshot) -> bool:
+        """False if that frame must still be computed, as when a setting that stops the run has changed since."""
+
+
+@runtime_checkable
+class Adaptable(Protocol):
+    def adapt(self, parameters: Any) -> bool:
+        """Gets ready for parameters that change a frame's numbers. False if that takes a new simulation."""
+
+
+@runtime_checkable
+class Refinable(Protocol):
+    """A paused window refines its picture for as long as it can."""
+
+    def can_refine(self) -> bool: ...
+
+    def refine(self) -> Iterator[None]:
+        """Improves what `paint` gives by one pass, and changes no channel."""
+
+
+@runtime_checkable
+class Probeable(Protocol):
+    def probe(self, points: Sequence[tuple[float, float]], walks: int, error: float) -> Iterator[dict[str, float]]:
+        """An estimate at each point, from that many walks, or fewer once its standard error is below `error`."""
+
+
+@runtime_checkable
+class UsesTools(Protocol):
+    def use(self, use: ToolUse, index: int, aspect: float) -> Generator[None, None, ToolEffect]:
+        """Applies one of the parameters' tools to the finished frame. It yields wherever it can be abandoned."""
+
+
+@runtime_checkable
+class HasMarks(Protocol):
+    def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
+        """Asked for with every picture in the window. Exports do not show them."""
+
+
+@runtime_checkable
+class HasDiagnostics(Protocol):
+    def diagnostics(self, index: int) -> dict[str, float]:
+        """Figures of the finished frame, which the window shows and a dump records."""
+
+
+@runtime_checkable
+class Concluding(Protocol):
+    def conclusion(self) -> str:
+        """Why later frames will add nothing to the finished one, if so. The window then pauses and says it."""
+
+
+@runtime_checkable
+class Retunable(Protocol):
+    def retuned(self, index: int) -> Mapping[str, Any]:
+        """Settings that would suit the finished frame better. The window applies them after a drag or a zoom."""
+
+
+@runtime_checkable
+class ReportsActivity(Protocol):
+    activity: str  # what slow work is under way, such as "Reference orbit, 40%"; the window shows it
+
+
+@runtime_checkable
+class ReportsSteps(Protocol):
+    after_step: Callable[[int], None] | None  # to be called between a frame's steps, with the frame's index
+
+
+@runtime_checkable
+class GivesContext(Protocol):
+    def context(self, evidence: Evidence) -> Mapping[str, Any]:
+        """What the oracle needs besides the cells' values, such as the state that the frame grew from."""
+
+
+@runtime_checkable
+class ChoosesChecks(Protocol):
+    def checked_channels(self) -> Sequence[str]:
+        """To be checked in place of the channels that were asked for. The first is the one that is reported."""
+
+
+@runtime_checkable
+class Replayable(Protocol):
+    def replay(self, index: int, channel: str, values: Numbers) -> None:
+        """Takes a stored frame to paint, where writing it into its channel is not enough."""
+
+
+@runtime_checkable
+class WatchesWrites(Protocol):
+    def overwritten(self) -> None:
+        """A channel has been given values from outside, so whatever else `paint` reads may not match it."""
+
+
+class KeyframeMovie(Protocol):
+    """Paints a run's pictures from keyframes, which together cost less than its frames."""
+
+    oracle: Oracle[Any]  # of the keyframes
+
+    def compute(self, index: int) -> Iterator[None]:
+        """Makes the keyframes that a frame's picture still lacks."""
+
+    def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None: ...
+
+
+@runtime_checkable
+class MakesMovies(Protocol):
+    def movie(self, channel: str, check: Callable[[Evidence], None] | None) -> KeyframeMovie | None:
+        """A quicker way to a movie of the whole run, if there is one. `check` is given evidence of each keyframe."""

@@ -1,0 +1,1 @@
+"""Scenes as users name them: presets, scene files and other programs' files."""

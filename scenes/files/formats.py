@@ -1,0 +1,31 @@
+"""Other programs' files, which a kind of simulation reads or writes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+ANY_SUFFIX = "*"
+
+
+@dataclass(frozen=True)
+class Imported:
+    """What a reader makes of another program's file."""
+
+    recipe: Mapping[str, Any]  # what a scene file would hold
+    notes: tuple[str, ...] = ()  # what the user should know, such as a setting that is ignored
+
+
+@dataclass(frozen=True)
+class FileFormat:
+    """Functions are named as "module:function", so that heavy libraries load only when they are needed.
+
+    `read(path, settings) -> Imported` may look at the user's settings, which are then applied over its recipe.
+    `write(path, runner)` saves the frame that is held. Its path is a temporary one, with the right suffix.
+    `recognises(path) -> bool` claims some of the files with a suffix that another format reads.
+    """
+
+    name: str
+    suffixes: tuple[str, ...]  # lower case, with the dot; ANY_SUFFIX reads what no other format claims
+    read: str | None = None
+    write: str | None = None
+    recognises: str | None = None

@@ -1,0 +1,82 @@
+"""Opening whatever a user names as a scene: a preset, a scene file, a dump's recipe or another program's file."""
+
+import json
+import pkgutil
+import re
+import tomllib
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from simloupe.scenes.errors import InputError, MissingSettingError, PlacedError, suggestion
+from simloupe.scenes.files.formats import ANY_SUFFIX, Imported
+from simloupe.scenes.files.registry import as_declared, catalogue, file_formats, from_recipe, preset
+from simloupe.scenes.files.scene import Origin, Scene
+from simloupe.scenes.settings.sources import read_toml
+
+
+def open_scene(source: str | Path, settings: Mapping[str, Any] | None = None) -> Scene:
+    """A preset's name, a scene file, a dump's metadata, or a file that a simulation imports."""
+    settings = as_declared(settings or {})
+    if isinstance(source, str) and source in catalogue():
+        return preset(source).with_settings(settings)
+    path = Path(source)
+    if not path.suffix and not path.exists():
+        raise InputError(f"There is no preset {str(source)!r}. {suggestion(str(source), catalogue())}")
+    try:
+        imported = _read(path, settings)
+        scene = from_recipe(path.stem, imported.recipe, path.parent, settings)
+        return replace(scene, origin=Origin(path.resolve(), settings), notes=imported.notes)
+    except MissingSettingError as error:
+        raise MissingSettingError(f"{path}: {error}", error.key, error.question) from None
+    except PlacedError as error:
+        raise InputError(f"{path}: {error if error.key in settings else _in_file(error, path)}") from None
+    except OSError as error:
+        raise InputError(f"{path} cannot be read: {error.strerror or error}. Check the path.") from None
+    except UnicodeDecodeError:
+        raise InputError(f"{path} is not UTF-8 text. Save it as UTF-8.") from None
+    except tomllib.TOMLDecodeError as error:
+        raise InputError(
+            f"{path} is not valid TOML: {error}. Write lines such as dt = 0.5, with plain spaces."
+        ) from None
+    except json.JSONDecodeError as error:
+        raise InputError(f"{path} is not the metadata of a dump: it is not valid JSON ({error}).") from None
+    except RecursionError:
+        raise InputError(f"{path} has brackets that are nested too deeply. Simplify it.") from None
+    except ValueError as error:
+        raise InputError(f"{path}: {error}") from None
+
+
+def _in_file(error: PlacedError, path: Path) -> PlacedError:
+    """Counts a mistake's place from the start of the scene file, and not of its expression."""
+    text = path.read_text("utf-8-sig") if path.suffix.lower() == ".toml" else ""
+    name = re.escape(error.key.rpartition(".")[2])
+    if not (opening := re.search(rf"""^[ \t\w.]*\b{name}\s*=\s*(?:(?:"{{3}}|'{{3}})\n?|["'])""", text, re.M | re.I)):
+        return error
+    *lines, last = text[: opening.end()].split("\n")
+    return PlacedError(error.reason, error.line + len(lines), error.column + len(last) * (error.line == 1), error.key)
+
+
+def _read(path: Path, settings: Mapping[str, Any]) -> Imported:
+    suffix = path.suffix.lower()
+    if suffix == ".json":
+        metadata = json.loads(path.read_bytes())
+        if not isinstance(metadata, dict) or not isinstance(recipe := metadata.get("scene"), dict):
+            raise InputError("It holds no recipe. Only the metadata of a Simloupe dump opens as a scene.")
+        return Imported(recipe)
+    reader = _reader(path, suffix)
+    if suffix == ".toml":
+        recipe = as_declared(read_toml(path))
+        if "kind" in recipe or reader is None:
+            return Imported(recipe)
+    if (reader := reader or _reader(path, ANY_SUFFIX)) is None:
+        raise InputError("It is not a scene. Give a preset's name, a scene's .toml or a file to import.")
+    imported: Imported = pkgutil.resolve_name(reader)(path.resolve(), settings)
+    return imported
+
+
+def _reader(path: Path, suffix: str) -> str | None:
+    formats = [one for one in file_formats() if one.read and suffix in one.suffixes]
+    recognising = (one.read for one in formats if one.recognises and pkgutil.resolve_name(one.recognises)(path))
+    return next(recognising, None) or next((one.read for one in formats if not one.recognises), None)

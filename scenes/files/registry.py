@@ -1,0 +1,129 @@
+"""Finding models, formats and presets, and making a scene from its recipe."""
+
+import importlib
+import pkgutil
+from collections.abc import Mapping
+from dataclasses import replace
+from functools import cache
+from importlib.resources import files
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+
+import simloupe.scenes
+from simloupe.scenes.errors import InputError, suggestion
+from simloupe.scenes.files.formats import FileFormat
+from simloupe.scenes.files.scene import SCENE_VERSION, Model, Origin, Scene
+from simloupe.scenes.settings.parsing import flattened, respelt
+from simloupe.scenes.settings.sources import read_toml
+
+DEFAULT_PRESET = "mandelbrot_seahorse"  # it has the fewest kernels to load before its first picture
+_PRESETS = Path(str(files("simloupe.assets.presets")))
+
+
+class SceneHeader(BaseModel):
+    """The keys of a scene file that are not parameters."""
+
+    model_config = ConfigDict(extra="allow")
+
+    kind: str
+    version: int = SCENE_VERSION
+    classic: bool = False
+    model: str = ""
+    benchmark: bool = False  # a preset that the whole battery includes
+    title: str = ""
+    description: str = ""
+    preview: dict[str, dict[str, Any]] = {}
+
+
+@cache
+def _kinds() -> list[ModuleType]:
+    """Each folder that lists `MODELS`, and perhaps `FORMATS`."""
+    folders = (module.name for module in pkgutil.iter_modules(simloupe.scenes.__path__) if module.ispkg)
+    packages = (importlib.import_module(f"simloupe.scenes.{folder}") for folder in folders)
+    return [package for package in packages if hasattr(package, "MODELS")]
+
+
+def models() -> list[Model]:
+    return [model for package in _kinds() for model in package.MODELS]
+
+
+def as_declared(settings: Mapping[str, Any]) -> dict[str, Any]:
+    """Keys may be written in any letter case."""
+    return respelt(settings, {name for model in models() for name in model.parameters.model_fields})
+
+
+def file_formats(kind: str | None = None) -> list[FileFormat]:
+    chosen = (package for package in _kinds() if kind in (None, package.MODELS[0].kind))
+    return [one for package in chosen for one in getattr(package, "FORMATS", ())]
+
+
+@cache
+def catalogue() -> dict[str, SceneHeader]:
+    """The presets, without the cost of making them: the default first, and the classic workloads last."""
+    headings = {path.stem: SceneHeader.model_validate(read_toml(path)) for path in _PRESETS.glob("*.toml")}
+    watched = {heading.kind for heading in headings.values() if not heading.classic}
+
+    def rank(name: str) -> tuple[bool, bool, bool, str, str]:
+        heading = headings[name]
+        return heading.classic, name != DEFAULT_PRESET, heading.kind not in watched, heading.kind, name
+
+    return {name: headings[name] for name in sorted(headings, key=rank)}
+
+
+@cache
+def preset(name: str) -> Scene:
+    return replace(from_recipe(name, read_toml(_PRESETS / f"{name}.toml"), _PRESETS), origin=Origin(name, {}))
+
+
+def presets() -> dict[str, Scene]:
+    return {name: preset(name) for name in catalogue()}
+
+
+def from_recipe(
+    name: str, recipe: Mapping[str, Any], folder: Path = Path(), settings: Mapping[str, Any] | None = None
+) -> Scene:
+    """Paths in the recipe start from `folder`. The user's `settings` are judged with it, since one may mend it."""
+    kinds = sorted({model.kind for model in models()})
+    if "kind" not in recipe:
+        raise InputError(f"There is no 'kind'. Add one of {', '.join(kinds)}, as in kind = \"{kinds[0]}\".")
+    try:
+        heading = SceneHeader.model_validate(recipe)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        raise InputError(f"{problem['loc'][0]} cannot be used: {problem['msg']}.") from None
+    if heading.version > SCENE_VERSION:
+        raise InputError(f"The scene's format is version {heading.version}. Upgrade Simloupe to open it.")
+    if heading.kind.lower() not in kinds:
+        raise InputError(f"There is no kind {heading.kind!r}. {suggestion(heading.kind, kinds)}")
+    settings = settings or {}
+    model = _model_for(heading, settings)
+    own = dict(flattened(heading.model_extra or {}))
+    own |= {key: folder / str(own[key]) for key in model.parameters.attached() if own.get(key)}
+    # Not validated: a model need not have usable defaults.
+    blank = Scene(name, model, model.parameters.model_construct(), heading.title or name, heading.description)
+    scene = blank.with_settings(own | dict(flattened(settings)))
+    preview = {
+        backend: {key: value for key, value in flattened(preferred) if key not in dict(flattened(settings))}
+        for backend, preferred in heading.preview.items()
+    }
+    for preferred in preview.values():
+        scene.with_settings(preferred)  # refuses a bad one now, on whichever back end
+    return replace(scene, preview=preview)
+
+
+def _model_for(heading: SceneHeader, settings: Mapping[str, Any]) -> Model:
+    """The one that is named, or else the first that knows the most of the keys."""
+    kin = [model for model in models() if (model.kind, model.classic) == (heading.kind.lower(), heading.classic)]
+    if not kin:
+        raise InputError(f"{heading.kind} needs classic = {str(not heading.classic).lower()}.")
+    if not heading.model:
+        keys = {key.partition(".")[0] for key in (*(heading.model_extra or {}), *settings)}
+        return max(kin, key=lambda model: len(keys & set(model.parameters.model_fields)))
+    for model in kin:
+        if model.name == heading.model.lower():
+            return model
+    names = [model.name for model in kin if model.name]
+    raise InputError(f"{heading.kind} has no model {heading.model!r}. {suggestion(heading.model, names)}")

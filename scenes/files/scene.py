@@ -1,0 +1,124 @@
+"""A scene: a named model with its parameters, and how settings become one."""
+
+import pkgutil
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pydantic import ValidationError
+
+from simloupe.scenes.errors import InputError, suggestion
+from simloupe.scenes.oracle import Oracle
+from simloupe.scenes.settings.declared import declared
+from simloupe.scenes.settings.parameters import Parameters
+from simloupe.scenes.settings.parsing import as_meant, flattened, refusal
+
+if TYPE_CHECKING:
+    from simloupe.scenes.core.runner import Runner
+    from simloupe.scenes.core.simulation import Simulation
+
+SCENE_VERSION = 1
+
+
+@dataclass(frozen=True)
+class Model:
+    """One simulation. Its classes are named and not imported, so that listing scenes does not load Taichi."""
+
+    kind: str
+    classic: bool
+    parameters: type[Parameters]
+    simulation: str
+    oracle: str
+    workloads: str | None = None  # what `bench` times
+    name: str = ""  # a scene file's `model`, which tells apart the further models of one kind
+
+
+@dataclass(frozen=True)
+class Origin:
+    """What opens a scene again."""
+
+    source: str | Path  # a preset's name, or a file
+    settings: Mapping[str, Any]
+
+
+@dataclass(frozen=True)
+class Scene:
+    """A model with its parameters, under a name: all that is needed to make a run."""
+
+    name: str
+    model: Model
+    parameters: Parameters
+    title: str = ""
+    description: str = ""
+    origin: Origin | None = field(default=None, compare=False)
+    notes: tuple[str, ...] = field(default=(), compare=False)  # from the importer, for the user
+    # Settings that the window prefers on each back end.
+    preview: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, compare=False)
+
+    def with_parameters(self, parameters: Parameters) -> "Scene":
+        return replace(self, parameters=parameters)
+
+    def with_settings(self, settings: Mapping[str, Any]) -> "Scene":
+        """Keys may be dotted. What is set here stands on every back end."""
+        values = self.parameters.model_dump()
+        changes, entries = dict(flattened(settings)), {entry.key: entry for entry in declared(self.parameters)}
+        for key, value in changes.items():
+            *groups, name = key.split(".")
+            place = values
+            for group in groups:
+                place = place.get(group)  # type: ignore[assignment]
+                if not isinstance(place, dict):
+                    raise self._unknown(key)
+            if name not in place:
+                raise self._unknown(key)
+            value = as_meant(entries[key], value) if key in entries else value
+            place[name] = _existing(key, Path(str(value))) if key in self.parameters.attached() and value else value
+        try:
+            parameters = self.model.parameters.model_validate(values)
+        except ValidationError as error:
+            raise refusal(error) from None
+        preview = {
+            backend: {key: value for key, value in flattened(preferred) if key not in changes}
+            for backend, preferred in self.preview.items()
+        }
+        return replace(self, parameters=parameters, preview=preview)
+
+    def differences_from(self, other: "Scene") -> dict[str, Any]:
+        """The settings that make another scene of the same model into this one."""
+        theirs, ours = (dict(flattened(scene.parameters.model_dump(mode="json"))) for scene in (other, self))
+        return {key: value for key, value in ours.items() if theirs.get(key) != value}
+
+    def for_preview(self, backend: str) -> "Scene":
+        return replace(self.with_settings(self.preview.get(backend, {})), preview={})
+
+    def channel(self, name: str | None) -> str:
+        channels = self.parameters.channels
+        if name is not None and name not in channels:
+            raise InputError(f"{self.name} has no channel {name!r}. Choose from {', '.join(channels)}.")
+        return name or channels[0]
+
+    def recipe(self) -> dict[str, Any]:
+        """Everything in a scene file that would make this scene."""
+        identity = {"version": SCENE_VERSION, "kind": self.model.kind, "classic": self.model.classic}
+        identity |= {"model": self.model.name} if self.model.name else {}
+        return identity | self.parameters.model_dump(mode="json")
+
+    def runner(self, tier: str, channels: Iterable[str]) -> "Runner[Simulation[Any]]":
+        from simloupe.scenes.core.runner import Runner  # which loads Taichi
+
+        return Runner(pkgutil.resolve_name(self.model.simulation), self.parameters, tier, channels)
+
+    def oracle(self) -> Oracle[Any]:
+        made: Oracle[Any] = pkgutil.resolve_name(self.model.oracle)(self.parameters)
+        return made
+
+    def _unknown(self, key: str) -> InputError:
+        known = [name for name, _ in flattened(self.parameters.model_dump())]
+        return InputError(f"{self.name} has no parameter {key!r}. {suggestion(key, known)}")
+
+
+def _existing(key: str, path: Path) -> str:
+    if not path.is_file():
+        raise InputError(f"{key} cannot be used: there is no file {path}.")
+    return str(path.resolve())

@@ -1,0 +1,70 @@
+"""A scene's parameters as a flat list, for the window's form and for `list`."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any, Literal, get_args, get_origin
+
+from pydantic_core import to_json
+
+from simloupe.scenes.settings.parameters import ParameterGroup
+
+
+@dataclass(frozen=True)
+class DeclaredParameter:
+    """One parameter, with its value and all that its declaration says."""
+
+    key: str  # dotted
+    value: Any
+    description: str
+    unit: str
+    limits: tuple[float, ...]  # the least and the greatest, if it has them
+    choices: tuple[str, ...]
+    code: bool  # an expression
+    type: Any
+
+    @property
+    def text(self) -> str:
+        """As it would be typed after `--set KEY=`."""
+        if isinstance(self.value, bool):
+            return str(self.value).lower()
+        if isinstance(self.value, tuple | list):
+            if self.value and all(isinstance(part, float) for part in self.value):
+                return f"[{', '.join(f'{part:.4g}' for part in self.value)}]"
+            return to_json(self.value).decode()
+        return f"{self.value:.7g}" if isinstance(self.value, float) else str(self.value)
+
+    @property
+    def is_short(self) -> bool:
+        """Whether it suits a field of one line, as a list of polygons does not."""
+        if isinstance(self.value, tuple | list):
+            return bool(self.value) and all(isinstance(part, int | float) for part in self.value)
+        return not self.code and isinstance(self.value, int | float | str)
+
+    @property
+    def is_handiwork(self) -> bool:
+        """Whether it was written or drawn, and would take a while to make again."""
+        return self.code or (isinstance(self.value, tuple) and any(isinstance(part, tuple) for part in self.value))
+
+    @property
+    def is_fixed(self) -> bool:
+        return len(self.limits) == 2 and self.limits[0] == self.limits[1]
+
+    @property
+    def help(self) -> str:
+        limits = " to ".join(f"{limit:,}" if isinstance(limit, int) else f"{limit:g}" for limit in self.limits)
+        allowed = " ".join(filter(None, (" or ".join(self.choices) or limits, self.unit)))
+        return f"{self.description} ({allowed})" if allowed else self.description
+
+
+def declared(group: ParameterGroup, prefix: str = "") -> Iterator[DeclaredParameter]:
+    for name, field in type(group).model_fields.items():
+        value = getattr(group, name)
+        if isinstance(value, ParameterGroup):
+            yield from declared(value, f"{prefix}{name}.")
+            continue
+        limits = tuple(getattr(rule, end) for end in ("ge", "le") for rule in field.metadata if hasattr(rule, end))
+        choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
+        choices = ("false", "true") if field.annotation is bool else tuple(map(str, choices))
+        extra = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
+        words = (field.description or "", str(extra.get("unit", "")))
+        yield DeclaredParameter(prefix + name, value, *words, limits, choices, "code" in extra, field.annotation)

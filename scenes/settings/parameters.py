@@ -1,0 +1,146 @@
+"""Parameters, declared once. Scene files, `--set`, the window's form and a dump's recipe all come from these."""
+
+import copy
+import math
+from collections.abc import Mapping
+from functools import cache
+from pathlib import Path
+from typing import Any, ClassVar, Self
+
+from pydantic import BaseModel, ConfigDict, Field
+
+from simloupe.scenes.settings.sources import file_digest
+
+MAX_SIDE = 8192
+MAX_FRAMES = 100_000
+
+
+def parameter(default: Any, help: str, low: float | None = None, high: float | None = None, unit: str = "") -> Any:
+    return Field(default, description=help, ge=low, le=high, json_schema_extra={"unit": unit})
+
+
+def expression(default: str, help: str) -> Any:
+    """A parameter that the window edits as lines of code. Its validator raises `PlacedError` for a mistake."""
+    return Field(default, description=help, json_schema_extra={"unit": "", "code": True})
+
+
+def attachment(help: str) -> Any:
+    """A parameter that holds a file's path, or "". It is made absolute on opening, and a dump keeps a copy."""
+    return Field("", description=help, json_schema_extra={"unit": "", "file": True})
+
+
+def clamped(value: float, low: float, high: float) -> float:
+    return min(max(value, low), high)
+
+
+class ParameterGroup(BaseModel):
+    """Parameters that belong together. One within another gives dotted keys, such as `camera.fov`."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @classmethod
+    def redefault(cls, name: str, default: Any) -> Any:
+        """One of this group's parameters, for a subclass that gives it another default."""
+        declared = copy.copy(cls.model_fields[name])
+        declared.default = default
+        return declared
+
+    def changed(self, **values: Any) -> Self:
+        return self.model_validate({**dict(self), **values})
+
+
+class Parameters(ParameterGroup):
+    """One scene's settings, and what follows from them without running anything."""
+
+    channels: ClassVar[tuple[str, ...]]  # the first is a dump's default
+    stateful: ClassVar[bool] = False  # a frame grows from the one before
+    presentation: ClassVar[frozenset[str]] = frozenset({"view", "look"})  # keys that never change a frame's numbers
+
+    frames: int = parameter(120, "Length of the run.", 1, MAX_FRAMES)
+    width: int = parameter(1280, "Width of a picture.", 1, MAX_SIDE, "pixels")
+    height: int = parameter(720, "Height of a picture.", 1, MAX_SIDE, "pixels")
+
+    @classmethod
+    @cache
+    def attached(cls) -> tuple[str, ...]:
+        """The keys that were declared by `attachment`."""
+        extras = {key: field.json_schema_extra for key, field in cls.model_fields.items()}
+        return tuple(key for key, extra in extras.items() if isinstance(extra, dict) and "file" in extra)
+
+    @property
+    def picture_channel(self) -> str:
+        """What the window and movies show by default."""
+        return self.channels[0]
+
+    @property
+    def dimensions(self) -> tuple[int, ...]:
+        """Of one frame as an array."""
+        return self.height, self.width
+
+    @property
+    def cells(self) -> int:
+        return math.prod(self.dimensions)
+
+    @property
+    def is_grid(self) -> bool:
+        """Whether a frame has a cell for each pixel, rather than for each body or walk."""
+        return True
+
+    @property
+    def size_in_words(self) -> str:
+        return f"{self.width} × {self.height}"
+
+    def header(self, channel: str) -> dict[str, Any]:
+        """The classic keys of a dump's metadata that depend on the scene."""
+        m, n = self.dimensions if self.is_grid else (self.dimensions[-1], 1)
+        return {"m": m, "n": n, "dt": getattr(self, "dt", 0.0), "substeps": 1, "layout": "row-major"}
+
+    @classmethod
+    def from_header(cls, header: Mapping[str, Any]) -> tuple[dict[str, Any], str]:
+        """The settings and the channel of a dump that has the classic keys alone."""
+        return {"height": header["m"], "width": header["n"]}, cls.channels[0]
+
+    def describe(self, cell: int) -> str:
+        return "row {}, column {}".format(*divmod(cell, self.width))
+
+    def numeric_settings(self) -> dict[str, Any]:
+        """The settings that decide a frame's numbers."""
+        return self.model_dump(mode="json", exclude={"frames", *self.presentation}) | self.attached_digests()
+
+    def run_settings(self) -> dict[str, Any]:
+        """Those of them that start a run again when they change."""
+        return self.numeric_settings()
+
+    def attached_digests(self) -> dict[str, str]:
+        """A file that has gone has none. Reading it will say so."""
+        return {key: file_digest(path) for key in self.attached() if (path := Path(getattr(self, key))).is_file()}
+
+    def cells_to_check(self, index: int) -> int:
+        """The most cells that the oracle can afford in the routine check of a frame."""
+        return self.cells
+
+
+class PacedParameters(Parameters):
+    """One motion is spread over the run, so `frames` changes every frame, and not only how many there are."""
+
+    def numeric_settings(self) -> dict[str, Any]:
+        return super().numeric_settings() | {"frames": self.frames}
+
+
+class ListParameters(Parameters):
+    """A frame lists bodies, walks or values, so the size of its picture is only presentation."""
+
+    counted: ClassVar[str]  # the key that says how many there are
+    presentation = Parameters.presentation | {"width", "height"}
+
+    @property
+    def dimensions(self) -> tuple[int, ...]:
+        return (getattr(self, self.counted),)
+
+    @property
+    def is_grid(self) -> bool:
+        return False
+
+    @property
+    def size_in_words(self) -> str:
+        return f"{self.dimensions[-1]:,} {self.counted}"

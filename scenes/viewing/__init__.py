@@ -1,0 +1,1 @@
+"""What the window needs to show a scene and to let the user move through it."""

@@ -1,0 +1,73 @@
+"""What a scene offers in the window besides its parameters: tools to use on it, and plots of its diagnostics."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
+
+from simloupe.scenes.viewing.marks import Place
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A plain click on the view uses the first tool that takes a point and asks no question."""
+
+    name: str
+    help: str
+    takes: Literal["nothing", "point", "polygon"] = "nothing"
+    question: str = ""  # asked once the places are chosen
+
+    @property
+    def takes_a_plain_click(self) -> bool:
+        return self.takes == "point" and not self.question
+
+
+@dataclass(frozen=True)
+class ToolUse:
+    """One use of a tool: where the user clicked, and what they answered."""
+
+    tool: str  # its name
+    places: tuple[Place, ...] = ()
+    answer: str = ""
+
+
+@dataclass(frozen=True)
+class ToolEffect:
+    """What the window is to do after a tool has been used."""
+
+    message: str = ""
+    settings: Mapping[str, Any] = field(default_factory=dict)  # applied as by --set, and can be undone
+    index: int | None = None  # the frame to go to
+    play: bool = False  # once the settings are applied
+
+
+@dataclass(frozen=True)
+class Plot:
+    """Of diagnostics, by their keys."""
+
+    title: str
+    x: str
+    series: tuple[str, ...]
+    log_x: bool = False
+    log_y: bool = True
+
+
+@runtime_checkable
+class OffersTools(Protocol):
+    """Parameters whose simulation `UsesTools`."""
+
+    tools: ClassVar[tuple[Tool, ...]]
+
+
+@runtime_checkable
+class OffersPlots(Protocol):
+    """Parameters whose simulation `HasDiagnostics` that are worth watching."""
+
+    plots: ClassVar[tuple[Plot, ...]]
+
+
+def tools_of(parameters: object) -> tuple[Tool, ...]:
+    return parameters.tools if isinstance(parameters, OffersTools) else ()
+
+
+def plots_of(parameters: object) -> tuple[Plot, ...]:
+    return parameters.plots if isinstance(parameters, OffersPlots) else ()

@@ -1,0 +1,130 @@
+"""A problem's frame is judged by the walks that it added, taken again on the host, and by a known solution."""
+
+import math
+from collections.abc import Mapping
+
+import numpy as np
+
+from simloupe.scenes.expressions import formula
+from simloupe.scenes.oracle import Cells, Evidence, Expectation, Law, Numbers, Oracle, OutOfReachError
+from simloupe.scenes.wos.oracle.disk import STANDARD_ERRORS
+from simloupe.scenes.wos.oracle.rounding import ROUNDING
+from simloupe.scenes.wos.oracle.walks import ReferenceWalker
+from simloupe.scenes.wos.problem import Problem
+from simloupe.scenes.wos.solver import stencils
+
+_WALKS_AT_ONCE = 8192
+_FEWEST_WALKS, _FEWEST_CELLS = 16, 32  # for statistics
+
+
+class ProblemOracle(Oracle[Problem]):
+    def seconds_for_a_cell(self, tier: str) -> float:
+        boundary = self.parameters.boundary
+        return self.parameters.walks_per_frame * (1 + 12 * boundary.mixed) * (1e-5 + 2e-6 * math.sqrt(boundary.count))
+
+    def caveat(self, tier: str, channel: str) -> str:
+        return "each pixel's mean takes its neighbours' own estimates as given" * self.parameters.mean_value_cache
+
+    def _centres(self, cells: Cells) -> Numbers:
+        (x, y), (row, column) = self.parameters.centres(), np.divmod(cells, self.parameters.width)
+        return np.stack([x[column], y[row]])
+
+    def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
+        if "earlier" not in evidence.context:
+            raise OutOfReachError("a running mean is checked by making the run again, as `simloupe verify` does")
+        walker, points = ReferenceWalker(self.parameters, evidence.tier == "exact"), self._centres(evidence.cells)
+        inside = np.flatnonzero(
+            walker.dirichlet_segments.crossed_leftwards(points) ^ walker.neumann_segments.crossed_leftwards(points)
+        )
+        expected, allowed = np.full((3, len(evidence.cells)), np.nan), np.zeros((3, len(evidence.cells)))
+        together = max(_WALKS_AT_ONCE // self.parameters.walks_per_frame, 1)
+        for among in (inside[at : at + together] for at in range(0, len(inside), together)):
+            means, doubts = self._own(walker, evidence, among, points[:, among])
+            if self.parameters.mean_value_cache:
+                means[:2], doubts[:2] = self._shared(walker, evidence, among, means[:2], doubts[:2])
+            expected[:, among], allowed[:, among] = means, doubts
+        return {
+            channel: Expectation.of(values.astype(np.float32), doubts)
+            for channel, values, doubts in zip(Problem.channels, expected, allowed, strict=True)
+        }
+
+    def _own(
+        self, walker: ReferenceWalker, evidence: Evidence, among: Cells, points: Numbers
+    ) -> tuple[Numbers, Numbers]:
+        """Adds the frame's own walks to the totals that it started from."""
+        scene = self.parameters
+        batch, count = scene.walks_per_frame, (evidence.index + 1) * scene.walks_per_frame
+        count = min(count, evidence.context["walks"]) if scene.target_error else count
+        numbers, cells = np.arange(count - batch, count).repeat(len(among)), np.tile(evidence.cells[among], batch)
+        walks = walker.walk(np.tile(points, batch), numbers, cells, 0)
+        value, doubt = walks.value.astype(float).reshape(batch, -1), walks.doubt.reshape(batch, -1)
+        sums = evidence.context["earlier"][:, among]
+        for terms in np.stack([value, value * value, walks.steps.reshape(batch, -1)], axis=1):
+            sums = sums + terms
+        mean, pairs = sums[0] / count, count * max(count - 1, 1)
+        stderr = np.sqrt(np.maximum(sums[1] - mean * sums[0], 0) / pairs)
+        unsure = doubt.any(axis=0)
+        in_mean = doubt.sum(axis=0) / count + unsure * ROUNDING * np.abs(mean)
+        in_stderr = np.sqrt(((doubt**2).sum(axis=0) + unsure * 1e-14 * sums[1]) / pairs) + unsure * ROUNDING * stderr
+        return np.stack([mean, stderr, sums[2] / count]), np.stack([in_mean, in_stderr, 0 * mean])
+
+    def _shared(
+        self, walker: ReferenceWalker, evidence: Evidence, among: Cells, own: Numbers, doubts: Numbers
+    ) -> tuple[Numbers, Numbers]:
+        scene, cells = self.parameters, evidence.cells[among]
+        points, decay = self._centres(cells).astype(np.float32), scene.screening * scene.pixel**2
+        levels = stencils.levels(
+            np.minimum(walker.dirichlet_segments.closest(points)[0], walker.neumann_segments.closest(points)[0]),
+            scene.pixel,
+            decay,
+        )
+        for_values, for_source = (
+            grids[levels].reshape(len(cells), -1).astype(float) for grids in stencils.stencils(decay)
+        )
+        steps = np.arange(-stencils.REACH, stencils.REACH + 1)
+        others = cells[:, None] + (steps[:, None] * scene.width + steps).ravel()
+        others = np.where((for_values != 0) | (for_source != 0), others, cells[:, None])
+        estimates = evidence.context["own"][:, np.searchsorted(evidence.context["around"], others)].astype(float)
+        estimates[:, :, others.shape[1] // 2] = own
+        outline = scene.boundary.outline
+        source = formula(scene.source)(*outline.placed(self._centres(others).T).T) * (scene.pixel * outline.unit) ** 2
+        terms = np.concatenate([for_values * estimates[0], np.where(for_source, for_source * source, 0)], axis=1)
+        stderr = np.sqrt(np.square(for_values * estimates[1]).sum(axis=1))
+        rounding = ROUNDING * np.stack([np.abs(terms).sum(axis=1), stderr])
+        return np.stack([terms.sum(axis=1), stderr]), doubts * for_values[:, others.shape[1] // 2] + rounding
+
+    def laws(self, evidence: Evidence) -> list[Law]:
+        """The errors against the known solution, in the standard errors of the cells' own totals."""
+        scene, values, context = self.parameters, evidence.values.get("value"), evidence.context
+        if (
+            not scene.solution
+            or values is None
+            or (earlier := context.get("walks", 0) - scene.walks_per_frame) < _FEWEST_WALKS
+        ):
+            return []
+        outline, known = scene.boundary.outline, formula(scene.solution)
+        places = outline.placed(self._centres(evidence.cells).T).T
+        truth = known(*places)
+        if (usable := np.isfinite(values) & np.isfinite(truth)).sum() < _FEWEST_CELLS:
+            return []
+        error, (total, squares, _) = (values - truth)[usable], context["earlier"][:, usable]
+        variance = np.maximum(squares - total * total / earlier, 0) / ((earlier - 1) * context["walks"])
+        # A walk that stops short of the boundary is biased by about as much as the solution changes over epsilon.
+        shell = (scene.epsilon + scene.curve_tolerance) * outline.size
+        slopes = np.hypot(*(known(*(places + step[:, None])) - truth for step in shell * np.eye(2)))[usable]
+        bias = 2 * float(np.nan_to_num(slopes).max()) + 1e-6 * float(np.abs(truth[usable]).max())
+        typical = math.sqrt(variance.mean()) + 1e-30
+        # The noise may lie in only a few of the cells.
+        carriers = variance.sum() ** 2 / (np.square(variance).sum() + 1e-300)
+        return [
+            Law(
+                "RMS error against the known solution, in standard errors",
+                math.sqrt(np.mean(error**2)) / typical,
+                1 + STANDARD_ERRORS / math.sqrt(max(carriers, 1)) + bias / typical,
+            ),
+            Law(
+                "mean error against the known solution, in standard errors",
+                abs(error.mean()) * math.sqrt(len(error)) / typical,
+                STANDARD_ERRORS + bias * math.sqrt(len(error)) / typical,
+            ),
+        ]

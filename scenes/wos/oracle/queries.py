@@ -1,0 +1,133 @@
+"""The host's own geometric queries, in float32. They use no tree: every segment of every block in reach is tried."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from simloupe.scenes.oracle import Cells, Numbers
+from simloupe.scenes.wos.outlines.boundary import Boundary
+
+_FEW = 32  # segments, which are not worth dividing into blocks
+_SPARE = 1e-5
+
+
+class Segments:
+    """Points and directions are arrays with the rows x and y. Segments are numbered from the first one given."""
+
+    def __init__(self, boundary: Boundary, among: slice) -> None:
+        starts, ends, tips = boundary.starts[among], boundary.ends[among], boundary.tips[among] - boundary.origin
+        self.count, self.rules = len(starts), boundary.rules[among]
+        self._start, self._end, self._before, self._own_start, self._own_along = (
+            np.ascontiguousarray(part.T, np.float32)
+            for part in (starts, ends, boundary.corners[among], tips[:, 0], tips[:, 1] - tips[:, 0])
+        )
+        self._along, squared = self._end - self._start, np.square(ends - starts).sum(axis=1)
+        self._over_squared, self._over_length = (
+            (1 / squared).astype(np.float32),
+            (1 / np.sqrt(squared)).astype(np.float32),
+        )
+        self._corner = norm(self._before) > 0
+        size = max(self.count if self.count <= _FEW else math.isqrt(self.count // 3), 1)
+        self._blocks = np.minimum(np.arange(-(-self.count // size) * size), self.count - 1).reshape(-1, size)
+        members = np.concatenate([self._start[:, self._blocks], self._end[:, self._blocks]], axis=2)
+        self._middles = self._start.take(self._blocks[:, size // 2], 1)
+        self._radii = np.hypot(*(members - self._middles[..., None])).max(axis=1) + _SPARE
+
+    def _least(
+        self, points: Numbers, limit: Numbers | None, measure: Callable[[Cells, Cells], Numbers]
+    ) -> tuple[Numbers, Cells]:
+        """For each point, the least measure below its limit and the first segment that has it; or the limit and −1."""
+        best = np.full(points.shape[1], np.inf, np.float32) if limit is None else limit.copy()
+        found = np.full(len(best), -1)
+        if not self.count or not len(best):
+            return best, found
+        block, point = self._in_reach(points, limit)
+        measures = measure(point[None], self._blocks.T.take(block, 1))
+        values = measures.min(axis=0)
+        better = np.flatnonzero(values < best[point])
+        np.minimum.at(best, point[better], values[better])
+        winners = better[values[better] == best[point[better]]][::-1]
+        found[point[winners]] = self._blocks[block[winners], measures[:, winners].argmin(axis=0)]
+        return best, found
+
+    def _in_reach(self, points: Numbers, limit: Numbers | None) -> tuple[Cells, ...]:
+        distances = norm(np.ascontiguousarray(points)[:, None] - self._middles[..., None])
+        return np.nonzero(distances - self._radii[:, None] <= (distances.min(axis=0) if limit is None else limit))
+
+    def share_nearest(self, points: Numbers, segment: Cells) -> Numbers:
+        way = (points - self._start.take(segment, 1)) * self._along.take(segment, 1)
+        shares: Numbers = np.minimum(np.maximum((way[0] + way[1]) * self._over_squared[segment], 0), 1)
+        return shares
+
+    def closest(self, points: Numbers) -> tuple[Numbers, Cells]:
+        def distance(point: Cells, segment: Cells) -> Numbers:
+            here = points.take(point, 1)
+            return norm(
+                (here - self._start.take(segment, 1)) - self.share_nearest(here, segment) * self._along.take(segment, 1)
+            )
+
+        return self._least(points, None, distance)
+
+    def silhouette(self, points: Numbers, limit: Numbers) -> Numbers:
+        def distance(point: Cells, segment: Cells) -> Numbers:
+            way = points.take(point, 1) - self._start.take(segment, 1)
+            facing = np.sign(_wedge(self._before.take(segment, 1), way)) * np.sign(
+                _wedge(self._along.take(segment, 1), way)
+            )
+            return np.where(self._corner[segment] & (facing <= 0), norm(way), np.inf)
+
+        return self._least(points, limit, distance)[0] if self._corner.any() else limit
+
+    def crossing(self, points: Numbers, directions: Numbers, segment: Cells) -> tuple[Numbers, Numbers, Numbers]:
+        """How far along the ray and the segment, and +1 for leaving the domain, −1 for entering, or 0 for a miss."""
+        first, last = self._start.take(segment, 1) - points, self._end.take(segment, 1) - points
+        near, far = _wedge(directions, first), _wedge(directions, last)
+        share, first, last = near / (near - far), directions * first, directions * last
+        ahead = first[0] + first[1]
+        return ahead + share * ((last[0] + last[1]) - ahead), share, (near < 0).astype(np.int8) - (far < 0)
+
+    def first_hit(
+        self, points: Numbers, directions: Numbers, after: Numbers, limit: Numbers, entering_too: bool = False
+    ) -> tuple[Numbers, Cells]:
+        """`after` is never below −limit."""
+
+        def distance(point: Cells, segment: Cells) -> Numbers:
+            ahead, _, sense = self.crossing(points.take(point, 1), directions.take(point, 1), segment)
+            return np.where((sense != 0 if entering_too else sense > 0) & (ahead > after[point]), ahead, np.inf)
+
+        return self._least(points, limit, distance)
+
+    def just_inside(self, segment: Cells, share: Numbers, lift: float) -> tuple[Numbers, Numbers]:
+        """A point by a segment but clear of its ends, and the normal that points into the domain."""
+        along, over_length = self._along.take(segment, 1), self._over_length[segment]
+        margin = np.minimum(over_length * (8 * lift), 0.5)
+        normal = np.stack([-along[1], along[0]]) * over_length
+        return self._start.take(segment, 1) + (np.clip(share, margin, 1 - margin) * along + normal * lift), normal
+
+    def own_place(self, segment: Cells, share: Numbers) -> Numbers:
+        place: Numbers = self._own_start.take(segment, 1) + share * self._own_along.take(segment, 1)
+        return place
+
+    def crossed_leftwards(self, points: Numbers) -> Numbers:
+        """Whether a level ray from each point crosses an odd number of segments. Float64 decides it exactly."""
+        odd = np.zeros(points.shape[1], bool)
+        for block in self._blocks[:, [0, -1]]:
+            start, end = (tip[:, block[0] : block[1] + 1, None].astype(float) for tip in (self._start, self._end))
+            level = np.flatnonzero(
+                (points[1] >= min(start[1].min(), end[1].min())) & (points[1] < max(start[1].max(), end[1].max()))
+            )
+            here = points[:, None, level]
+            sense = (start[1] <= here[1]).astype(int) - (end[1] <= here[1])
+            odd[level] ^= np.logical_xor.reduce((sense != 0) & (sense * _wedge(end - start, here - start) <= 0))
+        return odd
+
+
+def norm(vectors: Numbers) -> Numbers:
+    lengths: Numbers = np.sqrt(vectors[0] * vectors[0] + vectors[1] * vectors[1])
+    return lengths
+
+
+def _wedge(a: Numbers, b: Numbers) -> Numbers:
+    product: Numbers = a[0] * b[1] - a[1] * b[0]
+    return product

@@ -1,0 +1,159 @@
+"""Closed loops: joining lines into them, and finding what they enclose. A loop is a row (x, y) for each vertex."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.oracle import Cells, Numbers
+
+MAX_SEGMENTS = 1_000_000
+MAX_LOOPS = 4096
+_MAX_LOOSE_ENDS = 20_000
+_PAIRS_AT_ONCE = 1 << 21
+_OFF_CENTRE = 0.381966  # where a loop is sampled on its longest segment: drawings touch at ends and middles
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """The loops that were read from a file."""
+
+    loops: Sequence[Numbers]
+    notes: tuple[str, ...] = ()
+
+
+def place(point: Sequence[float] | Numbers) -> str:
+    return f"({point[0] + 0.0:.9g}, {point[1] + 0.0:.9g})"
+
+
+def cross(a: Numbers, b: Numbers) -> Numbers:
+    product: Numbers = a[..., 0] * b[..., 1] - a[..., 1] * b[..., 0]
+    return product
+
+
+def dot(a: Numbers, b: Numbers) -> Numbers:
+    product: Numbers = a[..., 0] * b[..., 0] + a[..., 1] * b[..., 1]
+    return product
+
+
+def check_count(segments: float) -> None:
+    if not segments <= MAX_SEGMENTS:
+        raise InputError(f"The outline has over {MAX_SEGMENTS:,} segments. Simplify it, or raise curve_tolerance.")
+
+
+def extent(lines: Sequence[Numbers]) -> float:
+    """The longer side of the bounding box."""
+    if not lines:
+        raise InputError("There is no outline in it. Draw at least one closed shape.")
+    return float(np.ptp(np.concatenate(lines), axis=0).max())
+
+
+def runs(firsts: Cells, counts: Cells) -> tuple[Cells, Cells]:
+    """Every number from each first onwards, beside the index of its run."""
+    run = np.repeat(np.arange(len(counts)), counts)
+    return run, firsts[run] + np.arange(len(run)) - (np.cumsum(counts) - counts)[run]
+
+
+def joined(lines: Sequence[Numbers], widest_gap: float) -> list[Numbers]:
+    """Joins lines end to end, whichever way each runs. `widest_gap` is a share of their extent."""
+    lines = [line for line in lines if (line != line[0]).any()]
+    partner = _partners(lines, widest_gap * extent(lines))
+    loops, used = [], set()
+    for first in range(len(lines)):
+        pieces, end = [], 2 * first
+        while end // 2 not in used:
+            used.add(end // 2)
+            pieces.append(lines[end // 2][:: -1 if end % 2 else 1])
+            end = partner[end ^ 1]
+        if pieces:
+            loops.append(np.concatenate(pieces))
+    return loops
+
+
+def _partners(lines: Sequence[Numbers], reach: float) -> dict[int, int]:
+    """Which end meets which. Line k has ends 2k and 2k + 1."""
+    tips = np.array([line[end] for line in lines for end in (0, -1)])
+    meetings = defaultdict(list)
+    for end, tip in enumerate(tips.tolist()):
+        meetings[tuple(tip)].append(end)
+    pairs = [pair for ends in meetings.values() for pair in zip(ends[::2], ends[1::2], strict=False)]
+    for tip, ends in meetings.items():
+        if len(ends) % 2 and len(ends) > 1:
+            raise InputError(f"{len(ends)} lines meet at {place(tip)}. Remove the one that bounds nothing.")
+    loose = np.array([ends[0] for ends in meetings.values() if len(ends) == 1], int)
+    if len(loose) > _MAX_LOOSE_ENDS:
+        raise InputError(f"The outline has {len(loose):,} loose ends, the first at {place(tips[loose[0]])}. Join them.")
+    while len(loose):
+        gaps = np.hypot(*(tips[loose[1:]] - tips[loose[0]]).T)
+        nearest = 1 + int(gaps.argmin())
+        if gaps.min() > reach:
+            ends_in_words = " and ".join(place(tips[loose[at]]) for at in (0, nearest))
+            raise InputError(
+                f"The outline is open: there is a gap of {gaps.min():.3g} between {ends_in_words}. Close it."
+            )
+        pairs.append((int(loose[0]), int(loose[nearest])))
+        loose = np.delete(loose, [0, nearest])
+    return dict(pairs) | {b: a for a, b in pairs}
+
+
+def segments_of(loops: Sequence[Numbers]) -> tuple[Numbers, Numbers, Cells]:
+    """Each segment's start, end and loop."""
+    owners = np.repeat(np.arange(len(loops)), [len(loop) for loop in loops])
+    return np.concatenate(loops), np.concatenate([np.roll(loop, -1, axis=0) for loop in loops]), owners
+
+
+def crossings(starts: Numbers, ends: Numbers, heights: Numbers) -> Iterator[tuple[Cells, Cells, Numbers]]:
+    """Where segments cross level lines, in batches: the segment, the line, and x. A segment holds its lower end."""
+    order = np.argsort(heights, kind="stable")
+    low, high = np.sort(np.searchsorted(heights[order], [starts[:, 1], ends[:, 1]]), axis=0)
+    batches = np.cumsum(high - low) // _PAIRS_AT_ONCE
+    for among in np.split(np.arange(len(starts)), np.flatnonzero(np.diff(batches)) + 1):
+        run, rank = runs(low[among], (high - low)[among])
+        segment, line = among[run], order[rank]
+        start, along = starts[segment], ends[segment] - starts[segment]
+        yield segment, line, start[:, 0] + (heights[line] - start[:, 1]) * along[:, 0] / along[:, 1]
+
+
+def enclosed(starts: Numbers, ends: Numbers, points: Numbers) -> Numbers:
+    """Whether each point is inside an odd number of loops."""
+    counts = np.zeros(len(points), int)
+    for _, point, x in crossings(starts, ends, points[:, 1]):
+        counts += np.bincount(point[x <= points[point, 0]], minlength=len(points))
+    return (counts % 2).astype(bool)
+
+
+def enclosed_grid(starts: Numbers, ends: Numbers, x: Numbers, y: Numbers) -> Numbers:
+    """The same for a grid, with a row for each y. `x` ascends."""
+    flips = np.zeros((len(y), len(x) + 1), np.uint8)
+    for _, row, crossed in crossings(starts, ends, y):
+        np.bitwise_xor.at(flips, (row, np.searchsorted(x, crossed)), 1)
+    return np.bitwise_xor.accumulate(flips, axis=1)[:, :-1].astype(bool)
+
+
+def surrounding(loops: Sequence[Numbers], points: Numbers) -> Numbers:
+    """A row for each point, which says which loops it is inside."""
+    starts, ends, owners = segments_of(loops)
+    inside = np.zeros((len(points), len(loops)), np.uint8)
+    for segment, point, x in crossings(starts, ends, points[:, 1]):
+        np.bitwise_xor.at(inside, (point, owners[segment]), x <= points[point, 0])
+    return inside.astype(bool)
+
+
+def nesting(loops: Sequence[Numbers]) -> tuple[Cells, Cells]:
+    """How many loops are around each, and the innermost of them, or −1."""
+    if len(loops) > MAX_LOOPS:
+        raise InputError(f"The outline has {len(loops):,} loops, and {MAX_LOOPS:,} are allowed. Simplify it.")
+    samples = []
+    for loop in loops:
+        along = np.roll(loop, -1, axis=0) - loop
+        longest = dot(along, along).argmax()
+        samples.append(loop[longest] + _OFF_CENTRE * along[longest])
+    around = surrounding(loops, np.array(samples)) & ~np.eye(len(loops), dtype=bool)
+    depths = around.sum(axis=1)
+    return depths, innermost(around, depths)
+
+
+def innermost(around: Numbers, depths: Cells) -> Cells:
+    return np.where(around.any(axis=1), (around * (depths + 1).astype(np.int16)).argmax(axis=1), -1)

@@ -1,0 +1,80 @@
+"""Choosing a frame's colours and contours. They follow from its values alone, so a replay looks as the run did."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from simloupe.kernels import primitives
+from simloupe.kernels.arithmetic import FAST
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.wos import painting
+from simloupe.scenes.core.grid import device_palette
+from simloupe.scenes.settings.parameters import clamped
+from simloupe.scenes.viewing.marks import ColourBar
+from simloupe.scenes.wos.outlines.loops import enclosed_grid
+from simloupe.scenes.wos.pictures.annotations import Viewport
+from simloupe.scenes.wos.problem import Problem
+from simloupe.scenes.wos.solver.pixels import Pixels
+
+_SAMPLES = 2048
+_STRIDE = 2_654_435_761  # a prime, which scatters the samples
+_CAPTIONS = {"value": "u", "stderr": "standard error", "steps": "steps in a walk"}
+
+
+class _Scale(NamedTuple):
+    """How a frame's values map to colours."""
+
+    palette: str
+    low: float
+    high: float
+    noise: float  # between neighbouring pixels
+
+
+def _round_step(least: float) -> float:
+    decade = 10.0 ** math.floor(math.log10(least))
+    return next(step * decade for step in (1, 2, 2.5, 5, 10) if step * decade >= least * (1 - 1e-9))
+
+
+class SolutionPainter:
+    def __init__(self, values: DeviceArray, pixels: Pixels) -> None:
+        self._values, self._pixels, self._sample = values, pixels, primitives.Sampler(np.float32)
+        self._cells = pixels.homes[np.arange(min(pixels.count, _SAMPLES)) * _STRIDE % max(pixels.count, 1)]
+        self._covered = DeviceArray(1, np.uint8)  # which of the canvas's pixels are inside
+        self._covers: tuple[object, ...] = ()
+
+    def _scale(self, problem: Problem, channel: str, first: int) -> _Scale:
+        look, cells = problem.look, np.clip(self._cells + np.array([[0], [-1], [1]]), 0, problem.cells - 1)
+        found = self._sample(self._values, first, cells.ravel()).reshape(3, -1).astype(float) if cells.size else cells
+        values, bends = (part[np.isfinite(part)] for part in (found[0], found[1] + found[2] - 2 * found[0]))
+        low, high = np.quantile(values, (0.002, 0.998)) if len(values) else (0.0, 0.0)
+        low = low if channel == "value" else 0.0
+        step = _round_step(max(high - low, 1e-4 * abs(high)) / 12 or 0.1)
+        low, high = step * math.floor(low / step + 0.3), step * math.ceil(high / step - 0.3)
+        both_signs = min(-low, high) > (high - low) / 5
+        low, high = (-max(-low, high), max(-low, high)) if both_signs else (low, max(high, low + step))
+        if channel == "value" and look.low != look.high:
+            low, high, both_signs = look.low, look.high, look.low * look.high < 0
+        palette = look.palette if look.palette != "auto" else "balance" if both_signs else "heat"
+        return _Scale(palette, low, high, float(np.sqrt(np.quantile(bends**2, 0.6))) if len(bends) else 0.0)
+
+    def bar(self, problem: Problem, channel: str, first: int) -> ColourBar:
+        return ColourBar(*self._scale(problem, channel, first)[:3], _CAPTIONS[channel])
+
+    def paint(self, problem: Problem, channel: str, first: int, canvas: DeviceArray, width: int, height: int) -> None:
+        fit, scale = Viewport(problem, width / height).fit, self._scale(problem, channel, first)
+        step = fit.down / height
+        if self._covers != (fit, width, height):
+            x, y = problem.in_frame(
+                fit.left + (np.arange(width) + 0.5) * step, fit.top + (np.arange(height) + 0.5) * step
+            )
+            self._covered, self._covers = self._covered.at_least(width * height), (fit, width, height)
+            self._covered.write(enclosed_grid(problem.boundary.starts, problem.boundary.ends, x, y))
+        contours, span = problem.look.contours * (channel == "value"), scale.high - scale.low
+        spacing = _round_step(abs(span) / max(contours, 1))
+        ink = (
+            0.42 * clamped(1.3 - 3 * scale.noise / spacing, 0, 1) * (contours > 0)
+        )  # the contours of noise say nothing
+        frame = (self._values, self._pixels.slots, first, problem.width, problem.height)
+        colours = (device_palette(scale.palette), scale.low, span, spacing, ink, max(height / 900, 1))
+        painting.field(FAST, *frame, self._covered, canvas, width, height, fit.left, fit.top, step, *colours)

@@ -1,0 +1,1 @@
+"""Walks on stars on the device, from single points or from every pixel."""

@@ -1,0 +1,107 @@
+"""Probes against known solutions, and what `probe` prints."""
+
+import json
+
+import numpy as np
+import pytest
+from wos.known import CASES, SQUARE, probe, problem
+
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.opening import open_scene
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_a_probe_finds_the_known_answer(name):
+    case = CASES[name]
+    deviations, result = case.deviations(10_000 if "Neumann" in name else 25_000)
+    assert abs(deviations) < 4
+    assert result["stderr"] < 0.015 * max(abs(case.truth), 2)
+    assert result["capped"] == result["escaped"] == 0
+
+
+def test_about_95_in_100_intervals_hold_the_truth():
+    held = [abs(CASES["square"].deviations(1000, seed)[0]) < 1.96 for seed in range(300)]
+    assert np.mean(held) == pytest.approx(0.95, abs=0.03)
+
+
+@pytest.mark.parametrize(("size", "offset"), [(1e-7, 0), (1e7, -3e7), (0.7, 0.1), (3, 5e8)])
+def test_scale_and_offset_change_nothing(size, offset):
+    polygon = (np.array(SQUARE) * size + offset).tolist()
+    result = probe(problem(polygons=[polygon], source=size**-2), (offset + size / 2,) * 2, 20_000)
+    assert result["mean"] == pytest.approx(CASES["square"].truth, abs=4 * result["stderr"])
+    assert result["stderr"] == pytest.approx(1.8e-4, rel=0.1)
+
+
+def test_formulas_keep_their_detail_far_from_the_origin():
+    polygon = (np.array(SQUARE) * 0.7 + [5e8, -7e8]).tolist()
+    right = polygon[1][0]
+    scene = problem(polygons=[polygon], dirichlet=f"(x - 5e8)*2 - (7e8 + y) + 4*(x >= {right!r})")
+    result = probe(scene, (5e8 + 0.35, -7e8 + 0.35), 20_000)
+    assert result["mean"] == pytest.approx(0.35 + 4 / 4, abs=4 * result["stderr"])
+
+
+def test_a_point_on_a_dirichlet_boundary_gives_its_value_and_one_on_a_wall_walks():
+    motz = open_scene("wos_motz")
+    for point, value in [((1, 0.3), 500), ((1, 1), 500), ((-0.5, 0), 0), ((0, 0), 0)]:
+        result = probe(motz, point, 100)
+        assert (result["mean"], result["stderr"]) == (value, 0)
+    assert probe(problem(dirichlet="x + y"), (0.6, 0.8), 10)["mean"] == pytest.approx(1.4)  # off the circle's chords
+    case = CASES["Laplace, mixed"]
+    for x, y in [(1.5, 0), (2, 1), (1, 1), (0.7, 0.5)]:
+        result = probe(case.scene, (x, y), 4000)
+        assert result["mean"] == pytest.approx(x * x - y * y + y, abs=4 * result["stderr"])
+        assert result["escaped"] == 0
+
+
+def test_a_probe_stops_once_its_error_is_small_enough_and_has_the_same_walks():
+    scene = CASES["square"].scene
+    early = probe(scene, (0.5, 0.5), 10**9, error=9e-5)
+    assert 8e-5 < early["stderr"] < 9e-5
+    assert early == probe(scene, (0.5, 0.5), early["walks"])
+
+
+def test_the_command_prints_a_line_for_each_point(cli, tmp_path):
+    (path := tmp_path / "square.obj").write_text("v -1 0 0\nv 0 0 0\nv 0 1 0\nv -1 1 0\nl 1 2 3 4 1\n")
+    ran = cli("probe", path, "--set", "source=1", "--at", "-0.5,0.5", "--at", "0, 0.25", "--walks", "1e4")
+    middle, edge = map(json.loads, ran.out.splitlines())
+    assert (ran.status, ran.err, middle["x"], middle["y"], middle["walks"]) == (0, "", -0.5, 0.5, 10_000)
+    assert middle["mean"] == pytest.approx(0.07367, abs=4 * middle["stderr"])
+    assert (edge["mean"], edge["stderr"]) == (0, 0)
+
+
+def test_the_built_in_disk_can_be_probed(cli):
+    result = json.loads(cli("probe", "wos_disk", "--at", "-0.5,0.5", "--walks", 20_000).out)
+    assert result["mean"] == pytest.approx(0.25, abs=4 * result["stderr"])
+
+
+def test_capped_walks_are_counted_and_told(cli):
+    ran = cli("probe", "wos_motz", "--at", "0,0.5", "--walks", 2000, "--set", "cap=12")
+    capped = json.loads(ran.out)["capped"]
+    assert 200 < capped < 1900 and f"{capped:,} of 2,000 walks ran out of steps" in ran.err
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["wos_motz", "--at", "0,0.5", "--at", "2,0.5"], "(2, 0.5) is outside the domain"),
+        (["wos_motz", "--at", "1e300,0"], "outside the domain"),
+        (["wos_heat_sink", "--at", "30,10"], "in none of its holes"),
+        (["wos_motz", "--at", "0;0.5"], "X,Y"),
+        (["wos_motz", "--at", "nan,0.5"], "X,Y"),
+        (["wos_motz", "--at", "0,0.5", "--walks", "0"], "whole number"),
+        (["wos_motz", "--at", "0,0.5", "--set", "neumann_where=true"], "no unique solution"),
+        (["wos_motz", "--at", "0,0.5", "--set", "source=sin(z)"], "column 5"),
+        (["raymarch_carousel", "--at", "0,0"], "no walks"),
+    ],
+)
+def test_bad_input_is_refused_before_any_result(cli, arguments, message):
+    ran = cli("probe", *arguments)
+    assert (ran.status, ran.out) == (2, "") and message in ran.err
+
+
+def test_a_condition_with_no_value_is_an_error_and_not_a_nan():
+    scene = problem(polygons=[SQUARE], dirichlet="sqrt(x - 0.5)", width=8, height=8)
+    with pytest.raises(InputError, match="no finite value"):
+        probe(scene, (0.5, 0.5), 100)
+    with pytest.raises(InputError, match="no finite value"):
+        scene.runner("exact", ["value"]).seek(0)
