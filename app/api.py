@@ -52,5 +52,5 @@ def frames(
 
 
 def load(directory: str | Path, workload: str | None = None) -> Sequence[NDArray[np.float32]]:
-    """A dump's frames, each read when it is indexed. A missing or short one raises `InputError`; the rest open."""
-    return open_dump(Path(directory), workload)
+    """A dump's frames, each read when it is indexed. A missing, short or altered one raises `InputError`."""
+    return open_dump(Path(directory), workload, frames_only=True)

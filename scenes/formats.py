@@ -20,6 +20,7 @@ class FileFormat:
     `read(path, settings) -> Imported` may look at the user's settings, which are then applied over its recipe.
     `write(path, simulation)` saves the frame that is held. Its path is a temporary one, with the right suffix.
     `recognises(path) -> bool` claims some of the files with a suffix that another format reads.
+    `updates(path) -> bool` says that a file can be saved over with no loss: `write` is then given a copy to change.
     """
 
     name: str
@@ -27,3 +28,4 @@ class FileFormat:
     read: str | None = None
     write: str | None = None
     recognises: str | None = None
+    updates: str | None = None

@@ -106,6 +106,10 @@ class Parameters(Group):
         """Those of them that start a run again when they change."""
         return self.numeric_settings()
 
+    def input_files(self) -> list[Path]:
+        """The attached files, and any that belong with them. No output may replace one."""
+        return [Path(path) for key in self.attached if (path := getattr(self, key))]
+
     def attached_digests(self) -> dict[str, str]:
         """A file that has gone has none. Reading it will say so."""
         return {key: file_digest(path) for key in self.attached if (path := Path(getattr(self, key))).is_file()}

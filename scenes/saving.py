@@ -1,12 +1,13 @@
 """Writing scenes, and the state of a simulation in other programs' formats."""
 
 import json
-import os
 import pkgutil
 import shlex
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from secrets import token_hex
 from typing import TYPE_CHECKING, Any
 
 import tomli_w
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A path with the same suffix to write to. What was at `path` stays whole until the block has succeeded."""
-    temporary = path.with_name(f".{os.getpid()}.{path.name}")
+    temporary = path.with_name(f".{token_hex(8)}{path.suffix}")
     try:
         yield temporary
         temporary.replace(path)
@@ -43,7 +44,15 @@ def scene_text(scene: Scene, folder: Path | None = None) -> str:
     return tomli_w.dumps({key: value for key, value in recipe.items() if value is not None}, multiline_strings=True)
 
 
+def inputs_beside_scene(scene: Scene) -> list[Path]:
+    """What a saved scene must not replace: any of its inputs but its own scene file."""
+    own = scene.file and scene.file.suffix.lower() == ".toml"
+    return scene.parameters.input_files() if own else scene.inputs
+
+
 def save_scene(scene: Scene, path: Path) -> None:
+    if _can_update(path):
+        raise InputError(f"{path} is a location, which a scene would destroy. Choose another name, or save a location.")
     with replacing(path) as temporary:
         temporary.write_text(scene_text(scene, path.parent.resolve()), "utf-8")
 
@@ -53,8 +62,8 @@ def state_formats(scene: Scene) -> list[FileFormat]:
     return [one for one in file_formats(scene.model.kind) if one.write]
 
 
-def state_writer(scene: Scene, path: Path) -> str:
-    writers = {suffix: one.write for one in state_formats(scene) for suffix in one.suffixes if suffix.startswith(".")}
+def state_format(scene: Scene, path: Path) -> FileFormat:
+    writers = {suffix: one for one in state_formats(scene) for suffix in one.suffixes if suffix.startswith(".")}
     if not writers:
         raise InputError(f"{scene.name} has no state to save. Its frames can be dumped with --dir.")
     if not (writer := writers.get(path.suffix.lower())):
@@ -64,9 +73,21 @@ def state_writer(scene: Scene, path: Path) -> str:
     return writer
 
 
+def _can_update(path: Path) -> bool:
+    formats = (one for one in file_formats() if path.suffix.lower() in one.suffixes)
+    return any(one.updates and pkgutil.resolve_name(one.updates)(path) for one in formats)
+
+
+def inputs_beside_state(scene: Scene, path: Path) -> list[Path]:
+    """What a state saved as `path` must not replace. A location may be saved over itself, as it keeps what it holds."""
+    return scene.parameters.input_files() if _can_update(path) else scene.inputs
+
+
 def save_state(scene: Scene, simulation: "Simulation[Any]", path: Path) -> None:
-    write = pkgutil.resolve_name(state_writer(scene, path))
+    write = pkgutil.resolve_name(str(state_format(scene, path).write))
     with replacing(path) as temporary:
+        if _can_update(path):
+            shutil.copy(path, temporary)
         write(temporary, simulation)
 
 

@@ -53,6 +53,15 @@ class Scene:
     # Settings that the window prefers on each back end.
     preview: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, compare=False)
 
+    @property
+    def file(self) -> Path | None:
+        """The one that it was opened from."""
+        return source if self.origin and isinstance(source := self.origin.source, Path) else None
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [*filter(None, [self.file]), *self.parameters.input_files()]
+
     def with_parameters(self, parameters: Parameters) -> "Scene":
         return replace(self, parameters=parameters)
 

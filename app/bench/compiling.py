@@ -1,15 +1,14 @@
 """Timing compilation in new processes: first with empty caches, and then with what that left in them."""
 
-import multiprocessing
 import os
 import tempfile
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
 
 from simloupe.bench.kernels import workloads_of
 from simloupe.bench.rows import Row, timing_row
 from simloupe.kernels import device, timing
 from simloupe.scenes.scene import Scene
+from simloupe.verify.processes import process_pool
 
 
 def _compile_seconds(jobs: Sequence[tuple[Scene, str]], backend: str, cache: str) -> list[float]:
@@ -27,7 +26,7 @@ def compile_rows(jobs: Sequence[tuple[Scene, str]], backend: str) -> Iterator[Ro
     """Each job is a scene and a tier that has passed its oracle. A time includes each kernel's first launch."""
     with tempfile.TemporaryDirectory() as cache:
         for metric in ("compile_cold_ns", "compile_cached_ns"):
-            with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
+            with process_pool(1) as process:
                 times = process.submit(_compile_seconds, jobs, backend, cache).result()
             for (scene, tier), seconds in zip(jobs, times, strict=True):
                 yield timing_row(scene.name, metric, tier, [seconds * 1e9])

@@ -7,6 +7,7 @@ import typer
 
 from simloupe.cli import checking, exporting, measuring, probing, viewing
 from simloupe.cli.options import CHECK_FAILED
+from simloupe.cli.signals import Interrupted, interrupt, on_stop
 from simloupe.kernels.driver import CudaUnavailableError
 from simloupe.scenes.errors import RunError, explained, guess
 
@@ -46,7 +47,11 @@ def _with_a_command(arguments: list[str]) -> list[str]:
 def main(arguments: list[str] | None = None) -> None:
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]  # for a pipe that is not UTF-8
     try:
-        app(_with_a_command(sys.argv[1:] if arguments is None else arguments), prog_name="simloupe")
+        with on_stop(interrupt):
+            app(_with_a_command(sys.argv[1:] if arguments is None else arguments), prog_name="simloupe")
+    except Interrupted as stop:
+        print("Interrupted.", file=sys.stderr)
+        sys.exit(128 + stop.args[0])
     except Exception as error:
         if (message := explained(error)) is None and not isinstance(error, CudaUnavailableError):
             raise

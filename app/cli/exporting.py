@@ -1,6 +1,5 @@
 """`dump` and `encode`."""
 
-import signal
 from collections.abc import Callable, Iterator
 from enum import StrEnum
 from pathlib import Path
@@ -11,12 +10,12 @@ import typer
 from simloupe.cli import options
 from simloupe.cli.options import Backend, Tier
 from simloupe.cli.progress import StatusLine
+from simloupe.cli.signals import Interrupted, on_stop
 
 if TYPE_CHECKING:
     from simloupe.export.job import Cancelled, Event
 
 _FAILURES_SHOWN = 10
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 
 
 class Verify(StrEnum):
@@ -64,15 +63,19 @@ def dump(
     assignments: options.SetOption = None,
 ) -> None:
     """Write a scene's frames as raw float32, and as movies."""
+    from simloupe.dumps.metadata import Files
     from simloupe.dumps.reader import open_dump
     from simloupe.export.job import Job, Pictures
 
+    if Path(scene).suffix.lower() == ".json" and Files(Path(scene).parent, Path(scene).stem).record():
+        earlier = open_dump(Path(scene).parent, Path(scene).stem)  # it is made again as it was made
+    else:
+        earlier = None
     chosen = options.chosen_scene(scene, size, assignments, frames=frames, dt=dt)
     pictures = Pictures(
         gif, mp4, png, fps, options.parse_size(movie_size) if movie_size else None, supersample, channel
     )
-    if Path(scene).suffix.lower() == ".json":  # made again as it was made
-        earlier = open_dump(Path(scene).parent, Path(scene).stem)
+    if earlier is not None:
         channel, tier = channel or earlier.channel, tier or Tier(earlier.tier)
     how = ((tier or Tier.exact).value, backend.value, verify.value, resume, overwrite, cluster, state)
     job = Job(chosen, directory, chosen.channel(channel), pictures, *how)
@@ -109,27 +112,24 @@ def _follow(start: Callable[["Cancelled"], Iterator["Event"]], resumable: bool) 
     """Runs an export to its end. A first Ctrl-C stops it in good order, and a second at once."""
     from simloupe.export.job import Notice, Outcome
 
-    received: list[int] = []
-
-    def stop(number: int, _frame: object) -> None:
-        received.append(number)
-        signal.signal(number, signal.SIG_DFL)
-
-    line, handlers = StatusLine(), {number: signal.signal(number, stop) for number in _STOP_SIGNALS}
+    line, received = StatusLine(), list[int]()
     try:
-        for event in start(lambda: bool(received)):
-            if isinstance(event, Outcome):
-                outcome = event
-            else:
-                line.say(event.text) if isinstance(event, Notice) else line.show(str(event))
+        with on_stop(received.append):
+            for event in start(lambda: bool(received)):
+                if isinstance(event, Outcome):
+                    outcome = event
+                else:
+                    line.say(event.text) if isinstance(event, Notice) else line.show(str(event))
+    except Exception:
+        if received:  # a terminal's Ctrl-C also reaches FFmpeg and local workers, which then seem to have failed
+            raise Interrupted(received[0]) from None
+        raise
     finally:
         line.clear()
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
     for failure in outcome.failures[:_FAILURES_SHOWN]:
         line.say(f"Check failed in {failure}")
     if outcome.cancelled:
-        line.say(f"Stopped after {outcome.done} of {outcome.total} frames." + " Go on with --resume." * resumable)
+        line.say(f"Interrupted after {outcome.done} of {outcome.total} frames." + " Go on with --resume." * resumable)
         raise typer.Exit(128 + received[0])
     for path in outcome.written:
         print(path)

@@ -40,6 +40,7 @@ def bench(
 ) -> None:
     """Print timing rows as JSON Lines."""
     from simloupe.bench import battery, report
+    from simloupe.dumps.outputs import check_outputs
     from simloupe.scenes.registry import presets
 
     if (window or writing) and (as_table or chart or peers):
@@ -49,6 +50,7 @@ def bench(
     playable = [name for name, scene in presets().items() if not scene.model.classic and scene.parameters.frames > 1]
     names = playable if window else battery.standard_workloads()
     scenes = [options.chosen_scene(name, size, assignments) for name in ([workload] if workload else names)]
+    check_outputs([chart] if chart else [], [path for scene in scenes for path in scene.inputs])
     if window:
         require_window(backend)
         from simloupe.ui.benchmark import window_rows

@@ -39,6 +39,11 @@ def _show(source: Callable[[], "Scene | Dump"], backend: Backend, tier: Tier, sc
 
     with worker.started(backend.value) as first:
         opened = source()
+        if screenshot:
+            from simloupe.dumps.outputs import check_marked, check_outputs
+
+            check_outputs([screenshot], opened.inputs)
+            check_marked(screenshot, ".png")
         require_window(backend)
         from simloupe.ui.application import run
 

@@ -2,7 +2,9 @@
 
 import contextlib
 import hashlib
+import os
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from importlib.metadata import PackageNotFoundError, version
 from pathlib import Path
@@ -37,6 +39,7 @@ class Metadata(BaseModel):
     device: str = ""
     versions: dict[str, str] = {}
     scene: dict[str, Any] = {}
+    inputs: dict[str, str] = {}  # the SHA-256 of each copy of an input, by its file's name; some dumps have none
     verify: str = "off"
     # One entry for each finished frame.
     checksums: list[str] = []
@@ -80,23 +83,41 @@ class Files:
         suffix = Path(original).suffix.lower().replace(".json", ".jsn")  # or it would look like another dump
         return self.directory / f"{self.workload}-input-{key}{suffix}"
 
-    def attachments(self) -> list[Path]:
-        return [path for path, _ in self._matching(r"{}-input-[a-z_]+(?!\.json$)(\.[^.]*)?")]
-
     def frame(self, index: int) -> Path:
         return self.directory / f"{self.workload}-f{index:04d}.f32"
 
-    def existing_frames(self) -> dict[int, Path]:
-        return {int(found[1]): path for path, found in self._matching(r"{}-f(\d{{4,}})\.f32")}
+    def record(self) -> Metadata | None:
+        try:
+            return Metadata.model_validate_json(self.metadata.read_bytes())
+        except (OSError, ValueError):
+            return None
 
-    def leftovers(self) -> list[Path]:
-        """Half-written files of a writer that was killed."""
-        pattern = r"\.\.?{}(-f\d{{4,}}\.f32|-input-.*|\.json|\.checkpoint\.npz)\.partial"
-        return [path for path, _ in self._matching(pattern)]
+    def copies(self, record: Metadata) -> list[Path]:
+        """The copies of inputs that a dump's scene names. A path that has been edited to lead elsewhere is none."""
+        named = (
+            (self.attachment(key, str(name)), str(name)) for key, name in record.scene.items() if key.isidentifier()
+        )
+        return [copy for copy, name in named if copy.name.casefold() == name.casefold()]
 
-    def _matching(self, template: str) -> list[tuple[Path, re.Match[str]]]:
-        pattern = re.compile(template.format(re.escape(self.workload)))
-        return [(path, found) for path in self.directory.iterdir() if (found := pattern.fullmatch(path.name))]
+    def recorded(self, record: Metadata | None) -> list[Path]:
+        """The files that belong to a dump, by its metadata.
+
+        That may count too few frames, if its writer was killed. A planned frame of the right size is then its own.
+        """
+        if record is None:
+            return []
+        size = 4 * record.m * record.n * (3 if record.layout == "px,py,pz" else 1)
+        frames = {index: self.frame(index) for index in frame_numbers(self.directory) if index < record.frames}
+        frames = {index: path for index, path in frames.items() if path.is_file()}
+        finished = record.frames_done if record.format else record.frames
+        own = [path for index, path in frames.items() if index < finished or path.stat().st_size == size]
+        return [self.metadata, self.checkpoint, *self.copies(record), *own]
+
+
+def frame_numbers(folder: Path, others: Iterable[Path] = ()) -> set[int]:
+    """The numbers in the names of a folder's files and of other paths. No other frame can be there, or in their way."""
+    names = [*(folder.iterdir() if folder.is_dir() else ()), *map(os.path.realpath, others)]
+    return {int(number) for name in names for number in re.findall(r"-[fF](\d{4,9})\.", str(name))}
 
 
 def partial(path: Path) -> Path:

@@ -1,5 +1,6 @@
 """Opening dumps, ours and other programs'."""
 
+import contextlib
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -10,11 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata
+from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata, checksum, frame_numbers
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.oracle import FOREIGN
 from simloupe.scenes.registry import as_declared, from_recipe, models
 from simloupe.scenes.scene import Scene
+from simloupe.scenes.sources import file_digest
 
 Frame = NDArray[np.float32]
 
@@ -46,7 +48,21 @@ class Dump(Sequence[Frame]):
     def __getitem__(self, index: int | slice) -> Frame | list[Frame]:
         if isinstance(index, slice):
             return [self[one] for one in range(len(self))[index]]
-        index = range(len(self))[index]
+        frame = self.unchecked(index := range(len(self))[index])
+        if self.is_altered(index, frame):
+            raise FrameError(f"{self.files.frame(index).name} does not have its recorded checksum")
+        return frame
+
+    def is_altered(self, index: int, frame: Frame) -> bool:
+        """Other programs record no checksums, and a writer that was killed may not have recorded its last."""
+        return index < len(self.metadata.checksums) and checksum(frame) != self.metadata.checksums[index]
+
+    @property
+    def inputs(self) -> list[Path]:
+        return [self.files.metadata, *self.scene.inputs]
+
+    def unchecked(self, index: int) -> Frame:
+        """A frame as it is stored, whatever its checksum."""
         if problem := self.problem(index):
             raise FrameError(problem)
         return np.fromfile(self.files.frame(index), "<f4").reshape(self.scene.parameters.dimensions)
@@ -73,17 +89,19 @@ def workloads_in(directory: Path) -> list[str]:
     """Other JSON files may share the folder. Damaged metadata is known by the frames beside it."""
     if not directory.is_dir():
         raise InputError(f"{directory} is not a folder. Give the folder that holds the .f32 frames.")
-    found = [
-        path.stem
-        for path in sorted(directory.glob("*.json"))
-        if Files(directory, path.stem).existing_frames() or b'"layout"' in path.read_bytes()
-    ]
+    numbers, candidates = frame_numbers(directory), (Files(directory, path.stem) for path in directory.glob("*.json"))
+    found = sorted(
+        files.workload
+        for files in candidates
+        if any(files.frame(index).exists() for index in numbers) or b'"layout"' in files.metadata.read_bytes()
+    )
     if not found:
         raise InputError(f"{directory} holds no dump: there is no <workload>.json. Make one with `simloupe dump`.")
     return found
 
 
-def open_dump(directory: Path, workload: str | None = None) -> Dump:
+def open_dump(directory: Path, workload: str | None = None, *, frames_only: bool = False) -> Dump:
+    """An edited copy of an input is refused, unless only the frames are wanted and it still gives their shape."""
     names = workloads_in(directory)
     if workload is None and len(names) > 1:
         raise InputError(f"{directory} holds several dumps. Pick one with --workload: {', '.join(names)}.")
@@ -92,6 +110,15 @@ def open_dump(directory: Path, workload: str | None = None) -> Dump:
     files = Files(directory, workload or names[0])
     try:
         metadata = _metadata(files.metadata)
+        if frames_only:
+            with contextlib.suppress(ValueError):
+                return Dump(files, metadata, *_scene(files.workload, metadata, directory))
+        for copy in files.copies(metadata):
+            if not copy.is_file() or metadata.inputs.get(copy.name) not in (None, file_digest(copy)):
+                raise InputError(
+                    f"Its copy of the input, {copy.name}, has been {'edited' if copy.exists() else 'removed'} since "
+                    "the frames were made. Put the original back under that name."
+                )
         return Dump(files, metadata, *_scene(files.workload, metadata, directory))
     except (ValueError, RecursionError) as error:
         raise InputError(f"{files.metadata} cannot be used. {error}") from None

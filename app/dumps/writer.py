@@ -7,9 +7,9 @@ frame only once it is in place.
 import contextlib
 import io
 import os
-import shutil
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from itertools import takewhile
 from pathlib import Path
 from time import monotonic
 from typing import Any, Self
@@ -17,14 +17,22 @@ from typing import Any, Self
 import numpy as np
 from filelock import BaseFileLock, FileLock, Timeout
 
-from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata, checksum, partial, versions
+from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata, checksum, frame_numbers, partial, versions
+from simloupe.dumps.outputs import identity, not_ours
 from simloupe.dumps.reader import Dump, open_dump
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.scene import Scene
 from simloupe.scenes.settings import flattened
+from simloupe.scenes.sources import file_digest
 
 _METADATA_SHARE = 0.03  # of the time: the file grows with the run, and is rewritten whole
+_FOR_EACH_FRAME = ("checksums", "diagnostics", "verdicts")
+
+
+def _first_frames(metadata: Metadata, count: int) -> Metadata:
+    lists = {name: getattr(metadata, name)[:count] for name in _FOR_EACH_FRAME}
+    return metadata.model_copy(update=lists | {"frames_done": count})
 
 
 def write_synced(path: Path, content: Any) -> None:
@@ -36,6 +44,8 @@ def write_synced(path: Path, content: Any) -> None:
 
 def exclusive(path: Path, what: str) -> BaseFileLock:
     """Takes a lock that the system gives up when its process dies."""
+    if path.is_symlink() or (path.exists() and path.stat().st_size):  # ours are empty, and taking one empties it
+        raise not_ours(path)
     lock = FileLock(path, timeout=0)
     try:
         lock.acquire()
@@ -45,15 +55,17 @@ def exclusive(path: Path, what: str) -> BaseFileLock:
 
 
 class DumpWriter:
-    """A context manager that holds the dump's lock. Call `begin` first, then `stage` and `commit` for each frame."""
+    """As a context it holds the dump's lock. Call `plan` and `begin`, then `stage` and `commit` for each frame."""
 
     def __init__(self, directory: Path, scene: Scene, channel: str, tier: str, verify: str) -> None:
         self.files = Files(directory, scene.name)
         self._scene = scene
         self._begun = False
         self._next_save = 0.0
+        self._old: Metadata | None = None
+        self._unwanted: list[Path] = []  # the old dump's files that this one does not keep
         given = {key: path for key in scene.parameters.attached if (path := getattr(scene.parameters, key))}
-        self._copies = {Path(path): self.files.attachment(key, path) for key, path in given.items()}
+        self._copies = {self.files.attachment(key, path): Path(path) for key, path in given.items()}
         self.metadata = Metadata(
             workload=scene.name,
             kind=scene.model.kind,
@@ -63,12 +75,14 @@ class DumpWriter:
             channel=channel,
             tier="exact" if tier == "exact" else "fast",
             versions=versions(),
-            scene=scene.recipe() | {key: self._copies[Path(path)].name for key, path in given.items()},
+            scene=scene.recipe() | {key: self.files.attachment(key, path).name for key, path in given.items()},
+            inputs={copy.name: file_digest(original) for copy, original in self._copies.items()},
             verify=verify,
         )
 
     def __enter__(self) -> Self:
         self.files.directory.mkdir(parents=True, exist_ok=True)
+        self._after_a_kill = self.files.lock.exists()  # the record that half-written files here are ours
         self._lock = exclusive(self.files.lock, f"{self.files.workload} in {self.files.directory}")
         return self
 
@@ -80,35 +94,65 @@ class DumpWriter:
                     self._save()
                 self._remove_leftovers()
         finally:
-            with contextlib.suppress(OSError):
-                self.files.lock.unlink()
+            if self._begun or not self._after_a_kill:
+                with contextlib.suppress(OSError):
+                    self.files.lock.unlink()
             self._lock.release()
 
-    def begin(self, *, resume: bool, overwrite: bool, device: str) -> int:
-        """Returns how many frames are already there. It removes nothing until every reason to refuse is past."""
-        frames = self.files.existing_frames()
-        if frames or self.files.metadata.exists():
-            if resume:
-                self._take_over(open_dump(self.files.directory, self.files.workload), device)
-            elif not overwrite:
-                raise InputError(
-                    f"{self.files.directory} already holds {self.files.workload}. "
-                    "Use --resume to go on with it, --overwrite to replace it, or another folder."
-                )
+    def paths(self, others: Iterable[Path] = ()) -> list[Path]:
+        """The files that it writes, less the frames that nothing in the folder or among `others` can clash with."""
+        files = self.files
+        frames = [files.frame(at) for at in frame_numbers(files.directory, others) if at < self.metadata.frames]
+        return [files.metadata, files.checkpoint, files.lock, *self._copies, *frames]
+
+    def plan(self, *, resume: bool, overwrite: bool, device: str) -> int:
+        """Finds every reason to refuse, and changes nothing. Returns the bytes by which the folder will grow."""
+        files, record = self.files, self.files.record()
+        self._old = old = record if record and record.format == FORMAT_VERSION else None
+        recorded = set(files.recorded(old))
+        own = recorded | {files.lock} | ({files.checkpoint} if self._checkpoint() else set())
+        for path in self.paths():
+            if os.path.lexists(path) and path not in own:
+                raise not_ours(path)
+            if os.path.lexists(partial(path)) and not (old or self._after_a_kill):
+                raise not_ours(partial(path))
+        if old and resume:
+            self._take_over(open_dump(files.directory, files.workload), device)
+        elif old and not overwrite:
+            raise InputError(
+                f"{files.directory} already holds {files.workload}. "
+                "Use --resume to go on with it, --overwrite to replace it, or another folder."
+            )
         done = self.metadata.frames_done
-        unwanted = [path for index, path in frames.items() if index >= done]
-        self._check_room(sum(path.stat().st_size for path in unwanted))
-        if not done:
-            self.files.checkpoint.unlink(missing_ok=True)
-        for original, copy in self._copies.items():
-            self._replace(copy, original.read_bytes())
-        self._begun = True
-        self._save()  # before the old frames go, so that it never counts one that is not there
-        kept = {path.resolve() for pair in self._copies.items() for path in pair}
-        for path in unwanted + [path for path in self.files.attachments() if path.resolve() not in kept]:
+        kept = {files.metadata, files.lock, *self._copies, *map(files.frame, range(done))}
+        self._unwanted = [path for path in own - kept if path.exists() and not (done and path == files.checkpoint)]
+        self._copies = {copy: given for copy, given in self._copies.items() if identity(copy) != identity(given)}
+        inputs = set(map(identity, self._scene.inputs))
+        for path in (*self._unwanted, *self._copies):
+            if identity(path) in inputs:
+                raise InputError(f"{path} is an input, and the dump would replace it. Choose another folder.")
+        copied = sum(path.stat().st_size for path in self._copies.values())
+        freed = sum(path.stat().st_size for path in self._unwanted)
+        return (self.metadata.frames - done) * (4 * self._scene.parameters.cells + 1024) + copied - freed
+
+    def begin(self) -> None:
+        """At every step the metadata on the disk names all of the dump's files, and counts no frame that has gone."""
+        done = self.metadata.frames_done
+        try:
+            for copy, original in self._copies.items():
+                write_synced(partial(copy), original.read_bytes())
+        except OSError:
+            self._remove_leftovers()
+            raise
+        if self._old:
+            self._replace(self.files.metadata, _first_frames(self._old, done).model_dump_json(indent=1).encode())
+        for path in self._unwanted:
             path.unlink()
+        self._begun = True
+        self._save()
+        for copy in self._copies:
+            partial(copy).replace(copy)
         self._remove_leftovers()
-        return done
 
     def stage(self, index: int, values: Numbers) -> str:
         """Writes a frame under its temporary name, and returns its checksum. Threads may do this side by side."""
@@ -142,13 +186,16 @@ class DumpWriter:
 
     def checkpoint(self) -> tuple[int, dict[str, Numbers]] | None:
         """It only saves time: without a usable one, the run is made again from its start."""
+        arrays = self._checkpoint()
+        return (int(arrays["index"]), arrays) if arrays and arrays["index"] < self.metadata.frames_done else None
+
+    def _checkpoint(self) -> dict[str, Numbers] | None:
+        """It is its own record, since it is hidden and may outlast the rest of its dump."""
         try:
             with np.load(self.files.checkpoint) as archive:
-                arrays = dict(archive)
-        except (OSError, ValueError, EOFError, zipfile.BadZipFile):
+                return dict(archive) if archive["format"] == FORMAT_VERSION and "index" in archive else None
+        except (OSError, ValueError, EOFError, KeyError, TypeError, zipfile.BadZipFile):
             return None
-        index = int(arrays["index"])
-        return (index, arrays) if arrays["format"] == FORMAT_VERSION and index < self.metadata.frames_done else None
 
     def _take_over(self, old: Dump, device: str) -> None:
         if difference := self._difference(old, device):
@@ -156,16 +203,13 @@ class DumpWriter:
                 f"{old.files.workload} in {old.files.directory} cannot be resumed: {difference}. "
                 "Give the same settings as before, or use --overwrite."
             )
-        kept = old.metadata
-        sound = (not old.problem(at) and checksum(old[at]) == digest for at, digest in enumerate(kept.checksums))
-        done = next((index for index, whole in enumerate(sound) if not whole), len(kept.checksums))
-        lists = {name: getattr(kept, name)[:done] for name in ("checksums", "diagnostics", "verdicts")}
-        taken = lists | {"frames_done": done, "backend": kept.backend, "device": kept.device}
-        self.metadata = self.metadata.model_copy(update=taken)
+        recorded = range(len(old.metadata.checksums))
+        sound = (not (old.problem(at) or old.is_altered(at, old.unchecked(at))) for at in recorded)
+        kept = _first_frames(old.metadata, sum(takewhile(bool, sound)))
+        taken = (*_FOR_EACH_FRAME, "frames_done", "backend", "device", "inputs")
+        self.metadata = self.metadata.model_copy(update={name: getattr(kept, name) for name in taken})
 
     def _difference(self, old: Dump, device: str) -> str | None:
-        if old.metadata.format is None:
-            return "another program wrote it"
         parameters = self._scene.parameters
         before, now = (
             {"kind": scene.model.kind, "classic": scene.model.classic, "model": scene.model.name}
@@ -176,20 +220,13 @@ class DumpWriter:
         if parameters.stateful and old.tier == "fast" and old.metadata.frames_done:
             before["device"], now["device"] = old.metadata.device, device  # fast results belong to their device
         for key, value in before.items():
+            if now.get(key) != value and key in parameters.attached:
+                return f"its copy of the input, {old.metadata.scene[key]}, differs from {getattr(parameters, key)}"
             if now.get(key) != value:
                 return f"it was made with {key} = {value}, not {now.get(key)}"
         if parameters.frames < old.metadata.frames_done:
             return f"it has {old.metadata.frames_done} frames, more than the {parameters.frames} asked for"
         return None
-
-    def _check_room(self, freed: int) -> None:
-        needed = (self.metadata.frames - self.metadata.frames_done) * (4 * self._scene.parameters.cells + 1024)
-        free = shutil.disk_usage(self.files.directory).free + freed
-        if needed > free:
-            raise InputError(
-                f"The dump needs {needed / 1e6:,.0f} MB, and {self.files.directory} has {free / 1e6:,.0f} MB free. "
-                "Lower --frames or --size, or choose another disk."
-            )
 
     def _save(self) -> None:
         began = monotonic()
@@ -210,5 +247,7 @@ class DumpWriter:
                 os.close(descriptor)
 
     def _remove_leftovers(self) -> None:
-        for path in self.files.leftovers():
-            path.unlink()
+        planned = max(self.metadata.frames, self._old.frames if self._old else 0)
+        frames = (self.files.frame(at) for at in frame_numbers(self.files.directory) if at < planned)
+        for path in (self.files.metadata, self.files.checkpoint, *self._copies, *frames):
+            partial(path).unlink(missing_ok=True)

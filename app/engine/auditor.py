@@ -65,9 +65,11 @@ class Auditor:
                 cells = np.append(cells, probe)
             replayed = _replayed(request, simulation, rerun, cells)
             evidence = (yield from replayed) if request.dump else simulation.evidence(cells)
+            dump = request.dump
+            altered = dump is not None and dump.is_altered(request.index, dump.unchecked(request.index))
         if evidence:
             self._asked = {asked for asked in self._asked if asked[0]} | {(whole, probe)}
-            self._submit(Check(request.run, self.serial, scene, evidence, probe, whole))
+            self._submit(Check(request.run, self.serial, scene, evidence, probe, whole, altered))
 
 
 def _replayed(

@@ -1,6 +1,7 @@
 """Oracles, run in processes of their own so that a check never holds up a picture."""
 
 import contextlib
+import multiprocessing
 import os
 import threading
 from collections.abc import Callable
@@ -14,6 +15,7 @@ from simloupe.engine.messages import Checked
 from simloupe.scenes.oracle import Evidence, OutOfReachError
 from simloupe.scenes.scene import Scene
 from simloupe.scenes.starts import release_starts
+from simloupe.verify.processes import end_with
 from simloupe.verify.verdict import Comparison
 
 _NICENESS = 5
@@ -27,6 +29,7 @@ class Check:
     evidence: Evidence
     probe: int | None
     mapped: bool
+    altered: bool  # a stored frame does not have its recorded checksum
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,8 @@ class Report:
 
 
 def _serve(pipe: Pipe) -> None:
+    if parent := multiprocessing.parent_process():
+        end_with(parent.sentinel)
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
     settings: tuple[object, object] | None = None
@@ -49,7 +54,7 @@ def _serve(pipe: Pipe) -> None:
                     release_starts()
                 settings, oracle = wanted, check.scene.oracle()
             comparison = Comparison(oracle, evidence)
-            verdict = comparison.verdict()
+            verdict = replace(comparison.verdict(), altered=check.altered)
             readings = () if check.probe is None else tuple(comparison.readings(check.probe))
             note = oracle.caveat(evidence.tier, verdict.channel)
             checked = replace(blank, verdict=verdict, note=note, readings=readings, mapped=check.mapped)

@@ -29,7 +29,7 @@ def plant(request: Request, simulation: Simulation[Any]) -> Generator[None, None
     if request.fault != "stale":
         spoiled = with_fault(request.fault, sound)
     elif request.dump:
-        spoiled = request.dump[request.index - 1]
+        spoiled = request.dump.unchecked((request.index - 1) % len(request.dump))
     else:
         other = request.scene.with_parameters(simulation.parameters).simulation(request.tier, [request.channel])
         neighbour = Timeline(other)

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from simloupe.dumps.outputs import check_outputs
 from simloupe.engine.auditor import Auditor
 from simloupe.engine.checkers import Check
 from simloupe.engine.easel import Easel
@@ -19,7 +20,7 @@ from simloupe.engine.timeline import Timeline
 from simloupe.kernels import timing
 from simloupe.kernels.arrays import DeviceArray, bytes_in_use
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.saving import save_state
+from simloupe.scenes.saving import inputs_beside_state, save_state
 from simloupe.scenes.scene import Scene
 from simloupe.scenes.simulation import Simulation
 from simloupe.scenes.starts import release_starts
@@ -65,7 +66,7 @@ class Studio:
         at_rest = request.settled and not plan.coarse and not request.dump and request.compare == "off"
         with timing.recording() as spent:
             if request.dump:
-                simulation.show(request.index, request.channel, request.dump[request.index])
+                simulation.show(request.index, request.channel, request.dump.unchecked(request.index))
             else:
                 yield from main.compute(request.index)
             if at_rest and held and simulation.refinable:
@@ -161,6 +162,7 @@ def _run_errand(
     """A refusal is only a message: the run is sound, and must not be lost."""
     try:
         if isinstance(request.errand, Path):
+            check_outputs([request.errand], inputs_beside_state(scene, request.errand))
             save_state(scene, simulation, request.errand)
             return Effect(f"Saved frame {request.index} as {request.errand}.")
         return (yield from simulation.use(request.errand, aspect)) if request.errand else None

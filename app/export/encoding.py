@@ -1,7 +1,9 @@
 """Making movies and stills from a dump."""
 
 from collections.abc import Iterator
+from itertools import takewhile
 
+from simloupe.dumps.outputs import check_outputs, check_room
 from simloupe.dumps.reader import Dump, FrameError
 from simloupe.export import movies
 from simloupe.export.job import Cancelled, Event, Meter, Notice, Outcome, Pictures
@@ -11,30 +13,32 @@ from simloupe.scenes.errors import InputError
 
 
 def encode(dump: Dump, pictures: Pictures, backend: str, cancelled: Cancelled) -> Iterator[Event]:
-    """Paints a dump's frames. One that cannot be read is named and left out."""
+    """Paints a dump's frames. One that cannot be read, or has been altered, is named and left out."""
     if not pictures.wanted:
         raise InputError("There is nothing to write. Give --gif, --mp4 or --png.")
     size = pictures.size_for(dump.scene)
-    problems = {index: problem for index in range(len(dump)) if (problem := dump.problem(index))}
-    readable = [index for index in range(len(dump)) if index not in problems]
-    if not readable:
-        raise FrameError(f"No frame of {dump.files.workload} can be read: {problems[0]}.")
-    for text in (movies.rate_warning(pictures), *(f"{problem}, and is left out." for problem in problems.values())):
-        if text:
-            yield Notice(text)
+    needs = movies.planned(pictures, dump.scene, len(dump))
+    check_outputs(paths := [path for path, _ in needs], dump.inputs)
+    movies.check_replaced(pictures, paths)
+    present = sum(not dump.problem(index) for index in range(len(dump)))
+    check_room((path, size * present / len(dump)) for path, size in needs)
+    if warning := movies.rate_warning(pictures):
+        yield Notice(warning)
     device.start(backend)
     simulation, painter = dump.scene.simulation("exact", [dump.channel]), Painter(size, pictures.supersample)
-    meter = Meter(len(readable))
-    with movies.sinks(pictures, dump.files.workload, len(readable)) as sinks:
-        for done, index in enumerate(readable):
-            if cancelled():
-                yield Outcome(done, len(readable), ())
-                return
-            simulation.show(index, dump.channel, dump[index])
+    meter, done = Meter(present), 0
+    with movies.sinks(pictures, dump.files.workload, present) as sinks:
+        for index in takewhile(lambda _: not cancelled(), range(len(dump))):
+            try:
+                simulation.show(index, dump.channel, dump[index])
+            except FrameError as error:
+                yield Notice(f"{error}, and is left out.")
+                continue
             picture = painter.paint(simulation, dump.channel)
             for sink in sinks:
                 sink.add(index, picture)
-            yield meter.progress(done + 1)
-        for sink in sinks:
-            sink.finish()
-    yield Outcome(len(readable), len(readable), tuple(sink.path for sink in sinks))
+            yield meter.progress(done := done + 1)
+        if not (done or cancelled()):
+            raise FrameError(f"No frame of {dump.files.workload} can be read. Make the dump again.")
+        whole = movies.finished(sinks, cancelled)
+    yield Outcome(done, present, tuple(sink.path for sink in sinks if whole), cancelled=not whole)

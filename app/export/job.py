@@ -7,7 +7,7 @@ from time import monotonic
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.parameters import MAX_SIDE
-from simloupe.scenes.saving import state_writer
+from simloupe.scenes.saving import state_format
 from simloupe.scenes.scene import Scene
 
 MAX_FPS, MAX_SUPERSAMPLE = 240, 4
@@ -26,6 +26,7 @@ class Pictures:
     size: tuple[int, int] | None = None  # by default, the scene's
     supersample: int = 1
     channel: str | None = None  # by default, the scene's own look
+    named: bool = True  # the user chose the files' names, and so means to replace what has them
 
     def __post_init__(self) -> None:
         for kind, path in (("gif", self.gif), ("mp4", self.mp4), ("png", self.png)):
@@ -77,7 +78,7 @@ class Job:
                 "Leave out --cluster."
             )
         if self.state:
-            state_writer(self.scene, self.state)
+            state_format(self.scene, self.state)
         self.pictures.size_for(self.scene)
 
     @property
@@ -132,10 +133,7 @@ class Outcome:
     total: int
     written: tuple[Path, ...]
     failures: tuple[str, ...] = ()  # a line for each frame that failed its check
-
-    @property
-    def cancelled(self) -> bool:
-        return self.done < self.total
+    cancelled: bool = False
 
 
 Event = Progress | Notice | Outcome

@@ -1,25 +1,31 @@
 """GIF, MP4 and PNG files, streamed: memory does not grow with the number of frames."""
 
 import contextlib
-import shutil
+import os
 import subprocess
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any, Protocol
 
 import imageio.v2 as imageio
 import numpy as np
 from numpy.typing import NDArray
+from PIL import Image, PngImagePlugin
 
-from simloupe.dumps.metadata import partial
+from simloupe.dumps.metadata import frame_numbers, partial
+from simloupe.dumps.outputs import MARK, check_marked, not_ours
 from simloupe.dumps.writer import exclusive
-from simloupe.export.job import Pictures
+from simloupe.export.job import Cancelled, Pictures
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.saving import replacing
+from simloupe.scenes.scene import Scene
 
 Picture = NDArray[np.uint8]
 GIF_TOP_RATE = 50  # viewers slow down any delay under 20 ms
 _PALETTE_SAMPLE_SIDE = 512
+_SCRATCH_FILES = ("movie.mp4", "movie.gif", "frames.avi", "colours.png", "lock")
+# For a pixel of a frame, with scratch files. They are on the low side, so that an export that would fit is not refused.
+_GIF_BYTES, _MP4_BYTES, _PNG_BYTES = 0.25, 0.004, 0.15
 
 
 class Sink(Protocol):
@@ -28,7 +34,7 @@ class Sink(Protocol):
     path: Path
 
     def add(self, index: int, picture: Picture) -> None: ...
-    def finish(self) -> None: ...
+    def finish(self, cancelled: Cancelled) -> None: ...
     def close(self) -> None: ...
 
 
@@ -36,10 +42,11 @@ class _Video:
     """Streams pictures to FFmpeg, into a scratch folder beside the final file."""
 
     def __init__(self, path: Path, stream_name: str, **options: Any) -> None:
-        if path.is_dir():
-            raise InputError(f"{path} is a folder. Give a file's name for the movie.")
         self.path = path
         self._scratch = partial(path).absolute()  # so that FFmpeg cannot take a name for an option or a protocol
+        held = {one.name for one in self._scratch.glob("*")}
+        if self._scratch.is_symlink() or self._scratch.is_file() or (held and "lock" not in held):
+            raise not_ours(self._scratch)  # an export that was killed would have left its lock
         self._scratch.mkdir(parents=True, exist_ok=True)
         self._lock = exclusive(self._scratch / "lock", str(path))
         self._stream, self._frames = self._scratch / stream_name, 0
@@ -70,7 +77,10 @@ class _Video:
     def close(self) -> None:
         self._writer.close()
         self._lock.release()
-        shutil.rmtree(self._scratch, ignore_errors=True)
+        with contextlib.suppress(OSError):
+            for name in _SCRATCH_FILES:
+                (self._scratch / name).unlink(missing_ok=True)
+            self._scratch.rmdir()
 
 
 class Mp4(_Video):
@@ -79,11 +89,13 @@ class Mp4(_Video):
         filters = "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709"
         tags = ["-colorspace", "bt709", "-color_primaries", "bt709", "-color_trc", "iec61966-2-1"]
         options = ["-vf", filters, *tags, "-crf", "17", "-preset", "fast", "-movflags", "+faststart"]
+        options += ["-metadata", f"comment={MARK}"]
         super().__init__(path, "movie.mp4", fps=fps, codec="libx264", pixelformat="yuv420p", output_params=options)
 
-    def finish(self) -> None:
+    def finish(self, cancelled: Cancelled) -> None:
         self._finish_stream()
-        self._stream.replace(self.path)
+        if not cancelled():
+            self._stream.replace(self.path)
 
 
 class Gif(_Video):
@@ -107,7 +119,7 @@ class Gif(_Video):
         share[:] = pixels[self._random.integers(len(pixels), size=len(share))]
         super().add(index, picture)
 
-    def finish(self) -> None:
+    def finish(self, cancelled: Cancelled) -> None:
         from imageio_ffmpeg import get_ffmpeg_exe
 
         self._finish_stream()
@@ -117,15 +129,33 @@ class Gif(_Video):
         command = [get_ffmpeg_exe(), "-nostdin", "-y", "-i", self._stream.name, "-i", "colours.png"]
         command += ["-lavfi", "[1]palettegen[palette];[0][palette]paletteuse=dither=bayer:bayer_scale=3"]
         command += ["-fps_mode", "passthrough", "-loop", "0", "-final_delay", str(ends[1] - ends[0]), "movie.gif"]
-        if subprocess.run(command, cwd=self._scratch, capture_output=True).returncode:
+        with subprocess.Popen(command, cwd=self._scratch, stderr=subprocess.DEVNULL) as ffmpeg:
+            while ffmpeg.returncode is None and not cancelled():
+                with contextlib.suppress(subprocess.TimeoutExpired):
+                    ffmpeg.wait(0.1)
+            ffmpeg.kill()
+        if cancelled():
+            return
+        if ffmpeg.returncode:
             raise self._failure()
-        (self._scratch / "movie.gif").replace(self.path)
+        with (movie := self._scratch / "movie.gif").open("r+b") as file:
+            file.seek(-1, os.SEEK_END)  # FFmpeg writes no comment, so one goes in before the trailer
+            file.write(b"!\xfe%c%b\0;" % (len(MARK), MARK.encode()))
+        movie.replace(self.path)
+
+
+def _is_single(png: Path) -> bool:
+    return png.suffix.lower() == ".png"
+
+
+def _still(folder: Path, name: str, index: int) -> Path:
+    return folder / f"{name}-f{index:04d}.png"
 
 
 class Stills:
     def __init__(self, path: Path, name: str) -> None:
         self.path, self._name = path, name
-        self._single = path.suffix.lower() == ".png"
+        self._single = _is_single(path)
         (path.parent if self._single else path).mkdir(parents=True, exist_ok=True)
         self._last: Picture | None = None
 
@@ -133,9 +163,9 @@ class Stills:
         if self._single:
             self._last = picture
         else:
-            self._write(self.path / f"{self._name}-f{index:04d}.png", picture)
+            self._write(_still(self.path, self._name, index), picture)
 
-    def finish(self) -> None:
+    def finish(self, cancelled: Cancelled) -> None:
         if self._last is not None:
             self._write(self.path, self._last)
 
@@ -143,8 +173,37 @@ class Stills:
         self._last = None
 
     def _write(self, path: Path, picture: Picture) -> None:
+        (text := PngImagePlugin.PngInfo()).add_text("Software", MARK)
         with replacing(path) as temporary:
-            temporary.write_bytes(imageio.imwrite("<bytes>", picture[..., :3], format="PNG"))
+            Image.fromarray(picture[..., :3]).save(temporary, "PNG", pnginfo=text)
+
+
+def planned(pictures: Pictures, scene: Scene, frames: int) -> list[tuple[Path, float]]:
+    """The files to write, each with the bytes that it may add to its disk. The first still stands for the new ones."""
+    width, height = pictures.size_for(scene)
+    pixels, png = width * height * frames, pictures.png
+    files = [(pictures.gif, pixels * _GIF_BYTES), (pictures.mp4, pixels * _MP4_BYTES)]
+    if png and not _is_single(png):
+        stills = [_still(png, scene.name, at) for at in sorted(frame_numbers(png) | {0}) if at < frames]
+        new = frames - sum(path.exists() for path in stills)
+        files += [(path, new * width * height * _PNG_BYTES * (path == stills[0])) for path in stills]
+    else:
+        files.append((png, width * height * _PNG_BYTES))
+    return [(path, size) for path, size in files if path]
+
+
+def check_replaced(pictures: Pictures, paths: Sequence[Path]) -> None:
+    suffixes = {pictures.gif: ".gif", pictures.mp4: ".mp4", pictures.png: ".png"} if pictures.named else {}
+    for path in paths:
+        check_marked(path, suffixes.get(path))
+
+
+def finished(sinks: Sequence[Sink], cancelled: Cancelled) -> bool:
+    """False if it was cancelled on the way."""
+    for sink in sinks:
+        if not cancelled():
+            sink.finish(cancelled)
+    return not (sinks and cancelled())
 
 
 @contextlib.contextmanager

@@ -4,15 +4,17 @@ import contextlib
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from pathlib import Path
 from time import monotonic
 
+from simloupe.dumps.outputs import check_outputs, check_room
 from simloupe.dumps.writer import DumpWriter
 from simloupe.export import movies
 from simloupe.export.job import Cancelled, Event, Job, Meter, Notice, Outcome, Progress
 from simloupe.export.maker import FrameMaker, Made
 from simloupe.scenes.errors import RunError
 from simloupe.scenes.oracle import Numbers, OutOfReachError
-from simloupe.scenes.saving import save_state
+from simloupe.scenes.saving import inputs_beside_state, save_state
 from simloupe.verify.verdict import Verdict, judge
 
 _FRAMES_IN_FLIGHT = 4
@@ -22,6 +24,11 @@ _SECONDS_BETWEEN_CHECKPOINTS = 5.0
 class _Export:
     def __init__(self, job: Job, cancelled: Cancelled, stack: contextlib.ExitStack) -> None:
         self._job, self._cancelled, self._total = job, cancelled, job.scene.parameters.frames
+        self._writer = (
+            DumpWriter(job.directory, job.scene, job.channel, job.tier, job.verify) if job.directory else None
+        )
+        needs = movies.planned(job.pictures, job.scene, self._total)
+        self._check_outputs([path for path, _ in needs])
         self._maker = None if job.cluster else FrameMaker(job)
         self._oracle = job.checked_scene.oracle()
         self._cluster = None
@@ -29,12 +36,15 @@ class _Export:
             from simloupe.export.cluster import Cluster
 
             self._cluster = stack.enter_context(Cluster(job))
-        self._sinks = stack.enter_context(movies.sinks(job.pictures, job.scene.name, self._total))
-        self._writer, self._stored = None, 0
-        if job.directory:
-            self._writer = stack.enter_context(DumpWriter(job.directory, job.scene, job.channel, job.tier, job.verify))
+        if writer := self._writer:
             name = self._maker.device.name if self._maker else ""
-            self._stored = self._writer.begin(resume=job.resume, overwrite=job.overwrite, device=name)
+            growth = stack.enter_context(writer).plan(resume=job.resume, overwrite=job.overwrite, device=name)
+            needs.append((writer.files.metadata, growth))
+        check_room(needs)
+        self._sinks = stack.enter_context(movies.sinks(job.pictures, job.scene.name, self._total))
+        if writer:
+            writer.begin()  # last, since it removes what --overwrite replaces
+        self._stored = writer.metadata.frames_done if writer else 0
         self._threads = stack.enter_context(ThreadPoolExecutor(_FRAMES_IN_FLIGHT))
         self._done = 0 if self._sinks else self._stored  # a movie needs the stored frames painted again
         kept = self._writer.metadata.verdicts[: self._done] if self._writer else []
@@ -45,6 +55,15 @@ class _Export:
         ]
         self._unconfirmed = 0
         self._next_checkpoint = monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
+
+    def _check_outputs(self, pictures: list[Path]) -> None:
+        job = self._job
+        outputs = [*pictures, *filter(None, [job.state])]
+        dump = self._writer.paths(outputs) if self._writer else []
+        check_outputs(pictures, job.scene.inputs, dump)
+        if job.state:
+            check_outputs(outputs, inputs_beside_state(job.scene, job.state), dump)
+        movies.check_replaced(job.pictures, pictures)
 
     def run(self) -> Iterator[Event]:
         if warning := movies.rate_warning(self._job.pictures):
@@ -74,16 +93,14 @@ class _Export:
         if self._unconfirmed:
             yield Notice(f"{self._unconfirmed} frames are unconfirmed: the oracle could judge none of their cells.")
         written = [self._writer.files.metadata] if self._writer else []
-        if self._done == self._total:
-            for sink in self._sinks:
-                sink.finish()
-                written.append(sink.path)
+        if whole := self._done == self._total and movies.finished(self._sinks, self._cancelled):
+            written += [sink.path for sink in self._sinks]
             if self._job.state:
                 simulation = (self._maker or FrameMaker(self._job)).simulation
                 simulation.seek(self._total - 1)
                 save_state(self._job.scene, simulation, self._job.state)
                 written.append(self._job.state)
-        yield Outcome(self._done, self._total, tuple(written), tuple(self._failures))
+        yield Outcome(self._done, self._total, tuple(written), tuple(self._failures), cancelled=not whole)
 
     def _frames(self) -> Generator[Made, None, None]:
         indices = range(self._done, self._total)

@@ -12,9 +12,11 @@ from PySide6.QtCore import QTimer
 from PySide6.QtGui import QIcon
 from PySide6.QtWidgets import QApplication
 
+from simloupe.dumps.outputs import MARK
 from simloupe.dumps.reader import Dump
 from simloupe.engine.worker import Worker, started
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.saving import replacing
 from simloupe.scenes.scene import Scene
 from simloupe.ui.player import Player
 from simloupe.ui.window import MainWindow
@@ -72,6 +74,8 @@ def _photograph(window: MainWindow, path: Path) -> int:
         refresh()
     timer.stop()
     QApplication.processEvents()
-    if not window.grab().save(str(path), "PNG"):
-        raise InputError(f"{path} cannot be written. Choose a folder that exists and can be written.")
+    (image := window.grab().toImage()).setText("Software", MARK)
+    with replacing(path) as temporary:
+        if not image.save(str(temporary), "PNG"):  # type: ignore[call-overload]
+            raise InputError(f"{path} cannot be written. Choose a folder that exists and can be written.")
     return int(ledger.failed > 0)

@@ -19,6 +19,7 @@ from PySide6.QtWidgets import (
 
 from simloupe.bench import battery, report
 from simloupe.bench.rows import Row
+from simloupe.dumps.outputs import check_outputs
 from simloupe.engine import child
 from simloupe.engine.messages import Failed
 from simloupe.scenes.errors import InputError
@@ -123,6 +124,7 @@ class BatteryDialog(QDialog):
     def _save_chart(self) -> None:
         if chosen := QFileDialog.getSaveFileName(self, "Save chart", "benchmarks.svg", "SVG (*.svg)")[0]:
             try:
+                check_outputs([Path(chosen)], self._player.wanted.scene.inputs)
                 report.save_chart(self.rows, Path(chosen))
             except InputError as error:
                 self.status.setText(str(error))

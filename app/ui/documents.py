@@ -8,6 +8,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMessageBox, QWidget
 
+from simloupe.dumps.outputs import check_outputs
 from simloupe.dumps.reader import open_dump, workloads_in
 from simloupe.scenes import saving
 from simloupe.scenes.errors import InputError, MissingSettingError
@@ -73,7 +74,8 @@ class Documents(QObject):
 
     def save(self, path: Path) -> None:
         scene = self._player.wanted.scene
-        if scene.title == scene.name or not (scene.origin and isinstance(scene.origin.source, Path)):
+        check_outputs([path], saving.inputs_beside_scene(scene))
+        if scene.title == scene.name or not scene.file:
             scene = replace(scene, title=path.stem)  # or every copy of a preset would have the preset's title
         saving.save_scene(scene, path)
         if self._player.wanted.dump is None:
@@ -147,7 +149,7 @@ class Documents(QObject):
 
     def _ask_where(self, title: str, formats: list[FileFormat]) -> Path | None:
         scene, suffixes = self._player.wanted.scene, {_filter(one): one.suffixes for one in formats}
-        folder = source.parent if scene.origin and isinstance(source := scene.origin.source, Path) else Path()
+        folder = scene.file.parent if scene.file else Path()
         chosen, kind = QFileDialog.getSaveFileName(self._window, title, str(folder / scene.name), ";;".join(suffixes))
         if not chosen or any(chosen.lower().endswith(one.suffixes) for one in formats):
             return Path(chosen) if chosen else None

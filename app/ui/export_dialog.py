@@ -17,6 +17,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from simloupe.dumps.outputs import check_marked
 from simloupe.engine import child, tasks
 from simloupe.engine.messages import Failed
 from simloupe.export.job import MAX_FPS, MAX_SUPERSAMPLE, Job, Notice, Outcome, Pictures, Progress
@@ -124,9 +125,10 @@ class ExportDialog(QDialog):
         gif, mp4, png = (path if self.outputs[kind].isChecked() else None for kind, path in places.items())
         for path in (gif, mp4, png):
             if path and policy == "refuse" and path.exists():
+                check_marked(path)
                 raise InputError(f"{path} already exists. Choose another folder, or choose to replace it.")
         size = (self.columns.value(), self.rows.value())
-        return Pictures(gif, mp4, png, self.fps.value(), size, self.supersample.value(), wanted.channel)
+        return Pictures(gif, mp4, png, self.fps.value(), size, self.supersample.value(), wanted.channel, named=False)
 
     def _task(self) -> tuple[object, ...]:
         wanted, backend, policy = self._player.wanted, self._player.backend, self.existing.currentData()

@@ -11,6 +11,7 @@ from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QMessageBox
 
 from simloupe.dumps.metadata import versions
+from simloupe.dumps.outputs import check_outputs
 from simloupe.scenes.saving import save_scene
 from simloupe.ui import preferences
 
@@ -129,6 +130,7 @@ class Menus:
 
     def _save_trace(self) -> None:
         if chosen := QFileDialog.getSaveFileName(self._window, "Save timings", "trace.json", "Trace (*.json)")[0]:
+            check_outputs([Path(chosen)], self._window.player.wanted.scene.inputs)
             self._window.overlay.save_trace(Path(chosen))
 
     def _show_keys(self) -> None:

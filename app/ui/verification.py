@@ -10,7 +10,7 @@ from simloupe.ui.ledger import Ledger
 from simloupe.ui.player import Player
 from simloupe.ui.timers import every
 from simloupe.ui.view import View
-from simloupe.verify.verdict import Verdict
+from simloupe.verify.verdict import ALTERED, Verdict
 
 _REFRESH_MS = 200
 _POINT_AT_A_CELL = "Point at the view to compare one cell."
@@ -132,6 +132,7 @@ def _details(verdict: Verdict) -> list[str]:
         f"Worst error {verdict.worst_error:.2g}, RMS {verdict.rms_error:.2g}",
     ]
     lines += [f"{'✓' if law.holds else '✗'} {law.name}: {law.value:.2g}" for law in verdict.laws]
+    lines += [f"✗ {ALTERED}"] * verdict.altered
     return [*lines, f"{verdict.wrong:,} wrong; {verdict.worst}"] if verdict.wrong else lines
 
 

@@ -1,19 +1,18 @@
 """Checking the frames of a dump."""
 
-import multiprocessing
 import os
 from collections.abc import Iterator, Sequence
-from concurrent.futures import ProcessPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 import numpy as np
 
-from simloupe.dumps.metadata import checksum, versions
+from simloupe.dumps.metadata import versions
 from simloupe.dumps.reader import Dump
 from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Numbers, Oracle, OutOfReachError
+from simloupe.verify.processes import process_pool
 from simloupe.verify.sampling import affordable_cells
-from simloupe.verify.verdict import Verdict, errors_between, judge
+from simloupe.verify.verdict import ALTERED, Verdict, errors_between, judge
 
 _RERUN_TOLERANCE = 1e-3  # between fast runs on different devices, as a share of the frame's RMS value
 _SECONDS_WORTH_A_POOL = 4.0
@@ -49,18 +48,15 @@ def verify(dump: Dump, indices: Sequence[int], backend: str) -> Iterator[Finding
     elif dump.scene.parameters.stateful or len(indices) == 1 or seconds < _SECONDS_WORTH_A_POOL:
         yield from (_by_oracle(dump, index, oracle) for index in indices)
     else:
-        pool = ProcessPoolExecutor(min(os.cpu_count() or 1, len(indices), 16), multiprocessing.get_context("spawn"))
-        try:
+        with process_pool(min(os.cpu_count() or 1, len(indices), 16)) as pool:
             yield from pool.map(_by_oracle, [dump] * len(indices), indices)
-        finally:
-            pool.shutdown(cancel_futures=True)
 
 
 def _concluded(dump: Dump, index: int, frame: Numbers, verdict: Verdict, *problems: str) -> Finding:
-    recorded = dump.metadata.checksums
+    verdict = replace(verdict, altered=dump.is_altered(index, frame))
     reasons = [*problems, verdict.reason]
-    if index < len(recorded) and checksum(frame) != recorded[index]:
-        reasons.append("its checksum is not the recorded one")
+    if any(reasons) and not (verdict.altered or dump.metadata.inputs) and (copies := dump.files.copies(dump.metadata)):
+        reasons.append(f"or else {copies[0].name} has been edited, which this dump has no checksum to show")
     reason = "; ".join(filter(None, reasons))
     if reason:
         return Finding(index, "failed", f"{dump.files.frame(index).name} is wrong: {reason}", verdict)
@@ -72,11 +68,13 @@ def _concluded(dump: Dump, index: int, frame: Numbers, verdict: Verdict, *proble
 def _by_oracle(dump: Dump, index: int, oracle: Oracle[Any] | None = None) -> Finding:
     if problem := dump.problem(index):
         return Finding(index, "failed", problem)
-    oracle, frame = oracle or dump.scene.oracle(), dump[index]
+    oracle, frame = oracle or dump.scene.oracle(), dump.unchecked(index)
     cells = affordable_cells(oracle, dump.tier, index)
     try:
         return _concluded(dump, index, frame, judge(oracle, stored_evidence(dump, index, frame, cells)))
     except OutOfReachError as error:
+        if dump.is_altered(index, frame):
+            return Finding(index, "failed", f"{dump.files.frame(index).name} is wrong: {ALTERED}")
         return Finding(index, "unconfirmed", str(error))
 
 
@@ -100,7 +98,7 @@ class _Rerun:
     def _finding(self, index: int) -> Finding:
         dump, simulation = self._dump, self._simulation
         simulation.seek(index)
-        stored, made = dump[index], simulation.read(dump.channel)
+        stored, made = dump.unchecked(index), simulation.read(dump.channel)
         verdict = judge(self._oracle, simulation.evidence(affordable_cells(self._oracle, dump.tier, index)))
         errors = errors_between(made.ravel(), stored.ravel()).astype(float)
         drift = float(np.sqrt(np.mean(errors**2) / (np.nanmean(np.square(made, dtype=float)) + 1e-300)))

@@ -12,6 +12,7 @@ from simloupe.scenes.oracle import Cells, Evidence, Expectation, Law, Numbers, O
 SMALLEST_ERROR, LARGEST_ERROR = 1e-8, 1e2
 RAMP_TOP, EXCLUDED, WRONG = 253, 254, 255
 _WRONG_CELLS_KEPT = 200
+ALTERED = "its checksum is not the recorded one"
 
 
 @dataclass(frozen=True)
@@ -45,10 +46,11 @@ class Verdict:
     worst: Reading
     wrong_cells: tuple[int, ...]  # the first few
     laws: tuple[Law, ...]
+    altered: bool = False  # a stored frame does not have its recorded checksum
 
     @property
     def passed(self) -> bool:
-        return not self.wrong and all(law.holds for law in self.laws)
+        return not (self.wrong or self.altered) and all(law.holds for law in self.laws)
 
     @property
     def conclusive(self) -> bool:
@@ -58,9 +60,10 @@ class Verdict:
     @property
     def reason(self) -> str:
         """Why it failed."""
+        reasons = [f"{law.name} is {law.value:.3g}, over {law.limit:.3g}" for law in self.laws if not law.holds]
         if self.wrong:
-            return f"{self.wrong:,} of {self.checked:,} checked cells are wrong; the worst is {self.worst}"
-        return "; ".join(f"{law.name} is {law.value:.3g}, over {law.limit:.3g}" for law in self.laws if not law.holds)
+            reasons = [f"{self.wrong:,} of {self.checked:,} checked cells are wrong; the worst is {self.worst}"]
+        return "; ".join(reasons + [ALTERED] * self.altered)
 
     def summary(self) -> dict[str, Any]:
         """For a dump's metadata."""

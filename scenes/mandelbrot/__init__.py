@@ -5,6 +5,7 @@ from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot, Mandelbrot
 from simloupe.scenes.scene import Model
 
 _ORACLE = f"{__name__}.oracle:MandelbrotOracle"
+_FILES = f"{__name__}.files"
 MODELS = (
     Model(
         "mandelbrot",
@@ -23,9 +24,10 @@ MODELS = (
         f"{__name__}.workloads:classic",
     ),
 )
+_KEPT = f"{_FILES}:is_location"
 FORMATS = (
-    FileFormat("Kalles Fraktaler location", (".kfr",), f"{__name__}.files:read_kfr", f"{__name__}.files:write_kfr"),
+    FileFormat("Kalles Fraktaler location", (".kfr",), f"{_FILES}:read_kfr", f"{_FILES}:write_kfr", updates=_KEPT),
     FileFormat(
-        "Fraktaler 3 location", (".toml",), f"{__name__}.files:read_fraktaler", f"{__name__}.files:write_fraktaler"
+        "Fraktaler 3 location", (".toml",), f"{_FILES}:read_fraktaler", f"{_FILES}:write_fraktaler", updates=_KEPT
     ),
 )

@@ -1,5 +1,6 @@
 """Locations as Kalles Fraktaler (.kfr) and Fraktaler 3 (.toml) keep them."""
 
+import codecs
 import math
 import re
 from collections.abc import Mapping
@@ -142,6 +143,18 @@ def _imported(location: dict[str, Any], settings: Mapping[str, Any], notes: list
     return Imported({"kind": "mandelbrot", "look": _LOOK} | location, tuple(notes))
 
 
+def is_location(path: Path) -> bool:
+    mended = dict.fromkeys(("zoom", "iterations"))  # these are saved over, so they need not be usable
+    try:
+        if path.suffix.lower() == ".kfr":
+            return bool(read_kfr(path, mended))
+        tables = respelt(read_toml(path))
+        grouped = all(isinstance(tables.get(name, {}), dict) for name in ("bailout", "transform"))
+        return grouped and "kind" not in tables and bool(read_fraktaler(path, mended))
+    except (OSError, ValueError, RecursionError):
+        return False
+
+
 def _shown(simulation: "Simulation[Any]") -> tuple[Mandelbrot, str, str, str]:
     """The scene, and the centre and zoom of the frame that is held."""
     scene = simulation.parameters
@@ -157,17 +170,35 @@ def write_kfr(path: Path, simulation: "Simulation[Any]") -> None:
     scene, re, im, zoom = _shown(simulation)
     entries = {"Re": re, "Im": im, "Zoom": zoom, "Iterations": scene.iterations, "Power": 2, "FractalType": 0}
     entries |= {"RotateAngle": 0.0 - scene.rotation, "ImagPointsUp": int(not scene.mirrored)}
-    path.write_text("".join(f"{key}: {value}\n" for key, value in entries.items()), "utf-8", newline="\r\n")
+    old = path.read_bytes() if path.exists() else b""
+    lines = old.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)  # as bytes, since their code page is unknown
+    end = b"\r\n" if b"\r" in old or not old else b"\n"
+    found = [_KFR_LINE.match(line.decode(errors="replace").rstrip()) for line in lines]
+    for key, value in entries.items():
+        given = {at: plain_number(one[2]) for at, one in enumerate(found) if one and one[1].lower() == key.lower()}
+        for at in [at for at in given if given[at] == given[min(given)]]:  # the first is the one that is read
+            lines[at] = f"{key}: {value}".encode() + end
+        if not given:
+            lines += [end] * bool(lines and not lines[-1].endswith((b"\r", b"\n"))) + [f"{key}: {value}".encode() + end]
+    path.write_bytes(codecs.BOM_UTF8 * old.startswith(codecs.BOM_UTF8) + b"".join(lines))
 
 
 def write_fraktaler(path: Path, simulation: "Simulation[Any]") -> None:
     scene, re, im, zoom = _shown(simulation)
+    tables: dict[str, Any] = read_toml(path) if path.exists() else {"program": "fraktaler-3"}
+    old = dict(flattened(respelt(tables)))
+    entries = {"location.real": re, "location.imag": im, "location.zoom": zoom, "bailout.iterations": scene.iterations}
+    entries |= {"transform.rotate": scene.rotation, "transform.reflect": scene.mirrored}
     # Fraktaler 3 stops at whichever of these comes first, and each is 1,024 unless it is given.
-    limits = ("iterations", "maximum_reference_iterations", "maximum_perturb_iterations", "maximum_bla_steps")
-    tables = {
-        "program": "fraktaler-3",
-        "location": {"real": re, "imag": im, "zoom": zoom},
-        "bailout": dict.fromkeys(limits, scene.iterations),
-        "transform": {"rotate": scene.rotation, "reflect": scene.mirrored},
-    }
+    for key in (f"bailout.maximum_{limit}" for limit in ("reference_iterations", "perturb_iterations", "bla_steps")):
+        if key not in old or old[key] == old.get("bailout.iterations"):
+            entries[key] = scene.iterations
+    for key, value in entries.items():
+        group, name = key.split(".")
+        table = tables.setdefault(_as_spelt(group, tables), {})
+        table[_as_spelt(name, table)] = value
     path.write_text(tomli_w.dumps(tables), "utf-8")
+
+
+def _as_spelt(key: str, table: Mapping[str, Any]) -> str:
+    return next((given for given in table if given.lower() == key), key)

@@ -86,6 +86,9 @@ class FromFile(NbodyParameters):
         known = {"bodies": count, "G": 1.0, "up": "z"} | recorded | given
         return scales.suggested(particles, _number(known["G"]) or 0.0, _number(known.get("softening"))) | known
 
+    def input_files(self) -> list[Path]:
+        return snapshots.gadget_parts(Path(self.file))
+
     def _bodies(self) -> Bodies:
         return scales.bodies_of(particles_in(self.file, self.columns))
 

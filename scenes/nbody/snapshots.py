@@ -1,6 +1,8 @@
 """Binary files of bodies: NumPy arrays, GADGET-style HDF5 and TIPSY."""
 
+import re
 import struct
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.sources import mapped_array
 
 OWN_GROUP = "Simloupe"  # in an HDF5 file that was saved here: the run's settings, and the bodies' colours
+_MOST_PARTS = 1 << 14
 _G_IN_CGS = 6.6743e-8
 _GAS_NOTE = "Gas is moved by gravity alone, with no pressure."
 # Gas, dark matter and stars: GADGET's type, the floats in a record, and which of them is the softening.
@@ -82,6 +85,18 @@ def _gadget_notes(file: Any, header: Any) -> list[str]:
     if length and mass and speed:
         return [*notes, f"In the file's own units G would be {_G_IN_CGS * mass / (length * speed**2):.6g}."]
     return notes + ["In kpc, km/s and 1e10 solar masses, G would be 43009."] * (OWN_GROUP not in file)
+
+
+def gadget_parts(path: Path) -> list[Path]:
+    """A file, and the others of its snapshot if it is one of NAME.0.hdf5, NAME.1.hdf5 and so on."""
+    if not (named := re.fullmatch(r"(.*\.)\d+(\.\w+)", path.name)):
+        return [path]
+    import h5py
+
+    parts = 0
+    with suppress(OSError, KeyError), h5py.File(path, "r") as file:
+        parts = int(min(_scalar(file["Header"].attrs, "NumFilesPerSnapshot"), _MOST_PARTS))
+    return [path, *(path.with_name(f"{named[1]}{part}{named[2]}") for part in range(parts) if parts > 1)]
 
 
 def read_gadget(path: Path) -> Particles:

@@ -66,8 +66,10 @@ class Look(Group):
     palette: Literal["auto", "heat", "magma", "balance"] = parameter(
         "auto", "auto takes balance for values of both signs."
     )
-    low: float = parameter(0.0, "The value at the foot of the colour bar. If it equals high, both follow the picture.")
-    high: float = parameter(0.0, "The value at the head of the colour bar.")
+    low: float = parameter(
+        0.0, "The value at the foot of the colour bar. If it equals high, both follow the picture.", -1e30, 1e30
+    )
+    high: float = parameter(0.0, "The value at the head of the colour bar.", -1e30, 1e30)
     contours: int = parameter(20, "About this many contour lines.", 0, 200)
     arrows: int = parameter(0, "Gradient arrows down the height of the window.", 0, 64)
 
