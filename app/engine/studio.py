@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from simloupe.dumps.outputs import check_outputs
 from simloupe.engine.auditor import Auditor
 from simloupe.engine.checkers import Check
 from simloupe.engine.easel import Easel
@@ -22,7 +23,7 @@ from simloupe.scenes.core import protocols
 from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.core.simulation import Simulation
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.files.saving import save_state
+from simloupe.scenes.files.saving import inputs_beside_state, save_state
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.start_cache import release_starts
 from simloupe.scenes.viewing.tools import ToolEffect
@@ -69,7 +70,7 @@ class Studio:
         refiner = runner.simulation if at_rest and isinstance(runner.simulation, protocols.Refinable) else None
         with timing.recording() as spent:
             if request.dump:
-                runner.replay(request.index, request.channel, request.dump[request.index])
+                runner.replay(request.index, request.channel, request.dump.unchecked(request.index))
             else:
                 yield from main.compute(request.index)
             if held and refiner and refiner.can_refine():
@@ -170,6 +171,7 @@ def _run_errand(
     """A refusal is only a message: the run is sound, and must not be lost."""
     try:
         if isinstance(request.errand, Path):
+            check_outputs([request.errand], inputs_beside_state(scene, request.errand))
             save_state(scene, runner, request.errand)
             return ToolEffect(f"Saved frame {request.index} as {request.errand}.")
         if request.errand and isinstance(runner.simulation, protocols.UsesTools):

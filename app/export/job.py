@@ -6,7 +6,7 @@ from pathlib import Path
 from time import monotonic
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.files.saving import state_writer
+from simloupe.scenes.files.saving import state_format
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.settings.parameters import MAX_SIDE
 from simloupe.scenes.viewing.navigation import FreeViewParameters
@@ -27,6 +27,7 @@ class Pictures:
     size: tuple[int, int] | None = None  # by default, the scene's
     supersample: int = 1
     channel: str | None = None  # by default, the scene's own look
+    named: bool = True  # the user chose the files' names, and so means to replace what has them
 
     def __post_init__(self) -> None:
         for kind, path in (("gif", self.gif), ("mp4", self.mp4), ("png", self.png)):
@@ -78,7 +79,7 @@ class Job:
                 "Leave out --cluster."
             )
         if self.state:
-            state_writer(self.scene, self.state)
+            state_format(self.scene, self.state)
         self.pictures.size_for(self.scene)
 
     @property
@@ -137,10 +138,7 @@ class Outcome:
     total: int
     written: tuple[Path, ...]
     failures: tuple[str, ...] = ()  # a line for each frame that failed its check
-
-    @property
-    def cancelled(self) -> bool:
-        return self.done < self.total
+    cancelled: bool = False
 
 
 Event = Progress | Notice | Outcome

@@ -22,6 +22,7 @@ class FileFormat:
     `read(path, settings) -> Imported` may look at the user's settings, which are then applied over its recipe.
     `write(path, runner)` saves the frame that is held. Its path is a temporary one, with the right suffix.
     `recognises(path) -> bool` claims some of the files with a suffix that another format reads.
+    `updates(path) -> bool` says that a file can be saved over with no loss: `write` is then given a copy to change.
     """
 
     name: str
@@ -29,3 +30,4 @@ class FileFormat:
     read: str | None = None
     write: str | None = None
     recognises: str | None = None
+    updates: str | None = None
