@@ -1,39 +1,43 @@
 """Annotations that both Taichi and mypy accept. Kernel modules cannot postpone annotations: Taichi evaluates them."""
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+import inspect
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import taichi as ti
-
-_Function = TypeVar("_Function", bound=Callable[..., Any])
 
 if TYPE_CHECKING:
     Array: TypeAlias = Any
     Static: TypeAlias = Any
+    Value: TypeAlias = Any
     Int: TypeAlias = Any
     Word: TypeAlias = Any
     Float: TypeAlias = Any
     Double: TypeAlias = Any
+    Vec2: TypeAlias = Any
+    Vec3: TypeAlias = Any
+    Double2: TypeAlias = Any
+    Int2: TypeAlias = Any
+    Word2: TypeAlias = Any
 else:
     Array = ti.types.ndarray()
-    Static = ti.template()
+    Static = ti.template()  # known as the kernel compiles, or passed to a function by reference
+    Value = inspect.Parameter.empty  # a function's argument of any type, which Taichi wants left bare
     Int = ti.i32
     Word = ti.u32
     Float = ti.f32
     Double = ti.f64
-
-# A scalar or a vector of lanes, of any type, inside a kernel.
-Value: TypeAlias = Any
-
-
-def func(body: _Function) -> _Function:
-    """`ti.func`, with `Value` annotations allowed: Taichi wants an argument of any type left bare."""
-    body.__annotations__ = {name: kind for name, kind in body.__annotations__.items() if kind not in (Value, None)}
-    compiled: _Function = ti.func(body)
-    return compiled
+    Vec2 = ti.types.vector(2, ti.f32)
+    Vec3 = ti.types.vector(3, ti.f32)
+    Double2 = ti.types.vector(2, ti.f64)
+    Int2 = ti.types.vector(2, ti.i32)
+    Word2 = ti.types.vector(2, ti.u32)
 
 
-def traced(body: _Function) -> _Function:
-    """Marks plain Python that builds an expression. It compiles far quicker than a `func`, which is parsed per call."""
-    body._is_wrapped_kernel = True  # type: ignore[attr-defined]  # or Taichi warns of a foreign call
+# TRANSITIONAL
+def func(body: Any) -> Any:
+    return ti.func(body)
+
+
+def traced(body: Any) -> Any:
+    body._is_wrapped_kernel = True
     return body

@@ -10,10 +10,9 @@ from time import perf_counter
 from typing import Any
 
 import numpy as np
-import taichi as ti
 from numpy.typing import DTypeLike, NDArray
 
-from simloupe.kernels import device, driver, timing
+from simloupe.kernels import device, driver, internals, timing
 
 # The collector may drop an array on any thread, but freeing it off the device's thread aborts the process. So a
 # dropped array waits here until the next one is made.
@@ -44,13 +43,12 @@ class DeviceArray:
         _check_cap(size * self.dtype.itemsize)
         _dropped.clear()
         try:
-            self.ndarray = ti.ndarray(ti.lang.util.to_taichi_type(self.dtype.type), size)
+            self.ndarray, self._address = internals.allocate(self.dtype.type, size)
         except RuntimeError as error:
             megabytes = size * self.dtype.itemsize / 1e6
             raise MemoryError(f"The device has no room for another {megabytes:,.0f} MB.") from error
         _alive.add(self)
         weakref.finalize(self, _dropped.append, self.ndarray)
-        self._address: int = device.program().get_ndarray_data_ptr_as_int(self.ndarray.arr)
 
     @classmethod
     def of(cls, values: NDArray[Any]) -> "DeviceArray":

@@ -8,7 +8,6 @@ import platform
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
 
 import taichi as ti
 
@@ -53,9 +52,8 @@ def current() -> Device:
     return _running or start()
 
 
-def program() -> Any:
-    current()
-    return ti.lang.impl.get_runtime().prog
+def on_cuda() -> bool:
+    return current().is_cuda
 
 
 def synchronise() -> None:

@@ -1,127 +1,182 @@
-"""Elementary functions for either tier.
+"""Elementary functions with the same bits everywhere, for scalars or vectors. Tiers put them in place of Taichi's.
 
-Every system's maths library rounds these differently. The exact tier builds them from exact float64 operations, so
-they give the same bits everywhere; float32 results are those rounded once more. The fast tier uses what is quickest.
+They are series of + − × ÷ in float64, so a float32 result is within 0.501 ulp. Where one is undefined it gives NaN.
 """
 
 import math
-from collections.abc import Sequence
 
 import taichi as ti
 
-from simloupe.kernels import device
-from simloupe.kernels.annotations import Value, traced
-from simloupe.kernels.arithmetic import EXACT, Tier
-from simloupe.kernels.values import each, held, number, type_of
+from simloupe.kernels.annotations import Static, Value
+from simloupe.kernels.internals import type_of
+from simloupe.kernels.lanes import reinterpreted
 
 # Constants in short pieces, so that a piece times a whole number of turns or octaves is exact.
 _HALF_PI = tuple(map(float.fromhex, ("0x1.921fb54p+0", "0x1.10b4611p-30", "0x1.4c4c662p-59", "0x1.1701b839a252p-88")))
 _HALF_PI_SINGLE = (1.5703125, 4.837512969970703e-4, 7.549789954891882e-8)
 _LN2 = tuple(map(float.fromhex, ("0x1.62e42feep-1", "0x1.a39ef35793c76p-33")))
+_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
+_WIDEST_ANGLE = 1e7  # for which those pieces suffice
 _EXP_RANGE = 750.0  # beyond it a float64 result is zero or infinite
 _TANH_RANGE = 20.0  # beyond it a float64 result is ±1
+# Each series without its first terms.
+_SINE = tuple((-1) ** k / math.factorial(2 * k + 1) for k in range(1, 9))
+_COSINE = tuple((-1) ** k / math.factorial(2 * k) for k in range(1, 9))
+_EXPONENTIAL = tuple(1 / math.factorial(k) for k in range(2, 15))
+_TWICE_ATANH = tuple(2 / (2 * k + 1) for k in range(1, 12))
+_ARCTANGENT = tuple((-1) ** k / (2 * k + 1) for k in range(1, 21))
 
 
-@traced
-def for_lanes(tier: Tier) -> Tier:
-    """The tier whose exp is quickest on vectors: the CPU's library takes lanes one at a time."""
-    return tier if device.current().is_cuda else EXACT
-
-
-def polynomial(tier: Tier, x: Value, coefficients: Sequence[float]) -> Value:
+@ti.func
+def polynomial(x: Value, coefficients: Static) -> Value:
     """The constant term comes first."""
-    kind = type_of(x)
-    total = number(coefficients[-1], kind)
-    for coefficient in reversed(coefficients[:-1]):
-        total = held(tier.mul(total, x) + number(coefficient, kind))
+    real = type_of(x)
+    total = real(coefficients[-1]) * x + real(coefficients[-2])
+    for coefficient in ti.static(coefficients[-3::-1] if len(coefficients) > 2 else ()):
+        total = total * x + real(coefficient)
     return total
 
 
-def _reduced(tier: Tier, x: Value, period: Sequence[float]) -> tuple[Value, Value]:
+@ti.func
+def _reduced(x: Value, period: Static) -> Value:
     """The nearest whole number of periods in x, and what is left."""
-    kind = type_of(x)
-    periods = held(ti.floor(tier.mul(x, number(1 / sum(period), kind)) + 0.5))
-    for piece in period:
-        x = held(x - tier.mul(periods, number(piece, kind)))
-    return held(ti.cast(periods, ti.i32)), x
+    real = type_of(x)
+    periods = ti.floor(x * real(ti.static(1 / sum(period))) + 0.5)
+    for piece in ti.static(period):
+        x = x - periods * real(piece)
+    return ti.cast(periods, ti.i32), x
 
 
-@traced
-def sincos(tier: Tier, angle: Value) -> tuple[Value, Value]:
-    """Exact: for |angle| ≤ 1e7. Fast: for a few turns."""
-    angle = held(angle)
-    kind = type_of(angle)
-    if tier.exact:
-        quadrant, rest = _reduced(tier, held(ti.cast(angle, ti.f64)), _HALF_PI)
-        terms = 8 if kind == ti.f64 else 7
-    elif device.current().is_cuda or kind == ti.f64:
-        return ti.sin(angle), ti.cos(angle)
-    else:  # the CPU's library would take the lanes one at a time
-        quadrant, rest = _reduced(tier, angle, _HALF_PI_SINGLE)
-        terms = 4
-    square = held(tier.mul(rest, rest))
-    odd, even = ([(-1) ** k / math.factorial(2 * k + shift) for k in range(1, terms + 1)] for shift in (1, 0))
-    sine = held(ti.cast(rest + tier.mul(tier.mul(rest, square), polynomial(tier, square, odd)), kind))
-    cosine = held(ti.cast(1 + tier.mul(square, polynomial(tier, square, even)), kind))
-    sine, cosine = held(ti.select(quadrant & 1, cosine, sine)), held(ti.select(quadrant & 1, sine, cosine))
+@ti.func
+def _sincos(angle: Value, right_angle: Static, terms: Static, real: Static) -> Value:
+    quadrant, rest = _reduced(angle, right_angle)
+    square = rest * rest
+    sine = ti.cast(rest + rest * square * polynomial(square, _SINE[:terms]), real)
+    cosine = ti.cast(1 + square * polynomial(square, _COSINE[:terms]), real)
+    sine, cosine = ti.select(quadrant & 1, cosine, sine), ti.select(quadrant & 1, sine, cosine)
     return ti.select(quadrant & 2, -sine, sine), ti.select((quadrant + 1) & 2, -cosine, cosine)
 
 
+@ti.func
+def sincos(angle: Value) -> Value:
+    """NaN beyond ±1e7."""
+    wide = ti.cast(ti.select(abs(angle) <= _WIDEST_ANGLE, angle, math.nan), ti.f64)
+    return _sincos(wide, _HALF_PI, ti.static(8 if type_of(angle) == ti.f64 else 7), type_of(angle))
+
+
+@ti.func
+def quick_sincos(angle: Value) -> Value:
+    """In float32, for a few turns."""
+    return _sincos(angle, _HALF_PI_SINGLE, 4, ti.f32)
+
+
+@ti.func
+def tan(angle: Value) -> Value:
+    sine, cosine = sincos(ti.cast(angle, ti.f64))
+    return ti.cast(sine / cosine, type_of(angle))
+
+
+@ti.func
+def atan2(y: Value, x: Value) -> Value:
+    """In its arguments' own type, and so within 3 ulp. The sign of a zero is ignored."""
+    real = type_of(x)
+    rise, run = ti.min(abs(y), abs(x)), ti.max(abs(y), abs(x))
+    steep = rise > run * real(ti.static(math.sqrt(2) - 1))  # then the angle is measured from 45°
+    slope = ti.select(steep, rise - run, rise) / ti.select(steep, rise + run, ti.select(run == 0, 1.0, run))
+    square = slope * slope
+    angle = slope + slope * (square * polynomial(square, _ARCTANGENT[: ti.static(7 if real == ti.f32 else 20)]))
+    angle = ti.select(steep, angle + real(math.pi / 4), angle)
+    angle = ti.select(abs(y) > abs(x), real(math.pi / 2) - angle, angle)
+    angle = ti.select(x < 0, real(math.pi) - angle, angle)
+    return ti.select((x == x) & (y == y), ti.select(y < 0, -angle, angle), math.nan)
+
+
+@ti.func
+def asin(x: Value) -> Value:
+    wide = ti.cast(x, ti.f64)
+    return ti.cast(atan2(wide, ti.sqrt((1 - wide) * (1 + wide))), type_of(x))
+
+
+@ti.func
+def acos(x: Value) -> Value:
+    wide = ti.cast(x, ti.f64)
+    return ti.cast(atan2(ti.sqrt((1 - wide) * (1 + wide)), wide), type_of(x))
+
+
+@ti.func
 def _power_of_two(exponent: Value) -> Value:
-    return each(lambda one: ti.bit_cast(ti.cast(one + 1023, ti.i64) << 52, ti.f64), exponent)
+    return reinterpreted(ti.cast(exponent + 1023, ti.i64) << 52, ti.f64)
 
 
-def _split_exp(x: Value) -> tuple[Value, Value]:
+@ti.func
+def _split_exp(x: Value) -> Value:
     """k and m such that eˣ = 2ᵏ·(1 + m)."""
-    octaves, rest = _reduced(EXACT, held(ti.min(ti.max(x, -_EXP_RANGE), _EXP_RANGE)), _LN2)
-    tail = polynomial(EXACT, rest, [1 / math.factorial(k) for k in range(2, 15)])
-    return octaves, held(rest + EXACT.mul(EXACT.mul(rest, rest), tail))
+    octaves, rest = _reduced(x, _LN2)
+    return octaves, rest + rest * rest * polynomial(rest, _EXPONENTIAL)
 
 
-def _wide_exp(x: Value) -> Value:
-    octaves, excess = _split_exp(x)
-    half = held(octaves >> 1)  # two factors, since 2ᵏ alone may be out of range
-    return EXACT.mul(EXACT.mul(1 + excess, _power_of_two(half)), _power_of_two(octaves - half))
+@ti.func
+def exp(x: Value) -> Value:
+    bounded = ti.select(x > _EXP_RANGE, _EXP_RANGE, ti.select(x < -_EXP_RANGE, -_EXP_RANGE, x))  # min would drop a NaN
+    octaves, excess = _split_exp(ti.cast(bounded, ti.f64))
+    half = octaves >> 1  # two factors, since 2ᵏ alone may be out of range
+    return ti.cast((1 + excess) * _power_of_two(half) * _power_of_two(octaves - half), type_of(x))
 
 
-def _wide_log(x: Value) -> Value:
-    bits = each(lambda one: ti.bit_cast(one, ti.i64), x)
-    octaves = held((bits - number(0x3FE6A09E667F3BCD, ti.i64)) >> 52)  # leaves a mantissa between √½ and √2
-    excess = held(each(lambda one: ti.bit_cast(one, ti.f64), bits - (octaves << 52)) - 1)
-    ratio = held(EXACT.div(excess, 2 + excess))  # ln(1 + m) = 2 atanh(m / (2 + m))
-    square = held(EXACT.mul(ratio, ratio))
-    tail = EXACT.mul(square, polynomial(EXACT, square, [2 / (2 * k + 1) for k in range(1, 12)]))
-    high, low = (EXACT.mul(ti.cast(octaves, ti.f64), number(piece)) for piece in _LN2)
-    return high + (excess - (EXACT.mul(ratio, excess - tail) - low))
-
-
-@traced
-def exp(tier: Tier, x: Value) -> Value:
-    return ti.cast(_wide_exp(ti.cast(x, ti.f64)), type_of(x)) if tier.exact else ti.exp(x)
-
-
-@traced
-def log(tier: Tier, x: Value) -> Value:
-    """For positive, finite x."""
-    return ti.cast(_wide_log(ti.cast(x, ti.f64)), type_of(x)) if tier.exact else ti.log(x)
-
-
-@traced
-def power(tier: Tier, base: Value, exponent: Value) -> Value:
-    """For a positive, finite base. In float64 the exact tier's error grows with |exponent · ln base|."""
-    if not tier.exact:
-        return ti.pow(base, exponent)
-    return ti.cast(_wide_exp(tier.mul(ti.cast(exponent, ti.f64), _wide_log(ti.cast(base, ti.f64)))), type_of(base))
-
-
-@traced
-def tanh(tier: Tier, x: Value) -> Value:
-    if not tier.exact:
-        return ti.tanh(x)
-    x = held(x)
-    size = held(ti.min(ti.abs(ti.cast(x, ti.f64)), _TANH_RANGE))
+@ti.func
+def tanh(x: Value) -> Value:
+    size = ti.cast(ti.select(abs(x) > _TANH_RANGE, _TANH_RANGE, abs(x)), ti.f64)
     octaves, excess = _split_exp(size + size)
     scale = _power_of_two(octaves)
-    growth = held(tier.mul(scale, excess) + (scale - 1))  # e²ˣ − 1, without cancelling near zero
-    result = held(ti.cast(tier.div(growth, growth + 2), type_of(x)))
+    growth = scale * excess + (scale - 1)  # e²ˣ − 1, without cancelling near zero
+    result = ti.cast(growth / (growth + 2), type_of(x))
     return ti.select(x < 0, -result, result)
+
+
+@ti.func
+def log(x: Value) -> Value:
+    bits = reinterpreted(ti.cast(x, ti.f64), ti.i64)
+    octaves = (bits - ti.i64(_ROOT_HALF_BITS)) >> 52  # leaves a mantissa between √½ and √2
+    excess = reinterpreted(bits - (octaves << 52), ti.f64) - 1
+    ratio = excess / (2 + excess)  # ln(1 + m) = 2 atanh(m / (2 + m))
+    square = ratio * ratio
+    tail = square * polynomial(square, _TWICE_ATANH)
+    high, low = ti.cast(octaves, ti.f64) * ti.f64(_LN2[0]), ti.cast(octaves, ti.f64) * ti.f64(_LN2[1])
+    result = ti.cast(high + (excess - (ratio * (excess - tail) - low)), type_of(x))
+    return ti.select((x > 0) & (x < math.inf), result, ti.select(x == 0, -math.inf, ti.select(x < 0, math.nan, x)))
+
+
+@ti.func
+def whole_power(base: Value, exponent: Static) -> Value:
+    """By squaring, in the base's own type."""
+    if ti.static(exponent < 0):
+        return 1 / whole_power(base, -exponent)
+    elif ti.static(exponent < 2):
+        return base if ti.static(exponent) else ti.select(base == base, type_of(base)(1.0), 1.0)
+    elif ti.static(exponent % 2):
+        return whole_power(base, exponent - 1) * base
+    else:
+        root = whole_power(base, exponent // 2)
+        return root * root
+
+
+@ti.func
+def is_small_power(exponent: Value) -> Value:
+    return (exponent == 2) | (exponent == 3) | (exponent == 4)
+
+
+@ti.func
+def small_power(base: Value, exponent: Value) -> Value:
+    square = base * base
+    return square * ti.select(exponent == 2, 1.0, ti.select(exponent == 3, base, square))
+
+
+@ti.func
+def power(base: Value, exponent: Value) -> Value:
+    """In float64 the error grows with |exponent · ln base|."""
+    size = ti.cast(exp(ti.cast(exponent, ti.f64) * log(ti.cast(abs(base), ti.f64))), type_of(base))
+    half = exponent * 0.5
+    negated = ti.select(ti.floor(exponent) == exponent, ti.select(ti.floor(half) == half, size, -size), math.nan)
+    is_one = (exponent == 0) | (abs(base) == 1) & (abs(exponent) == math.inf)
+    result = ti.select(is_one, 1.0, ti.select(base < 0, negated, size))
+    return ti.select(is_small_power(exponent), small_power(base, exponent), result)

@@ -8,20 +8,19 @@ import numpy as np
 import taichi as ti
 
 from simloupe.kernels import device
-from simloupe.kernels.annotations import Array, Float, Int, Static
-from simloupe.kernels.arithmetic import FAST
+from simloupe.kernels.annotations import Array, Float, Int
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.launch import Kernel
+from simloupe.kernels.lanes import lane_numbers
+from simloupe.kernels.tiers import FAST
 from simloupe.kernels.timing import Limits
-from simloupe.kernels.values import lane_numbers
 
 _THREADS, _CHAINS, _UNROLLED, _ROUNDS = 1 << 20, 8, 32, 128
 _CUDA_VALUES, _CPU_VALUES, _MATRIX_SIDE = 1 << 26, 1 << 24, 1024  # the copies are larger than any cache
 _TRIES = 5
 
 
-@Kernel
-def _multiply_add(tier: Static, out: Array, rounds: Int, factor: Float, term: Float) -> None:
+@ti.kernel
+def _multiply_add(out: Array, rounds: Int, factor: Float, term: Float) -> None:
     ti.loop_config(block_dim=256)
     for thread in range(_THREADS):
         chains = (thread + lane_numbers(_CHAINS)) * 1e-6
@@ -48,7 +47,7 @@ def measure() -> Limits:
     running = device.current()
     if running.is_cuda:
         source, target = DeviceArray(_CUDA_VALUES), DeviceArray(_CUDA_VALUES)
-        adding = _least_seconds(lambda: _multiply_add(FAST, source, _ROUNDS, 0.999, 0.001), 2)
+        adding = _least_seconds(lambda: FAST.launch(_multiply_add, source, _ROUNDS, 0.999, 0.001), 2)
         copying = _least_seconds(lambda: target.copy_from(source), 8)
         return Limits(2 * _THREADS * _CHAINS * _UNROLLED * _ROUNDS / adding, 8 * _CUDA_VALUES / copying)
     sources, targets = np.ones((2, running.threads, _CPU_VALUES // running.threads), np.float32)

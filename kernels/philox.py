@@ -2,28 +2,30 @@
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Value, traced
-from simloupe.kernels.values import held, number
+from simloupe.kernels.annotations import Static, Value
 
 
-def _product(word: Value, multiplier: int) -> tuple[Value, Value]:
-    wide = ti.cast(word, ti.u64) * number(multiplier, ti.u64)
-    return ti.cast(wide >> 32, ti.u32), word * number(multiplier, ti.u32)
+@ti.func
+def _product(word: Value, multiplier: Static) -> Value:
+    """Its high word and its low one."""
+    return ti.cast(ti.cast(word, ti.u64) * ti.u64(multiplier) >> 32, ti.u32), word * ti.u32(multiplier)
 
 
-@traced
-def philox(counter: tuple[Value, ...], key: tuple[Value, ...]) -> tuple[Value, ...]:
-    """Four words from a counter of four and a key of two."""
-    c0, c1, c2, c3, k0, k1 = (held(ti.cast(word, ti.u32)) for word in (*counter, *key))
-    for _ in range(10):
+@ti.func
+def philox(counter: Value, key: Value) -> Value:
+    """Four words from a counter of four and a key of two. A word may be a vector of lanes."""
+    k0, k1 = ti.cast(key[0], ti.u32), ti.cast(key[1], ti.u32)
+    lanes = ti.cast(counter[0] ^ counter[1] ^ k0, ti.u32) & 0  # spreads a scalar over the other words' lanes
+    c0, c1, c2, c3 = [ti.cast(counter[at], ti.u32) | lanes for at in ti.static(range(4))]
+    for _ in ti.static(range(10)):
         high0, low0 = _product(c0, 0xD2511F53)
         high2, low2 = _product(c2, 0xCD9E8D57)
-        c0, c1, c2, c3 = held(high2 ^ c1 ^ k0), held(low2), held(high0 ^ c3 ^ k1), held(low0)
-        k0, k1 = held(k0 + number(0x9E3779B9, ti.u32)), held(k1 + number(0xBB67AE85, ti.u32))
+        c0, c1, c2, c3 = high2 ^ c1 ^ k0, low2, high0 ^ c3 ^ k1, low0
+        k0, k1 = k0 + ti.u32(0x9E3779B9), k1 + ti.u32(0xBB67AE85)
     return c0, c1, c2, c3
 
 
-@traced
+@ti.func
 def uniform(word: Value) -> Value:
     """A float32 in [0, 1), exactly."""
-    return ti.cast(ti.cast(word >> 8, ti.i32), ti.f32) * 2.0**-24
+    return float(int(word >> 8)) * 2.0**-24

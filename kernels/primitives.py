@@ -8,15 +8,15 @@ from numpy.typing import DTypeLike, NDArray
 
 from simloupe.kernels.annotations import Array, Int
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.launch import Kernel
-from simloupe.kernels.values import is_finite, nan_unless
+from simloupe.kernels.lanes import is_finite, nan_unless
+from simloupe.kernels.tiers import EXACT
 
 BIN_UNIT = 1024
 _BLOCK = 256
 _RUN = 64
 
 
-@Kernel
+@ti.kernel
 def gather(values: Array, first: Int, cells: Array, out: Array, count: Int) -> None:
     ti.loop_config(block_dim=_BLOCK)
     for at in range(count):
@@ -32,11 +32,11 @@ class Sampler:
     def __call__(self, array: DeviceArray, first: int, cells: NDArray[Any]) -> NDArray[Any]:
         self._cells, self._values = self._cells.at_least(len(cells)), self._values.at_least(len(cells))
         self._cells.write(cells)
-        gather(array, first, self._cells, self._values, len(cells))
+        EXACT.launch(gather, array, first, self._cells, self._values, len(cells))
         return self._values.read(len(cells))
 
 
-@Kernel
+@ti.kernel
 def total(values: Array, first: Int, count: Int, out: Array) -> None:
     """Sets out[0], an int64, to the sum of the finite values' whole parts."""
     out[0] = 0
@@ -48,7 +48,7 @@ def total(values: Array, first: Int, count: Int, out: Array) -> None:
         out[0] += share
 
 
-@Kernel
+@ti.kernel
 def bin_means(values: Array, first: Int, bins: Array, count: Int, sums: Array, out: Array, size: Int) -> None:
     """The mean of each bin's values, to 1/BIN_UNIT, or NaN for an empty bin. `sums` is int64 scratch of 2·size."""
     ti.loop_config(block_dim=_BLOCK)

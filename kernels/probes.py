@@ -4,52 +4,51 @@ from collections.abc import Callable
 
 import taichi as ti
 
-from simloupe.kernels import elementary
-from simloupe.kernels.annotations import Array, Int, Static, Value, traced
-from simloupe.kernels.arithmetic import Tier
-from simloupe.kernels.launch import Kernel
+from simloupe.kernels.annotations import Array, Int, Static, Value
+from simloupe.kernels.internals import compile_time
+from simloupe.kernels.lanes import load, store
 from simloupe.kernels.nbody.bloom import bilinear
 from simloupe.kernels.philox import philox
 
-_OPERATIONS: dict[str, Callable[[Tier, Value, Value], Value]] = {
-    "add": lambda tier, a, b: a + b,
-    "sub": lambda tier, a, b: a - b,
-    "mul": Tier.mul,
-    "div": Tier.div,
-    "min": lambda tier, a, b: ti.min(a, b),
-    "max": lambda tier, a, b: ti.max(a, b),
-    "pow": elementary.power,
-    "neg": lambda tier, a, b: -a,
-    "abs": lambda tier, a, b: ti.abs(a),
-    "exp": lambda tier, a, b: elementary.exp(tier, a),
-    "log": lambda tier, a, b: elementary.log(tier, a),
-    "sqrt": lambda tier, a, b: tier.sqrt(a),
-    "sin": lambda tier, a, b: elementary.sincos(tier, a)[0],
-    "cos": lambda tier, a, b: elementary.sincos(tier, a)[1],
-    "tanh": lambda tier, a, b: elementary.tanh(tier, a),
-    "floor": lambda tier, a, b: ti.floor(a),
-    "round": lambda tier, a, b: ti.round(a),
-    "trunc": lambda tier, a, b: ti.select(a < 0, ti.ceil(a), ti.floor(a)),
-    "square minus": lambda tier, a, b: tier.mul(a, a) - b,
-    "shared divisor": lambda tier, a, b: tier.div(a, b) - tier.div(a + 1, b) + tier.div(2.0, tier.sqrt(b)),
-    "wrap": lambda tier, a, b: (a * b + a) ^ (a << 7) - b,
+_OPERATIONS: dict[str, Callable[[Value, Value], Value]] = {
+    "add": lambda a, b: a + b,
+    "sub": lambda a, b: a - b,
+    "mul": lambda a, b: a * b,
+    "div": lambda a, b: a / b,
+    "min": ti.min,
+    "max": ti.max,
+    "pow": lambda a, b: a**b,
+    "neg": lambda a, b: -a,
+    "abs": lambda a, b: ti.abs(a),
+    "exp": lambda a, b: ti.exp(a),
+    "log": lambda a, b: ti.log(a),
+    "sqrt": lambda a, b: ti.sqrt(a),
+    "sin": lambda a, b: ti.sin(a),
+    "cos": lambda a, b: ti.cos(a),
+    "tanh": lambda a, b: ti.tanh(a),
+    "floor": lambda a, b: ti.floor(a),
+    "round": lambda a, b: ti.round(a),
+    "trunc": lambda a, b: ti.select(a < 0, ti.ceil(a), ti.floor(a)),
+    "square minus": lambda a, b: a * a - b,
+    "shared divisor": lambda a, b: a / b - (a + 1) / b + 2 / ti.sqrt(b),
+    "wrap": lambda a, b: (a * b + a) ^ (a << 7) - b,
 }
 
 
-@traced
-def _operate(name: str, tier: Tier, a: Value, b: Value) -> Value:
-    return _OPERATIONS[name](tier, a, b)
+@compile_time
+def _operate(name: str, a: Value, b: Value) -> Value:
+    return _OPERATIONS[name](a, b)
 
 
-@Kernel
-def elementwise(tier: Static, name: Static, a: Array, b: Array, out: Array, count: Static) -> None:
+@ti.kernel
+def elementwise(name: Static, a: Array, b: Array, out: Array, count: Static) -> None:
     """The count is static because the optimiser knows most, and so rewrites most, in a loop of fixed length."""
     for at in range(count):
-        out[at] = _operate(name, tier, a[at], b[at])
+        out[at] = _operate(name, a[at], b[at])
 
 
-@Kernel
-def collatz_steps(tier: Static, out: Array, count: Int) -> None:
+@ti.kernel
+def collatz_steps(out: Array, count: Int) -> None:
     for at in range(count):
         value, steps = at + 1, 0
         while value != 1:
@@ -58,26 +57,23 @@ def collatz_steps(tier: Static, out: Array, count: Int) -> None:
         out[at] = steps
 
 
-@Kernel
-def philox_words(tier: Static, inputs: Array, out: Array, count: Int) -> None:
+@ti.kernel
+def philox_words(inputs: Array, out: Array, count: Int) -> None:
     """Six words in, the counter and the key, and four out."""
     for at in range(count):
-        given = [inputs[6 * at + word] for word in ti.static(range(6))]
-        words = philox((given[0], given[1], given[2], given[3]), (given[4], given[5]))
+        words = philox(load(inputs, 6 * at, 4), load(inputs, 6 * at + 4, 2))
         for word in ti.static(range(4)):
             out[4 * at + word] = words[word]
 
 
-@Kernel
-def grid_samples(tier: Static, image: Array, width: Int, height: Int, places: Array, out: Array, count: Int) -> None:
+@ti.kernel
+def grid_samples(image: Array, width: Int, height: Int, places: Array, out: Array, count: Int) -> None:
     for at in range(count):
-        colour = bilinear(image, width, height, places[2 * at], places[2 * at + 1])
-        for part in ti.static(range(3)):
-            out[3 * at + part] = colour[part]
+        store(out, 3 * at, bilinear(image, width, height, places[2 * at], places[2 * at + 1]))
 
 
-@Kernel
-def reverse_in_blocks(tier: Static, values: Array, out: Array, count: Int) -> None:
+@ti.kernel
+def reverse_in_blocks(values: Array, out: Array, count: Int) -> None:
     """Through CUDA's shared memory, in blocks of 64. `values` must fill the last block."""
     ti.loop_config(block_dim=64)
     for at in range((count + 63) // 64 * 64):

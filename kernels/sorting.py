@@ -4,9 +4,9 @@ import numpy as np
 import taichi as ti
 
 from simloupe.kernels import device
-from simloupe.kernels.annotations import Array, Int, Static, Value, func
+from simloupe.kernels.annotations import Array, Int, Static, Value
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.launch import Kernel
+from simloupe.kernels.tiers import EXACT
 
 # A card wants many short runs, and so narrow digits, since every run counts every digit. The CPU wants the opposite.
 _SCAN_RUN = {"cuda": 32, "cpu": 1 << 15}
@@ -18,7 +18,7 @@ def _block() -> int:
     return 64 if device.current().is_cuda else 1
 
 
-@Kernel
+@ti.kernel
 def _run_totals(block: Static, values: Array, count: Int, run: Int, totals: Array) -> None:
     ti.loop_config(block_dim=block)
     for thread in range((count + run - 1) // run):
@@ -28,7 +28,7 @@ def _run_totals(block: Static, values: Array, count: Int, run: Int, totals: Arra
         totals[thread] = total
 
 
-@Kernel
+@ti.kernel
 def _run_prefixes(block: Static, values: Array, count: Int, run: Int, starts: Array) -> None:
     ti.loop_config(block_dim=block)
     for thread in range((count + run - 1) // run):
@@ -49,53 +49,50 @@ class Scan:
 
     def __call__(self, values: DeviceArray) -> None:
         if self._scan_totals:
-            _run_totals(_block(), values, self._count, self._run, self._totals)
+            EXACT.launch(_run_totals, _block(), values, self._count, self._run, self._totals)
             self._scan_totals(self._totals)
-        _run_prefixes(_block(), values, self._count, self._run, self._totals)
+        EXACT.launch(_run_prefixes, _block(), values, self._count, self._run, self._totals)
 
 
-@func
-def _digit(key: Value, shift: Value, digits: Value) -> Value:
-    return ti.cast(key >> shift, ti.i32) & digits - 1
+@ti.dataclass
+class _Pass:
+    """One pass of a sort, by the digit at `shift`. A thread takes a `run` of keys."""
+
+    count: Int
+    run: Int
+    runs: Int
+    shift: Int
+    digits: Int
+
+    @ti.func
+    def slot(self, key: Value, thread: Value) -> Value:
+        return (int(key >> self.shift) & self.digits - 1) * self.runs + thread
 
 
-@Kernel
-def _count_digits(block: Static, keys: Array, count: Int, run: Int, shift: Int, digits: Int, tally: Array) -> None:
+@ti.kernel
+def _count_digits(block: Static, by: _Pass, keys: Array, tally: Array) -> None:
     ti.loop_config(block_dim=block)
-    for thread in range((count + run - 1) // run):
-        runs = (count + run - 1) // run
-        for digit in range(digits):
-            tally[digit * runs + thread] = 0
-        for at in range(thread * run, ti.min((thread + 1) * run, count)):
-            slot = _digit(keys[at], shift, digits) * runs + thread
+    for thread in range(by.runs):
+        for digit in range(by.digits):
+            tally[digit * by.runs + thread] = 0
+        for at in range(thread * by.run, ti.min((thread + 1) * by.run, by.count)):
+            slot = by.slot(keys[at], thread)
             if ti.static(block > 1):  # a card does not wait for an atomic sum whose result is not used
                 tally[slot] += 1
             else:
                 tally[slot] = tally[slot] + 1
 
 
-@Kernel
-def _deal(
-    block: Static,
-    keys: Array,
-    values: Array,
-    count: Int,
-    run: Int,
-    shift: Int,
-    digits: Int,
-    places: Array,
-    dealt_keys: Array,
-    dealt_values: Array,
-) -> None:
+@ti.kernel
+def _scatter(block: Static, by: _Pass, keys: Array, values: Array, places: Array, to_keys: Array, to: Array) -> None:
     ti.loop_config(block_dim=block)
-    for thread in range((count + run - 1) // run):
-        runs = (count + run - 1) // run
-        for at in range(thread * run, ti.min((thread + 1) * run, count)):
+    for thread in range(by.runs):
+        for at in range(thread * by.run, ti.min((thread + 1) * by.run, by.count)):
             key, value = keys[at], values[at]
-            slot = _digit(key, shift, digits) * runs + thread
+            slot = by.slot(key, thread)
             place = places[slot]
             places[slot] = place + 1
-            dealt_keys[place], dealt_values[place] = key, value
+            to_keys[place], to[place] = key, value
 
 
 class RadixSort:
@@ -106,17 +103,17 @@ class RadixSort:
 
     def __init__(self, count: int, bits: int = 64) -> None:
         backend = device.current().backend
-        self._count, self._run, width = count, _SORT_RUN[backend], _DIGIT_BITS[backend]
-        self._shifts, self._digits = range(0, bits, width), 1 << width
+        run, width = _SORT_RUN[backend], _DIGIT_BITS[backend]
+        sizes = {"count": count, "run": run, "runs": -(-count // run), "digits": 1 << width}
+        self._passes = [sizes | {"shift": shift} for shift in range(0, bits, width)]
         self.keys, self.values = DeviceArray(count, np.uint64), DeviceArray(count, np.int32)
         self._spare = DeviceArray(count, np.uint64), DeviceArray(count, np.int32)
-        self._tally = DeviceArray(self._digits * -(-count // self._run), np.int32)
+        self._tally = DeviceArray(sizes["digits"] * sizes["runs"], np.int32)
         self._scan = Scan(self._tally.size)
 
     def __call__(self) -> None:
-        for shift in self._shifts:
-            plan = (self._count, self._run, shift, self._digits, self._tally)
-            _count_digits(_block(), self.keys, *plan)
+        for by in self._passes:
+            EXACT.launch(_count_digits, _block(), by, self.keys, self._tally)
             self._scan(self._tally)
-            _deal(_block(), self.keys, self.values, *plan, *self._spare)
+            EXACT.launch(_scatter, _block(), by, self.keys, self.values, self._tally, *self._spare)
             (self.keys, self.values), self._spare = self._spare, (self.keys, self.values)

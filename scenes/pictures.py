@@ -9,9 +9,9 @@ from typing import ClassVar
 import numpy as np
 
 from simloupe.kernels import picture
-from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.colour import PALETTE_SIZE
+from simloupe.kernels.tiers import EXACT, FAST
 from simloupe.scenes.navigation import Magnifier
 from simloupe.scenes.oracle import P
 from simloupe.scenes.palettes import palette
@@ -66,7 +66,8 @@ class PictureSimulation(Simulation[P]):
         self._colour(channel, self._image)
         across, down = fit.across / width, fit.down / height
         taps = min(math.ceil(across - 1e-6), _MOST_TAPS) if across > 0.25 else 1
-        picture.resize(self._image, columns, rows, canvas, width, height, fit.left, fit.top, across, down, taps)
+        crop = {"corner": (fit.left, fit.top), "step": (across, down), "taps": taps}
+        EXACT.launch(picture.resize, self._image, columns, rows, canvas, width, height, crop)
 
     def _view(self) -> Magnifier:
         return getattr(self.parameters, "view", Magnifier())
@@ -88,9 +89,8 @@ class PictureSimulation(Simulation[P]):
         blank_nan: bool = False,
     ) -> None:
         rows, columns = self._image_shape()
-        picture.colour_ramp(
-            FAST, values, first, columns * rows, device_palette(name), *span, contours, blank_nan, image
-        )
+        ramp = {"low": span[0], "high": span[1], "contours": contours, "blank_nan": blank_nan}
+        FAST.launch(picture.colour_ramp, values, first, columns * rows, device_palette(name), ramp, image)
 
 
 @cache

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.kernels import primitives
-from simloupe.kernels.arithmetic import TIERS, Tier
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.tiers import EXACT, TIERS, Tier
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.marks import Mark
 from simloupe.scenes.oracle import Cells, Evidence, Numbers, Oracle, P
@@ -155,5 +155,5 @@ class Simulation(ABC, Generic[P]):
         return self._sample(self.values, self._start_of(channel), cells)
 
     def _sum(self, plane: str) -> int:
-        primitives.total(self.values, self._start_of(plane), self.parameters.cells, self._total)
+        EXACT.launch(primitives.total, self.values, self._start_of(plane), self.parameters.cells, self._total)
         return int(self._total.read()[0])

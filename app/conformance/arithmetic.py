@@ -10,8 +10,8 @@ import numpy as np
 
 from simloupe.conformance.harness import SIZE, output_of, require, require_equal, spread
 from simloupe.kernels import device, probes
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.tiers import Tier
 from simloupe.scenes.oracle import Numbers
 
 _REFERENCE_BITS = 160
@@ -66,7 +66,7 @@ def _inputs(kind: str, stream: int, tier: Tier) -> Numbers:
 
 def _apply(tier: Tier, name: str, a: Numbers, b: Numbers) -> Numbers:
     inputs = DeviceArray.of(a), DeviceArray.of(b)
-    return output_of(lambda out: probes.elementwise(tier, name, *inputs, out, len(a)), len(a), a.dtype)
+    return output_of(lambda out: tier.launch(probes.elementwise, name, *inputs, out, len(a)), len(a), a.dtype)
 
 
 def rounding(name: str, dtype: type[np.floating[Any]], tier: Tier) -> tuple[str, Numbers]:

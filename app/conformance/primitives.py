@@ -4,9 +4,9 @@ import numpy as np
 
 from simloupe.conformance.harness import SIZE, CaseUnsupportedError, output_of, require_equal, spread
 from simloupe.kernels import device, picture, primitives, probes, sorting
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import bloom, splat
+from simloupe.kernels.tiers import EXACT, Tier
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import philox
 
@@ -35,7 +35,7 @@ def _image() -> Numbers:
 
 
 def loops(tier: Tier) -> Checked:
-    got = output_of(lambda out: probes.collatz_steps(tier, out, SIZE), SIZE, np.int32)
+    got = output_of(lambda out: tier.launch(probes.collatz_steps, out, SIZE), SIZE, np.int32)
     values, steps = np.arange(1, SIZE + 1), np.zeros(SIZE, int)
     while (going := values != 1).any():
         values, steps = np.where(going, np.where(values % 2, 3 * values + 1, values // 2), 1), steps + going
@@ -47,7 +47,7 @@ def philox_words(tier: Tier) -> Checked:
     inputs = np.vstack([PHILOX_VECTORS[:, :6], random])
     expected = np.vstack([PHILOX_VECTORS[:, 6:], np.transpose(philox(tuple(random.T[:4]), tuple(random.T[4:])))])
     given = DeviceArray.of(inputs)
-    got = output_of(lambda out: probes.philox_words(tier, given, out, len(inputs)), expected.size, np.uint32)
+    got = output_of(lambda out: tier.launch(probes.philox_words, given, out, len(inputs)), expected.size, np.uint32)
     return require_equal(got, expected) + ", the published vectors among them", got
 
 
@@ -55,21 +55,23 @@ def reduction(tier: Tier) -> Checked:
     values = np.floor(_singles(-1e7, 1.6e7, 1, 50 * SIZE))
     values[7] = np.nan
     given = DeviceArray.of(values)
-    got = output_of(lambda out: primitives.total(given, 3, len(values) - 5, out), 1, np.int64)
+    got = output_of(lambda out: EXACT.launch(primitives.total, given, 3, len(values) - 5, out), 1, np.int64)
     return require_equal(got, int(np.nansum(values[3:-2], dtype=float))), got
 
 
 def gather(tier: Tier) -> Checked:
     values, cells = _singles(-1, 1, 1), spread(0, SIZE - 5, 2).astype(np.int32)
     given, places = DeviceArray.of(values), DeviceArray.of(cells)
-    got = output_of(lambda out: primitives.gather(given, 5, places, out, SIZE), SIZE, np.float32)
+    got = output_of(lambda out: EXACT.launch(primitives.gather, given, 5, places, out, SIZE), SIZE, np.float32)
     return require_equal(got, values[5 + cells]), got
 
 
 def histogram(tier: Tier) -> Checked:
     values, bins, size = _singles(-1, 1, 1), spread(0, 13, 2).astype(np.int32), 13
     given, places, sums = DeviceArray.of(values), DeviceArray.of(bins), DeviceArray.of(np.full(2 * size, 99))
-    got = output_of(lambda out: primitives.bin_means(given, 0, places, SIZE, sums, out, size), size, np.float32)
+    got = output_of(
+        lambda out: EXACT.launch(primitives.bin_means, given, 0, places, SIZE, sums, out, size), size, np.float32
+    )
     require_equal(sums.read()[size:], np.bincount(bins))
     return require_equal(got, np.bincount(bins, values) / np.bincount(bins), 0.5 / primitives.BIN_UNIT), None
 
@@ -117,7 +119,7 @@ def grid_sampling(tier: Tier) -> Checked:
     image, x, y = _image(), _singles(-2, _WIDTH + 2, 2), _singles(-2, _HEIGHT + 2, 3)
     given, places = DeviceArray.of(image), DeviceArray.of(np.column_stack([x, y]))
     got = output_of(
-        lambda out: probes.grid_samples(tier, given, _WIDTH, _HEIGHT, places, out, SIZE), 3 * SIZE, np.float32
+        lambda out: tier.launch(probes.grid_samples, given, _WIDTH, _HEIGHT, places, out, SIZE), 3 * SIZE, np.float32
     )
     across, down = (
         np.maximum(1 - np.abs(np.clip(place, 0, size - 1)[:, None] - np.arange(size)), 0)
@@ -139,9 +141,9 @@ def blur(tier: Tier) -> Checked:
 def resize(tier: Tier) -> Checked:
     image = spread(0, 256, 1, 9 * _HEIGHT * _WIDTH * 4).astype(np.uint8).reshape(_HEIGHT, 3, _WIDTH, 3, 4)
     image[..., 3] = 255
-    given = DeviceArray.of(image.ravel().view(np.uint32))
+    given, crop = DeviceArray.of(image.ravel().view(np.uint32)), {"corner": (0, 0), "step": (3, 3), "taps": 3}
     got = output_of(
-        lambda out: picture.resize(given, 3 * _WIDTH, 3 * _HEIGHT, out, _WIDTH, _HEIGHT, 0.0, 0.0, 3.0, 3.0, 3),
+        lambda out: EXACT.launch(picture.resize, given, 3 * _WIDTH, 3 * _HEIGHT, out, _WIDTH, _HEIGHT, crop),
         _WIDTH * _HEIGHT,
         np.uint32,
     )
@@ -153,5 +155,5 @@ def shared_memory(tier: Tier) -> Checked:
         raise CaseUnsupportedError("the CPU has no blocks; its kernels use vector lanes")
     values = _singles(-1, 1, 1, 1024)
     given = DeviceArray.of(values)
-    got = output_of(lambda out: probes.reverse_in_blocks(tier, given, out, SIZE), SIZE, np.float32)
+    got = output_of(lambda out: tier.launch(probes.reverse_in_blocks, given, out, SIZE), SIZE, np.float32)
     return require_equal(got, values.reshape(-1, 64)[:, ::-1].ravel()[:SIZE]), None

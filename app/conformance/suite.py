@@ -10,7 +10,7 @@ from simloupe.conformance import arithmetic, primitives
 from simloupe.conformance.harness import CaseFailedError, CaseUnsupportedError
 from simloupe.conformance.result import Result
 from simloupe.kernels import device
-from simloupe.kernels.arithmetic import TIERS, Tier
+from simloupe.kernels.tiers import TIERS, Tier
 
 Case = Callable[[Tier], primitives.Checked]
 

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.picture import resize
+from simloupe.kernels.tiers import EXACT
 from simloupe.scenes.simulation import Film, Simulation
 
 
@@ -22,5 +23,6 @@ class Painter:
         width, height, factor = self._width, self._height, self._factor
         source.paint(channel, self._fine, *self._fine_size)
         if factor > 1:
-            resize(self._fine, *self._fine_size, self._canvas, width, height, 0.0, 0.0, factor, factor, factor)
+            crop = {"corner": (0, 0), "step": (factor, factor), "taps": factor}
+            EXACT.launch(resize, self._fine, *self._fine_size, self._canvas, width, height, crop)
         return self._canvas.read().view(np.uint8).reshape(height, width, 4)

@@ -77,7 +77,7 @@ def colour_frame(
         if is_finite(values[first + cell]):
             sample = _sample(values, fractions, first, split, cell, ti.Vector([columns, rows]), limit)
             colour = _shaded(tier, sample, palette, ti.Vector([cycles, offset, relief, outline]))
-            pixel = packed(colour[0], colour[1], colour[2])
+            pixel = packed(colour)
         image[cell] = pixel
 
 
@@ -144,4 +144,4 @@ def colour_rings(
             at = (start + place) * SAMPLE_COLUMNS
             sample = ti.Vector([rings[at], rings[at + 1] * scale, rings[at + 2] * scale])
             mean += _TAP_SHARE * _shaded(tier, sample, palette, ti.Vector([cycles, offset, relief, outline]))
-        image[pixel] = packed(mean[0], mean[1], mean[2])
+        image[pixel] = packed(mean)

@@ -4,11 +4,10 @@ import math
 
 import taichi as ti
 
-from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Double, Int, Static, Value, func
 from simloupe.kernels.launch import Kernel
 from simloupe.kernels.mandelbrot.ring import cell_at
-from simloupe.kernels.shapes import Shape, shape_for, stride, threads
+from simloupe.kernels.threads import LaunchShape, shape_for, threads
 from simloupe.kernels.values import filled, lane_numbers, quotient
 
 # The planes of the output, in order. A launch fills the first few; each further one costs time.
@@ -20,8 +19,8 @@ _MARGIN = 2e-4
 _LOG2_E = 1 / math.log(2)
 
 
-def tuned_shape() -> Shape:
-    return shape_for(cuda=Shape(2, 256), cpu=Shape(16, 64))
+def tuned_shape() -> LaunchShape:
+    return shape_for(cuda=LaunchShape(2, 256), cpu=LaunchShape(16, 64))
 
 
 @func
@@ -91,8 +90,8 @@ def past_escape(tier: Static, planes: Static, z: Value, cx: Value, cy: Value, pi
         x, y = _squared_plus(tier, x, y, cx, cy)
         steps += 1
     square = ti.max(ti.cast(tier.dot((x, y), (x, y)), ti.f32), 2.0)
-    logarithm = elementary.log(tier, square)
-    fraction = (steps + 2) - tier.mul(elementary.log(tier, logarithm), _LOG2_E)
+    logarithm = ti.log(square)
+    fraction = (steps + 2) - tier.mul(ti.log(logarithm), _LOG2_E)
     distance = 0.0
     if ti.static(planes > 2):
         slope = ti.cast(tier.dot((dx, dy), (dx, dy)), ti.f32)
@@ -156,4 +155,4 @@ def mandelbrot(
                     out[cells + at] = ti.cast(table[6, lane], ti.f32) + fraction
                     if ti.static(planes > 2):
                         out[2 * cells + at] = distance
-            item += stride(shape)
+            item += shape.stride

@@ -5,7 +5,7 @@ from typing import Any
 import taichi as ti
 
 from simloupe.kernels.annotations import Value, traced
-from simloupe.kernels.arithmetic import Tier
+from simloupe.kernels.tiers import Tier
 from simloupe.kernels.values import held, number, type_of
 
 Extended = tuple[Value, Value, Value]

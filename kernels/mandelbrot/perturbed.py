@@ -20,7 +20,7 @@ from simloupe.kernels.mandelbrot.extended import (
     total,
 )
 from simloupe.kernels.mandelbrot.ring import cell_at
-from simloupe.kernels.shapes import Shape, shape_for
+from simloupe.kernels.threads import LaunchShape, shape_for
 
 # Each step of the reference has a row in two tables, one of reals and one of integers. They hold Z, the margin
 # 4 − |Z|², and the skip whose middle that step is. A skip holds while δ and δc have exponents under its two limits.
@@ -32,7 +32,7 @@ _FIRST_LAP = 64
 
 
 def tuned_block() -> int:
-    return shape_for(cuda=Shape(1, 128), cpu=Shape(1, 16)).block
+    return shape_for(cuda=LaunchShape(1, 128), cpu=LaunchShape(1, 16)).block
 
 
 @func

@@ -4,10 +4,10 @@ import numpy as np
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
-from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.colour import from_palette, packed
 from simloupe.kernels.launch import Kernel
+from simloupe.kernels.tiers import FAST
 from simloupe.kernels.values import quotient
 
 BLUR_REACH = 6
@@ -97,7 +97,7 @@ def _tone_map(
             light = light * ti.rsqrt(1 + light.sum() * 0.35) + ti.Vector([0.0003, 0.0005, 0.0016])
             colour = tier.sqrt(light / (1 + light))
             colour = colour * (0.85 + 0.4 * colour)
-        canvas[at] = packed(colour[0], colour[1], colour[2])
+        canvas[at] = packed(colour)
 
 
 class Bloom:

@@ -12,18 +12,18 @@ import taichi as ti
 
 from simloupe.kernels import device
 from simloupe.kernels.annotations import Array, Double, Float, Int, Static, Value, func
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.launch import Kernel, costing
 from simloupe.kernels.nbody.paired import PairedPass
-from simloupe.kernels.shapes import Shape, shape_for
+from simloupe.kernels.threads import LaunchShape, shape_for
+from simloupe.kernels.tiers import Tier
 from simloupe.kernels.values import filled, gathered, lane_numbers, type_of
 
 POSITION, VELOCITY, ACCELERATION, POTENTIAL = 0, 3, 6, 9
 EARLIER_POSITION, EARLIER_VELOCITY, MASS, PLANES = 10, 13, 16, 17
 CHUNKS = 32
 _FEW_BODIES, _MANY_BODIES = 8192, 49152  # with many, there are enough pairs of tiles to fill a card
-_NARROW, _VECTOR = Shape(2, 128), Shape(32, 1)
+_NARROW, _VECTOR = LaunchShape(2, 128), LaunchShape(32, 1)
 _counted = costing(lambda bodies, first, end: (20 * bodies * (end - first), 28 * (end - first)))
 
 
@@ -193,7 +193,7 @@ class ForcePass:
             shape = shape_for(cuda=_NARROW, cpu=_NARROW)
             tiled_forces(tier, shape, softened, potential, blocks, self._state, self._partial, *work)
         elif self._double:  # one variant serves
-            forces(tier, shape_for(cuda=Shape(1, 64), cpu=Shape(8, 4)), False, True, self._state, *work)
+            forces(tier, shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(8, 4)), False, True, self._state, *work)
         else:  # The unsoftened form is right for any softening. LLVM vectorises the potential in that form alone.
             forces(
                 tier, shape_for(cuda=_VECTOR, cpu=_VECTOR), softened and not potential, potential, self._state, *work

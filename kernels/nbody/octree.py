@@ -8,11 +8,11 @@ import numpy as np
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
-from simloupe.kernels.arithmetic import EXACT
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.launch import Kernel
 from simloupe.kernels.nbody.direct import MASS, PLANES, POSITION
 from simloupe.kernels.sorting import RadixSort
+from simloupe.kernels.tiers import EXACT
 from simloupe.kernels.values import filled, triple, type_of
 
 LEAF = 24  # the most bodies in a leaf

@@ -10,9 +10,9 @@ import math
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
-from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.launch import Kernel, costing
+from simloupe.kernels.tiers import FAST
 from simloupe.kernels.values import filled, gathered, lane_numbers
 
 _TILE = 1024

@@ -5,7 +5,6 @@ import taichi as ti
 from numpy.typing import NDArray
 
 from simloupe.kernels.annotations import Array, Double, Int, Static, Value, func
-from simloupe.kernels.arithmetic import EXACT
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.launch import Kernel
 from simloupe.kernels.nbody.direct import (
@@ -16,6 +15,7 @@ from simloupe.kernels.nbody.direct import (
     POTENTIAL,
     VELOCITY,
 )
+from simloupe.kernels.tiers import EXACT
 from simloupe.kernels.values import filled, triple, type_of
 
 _BLOCK = 1024

@@ -9,7 +9,6 @@ import taichi as ti
 
 from simloupe.kernels import device
 from simloupe.kernels.annotations import Array, Double, Int, Static, Value, func, traced
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.control import assign
 from simloupe.kernels.launch import Kernel
@@ -28,12 +27,13 @@ from simloupe.kernels.nbody.octree import (
     WEIGHT,
     Octree,
 )
-from simloupe.kernels.shapes import Shape
+from simloupe.kernels.threads import LaunchShape
+from simloupe.kernels.tiers import Tier
 from simloupe.kernels.values import each, element, filled, held, triple, type_of
 
 GROUP = 32
 TERMS_FOR_A_BODY = 2000  # roughly, at the usual theta
-_WARP, _VECTOR = Shape(1, 128), Shape(16, 4)
+_WARP, _VECTOR = LaunchShape(1, 128), LaunchShape(16, 4)
 _SUMS, _ROWS = 3, 8
 
 

@@ -8,7 +8,7 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func, traced
 from simloupe.kernels.launch import Kernel, costing
-from simloupe.kernels.shapes import Shape, shape_for, stride, threads
+from simloupe.kernels.threads import LaunchShape, shape_for, threads
 from simloupe.kernels.values import elements, filled, gathered, held, lane_numbers, quotient
 
 Point = tuple[Value, ...]
@@ -21,8 +21,8 @@ _PENUMBRA = 0.09  # the sun's angular radius
 _LEAST_LIGHT, _SKY_LIGHT, _SUN_LIGHT = 0.02, 0.28, 0.7
 
 
-def tuned_shape() -> Shape:
-    return shape_for(cuda=Shape(1, 64), cpu=Shape(8, 64))
+def tuned_shape() -> LaunchShape:
+    return shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(8, 64))
 
 
 @traced
@@ -106,7 +106,7 @@ def march(
                         break
             for lane in ti.static(range(shape.lanes)):
                 out[cell[lane]] = depth[lane]
-            item += stride(shape)
+            item += shape.stride
 
 
 @func

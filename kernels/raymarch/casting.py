@@ -11,11 +11,11 @@ from enum import IntEnum
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Value
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.control import assign, counting, either, leave_if, looping, switch, when
 from simloupe.kernels.raymarch.machine import Machine
 from simloupe.kernels.raymarch.packets import Packet, Triple, clamped, greatest, least
 from simloupe.kernels.raymarch.solids import length
+from simloupe.kernels.tiers import Tier
 from simloupe.kernels.values import element, elements, held
 
 

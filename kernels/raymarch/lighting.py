@@ -5,14 +5,14 @@ from enum import IntEnum
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, traced
-from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.colour import FAULT, from_palette, packed
 from simloupe.kernels.control import assign, counting, leave_if, switch, when
 from simloupe.kernels.launch import Kernel, unsimplified
 from simloupe.kernels.raymarch.casting import NORMAL, OCCLUSION, PAINT, SHADOW, UMBRA, Caster, Stage
 from simloupe.kernels.raymarch.packets import Packet, Triple, clamped, greatest, least
 from simloupe.kernels.raymarch.surfaces import DEPTH, EXHAUSTED, NORMALS, SHADE, STEPS, shade_of
-from simloupe.kernels.shapes import Shape
+from simloupe.kernels.threads import LaunchShape
+from simloupe.kernels.tiers import FAST
 from simloupe.kernels.values import element, elements, held, is_finite, mix
 
 
@@ -166,7 +166,9 @@ def _toned(light: Value) -> Value:
 
 
 @traced
-def _light_packet(shape: Shape, thread: Value, arrays: Triple, size: Triple, shift: Triple, passes: Value) -> None:
+def _light_packet(
+    shape: LaunchShape, thread: Value, arrays: Triple, size: Triple, shift: Triple, passes: Value
+) -> None:
     (tape, grid, look, planes, sums), (columns, rows) = arrays, size
     packet = Packet(shape, thread)
     painter = _Painter(packet, tape, grid, look)
@@ -226,7 +228,7 @@ def develop(
                 colour = ti.Vector([shade, shade, shade])
         elif view == 2:
             colour = from_palette(palette, tier.sqrt(planes[STEPS * cells + cell] / _STEPS_AT_FULL_HEAT))
-        pixel = packed(colour[0], colour[1], colour[2])
+        pixel = packed(colour)
         if view == 2 and planes[EXHAUSTED * cells + cell] > 0:
             pixel = ti.u32(_OUT_OF_STEPS)
         image[cell] = ti.select(is_finite(shade), pixel, ti.u32(FAULT))

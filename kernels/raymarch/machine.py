@@ -9,13 +9,12 @@ from functools import partial
 
 import taichi as ti
 
-from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Value
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.control import assign, counting, leave_if, looping, switch, when
-from simloupe.kernels.expressions import OPERATIONS
+from simloupe.kernels.formulas import OPERATIONS
 from simloupe.kernels.raymarch import solids
 from simloupe.kernels.raymarch.packets import Packet, Triple, clamped, greatest, least
+from simloupe.kernels.tiers import Tier
 from simloupe.kernels.values import elements, held
 
 ROWS, CODES = 104, 64
@@ -179,7 +178,7 @@ class Machine:
         """The first of two operands is in the row."""
         with self._packet.each():
             waiting = [self._memory(self._row).value] if name in _BINARY else []
-            self.result.value = OPERATIONS[name](self._tier, *waiting, self.result.value)
+            self.result.value = OPERATIONS[name](*waiting, self.result.value)
 
     def _choose(self) -> None:
         chosen = held(ti.cast(self._take(1)[0], ti.i32))
@@ -202,7 +201,7 @@ class Machine:
         (rate,) = self._take(1)
         with self._packet.each():
             x, y, z = self.point.value
-            sine, cosine = map(held, elementary.sincos(self._tier, self._tier.mul(y, rate)))
+            sine, cosine = held(ti.sin(y * rate)), held(ti.cos(y * rate))
             self.point[0].value, self.point[2].value = self._tier.complex_mul((x, z), (cosine, sine))
 
     def _repeat(self) -> None:

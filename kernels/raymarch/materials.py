@@ -101,6 +101,6 @@ def colour_surfaces(
         for part in ti.static(range(3)):
             exposed = ti.max(colour[part], 0.0)
             colour[part] = tier.sqrt(exposed * (1.3 + exposed) / (1 + exposed * (0.9 + exposed)))
-        pixel = packed(colour[0], colour[1], colour[2])
+        pixel = packed(colour)
         for lane in ti.static(range(shape.lanes)):
             image[cell[lane]] = ti.select(is_finite(light[lane]), pixel[lane], ti.u32(FAULT))

@@ -14,7 +14,7 @@ import taichi as ti
 from simloupe.kernels import device
 from simloupe.kernels.annotations import Value
 from simloupe.kernels.control import assign, counting, local_array
-from simloupe.kernels.shapes import Shape, shape_for
+from simloupe.kernels.threads import LaunchShape, shape_for
 from simloupe.kernels.values import element, held, number
 
 Triple = tuple[Value, ...]
@@ -43,7 +43,7 @@ def clamped(value: Value, low: Value = 0.0, high: Value = 1.0) -> Value:
 class Tiling:
     """Each packet covers a tile of the picture."""
 
-    def __init__(self, shape: Shape) -> None:
+    def __init__(self, shape: LaunchShape) -> None:
         self.size = _WARP if device.current().is_cuda else shape.lanes
         self.threads = _WARP if device.current().is_cuda else 1  # in a packet
         self.width = 8 if self.size % 8 == 0 else self.size
@@ -53,12 +53,12 @@ class Tiling:
         return -(-columns // self.width) * -(-rows // self.height)
 
 
-def tuned_shape() -> Shape:
-    return shape_for(cuda=Shape(1, 64), cpu=Shape(32, 8))
+def tuned_shape() -> LaunchShape:
+    return shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(32, 8))
 
 
 class Packet:
-    def __init__(self, shape: Shape, thread: Value) -> None:
+    def __init__(self, shape: LaunchShape, thread: Value) -> None:
         self._tiling, self._thread = Tiling(shape), thread
         self.on_cuda = device.current().is_cuda
         self.lane: Value = None

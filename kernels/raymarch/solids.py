@@ -2,10 +2,9 @@
 
 import taichi as ti
 
-from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Value
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.raymarch.packets import Triple, clamped, greatest, least
+from simloupe.kernels.tiers import Tier
 from simloupe.kernels.values import element, held
 
 BULB_SKIN = 0.002
@@ -49,7 +48,7 @@ def cone(tier: Tier, point: Triple, base: Value, top: Value, half: Value, per_sq
 
 
 def gyroid(tier: Tier, point: Triple, frequency: Value, per_steepest: Value, half_thickness: Value) -> Value:
-    sines, cosines = zip(*(elementary.sincos(tier, tier.mul(part, frequency)) for part in point), strict=True)
+    sines, cosines = zip(*((ti.sin(part * frequency), ti.cos(part * frequency)) for part in point), strict=True)
     return tier.mul(ti.abs(tier.dot(sines, (*cosines[1:], cosines[0]))), per_steepest) - half_thickness
 
 
@@ -64,7 +63,7 @@ def menger_holes(tier: Tier, point: Triple, holes: Value, sixth: Value) -> Value
 def bulb_distance(tier: Tier, seed: Triple, orbit: Triple, stretch: Value) -> Value:
     """The usual estimate, which far away would exceed the distance to the origin."""
     radius = held(greatest(length(tier, orbit), 1e-6))
-    estimate = tier.div(tier.mul(tier.mul(elementary.log(tier, radius), radius), 0.5), stretch)
+    estimate = tier.div(tier.mul(tier.mul(ti.log(radius), radius), 0.5), stretch)
     return least(estimate, length(tier, seed)) - BULB_SKIN
 
 

@@ -3,12 +3,12 @@
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Int, Static, Value, traced
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.control import assign, counting, when
 from simloupe.kernels.launch import Kernel, unsimplified
 from simloupe.kernels.raymarch.casting import HIT, NORMAL, Caster, Stage
 from simloupe.kernels.raymarch.packets import Packet, Triple, greatest, least
-from simloupe.kernels.shapes import Shape
+from simloupe.kernels.threads import LaunchShape
+from simloupe.kernels.tiers import Tier
 from simloupe.kernels.values import element
 
 PLANES = ("depth", "shade", "steps", "exhausted", "normal_x", "normal_y", "normal_z")
@@ -21,7 +21,7 @@ def shade_of(tier: Tier, normal: Triple, sun: Triple) -> Value:
 
 
 @traced
-def _trace(tier: Tier, shape: Shape, thread: Value, tape: Array, grid: Array, out: Array, size: Triple) -> None:
+def _trace(tier: Tier, shape: LaunchShape, thread: Value, tape: Array, grid: Array, out: Array, size: Triple) -> None:
     columns, rows = size
     packet = Packet(shape, thread)
     caster, depth = Caster(tier, packet, tape, grid, lights=False), packet.register()

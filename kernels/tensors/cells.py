@@ -2,15 +2,14 @@
 
 import taichi as ti
 
-from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func, traced
 from simloupe.kernels.launch import Kernel, costing
-from simloupe.kernels.shapes import Shape, shape_for, stride, threads
+from simloupe.kernels.threads import LaunchShape, shape_for, threads
 from simloupe.kernels.values import gathered, held, lane_numbers, quotient
 
 
-def tuned_shape() -> Shape:
-    return shape_for(cuda=Shape(4, 256, 4096), cpu=Shape(8, 512))
+def tuned_shape() -> LaunchShape:
+    return shape_for(cuda=LaunchShape(4, 256, 4096), cpu=LaunchShape(8, 512))
 
 
 @func
@@ -39,7 +38,7 @@ def stencil(tier: Static, shape: Static, x: Array, out: Array, rows: Int, column
                 total = (middle[lane] + middle[lane + 2]) + ti.select(before, left[lane], 0.0)
                 if top + lane < rows:
                     out[at[lane + 1]] = tier.mul(total + ti.select(after, right[lane], 0.0), 0.25)
-            item += stride(shape)
+            item += shape.stride
 
 
 @costing(lambda rows, columns: (24 * rows * columns, 8 * rows * columns))
@@ -75,14 +74,14 @@ def warp2d(
             value = high + tier.mul(low - high, down - upper)
             for lane in ti.static(range(shape.lanes)):
                 out[row[lane] * columns + column] = value[lane]
-            item += stride(shape)
+            item += shape.stride
 
 
 @traced
 def _tanh(tier: Static, x: Value) -> Value:
     """The fast form is Lambert's continued fraction: as good as float32 up to 2, and within 1e-4 beyond."""
     if tier.exact:
-        return elementary.tanh(tier, x)
+        return ti.tanh(x)
     x = held(ti.min(ti.max(x, -4.97), 4.97))
     square = held(x * x)
     return tier.div(
@@ -105,4 +104,4 @@ def ewchain(tier: Static, shape: Static, x: Array, out: Array, count: Int) -> No
                 value = _tanh(tier, tier.mul(value, value) + given)
             for lane in ti.static(range(shape.lanes)):
                 out[at[lane]] = value[lane]
-            item += stride(shape)
+            item += shape.stride

@@ -8,10 +8,10 @@ from collections.abc import Callable
 
 import taichi as ti
 
-from simloupe.kernels import device, elementary
+from simloupe.kernels import device
 from simloupe.kernels.annotations import Array, Int, Static, Value, func, traced
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.launch import Kernel, costing
+from simloupe.kernels.tiers import Tier
 from simloupe.kernels.values import filled, gathered, held, lane_numbers
 
 _PARTIALS, _WARP, _CPU_LANES = 256, 32, 8
@@ -45,7 +45,7 @@ def _squared(tier: Tier, value: Value, centre: Value) -> Value:
 
 @traced
 def _exponential(tier: Tier, value: Value, centre: Value) -> Value:
-    return elementary.exp(elementary.for_lanes(tier), held(value - centre))
+    return ti.exp(value - centre)
 
 
 @func

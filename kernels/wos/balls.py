@@ -6,8 +6,8 @@ import taichi as ti
 
 from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Value, traced
-from simloupe.kernels.arithmetic import EXACT
 from simloupe.kernels.philox import uniform
+from simloupe.kernels.tiers import EXACT
 from simloupe.kernels.values import held
 
 _TERMS = 7  # of Bessel functions' series, which is enough while radius²·screening ≤ 4
@@ -19,8 +19,7 @@ def direction(word: Value) -> tuple[Value, Value]:
     angle = held(EXACT.mul(uniform(word << 2) - 0.5, math.pi / 2))
     square = held(EXACT.mul(angle, angle))
     cosine, sine = (
-        elementary.polynomial(EXACT, square, [(-1) ** k / math.factorial(2 * k + odd) for k in range(5)])
-        for odd in (0, 1)
+        elementary.polynomial(square, [(-1) ** k / math.factorial(2 * k + odd) for k in range(5)]) for odd in (0, 1)
     )
     sine, quarter = held(EXACT.mul(sine, angle)), held(ti.cast(word >> 30, ti.i32))
     x, y = ti.select(quarter & 1, -sine, cosine), ti.select(quarter & 1, cosine, sine)
@@ -32,14 +31,14 @@ def bessel(q: Value, regular: bool, slope: bool = False) -> Value:
     """With q = screening·r²/4: I₀, or the part of K₀ that has no logarithm. `slope` gives r times the derivative."""
     harmonic = [sum(1 / j for j in range(1, k + 1)) if regular else 1 for k in range(_TERMS)]
     return elementary.polynomial(
-        EXACT, q, [harmonic[k] * (2 * k if slope else 1) / math.factorial(k) ** 2 for k in range(_TERMS)]
+        q, [harmonic[k] * (2 * k if slope else 1) / math.factorial(k) ** 2 for k in range(_TERMS)]
     )
 
 
 @traced
 def green_function(screened: bool, share: Value, rim: Value) -> tuple[Value, Value, Value]:
     """At a share of a ball's radius: ln(R/r), 2π times its Green's function, and the weight that reaches there."""
-    logarithm = held(-elementary.log(EXACT, ti.min(ti.max(share, 1e-9), 1 - 2.0**-20)))
+    logarithm = held(-ti.log(ti.min(ti.max(share, 1e-9), 1 - 2.0**-20)))
     if not screened:
         return logarithm, logarithm, 1.0
     q = held(EXACT.mul(EXACT.mul(share, share), rim))

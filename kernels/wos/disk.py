@@ -4,11 +4,10 @@ import math
 
 import taichi as ti
 
-from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word, func
 from simloupe.kernels.launch import Kernel
 from simloupe.kernels.philox import philox, uniform
-from simloupe.kernels.shapes import Shape, shape_for
+from simloupe.kernels.threads import LaunchShape, shape_for
 from simloupe.kernels.values import filled, lane_numbers, nan_unless
 from simloupe.kernels.wos.estimates import statistics
 
@@ -19,8 +18,8 @@ PICTURE_PLANES = ("value", "stderr", "steps", "capped")
 TOTALS = ("sum", "squares", "steps", "capped")
 
 
-def tuned_shape() -> Shape:
-    return shape_for(cuda=Shape(1, 64), cpu=Shape(8, 32))
+def tuned_shape() -> LaunchShape:
+    return shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(8, 32))
 
 
 @func
@@ -30,7 +29,8 @@ def gap_at(tier: Static, x: Value, y: Value) -> Value:
 
 @func
 def moved(tier: Static, x: Value, y: Value, radius: Value, word: Value) -> Value:
-    sine, cosine = elementary.sincos(tier, tier.mul(uniform(word), 2 * math.pi))
+    angle = uniform(word) * (2 * math.pi)
+    sine, cosine = ti.sin(angle), ti.cos(angle)
     return x + tier.mul(radius, cosine), y + tier.mul(radius, sine)
 
 

@@ -3,8 +3,8 @@
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Int, Static, Value, func
-from simloupe.kernels.arithmetic import EXACT
 from simloupe.kernels.launch import Kernel
+from simloupe.kernels.tiers import EXACT
 from simloupe.kernels.values import is_finite, nan_unless
 
 PLANES = ("value", "stderr", "steps")

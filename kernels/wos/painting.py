@@ -71,5 +71,5 @@ def field(
                 colour += (ti.select(brightness > 0.55, 0.1, 1.0) - colour) * cover
             if around[1] == 0:
                 colour = ti.Vector([0.2, 0.2, 0.22])
-            pixel = ti.select(is_finite(value), packed(colour[0], colour[1], colour[2]), ti.u32(FAULT))
+            pixel = ti.select(is_finite(value), packed(colour), ti.u32(FAULT))
         canvas[at] = pixel

@@ -10,7 +10,7 @@ from typing import Any
 import taichi as ti
 
 from simloupe.kernels.annotations import Static, Value, func, traced
-from simloupe.kernels.arithmetic import EXACT, FAST
+from simloupe.kernels.tiers import EXACT, FAST
 from simloupe.kernels.values import element, held
 
 NOWHERE = 1e9

@@ -7,14 +7,14 @@ import taichi as ti
 
 from simloupe.kernels import device
 from simloupe.kernels.annotations import Array, Float, Int, Static, Word
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.launch import Kernel
 from simloupe.kernels.philox import philox
-from simloupe.kernels.shapes import Shape, shape_for
+from simloupe.kernels.threads import LaunchShape, shape_for
+from simloupe.kernels.tiers import Tier
 from simloupe.kernels.values import filled, gathered, lane_numbers
 from simloupe.kernels.wos.disk import advanced, boundary_value, gap_at, moved
 
-_QUEUED, _PACKED = Shape(4, 128, 792), Shape(8, 4)  # the queue's lanes are steps of one walk
+_QUEUED, _PACKED = LaunchShape(4, 128, 792), LaunchShape(8, 4)  # the queue's lanes are steps of one walk
 _WHOLE_WARP = 0xFFFFFFFF
 _BATCH, _STEPS_BETWEEN_PACKINGS = 64, 8
 

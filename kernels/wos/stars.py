@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word, func, traced
-from simloupe.kernels.arithmetic import EXACT, Tier
-from simloupe.kernels.expressions import evaluate
+from simloupe.kernels.formulas import evaluate
 from simloupe.kernels.launch import Kernel, unsimplified
 from simloupe.kernels.philox import philox, uniform
-from simloupe.kernels.shapes import Shape, shape_for
+from simloupe.kernels.threads import LaunchShape, shape_for
+from simloupe.kernels.tiers import EXACT, Tier
 from simloupe.kernels.values import is_finite
 from simloupe.kernels.wos.balls import bessel, direction, green_function
 from simloupe.kernels.wos.queries import closest, column, crossing, first_hit, length, share_nearest, silhouette
@@ -42,8 +42,8 @@ class Plan(NamedTuple):
     screened: bool
 
 
-def tuned_shape() -> Shape:
-    return shape_for(cuda=Shape(1, 64), cpu=Shape(1, 32))
+def tuned_shape() -> LaunchShape:
+    return shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(1, 32))
 
 
 @func
@@ -55,7 +55,7 @@ def _condition(tier: Static, programs: Static, numbers: Static, segments: Static
     for program in ti.static(programs):
         first = _first_number(program, column(segments, at, "rule"))
         if first >= 0:
-            value = evaluate(tier, program.steps, numbers, first, x, y)
+            value = tier.inlined(evaluate)(program.steps, numbers, first, x, y)
     return value
 
 
@@ -186,7 +186,7 @@ def walks(
                         logarithm, green, _weight = green_function(plan.screened, share, rim)
                         heft = _mul(heft, EXACT.div(green, logarithm))
                     value += _mul(
-                        heft, evaluate(plan.tier, plan.source.steps, numbers, plan.source.first, own_x, own_y)
+                        heft, plan.tier.inlined(evaluate)(plan.source.steps, numbers, plan.source.first, own_x, own_y)
                     )
             if ti.static(len(plan.neumann)):
                 others = philox((2 * step + 1, walk, names[start], stream), (seed_low, seed_high))

@@ -12,9 +12,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.mandelbrot.colour import NEAREST_PIXEL, SAMPLE_COLUMNS, colour_rings, keep_ring
+from simloupe.kernels.tiers import FAST
 from simloupe.scenes.mandelbrot.oracle import MandelbrotOracle
 from simloupe.scenes.mandelbrot.parameters import Mandelbrot
 from simloupe.scenes.oracle import Cells, Evidence, Oracle

@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from simloupe.kernels import device
-from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.mandelbrot.colour import colour_frame
 from simloupe.kernels.mandelbrot.direct import CHANNELS, DOUBLE, SINGLE, mandelbrot, tuned_shape
 from simloupe.kernels.mandelbrot.perturbed import LONGEST_SKIP, perturbed, tuned_block
+from simloupe.kernels.tiers import FAST
 from simloupe.scenes.mandelbrot.film import RingFilm, Rings
 from simloupe.scenes.mandelbrot.limits import fitting_limit
 from simloupe.scenes.mandelbrot.minibrot import visit_minibrot

@@ -7,10 +7,10 @@ from functools import partial
 import numpy as np
 
 from simloupe.kernels import device
-from simloupe.kernels.arithmetic import TIERS
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import direct, tree
 from simloupe.kernels.plain import plain_forces
+from simloupe.kernels.tiers import TIERS
 from simloupe.scenes.nbody.oracle import ForcesOracle, accelerations
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import Cells, Evidence, Numbers

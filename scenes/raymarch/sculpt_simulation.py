@@ -6,11 +6,11 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 
 from simloupe.kernels import device
-from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.raymarch.lighting import VIEWS, develop, light
 from simloupe.kernels.raymarch.packets import Tiling, tuned_shape
 from simloupe.kernels.raymarch.surfaces import PLANES, trace
+from simloupe.kernels.tiers import FAST
 from simloupe.scenes.pictures import device_palette
 from simloupe.scenes.raymarch.grids import Grid, read_grid
 from simloupe.scenes.raymarch.sculpt import Look, Sculpt

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from simloupe.kernels import device
-from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.raymarch.balls import CHANNELS, march, shade, tuned_shape
 from simloupe.kernels.raymarch.materials import colour_surfaces
+from simloupe.kernels.tiers import FAST
 from simloupe.scenes.oracle import Numbers, P
 from simloupe.scenes.pictures import PictureSimulation
 from simloupe.scenes.raymarch.parameters import RaymarchParameters

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 
 from simloupe.kernels import primitives
-from simloupe.kernels.arithmetic import FAST
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.tiers import FAST
 from simloupe.kernels.wos import painting
 from simloupe.scenes.marks import ColourBar
 from simloupe.scenes.parameters import clamped

@@ -9,6 +9,7 @@ import numpy as np
 
 from simloupe.kernels import device, primitives
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.tiers import EXACT
 from simloupe.kernels.wos import disk, singles
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.pictures import PictureSimulation
@@ -145,6 +146,8 @@ class WalksSimulation(_InTheDisk[ClassicWalks]):
 
     def _colour(self, channel: str, image: DeviceArray) -> None:
         first, walks = self._start_of(channel), self.parameters.walks
-        primitives.bin_means(self.values, first, self._bins, walks, self._sums, self._means, self._side**2)
+        EXACT.launch(
+            primitives.bin_means, self.values, first, self._bins, walks, self._sums, self._means, self._side**2
+        )
         style = ("balance", (-1.0, 1.0)) if channel == "value" else ("magma", _STEPS_SHOWN)
         self._ramp(self._means, 0, image, *style, blank_nan=True)

@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from simloupe.kernels import device
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.tiers import Tier
 from simloupe.kernels.wos import stars
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.expressions import Formula, formula

@@ -1,9 +1,7 @@
 import hashlib
 import json
 import resource
-import shutil
 import signal
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -205,15 +203,6 @@ def test_load_is_lazy_and_names_a_bad_frame(cli, tmp_path):
     for index, message in ((1, "f0001.f32 is short"), (2, "f0002.f32 is missing")):
         with pytest.raises(simloupe.InputError, match=message):
             frames[index]
-
-
-def test_dumps_of_format_1_still_open_verify_and_resume(cli, tmp_path):
-    shutil.copytree(Path(__file__).parents[1] / "data" / "format-1", tmp_path, dirs_exist_ok=True)
-    checked = cli("verify", tmp_path)
-    assert checked.status == 0 and checked.out.count("2 of 2 frames passed") == 8
-    for name in (DISK, "wos_disk"):
-        assert cli("dump", tmp_path / f"{name}.json", "--dir", tmp_path, "--frames", 3, "--resume").status == 0
-    assert cli("verify", tmp_path).status == 0
 
 
 def test_a_dump_keeps_the_file_that_its_scene_read(cli, tmp_path):

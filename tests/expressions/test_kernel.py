@@ -7,10 +7,9 @@ import pytest
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Int, Static
-from simloupe.kernels.arithmetic import TIERS
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.expressions import OPERATIONS, evaluate
-from simloupe.kernels.launch import Kernel
+from simloupe.kernels.formulas import OPERATIONS, evaluate
+from simloupe.kernels.tiers import TIERS
 from simloupe.scenes.expressions import formula
 from simloupe.scenes.expressions.operations import NATIVE
 
@@ -19,25 +18,18 @@ EVERY_OPERATION += ["x < y", "x <= y", "x == y", "1 if x else y", "sin(x)", "cos
 EVERY_OPERATION += ["x**y", "x**2.5", "atan2(y, x)", "7"]
 
 
-@Kernel
-def _tabulate(tier: Static, lanes: Static, formulas: Static, numbers: Array, xy: Array, out: Array, count: Int) -> None:
-    for thread in range(count // lanes):
-        x = ti.Vector([xy[thread * lanes + lane] for lane in ti.static(range(lanes))])
-        y = ti.Vector([xy[count + thread * lanes + lane] for lane in ti.static(range(lanes))])
+@ti.kernel
+def _tabulate(formulas: Static, numbers: Array, xy: Array, out: Array, count: Int) -> None:
+    for at in range(count):
         for which in ti.static(range(len(formulas))):
-            if ti.static(lanes == 1):
-                out[which * count + thread] = evaluate(tier, formulas[which], numbers, which * 64, x[0], y[0])
-            else:
-                value = evaluate(tier, formulas[which], numbers, which * 64, x, y)
-                for lane in ti.static(range(lanes)):
-                    out[which * count + thread * lanes + lane] = value[lane]
+            out[which * count + at] = evaluate(formulas[which], numbers, which * 64, xy[at], xy[count + at])
 
 
-def tabulated(texts, x, y, tier="exact", lanes=1):
+def tabulated(texts, x, y, tier="exact"):
     formulas = [formula(text) for text in texts]
     numbers = np.array([np.pad(one.numbers, (0, 64 - len(one.numbers))) for one in formulas], np.float32)
     out, steps = DeviceArray(len(texts) * len(x)), tuple(one.steps for one in formulas)
-    _tabulate(TIERS[tier], lanes, steps, DeviceArray.of(numbers), DeviceArray.of(np.stack([x, y])), out, len(x))
+    TIERS[tier].launch(_tabulate, steps, DeviceArray.of(numbers), DeviceArray.of(np.stack([x, y])), out, len(x))
     return out.read().reshape(len(texts), -1)
 
 
@@ -78,14 +70,12 @@ def test_fast_operations_agree_with_numpy():
 
 
 @pytest.mark.parametrize("tier", TIERS)
-def test_random_formulas_agree_with_numpy_in_scalars_and_lanes(tier):
+def test_random_formulas_agree_with_numpy(tier):
     chance = random.Random(8)
     texts = [random_text(chance, 3) for _ in range(8)]
     x, y = np.random.default_rng(8).uniform(-2, 2, (2, 512)).astype(np.float32)
-    got, in_lanes = tabulated(texts, x, y, tier), tabulated(texts, x, y, tier, lanes=2)
-    for text, values, lanes in zip(texts, got, in_lanes, strict=True):
+    for text, values in zip(texts, tabulated(texts, x, y, tier), strict=True):
         expected = formula(text)(x, y)
         smooth = np.abs(formula(text)(x + 1e-5, y + 1e-5) - formula(text)(x - 1e-5, y - 1e-5)) < 1e-2
         assert smooth.mean() > 0.5
-        np.testing.assert_allclose([values[smooth], lanes[smooth]], [expected[smooth]] * 2, 1e-4, 1e-4, err_msg=text)
-    assert tier == "fast" or got.tobytes() == in_lanes.tobytes()
+        np.testing.assert_allclose(values[smooth], expected[smooth], 1e-4, 1e-4, err_msg=text)

@@ -3,11 +3,13 @@ import weakref
 
 import numpy as np
 import pytest
+import taichi as ti
 
 from simloupe.conformance import arithmetic, harness, suite
 from simloupe.kernels import device, probes
-from simloupe.kernels.arithmetic import EXACT, FAST
+from simloupe.kernels.annotations import Array, Static
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.tiers import EXACT
 
 
 @pytest.mark.parametrize("tier", ["exact", "fast"])
@@ -18,9 +20,13 @@ def test_case(name, tier):
     assert result.status == ("verified" if supported else "unsupported"), result.detail
 
 
-def test_fast_division_does_not_pass_for_exact(monkeypatch):
-    elementwise = probes.elementwise
-    monkeypatch.setattr(probes, "elementwise", lambda tier, *rest: elementwise(FAST, *rest))
+def test_a_product_with_the_reciprocal_does_not_pass_for_exact_division(monkeypatch):
+    @ti.kernel
+    def by_reciprocal(name: Static, a: Array, b: Array, out: Array, count: Static):
+        for at in range(count):
+            out[at] = a[at] * (1 / b[at])
+
+    monkeypatch.setattr(probes, "elementwise", by_reciprocal)
     result = suite.run_case("div", suite.cases()["div float32"], "exact")
     assert result.status == "failed"
     assert "ulp" in result.detail
@@ -29,14 +35,14 @@ def test_fast_division_does_not_pass_for_exact(monkeypatch):
 @pytest.mark.parametrize(("written", "complaint"), [(9, "unwritten"), (11, "past the end")])
 def test_poison_and_guards_catch_a_wrong_extent(written, complaint):
     with pytest.raises(harness.CaseFailedError, match=complaint):
-        harness.output_of(lambda out: probes.collatz_steps(EXACT, out, written), 10, np.int32)
+        harness.output_of(lambda out: EXACT.launch(probes.collatz_steps, out, written), 10, np.int32)
 
 
 def test_every_angle_of_a_walk_has_the_correctly_rounded_sine_and_cosine():
     angles = np.arange(1 << 24, dtype=np.float32) * np.float32(2**-24) * np.float32(2 * np.pi)
     given, out = DeviceArray.of(angles), DeviceArray(len(angles))
     for name, reference in (("sin", np.sin), ("cos", np.cos)):
-        probes.elementwise(EXACT, name, given, given, out, len(angles))
+        EXACT.launch(probes.elementwise, name, given, given, out, len(angles))
         assert np.array_equal(out.read(), reference(angles.astype(float)).astype(np.float32))
 
 
@@ -52,7 +58,7 @@ def test_starting_the_device_leaves_the_callers_subnormals_alone():
 
 def test_an_array_dropped_on_another_thread_is_freed_on_the_devices():
     arrays, freed_on = [DeviceArray(4, np.int16)], []
-    probes.collatz_steps(EXACT, arrays[0], 4)  # a new variant, so the compiler sees this array
+    EXACT.launch(probes.collatz_steps, arrays[0], 4)  # a new variant, so the compiler sees this array
     weakref.finalize(arrays[0].ndarray, lambda: freed_on.append(threading.current_thread()))
     dropper = threading.Thread(target=arrays.clear)
     dropper.start()

@@ -8,7 +8,7 @@ import pytest
 
 import digests
 from simloupe.kernels import device
-from simloupe.kernels.shapes import Shape, forced
+from simloupe.kernels.threads import LaunchShape, forced
 from support import SMALL, WALKS, computed, small
 
 TESTS = Path(__file__).parents[1]
@@ -28,7 +28,7 @@ def test_launch_shape_changes_no_result(name, monkeypatch):
     monkeypatch.setattr(
         device.Device, "slices", lambda _, items, __: ((at, min(at + 97, items)) for at in range(0, items, 97))
     )
-    for shape in (Shape(1, 32), Shape(3, 256)):
+    for shape in (LaunchShape(1, 32), LaunchShape(3, 256)):
         with forced(shape):
             other = computed(scene, 2)
         for channel in scene.parameters.channels:

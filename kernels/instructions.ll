@@ -1,0 +1,30 @@
+; Instructions for CUDA that Taichi cannot emit. Each takes the addresses of its operands, and overwrites the first.
+; After a change, run: llvm-as-15 -opaque-pointers=0 instructions.ll -o instructions.bc
+target triple = "nvptx64-nvidia-cuda"
+
+; As assembly, so that no optimiser can make the quotient approximate, or a product with a reciprocal.
+define void @divide_f32(float* %a, float* %b) alwaysinline {
+  %x = load float, float* %a
+  %y = load float, float* %b
+  %r = call float asm "div.rn.ftz.f32 $0, $1, $2;", "=f,f,f"(float %x, float %y) nounwind readnone willreturn
+  store float %r, float* %a
+  ret void
+}
+
+define void @divide_f64(double* %a, double* %b) alwaysinline {
+  %x = load double, double* %a
+  %y = load double, double* %b
+  %r = call double asm "div.rn.f64 $0, $1, $2;", "=d,d,d"(double %x, double %y) nounwind readnone willreturn
+  store double %r, double* %a
+  ret void
+}
+
+; Taichi's own root is the slow, correctly rounded one even with fast math.
+define void @approximate_sqrt_f32(float* %a) alwaysinline {
+  %x = load float, float* %a
+  %r = call float @llvm.nvvm.sqrt.approx.ftz.f(float %x)
+  store float %r, float* %a
+  ret void
+}
+
+declare float @llvm.nvvm.sqrt.approx.ftz.f(float)

@@ -1,0 +1,274 @@
+"""All that Simloupe uses of Taichi's private parts. tests/kernels/test_internals.py says which a new version broke."""
+
+import ast
+import math
+from collections.abc import Callable, Hashable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import cache, partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import taichi as ti
+from taichi._lib import core
+from taichi.lang import impl, kernel_arguments, kernel_impl, ops
+from taichi.lang.ast.ast_transformer import ASTTransformer, build_stmt
+from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext
+from taichi.lang.expr import Expr, make_expr_group
+from taichi.lang.matrix import MatrixType
+from taichi.lang.struct import StructType
+from taichi.lang.util import cook_dtype, to_taichi_type
+
+from simloupe.kernels.annotations import Value
+
+_Function = TypeVar("_Function", bound=Callable[..., Any])
+# What stands in for an operation on real numbers, by Taichi's name for it. One that gives None leaves it to Taichi.
+Rules = Mapping[str, Callable[..., Value]]
+
+_BITCODE = str(Path(__file__).with_name("instructions.bc"))
+_NUMBERS = (ti.f32, ti.f64, ti.i32, ti.i64, ti.u32, ti.u64)
+_rules: Rules = {}
+
+
+# Values inside a kernel that is being compiled.
+
+
+def compile_time(function: _Function) -> _Function:
+    """Marks plain Python that kernels may call as they compile, or Taichi would warn of it."""
+    function._is_wrapped_kernel = True  # type: ignore[attr-defined]
+    return function
+
+
+@compile_time
+def type_of(value: Value) -> Any:
+    """Of a scalar, or of a vector's elements. Calling it on a literal makes a constant of that type."""
+    kind = Expr(value).element_type()
+    return next((known for known in _NUMBERS if known == kind), kind)
+
+
+@compile_time
+def is_vector(value: Value) -> bool:
+    return isinstance(value, Expr) and bool(value.is_tensor())
+
+
+def held(value: Value) -> Value:
+    """A variable. Taichi evaluates a bare expression again at each use."""
+    return impl.expr_init(value)
+
+
+@compile_time
+def uninitialised(kind: Any, *shape: int) -> Value:
+    """A local vector or matrix that costs nothing to make. Keep it in an attribute: a kernel's `=` would copy it."""
+    zeros = [Expr(0.0 if core.is_real(kind) else 0, dtype=kind).ptr] * math.prod(shape)
+    return _only_if(0, lambda: Expr(_builder().make_matrix_expr(shape, kind, zeros, _here())))
+
+
+def _elementwise(function: Callable[..., Value], *values: Value) -> Value:
+    """Applies a function of scalars to vectors or matrices, over which scalars are spread."""
+    values = tuple(map(held, values))
+    if not (tensors := [value for value in values if value.is_tensor()]):
+        return function(*values)
+    spread = {id(one): [Expr(part) for part in _builder().expand_exprs([one.ptr])] for one in tensors}
+    results = [
+        function(*[spread[id(one)][at] if one.is_tensor() else one for one in values])
+        for at in range(len(spread[id(tensors[0])]))
+    ]
+    parts = [result.ptr for result in results]
+    return Expr(_builder().make_matrix_expr(tensors[0].get_shape(), type_of(results[0]), parts, _here()))
+
+
+def instruction(name: str, real: Any, *values: Value) -> Value:
+    """One of instructions.ll."""
+
+    def call(*scalars: Value) -> Value:
+        variables = [held(ti.cast(scalar, real)) for scalar in scalars]
+        given, none = make_expr_group(variables), make_expr_group([])
+        _builder().insert_external_func_call(0, "", _BITCODE, f"{name}_{real}", given, none, _here())
+        return variables[0]
+
+    return _elementwise(call, *values)
+
+
+def _builder() -> Any:
+    return impl.get_runtime().compiling_callable.ast_builder()
+
+
+def _here() -> Any:
+    return core.DebugInfo(impl.get_runtime().get_current_src_info())
+
+
+def _only_if(condition: Value, evaluate: Callable[[], Value]) -> Value:
+    """A variable that is set only where the condition holds. Taichi learns its type from that assignment."""
+    result = held(None)
+    impl.begin_frontend_if(_builder(), condition, _here())
+    _builder().begin_frontend_if_true()
+    result._assign(evaluate())
+    _builder().pop_scope()
+    _builder().begin_frontend_if_false()
+    _builder().pop_scope()
+    return result
+
+
+# Changing how kernels compile.
+
+
+@contextmanager
+def following(rules: Rules) -> Iterator[None]:
+    """Within `compiling`, the rules for what is compiled from here on."""
+    global _rules
+    outer, _rules = _rules, rules
+    try:
+        yield
+    finally:
+        _rules = outer
+
+
+@contextmanager
+def compiling(variant: Hashable, fast_math: bool, simplified: bool = True) -> Iterator[None]:
+    """Kernels that are called in here follow the rules, and are kept apart from those of any other variant.
+
+    Taichi's flags belong to the whole program, but it reads them only while a kernel compiles.
+    """
+    config = impl.get_runtime().prog.config()
+    with ExitStack() as undo:
+        for owner, name, replacement in (
+            (config, "fast_math", fast_math),
+            (config, "advanced_optimization", simplified),
+            (kernel_impl.Kernel, "ensure_compiled", lambda kernel, *given: _translate(kernel, variant, given)),
+            *_REPLACEMENTS,
+        ):
+            undo.callback(setattr, owner, name, vars(owner)[name] if isinstance(owner, type) else getattr(owner, name))
+            setattr(owner, name, replacement)
+        yield
+
+
+def _translate(kernel: Any, variant: Hashable, arguments: tuple[Any, ...]) -> Hashable:
+    """Taichi cannot differentiate what the rules make, so a derivative's kernel keeps Taichi's own operations."""
+    instance, features = kernel.mapper.lookup(arguments)
+    key = (kernel.func, instance, kernel.autodiff_mode, variant)
+    if key not in kernel.compiled_kernels:
+        kernel.return_type = kernel.return_type or ()  # Taichi fails on `-> None`
+        derivative = kernel.autodiff_mode in (core.AutodiffMode.FORWARD, core.AutodiffMode.REVERSE)
+        with following({} if derivative else _rules):
+            kernel.materialize(key=key, args=arguments, arg_features=features)
+    return key
+
+
+def _operate(own: Callable[..., Any], taichi_op: Any, python_op: Any, *operands: Any) -> Any:
+    """Every operator, function and matrix method comes down to this. A rule gets Taichi's result, and the operands."""
+    result = own(taichi_op, python_op, *operands)
+    rule = _rules.get(taichi_op.__name__.removeprefix("expr_"))
+    if rule and isinstance(result, Expr) and type_of(result) in (ti.f32, ti.f64):
+        replaced = rule(result, *operands)
+        return result if replaced is None else replaced
+    return result
+
+
+def _reads_early(node: ast.expr) -> bool:
+    """A rule's statements come before the expression that holds them, and would read an array before its guard."""
+    kinds = {type(part) for part in ast.walk(node)}
+    return bool(_rules) and ast.Subscript in kinds and bool(kinds & {ast.Call, ast.Div, ast.FloorDiv, ast.Mod, ast.Pow})
+
+
+def _short_circuit(own: Callable[..., Any], context: Any, node: Any) -> Any:
+    if context.is_in_static_scope() or not any(map(_reads_early, node.values[1:])):
+        return own(context, node)
+    node.ptr, both = build_stmt(context, node.values[0]), isinstance(node.op, ast.And)
+    for operand in node.values[1:]:
+        known, evaluate = held(node.ptr), partial(build_stmt, context, operand)
+        more = evaluate() if known.is_tensor() else _only_if(known if both else ops.logical_not(known), evaluate)
+        node.ptr = (ops.logical_and if both else ops.logical_or)(known, more)
+    return node.ptr
+
+
+def _conditional(own: Callable[..., Any], context: Any, node: Any) -> Any:
+    static = context.is_in_static_scope() or ASTTransformer.get_decorator(context, node.test) == "static"
+    if static or not (_reads_early(node.body) or _reads_early(node.orelse)):
+        return own(context, node)
+    test = held(build_stmt(context, node.test))
+    chosen = _only_if(test, partial(build_stmt, context, node.body))
+    node.ptr = ti.select(test, chosen, _only_if(ops.logical_not(test), partial(build_stmt, context, node.orelse)))
+    return node.ptr
+
+
+def _read_where_used(own: Callable[..., Any], *arguments: Any) -> Any:
+    """Taichi copies a struct argument before the kernel's loop, which on CUDA costs a launch of its own."""
+    copy, impl.expr_init = impl.expr_init, lambda member: member
+    try:
+        return own(*arguments)
+    finally:
+        impl.expr_init = copy
+
+
+def _position(context: Any, node: Any) -> str:
+    """Taichi typesets an excerpt for every node in case of an error, which is most of a cached start."""
+    line = node.lineno + context.lineno_offset
+    return f'File "{context.file}", line {line}, in {context.func.func.__name__}:\n{context.src[node.lineno - 1]}\n'
+
+
+_REPLACEMENTS = (
+    (ops, "_unary_operation", partial(_operate, ops._unary_operation)),
+    (ops, "_binary_operation", partial(_operate, ops._binary_operation)),
+    (ASTTransformer, "build_BoolOp", staticmethod(partial(_short_circuit, ASTTransformer.build_BoolOp))),
+    (ASTTransformer, "build_IfExp", staticmethod(partial(_conditional, ASTTransformer.build_IfExp))),
+    (kernel_arguments, "decl_struct_arg", partial(_read_where_used, kernel_arguments.decl_struct_arg)),
+    (ASTTransformerContext, "get_pos_info", _position),
+    (kernel_impl, "getsourcelines", cache(kernel_impl.getsourcelines)),
+    (kernel_impl, "getsourcefile", cache(kernel_impl.getsourcefile)),
+)
+
+
+# Arrays, and launching without Taichi's 30 to 100 µs of Python.
+
+
+def allocate(dtype: Any, size: int) -> tuple[Any, int]:
+    """An ndarray of a NumPy type, and its address."""
+    ndarray = ti.ndarray(to_taichi_type(dtype), size)
+    return ndarray, impl.get_runtime().prog.get_ndarray_data_ptr_as_int(ndarray.arr)
+
+
+def parameters_of(kernel: Any) -> dict[str, Any]:
+    """A `ti.kernel`'s parameters, with their annotations."""
+    return {parameter.name: parameter.annotation for parameter in kernel._primal.arguments}
+
+
+class CompiledKernel:
+    """One variant of a `ti.kernel`. Make it within `compiling`."""
+
+    def __init__(self, kernel: Any, arguments: list[Any]) -> None:
+        program, key = impl.get_runtime().prog, kernel._primal.ensure_compiled(*arguments)
+        self._source = kernel._primal.compiled_kernels[key]
+        code = program.compile_kernel(program.config(), program.get_device_caps(), self._source)
+        self._launch = partial(program.launch_kernel, code)
+        passed = [
+            (at, kind) for at, kind in enumerate(parameters_of(kernel).values()) if not isinstance(kind, ti.template)
+        ]
+        self._arrays = [(at, (slot,)) for slot, (at, kind) in enumerate(passed) if isinstance(kind, ti.types.ndarray)]
+        self._numbers = [
+            (at, *number)
+            for slot, (at, kind) in enumerate(passed)
+            if not isinstance(kind, ti.types.ndarray)
+            for number in _numbers(kind, (slot,))
+        ]
+
+    def ready(self, arguments: tuple[Any, ...]) -> Callable[[], None]:
+        """A launch with its arguments in place. It serves once, since Taichi's launcher spoils them."""
+        context = self._source.make_launch_context()
+        for at, slot in self._arrays:
+            context.set_arg_ndarray(slot, arguments[at].ndarray.arr)
+        for at, keys, slot, put in self._numbers:
+            value = arguments[at]
+            for key in keys:
+                value = value[key]
+            put(context, slot, value)
+        return partial(self._launch, context)
+
+
+def _numbers(kind: Any, slot: tuple[int, ...], keys: tuple[Any, ...] = ()) -> Iterator[tuple[Any, ...]]:
+    """For each number in an argument: the keys that lead to it, its slot, and the function that puts it there."""
+    if isinstance(kind, StructType | MatrixType):
+        members = kind.members if isinstance(kind, StructType) else dict.fromkeys(range(kind.n), kind.dtype)
+        for place, (key, member) in enumerate(members.items()):
+            yield from _numbers(member, (*slot, place), (*keys, key))
+    else:
+        family = "float" if core.is_real(cook_dtype(kind)) else "int" if core.is_signed(cook_dtype(kind)) else "uint"
+        yield keys, slot, getattr(core.KernelLaunchContext, f"set_{'struct_' * bool(keys)}arg_{family}")
