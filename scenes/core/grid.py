@@ -8,9 +8,9 @@ from typing import ClassVar
 import numpy as np
 
 from simloupe.kernels import picture
-from simloupe.kernels.arithmetic import FAST, Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.colour import PALETTE_SIZE
+from simloupe.kernels.tiers import EXACT, FAST, Tier
 from simloupe.scenes.core.simulation import DeviceSlice, Simulation
 from simloupe.scenes.oracle import P
 from simloupe.scenes.viewing.navigation import FreeViewParameters, Magnifier
@@ -61,16 +61,16 @@ class GridSimulation(Simulation[P]):
         self.colour(channel, self._image)
         across, down = fit.across / width, fit.down / height
         taps = min(math.ceil(across - 1e-6), _MOST_TAPS) if across > 0.25 else 1
-        picture.resize(self._image, columns, rows, canvas, width, height, fit.left, fit.top, across, down, taps)
+        crop = {"corner": (fit.left, fit.top), "step": (across, down), "taps": taps}
+        EXACT.launch(picture.resize, self._image, columns, rows, canvas, width, height, crop)
 
     def _view(self) -> Magnifier:
         return getattr(self.parameters, "view", Magnifier())
 
     def fitted(self, aspect: float) -> GridProjection:
         rows, columns = self.image_shape()
-        if (
-            isinstance(self.parameters, FreeViewParameters) and abs(aspect * rows - columns) < 2 + aspect
-        ):  # no more than rounding
+        same_shape = abs(aspect * rows - columns) < 2 + aspect  # but for rounding
+        if isinstance(self.parameters, FreeViewParameters) and same_shape:
             return GridProjection(rows, columns, 0, 0, columns, rows)
         return GridProjection.fitted(rows, columns, aspect, self._view(), self.upward)
 
@@ -85,7 +85,8 @@ class GridSimulation(Simulation[P]):
     ) -> None:
         """Spreads a palette over `span`."""
         count, colours = math.prod(self.image_shape()), device_palette(name)
-        picture.colour_ramp(FAST, values.array, values.first, count, colours, *span, contours, blank_nan, image)
+        ramp = {"low": span[0], "high": span[1], "contours": contours, "blank_nan": blank_nan}
+        FAST.launch(picture.colour_ramp, values.array, values.first, count, colours, ramp, image)
 
 
 class AdaptableGridSimulation(GridSimulation[P]):

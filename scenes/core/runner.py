@@ -7,7 +7,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from simloupe.kernels.arithmetic import TIERS
+from simloupe.kernels.tiers import TIERS
 from simloupe.scenes.core import protocols
 from simloupe.scenes.core.simulation import Simulation
 from simloupe.scenes.oracle import Cells, Evidence, Numbers

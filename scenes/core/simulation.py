@@ -8,8 +8,8 @@ from typing import Any, Generic, NamedTuple
 import numpy as np
 
 from simloupe.kernels import primitives
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.tiers import EXACT, Tier
 from simloupe.scenes.oracle import Cells, Numbers, P
 from simloupe.scenes.viewing.projection import Projection
 
@@ -32,7 +32,7 @@ class DeviceSlice(NamedTuple):
 
     def total(self) -> int:
         """The sum of the finite values' whole parts."""
-        primitives.total(*self, _sum())
+        EXACT.launch(primitives.total, *self, _sum())
         return int(_sum().read()[0])
 
 

@@ -6,11 +6,11 @@ from typing import Any, TypeVar
 import numpy as np
 
 from simloupe.kernels import device
-from simloupe.kernels.arithmetic import FAST, Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.mandelbrot.colour import colour_frame
 from simloupe.kernels.mandelbrot.direct import CHANNELS, DOUBLE, SINGLE, mandelbrot, tuned_shape
 from simloupe.kernels.mandelbrot.perturbed import LONGEST_SKIP, perturbed, tuned_block
+from simloupe.kernels.tiers import FAST, Tier
 from simloupe.scenes.core.grid import AdaptableGridSimulation, device_palette
 from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.mandelbrot.launches import Launch, LaunchSplitter

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from simloupe.kernels import device
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import direct, steps, tree
+from simloupe.kernels.tiers import Tier
 from simloupe.scenes.core.protocols import Snapshot
 from simloupe.scenes.core.simulation import DeviceSlice, Simulation, sample
 from simloupe.scenes.errors import RunError

@@ -4,9 +4,9 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.tensors import cells, rows
+from simloupe.kernels.tiers import Tier
 from simloupe.scenes.core.grid import GridSimulation
 from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.core.workload import Workload

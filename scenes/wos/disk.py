@@ -8,8 +8,8 @@ from typing import Any, TypeVar
 import numpy as np
 
 from simloupe.kernels import device, primitives
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.tiers import EXACT, Tier
 from simloupe.kernels.wos import disk, singles
 from simloupe.scenes.core.grid import GridSimulation
 from simloupe.scenes.core.protocols import Snapshot
@@ -142,6 +142,8 @@ class WalksSimulation(_InTheDisk[ClassicWalks]):
 
     def colour(self, channel: str, image: DeviceArray) -> None:
         first, walks = self.values_of(channel).first, self.parameters.walks
-        primitives.bin_means(self.values, first, self._bins, walks, self._sums, self._means, self._side**2)
+        EXACT.launch(
+            primitives.bin_means, self.values, first, self._bins, walks, self._sums, self._means, self._side**2
+        )
         style = ("balance", (-1.0, 1.0)) if channel == "value" else ("magma", _STEPS_SHOWN)
         self.ramp(DeviceSlice(self._means, 0, self._means.size), image, *style, blank_nan=True)

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from simloupe.kernels.arithmetic import Tier
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.tiers import Tier
 from simloupe.kernels.wos import estimates, stars
 from simloupe.scenes.core.protocols import Snapshot
 from simloupe.scenes.core.simulation import DeviceSlice, Simulation, sample
