@@ -55,6 +55,11 @@ def held(value: Value) -> Value:
     return impl.expr_init(value)
 
 
+def thread_number() -> Value:
+    """`ti.global_thread_idx`, which Taichi refuses outside a loop."""
+    return Expr(core.insert_internal_func_call(core.InternalOp.linear_thread_idx, make_expr_group([])))
+
+
 @compile_time
 def uninitialised(kind: Any, *shape: int) -> Value:
     """A local vector or matrix that costs nothing to make. Keep it in an attribute: a kernel's `=` would copy it."""
