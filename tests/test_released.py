@@ -6,6 +6,8 @@ from pathlib import Path
 
 import pytest
 
+from simloupe.scenes.files.opening import open_scene
+
 STORED, SCENES = (Path(__file__).parent / "data" / name for name in ("format-1", "format-1-scenes"))
 DUMPS = sorted(path.stem for path in STORED.glob("*.json"))
 # The scene files and imports, with the options that their dumps were made with.
@@ -40,5 +42,6 @@ def test_a_released_dump_verifies_resumes_and_is_made_again(cli, tmp_path, name)
 
 @pytest.mark.parametrize("source", SOURCES)
 def test_a_released_scene_gives_its_released_bytes(cli, tmp_path, source):
-    assert cli("dump", SCENES / source, "--dir", tmp_path, "--frames", 2, *SOURCES[source]).status == 0
+    rules = [f"--set={key}={json.dumps(rule)}" for key, rule in open_scene(SCENES / source).parameters.format_1.items()]
+    assert cli("dump", SCENES / source, "--dir", tmp_path, "--frames", 2, *SOURCES[source], *rules).status == 0
     assert frames_of(tmp_path, Path(source).stem) == frames_of(STORED, Path(source).stem) != []

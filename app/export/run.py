@@ -4,9 +4,11 @@ import contextlib
 from collections import deque
 from collections.abc import Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 
+from simloupe.dumps.metadata import Files
 from simloupe.dumps.outputs import check_outputs, check_room
 from simloupe.dumps.writer import DumpWriter
 from simloupe.export import movies
@@ -151,6 +153,8 @@ class _Export:
 
 def export(job: Job, cancelled: Cancelled) -> Iterator[Event]:
     """Yields progress, and last an outcome. After a cancel the finished frames stay, and no movie is made."""
+    if job.resume and job.directory and (record := Files(job.directory, job.scene.name).record()):
+        job = replace(job, scene=job.scene.resuming(record.scene))
     with contextlib.ExitStack() as stack:
         for event in _Export(job, cancelled, stack).run():
             if isinstance(event, Outcome):

@@ -100,7 +100,7 @@ def from_recipe(
         raise InputError(f"There is no kind {heading.kind!r}. {suggestion(heading.kind, kinds)}")
     settings = settings or {}
     model = _model_for(heading, settings)
-    own = dict(flattened(heading.model_extra or {}))
+    own = dict(model.parameters.format_1 if heading.version == 1 else {}) | dict(flattened(heading.model_extra or {}))
     own |= {key: folder / str(own[key]) for key in model.parameters.attached() if own.get(key)}
     # Not validated: a model need not have usable defaults.
     blank = Scene(name, model, model.parameters.model_construct(), heading.title or name, heading.description)

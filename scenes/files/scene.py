@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from simloupe.scenes.core.runner import Runner
     from simloupe.scenes.core.simulation import Simulation
 
-SCENE_VERSION = 1
+SCENE_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -97,6 +97,11 @@ class Scene:
         """The settings that make another scene of the same model into this one."""
         theirs, ours = (dict(flattened(scene.parameters.model_dump(mode="json"))) for scene in (other, self))
         return {key: value for key, value in ours.items() if theirs.get(key) != value}
+
+    def resuming(self, stored: Mapping[str, Any]) -> "Scene":
+        """A dump that was begun under the rules of format 1 goes on under them. `stored` is its recipe."""
+        rules, recorded = self.parameters.format_1, dict(flattened(stored))
+        return self.with_settings({key: rule for key, rule in rules.items() if recorded.get(key, rule) == rule})
 
     def for_preview(self, backend: str) -> "Scene":
         return replace(self.with_settings(self.preview.get(backend, {})), preview={})

@@ -55,6 +55,8 @@ class Parameters(ParameterGroup):
     channels: ClassVar[tuple[str, ...]]  # the first is a dump's default
     stateful: ClassVar[bool] = False  # a frame grows from the one before
     presentation: ClassVar[frozenset[str]] = frozenset({"view", "look"})  # keys that never change a frame's numbers
+    # Rules that have changed since format 1, with the values that its recipes imply, so that they keep their bytes.
+    format_1: ClassVar[Mapping[str, Any]] = {}
 
     frames: int = parameter(120, "Length of the run.", 1, MAX_FRAMES)
     width: int = parameter(1280, "Width of a picture.", 1, MAX_SIDE, "pixels")

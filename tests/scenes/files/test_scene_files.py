@@ -42,7 +42,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, content):
         (b'kind = "nbdy"', "Did you mean 'nbody'"),
         (b'kind = "nbody"\nbodys = 3', "Did you mean 'bodies'"),
         (b'kind = "nbody"\nbodies = true', "bodies = True cannot be used"),
-        (b'kind = "nbody"\nversion = 2', "Upgrade"),
+        (b'kind = "nbody"\nversion = 3', "Upgrade"),
         (b'kind = "nbody"\ndt = nan', "finite"),
         (b'kind = "nbody"\ndt = 0,5', "line 2"),
         (b'kind = "nbody"\ncamera = 3', "camera"),
