@@ -24,7 +24,7 @@ def wear(window, scenes, rounds, seconds):
     player, chance, problems = window.player, random.Random(rounds), []
     player.noticed.connect(problems.append)
     for turn in range(2 * rounds):
-        problems += [f"{player.wanted.scene.name} failed its check"] * bool(window.ledger.failed)
+        problems += [f"{player.wanted.scene.name} failed its check"] * bool(window.check_log.failed)
         player.open(scenes[turn % len(scenes)])
         for step in range(3):
             window.resize(chance.randint(1000, 1500), chance.randint(620, 900))
@@ -43,7 +43,7 @@ def megabytes_at_rest(window, scene):
     player.want(tier="exact")
     player.set_playing(False)
     deadline = time.monotonic() + 120
-    while (player.busy or not player.wanted.settled or not window.ledger.current) and time.monotonic() < deadline:
+    while (player.busy or not player.wanted.settled or not window.check_log.current) and time.monotonic() < deadline:
         pause(0.05)
     own = psutil.Process()
     others = sum(child.memory_info().rss for child in own.children(recursive=True))
@@ -62,8 +62,8 @@ def _warm_up(window, scenes):
         window.player.open(scene)
         for tier in ("exact", "fast"):
             window.player.want(tier=tier)
-            seen = window.ledger.shown
-            while window.ledger.shown < seen + min(3, window.player.frames):
+            seen = window.check_log.shown
+            while window.check_log.shown < seen + min(3, window.player.frames):
                 pause(0.05)
 
 

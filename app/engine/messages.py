@@ -41,7 +41,7 @@ class Request:
     fault: str | None = None
     probe: Place | None = None
     exploring: bool = False  # the user has dragged or zoomed to this view, so its settings may be retuned
-    errand: ToolUse | Path | None = None  # done once: a tool to use, or a file to save the state in
+    action: ToolUse | Path | None = None  # done once: a tool to use, or a file to save the state in
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ class Picture:
     wrong_places: Sequence[Place] = ()
     worst_place: Place | None = None
     marks: Sequence[Mark] = ()
-    effect: ToolEffect | None = None  # of the request's errand
+    effect: ToolEffect | None = None  # of the request's action
     retuned: Mapping[str, Any] = field(default_factory=dict)  # settings that would suit this view better
     conclusion: str = ""  # why later frames will add nothing
     device_bytes: int = 0  # in arrays

@@ -152,7 +152,7 @@ class Studio:
         if report and (verdict := report.checked.verdict) and request.settled:
             picture.worst_place, *picture.wrong_places = easel.places(verdict.worst.cell, *verdict.wrong_cells)
         if not request.dump:
-            picture.effect = yield from _run_errand(request, scene, runner, easel.aspect)
+            picture.effect = yield from _run_action(request, scene, runner, easel.aspect)
             if request.exploring and isinstance(simulation, protocols.Retunable):
                 picture.retuned = simulation.retuned(request.index)
             if isinstance(simulation, protocols.Concluding):
@@ -165,17 +165,17 @@ class Studio:
             picture.marks = simulation.marks(request.channel, easel.aspect)
 
 
-def _run_errand(
+def _run_action(
     request: Request, scene: Scene, runner: Runner[Simulation[Any]], aspect: float
 ) -> Generator[None, None, ToolEffect | None]:
     """A refusal is only a message: the run is sound, and must not be lost."""
     try:
-        if isinstance(request.errand, Path):
-            check_outputs([request.errand], inputs_beside_state(scene, request.errand))
-            save_state(scene, runner, request.errand)
-            return ToolEffect(f"Saved frame {request.index} as {request.errand}.")
-        if request.errand and isinstance(runner.simulation, protocols.UsesTools):
-            return (yield from runner.simulation.use(request.errand, request.index, aspect))
+        if isinstance(request.action, Path):
+            check_outputs([request.action], inputs_beside_state(scene, request.action))
+            save_state(scene, runner, request.action)
+            return ToolEffect(f"Saved frame {request.index} as {request.action}.")
+        if request.action and isinstance(runner.simulation, protocols.UsesTools):
+            return (yield from runner.simulation.use(request.action, request.index, aspect))
         return None
     except InputError as error:
         return ToolEffect(str(error))

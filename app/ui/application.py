@@ -18,7 +18,8 @@ from simloupe.engine.worker import Worker, started
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.saving import replacing
 from simloupe.scenes.files.scene import Scene
-from simloupe.ui.player import Player
+from simloupe.ui.menus import Menus
+from simloupe.ui.playback.player import Player
 from simloupe.ui.window import MainWindow
 
 _SCREENSHOT_FRAMES = 8  # played first, so that the overlay and the plot have something to show
@@ -33,6 +34,7 @@ def open_window(source: Scene | Dump, backend: str, tier: str, first: Worker | N
         player = Player(source, backend, tier, first or stack.enter_context(started(backend)))
         stack.callback(player.close)
         window = MainWindow(player)
+        Menus(window)
         stack.callback(window.hide)
         stack.callback(window.shut_down)
         window.show()
@@ -49,13 +51,13 @@ def run(source: Scene | Dump, backend: str, tier: str, screenshot: Path | None, 
 
 
 def _photograph(window: MainWindow, path: Path) -> int:
-    player, ledger, problems = window.player, window.ledger, list[str]()
+    player, check_log, problems = window.player, window.check_log, list[str]()
 
     def look() -> None:
         gave_up = problems and (player.wanted.dump is None or len(set(problems)) >= player.frames)
-        if gave_up or (not player.playing and player.wanted.settled and not player.busy and ledger.current):
+        if gave_up or (not player.playing and player.wanted.settled and not player.busy and check_log.current):
             QApplication.exit(0)
-        elif player.playing and player.picture and ledger.shown >= min(_SCREENSHOT_FRAMES, player.frames):
+        elif player.playing and player.picture and check_log.shown >= min(_SCREENSHOT_FRAMES, player.frames):
             player.set_playing(False)
             if player.wanted.dump is not None:  # the frame under way may be one that cannot be read
                 player.seek(player.picture.index)
@@ -66,7 +68,7 @@ def _photograph(window: MainWindow, path: Path) -> int:
     timer.start()
     if status := QApplication.exec():
         return status
-    if not ledger.current:
+    if not check_log.current:
         raise InputError(problems[0])
     for problem in dict.fromkeys(problems):
         print(problem, file=sys.stderr)
@@ -78,4 +80,4 @@ def _photograph(window: MainWindow, path: Path) -> int:
     with replacing(path) as temporary:
         if not image.save(str(temporary), "PNG"):  # type: ignore[call-overload]
             raise InputError(f"{path} cannot be written. Choose a folder that exists and can be written.")
-    return int(ledger.failed > 0)
+    return int(check_log.failed > 0)

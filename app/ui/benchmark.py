@@ -39,7 +39,7 @@ def _run_until(window: MainWindow, done: Callable[[], bool]) -> list[int]:
 
 
 def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
-    player, ledger, arrivals = window.player, window.ledger, list[int]()
+    player, check_log, arrivals = window.player, window.check_log, list[int]()
     if scene.parameters.frames == 1:
         raise InputError(f"{scene.name} has one frame, so there is nothing to play. Add --set frames=100.")
     player.rate = None
@@ -59,16 +59,16 @@ def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
     for metric, (player.rate, checking) in _MODES.items():
         player.want(checking=checking)
         gaps += play()
-        if checking and (ledger.failed or not ledger.checked):
+        if checking and (check_log.failed or not check_log.checked):
             yield failed_row(
-                scene.name, tier, next((one.reason for one in ledger.history if not one.passed), "unchecked")
+                scene.name, tier, next((one.reason for one in check_log.history if not one.passed), "unchecked")
             )
             break
         assert player.picture
         rate = (len(arrivals) - 1) * 1e9 / (arrivals[-1] - arrivals[0])
         painted = "{0.width} × {0.height}".format(player.picture.layers[tier])
         note = f"{rate:.1f} frames/s, ending at {player.picture.size}, painted {painted}"
-        note += f"; {ledger.checked} of {ledger.shown} checked"
+        note += f"; {check_log.checked} of {check_log.shown} checked"
         intervals = [later - earlier for earlier, later in pairwise(arrivals)]
         yield timing_row(scene.name, metric, tier, intervals, note=note)
     else:

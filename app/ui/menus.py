@@ -4,9 +4,8 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QUrl
+from PySide6.QtCore import QObject, QUrl
 from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QMessageBox
 
@@ -14,10 +13,8 @@ from simloupe.dumps.metadata import versions
 from simloupe.dumps.outputs import check_outputs
 from simloupe.scenes.files.saving import save_scene
 from simloupe.scenes.settings.parameters import PacedParameters
-from simloupe.ui import preferences
-
-if TYPE_CHECKING:
-    from simloupe.ui.window import MainWindow
+from simloupe.ui.documents import preferences
+from simloupe.ui.window import MainWindow
 
 _Item = tuple[str, str, Callable[[], object]]  # its text, its shortcuts with spaces between, and what it does
 
@@ -26,8 +23,11 @@ def _literal(text: str) -> str:
     return text.replace("&", "&&")
 
 
-class Menus:
-    def __init__(self, window: "MainWindow") -> None:
+class Menus(QObject):
+    """Fills a window's menu bar, and lives as long as the window."""
+
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
         self._window = window
         self.actions: dict[str, QAction] = {}
         menus = {title: window.menuBar().addMenu(title) for title in self._items()}

@@ -14,32 +14,31 @@ from simloupe.scenes.errors import InputError, explained
 from simloupe.scenes.settings.parameters import Parameters
 from simloupe.scenes.viewing.navigation import NavigableParameters, OrbitedParameters
 from simloupe.scenes.viewing.tools import plots_of, tools_of
-from simloupe.ui import theme
-from simloupe.ui.battery_dialog import BatteryDialog
-from simloupe.ui.comparison import ComparisonPanel
-from simloupe.ui.conformance_dialog import ConformanceDialog
-from simloupe.ui.documents import Documents
-from simloupe.ui.drops import FileDrops
-from simloupe.ui.editor import Editor
-from simloupe.ui.export_dialog import ExportDialog
-from simloupe.ui.form import ParameterForm
-from simloupe.ui.gallery import Gallery
-from simloupe.ui.header import Header
-from simloupe.ui.history import History
-from simloupe.ui.ledger import Ledger
-from simloupe.ui.menus import Menus
-from simloupe.ui.notice import Notice
-from simloupe.ui.overlay import TimingOverlay
-from simloupe.ui.player import Player
-from simloupe.ui.plots import Plots
-from simloupe.ui.preferences import Preferences
-from simloupe.ui.reloader import Reloader
-from simloupe.ui.timers import every
-from simloupe.ui.toolbar import Toolbar
-from simloupe.ui.transport import Transport
-from simloupe.ui.unsaved import UnsavedWork
-from simloupe.ui.verification import VerificationPanel
-from simloupe.ui.view import View
+from simloupe.ui.controls.editor import Editor
+from simloupe.ui.controls.form import ParameterForm
+from simloupe.ui.controls.gallery import Gallery
+from simloupe.ui.controls.header import Header
+from simloupe.ui.controls.toolbar import Toolbar
+from simloupe.ui.controls.transport import Transport
+from simloupe.ui.dialogs.battery import BatteryDialog
+from simloupe.ui.dialogs.conformance import ConformanceDialog
+from simloupe.ui.dialogs.export import ExportDialog
+from simloupe.ui.documents.actions import Documents
+from simloupe.ui.documents.drops import FileDrops
+from simloupe.ui.documents.preferences import Preferences
+from simloupe.ui.documents.reloader import Reloader
+from simloupe.ui.documents.unsaved import UnsavedWork
+from simloupe.ui.panels.comparison import ComparisonPanel
+from simloupe.ui.panels.plots import Plots
+from simloupe.ui.panels.verification import VerificationPanel
+from simloupe.ui.playback.check_log import CheckLog
+from simloupe.ui.playback.history import History
+from simloupe.ui.playback.player import Player
+from simloupe.ui.viewport.notice import Notice
+from simloupe.ui.viewport.overlay import TimingOverlay
+from simloupe.ui.viewport.view import View
+from simloupe.ui.widgets import theme
+from simloupe.ui.widgets.timers import every
 
 _STATUS_MS = 250
 _FIRST_SIZE, _TITLE_BAR = QSize(1360, 740), QSize(0, 32)
@@ -82,21 +81,20 @@ class MainWindow(QMainWindow):
         super().__init__()
         self.preferences, damage = Preferences.load()
         theme.apply(self.preferences.theme)
-        self.player, self.ledger, self.history = player, Ledger(player), History(player)
+        self.player, self.check_log, self.history = player, CheckLog(player), History(player)
         self.documents, self.unsaved, self._reloader = Documents(player, self), UnsavedWork(player), Reloader(player)
         self.view = View(player)
         self.overlay, self.notice = TimingOverlay(player, self.view), Notice(player, self.view)
-        self.header, self.transport = Header(player), Transport(player, self.ledger)
+        self.header, self.transport = Header(player), Transport(player, self.check_log)
         self.toolbar, self.editor = Toolbar(player, self.view), Editor(player)
         self.scenes, self.form = Gallery(player), ParameterForm(player)
-        self.verification, self.plots = VerificationPanel(player, self.ledger, self.view), Plots(player)
-        self.comparison = ComparisonPanel(player, self.ledger)
+        self.verification, self.plots = VerificationPanel(player, self.check_log, self.view), Plots(player)
+        self.comparison = ComparisonPanel(player, self.check_log)
         self.export_dialog, self.battery_dialog = ExportDialog(player, self), BatteryDialog(player, self)
         self.conformance_dialog: ConformanceDialog | None = None
         self.device_label, self._diagnostics = theme.label("Starting…"), theme.label(role="muted")
         self._splitters = self._lay_out()
         self._hidden_for_full_screen: list[QWidget] = []
-        self.menus = Menus(self)
         self._follow_scene()
         self._restore_layout()
         # Queued, so that the program that dragged does not wait for a long read or a question.

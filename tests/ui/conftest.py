@@ -5,6 +5,7 @@ from PySide6.QtGui import QDragEnterEvent, QDragMoveEvent, QDropEvent, QImage
 from PySide6.QtWidgets import QApplication
 
 from simloupe.ui.application import open_window
+from simloupe.ui.menus import Menus
 from support import DISK, small
 
 
@@ -12,7 +13,11 @@ class Driver:
     """The real window, with its real worker."""
 
     def __init__(self, window, qtbot):
-        self.window, self.player, self.ledger, self._qtbot = window, window.player, window.ledger, qtbot
+        self.window, self.player, self.check_log, self._qtbot = window, window.player, window.check_log, qtbot
+        self.menus = window.findChild(Menus)
+
+    def choose(self, text):
+        self.menus.actions[text].trigger()
 
     def wait(self, condition):
         self._qtbot.waitUntil(lambda: bool(condition()), timeout=90_000)
@@ -22,8 +27,8 @@ class Driver:
         player = self.player
         if player.playing:
             self.window.transport.play.click()
-        self.wait(lambda: player.wanted.settled and not player.busy and self.ledger.current)
-        self.wait(lambda: not player.wanted.whole or (self.ledger.current.mapped and not player.busy))
+        self.wait(lambda: player.wanted.settled and not player.busy and self.check_log.current)
+        self.wait(lambda: not player.wanted.whole or (self.check_log.current.mapped and not player.busy))
 
     def show(self, source, index=0):
         self.player.open(source)

@@ -45,8 +45,8 @@ def test_the_window_outlives_the_cap_on_device_memory(qtbot, monkeypatch):
         worker = window.player.supervisor.link.child.process.pid
         qtbot.waitUntil(lambda: "Memory ran out" in window.notice.text(), timeout=90_000)
         window.player.open(small(DISK))
-        qtbot.waitUntil(lambda: window.ledger.checked > 0, timeout=90_000)
-        assert window.player.supervisor.link.child.process.pid == worker and not window.ledger.failed
+        qtbot.waitUntil(lambda: window.check_log.checked > 0, timeout=90_000)
+        assert window.player.supervisor.link.child.process.pid == worker and not window.check_log.failed
 
 
 @pytest.mark.parametrize("arguments", [["gui", "--screenshot", "a.png"], ["dump", "--dir", ".", "--gif", "a.gif"]])

@@ -1,0 +1,1 @@
+"""The widgets that choose a scene, edit it and play it."""

@@ -1,0 +1,161 @@
+"""Editing a scene's expressions. Each takes effect after a pause in the typing, if it has no mistake."""
+
+import re
+
+from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtGui import QColor, QKeyEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
+from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QTextEdit, QVBoxLayout, QWidget
+
+from simloupe.scenes.errors import InputError, PlacedError
+from simloupe.scenes.settings.declared import declared
+from simloupe.scenes.settings.parameters import Parameters
+from simloupe.ui.playback.player import Player
+from simloupe.ui.widgets import theme
+
+_PAUSE_MS = 400
+# These can be read in either theme.
+_COLOURS = {"call": "#3f93f0", "number": "#d9822b", "text": "#26a862", "comment": "#7f899e"}
+_TOKEN = re.compile(
+    r"""(?P<text>"[^"]*"|'[^']*')|(?P<comment>#.*)|"""
+    r"""(?P<call>\b[A-Za-z_]\w*(?=\())|(?P<number>\b\d[\d.]*(?:e[-+]?\d+)?)"""
+)
+
+
+class _Highlighter(QSyntaxHighlighter):
+    def highlightBlock(self, text: str) -> None:
+        for found in _TOKEN.finditer(text):
+            self.setFormat(found.start(), len(found[0]), QColor(_COLOURS[str(found.lastgroup)]))
+
+
+class CodeField(QPlainTextEdit):
+    paused = Signal()
+
+    def __init__(self, one_line: bool) -> None:
+        super().__init__(tabChangesFocus=True)
+        self._one_line = one_line
+        self._highlighter = _Highlighter(self.document())
+        self.setFont(theme.monospace())
+        self.typing = QTimer(self, singleShot=True, interval=_PAUSE_MS)
+        self.typing.timeout.connect(self.paused)
+        self.textChanged.connect(self.typing.start)
+        if one_line:
+            self.setLineWrapMode(QPlainTextEdit.LineWrapMode.NoWrap)
+            self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+            self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+            self.setFixedHeight(self.fontMetrics().lineSpacing() + 12)
+
+    def show_text(self, text: str) -> None:
+        if text != self.toPlainText():
+            self.setPlainText(text)
+        self.typing.stop()
+        self.setExtraSelections([])
+
+    def point_at(self, mistake: PlacedError) -> None:
+        block = self.document().findBlockByNumber(min(mistake.line, self.blockCount()) - 1)
+        cursor = QTextCursor(block)
+        cursor.setPosition(block.position() + max(min(mistake.column - 1, block.length() - 2), 0))
+        cursor.movePosition(QTextCursor.MoveOperation.NextCharacter, QTextCursor.MoveMode.KeepAnchor)
+        selection, look = QTextEdit.ExtraSelection(), QTextCharFormat()
+        look.setBackground(QColor(theme.FAILED))
+        look.setForeground(QColor("white"))
+        selection.cursor, selection.format = cursor, look
+        self.setExtraSelections([selection])
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if self._one_line and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+            self.typing.stop()
+            self.paused.emit()
+        else:
+            super().keyPressEvent(event)
+
+
+class Editor(QWidget):
+    """A scene's only expression gets many lines. Several get a line each, in two columns."""
+
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self._player = player
+        self.fields: dict[str, CodeField] = {}
+        self._displayed: dict[str, str] = {}
+        self._followed: Parameters | None = None
+        self._draft: tuple[Parameters, dict[str, str]] | None = None  # left behind with a mistake in it
+        self._page, self.error = QWidget(), theme.label(role="error", wrap=True)
+        self.error.hide()
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(9, 0, 9, 6)
+        self._layout.addWidget(self._page, 1)
+        self._layout.addWidget(self.error)
+        player.leaving.connect(self._put_aside)
+        player.opened.connect(self._build)
+        player.changed.connect(self._follow)
+        self._build()
+
+    @property
+    def has_a_mistake(self) -> bool:
+        return not self.error.isHidden()
+
+    def _typed(self) -> dict[str, str]:
+        return {key: field.toPlainText() for key, field in self.fields.items()}
+
+    def _put_aside(self) -> None:
+        if self.has_a_mistake:
+            self._draft = (self._player.wanted.scene.parameters, self._typed())
+        self.error.hide()
+
+    def _build(self) -> None:
+        entries = [entry for entry in declared(self._player.wanted.scene.parameters) if entry.code]
+        old, self._page = self._page, QWidget()
+        self._layout.replaceWidget(old, self._page)
+        old.hide()
+        old.deleteLater()
+        grid, several = QGridLayout(self._page), len(entries) > 1
+        grid.setContentsMargins(0, 0, 0, 0)
+        grid.setVerticalSpacing(3)
+        self.fields, self._displayed, self._followed = {}, {}, None
+        for position, entry in enumerate(entries):
+            field = self.fields[entry.key] = CodeField(one_line=several and "\n" not in entry.text.strip())
+            field.setToolTip(entry.help)
+            field.setPlaceholderText(
+                f"such as {example[1]}" if (example := re.search("`(.*?)`", entry.description)) else entry.description
+            )
+            field.setReadOnly(self._player.wanted.dump is not None)
+            field.paused.connect(self._apply)
+            if several:
+                field.setMaximumHeight(min(field.maximumHeight(), 3 * field.fontMetrics().lineSpacing() + 12))
+                grid.addWidget(theme.label(entry.key.replace("_", " ")), position // 2, position % 2 * 2)
+            grid.addWidget(field, position // 2, position % 2 * 2 + 1)
+        self._follow()
+        if self._draft and self._draft[0] == self._player.wanted.scene.parameters:
+            for key, text in self._draft[1].items():
+                self.fields[key].show_text(text)
+            self._draft = None
+            self._apply()
+        self.setHidden(not entries)
+        self.setMaximumHeight(self._page.sizeHint().height() + 40 if several else 1 << 20)
+
+    def _apply(self) -> None:
+        """All together, since a pair of conditions may be right where either alone is not."""
+        for field in self.fields.values():
+            field.setExtraSelections([])
+        try:
+            scene = self._player.wanted.scene.with_settings(self._typed())
+        except InputError as error:
+            if isinstance(error, PlacedError) and error.key in self.fields:
+                self.fields[error.key].point_at(error)
+            self.error.setText(str(error))
+            self.error.show()
+            return
+        self.error.hide()
+        self._displayed = {entry.key: entry.text for entry in declared(scene.parameters) if entry.code}
+        self._player.set_parameters(scene.parameters)
+
+    def _follow(self) -> None:
+        """Only an expression that was changed elsewhere replaces what is being typed."""
+        if (parameters := self._player.wanted.scene.parameters) is self._followed:
+            return
+        self._followed = parameters
+        for entry in declared(parameters):
+            if entry.key in self.fields and self._displayed.get(entry.key) != entry.text:
+                self._displayed[entry.key] = entry.text
+                self.fields[entry.key].show_text(entry.text)
+                self.error.hide()

@@ -1,0 +1,128 @@
+"""A form made from the scene's parameters."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QObject
+from PySide6.QtWidgets import (
+    QCheckBox,
+    QComboBox,
+    QFileDialog,
+    QFormLayout,
+    QLineEdit,
+    QScrollArea,
+    QStyle,
+    QVBoxLayout,
+    QWidget,
+)
+
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.settings.declared import DeclaredParameter, declared
+from simloupe.scenes.settings.parameters import Parameters
+from simloupe.scenes.settings.parsing import parse_value
+from simloupe.scenes.viewing.navigation import FreeViewParameters
+from simloupe.ui.playback.player import Player
+from simloupe.ui.widgets import theme
+
+
+class ParameterForm(QWidget):
+    """Fields take the same text as `--set`, and apply it on Enter or on leaving them."""
+
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self._player = player
+        self._displayed: Parameters | None = None
+        self.editors: dict[str, QLineEdit | QComboBox | QCheckBox] = {}
+        self.error = theme.label(role="error", wrap=True)
+        self._scroll = QScrollArea(widgetResizable=True)
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addWidget(self._scroll, 1)
+        layout.addWidget(self.error)
+        player.leaving.connect(lambda: self.editors.clear())  # the next scene may give a key another type
+        player.opened.connect(self._build)
+        player.changed.connect(self._follow)
+        self._build()
+
+    def _build(self) -> None:
+        parameters, page = self._player.wanted.scene.parameters, QWidget()
+        rows = QFormLayout(page)
+        rows.setContentsMargins(0, 0, 4, 0)
+        rows.setVerticalSpacing(4)
+        self.editors, self._displayed, heading = {}, None, ""
+        for entry in sorted(declared(parameters), key=lambda entry: entry.key.rpartition(".")[0]):
+            if entry.key in ("width", "height") and (
+                isinstance(parameters, FreeViewParameters) or not parameters.is_grid
+            ):
+                continue  # the view has the window's size; the export dialog sets a file's
+            if not entry.is_short or entry.is_fixed:
+                continue
+            group, _, name = entry.key.rpartition(".")
+            if group != heading:
+                rows.addRow(theme.label((heading := group).upper(), "heading"))
+            editor = self.editors[entry.key] = self._editor(entry)
+            editor.setEnabled(self._player.wanted.dump is None or (group or name) in parameters.presentation)
+            caption = theme.label(name.replace("_", " "))
+            for widget in (caption, editor):
+                widget.setToolTip(entry.help)
+            rows.addRow(caption, editor)
+        self._scroll.setWidget(page)
+        self._follow()
+
+    def _editor(self, entry: DeclaredParameter) -> QLineEdit | QComboBox | QCheckBox:
+        if entry.type is bool:
+            switch = QCheckBox()
+            switch.clicked.connect(lambda on: self._apply(entry.key, on))
+            return switch
+        if entry.choices:
+            choice = QComboBox()
+            choice.installEventFilter(self)
+            choice.addItems(entry.choices)
+            choice.textActivated.connect(partial(self._apply, entry.key))
+            return choice
+        line = QLineEdit(maxLength=1 << 20)
+        line.editingFinished.connect(lambda: self._apply(entry.key, line.text()) if line.isModified() else None)
+        if entry.key in self._player.wanted.scene.parameters.attached():
+            line.setPlaceholderText("no file")
+            folder = self.style().standardIcon(QStyle.StandardPixmap.SP_DirOpenIcon)
+            line.addAction(folder, QLineEdit.ActionPosition.TrailingPosition).triggered.connect(
+                lambda: self._browse(entry)
+            )
+        return line
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """The wheel scrolls the form, and changes no choice that passes under it."""
+        if event.type() == QEvent.Type.Wheel:
+            event.ignore()
+        return event.type() == QEvent.Type.Wheel
+
+    def _browse(self, entry: DeclaredParameter) -> None:
+        if chosen := QFileDialog.getOpenFileName(self, entry.description)[0]:
+            self._apply(entry.key, Path(chosen))
+
+    def _apply(self, key: str, value: str | bool | Path) -> None:
+        try:
+            scene = self._player.wanted.scene.with_settings(
+                {key: parse_value(value.strip()) if isinstance(value, str) else value}
+            )
+        except InputError as error:
+            self.error.setText(str(error))
+            self.error.show()
+            return
+        self._displayed = None
+        self._player.set_parameters(scene.parameters)
+
+    def _follow(self) -> None:
+        if (parameters := self._player.wanted.scene.parameters) is self._displayed:
+            return
+        self._displayed = parameters
+        self.error.hide()
+        for entry in declared(parameters):
+            editor = self.editors.get(entry.key)
+            if isinstance(editor, QComboBox):
+                editor.setCurrentText(entry.text)
+            elif isinstance(editor, QCheckBox):
+                editor.setChecked(entry.value)
+            elif editor:
+                editor.setText(entry.text)
+                editor.setCursorPosition(0)

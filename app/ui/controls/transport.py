@@ -1,0 +1,85 @@
+"""Play, step and the timeline."""
+
+import numpy as np
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
+from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QSlider, QVBoxLayout, QWidget
+
+from simloupe.ui.playback.check_log import CheckLog
+from simloupe.ui.playback.player import Player
+from simloupe.ui.widgets import theme
+from simloupe.ui.widgets.timers import every
+
+_RATES = {"15 fps": 15, "30 fps": 30, "60 fps": 60, "Flat out": None}
+_REFRESH_MS = 50
+
+
+class CheckStrip(QWidget):
+    """Green where every frame passed, red where any failed, and grey otherwise."""
+
+    def __init__(self, player: Player, check_log: CheckLog) -> None:
+        super().__init__()
+        self._player, self._check_log = player, check_log
+        self.setFixedHeight(4)
+        self.setToolTip("Green frames passed their checks, red ones failed, and grey ones have not been checked.")
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        frames, outcomes = self._player.frames, self._check_log.passed_at
+        states = np.ones(max(frames, max(outcomes, default=0) + 1), np.intp)
+        states[list(outcomes)] = [0 if passed else 2 for passed in outcomes.values()]
+        worst = np.maximum.reduceat(states[:frames], np.arange(self.width()) * frames // self.width())
+        colours = (QColor(theme.PASSED), self.palette().mid().color(), QColor(theme.FAILED))
+        pixels = np.array([colour.rgb() for colour in colours], np.uint32)[worst]
+        with QPainter(self) as painter:
+            painter.drawImage(self.rect(), QImage(pixels.data, len(pixels), 1, QImage.Format.Format_RGB32))
+
+
+class Transport(QWidget):
+    def __init__(self, player: Player, check_log: CheckLog) -> None:
+        super().__init__()
+        self._player = player
+        self.play, self.step, self.restart = QPushButton(), QPushButton("Step"), QPushButton("Restart")
+        self.play.setMinimumWidth(66)
+        for button, tip, action in (
+            (self.play, "Play or pause (Space)", lambda: player.set_playing(not player.playing)),
+            (self.step, "One frame on (full stop)", lambda: player.step()),
+            (self.restart, "Start the run again (Ctrl+R)", player.restart),
+        ):
+            button.setToolTip(tip)
+            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
+            button.clicked.connect(action)
+        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider.valueChanged.connect(player.seek)
+        self.slider.sliderPressed.connect(lambda: player.set_playing(False))
+        self._strip, self._counter = CheckStrip(player, check_log), theme.label(role="muted")
+        self._counter.setMinimumWidth(self.fontMetrics().horizontalAdvance("0000 / 0000"))
+        self._counter.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        rate = QComboBox()
+        rate.addItems(list(_RATES))
+        rate.setCurrentText("60 fps")
+        rate.setToolTip("The most frames that are played in a second")
+        rate.textActivated.connect(lambda text: setattr(player, "rate", _RATES[text]))
+        track, row = QVBoxLayout(), QHBoxLayout(self)
+        track.setSpacing(2)
+        track.addWidget(self.slider)
+        track.addWidget(self._strip)
+        for widget in (self.play, self.step, self.restart):
+            row.addWidget(widget)
+        row.addLayout(track, 1)
+        row.addWidget(self._counter)
+        row.addWidget(rate)
+        player.changed.connect(self._follow)
+        every(_REFRESH_MS, self._follow, self)
+        self._follow()
+
+    def _follow(self) -> None:
+        player = self._player
+        self.play.setText("Pause" if player.playing else "Play")
+        for widget in (self.play, self.step, self.slider):
+            widget.setEnabled(player.frames > 1)
+        self.slider.blockSignals(True)
+        self.slider.setRange(0, player.frames - 1)
+        self.slider.setValue(player.wanted.index)
+        self.slider.blockSignals(False)
+        self._counter.setText(f"{player.wanted.index} / {player.frames - 1}")
+        self._strip.update()

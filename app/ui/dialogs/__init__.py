@@ -1,0 +1,1 @@
+"""Long jobs, each with a dialog and a process of its own."""

@@ -1,0 +1,1 @@
+"""The user's files: opening, saving and reloading scenes, and the window's preferences."""

@@ -1,0 +1,162 @@
+"""Opening, saving, copying and pasting scenes."""
+
+import tempfile
+from dataclasses import replace
+from html import escape
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMessageBox, QWidget
+
+from simloupe.dumps.outputs import check_outputs
+from simloupe.dumps.reader import open_dump, workloads_in
+from simloupe.scenes.errors import InputError, MissingSettingError
+from simloupe.scenes.files import saving
+from simloupe.scenes.files.formats import FileFormat
+from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.files.registry import file_formats
+from simloupe.scenes.files.scene import Origin, Scene
+from simloupe.scenes.settings.parameters import PacedParameters
+from simloupe.scenes.settings.sources import SCENE_MEGABYTES
+from simloupe.scenes.viewing.navigation import Gesture, NavigableParameters
+from simloupe.ui.playback.player import Player
+
+_SCENES = FileFormat("Simloupe scene", (".toml",))
+
+
+def _filter(one: FileFormat) -> str:
+    return f"{one.name} ({' '.join('*' + suffix.strip('*') for suffix in one.suffixes)})"
+
+
+def _read(path: Path, settings: dict[str, str]) -> Scene:
+    """A large file takes a while."""
+    with QApplication.setOverrideCursor(Qt.CursorShape.WaitCursor):  # type: ignore[attr-defined]
+        return open_scene(path, settings)
+
+
+class Documents(QObject):
+    """Its methods raise `InputError` or `OSError`, for the window to show."""
+
+    used = Signal(Path)  # a file or folder was opened or saved
+
+    def __init__(self, player: Player, window: QWidget) -> None:
+        super().__init__()
+        self._player, self._window = player, window
+
+    def as_shown(self) -> Scene:
+        """The scene, set to end at the view that is on the screen."""
+        wanted = self._player.wanted
+        parameters = wanted.scene.parameters
+        midway = isinstance(parameters, PacedParameters) and wanted.index != parameters.frames - 1
+        if midway and isinstance(parameters, NavigableParameters):
+            parameters, _ = parameters.navigated(Gesture(), wanted.index)
+        return wanted.scene.with_parameters(parameters)
+
+    def open(self, path: Path) -> None:
+        """A folder is replayed, and a file is opened as a scene."""
+        if path.is_dir():
+            names, chosen = workloads_in(path), True
+            name = names[0]
+            if len(names) > 1:
+                name, chosen = QInputDialog.getItem(self._window, "Replay", "Which dump?", names, editable=False)
+            if chosen:
+                self._player.open(open_dump(path, name))
+        else:
+            self._open_file(path)
+        self.used.emit(path)
+
+    def choose_scene(self) -> None:
+        filters = ["All files (*)", *(_filter(one) for one in (_SCENES, *file_formats()) if one.read or one is _SCENES)]
+        if chosen := QFileDialog.getOpenFileName(self._window, "Open", filter=";;".join(filters))[0]:
+            self.open(Path(chosen))
+
+    def choose_dump(self) -> None:
+        if chosen := QFileDialog.getExistingDirectory(self._window, "Replay a dump"):
+            self.open(Path(chosen))
+
+    def save(self, path: Path) -> None:
+        scene = self._player.wanted.scene
+        check_outputs([path], saving.inputs_beside_scene(scene))
+        if scene.title == scene.name or not scene.file:
+            scene = replace(scene, title=path.stem)  # or every copy of a preset would have the preset's title
+        saving.save_scene(scene, path)
+        if self._player.wanted.dump is None:
+            self._player.rename(replace(scene, name=path.stem, origin=Origin(path.resolve(), {}), notes=()))
+        self._player.told.emit(f"Saved {path}.")
+        self.used.emit(path)
+
+    def choose_where_to_save(self) -> bool:
+        if path := self._ask_where("Save scene", [_SCENES]):
+            self.save(path)
+        return path is not None
+
+    def choose_where_to_save_state(self) -> None:
+        wanted = self._player.wanted
+        if not (formats := saving.state_formats(wanted.scene)) or wanted.dump is not None:
+            raise InputError(f"{wanted.scene.title} has no state to save in another format. Save or export it instead.")
+        self._player.set_playing(False)
+        if path := self._ask_where("Save state", formats):
+            self._player.do_once(path)
+
+    def copy(self) -> None:
+        QApplication.clipboard().setText(saving.scene_text(self.as_shown()))
+        self._player.told.emit("Copied the scene, as the text of a scene file.")
+
+    def copy_command(self) -> None:
+        wanted = self._player.wanted
+        command = saving.command_line(wanted.scene, wanted.tier, wanted.channel)
+        QApplication.clipboard().setText(command)
+        self._player.told.emit(f"Copied: {command:.300}")
+
+    def paste(self) -> None:
+        """A scene, or the text of a file that the current kind of simulation saves, such as a location."""
+        text, problems = QApplication.clipboard().text(), list[str]()
+        if not text.strip() or len(text) > SCENE_MEGABYTES << 20:
+            raise InputError("There is no scene on the clipboard. Copy one, or the text of a location file.")
+        with tempfile.TemporaryDirectory() as folder:
+            for one in (_SCENES, *saving.state_formats(self._player.wanted.scene)):
+                path = Path(folder, "pasted").with_suffix(one.suffixes[0])
+                path.write_text(text, "utf-8")
+                try:
+                    scene = open_scene(path)
+                except InputError as error:
+                    problems.append(f"As {one.name}{str(error).removeprefix(str(path))}")
+                    continue
+                if any(getattr(scene.parameters, key) == str(path.resolve()) for key in scene.parameters.attached()):
+                    raise InputError(f"{one.name} cannot be pasted. Save it as a file, and open that.")
+                self._go_to(replace(scene, origin=None))
+                return
+        raise InputError(f"The clipboard holds no scene. {' '.join(problems)}")
+
+    def _open_file(self, path: Path) -> None:
+        """A file that is ambiguous by itself asks for the setting that it needs."""
+        try:
+            self._player.open(_read(path, {}))
+        except MissingSettingError as error:
+            answer, given = QInputDialog.getText(self._window, path.name, error.question)
+            if not given:
+                raise
+            self._player.open(_read(path, {error.key: answer}))
+
+    def _go_to(self, scene: Scene) -> None:
+        """Within a model it is an edit, and so can be undone."""
+        player, parameters = self._player, scene.parameters
+        if scene.model != player.wanted.scene.model or player.wanted.dump is not None:
+            player.open(scene)
+            return
+        player.playing &= not isinstance(parameters, PacedParameters)
+        player.set_parameters(parameters, parameters.frames - 1 if isinstance(parameters, PacedParameters) else None)
+        if scene.notes:
+            player.told.emit(" ".join(scene.notes))
+
+    def _ask_where(self, title: str, formats: list[FileFormat]) -> Path | None:
+        scene, suffixes = self._player.wanted.scene, {_filter(one): one.suffixes for one in formats}
+        folder = scene.file.parent if scene.file else Path()
+        chosen, kind = QFileDialog.getSaveFileName(self._window, title, str(folder / scene.name), ";;".join(suffixes))
+        if not chosen or any(chosen.lower().endswith(one.suffixes) for one in formats):
+            return Path(chosen) if chosen else None
+        path = Path(chosen + suffixes.get(kind, formats[0].suffixes)[0])  # Qt would take "zoom 4.6" to have a suffix
+        if path.exists():
+            answer = QMessageBox.question(self._window, title, f"<p>Replace {escape(path.name)}?</p>")
+            return path if answer == QMessageBox.StandardButton.Yes else None
+        return path

@@ -1,0 +1,112 @@
+"""Live plots of a scene's diagnostics."""
+
+import math
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtWidgets import QVBoxLayout, QWidget
+
+from simloupe.engine.messages import Picture
+from simloupe.scenes.viewing.tools import Plot, plots_of
+from simloupe.ui.playback.player import Player
+from simloupe.ui.widgets import theme
+from simloupe.ui.widgets.timers import every
+
+_REFRESH_MS = 250
+_MOST_POINTS = 1000
+_PENS = ("#d9822b", "#3f93f0", "#26a862", theme.FAILED)  # legible in either theme
+
+
+def still_plot(height: int) -> pg.PlotWidget:
+    """One that the mouse cannot move, in either theme's colours."""
+    plot = pg.PlotWidget(background=None, enableMenu=False)
+    plot.setMouseEnabled(False, False)
+    plot.hideButtons()
+    plot.setStyleSheet("background: transparent")
+    plot.setFixedHeight(height)
+    for side in ("left", "bottom"):
+        axis = plot.getAxis(side)
+        axis.setPen(theme.MUTED)
+        axis.setTextPen(theme.MUTED)
+        axis.enableAutoSIPrefix(False)
+    return plot
+
+
+class _Chart(QWidget):
+    def __init__(self, plot: Plot) -> None:
+        super().__init__()
+        self._plot, self._drawing = plot, still_plot(130)
+        self._drawing.setLogMode(plot.log_x, plot.log_y)
+        self.curves = {name: self._drawing.plot(pen=pen) for name, pen in zip(plot.series, _PENS, strict=False)}
+        layout = QVBoxLayout(self)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.setSpacing(1)
+        layout.addWidget(theme.label(f"{plot.title}, against {plot.x.replace('_', ' ')}".upper(), "heading", wrap=True))
+        layout.addWidget(self._drawing)
+        self._keys = {name: theme.label() for name in self.curves}
+        for key, pen in zip(self._keys.values(), _PENS, strict=False):
+            key.setStyleSheet(f"color: {pen}; font-size: 8pt")
+            layout.addWidget(key)
+
+    def draw(self, records: list[dict[str, float]]) -> None:
+        x = np.array([record.get(self._plot.x, np.nan) for record in records], float)
+        for name, curve in self.curves.items():
+            y = np.array([record.get(name, np.nan) for record in records], float)
+            shown = np.isfinite(x + y) & ((y > 0) | (not self._plot.log_y)) & ((x > 0) | (not self._plot.log_x))
+            curve.setData(x[shown], y[shown])
+            self._keys[name].setVisible(bool(np.isfinite(y[-1:]).any()))
+            self._keys[name].setText(f"━ {name.replace('_', ' ')}  {y[-1]:.3g}" if len(y) else "")
+        bounds = np.array([[curve.dataBounds(axis) for curve in self.curves.values()] for axis in (0, 1)], float)
+        for side, logarithmic, ends in zip(
+            ("bottom", "left"), (self._plot.log_x, self._plot.log_y), bounds, strict=True
+        ):
+            if logarithmic and np.isfinite(ends).any():
+                self._show_decades(side, np.nanmin(ends), np.nanmax(ends))
+
+    def _show_decades(self, side: str, least: float, greatest: float) -> None:
+        """pyqtgraph's own labels overlap on a short logarithmic axis."""
+        low, high = math.floor(least), math.floor(greatest) + 1
+        self._drawing.setRange(**{"xRange" if side == "bottom" else "yRange": (low, high)}, padding=0.08)
+        decades = range(high, low - 1, -math.ceil((high - low) / 4))
+        self._drawing.getAxis(side).setTicks(
+            [[(one, f"{10.0**one:g}" if abs(one) < 4 else f"1e{one}") for one in decades]]
+        )
+
+
+class Plots(QWidget):
+    def __init__(self, player: Player) -> None:
+        super().__init__()
+        self._player = player
+        self._records: dict[int, dict[str, float]] = {}  # by frame
+        self._stale = False
+        self.charts: list[_Chart] = []
+        self._layout = QVBoxLayout(self)
+        self._layout.setContentsMargins(0, 0, 0, 0)
+        player.opened.connect(self._build)
+        player.restarted.connect(self._records.clear)
+        player.shown.connect(self._take)
+        every(_REFRESH_MS, self.refresh, self)
+        self._build()
+
+    def refresh(self) -> None:
+        if self._stale:
+            self._stale = False
+            for chart in self.charts:
+                chart.draw([record for _, record in sorted(self._records.items())])
+
+    def _build(self) -> None:
+        for chart in self.charts:
+            chart.hide()
+            chart.deleteLater()
+        wanted = self._player.wanted
+        self.charts = [_Chart(plot) for plot in plots_of(wanted.scene.parameters) if wanted.dump is None]
+        for chart in self.charts:
+            self._layout.addWidget(chart)
+        self._stale = True
+
+    def _take(self, picture: Picture) -> None:
+        if self.charts and picture.diagnostics and picture.run == self._player.wanted.run:
+            self._records[picture.index], self._stale = dict(picture.diagnostics), True
+            if len(self._records) > _MOST_POINTS:
+                for index in sorted(self._records)[1::2]:
+                    del self._records[index]

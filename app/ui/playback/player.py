@@ -1,0 +1,294 @@
+"""What the window wants to see, and its conversation with the worker."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
+
+from simloupe.dumps.reader import Dump
+from simloupe.engine import worker
+from simloupe.engine.messages import Checked, Dropped, Failed, Picture, Ready, Request, Supersede, Working
+from simloupe.engine.ring import SLOTS
+from simloupe.kernels.timing import Limits
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.scene import Scene
+from simloupe.scenes.settings.parameters import PacedParameters, Parameters
+from simloupe.scenes.viewing.navigation import Gesture, NavigableParameters, OrbitedParameters
+from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
+from simloupe.ui.playback.supervisor import Supervisor
+
+_SETTLE_MS = 180
+_CHECKS_A_SECOND_FLAT_OUT = 30
+
+
+class Player(QObject):
+    """Panels change `wanted` through this, and follow its signals."""
+
+    leaving = Signal()  # another scene is about to open
+    editing = Signal(bool)  # the parameters are about to change; true if by a gesture
+    opened = Signal()  # another scene or dump
+    renamed = Signal()  # the same one, now that it has been saved
+    changed = Signal()  # anything in `wanted`, or `playing`
+    restarted = Signal()  # earlier checks no longer describe this run
+    shown = Signal(Picture)
+    checked = Signal(Checked)
+    noticed = Signal(str)  # something went wrong
+    told = Signal(str)  # something is worth knowing
+
+    def __init__(self, source: Scene | Dump, backend: str, tier: str, first: worker.Worker) -> None:
+        super().__init__()
+        self.ring = first.ring
+        self.backend = backend
+        self.limits: Limits | None = None
+        self.picture: Picture | None = None
+        self.diagnostics: Mapping[str, float] = {}
+        self.activity = ""  # what a slow request is doing
+        self.unshown_gestures: list[Gesture] = []  # made since the picture was asked for
+        self._gestures_under_way = 0
+        self._action: ToolUse | Path | None = None
+        self.playing = False
+        self.rate: float | None = 60  # frames a second, or as many as can be made
+        scene = source.scene if isinstance(source, Dump) else source
+        self.wanted = Request(scene, scene.parameters.picture_channel, tier=tier)
+        self._under_way: Request | None = None
+        self._superseded: Request | None = None
+        self._stale = True
+        self._shown_slot = 0
+        self._next_frame_at = self._next_check_at = 0.0
+        self._settle_timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
+        self._settle_timer.timeout.connect(self._settle)
+        self._frame_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
+        self._frame_timer.timeout.connect(self._advance)
+        self.supervisor = Supervisor(first, backend)
+        self.supervisor.received.connect(self._receive)
+        self.supervisor.died.connect(self._take_death)
+        self.open(source)
+
+    @property
+    def ready(self) -> Ready | None:
+        return self.supervisor.ready
+
+    @property
+    def frames(self) -> int:
+        return self.wanted.scene.parameters.frames
+
+    @property
+    def busy(self) -> bool:
+        return self._under_way is not None or self.ready is None
+
+    def open(self, source: Scene | Dump) -> None:
+        dump = source if isinstance(source, Dump) else None
+        scene = source.scene if isinstance(source, Dump) else source
+        if self.ready:
+            scene = scene.for_preview(self.ready.backend)
+        self.leaving.emit()
+        self.playing, self.diagnostics, self._action = scene.parameters.frames > 1, {}, None
+        self.unshown_gestures, self._gestures_under_way = [], 0
+        channel = dump.channel if dump is not None else scene.parameters.picture_channel
+        self._restart(scene=scene, dump=dump, channel=channel, index=0, whole=False, fault=None, exploring=False)
+        self.opened.emit()
+        if scene.notes:
+            self.told.emit(" ".join(scene.notes))
+
+    def rename(self, scene: Scene) -> None:
+        """Goes on with the same run under another name."""
+        self.wanted = replace(self.wanted, scene=scene)
+        self.renamed.emit()
+
+    def do_once(self, action: ToolUse | Path) -> None:
+        self._action = action
+        self._refresh()
+
+    def want(self, **changes: Any) -> None:
+        """Asks for a quick picture, and for a fine one if nothing else changes soon."""
+        self.wanted = replace(self.wanted, settled=False, **changes)
+        self._settle_timer.start()
+        self._refresh()
+        self.changed.emit()
+
+    def annotate(self, **changes: Any) -> None:
+        """Asks for the same picture with something added, at the quality that it has."""
+        self.wanted = replace(self.wanted, **changes)
+        self._stale = True
+        self._send()
+
+    def set_parameters(self, parameters: Parameters, index: int | None = None, by_gesture: bool = False) -> None:
+        """An edit, which can be undone."""
+        if parameters != self.wanted.scene.parameters:
+            self.editing.emit(by_gesture)
+        self.show_parameters(parameters, index, exploring=by_gesture)
+
+    def show_parameters(self, parameters: Parameters, index: int | None, exploring: bool = False) -> None:
+        self.wanted = replace(self.wanted, exploring=exploring)
+        old = self.wanted.scene.parameters
+        index = min(self.wanted.index if index is None else index, parameters.frames - 1)
+        scene = self.wanted.scene.with_parameters(parameters)
+        if parameters.run_settings() == old.run_settings():
+            self.want(scene=scene, index=index)
+        else:
+            self._restart(scene=scene, index=0 if parameters.stateful else index)
+
+    def navigate(self, gesture: Gesture) -> None:
+        old = self.wanted.scene.parameters
+        if not isinstance(old, NavigableParameters):
+            return
+        parameters, index = old.navigated(gesture, self.wanted.index)
+        if self.wanted.dump is not None and parameters.numeric_settings() != old.numeric_settings():
+            return  # a stored frame has one viewpoint
+        if isinstance(parameters, PacedParameters) and parameters.numeric_settings() != old.numeric_settings():
+            self.playing = False
+        if not isinstance(old, OrbitedParameters):  # the old picture, slid and scaled, can stand in for the new
+            self.unshown_gestures.append(gesture)
+        self.set_parameters(parameters, index, by_gesture=True)
+
+    def set_playing(self, playing: bool) -> None:
+        self.playing = playing and self.frames > 1
+        self.want(**({"whole": False, "fault": None, "exploring": False} if self.playing else {}))
+
+    def seek(self, index: int) -> None:
+        self.want(index=index % self.frames)
+
+    def step(self, frames: int = 1) -> None:
+        self.playing = False
+        self.seek(min(max(self.wanted.index + frames, 0), self.frames - 1))
+
+    def restart(self) -> None:
+        self._restart(index=0)
+
+    def close(self) -> None:
+        self._frame_timer.stop()
+        self._settle_timer.stop()
+        self.supervisor.link.end()
+
+    def _restart(self, **changes: Any) -> None:
+        self.want(run=self.wanted.run + 1, **changes)
+        self.restarted.emit()
+
+    def _take_death(self, message: str, try_again: bool) -> None:
+        self._under_way, self._stale = None, try_again
+        self.playing &= try_again
+        self.noticed.emit(message)
+        self.changed.emit()
+        self.restarted.emit()
+
+    def _refresh(self) -> None:
+        if self._under_way and self._under_way is not self._superseded:
+            self._superseded = self._under_way
+            self.supervisor.send(Supersede())
+        self._stale = True
+        self._send()
+
+    def _send(self) -> None:
+        if self._stale and not self.busy:
+            self._under_way = replace(self.wanted, slot=(self._shown_slot + 1) % SLOTS, action=self._action)
+            self._stale, self._action, self._gestures_under_way = False, None, len(self.unshown_gestures)
+            if self.playing and self.rate is None:
+                self._under_way = replace(self._under_way, checking=self.wanted.checking and self._check_is_due())
+            self.supervisor.send(self._under_way)
+
+    def _check_is_due(self) -> bool:
+        """Flat out, frames outrun any display, and checking them all would cost up to a third of the rate."""
+        due = monotonic() >= self._next_check_at
+        if due:
+            self._next_check_at = monotonic() + 1 / _CHECKS_A_SECOND_FLAT_OUT
+        return due
+
+    def _settle(self) -> None:
+        if not self.playing:
+            self.annotate(settled=True)
+
+    def _advance(self) -> None:
+        if self.playing and not self.busy:
+            self._next_frame_at = max(self._next_frame_at + 1 / (self.rate or 1e9), monotonic())
+            self.annotate(index=(self.wanted.index + 1) % self.frames, settled=False)
+
+    def _receive(self, message: object) -> None:
+        if isinstance(message, Checked):
+            self._take_check(message)
+            return
+        if isinstance(message, Limits):
+            self.limits = message
+            return
+        self.activity = message.activity if isinstance(message, Working) else ""
+        if isinstance(message, Working):
+            return
+        answered, self._under_way = self._under_way, None
+        if isinstance(message, Ready):
+            self._take_ready(message)
+        elif isinstance(message, Picture) and answered:
+            self._take_picture(message, answered)
+        elif isinstance(message, Failed):
+            self.noticed.emit(message.message)
+            if answered and answered.dump is not None:
+                self._go_on(answered)  # past a frame that cannot be read
+            else:
+                self.playing = False
+                self._send()
+            self.changed.emit()
+        elif isinstance(message, Dropped):
+            if answered and isinstance(answered.action, Path):
+                self._action = self._action or answered.action  # a tool can be abandoned, but a save was asked for
+            self._send()
+
+    def _take_ready(self, ready: Ready) -> None:
+        scene = self.wanted.scene
+        self.wanted = replace(self.wanted, scene=scene.for_preview(ready.backend))
+        self._send()
+        if scene.preview:  # it was opened before the back end was known
+            self.opened.emit()
+        self.changed.emit()
+
+    def _take_picture(self, picture: Picture, answered: Request) -> None:
+        self.picture, self._shown_slot = picture, answered.slot
+        del self.unshown_gestures[: self._gestures_under_way]
+        self._gestures_under_way = 0
+        current = picture.run == self.wanted.run
+        if picture.diagnostics is not None and current:
+            self.diagnostics = picture.diagnostics
+        if picture.conclusion and current and self.playing:
+            self.set_playing(False)
+            self.told.emit(picture.conclusion)
+        if picture.effect:
+            self._apply(picture.effect, current)
+        if picture.retuned and current and self.wanted.exploring and not self.playing:
+            self.show_parameters(self.wanted.scene.with_settings(picture.retuned).parameters, None, exploring=True)
+        self._stale |= picture.improvable and self.wanted.settled
+        self._go_on(answered)  # first, so that the worker computes while the window paints
+        self.shown.emit(picture)
+
+    def _apply(self, effect: ToolEffect, current: bool) -> None:
+        if effect.message:
+            self.told.emit(effect.message)
+        if effect.settings and current:
+            try:
+                parameters = self.wanted.scene.with_settings(effect.settings).parameters
+            except InputError as error:
+                self.noticed.emit(str(error))
+                return
+            self.playing &= not isinstance(parameters, PacedParameters)
+            self.set_parameters(parameters, effect.index)
+            if effect.play:
+                self.set_playing(True)
+        elif effect.index is not None and current:
+            self.seek(effect.index)
+
+    def _go_on(self, answered: Request) -> None:
+        moved_on = (answered.index, answered.run) != (self.wanted.index, self.wanted.run)
+        wait = self._next_frame_at - monotonic()
+        if self.playing and not moved_on and wait < 0.001:
+            self._advance()
+        elif self.playing and not moved_on:
+            self._frame_timer.start(round(1000 * wait))
+        else:
+            self._send()
+
+    def _take_check(self, checked: Checked) -> None:
+        if checked.run != self.wanted.run:
+            return
+        self.checked.emit(checked)
+        about_this_frame = self.picture and checked.serial == self.picture.serial
+        if about_this_frame and not self.playing and checked.verdict and (checked.mapped or checked.verdict.wrong):
+            self.annotate()  # the worker can now draw what the check found

@@ -1,0 +1,1 @@
+"""The live picture, and what is drawn over it."""

@@ -1,0 +1,88 @@
+import json
+
+import imageio.v3 as imageio
+import numpy as np
+import psutil
+import pytest
+from PySide6.QtWidgets import QMessageBox
+
+from simloupe.scenes.viewing.navigation import Gesture
+from simloupe.ui.widgets import theme
+from support import DISK, MANDELBROT, RAYMARCH, small, small_arguments
+
+
+def start_export(driver, folder, frames, outputs, existing=0):
+    driver.window.header.export.click()
+    dialog = driver.window.export_dialog
+    dialog.folder.setText(str(folder))
+    dialog.frames.setValue(frames)
+    dialog.existing.setCurrentIndex(existing)
+    for name, box in dialog.outputs.items():
+        box.setChecked(name in outputs)
+    return dialog
+
+
+def test_an_export_is_framed_and_coloured_as_the_preview(driver, tmp_path):
+    driver.show(small(DISK), 2)
+    driver.player.navigate(Gesture(0.2, 0.1, 1.3))
+    driver.settle()
+    dialog = start_export(driver, tmp_path, 3, {"frames", "gif", "png"})
+    dialog.columns.setValue(driver.window.view.width())
+    dialog.rows.setValue(driver.window.view.height())
+    dialog.start.click()
+    driver.wait(lambda: not dialog.running)
+    assert dialog.status.text().startswith("Wrote") and dialog.progress.value() == 3
+    assert np.array_equal(imageio.imread(tmp_path / f"{DISK}-png" / f"{DISK}-f0002.png"), driver.pixels())
+    dialog.start.click()
+    assert "already exists" in dialog.status.text() and not dialog.running
+
+
+def test_the_preview_plays_through_an_export_that_is_then_cancelled(driver, tmp_path):
+    driver.player.open(small(DISK))
+    dialog = start_export(driver, tmp_path, 100_000, {"frames"})
+    dialog.start.click()
+    driver.wait(lambda: dialog.progress.value() > 5)
+    shown = driver.check_log.shown
+    driver.wait(lambda: driver.check_log.shown > shown + 5 and "left" in dialog.status.text())
+    dialog.cancel.click()
+    driver.wait(lambda: not dialog.running)
+    assert dialog.status.text().startswith("Cancelled")
+    assert json.loads((tmp_path / f"{DISK}.json").read_text())["frames_done"] == len(list(tmp_path.glob("*.f32"))) > 5
+
+
+@pytest.mark.parametrize("name", [DISK, MANDELBROT, RAYMARCH, "wos_disk"])
+def test_a_dropped_folder_replays_with_checks_and_names_a_bad_frame(driver, cli, tmp_path, name):
+    cli("dump", *small_arguments(name), "--dir", tmp_path, "--frames", 5)
+    frames = sorted(tmp_path.glob("*.f32"))
+    frames[1].write_bytes(b"")
+    frames[4].write_bytes(frames[2].read_bytes())
+    driver.drop(tmp_path)
+    driver.wait(lambda: "f0001.f32 is short" in driver.window.notice.text() and driver.window.notice.isVisible())
+    driver.player.set_playing(False)
+    for index, colour in ((3, theme.PASSED), (4, theme.FAILED), (0, theme.PASSED)):
+        driver.player.seek(index)
+        driver.settle()
+        assert (driver.player.picture.index, driver.window.verification.badge_colour) == (index, colour)
+
+
+def test_a_dropped_file_that_is_no_scene_is_explained(driver, tmp_path):
+    (path := tmp_path / "<i>notes.toml").write_text("a = 1")
+    driver.drop(path)
+    assert "<i>notes.toml" in driver.window.notice.text() and "no 'kind'" in driver.window.notice.text()
+
+
+def test_quitting_during_an_export_asks_first_and_leaves_nothing_running(driver, tmp_path, monkeypatch):
+    """It closes this module's window, so it comes last."""
+    driver.show(small(DISK))
+    dialog = start_export(driver, tmp_path, 100_000, {"frames", "mp4"})
+    dialog.start.click()
+    driver.wait(lambda: dialog.progress.value() > 2)
+    started = [
+        one for one in psutil.Process().children(recursive=True) if "resource_tracker" not in " ".join(one.cmdline())
+    ]
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
+    assert not driver.window.close() and dialog.running
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
+    assert driver.window.close()
+    assert len(started) >= 4 and not [one for one in started if one.is_running()]
+    assert {path.suffix for path in tmp_path.iterdir()} <= {".f32", ".json", ".npz"}

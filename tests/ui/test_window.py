@@ -1,0 +1,54 @@
+"""The window as a whole: its look, its layout and its help."""
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QMessageBox
+
+from simloupe.ui.application import open_window
+from simloupe.ui.documents import preferences
+from support import DISK, small
+
+
+def test_themes_and_the_full_screen(driver):
+    driver.show(small(DISK))
+    window = driver.window
+    driver.choose("Light or dark")
+    light = driver.pixels(window.form).mean()
+    driver.choose("Light or dark")
+    assert light > 200 and driver.pixels(window.form).mean() < 60
+    driver.choose("Full screen")
+    assert not window.form.isVisible() and window.view.isVisible()
+    driver.choose("Leave a tool or the full screen")
+    assert window.form.isVisible() and not window.editor.isVisible()
+
+
+def test_the_layout_and_the_folded_timings_are_remembered(qtbot):
+    def opened():
+        return open_window(small(DISK), "auto", "exact")
+
+    with opened() as window:
+        window.resize(1200, 660)
+        qtbot.mouseClick(window.overlay, Qt.MouseButton.LeftButton)
+        assert len(window.overlay.text().splitlines()) == 1
+        window.close()
+    try:
+        with opened() as window:
+            assert window.height() == 660 and not window.overlay.unfolded
+    finally:
+        preferences.Preferences().save()
+
+
+def test_help_lists_the_keys(driver, monkeypatch):
+    shown = []
+    monkeypatch.setattr(QMessageBox, "about", lambda *given: shown.append(given[-1]))
+    driver.choose("Mouse and keys")
+    driver.choose("About Simloupe")
+    assert "Ctrl+Shift+C" in shown[0] and "Copy as command line" in shown[0] and "taichi 1.7.4" in shown[1]
+
+
+def test_another_scene_leaves_the_screen_full(driver):
+    driver.show(small(DISK))
+    driver.choose("Full screen")
+    driver.player.open(small("sculpt"))
+    assert not driver.window.editor.isVisible()
+    driver.choose("Full screen")
+    assert driver.window.editor.isVisible() and not driver.window.toolbar.isVisible()
