@@ -41,13 +41,20 @@ class Expectation:
     values: Numbers
     allowed: Numbers
     excluded: NDArray[np.bool_]  # ill-conditioned, as found by perturbing the oracle's own input
+    subject: NDArray[np.bool_]  # what the picture is of. If most of that is left out, a check is unconfirmed
 
     @classmethod
-    def of(cls, values: Numbers, allowed: Numbers | float = 0.0, excluded: Numbers | bool = False) -> "Expectation":
-        return cls(values, np.broadcast_to(allowed, values.shape), np.broadcast_to(excluded, values.shape))
+    def of(
+        cls,
+        values: Numbers,
+        allowed: Numbers | float = 0.0,
+        excluded: Numbers | bool = False,
+        subject: Numbers | bool = True,
+    ) -> "Expectation":
+        return cls(values, *(np.broadcast_to(part, values.shape) for part in (allowed, excluded, subject)))
 
     def at(self, index: tuple[Cells, ...]) -> "Expectation":
-        return Expectation(self.values[index], self.allowed[index], self.excluded[index])
+        return Expectation(*(part[index] for part in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -61,6 +68,23 @@ class Law:
     @property
     def holds(self) -> bool:
         return self.value <= self.limit
+
+    def __str__(self) -> str:
+        return f"{self.name} is {self.value:.3g}, {'within' if self.holds else 'over'} {self.limit:.3g}"
+
+
+@dataclass(frozen=True)
+class Accuracy:
+    """How near a frame is to the true answer, which it can miss though computed as written. No laws: not judged."""
+
+    laws: tuple[Law, ...] = ()
+    remedy: str = ""  # what to change if a law is broken, such as "halve dt: about 0.002 would do"
+    note: str = ""  # what the laws cover, or why there are none
+
+    @property
+    def excess(self) -> float:
+        """The greatest value over its limit. Of a run's remedies, that of the frame with the most is given."""
+        return max((law.value / (law.limit + 1e-300) for law in self.laws), default=0.0)
 
 
 class Oracle(ABC, Generic[P]):
@@ -78,7 +102,15 @@ class Oracle(ABC, Generic[P]):
         return 1e-7
 
     def laws(self, evidence: Evidence) -> list[Law]:
+        """A frame that breaks one was not computed as written."""
         return []
+
+    def accuracy(self, evidence: Evidence) -> Accuracy:
+        return Accuracy()
+
+    def doubt(self, evidence: Evidence) -> str:
+        """Why most of the subject had to be left out. It is asked only when that is so."""
+        return "most of what the frame shows is ill-conditioned"
 
     def caveat(self, tier: str, channel: str) -> str:
         """What a pass does not cover, if anything."""
@@ -90,10 +122,6 @@ def in_blocks(cells: Cells, expect: Callable[[Cells], Mapping[str, Expectation]]
     with np.errstate(all="ignore"):
         parts = [expect(cells[at : at + _CELLS_IN_CACHE]) for at in range(0, len(cells), _CELLS_IN_CACHE)]
     return {
-        channel: Expectation(
-            np.concatenate([part[channel].values for part in parts]),
-            np.concatenate([part[channel].allowed for part in parts]),
-            np.concatenate([part[channel].excluded for part in parts]),
-        )
+        channel: Expectation(*map(np.concatenate, zip(*(vars(part[channel]).values() for part in parts), strict=True)))
         for channel in parts[0]
     }

@@ -19,6 +19,9 @@ from simloupe.scenes.errors import InputError
 
 if TYPE_CHECKING:
     from simloupe.dumps.reader import Dump
+    from simloupe.verify.report import Tally
+
+_LIKE_FAILURES_SHOWN = 3
 
 
 def verify(
@@ -26,48 +29,57 @@ def verify(
     workload: options.WorkloadOption = None,
     frame: Annotated[int | None, typer.Option(metavar="N", help="Check this frame alone.")] = None,
     backend: options.BackendOption = Backend.auto,
+    seconds: Annotated[float | None, typer.Option(metavar="S", help="How long a frame's check may take.")] = None,
+    as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each frame.")] = False,
+    strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if a frame is unconfirmed.")] = False,
 ) -> None:
     """Check every dump in a folder against the host oracle."""
     from simloupe.dumps.reader import open_dump, workloads_in
 
+    if seconds is not None and not seconds > 0:
+        raise InputError(f"--seconds must be more than 0, not {seconds:g}. Give inf for whole frames at any cost.")
     if backend is Backend.cuda:
         driver.cards()
     dumps = [open_dump(directory, name) for name in ([workload] if workload else workloads_in(directory))]
-    if sum(_failed_frames(dump, frame, backend.value) for dump in dumps):
+    tallies = [_report(dump, frame, backend.value, seconds, as_json) for dump in dumps]
+    if any(tally.statuses["failed"] or (strict and tally.statuses["unconfirmed"]) for tally in tallies):
         raise typer.Exit(options.CHECK_FAILED)
 
 
-def _failed_frames(dump: "Dump", frame: int | None, backend: str) -> int:
+def _report(dump: "Dump", frame: int | None, backend: str, seconds: float | None, as_json: bool) -> "Tally":
+    from pydantic_core import to_json
+
     from simloupe.verify import stored
+    from simloupe.verify.report import Tally
 
     name = dump.files.workload
     if frame is not None and not 0 <= frame < len(dump):
         raise InputError(f"{name} has frames 0 to {len(dump) - 1}, and no frame {frame}.")
     indices = range(len(dump)) if frame is None else [frame]
-    line, tally, doubts = StatusLine(), Counter[str](), set()
-    for done, finding in enumerate(stored.verify(dump, indices, backend), start=1):
-        tally[finding.status] += 1
-        if verdict := finding.verdict:
-            tally.update(checked=verdict.checked, excluded=verdict.excluded, sampled=not verdict.whole)
-        if finding.status == "failed":
+    line, tally = StatusLine(), Tally()
+    for done, finding in enumerate(stored.verify(dump, indices, backend, seconds), start=1):
+        tally.add(finding)
+        if as_json:
+            line.clear()
+            print(to_json({"workload": name} | finding.summary(), inf_nan_mode="null").decode(), flush=True)
+        elif finding.fault and len(tally.faults[finding.fault]) <= _LIKE_FAILURES_SHOWN:
             line.clear()
             print(f"{name}: frame {finding.index}: {finding.reason}")
             again = ["simloupe", "verify", str(dump.files.directory), "--workload", name, "--frame", str(finding.index)]
+            again += ["--seconds", f"{seconds:g}"] if seconds else []
             print(f"  to reproduce: {shlex.join(again)}", flush=True)
-        elif finding.status == "unconfirmed":
-            doubts.add(finding.reason)
         line.show(f"{name}: checked {done} of {len(indices)} frames")
     line.clear()
-    extent = f"{tally['sampled']} frames too costly to check whole" if tally["sampled"] else "whole frames"
-    print(
-        f"{name}: {tally['passed']} of {len(indices)} frames passed, {tally['failed']} failed ({extent}; "
-        f"{tally['checked']:,} cells, {tally['excluded']:,} left out as ill-conditioned)"
+    cells, statuses = tally.cells, tally.statuses
+    partly = f"{cells['sampled']} frames too costly to check whole, unless --seconds allows more"
+    counts = (
+        f"{statuses['passed']} of {len(indices)} frames passed, {statuses['failed']} failed "
+        f"({partly if cells['sampled'] else 'whole frames'}; "
+        f"{cells['checked']:,} cells, {cells['excluded']:,} left out as ill-conditioned)"
     )
-    if doubts:
-        print(f"{name}: {tally['unconfirmed']} frames are unconfirmed: {'; '.join(sorted(doubts))}")
-    if caveat := dump.scene.oracle().caveat(dump.tier, dump.channel):
-        print(f"{name}: {caveat}")
-    return tally["failed"]
+    for text in filter(None, [counts, *tally.lines(), dump.scene.oracle().caveat(dump.tier, dump.channel)]):
+        (line.say if as_json else print)(f"{name}: {text}")
+    return tally
 
 
 def conformance(

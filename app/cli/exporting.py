@@ -15,7 +15,7 @@ from simloupe.cli.signals import Interrupted, on_stop
 if TYPE_CHECKING:
     from simloupe.export.job import Cancelled, Event
 
-_FAILURES_SHOWN = 10
+_FAILURES_SHOWN = 3
 
 
 class Verify(StrEnum):
@@ -128,6 +128,8 @@ def _follow(start: Callable[["Cancelled"], Iterator["Event"]], resumable: bool) 
         line.clear()
     for failure in outcome.failures[:_FAILURES_SHOWN]:
         line.say(f"Check failed in {failure}")
+    for summary in outcome.checks:
+        line.say(summary[0].upper() + summary[1:])
     if outcome.cancelled:
         line.say(f"Interrupted after {outcome.done} of {outcome.total} frames." + " Go on with --resume." * resumable)
         raise typer.Exit(128 + received[0])

@@ -75,14 +75,19 @@ class Dump(Sequence[Frame]):
             raise InputError(f"A dump's numbers are fixed. What can be set on this one: {allowed}.")
         return replace(self, scene=scene)
 
+    def fault(self, index: int) -> str:
+        """Why a frame cannot be read, in a word or two, if it cannot."""
+        if not (path := self.files.frame(index)).is_file():
+            return "missing"
+        surplus = path.stat().st_size - 4 * self.scene.parameters.cells
+        return "short" if surplus < 0 else "too long" if surplus else ""
+
     def problem(self, index: int) -> str | None:
-        """Why a frame cannot be read, if it cannot."""
-        path, expected = self.files.frame(index), 4 * self.scene.parameters.cells
-        if not path.is_file():
-            return f"{path.name} is missing"
-        if (size := path.stat().st_size) != expected:
-            return f"{path.name} is {'short' if size < expected else 'too long'}: {size:,} bytes, not {expected:,}"
-        return None
+        """The same in a sentence."""
+        path, fault = self.files.frame(index), self.fault(index)
+        if fault and path.is_file():
+            fault += f": {path.stat().st_size:,} bytes, not {4 * self.scene.parameters.cells:,}"
+        return f"{path.name} is {fault}" if fault else None
 
 
 def workloads_in(directory: Path) -> list[str]:

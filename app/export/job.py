@@ -139,6 +139,7 @@ class Outcome:
     written: tuple[Path, ...]
     failures: tuple[str, ...] = ()  # a line for each frame that failed its check
     cancelled: bool = False
+    checks: tuple[str, ...] = ()  # the summary of the checks, with the remedy for an inaccurate run
 
 
 Event = Progress | Notice | Outcome

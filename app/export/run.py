@@ -18,6 +18,7 @@ from simloupe.scenes.core.protocols import Concluding, Snapshot
 from simloupe.scenes.errors import RunError
 from simloupe.scenes.files.saving import inputs_beside_state, save_state
 from simloupe.scenes.oracle import OutOfReachError
+from simloupe.verify.report import Finding, Tally
 from simloupe.verify.verdict import Verdict, judge
 
 _FRAMES_IN_FLIGHT = 4
@@ -56,7 +57,7 @@ class _Export:
             for index, verdict in enumerate(kept)
             if verdict and not verdict["passed"]
         ]
-        self._unconfirmed = 0
+        self._tally = Tally()
         self._next_checkpoint = monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
 
     def _check_outputs(self, pictures: list[Path]) -> None:
@@ -93,8 +94,6 @@ class _Export:
         while waiting:
             self._commit(*waiting.popleft())
             yield meter.progress(self._done)
-        if self._unconfirmed:
-            yield Notice(f"{self._unconfirmed} frames are unconfirmed: the oracle could judge none of their cells.")
         written = [self._writer.files.metadata] if self._writer else []
         if whole := self._done == self._total and movies.finished(self._sinks, self._cancelled):
             written += [sink.path for sink in self._sinks]
@@ -103,7 +102,8 @@ class _Export:
                 runner.seek(self._total - 1)
                 save_state(self._job.scene, runner, self._job.state)
                 written.append(self._job.state)
-        yield Outcome(self._done, self._total, tuple(written), tuple(self._failures), cancelled=not whole)
+        checks = tuple(self._tally.lines()) if self._tally.statuses else ()
+        yield Outcome(self._done, self._total, tuple(written), tuple(self._failures), not whole, checks)
 
     def _frames(self) -> Generator[Made, None, None]:
         indices = range(self._done, self._total)
@@ -139,7 +139,10 @@ class _Export:
         digest, verdict = work.result()
         if verdict and not verdict.passed:
             self._failures.append(f"frame {made.index}: {verdict.reason}")
-        self._unconfirmed += not verdict.conclusive if verdict else made.evidence is not None
+        if verdict:
+            self._tally.add(replace(Finding.of(verdict), index=made.index))
+        elif made.evidence:
+            self._tally.add(Finding(made.index, "unconfirmed", "the oracle could judge none of their cells"))
         if self._writer and digest:
             self._writer.note_device(made.device.backend, made.device.name)
             self._writer.commit(digest, made.diagnostics, verdict.summary() if verdict else None)

@@ -1,5 +1,6 @@
 """Which cells of a frame a check reads."""
 
+import math
 from functools import lru_cache
 
 import numpy as np
@@ -10,7 +11,7 @@ from simloupe.scenes.settings.parameters import Parameters
 
 SAMPLES = 256
 _CELLS_ON_A_LINE = 512
-_SECONDS_FOR_A_WHOLE_FRAME = 15.0
+_SECONDS_FOR_A_WHOLE_FRAME, _SECONDS_FOR_A_PART = 15.0, 5.0
 
 
 def splitmix64(values: Cells) -> Numbers:
@@ -46,10 +47,25 @@ def sampled_cells(parameters: Parameters, index: int) -> Cells:
     return chosen
 
 
-def affordable_cells(oracle: Oracle[Parameters], tier: str, index: int) -> Cells:
-    """Every cell, or as many as the oracle can manage in about a quarter of a minute."""
-    total = oracle.parameters.cells
-    if (seconds := total * oracle.seconds_for_a_cell(tier)) <= _SECONDS_FOR_A_WHOLE_FRAME:
-        return np.arange(total)
-    count = max(int(total * _SECONDS_FOR_A_WHOLE_FRAME / seconds / 3), 5)
-    return np.union1d(standard_cells(total, count), sampled_cells(oracle.parameters, index))
+def affordable_cells(oracle: Oracle[Parameters], tier: str, index: int, seconds: float | None = None) -> Cells:
+    """Every cell, or the routine ones and as many more as the oracle can manage in the time."""
+    parameters = oracle.parameters
+    cost = parameters.cells * oracle.seconds_for_a_cell(tier)
+    if cost <= (seconds or _SECONDS_FOR_A_WHOLE_FRAME):
+        return np.arange(parameters.cells)
+    spread = _lattice(parameters, cost / (seconds or _SECONDS_FOR_A_PART), index)
+    return np.union1d(spread, sampled_cells(parameters, index))
+
+
+def _lattice(parameters: Parameters, sparseness: float, index: int) -> Cells:
+    """One cell in so many. A wrong tile can slip through a scatter, but not through a mesh that is finer than it.
+
+    The mesh moves from frame to frame, and each of its rows is shifted, so that it follows no one lane of a kernel.
+    """
+    columns = parameters.dimensions[-1]
+    rows = np.arange(parameters.cells // columns)
+    down = min(int(math.sqrt(sparseness)), len(rows)) if parameters.is_grid else 1
+    rows, across = rows[index % down :: down, None], min(sparseness / down, columns)
+    shift = (index + rows // down * parameters.is_grid) * GOLDEN % 1  # a body's coordinates cost no more than one
+    places = ((np.arange(math.ceil(columns / across)) + shift) * across).astype(np.int64)
+    return np.asarray((rows * columns + places)[places < columns])

@@ -1,18 +1,19 @@
 """Comparing evidence with what its oracle expects."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
-from simloupe.scenes.oracle import Cells, Evidence, Expectation, Law, Numbers, Oracle
+from simloupe.scenes.oracle import Accuracy, Cells, Evidence, Expectation, Law, Numbers, Oracle
 
 # An error map has a level for each cell: 0 for no error, a ramp over the decades of error, and two marks above it.
 SMALLEST_ERROR, LARGEST_ERROR = 1e-8, 1e2
 RAMP_TOP, EXCLUDED, WRONG = 253, 254, 255
 _WRONG_CELLS_KEPT = 200
 ALTERED = "its checksum is not the recorded one"
+Status = Literal["passed", "failed", "unconfirmed"]
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,8 @@ class Reading:
 
 @dataclass(frozen=True)
 class Verdict:
+    """Answers two questions apart: `as_written` and `accurate`. None is no answer."""
+
     index: int
     tier: str
     channel: str  # the one that the errors are of
@@ -46,29 +49,54 @@ class Verdict:
     worst: Reading
     wrong_cells: tuple[int, ...]  # the first few
     laws: tuple[Law, ...]
+    accuracy: Accuracy
+    doubt: str = ""  # why the check cannot confirm the frame
     altered: bool = False  # a stored frame does not have its recorded checksum
+    mismatch: str = ""  # how a stored frame differs from its run made again
+
+    @property
+    def as_written(self) -> bool | None:
+        if self.wrong or self.altered or self.mismatch or not all(law.holds for law in self.laws):
+            return False
+        return None if self.doubt else True
+
+    @property
+    def accurate(self) -> bool | None:
+        """It is judged only in a frame that is known to have been computed as written."""
+        return all(law.holds for law in self.accuracy.laws) if self.as_written and self.accuracy.laws else None
 
     @property
     def passed(self) -> bool:
-        return not (self.wrong or self.altered) and all(law.holds for law in self.laws)
+        """Neither answer is no. That confirms the frame only if the verdict is `conclusive`."""
+        return False not in (self.as_written, self.accurate)
 
     @property
     def conclusive(self) -> bool:
-        """A pass says nothing if every cell was left out."""
-        return not self.passed or self.excluded < self.checked
+        return self.as_written is not None
+
+    @property
+    def status(self) -> Status:
+        return "failed" if not self.passed else "passed" if self.conclusive else "unconfirmed"
+
+    @property
+    def remedy(self) -> str:
+        return self.accuracy.remedy if self.accurate is False else ""
 
     @property
     def reason(self) -> str:
         """Why it failed."""
-        reasons = [f"{law.name} is {law.value:.3g}, over {law.limit:.3g}" for law in self.laws if not law.holds]
+        reasons = [str(law) for law in (self.accuracy.laws if self.as_written else self.laws) if not law.holds]
         if self.wrong:
             reasons = [f"{self.wrong:,} of {self.checked:,} checked cells are wrong; the worst is {self.worst}"]
-        return "; ".join(reasons + [ALTERED] * self.altered)
+        return "; ".join(filter(None, [self.mismatch, *reasons, ALTERED * self.altered]))
 
     def summary(self) -> dict[str, Any]:
-        """For a dump's metadata."""
+        """For a dump's metadata, and for `verify --json`."""
+        answers = {"verdict": self.status, "as_written": self.as_written, "accurate": self.accurate}
+        words = {"reason": self.reason or self.doubt, "remedy": self.remedy, "accuracy_note": self.accuracy.note}
         counts = {"passed": self.passed, "checked": self.checked, "excluded": self.excluded, "wrong": self.wrong}
-        return counts | {"worst_error": self.worst_error, "rms_error": self.rms_error}
+        errors = {"worst_error": self.worst_error, "rms_error": self.rms_error}
+        return answers | {key: text for key, text in words.items() if text} | counts | errors
 
 
 def errors_between(expected: Numbers, got: Numbers) -> Numbers:
@@ -85,6 +113,12 @@ def error_levels(errors: Numbers) -> NDArray[np.uint8]:
     ramp = 1 + decades * np.float32((RAMP_TOP - 1) / np.log10(LARGEST_ERROR / SMALLEST_ERROR))
     levels: NDArray[np.uint8] = ramp.astype(np.uint8) * (errors > 0)
     return levels
+
+
+def _mostly_left_out(expectation: Expectation) -> bool:
+    """A frame that lacks its subject, such as a view of the sky alone, is judged by all of its cells."""
+    excluded = expectation.excluded
+    return bool((excluded[expectation.subject] if expectation.subject.any() else excluded).mean() > 0.5)
 
 
 class Comparison:
@@ -122,6 +156,8 @@ class Comparison:
             worst=self._reading(channel, int(np.where(ranked, self._errors[channel], -1).argmax())),
             wrong_cells=tuple(evidence.cells[self._any_wrong][:_WRONG_CELLS_KEPT].tolist()),
             laws=tuple(self._oracle.laws(evidence)),
+            accuracy=self._oracle.accuracy(evidence),
+            doubt=self._oracle.doubt(evidence) if any(map(_mostly_left_out, self._expected.values())) else "",
         )
 
     def readings(self, cell: int) -> list[Reading]:

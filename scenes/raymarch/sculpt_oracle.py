@@ -97,7 +97,10 @@ class _Frame:
                 light, spread = self._shade(rays, root, doubt, nearby)
                 shade[hit], shade_allowed[hit] = np.where(root < far, light, 0), _SHADE_TOLERANCE + 4 * spread
                 shade_vague[hit] = vague[hit] | ~(spread < _VAGUE_SHADE) | (np.abs(root - far) < slack)
-        return {"depth": Expectation(depth, allowed, vague), "shade": Expectation(shade, shade_allowed, shade_vague)}
+        return {
+            "depth": Expectation.of(depth, allowed, vague),
+            "shade": Expectation.of(shade, shade_allowed, shade_vague),
+        }
 
     def _plain_solid(self, part: Shape) -> Shape | None:
         while part.kind in (*PLACINGS, "paint"):

@@ -53,7 +53,7 @@ def test_a_wrong_cell_is_named_even_with_a_matching_checksum(cli, tmp_path, name
     rewrite(frames[2], lambda values: np.where(np.arange(len(values)) == 602, 7.5, values))
     refresh_checksums(directory, name, frames)
     ran = cli("verify", directory)
-    complaint, command, summary = ran.out.splitlines()
+    complaint, command, summary, *_ = ran.out.splitlines()
     assert ran.status == 1 and "frame 2" in complaint and place in complaint and "got 7.5" in complaint
     assert "3 of 4 frames passed, 1 failed" in summary
     again = cli(*shlex.split(command.partition(": simloupe ")[2]))
