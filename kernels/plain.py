@@ -4,20 +4,6 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static
 from simloupe.kernels.launch import Kernel
-from simloupe.kernels.nbody.direct import ACCELERATION, MASS
-
-
-@Kernel
-def plain_forces(tier: Static, state: Array, bodies: Int, softening2: Float) -> None:
-    for body in range(bodies):
-        total = ti.Vector([0.0, 0.0, 0.0])
-        for other in range(bodies):
-            d = [state[axis * bodies + other] - state[axis * bodies + body] for axis in ti.static(range(3))]
-            total += tier.mul(
-                ti.Vector(d), tier.over_root_cubed(state[MASS * bodies + other], tier.dot(d, d, softening2))
-            )
-        for axis in ti.static(range(3)):
-            state[(ACCELERATION + axis) * bodies + body] = total[axis]
 
 
 @Kernel

@@ -69,7 +69,7 @@ def philox_words(inputs: Array, out: Array, count: Int) -> None:
 @ti.kernel
 def grid_samples(image: Array, width: Int, height: Int, places: Array, out: Array, count: Int) -> None:
     for at in range(count):
-        store(out, 3 * at, bilinear(image, width, height, places[2 * at], places[2 * at + 1]))
+        store(out, 3 * at, bilinear(image, ti.Vector([width, height]), load(places, 2 * at, 2)))
 
 
 @ti.kernel

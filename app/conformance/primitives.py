@@ -106,8 +106,9 @@ def scatter_add(tier: Tier) -> Checked:
     column, row = (np.floor(spread(0, side, stream, count)) for stream in (1, 2))
     points = DeviceArray.of(np.array([(column + 0.5) / side, (row + 0.5) / side, np.ones(count)], np.float32))
     lights, camera = DeviceArray.of(np.ones(4 * count, np.float32)), DeviceArray.of(np.eye(3, 4, dtype=np.float32))
+    brush = {"size": (side, side), "radius": 0.5, "gain": 4096.0}
     got = output_of(
-        lambda out: splat.splat(points, 0, lights, count, camera, out, side, side, 0.5, 4096.0),
+        lambda out: tier.launch(splat.splat, points, 0, lights, count, camera, out, brush),
         3 * side**2,
         np.uint32,
         True,
@@ -131,8 +132,10 @@ def grid_sampling(tier: Tier) -> Checked:
 def blur(tier: Tier) -> Checked:
     image, weights = _image(), _singles(0, 0.1, 2, 2 * bloom.BLUR_REACH + 1)
     given, taps, between = DeviceArray.of(image), DeviceArray.of(weights), DeviceArray(image.size)
-    bloom.blur(given, between, taps, _WIDTH, _HEIGHT, 1)
-    got = output_of(lambda out: bloom.blur(between, out, taps, _WIDTH, _HEIGHT, 0), image.size, np.float32)
+    tier.launch(bloom.blur, given, between, taps, (_WIDTH, _HEIGHT), 1)
+    got = output_of(
+        lambda out: tier.launch(bloom.blur, between, out, taps, (_WIDTH, _HEIGHT), 0), image.size, np.float32
+    )
     for axis in (1, 0):
         image = np.apply_along_axis(np.correlate, axis, image.astype(float), weights, "same")
     return require_equal(got, image, 1e-6), None

@@ -7,13 +7,13 @@ arithmetic is exact in both tiers, since it is a small part of a force pass.
 import numpy as np
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func
+from simloupe.kernels.annotations import Array, Float, Int, Static, Value
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.launch import Kernel
-from simloupe.kernels.nbody.direct import MASS, PLANES, POSITION
+from simloupe.kernels.internals import type_of
+from simloupe.kernels.lanes import filled, gathered, load, store
+from simloupe.kernels.nbody.state import PLANES, POSITION, SOURCE
 from simloupe.kernels.sorting import RadixSort
 from simloupe.kernels.tiers import EXACT
-from simloupe.kernels.values import filled, triple, type_of
 
 LEAF = 24  # the most bodies in a leaf
 # A node's links. CHILD is 0 in a leaf. NEXT is the node that follows all of this one's, or 0 after the last.
@@ -39,12 +39,12 @@ _SIDE2_OVER_NORM = 2.309  # for an even cube
 _BLOCK = 128
 
 
-@func
+@ti.func
 def _sample(state: Static, bodies: Value, axis: Value, which: Value) -> Value:
     return state[(POSITION + axis) * bodies + ti.cast(ti.cast(which, ti.i64) * bodies // _SAMPLES, ti.i32)]
 
 
-@Kernel
+@ti.kernel
 def _make_keys(state: Array, bodies: Int, bulk: Array, keys: Array, order: Array) -> None:
     """The grid is fitted to the bulk of a sample, so that an outlier cannot crowd all the rest into one cell.
 
@@ -62,9 +62,9 @@ def _make_keys(state: Array, bodies: Int, bulk: Array, keys: Array, order: Array
 
     ti.loop_config(block_dim=_BLOCK)
     for body in range(bodies):
-        low, high = triple(bulk, 0), triple(bulk, 3)
+        low, high = load(bulk, 0, 3), load(bulk, 3, 3)
         side = ti.max((high - low).max(), 1e-25)
-        cells = EXACT.mul(triple(state, POSITION * bodies + body, bodies) - low, EXACT.div(_CELLS_ACROSS_SAMPLE, side))
+        cells = (load(state, POSITION * bodies + body, 3, bodies) - low) * (_CELLS_ACROSS_SAMPLE / side)
         cells = ti.min(ti.max(cells, -_MIDDLE_CELL), (1 << _BITS) - 1 - _MIDDLE_CELL)
         bits = ti.cast(ti.floor(cells, ti.i32) + _MIDDLE_CELL & (1 << _BITS) - 1, ti.u64)
         for shift, mask in ti.static(_SPREADING):
@@ -72,19 +72,17 @@ def _make_keys(state: Array, bodies: Int, bulk: Array, keys: Array, order: Array
         keys[body], order[body] = bits[0] << 2 | bits[1] << 1 | bits[2], body
 
 
-@Kernel
+@ti.kernel
 def _line_up(state: Array, bodies: Int, order: Array, points: Array, links: Array, used: Array) -> None:
     """Copies (x, y, z, G·mass) into the curve's order, and plants the root."""
     ti.loop_config(block_dim=_BLOCK)
     for at in range(bodies):
-        body = order[at]
-        for part, plane in ti.static(enumerate((POSITION, POSITION + 1, POSITION + 2, MASS))):
-            points[4 * at + part] = state[plane * bodies + body]
+        store(points, 4 * at, gathered(state, ti.Vector(SOURCE) * bodies + order[at]))
         if at == 0:
             links[NEXT], links[FIRST], links[END], used[0] = 0, 0, bodies, 1
 
 
-@Kernel
+@ti.kernel
 def _split(keys: Array, links: Array, first: Int, end: Int, used: Array, room: Int) -> None:
     """Splits nodes at the first level where their keys differ or, if none does, into equal parts."""
     ti.loop_config(block_dim=_BLOCK)
@@ -118,7 +116,7 @@ def _split(keys: Array, links: Array, first: Int, end: Int, used: Array, room: I
         links[node * LINKS + CHILD] = eldest
 
 
-@Kernel
+@ti.kernel
 def _sum_moments(
     points: Array, links: Array, nodes: Array, boxes: Array, first: Int, end: Int, inverse_theta: Float
 ) -> None:
@@ -138,52 +136,42 @@ def _sum_moments(
             mass, own_grain, place, own = zero, zero + 1, filled(3, zero), filled(6, zero)
             least, most = place, place
             if eldest:
-                mass, place = nodes[part * NUMBERS + WEIGHT], triple(nodes, part * NUMBERS + CENTRE)
-                own = ti.Vector([nodes[part * NUMBERS + SPREAD + pair] for pair in ti.static(range(6))])
-                own_grain = nodes[part * NUMBERS + GRAIN]
-                least, most = triple(boxes, part * 6), triple(boxes, part * 6 + 3)
+                mass, place = nodes[part * NUMBERS + WEIGHT], load(nodes, part * NUMBERS + CENTRE, 3)
+                own, own_grain = load(nodes, part * NUMBERS + SPREAD, 6), nodes[part * NUMBERS + GRAIN]
+                least, most = load(boxes, part * 6, 3), load(boxes, part * 6 + 3, 3)
             else:
-                mass, place = points[4 * part + 3], triple(points, 4 * part)
+                mass, place = points[4 * part + 3], load(points, 4 * part, 3)
                 least, most = place, place
             if mass > 0:
                 if weight == 0:
                     centre, low, high = place, least, most
                 low, high = ti.min(low, least), ti.max(high, most)
-                share, apart = EXACT.div(mass, weight + mass), place - centre
-                rest = EXACT.div(weight, weight + mass)
-                lever = EXACT.mul(apart, EXACT.mul(rest, 3))
-                between = ti.Vector([EXACT.mul(lever[row], apart[column]) for row, column in ti.static(PAIRS)])
-                spread = EXACT.mul(spread, rest) + EXACT.mul(own + between, share)
-                grain = EXACT.dot((rest, share), (EXACT.mul(grain, rest), EXACT.mul(own_grain, share)))
-                centre, weight = centre + EXACT.mul(apart, share), weight + mass
-        trace = EXACT.mul(spread[0] + spread[3] + spread[5], 0.5)
+                share, rest, apart = mass / (weight + mass), weight / (weight + mass), place - centre
+                lever = apart * (rest * 3)
+                between = ti.Vector([lever[row] * apart[column] for row, column in ti.static(PAIRS)])
+                spread = spread * rest + (own + between) * share
+                grain = rest * (grain * rest) + share * (own_grain * share)
+                centre, weight = centre + apart * share, weight + mass
+        trace = (spread[0] + spread[3] + spread[5]) * 0.5
         reach = _reach(centre - low, high - centre, spread, trace, grain, inverse_theta)
-        for axis in ti.static(range(3)):
-            nodes[node * NUMBERS + CENTRE + axis] = centre[axis]
-            boxes[node * 6 + axis], boxes[node * 6 + 3 + axis] = low[axis], high[axis]
-        for pair in ti.static(range(6)):
-            nodes[node * NUMBERS + SPREAD + pair] = spread[pair]
-        nodes[node * NUMBERS + REACH], nodes[node * NUMBERS + WEIGHT] = EXACT.mul(reach, reach), weight
-        nodes[node * NUMBERS + TRACE], nodes[node * NUMBERS + GRAIN] = trace, grain
+        numbers = ti.types.vector(GRAIN + 1, type_of(zero))(centre, reach * reach, weight, spread, trace, grain)
+        store(nodes, node * NUMBERS, numbers)
+        store(boxes, node * 6, low)
+        store(boxes, node * 6 + 3, high)
 
 
-@func
-def _squared(vector: Value) -> Value:
-    return EXACT.dot((vector[0], vector[1], vector[2]), (vector[0], vector[1], vector[2]))
-
-
-@func
+@ti.func
 def _reach(below: Value, above: Value, spread: Value, trace: Value, grain: Value, inverse_theta: Value) -> Value:
     """Size over theta, from the middle of the box. However large theta is, the whole box lies within reach.
 
     The size is the longest side, or more where that would understate the error: if the second moments exceed an even
     cube's, or if a few bodies hold most of the mass, so that their higher moments do not average out.
     """
-    xx, xy, xz, yy, yz, zz = EXACT.mul(spread, EXACT.div(1, ti.max(trace, 1e-30)))
-    norm = ti.sqrt(_squared(ti.Vector([xx, yy, zz])) + EXACT.mul(_squared(ti.Vector([xy, xz, yz])), 2))
-    size = ti.max((below + above).max(), ti.sqrt(EXACT.mul(EXACT.mul(norm, trace), _SIDE2_OVER_NORM)))
-    reach = EXACT.mul(EXACT.mul(size, 1 + grain), inverse_theta) + EXACT.mul(ti.sqrt(_squared(below - above)), 0.5)
-    return ti.max(reach, EXACT.mul(ti.sqrt(_squared(ti.max(below, above))), 1.05))
+    xx, xy, xz, yy, yz, zz = spread * (1 / ti.max(trace, 1e-30))
+    norm = ti.sqrt(xx * xx + yy * yy + zz * zz + (xy * xy + xz * xz + yz * yz) * 2)
+    size = ti.max((below + above).max(), ti.sqrt(norm * trace * _SIDE2_OVER_NORM))
+    reach = size * (1 + grain) * inverse_theta + (below - above).norm() * 0.5
+    return ti.max(reach, ti.max(below, above).norm() * 1.05)
 
 
 class Octree:
@@ -202,20 +190,20 @@ class Octree:
         return self._sort.values
 
     def build(self) -> None:
-        _make_keys(self._state, self._bodies, self._bulk, self._sort.keys, self._sort.values)
+        EXACT.launch(_make_keys, self._state, self._bodies, self._bulk, self._sort.keys, self._sort.values)
         self._sort()
         while not (levels := self._levels()):
             self._make_room(2 * self._room)
-        for first, end in reversed(levels):
-            _sum_moments(self.points, self.links, self.nodes, self._boxes, first, end, self._inverse_theta)
+        for level in reversed(levels):
+            EXACT.launch(_sum_moments, self.points, self.links, self.nodes, self._boxes, *level, self._inverse_theta)
 
     def _levels(self) -> list[tuple[int, int]]:
         """Links the nodes, and gives the range of each level, or nothing if they outgrow their arrays."""
-        _line_up(self._state, self._bodies, self.order, self.points, self.links, self._used)
+        EXACT.launch(_line_up, self._state, self._bodies, self.order, self.points, self.links, self._used)
         levels, first, end = [], 0, 1
         while first < end <= self._room:
             levels.append((first, end))
-            _split(self._sort.keys, self.links, first, end, self._used, self._room)
+            EXACT.launch(_split, self._sort.keys, self.links, first, end, self._used, self._room)
             first, end = end, int(self._used.read()[0])
         return levels if end <= self._room else []
 

@@ -4,70 +4,56 @@ import numpy as np
 import taichi as ti
 from numpy.typing import NDArray
 
-from simloupe.kernels.annotations import Array, Double, Int, Static, Value, func
+from simloupe.kernels.annotations import Array, Double, Int, Static, Value
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.launch import Kernel
-from simloupe.kernels.nbody.direct import (
-    ACCELERATION,
-    EARLIER_POSITION,
-    EARLIER_VELOCITY,
-    POSITION,
-    POTENTIAL,
-    VELOCITY,
-)
+from simloupe.kernels.internals import type_of
+from simloupe.kernels.lanes import is_finite, load, store
+from simloupe.kernels.nbody.state import ACCELERATION, EARLIER_POSITION, EARLIER_VELOCITY, POSITION, POTENTIAL, VELOCITY
 from simloupe.kernels.tiers import EXACT
-from simloupe.kernels.values import filled, triple, type_of
 
 _BLOCK = 1024
 _SOUND = np.iinfo(np.int64).max
 _SUMMERS, _SUMS = 4096, 10
+_Sums = ti.types.vector(_SUMS, ti.f64)
 
 
-@func
+@ti.func
 def _watch(value: Value, cell: Value, step: Value, fault: Static) -> None:
-    """Keeps the first fault of the earliest step. It reads the bits, since fast math assumes that all is finite."""
-    broken = False
-    if ti.static(type_of(value) == ti.f64):
-        broken = ti.bit_cast(value, ti.u64) >> 52 & 0x7FF == 0x7FF
-    else:
-        broken = ti.bit_cast(value, ti.u32) >> 23 & 0xFF == 0xFF
-    if broken:
+    """Keeps the first fault of the earliest step."""
+    if not is_finite(value):
         ti.atomic_min(fault[0], ti.cast(step, ti.i64) << 32 | cell)
 
 
-@Kernel
-def kick_drift(tier: Static, state: Array, bodies: Int, kick: Double, drift: Double, step: Int, fault: Array) -> None:
-    """v += a·kick, then x += v·drift. The state before is kept, so that the step can be checked."""
+@ti.kernel
+def kick_drift(state: Array, bodies: Int, kick: Double, drift: Double, step: Int, fault: Array) -> None:
+    """The state before is kept, so that the step can be checked."""
     ti.loop_config(block_dim=_BLOCK)
     for at in range(3 * bodies):
-        position, velocity = state[POSITION * bodies + at], state[VELOCITY * bodies + at]
-        state[EARLIER_POSITION * bodies + at] = position
-        state[EARLIER_VELOCITY * bodies + at] = velocity
-        pull = state[ACCELERATION * bodies + at]
-        velocity = velocity + tier.mul(pull, ti.cast(kick, type_of(pull)))
-        position = position + tier.mul(velocity, ti.cast(drift, type_of(pull)))
-        state[VELOCITY * bodies + at], state[POSITION * bodies + at] = velocity, position
-        _watch(pull, ACCELERATION * bodies + at, step - 1, fault)
-        _watch(position, POSITION * bodies + at, step, fault)
+        x, v, a = state[POSITION * bodies + at], state[VELOCITY * bodies + at], state[ACCELERATION * bodies + at]
+        state[EARLIER_POSITION * bodies + at], state[EARLIER_VELOCITY * bodies + at] = x, v
+        v += a * ti.cast(kick, type_of(a))
+        x += v * ti.cast(drift, type_of(a))
+        state[POSITION * bodies + at], state[VELOCITY * bodies + at] = x, v
+        _watch(a, ACCELERATION * bodies + at, step - 1, fault)
+        _watch(x, POSITION * bodies + at, step, fault)
 
 
-@Kernel
-def kick(tier: Static, state: Array, bodies: Int, duration: Double) -> None:
+@ti.kernel
+def kick(state: Array, bodies: Int, duration: Double) -> None:
     ti.loop_config(block_dim=_BLOCK)
     for at in range(3 * bodies):
-        pull = state[ACCELERATION * bodies + at]
-        change = tier.mul(pull, ti.cast(duration, type_of(pull)))
-        state[VELOCITY * bodies + at] = state[VELOCITY * bodies + at] + change
+        v, a = state[VELOCITY * bodies + at], state[ACCELERATION * bodies + at]
+        state[VELOCITY * bodies + at] = v + a * ti.cast(duration, type_of(a))
 
 
-@Kernel
+@ti.kernel
 def _watch_forces(state: Array, bodies: Int, step: Int, fault: Array) -> None:
     ti.loop_config(block_dim=_BLOCK)
     for cell in range(ACCELERATION * bodies, (POTENTIAL + 1) * bodies):
         _watch(state[cell], cell, step, fault)
 
 
-class Watch:
+class FiniteWatch:
     """Remembers when the state first held a number that is not finite. `kick_drift` reports to its `fault`."""
 
     def __init__(self) -> None:
@@ -78,7 +64,7 @@ class Watch:
         self.fault.write(np.array([_SOUND]))
 
     def look_at_forces(self, state: DeviceArray, bodies: int, step: int) -> None:
-        _watch_forces(state, bodies, step, self.fault)
+        EXACT.launch(_watch_forces, state, bodies, step, self.fault)
 
     def first_fault(self) -> tuple[int, int] | None:
         """The step, and the cell of the state."""
@@ -86,21 +72,17 @@ class Watch:
         return None if fault == _SOUND else divmod(fault, 1 << 32)
 
 
-@Kernel
+@ti.kernel
 def _partial_sums(state: Array, masses: Array, bodies: Int, run: Int, out: Array) -> None:
     ti.loop_config(block_dim=32)
     for thread in range((bodies + run - 1) // run):
-        sums = filled(_SUMS, ti.f64(0.0))
+        sums = _Sums(0)
         for body in range(thread * run, ti.min((thread + 1) * run, bodies)):
-            x, y, z = ti.cast(triple(state, POSITION * bodies + body, bodies), ti.f64)
-            u, v, w = ti.cast(triple(state, VELOCITY * bodies + body, bodies), ti.f64)
-            speed2, depth = EXACT.dot((u, v, w), (u, v, w)), ti.cast(state[POTENTIAL * bodies + body], ti.f64)
-            spin = [EXACT.dot((y, -z), (w, v)), EXACT.dot((z, -x), (u, w)), EXACT.dot((x, -y), (v, u))]
-            most_spin = ti.sqrt(EXACT.mul(speed2, EXACT.dot((x, y, z), (x, y, z))))
-            terms = ti.Vector([speed2, depth, u, v, w, ti.sqrt(speed2), spin[0], spin[1], spin[2], most_spin])
-            sums = sums + EXACT.mul(terms, ti.cast(masses[body], ti.f64))
-        for which in ti.static(range(_SUMS)):
-            out[thread * _SUMS + which] = sums[which]
+            x = ti.cast(load(state, POSITION * bodies + body, 3, bodies), ti.f64)
+            v = ti.cast(load(state, VELOCITY * bodies + body, 3, bodies), ti.f64)
+            depth, spin, most_spin = state[POTENTIAL * bodies + body], x.cross(v), ti.sqrt(v.dot(v) * x.dot(x))
+            sums += _Sums(v.dot(v), depth, v, v.norm(), spin, most_spin) * masses[body]
+        store(out, thread * _SUMS, sums)
 
 
 class ConservedSums:
@@ -112,5 +94,5 @@ class ConservedSums:
         self._partial = DeviceArray(_SUMS * -(-len(masses) // self._run), np.float64)
 
     def __call__(self) -> NDArray[np.float64]:
-        _partial_sums(self._state, self._masses, self._masses.size, self._run, self._partial)
+        EXACT.launch(_partial_sums, self._state, self._masses, self._masses.size, self._run, self._partial)
         return np.asarray(self._partial.read().reshape(-1, _SUMS).sum(axis=0))

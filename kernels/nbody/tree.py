@@ -3,177 +3,134 @@
 GROUP neighbours along the curve walk the octree together: a warp on a card, one thread's vector lanes on the CPU. They
 open a node if any of them is within its reach. So all take one path, with no stack, and both back ends sum the same
 terms in the same order.
+
+A thread holds its targets in batches of lanes. A batch is rows of x, y, z and then the four sums.
 """
 
 import taichi as ti
 
-from simloupe.kernels import device
-from simloupe.kernels.annotations import Array, Double, Int, Static, Value, func, traced
+from simloupe.kernels.annotations import Array, Static, Value
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.control import assign
-from simloupe.kernels.launch import Kernel
-from simloupe.kernels.nbody.direct import ACCELERATION, PLANES
-from simloupe.kernels.nbody.octree import (
-    CENTRE,
-    CHILD,
-    END,
-    FIRST,
-    LINKS,
-    NEXT,
-    NUMBERS,
-    REACH,
-    SPREAD,
-    TRACE,
-    WEIGHT,
-    Octree,
-)
-from simloupe.kernels.threads import LaunchShape
-from simloupe.kernels.tiers import Tier
-from simloupe.kernels.values import each, element, filled, held, triple, type_of
+from simloupe.kernels.device import on_cuda
+from simloupe.kernels.internals import type_of
+from simloupe.kernels.lanes import filled, load, reinterpreted, store
+from simloupe.kernels.nbody import octree
+from simloupe.kernels.nbody.state import ACCELERATION, PLANES, Share
+from simloupe.kernels.threads import LaunchShape, shape_for
+from simloupe.kernels.tiers import Tier, is_exact
 
 GROUP = 32
 TERMS_FOR_A_BODY = 2000  # roughly, at the usual theta
-_WARP, _VECTOR = LaunchShape(1, 128), LaunchShape(16, 4)
 _SUMS, _ROWS = 3, 8
 
 
-@traced
-def _inverse_root(tier: Tier, square: Value) -> Value:
+@ti.func
+def _inverse_root(square: Value) -> Value:
     """1/√square, or 0 for 0: a body does not pull itself."""
-    square = held(square)
-    if tier.exact and type_of(square) == ti.f32:
+    inverse = square
+    if ti.static(is_exact() and type_of(square) == ti.f32):
         # Three of Newton's steps from a guess made of its bits. Exact division is several times slower on a card.
-        inverse = each(lambda lane: ti.bit_cast(0x5F375A86 - (ti.bit_cast(lane, ti.i32) >> 1), ti.f32), square)
-        half = held(tier.mul(square, 0.5))
-        for _ in range(3):
-            inverse = held(tier.mul(inverse, 1.5 - tier.mul(tier.mul(half, inverse), inverse)))
-    elif tier.exact or not device.current().is_cuda:
-        inverse = tier.div(1, ti.sqrt(square))
+        inverse = reinterpreted(0x5F375A86 - (reinterpreted(square, ti.i32) >> 1), ti.f32)
+        for _ in ti.static(range(3)):
+            inverse *= 1.5 - square * 0.5 * inverse * inverse
     else:
         inverse = ti.rsqrt(square)
-    return held(ti.select(square > 0, inverse, 0.0))
+    return ti.select(square > 0, inverse, 0.0)
 
 
-@func
-def _pull_of_body(tier: Static, apart: Static, mass: Value, softening2: Value) -> Value:
-    inverse = _inverse_root(tier, tier.dot(apart, apart, softening2))
-    depth = tier.mul(inverse, mass)
-    pull = tier.mul(depth, tier.mul(inverse, inverse))
-    return tier.mul(pull, apart[0]), tier.mul(pull, apart[1]), tier.mul(pull, apart[2]), depth
+@ti.func
+def _pull_of_body(dx: Value, dy: Value, dz: Value, mass: Value, softening2: Value) -> Value:
+    inverse = _inverse_root(softening2 + dx * dx + dy * dy + dz * dz)
+    depth = inverse * mass
+    pull = depth * (inverse * inverse)
+    return pull * dx, pull * dy, pull * dz, depth
 
 
-@func
-def _pull_of_node(tier: Static, apart: Static, nodes: Static, at: Value, softening2: Value) -> Value:
-    """The softened potential to second order. Unit vectors keep its high powers within float32's range."""
-    xx, xy, xz, yy, yz, zz = [nodes[at + SPREAD + pair] for pair in ti.static(range(6))]
-    trace, inverse = nodes[at + TRACE], _inverse_root(tier, tier.dot(apart, apart) + softening2)
-    towards = [tier.mul(apart[axis], inverse) for axis in ti.static(range(3))]
-    bent = [tier.dot(towards, (xx, xy, xz)), tier.dot(towards, (xy, yy, yz)), tier.dot(towards, (xz, yz, zz))]
-    along, inverse2 = tier.dot(towards, bent), tier.mul(inverse, inverse)
-    depth = tier.mul(inverse, nodes[at + WEIGHT])
-    pull = tier.mul(depth, inverse)
-    tide = tier.mul(pull, inverse2)
-    radial = pull + tier.mul(tide, tier.mul(along, 2.5) - trace)
-    x, y, z = [tier.mul(radial, towards[axis]) - tier.mul(tide, bent[axis]) for axis in ti.static(range(3))]
-    return x, y, z, depth + tier.mul(tier.mul(depth, inverse2), tier.mul(along, 0.5) - tier.mul(trace, 1 / 3))
+@ti.func
+def _pull_of_node(dx: Value, dy: Value, dz: Value, nodes: Static, at: Value, softening2: Value) -> Value:
+    """The softened potential to second order. A unit vector keeps its high powers within float32's range."""
+    xx, xy, xz, yy, yz, zz = load(nodes, at + octree.SPREAD, 6)
+    trace, inverse = nodes[at + octree.TRACE], _inverse_root(dx * dx + dy * dy + dz * dz + softening2)
+    x, y, z = dx * inverse, dy * inverse, dz * inverse
+    bent_x, bent_y, bent_z = x * xx + y * xy + z * xz, x * xy + y * yy + z * yz, x * xz + y * yz + z * zz
+    along, inverse2 = x * bent_x + y * bent_y + z * bent_z, inverse * inverse
+    depth = inverse * nodes[at + octree.WEIGHT]
+    tide = depth * inverse * inverse2
+    radial = depth * inverse + tide * (along * 2.5 - trace)
+    depth += depth * inverse2 * (along * 0.5 - trace * (1 / 3))
+    return radial * x - tide * bent_x, radial * y - tide * bent_y, radial * z - tide * bent_z, depth
 
 
-@traced
-def _row(desk: Value, first: Value, row: int, lanes: int) -> list[Value]:
-    return [element(desk, first + (row * lanes + lane)) for lane in range(lanes)]
+@ti.func
+def _apart(targets: Static, batch: Value, lanes: Static, source: Value) -> Value:
+    return [source[axis] - load(targets, batch + axis * lanes, lanes) for axis in ti.static(range(3))]
 
 
-@traced
-def _apart(desk: Value, first: Value, lanes: int, source: Value) -> list[Value]:
-    """From the desk's bodies to a source."""
-    source = held(source)
-    places = [ti.Vector(_row(desk, first, axis, lanes)) for axis in range(3)]
-    return [held(element(source, axis) - place) for axis, place in enumerate(places)]
+@ti.func
+def _add(targets: Static, batch: Value, lanes: Static, terms: Static) -> None:
+    sums = [load(targets, batch + (_SUMS + row) * lanes, lanes) + terms[row] for row in ti.static(range(4))]
+    for row in ti.static(range(4)):
+        store(targets, batch + (_SUMS + row) * lanes, sums[row])
 
 
-@traced
-def _add(desk: Value, first: Value, lanes: int, terms: list[Value]) -> None:
-    rows = [_row(desk, first, _SUMS + axis, lanes) for axis in range(4)]
-    totals = [held(ti.Vector(row) + term) for row, term in zip(rows, terms, strict=True)]
-    for row, total in zip(rows, totals, strict=True):
-        for lane, cell in enumerate(row):
-            assign(cell, element(total, lane))
-
-
-@func
-def _walk(tier: Static, lanes: Static, desk: Static, first: Value, tree: Static, softening2: Value) -> None:
-    """One thread's bodies lie on its desk, in batches of `lanes`. A batch is rows of x, y, z and then the four sums."""
+@ti.func
+def _walk(lanes: Static, targets: Static, first: Value, tree: Static, softening2: Value) -> None:
     points, links, nodes = ti.static(tree)
-    batches = ti.static(1 if lanes == 1 else GROUP // lanes)
+    batches, size = ti.static(1 if on_cuda() else GROUP // lanes, _ROWS * lanes)
     node = 0
     while True:
-        at, link = node * NUMBERS, node * LINKS
-        centre, reach, near = triple(nodes, at + CENTRE), nodes[at + REACH], 0
-        node = links[link + NEXT]
+        at, link = node * octree.NUMBERS, node * octree.LINKS
+        centre, reach, near = load(nodes, at + octree.CENTRE, 3), nodes[at + octree.REACH], 0
+        node = links[link + octree.NEXT]
         for batch in range(batches):
-            apart = _apart(desk, first + batch * _ROWS * lanes, lanes, centre)
-            near += ti.select(tier.dot(apart, apart) < reach, 1, 0).sum()
-        if ti.static(lanes == 1):
+            dx, dy, dz = _apart(targets, first + batch * size, lanes, centre)
+            near += ti.select(dx * dx + dy * dy + dz * dz < reach, 1, 0).sum()
+        if ti.static(on_cuda()):
             near = ti.simt.warp.any_nonzero(ti.u32(0xFFFFFFFF), near)
         if near == 0:
             for batch in range(batches):
-                apart = _apart(desk, first + batch * _ROWS * lanes, lanes, centre)
-                x, y, z, depth = _pull_of_node(tier, apart, nodes, at, softening2)
-                _add(desk, first + batch * _ROWS * lanes, lanes, [x, y, z, depth])
-        elif links[link + CHILD]:
-            node = links[link + CHILD]
+                dx, dy, dz = _apart(targets, first + batch * size, lanes, centre)
+                _add(targets, first + batch * size, lanes, _pull_of_node(dx, dy, dz, nodes, at, softening2))
+        elif links[link + octree.CHILD]:
+            node = links[link + octree.CHILD]
         else:
-            for other in range(links[link + FIRST], links[link + END]):
-                place, mass = triple(points, 4 * other), points[4 * other + 3]
+            for other in range(links[link + octree.FIRST], links[link + octree.END]):
+                source = load(points, 4 * other, 4)
                 for batch in range(batches):
-                    apart = _apart(desk, first + batch * _ROWS * lanes, lanes, place)
-                    x, y, z, depth = _pull_of_body(tier, apart, mass, softening2)
-                    _add(desk, first + batch * _ROWS * lanes, lanes, [x, y, z, depth])
+                    dx, dy, dz = _apart(targets, first + batch * size, lanes, source)
+                    _add(targets, first + batch * size, lanes, _pull_of_body(dx, dy, dz, source.w, softening2))
         if node == 0:
             break
 
 
-@Kernel
+@ti.kernel
 def walk(
-    tier: Static,
-    shape: Static,
-    points: Array,
-    links: Array,
-    nodes: Array,
-    order: Array,
-    desks: Array,
-    state: Array,
-    bodies: Int,
-    first_group: Int,
-    groups: Int,
-    softening_squared: Double,
+    shape: Static, points: Array, links: Array, nodes: Array, order: Array, scratch: Array, state: Array, share: Share
 ) -> None:
-    """On a card a desk is registers. On the CPU it is memory: only then does LLVM keep each row in a vector."""
+    """On a card the targets are in registers. On the CPU they are in memory: only then does LLVM vectorise a row."""
     ti.loop_config(block_dim=shape.block)
-    for thread in range(groups * GROUP if ti.static(shape.lanes == 1) else groups):
-        softening2 = ti.cast(softening_squared, type_of(points[0]))
-        if ti.static(shape.lanes == 1):
-            place = ti.min(first_group * GROUP + thread, bodies - 1)
-            desk = filled(_ROWS, ti.cast(0, type_of(points[0])))
-            for axis in ti.static(range(3)):
-                desk[axis] = points[4 * place + axis]
-            _walk(tier, 1, desk, 0, (points, links, nodes), softening2)
-            for axis in ti.static(range(4)):
-                state[(ACCELERATION + axis) * bodies + order[place]] = desk[_SUMS + axis]
+    for thread in range((share.end - share.first) * ti.static(GROUP if on_cuda() else 1)):
+        bodies, softening2 = share.bodies, ti.cast(share.softening2, type_of(points[0]))
+        if ti.static(on_cuda()):
+            place = ti.min(share.first * GROUP + thread, bodies - 1)
+            target = filled(_ROWS, type_of(points[0])(0.0))
+            target[:3] = load(points, 4 * place, 3)
+            _walk(1, target, 0, (points, links, nodes), softening2)
+            store(state, ACCELERATION * bodies + order[place], target[_SUMS : _SUMS + 4], bodies)
         else:
-            start, first = (first_group + thread) * GROUP, thread * (_ROWS * GROUP)
+            start, first = (share.first + thread) * GROUP, thread * (_ROWS * GROUP)
             for member, row in ti.ndrange(GROUP, _ROWS):
                 given = points[4 * ti.min(start + member, bodies - 1) + row % 4]
-                desks[_cell(first, member, row, shape.lanes)] = ti.select(row < _SUMS, given, 0.0)
-            _walk(tier, shape.lanes, desks, first, (points, links, nodes), softening2)
+                scratch[first + _cell(member, row, shape.lanes)] = ti.select(row < _SUMS, given, 0.0)
+            _walk(shape.lanes, scratch, first, (points, links, nodes), softening2)
             for member, axis in ti.ndrange(ti.min(GROUP, bodies - start), 4):
-                total = desks[_cell(first, member, _SUMS + axis, shape.lanes)]
+                total = scratch[first + _cell(member, _SUMS + axis, shape.lanes)]
                 state[(ACCELERATION + axis) * bodies + order[start + member]] = total
 
 
-@func
-def _cell(first: Value, member: Value, row: Value, lanes: Static) -> Value:
-    return first + (member // lanes * _ROWS + row) * lanes + member % lanes
+@ti.func
+def _cell(member: Value, row: Value, lanes: Static) -> Value:
+    return (member // lanes * _ROWS + row) * lanes + member % lanes
 
 
 class TreePass:
@@ -181,12 +138,13 @@ class TreePass:
 
     def __init__(self, state: DeviceArray, softening2: float, theta: float) -> None:
         self._state, self._bodies, self._softening2 = state, state.size // PLANES, softening2
-        self._octree = Octree(state, theta)
+        self._octree = octree.Octree(state, theta)
         self.build = self._octree.build
         self.groups = -(-self._bodies // GROUP)
-        self._desks = DeviceArray(1 if device.current().is_cuda else _ROWS * GROUP * self.groups, state.dtype)
+        self._scratch = DeviceArray(1 if on_cuda() else _ROWS * GROUP * self.groups, state.dtype)
 
     def walk(self, tier: Tier, first: int, end: int) -> None:
-        tree, shape = self._octree, _WARP if device.current().is_cuda else _VECTOR
-        arrays = (tree.points, tree.links, tree.nodes, tree.order, self._desks, self._state)
-        walk(tier, shape, *arrays, self._bodies, first, end - first, self._softening2)
+        tree, shape = self._octree, shape_for(cuda=LaunchShape(1, 128), cpu=LaunchShape(16, 4))
+        shape = shape._replace(lanes=1 << shape.lanes.bit_length() - 1)  # which must divide a group
+        share = {"bodies": self._bodies, "first": first, "end": end, "softening2": self._softening2}
+        tier.launch(walk, shape, tree.points, tree.links, tree.nodes, tree.order, self._scratch, self._state, share)

@@ -7,11 +7,11 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from simloupe.scenes.nbody.bodies import MAX_BODIES, Bodies, rounded
+from simloupe.scenes.nbody.integrators import INTEGRATORS, IntegratorName
 from simloupe.scenes.settings.parameters import ListParameters, parameter
 from simloupe.scenes.viewing.navigation import OrbitedParameters
 from simloupe.scenes.viewing.tools import Plot
 
-Integrator = Literal["euler", "leapfrog", "yoshida4"]
 Solver = Literal["auto", "direct", "tree"]
 Precision = Literal["f32", "f64"]
 Axis = Literal["y", "z"]
@@ -44,7 +44,7 @@ class NbodyParameters(ListParameters, OrbitedParameters):
     softening: float = parameter(math.sqrt(0.001), "The length below which gravity stops growing.", 0, 1e30)
     dt: float = parameter(2e-4, "Length of a step.", 1e-30, 1e30)
     substeps: int = parameter(8, "Steps in a frame.", 1, 10_000)
-    integrator: Integrator = parameter("leapfrog", "Symplectic Euler, kick-drift-kick, or Yoshida's fourth order.")
+    integrator: IntegratorName = parameter("leapfrog", f"In turn: {', '.join(i.title for i in INTEGRATORS.values())}.")
     solver: Solver = parameter("auto", "Every pair, a Barnes-Hut tree, or whichever is quicker.")
     theta: float = parameter(0.8, "The tree's opening angle. Less is slower and more accurate.", 0, 1.5)
     precision: Precision = parameter("f32", "Of the state and the forces. Dumped frames are always float32.")

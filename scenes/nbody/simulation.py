@@ -10,25 +10,18 @@ import numpy as np
 
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import direct, steps, tree
+from simloupe.kernels.nbody import direct, state, steps, tree
 from simloupe.kernels.tiers import Tier
 from simloupe.scenes.core.protocols import Snapshot
 from simloupe.scenes.core.simulation import DeviceSlice, Simulation, sample
 from simloupe.scenes.errors import RunError
 from simloupe.scenes.nbody.bodies import Conserved, Totals
+from simloupe.scenes.nbody.integrators import INTEGRATORS
 from simloupe.scenes.nbody.parameters import DRIFT, LONGEST_TRAIL, MOST_BODIES_WITH_TRAILS, NbodyParameters
 from simloupe.scenes.nbody.view import PLANE_OF, StarPainter
 from simloupe.scenes.oracle import Evidence, Numbers
 from simloupe.scenes.viewing.marks import Mark
 from simloupe.scenes.viewing.projection import Projection
-
-_OUTER = 1.3512071919596578  # 1/(2 − ∛2)
-# A step is stages of kick, drift, forces and kick. These are the three lengths, as shares of dt.
-_STAGES = {
-    "euler": ((1.0, 1.0, 0.0),),
-    "leapfrog": ((0.5, 1.0, 0.5),),
-    "yoshida4": tuple((share / 2, share, share / 2) for share in (_OUTER, 1 - 2 * _OUTER, _OUTER)),
-}
 
 
 class NbodySimulation(Simulation[NbodyParameters]):
@@ -37,11 +30,11 @@ class NbodySimulation(Simulation[NbodyParameters]):
     def __init__(self, parameters: NbodyParameters, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
         self._start = parameters.start()
-        self.values = DeviceArray(direct.PLANES * parameters.bodies, parameters.real)
+        self.values = DeviceArray(state.PLANES * parameters.bodies, parameters.real)
         self.after_step: Callable[[int], None] | None = None
-        self._watch, self._sums = steps.Watch(), steps.ConservedSums(self.values, self._start.mass)
+        self._watch, self._sums = steps.FiniteWatch(), steps.ConservedSums(self.values, self._start.mass)
         self._painter = StarPainter(self._start, parameters.G, self.values)
-        self._step_stages = _STAGES[parameters.integrator]
+        self._step_stages = INTEGRATORS[parameters.integrator].stages
         self._stages: int | None = None  # how many have begun; None before the start is loaded
         self._forces_due = False  # the last stage has moved the bodies and no more
         self._first_energy = 0.0
@@ -88,21 +81,22 @@ class NbodySimulation(Simulation[NbodyParameters]):
 
     def _load_start(self) -> None:
         scene, start = self.parameters, self._start
-        self.values.write(start.position, direct.POSITION * scene.bodies)
-        self.values.write(start.velocity, direct.VELOCITY * scene.bodies)
+        self.values.write(start.position, state.POSITION * scene.bodies)
+        self.values.write(start.velocity, state.VELOCITY * scene.bodies)
         with np.errstate(over="ignore"):  # the watch will report it
-            self.values.write(scene.real(scene.G) * start.mass, direct.MASS * scene.bodies)
+            self.values.write(scene.real(scene.G) * start.mass, state.MASS * scene.bodies)
         self._watch.reset()
         self._stages, self._forces_due = 0, True
 
     def _stage(self, in_a_frame: int) -> Iterator[None]:
         """Finishes the stage that is under way, or takes the next."""
         assert self._stages is not None
-        scene, state = self.parameters, (self.tier, self.values, self.parameters.bodies)
+        scene, system = self.parameters, (self.values, self.parameters.bodies)
         self._stages += not self._forces_due
         first_kick, drift, last_kick = self._step_stages[(self._stages - 1) % len(self._step_stages)]
         if not self._forces_due:
-            steps.kick_drift(*state, scene.dt * first_kick, scene.dt * drift, self._steps, self._watch.fault)
+            lengths = scene.dt * first_kick, scene.dt * drift
+            self.tier.launch(steps.kick_drift, *system, *lengths, self._steps, self._watch.fault)
             self._forces_due = True
         ends_frame = self._stages % in_a_frame == 0
         yield from self._forces(potential=ends_frame)
@@ -110,7 +104,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
             self._watch.look_at_forces(self.values, scene.bodies, self._steps)
             self._stop_if_broken()
         if last_kick and self._stages:
-            steps.kick(*state, scene.dt * last_kick)
+            self.tier.launch(steps.kick, *system, scene.dt * last_kick)
         self._forces_due = False
         if self._stages == 0:
             self._first_energy = self._totals().energy
@@ -134,9 +128,9 @@ class NbodySimulation(Simulation[NbodyParameters]):
             return
         scene, (step, cell) = self.parameters, fault
         plane, body = divmod(cell, scene.bodies)
-        if plane < direct.VELOCITY:
+        if plane < state.VELOCITY:
             what, cause, fixes = "position", "a step threw it too far", ["a smaller dt"]
-        elif plane == direct.POTENTIAL:
+        elif plane == state.POTENTIAL:
             what, cause, fixes = "potential", "a distance or a mass is too large", ["a smaller dt", "other units"]
         else:
             what, cause, fixes = "acceleration", "a body is too near, too far or too heavy", ["more softening"]
@@ -151,7 +145,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
     def _remember(self, index: int) -> None:
         self._shown = index
         if self.parameters.bodies <= MOST_BODIES_WITH_TRAILS:
-            self._history[index] = self.planes(direct.POSITION)
+            self._history[index] = self.planes(state.POSITION)
             self._history.pop(index - LONGEST_TRAIL - 1, None)
 
     def _trail(self) -> list[Numbers]:
@@ -166,7 +160,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
 
     def motion(self) -> tuple[Numbers, Numbers]:
         """Positions and velocities, with every digit."""
-        return self.planes(direct.POSITION), self.planes(direct.VELOCITY)
+        return self.planes(state.POSITION), self.planes(state.VELOCITY)
 
     @cached_property
     def _own_energy(self) -> float:
@@ -195,17 +189,17 @@ class NbodySimulation(Simulation[NbodyParameters]):
         scene = self.parameters
         ends_frame = not (self._stages or 0) % (scene.substeps * len(self._step_stages))
         return {
-            "position": self.planes(direct.POSITION),
-            "earlier_position": self.planes(direct.EARLIER_POSITION),
-            "earlier_velocity": sample(self.values, evidence.cells, direct.EARLIER_VELOCITY * scene.bodies),
+            "position": self.planes(state.POSITION),
+            "earlier_position": self.planes(state.EARLIER_POSITION),
+            "earlier_velocity": sample(self.values, evidence.cells, state.EARLIER_VELOCITY * scene.bodies),
             "by_tree": self._uses_tree(evidence.tier),
             "totals": self._totals(),
             "first_energy": self._first_energy if ends_frame else None,  # a frame's end has the potential
         }
 
     def snapshot(self) -> Snapshot:
-        state = self.planes(0, direct.PLANES)
-        return {"state": state, "first_energy": np.array(self._first_energy), "trail": np.array(self._trail())}
+        planes = self.planes(0, state.PLANES)
+        return {"state": planes, "first_energy": np.array(self._first_energy), "trail": np.array(self._trail())}
 
     def restore(self, index: int, snapshot: Snapshot) -> bool:
         self.values.write(snapshot["state"])

@@ -2,7 +2,8 @@
 
 from simloupe.scenes.nbody import few, galaxies, starts
 from simloupe.scenes.nbody.bodies import Bodies
-from simloupe.scenes.nbody.parameters import Axis, Integrator, NbodyParameters, Precision, Solver
+from simloupe.scenes.nbody.integrators import IntegratorName
+from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision, Solver
 from simloupe.scenes.settings.parameters import parameter
 from simloupe.scenes.viewing.navigation import Camera
 
@@ -12,7 +13,7 @@ _default = NbodyParameters.redefault
 class ClassicDisk(NbodyParameters):
     """Light bodies on circular orbits around a heavy one."""
 
-    integrator: Integrator = _default("integrator", "euler")
+    integrator: IntegratorName = _default("integrator", "euler")
     solver: Solver = _default("solver", "direct")
 
     def _bodies(self) -> Bodies:
@@ -105,7 +106,7 @@ class FigureEight(_Few):
     frames: int = _default("frames", 481)
     dt: float = _default("dt", few.FIGURE_EIGHT_PERIOD / 960)
     substeps: int = _default("substeps", 4)
-    integrator: Integrator = _default("integrator", "yoshida4")
+    integrator: IntegratorName = _default("integrator", "yoshida4")
     trail: int = _default("trail", 110)
     camera: Camera = Camera(position=(0.0, 2.4, 0.5), target=(0.0, 0.0, 0.0))
 

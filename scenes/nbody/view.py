@@ -9,9 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import direct, splat
+from simloupe.kernels.nbody import splat
 from simloupe.kernels.nbody.bloom import DENSITY_DECADES, Bloom
+from simloupe.kernels.nbody.state import ACCELERATION, POSITION, VELOCITY
 from simloupe.kernels.primitives import Sampler
+from simloupe.kernels.tiers import FAST
 from simloupe.scenes.core.grid import device_palette
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.parameters import NbodyParameters
@@ -20,7 +22,7 @@ from simloupe.scenes.portable import camera_axes
 from simloupe.scenes.viewing.marks import MOST_LABELS, ColourBar, Label, Mark
 from simloupe.scenes.viewing.projection import PICK_REACH, PointProjection
 
-PLANE_OF = {"position": direct.POSITION, "velocity": direct.VELOCITY, "acceleration": direct.ACCELERATION}
+PLANE_OF = {"position": POSITION, "velocity": VELOCITY, "acceleration": ACCELERATION}
 _Z_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
 _SPEED_PALETTE, _DENSITY_PALETTE = "speed", "magma"
 _ALL_LIGHT = 2.0**30  # in the whole numbers that are summed, so that no pixel can overflow
@@ -49,7 +51,7 @@ class BodyProjection:
 
     def cell_at(self, x: float, y: float) -> int | None:
         best, camera = DeviceArray.of(np.array([_NOBODY])), DeviceArray.of(self.camera.astype(self.state.dtype))
-        splat.nearest(self.state, self.first, self.bodies, camera, x, y, PICK_REACH, best)
+        FAST.launch(splat.nearest, self.state, self.first, self.bodies, camera, (x, y), PICK_REACH, best)
         found = int(best.read()[0])
         return None if found == _NOBODY else found & 0xFFFFFFFF
 
@@ -111,30 +113,28 @@ class StarPainter:
         """`trail` holds positions from the newest to the oldest."""
         self._camera.write(self._matrix(scene, channel, width / height))
         self._sharp = self._sharp.at_least(3 * width * height)
-        lights = (self._coloured(colour), self._bodies, self._camera, self._sharp, width, height)
+        lights = (self._coloured(colour), self._bodies, self._camera, self._sharp)
         radius = max(height * 0.024 * self._stars**-0.25, 1.4)
         area = math.pi * radius**2 / 4
         peak = min(0.1 * height**2 / (self._stars * area), _BRIGHTEST_STAR)
         units = min(_ALL_LIGHT / (self._total_light * area), 2.0**20)
-        splat.clear(self._sharp, 3 * width * height)
-        splat.splat(self._state, PLANE_OF[channel] * self._bodies, *lights, radius, units)
+        brush = {"size": (width, height), "radius": radius, "gain": units}
+        FAST.launch(splat.clear, self._sharp, 3 * width * height)
+        FAST.launch(splat.splat, self._state, PLANE_OF[channel] * self._bodies, *lights, brush)
         if len(trail) > 1:
             self._paths = self._paths.at_least(3 * self._bodies * len(trail))
             self._paths.write(np.array(trail))
-            splat.strokes(
-                self._paths, len(trail), *lights, max(height / 330, 1.4), units * 1.2 / max(peak, 1), scene.trail
-            )
+            brush |= {"radius": max(height / 330, 1.4), "gain": units * 1.2 / max(peak, 1)}
+            FAST.launch(splat.strokes, self._paths, len(trail), scene.trail, *lights, brush)
         palette = device_palette(_DENSITY_PALETTE) if colour == "density" else None
-        self._bloom.develop(self._sharp, scene.exposure * peak / units, scene.bloom, palette, canvas, width, height)
+        self._bloom.tone_map(self._sharp, (width, height), scene.exposure * peak / units, scene.bloom, palette, canvas)
 
     def _coloured(self, colour: str) -> DeviceArray:
         if colour == "galaxy":
             return self._lights
         self._tinted = self._tinted.at_least(self._lights.size)
         scale = (self._top_speed if colour == "speed" else 0.0, device_palette(_SPEED_PALETTE))
-        splat.tint_by_speed(
-            self._state, direct.VELOCITY * self._bodies, self._bodies, *scale, self._lights, self._tinted
-        )
+        FAST.launch(splat.tint_by_speed, self._state, self._bodies, *scale, self._lights, self._tinted)
         return self._tinted
 
     def marks(self, scene: NbodyParameters, channel: str, colour: str, aspect: float) -> list[Mark]:

@@ -9,7 +9,7 @@ import numpy as np
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import direct, tree
-from simloupe.kernels.plain import plain_forces
+from simloupe.kernels.nbody.state import ACCELERATION, MASS, PLANES, POSITION
 from simloupe.kernels.tiers import TIERS
 from simloupe.scenes.core.workload import Workload
 from simloupe.scenes.nbody.oracle import ForcesOracle, accelerations
@@ -30,12 +30,12 @@ def error_meter(scene: NbodyParameters) -> Callable[[Numbers], float]:
 
 
 def _force_pass(scene: NbodyParameters, tier: str, position: Numbers, gm: Numbers, by_tree: bool) -> Iterator[Workload]:
-    bodies, state = scene.bodies, DeviceArray(direct.PLANES * scene.bodies, position.dtype)
-    state.write(position, direct.POSITION * bodies)
-    state.write(gm, direct.MASS * bodies)
+    bodies, state = scene.bodies, DeviceArray(PLANES * scene.bodies, position.dtype)
+    state.write(position, POSITION * bodies)
+    state.write(gm, MASS * bodies)
 
     def evidence(cells: Cells) -> Evidence:
-        values = state.read(3 * bodies, direct.ACCELERATION * bodies)[cells]
+        values = state.read(3 * bodies, ACCELERATION * bodies)[cells]
         return Evidence(0, tier, cells, {"acceleration": values}, {"position": position, "gm": gm, "by_tree": by_tree})
 
     moved, slow = 7 * state.dtype.itemsize * bodies, bodies > _SLOW_BODIES[device.current().backend]
@@ -47,7 +47,7 @@ def _force_pass(scene: NbodyParameters, tier: str, position: Numbers, gm: Number
             solver.walk(TIERS[tier], 0, solver.groups)
 
         build_and_walk()
-        error = error_meter(scene)(state.read(3 * bodies, direct.ACCELERATION * bodies).reshape(3, -1))
+        error = error_meter(scene)(state.read(3 * bodies, ACCELERATION * bodies).reshape(3, -1))
         note = f"theta {scene.theta:g}, RMS force error {error:.2e}"
         yield Workload(build_and_walk, evidence, ForcesOracle(scene), 0, moved, form="tree", note=note, slow=slow)
         return
@@ -55,9 +55,9 @@ def _force_pass(scene: NbodyParameters, tier: str, position: Numbers, gm: Number
     tuned = Workload(launch, evidence, ForcesOracle(scene), 20 * bodies**2, moved, slow=slow)
     yield tuned
     if state.dtype == np.float32 and scene.softening_squared:  # all that the plain loop can do
-        state.write(np.full(3 * bodies, np.nan), direct.ACCELERATION * bodies)
-        plain = partial(plain_forces, TIERS[tier], state, bodies, scene.softening_squared)
-        yield replace(tuned, launch=plain, kernel="plain")
+        state.write(np.full(3 * bodies, np.nan), ACCELERATION * bodies)
+        share = {"bodies": bodies, "first": 0, "end": bodies, "softening2": scene.softening_squared}
+        yield replace(tuned, launch=partial(TIERS[tier].launch, direct.plain_forces, state, share), kernel="plain")
 
 
 def classic(scene: NbodyParameters, tier: str) -> Iterator[Workload]:

@@ -8,7 +8,7 @@ import pytest
 
 import simloupe
 from simloupe.dumps import writer
-from simloupe.kernels.nbody import direct, steps
+from simloupe.kernels.nbody import direct
 from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS, frame_bytes, small_arguments, spawn, wait_for
 
 
@@ -92,10 +92,10 @@ def test_resuming_bodies_goes_on_from_the_checkpoint(cli, tmp_path, monkeypatch,
     cli(*arguments, tmp_path / "raised", "--frames", 5)
     if checkpoint == "damaged":
         (tmp_path / "raised" / f".{DISK}.checkpoint.npz").write_bytes(b"PK\x03\x04 and no more")
-    taken, step = [], steps.kick_drift
-    monkeypatch.setattr(steps, "kick_drift", lambda *given: taken.append(step(*given)))
+    taken, force_pass = [], direct.ForcePass.__call__
+    monkeypatch.setattr(direct.ForcePass, "__call__", lambda *given: taken.append(force_pass(*given)))
     assert cli(*arguments, tmp_path / "raised", "--frames", 7, "--resume").status == 0
-    assert len(taken) == 8 * (2 if checkpoint == "kept" else 6)
+    assert len(taken) == (8 * 2 if checkpoint == "kept" else 1 + 8 * 6)
     assert frame_bytes(tmp_path / "raised") == frame_bytes(tmp_path / "whole")
 
 
