@@ -52,10 +52,10 @@ def duration(seconds: float) -> str:
 
 
 @contextmanager
-def recording() -> Iterator[Timings]:
+def recording(into: Timings | None = None) -> Iterator[Timings]:
     """Times every launch and copy inside the block, at the price of a synchronise after each."""
     global active
-    outer, active = active, Timings()
+    outer, active = active, into or Timings()
     try:
         yield active
     finally:

@@ -4,8 +4,10 @@ import contextlib
 import multiprocessing
 import os
 import threading
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from time import process_time
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +25,8 @@ _NICENESS = 5
 
 @dataclass(frozen=True)
 class Check:
+    """A frame's evidence, on its way to an oracle."""
+
     run: int
     serial: int
     scene: Scene
@@ -34,8 +38,11 @@ class Check:
 
 @dataclass(frozen=True)
 class Report:
+    """What a checker found. The window is sent `checked`, and the rest stays in the worker."""
+
     checked: Checked
     error_map: NDArray[np.uint8] | None = None
+    seconds: float = 0.0  # of a processor's time
 
 
 def _serve(pipe: Pipe) -> None:
@@ -53,12 +60,13 @@ def _serve(pipe: Pipe) -> None:
                 if settings and settings[0] != wanted[0]:
                     release_starts()
                 settings, oracle = wanted, check.scene.oracle()
+            began = process_time()
             comparison = Comparison(oracle, evidence)
             verdict = replace(comparison.verdict(), altered=check.altered)
             readings = () if check.probe is None else tuple(comparison.readings(check.probe))
             note = oracle.caveat(evidence.tier, verdict.channel)
             checked = replace(blank, verdict=verdict, note=note, readings=readings, mapped=check.mapped)
-            report = Report(checked, comparison.error_map() if check.mapped else None)
+            report = Report(checked, comparison.error_map() if check.mapped else None, process_time() - began)
         except OutOfReachError as error:
             report = Report(replace(blank, note=str(error)))
         except Exception as error:
@@ -69,15 +77,22 @@ def _serve(pipe: Pipe) -> None:
 class Checkers:
     """A thread tends each process. When all are busy, only the newest frame waits; those before it are skipped."""
 
-    def __init__(self, cores: int, deliver: Callable[[Report], None]) -> None:
+    def __init__(self, cores: int, deliver: Callable[[Checked], None]) -> None:
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the children: their matrices are small
+        self.latest: Report | None = None
         self._deliver = deliver
+        self._seconds = deque([0.0], maxlen=2)
         self._changed = threading.Condition()
         self._waiting: Check | None = None
         self._open = True
         self._children = [Child(_serve) for _ in range(min(max(cores // 2, 1), 8))]
         for number in range(len(self._children)):
             threading.Thread(target=self._tend, args=(number,), daemon=True).start()
+
+    @property
+    def usual_seconds(self) -> float:
+        """That a sampled check takes. One slow turn may only have been an oracle's start."""
+        return min(self._seconds)
 
     def submit(self, check: Check) -> None:
         with self._changed:
@@ -99,6 +114,14 @@ class Checkers:
             check, self._waiting = self._waiting, None
             return check
 
+    def _take(self, report: Report) -> None:
+        with self._changed:
+            if self.latest is None or report.checked.replaces(self.latest.checked):
+                self.latest = report
+        if not report.checked.mapped:
+            self._seconds.append(report.seconds)
+        self._deliver(report.checked)
+
     def _tend(self, number: int) -> None:
         while True:
             pipe = self._children[number].pipe
@@ -109,7 +132,7 @@ class Checkers:
             with contextlib.suppress(EOFError, ConnectionError):  # if it dies, its frame stays unchecked
                 while True:
                     pipe.send(self._next())
-                    self._deliver(pipe.recv())
+                    self._take(pipe.recv())
             with self._changed:
                 if not self._open:
                     return

@@ -2,9 +2,10 @@
 
 import contextlib
 import multiprocessing
+import pkgutil
 import signal
 import traceback
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any, TypeAlias
 
@@ -50,10 +51,11 @@ def failure(error: Exception) -> Failed:
     return Failed(f"Unexpected {type(error).__name__}: {error}")
 
 
-def stream(pipe: Pipe, produce: Callable[..., Iterator[object]], *arguments: Any) -> None:
-    """A child's `main` that sends what `produce` yields. Its last argument says whether the parent wants it to stop."""
+def stream(pipe: Pipe, function: str, *arguments: Any) -> None:
+    """A child's `main` that sends what a function yields. It is named as "module:function", so that only the child
+    loads Taichi, and its last argument says whether the parent wants it to stop."""
     try:
-        for item in produce(*arguments, pipe.poll):
+        for item in pkgutil.resolve_name(function)(*arguments, pipe.poll):
             pipe.send(item)
     except ConnectionError:
         raise

@@ -26,6 +26,8 @@ FAULTS = {
 
 @dataclass(frozen=True)
 class Request:
+    """All that decides a picture, so that the worker can start from any request."""
+
     scene: Scene
     channel: str
     dump: Dump | None = None  # replayed in place of computing
@@ -35,6 +37,7 @@ class Request:
     size: tuple[int, int] = (640, 360)
     slot: int = 0
     settled: bool = False  # nothing is moving, so quality matters more than speed
+    idle_seconds: float = 0.0  # that the window waited before asking, in order to keep its frame rate
     checking: bool = True
     whole: bool = False  # check every cell, and draw the error map
     compare: Compare = "off"
@@ -51,6 +54,8 @@ class Supersede:
 
 @dataclass(frozen=True)
 class Ready:
+    """The worker has started its back end."""
+
     backend: str
     device: str
 
@@ -66,6 +71,8 @@ class Layer:
 
 @dataclass
 class Picture:
+    """A painted frame, with all that the window shows beside it."""
+
     run: int
     serial: int  # changes when the frame's numbers do
     index: int
@@ -93,11 +100,13 @@ class Working:
 
 @dataclass(frozen=True)
 class Dropped:
-    pass
+    """The request was given up for a newer one."""
 
 
 @dataclass(frozen=True)
 class Failed:
+    """A request or a job ended in an error, which is put in words for the user."""
+
     message: str
 
 

@@ -4,21 +4,21 @@ import contextlib
 import threading
 from collections.abc import Callable, Generator, Iterator
 from time import monotonic
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar, cast
 
-from simloupe.engine.checkers import Check, Checkers, Report
+from simloupe.engine.checkers import Checkers
 from simloupe.engine.child import Child, Pipe, failure
-from simloupe.engine.messages import Dropped, Picture, Ready, Request, Working
+from simloupe.engine.messages import Dropped, Ready, Request, Working
 from simloupe.engine.ring import Ring
 
+T = TypeVar("T")
 # A request that takes less is always finished, or a steady drag would never be answered with a picture.
 _SECONDS_BEFORE_DROPPING = 0.2
 _ANSWERS_BEFORE_MEASURING = 10  # the machine's limits, which must not hold up the first pictures
 
 
-def _finished(
-    work: Generator[None, None, Picture], superseded: Callable[[], bool], tell: Callable[[], None]
-) -> Picture | Dropped:
+def _finished(work: Generator[None, None, T], superseded: Callable[[], bool], tell: Callable[[], None]) -> T | None:
+    """None if the work was dropped."""
     deadline = next_word = monotonic() + _SECONDS_BEFORE_DROPPING
     try:
         while monotonic() < deadline or not superseded():
@@ -27,13 +27,14 @@ def _finished(
                 next_word = monotonic() + _SECONDS_BEFORE_DROPPING
                 tell()
     except StopIteration as done:
-        picture: Picture = done.value
-        return picture
+        return cast(T, done.value)
     work.close()
-    return Dropped()
+    return None
 
 
 class Worker(NamedTuple):
+    """A worker process, with the memory that it paints into."""
+
     ring: Ring
     child: Child
 
@@ -50,7 +51,7 @@ def started(backend: str) -> Iterator[Worker]:
 
 
 def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
-    from simloupe.engine.studio import Studio
+    from simloupe.engine.pipeline import Pipeline
     from simloupe.kernels import arrays, device, limits
 
     try:
@@ -58,31 +59,30 @@ def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
     except Exception as error:
         pipe.send(failure(error))
         return
-    speaking, checks = threading.Lock(), list[Check]()
+    speaking = threading.Lock()
 
     def say(message: object) -> None:
         with speaking:
             pipe.send(message)
 
-    def pass_on(report: Report) -> None:
-        studio.auditor.note(report)
-        say(report.checked)
-
-    studio = Studio(ring, checks.append)
-    with contextlib.closing(Checkers(running.threads, pass_on)) as checkers, arrays.pinned(ring.memory):
+    with contextlib.closing(Checkers(running.threads, say)) as checkers, arrays.pinned(ring.memory):
+        pipeline = Pipeline(ring, checkers)
         say(Ready(running.backend, running.name))
         answered, measured = 0, False
         while message := pipe.recv():
             if not isinstance(message, Request):
                 continue
             try:
-                answer: object = _finished(studio.answer(message), pipe.poll, lambda: say(Working(studio.activity)))
+                done = _finished(pipeline.answer(message), pipe.poll, lambda: say(Working(pipeline.compute.activity)))
+                answer, check = done or (Dropped(), None)
+                say(answer)
+                if check:  # only now, so that a verdict never overtakes its picture
+                    checkers.submit(check)
+            except ConnectionError:
+                raise
             except Exception as error:
-                studio.forget()
-                answer = failure(error)
-            say(answer)
-            while checks:  # only now, so that a verdict never overtakes its picture
-                checkers.submit(checks.pop())
+                pipeline.compute.forget()
+                say(failure(error))
             answered += 1
             if not measured and (message.settled or answered > _ANSWERS_BEFORE_MEASURING):
                 measured = True

@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import weakref
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -12,8 +13,8 @@ import pytest
 import simloupe
 import wear
 from simloupe.engine.messages import Request
+from simloupe.engine.pipeline import Pipeline
 from simloupe.engine.ring import Ring
-from simloupe.engine.studio import Studio
 from simloupe.scenes.files.opening import open_scene
 from simloupe.ui.application import open_window
 from support import COMMAND, DISK, MANDELBROT, WALKS, small, small_arguments
@@ -65,9 +66,9 @@ def test_no_process_opens_a_network_connection(tmp_path, arguments):
 
 
 def test_a_worker_lets_go_of_the_bodies_of_a_scene_that_it_has_left():
-    studio, scene = Studio(Ring(), lambda _: None), small("plummer", seed=77)
-    list(studio.answer(Request(scene, "position", checking=False)))
+    pipeline, scene = Pipeline(Ring(), SimpleNamespace(latest=None, usual_seconds=0)), small("plummer", seed=77)
+    list(pipeline.answer(Request(scene, "position", checking=False)))
     bodies = weakref.ref(scene.parameters.start())
-    list(studio.answer(Request(small(MANDELBROT), "count", checking=False)))
+    list(pipeline.answer(Request(small(MANDELBROT), "count", checking=False)))
     gc.collect()
     assert bodies() is None

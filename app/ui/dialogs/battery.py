@@ -20,7 +20,6 @@ from PySide6.QtWidgets import (
 from simloupe.bench import battery, report
 from simloupe.bench.rows import Row
 from simloupe.dumps.outputs import check_outputs
-from simloupe.engine import child
 from simloupe.engine.messages import Failed
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.registry import preset
@@ -86,9 +85,7 @@ class BatteryDialog(QDialog):
     def start(self, scenes: Sequence[Scene]) -> None:
         self._player.set_playing(False)  # or the preview would take its share of the machine
         job = battery.Battery(scenes, ("exact", "fast"), self._player.backend, peers=self.peers.isChecked())
-        self.rows, self._link = [], Link(child.Child(child.stream, battery.rows, job))
-        self._link.received.connect(self._take)
-        self._link.ended.connect(self._finish)
+        self.rows, self._link = [], Link.to_job(self._take, self._finish, "simloupe.bench.battery:rows", job)
         self._run.setText("Stop")
         self._save.setEnabled(False)
         self.status.setText("Measuring the machine's limits…")

@@ -6,7 +6,6 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QVBoxLayout, QWidget
 
 from simloupe.conformance.result import Result
-from simloupe.engine import child, tasks
 from simloupe.engine.messages import Failed
 from simloupe.ui.playback.link import Link
 from simloupe.ui.widgets import theme
@@ -27,9 +26,8 @@ class ConformanceDialog(QDialog):
         layout = QVBoxLayout(self)
         layout.addWidget(self.table)
         layout.addWidget(self.summary)
-        self._link = Link(child.Child(child.stream, tasks.conformance, backend))
-        self._link.received.connect(self._take)
-        self._link.ended.connect(self._finish)
+        suite = "simloupe.conformance.suite:conformance"
+        self._link = Link.to_job(self._take, self._finish, suite, backend, ("exact", "fast"))
         self.finished.connect(lambda _: self._link.end(0))
 
     def _take(self, result: Result | Failed) -> None:

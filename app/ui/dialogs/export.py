@@ -18,7 +18,6 @@ from PySide6.QtWidgets import (
 )
 
 from simloupe.dumps.outputs import check_marked
-from simloupe.engine import child, tasks
 from simloupe.engine.messages import Failed
 from simloupe.export.job import MAX_FPS, MAX_SUPERSAMPLE, Job, Notice, Outcome, Pictures, Progress
 from simloupe.scenes.errors import InputError
@@ -130,13 +129,14 @@ class ExportDialog(QDialog):
         size = (self.columns.value(), self.rows.value())
         return Pictures(gif, mp4, png, self.fps.value(), size, self.supersample.value(), wanted.channel, named=False)
 
-    def _task(self) -> tuple[object, ...]:
+    def _task(self) -> tuple[str, *tuple[object, ...]]:
         wanted, backend, policy = self._player.wanted, self._player.backend, self.existing.currentData()
         if not self.folder.text().strip():
             raise InputError("Choose a folder to export to.")
         folder = Path(self.folder.text()).expanduser()
         if wanted.dump is not None:
-            return tasks.encode, replace(wanted.dump, scene=wanted.scene), self._pictures(folder), backend
+            restyled = replace(wanted.dump, scene=wanted.scene)
+            return "simloupe.export.encoding:encode", restyled, self._pictures(folder), backend
         settings = {"frames": self.frames.value(), "width": self.columns.value(), "height": self.rows.value()}
         job = Job(
             wanted.scene.with_settings(settings),
@@ -148,16 +148,14 @@ class ExportDialog(QDialog):
             resume=policy == "resume",
             overwrite=policy == "overwrite",
         )
-        return tasks.export, job
+        return "simloupe.export.run:export", job
 
     def _start(self) -> None:
         try:
-            self._link = Link(child.Child(child.stream, *self._task()))
+            self._link = Link.to_job(self._take, self._finish, *self._task())
         except (InputError, OSError) as error:
             self.status.setText(str(error))
             return
-        self._link.received.connect(self._take)
-        self._link.ended.connect(self._finish)
         self._notices, self._concluded = [], False
         self.progress.setValue(0)
         self.status.setText("Starting…")

@@ -2,10 +2,12 @@
 
 import contextlib
 import threading
+from collections.abc import Callable
+from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from simloupe.engine.child import Child
+from simloupe.engine.child import Child, stream
 
 
 class Link(QObject):
@@ -21,6 +23,14 @@ class Link(QObject):
         self._heard.connect(self._pass_on)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
+
+    @classmethod
+    def to_job(cls, take: Callable[[Any], None], finish: Callable[[], None], function: str, *arguments: Any) -> "Link":
+        """Runs a function as `stream` does. `take` is given each thing that it yields, or a `Failed`."""
+        link = cls(Child(stream, function, *arguments))
+        link.received.connect(take)
+        link.ended.connect(finish)
+        return link
 
     def end(self, patience: float = 2.0) -> None:
         if self._wanted:

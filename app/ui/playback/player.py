@@ -21,7 +21,6 @@ from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 from simloupe.ui.playback.supervisor import Supervisor
 
 _SETTLE_MS = 180
-_CHECKS_A_SECOND_FLAT_OUT = 30
 
 
 class Player(QObject):
@@ -57,7 +56,7 @@ class Player(QObject):
         self._superseded: Request | None = None
         self._stale = True
         self._shown_slot = 0
-        self._next_frame_at = self._next_check_at = 0.0
+        self._next_frame_at = self._idle_seconds = 0.0
         self._settle_timer = QTimer(self, singleShot=True, interval=_SETTLE_MS)
         self._settle_timer.timeout.connect(self._settle)
         self._frame_timer = QTimer(self, singleShot=True, timerType=Qt.TimerType.PreciseTimer)
@@ -183,18 +182,10 @@ class Player(QObject):
 
     def _send(self) -> None:
         if self._stale and not self.busy:
-            self._under_way = replace(self.wanted, slot=(self._shown_slot + 1) % SLOTS, action=self._action)
+            slot, idle, self._idle_seconds = (self._shown_slot + 1) % SLOTS, self._idle_seconds, 0.0
+            self._under_way = replace(self.wanted, slot=slot, action=self._action, idle_seconds=idle)
             self._stale, self._action, self._gestures_under_way = False, None, len(self.unshown_gestures)
-            if self.playing and self.rate is None:
-                self._under_way = replace(self._under_way, checking=self.wanted.checking and self._check_is_due())
             self.supervisor.send(self._under_way)
-
-    def _check_is_due(self) -> bool:
-        """Flat out, frames outrun any display, and checking them all would cost up to a third of the rate."""
-        due = monotonic() >= self._next_check_at
-        if due:
-            self._next_check_at = monotonic() + 1 / _CHECKS_A_SECOND_FLAT_OUT
-        return due
 
     def _settle(self) -> None:
         if not self.playing:
@@ -281,6 +272,7 @@ class Player(QObject):
         if self.playing and not moved_on and wait < 0.001:
             self._advance()
         elif self.playing and not moved_on:
+            self._idle_seconds = wait
             self._frame_timer.start(round(1000 * wait))
         else:
             self._send()

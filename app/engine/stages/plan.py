@@ -1,13 +1,13 @@
-"""Keeping the preview quick: its resolution, and how often its costly extras are done."""
+"""Planning a frame's resolution, so that the preview stays quick."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections import defaultdict
 from dataclasses import dataclass
-from time import perf_counter
+from functools import cached_property
 
 from simloupe.engine.messages import Request
 from simloupe.engine.ring import MAX_PIXELS
+from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.settings.parameters import MAX_SIDE, clamped
 from simloupe.scenes.viewing.navigation import FreeViewParameters
 
@@ -27,56 +27,80 @@ def _scaled(size: Size, scale: float) -> Size:
 
 
 @dataclass(frozen=True)
-class Plan:
+class FramePlan:
+    """A request, with the sizes at which it is to be computed and painted."""
+
+    request: Request
     scale: float  # the frame's resolution over the view's
     computed: Size | None  # where the scene's own size is not kept
     canvas: Size
+
+    @cached_property
+    def scene(self) -> Scene:
+        scene = self.request.scene
+        if self.computed is None:
+            return scene
+        width, height = self.computed
+        return scene.with_parameters(scene.parameters.model_copy(update={"width": width, "height": height}))
 
     @property
     def coarse(self) -> bool:
         return self.computed is not None and self.scale < _FINEST
 
+    @property
+    def aspect(self) -> float:
+        return self.canvas[0] / self.canvas[1]
 
-class Pacer:
+
+@dataclass
+class _Pace:
+    """What has been learnt of one scene's cost."""
+
+    moving: float = _COARSEST  # the scale that keeps the frame rate
+    seconds_at_full_scale: float = math.inf
+    held: tuple[object, float] | None = None  # what the simulation holds, and at which scale
+
+    def scale(self, request: Request) -> float:
+        held = self.held[1] if self.held and self.held[0] == _content(request) else 0.0
+        if not request.settled:
+            return held or self.moving  # new colours need no new frame
+        scale = max(2 * held or self.moving, math.sqrt(_SLOW_SECONDS / self.seconds_at_full_scale))
+        return _FINEST if held >= 1 or scale >= _SUPERSAMPLE else 1.0 if scale > 0.6 else scale
+
+
+class PlanStage:
     """While things move, resolution gives way to frame rate. At rest it rises in steps that each take a short while."""
 
     def __init__(self) -> None:
-        self._moving = _COARSEST
-        self._held: tuple[object, float] | None = None  # what the simulation holds, and at which scale
-        self._seconds_at_full_scale = math.inf
+        self._paces = defaultdict[str, _Pace](_Pace)
 
-    def plan(self, request: Request) -> Plan:
-        parameters, view = request.scene.parameters, request.size
+    def __call__(self, request: Request) -> FramePlan:
+        parameters, view, pace = request.scene.parameters, request.size, self._paces[request.scene.name]
         room = math.sqrt(MAX_PIXELS / (2 if request.compare == "split" else 1) / (view[0] * view[1])) - 0.002
         if parameters.stateful or not parameters.is_grid or request.dump:
-            scale = _FINEST if request.settled else max(self._moving, _LEAST_CANVAS_SCALE)
-            return Plan(scale, None, _scaled(view, min(scale, 1, room)))
-        scale = self._scale(request)
-        self._held = None  # until this one is finished
+            scale = _FINEST if request.settled else max(pace.moving, _LEAST_CANVAS_SCALE)
+            return FramePlan(request, scale, None, _scaled(view, min(scale, 1, room)))
+        scale = pace.scale(request)
+        pace.held = None  # until this one is finished
         canvas = _scaled(view, min(scale, 1, room))
         if not isinstance(parameters, FreeViewParameters):
             own = (parameters.width, parameters.height)
             fitted = min(view[0] / own[0], view[1] / own[1])
-            return Plan(scale, _scaled(own, 1 if scale == _FINEST else min(scale * fitted, 1)), canvas)
+            return FramePlan(request, scale, _scaled(own, 1 if scale == _FINEST else min(scale * fitted, 1)), canvas)
         inspecting = request.whole or request.fault or request.compare != "off"
         finer = scale >= _SUPERSAMPLE and room >= _SUPERSAMPLE * 0.99 and not inspecting
-        return Plan(scale, _scaled(canvas, _SUPERSAMPLE) if finer else canvas, canvas)
+        return FramePlan(request, scale, _scaled(canvas, _SUPERSAMPLE) if finer else canvas, canvas)
 
-    def finished(self, request: Request, plan: Plan, seconds: float | None) -> None:
-        """`seconds` is None if the frame was already held, which says nothing of its cost."""
-        self._held = (_content(request), plan.scale)
-        if seconds is None:
+    def learn(self, plan: FramePlan, seconds: float, seconds_painting: float, was_held: bool) -> None:
+        pace = self._paces[plan.request.scene.name]
+        pace.held = (_content(plan.request), plan.scale)
+        if plan.computed is None:  # a smaller canvas helps only where painting is a good part of the time
+            seconds = min(seconds, 3 * seconds_painting)
+        elif was_held:  # which says nothing of its cost
             return
-        self._seconds_at_full_scale = seconds / min(plan.scale, _SUPERSAMPLE) ** 2
-        if not request.settled:
-            self._moving = _adapted(plan.scale, seconds)
-
-    def _scale(self, request: Request) -> float:
-        held = self._held[1] if self._held and self._held[0] == _content(request) else 0.0
-        if not request.settled:
-            return held or self._moving  # new colours need no new frame
-        scale = max(2 * held or self._moving, math.sqrt(_SLOW_SECONDS / self._seconds_at_full_scale))
-        return _FINEST if held >= 1 or scale >= _SUPERSAMPLE else 1.0 if scale > 0.6 else scale
+        pace.seconds_at_full_scale = seconds / min(plan.scale, _SUPERSAMPLE) ** 2
+        if not plan.request.settled:
+            pace.moving = _adapted(plan.scale, seconds)
 
 
 def _content(request: Request) -> object:
@@ -93,23 +117,3 @@ def _adapted(scale: float, seconds: float) -> float:
     if seconds < _SLOW_SECONDS / 4:  # a frame's fixed costs are no reason to blur it
         least = min(2 * scale, _LEAST_SMOOTH_SCALE)
     return clamped(min(scale, _SUPERSAMPLE) * step, least, 1.0)
-
-
-class Ration:
-    """Keeps a chore to a share of the time."""
-
-    def __init__(self, share: float, least_seconds_apart: float = 0.0) -> None:
-        self._share, self._least = share, least_seconds_apart
-        self._next = self._last_cost = 0.0
-
-    @property
-    def due(self) -> bool:
-        return perf_counter() >= self._next
-
-    @contextmanager
-    def spending(self) -> Iterator[None]:
-        began = perf_counter()
-        yield
-        cost = perf_counter() - began
-        usual, self._last_cost = min(cost, self._last_cost), cost  # one slow turn may only have been compiling
-        self._next = began + clamped(usual / self._share, self._least, 2.0)

@@ -1,0 +1,29 @@
+"""Keeping work that the picture does not need to a share of the time."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from time import perf_counter
+
+
+class TimeBudget:
+    """Work that took a second, with a share of a tenth, is next due ten seconds after it began."""
+
+    def __init__(self, share: float, least_seconds_apart: float = 0.0) -> None:
+        self._share, self._least = share, least_seconds_apart
+        self._next = self._last_cost = 0.0
+
+    @property
+    def due(self) -> bool:
+        return perf_counter() >= self._next
+
+    def grant(self, idle_seconds: float) -> None:
+        """Time that nothing else wanted may be spent in full."""
+        self._next -= idle_seconds / self._share
+
+    @contextmanager
+    def spending(self, seconds_elsewhere: float = 0.0) -> Iterator[None]:
+        began = perf_counter()
+        yield
+        cost = perf_counter() - began + seconds_elsewhere
+        usual, self._last_cost = min(cost, self._last_cost), cost  # one slow turn may only have been compiling
+        self._next = began + max(usual / self._share, self._least)

@@ -1,0 +1,37 @@
+"""A frame's way through the worker: plan, compute, paint, check, send."""
+
+from collections.abc import Generator
+from time import perf_counter
+
+from simloupe.engine.checkers import Check, Checkers
+from simloupe.engine.messages import Picture, Request
+from simloupe.engine.ring import Ring
+from simloupe.engine.stages.check import CheckStage
+from simloupe.engine.stages.compute import ComputeStage
+from simloupe.engine.stages.paint import PaintStage
+from simloupe.engine.stages.plan import PlanStage
+from simloupe.engine.stages.send import SendStage
+from simloupe.kernels import timing
+
+
+class Pipeline:
+    """Turns each of the window's requests into a picture, and perhaps evidence for the checkers."""
+
+    def __init__(self, ring: Ring, checkers: Checkers) -> None:
+        self._checkers = checkers
+        self.plan, self.compute, self.paint = PlanStage(), ComputeStage(), PaintStage(ring)
+        self.check, self.send = CheckStage(), SendStage()
+
+    def answer(self, request: Request) -> Generator[None, None, tuple[Picture, Check | None]]:
+        """Yields wherever the request can be dropped."""
+        began, report = perf_counter(), self._checkers.latest
+        plan = self.plan(request)
+        with timing.recording() as spent:
+            frame = yield from self.compute(plan)
+            painting = self.paint(frame, report)
+            check = self.check(frame, painting.probed_cell, self._checkers.usual_seconds)
+        frame.remove_fault()
+        timings = {request.tier: spent} | frame.twin_timings
+        seconds = perf_counter() - began - sum(one.totals()[timing.COMPILE] for one in timings.values())
+        self.plan.learn(plan, seconds, painting.seconds, frame.was_held)
+        return (yield from self.send(frame, painting, timings)), check

@@ -1,0 +1,58 @@
+"""Gathering a frame's evidence for the checkers. This is the one place that decides which frames are checked."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from simloupe.engine.budget import TimeBudget
+from simloupe.engine.checkers import Check
+from simloupe.engine.stages.compute import Frame
+from simloupe.kernels import device
+from simloupe.scenes.oracle import Cells, Evidence
+from simloupe.verify import stored
+from simloupe.verify.sampling import affordable_cells, sampled_cells
+
+_SHARE_OF_THE_TIME = 0.06
+_SECONDS_IN_PASSING = 0.002  # that evidence and its verdict cost on their way between processes
+
+
+class CheckStage:
+    """A frame at rest is always checked. A moving one is checked when the budget allows."""
+
+    def __init__(self) -> None:
+        self._budget = TimeBudget(_SHARE_OF_THE_TIME)
+        self._run = self._serial = 0
+        self._asked: set[tuple[bool, int | None]] = set()  # of this frame: whether whole, and with which probed cell
+
+    def __call__(self, frame: Frame, probe: int | None, oracle_seconds: float) -> Check | None:
+        request, scene = frame.plan.request, frame.plan.scene
+        if request.run != self._run:
+            self._run, self._budget = request.run, TimeBudget(_SHARE_OF_THE_TIME)
+        if frame.serial != self._serial:
+            self._serial, self._asked = frame.serial, set()
+        self._budget.grant(request.idle_seconds)
+        whole = request.whole and request.settled and not any(mapped for mapped, _ in self._asked)
+        repeated = not whole and self._asked and (probe is None or (False, probe) in self._asked)
+        affordable = request.settled or (self._budget.due and not (request.dump and frame.twin))
+        if repeated or not affordable or not (request.checking or request.whole):
+            return None
+        # On the CPU an oracle takes a core from the kernels.
+        with self._budget.spending(_SECONDS_IN_PASSING + (0 if device.current().is_cuda else oracle_seconds)):
+            if whole:
+                tier = request.dump.tier if request.dump else request.tier
+                cells = affordable_cells(scene.oracle(), tier, request.index)
+            else:
+                cells = sampled_cells(scene.parameters, request.index)
+            evidence = _evidence(frame, cells if probe is None or probe in cells else np.append(cells, probe))
+            dump = request.dump
+            altered = dump is not None and dump.is_altered(request.index, dump.unchecked(request.index))
+        self._asked = {asked for asked in self._asked if asked[0]} | {(whole, probe)}
+        return Check(request.run, frame.serial, scene, evidence, probe, whole, altered)
+
+
+def _evidence(frame: Frame, cells: Cells) -> Evidence:
+    request = frame.plan.request
+    if not request.dump:
+        return frame.runner.evidence(cells)
+    evidence = stored.stored_evidence(request.dump, request.index, frame.runner.read(request.channel), cells)
+    return replace(evidence, context=frame.twin.evidence(cells).context) if frame.twin else evidence

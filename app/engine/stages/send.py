@@ -1,0 +1,62 @@
+"""Making the message that tells the window of a frame."""
+
+from collections.abc import Generator
+from pathlib import Path
+
+import numpy as np
+
+from simloupe.dumps.outputs import check_outputs
+from simloupe.engine.budget import TimeBudget
+from simloupe.engine.messages import Picture
+from simloupe.engine.stages.compute import Frame
+from simloupe.engine.stages.paint import Painting
+from simloupe.kernels.arrays import bytes_in_use
+from simloupe.kernels.timing import Timings
+from simloupe.scenes.core import protocols
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.saving import inputs_beside_state, save_state
+from simloupe.scenes.viewing.tools import ToolEffect
+
+
+class SendStage:
+    """Adds all that the simulation says of its frame, and the result of any tool that was used on it."""
+
+    def __init__(self) -> None:
+        self._diagnosing = TimeBudget(0.03, least_seconds_apart=0.1)
+
+    def __call__(self, frame: Frame, painting: Painting, timings: dict[str, Timings]) -> Generator[None, None, Picture]:
+        plan, request, simulation = frame.plan, frame.plan.request, frame.runner.simulation
+        size = plan.scene.parameters.size_in_words
+        picture = Picture(request.run, frame.serial, request.index, size, painting.layers, timings)
+        picture.worst_place, picture.wrong_places = painting.worst_place, painting.wrong_places
+        picture.improvable = request.settled and (plan.coarse or frame.refinable)
+        if (errors := frame.differences) is not None:
+            picture.difference = (float(errors.max()), float(np.sqrt(np.mean(errors * errors))))
+        if not request.dump:
+            picture.effect = yield from _act(frame)
+            if request.exploring and isinstance(simulation, protocols.Retunable):
+                picture.retuned = simulation.retuned(request.index)
+            if isinstance(simulation, protocols.Concluding):
+                picture.conclusion = simulation.conclusion()
+            if request.settled or self._diagnosing.due:
+                with self._diagnosing.spending():
+                    picture.diagnostics = frame.runner.diagnostics()
+        if isinstance(simulation, protocols.HasMarks):
+            picture.marks = simulation.marks(request.channel, plan.aspect)
+        picture.device_bytes = bytes_in_use()
+        return picture
+
+
+def _act(frame: Frame) -> Generator[None, None, ToolEffect | None]:
+    """A refusal is only a message: the run is sound, and must not be lost."""
+    plan, action, index = frame.plan, frame.plan.request.action, frame.plan.request.index
+    try:
+        if isinstance(action, Path):
+            check_outputs([action], inputs_beside_state(plan.scene, action))
+            save_state(plan.scene, frame.runner, action)
+            return ToolEffect(f"Saved frame {index} as {action}.")
+        if action and isinstance(frame.runner.simulation, protocols.UsesTools):
+            return (yield from frame.runner.simulation.use(action, index, plan.aspect))
+        return None
+    except InputError as error:
+        return ToolEffect(str(error))
