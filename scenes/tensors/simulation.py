@@ -20,14 +20,17 @@ class TensorSimulation(GridSimulation[Tensor]):
         self._inputs = DeviceArray.of(parameters.inputs())
 
     def launcher(self) -> Callable[[], None]:
-        scene, tier, arrays = self.parameters, self.tier, (self._inputs, self.values)
+        scene, launch, arrays = self.parameters, self.tier.launch, (self._inputs, self.values)
         if scene.kind == "ewchain":
-            return partial(cells.ewchain, tier, cells.tuned_shape(), *arrays, scene.cells)
+            return partial(launch, cells.ewchain, cells.tuned_shape(), *arrays, scene.cells)
         if scene.kind == "stencil":
-            return partial(cells.stencil, tier, cells.tuned_shape(), *arrays, *scene.dimensions)
+            return partial(launch, cells.stencil, cells.tuned_shape(), *arrays, *scene.dimensions)
         if isinstance(scene, Warp):
-            return partial(cells.warp2d, tier, cells.tuned_shape(), *arrays, *scene.dimensions, *scene.transform())
-        return rows.launcher(tier, scene.kind, *arrays, scene.height, scene.width)
+            affine = dict(zip(("ca", "sa", "tx", "ty"), scene.transform(), strict=True))
+            return partial(launch, cells.warp2d, cells.tuned_shape(), *arrays, *scene.dimensions, affine)
+        return partial(
+            launch, rows.normalise_rows, rows.RowForm.of(scene.kind, scene.width), *arrays, *scene.dimensions
+        )
 
     def compute(self, index: int) -> Iterator[None]:
         self.launcher()()
