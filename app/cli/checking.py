@@ -13,7 +13,7 @@ import typer
 
 from simloupe.cli import options
 from simloupe.cli.options import Backend, Tiers
-from simloupe.cli.progress import StatusLine
+from simloupe.cli.progress import progress, say
 from simloupe.kernels import driver
 from simloupe.scenes.errors import InputError
 
@@ -56,20 +56,26 @@ def _report(dump: "Dump", frame: int | None, backend: str, seconds: float | None
     if frame is not None and not 0 <= frame < len(dump):
         raise InputError(f"{name} has frames 0 to {len(dump) - 1}, and no frame {frame}.")
     indices = range(len(dump)) if frame is None else [frame]
-    line, tally = StatusLine(), Tally()
-    for done, finding in enumerate(stored.verify(dump, indices, backend, seconds), start=1):
-        tally.add(finding)
-        if as_json:
-            line.clear()
-            print(to_json({"workload": name} | finding.summary(), inf_nan_mode="null").decode(), flush=True)
-        elif finding.fault and len(tally.faults[finding.fault]) <= _LIKE_FAILURES_SHOWN:
-            line.clear()
-            print(f"{name}: frame {finding.index}: {finding.reason}")
-            again = ["simloupe", "verify", str(dump.files.directory), "--workload", name, "--frame", str(finding.index)]
-            again += ["--seconds", f"{seconds:g}"] if seconds else []
-            print(f"  to reproduce: {shlex.join(again)}", flush=True)
-        line.show(f"{name}: checked {done} of {len(indices)} frames")
-    line.clear()
+    tally = Tally()
+    with progress() as show:
+        for done, finding in enumerate(stored.verify(dump, indices, backend, seconds), start=1):
+            tally.add(finding)
+            if as_json:
+                print(to_json({"workload": name} | finding.summary(), inf_nan_mode="null").decode(), flush=True)
+            elif finding.fault and len(tally.faults[finding.fault]) <= _LIKE_FAILURES_SHOWN:
+                print(f"{name}: frame {finding.index}: {finding.reason}")
+                again = [
+                    "simloupe",
+                    "verify",
+                    str(dump.files.directory),
+                    "--workload",
+                    name,
+                    "--frame",
+                    str(finding.index),
+                ]
+                again += ["--seconds", f"{seconds:g}"] if seconds else []
+                print(f"  to reproduce: {shlex.join(again)}", flush=True)
+            show(f"{name}: checked {done} of {len(indices)} frames", done, len(indices))
     cells, statuses = tally.cells, tally.statuses
     partly = f"{cells['sampled']} frames too costly to check whole, unless --seconds allows more"
     counts = (
@@ -78,7 +84,7 @@ def _report(dump: "Dump", frame: int | None, backend: str, seconds: float | None
         f"{cells['checked']:,} cells, {cells['excluded']:,} left out as ill-conditioned)"
     )
     for text in filter(None, [counts, *tally.lines(), dump.scene.oracle().caveat(dump.tier, dump.channel)]):
-        (line.say if as_json else print)(f"{name}: {text}")
+        (say if as_json else print)(f"{name}: {text}")
     return tally
 
 
@@ -97,7 +103,7 @@ def conformance(
         text = f"{result.status:12}{result.tier:7}{result.case:22}{result.detail}"
         print(json.dumps(asdict(result)) if as_json else text, flush=True)
     counts = ", ".join(f"{tally[status]} {status}" for status in ("verified", "failed", "unsupported"))
-    StatusLine().say(f"{device.current().name}: {counts}")
+    say(f"{device.current().name}: {counts}")
     if tally["failed"]:
         raise typer.Exit(options.CHECK_FAILED)
 

@@ -9,21 +9,14 @@ import typer
 
 from simloupe.cli import options
 from simloupe.cli.options import Backend, Tier
-from simloupe.cli.progress import StatusLine
+from simloupe.cli.progress import progress, say
 from simloupe.cli.signals import Interrupted, on_stop
 
 if TYPE_CHECKING:
     from simloupe.export.job import Cancelled, Event
 
 _FAILURES_SHOWN = 3
-
-
-class Verify(StrEnum):
-    frames = "frames"
-    steps = "steps"
-    off = "off"
-
-
+Verify = StrEnum("Verify", ["frames", "steps", "off"])
 Gif = Annotated[Path | None, typer.Option("--gif", metavar="FILE", help="Write a looping GIF.")]
 Mp4 = Annotated[Path | None, typer.Option("--mp4", metavar="FILE", help="Write an H.264 movie.")]
 Png = Annotated[
@@ -112,29 +105,29 @@ def _follow(start: Callable[["Cancelled"], Iterator["Event"]], resumable: bool) 
     """Runs an export to its end. A first Ctrl-C stops it in good order, and a second at once."""
     from simloupe.export.job import Notice, Outcome
 
-    line, received = StatusLine(), list[int]()
+    received = list[int]()
     try:
-        with on_stop(received.append):
+        with on_stop(received.append), progress() as show:
             for event in start(lambda: bool(received)):
                 if isinstance(event, Outcome):
                     outcome = event
+                elif isinstance(event, Notice):
+                    say(event.text)
                 else:
-                    line.say(event.text) if isinstance(event, Notice) else line.show(str(event))
+                    show(str(event), event.done, event.total)
     except Exception:
         if received:  # a terminal's Ctrl-C also reaches FFmpeg and local workers, which then seem to have failed
             raise Interrupted(received[0]) from None
         raise
-    finally:
-        line.clear()
     for failure in outcome.failures[:_FAILURES_SHOWN]:
-        line.say(f"Check failed in {failure}")
+        say(f"Check failed in {failure}")
     for summary in outcome.checks:
-        line.say(summary[0].upper() + summary[1:])
+        say(summary[0].upper() + summary[1:])
     if outcome.cancelled:
-        line.say(f"Interrupted after {outcome.done} of {outcome.total} frames." + " Go on with --resume." * resumable)
+        say(f"Interrupted after {outcome.done} of {outcome.total} frames." + " Go on with --resume." * resumable)
         raise typer.Exit(128 + received[0])
     for path in outcome.written:
         print(path)
     if outcome.failures:
-        line.say(f"{len(outcome.failures)} of {outcome.total} frames failed their checks.")
+        say(f"{len(outcome.failures)} of {outcome.total} frames failed their checks.")
         raise typer.Exit(options.CHECK_FAILED)

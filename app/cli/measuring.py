@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -9,7 +10,7 @@ import typer
 
 from simloupe.cli import options
 from simloupe.cli.options import Backend, Tiers
-from simloupe.cli.progress import StatusLine
+from simloupe.cli.progress import progress
 from simloupe.cli.viewing import require_window
 from simloupe.scenes.errors import InputError
 
@@ -63,11 +64,11 @@ def bench(
         rows = battery.rows(battery.Battery(scenes, tiers.names, backend.value, plain, peers, compiling))
     else:
         raise InputError(f"{workload} is not a benchmark workload. Choose from {', '.join(names)}, or use --window.")
-    gathered, line = [], StatusLine()
-    for row in rows:
-        gathered.append(row)
-        line.show(f"Timing {row.get('workload', '')}") if as_table else print(json.dumps(row), flush=True)
-    line.clear()
+    gathered = []
+    with progress() if as_table else nullcontext() as show:
+        for row in rows:
+            gathered.append(row)
+            show(f"Timing {row.get('workload', '')}", 0, None) if show else print(json.dumps(row), flush=True)
     if as_table:
         print(report.table(gathered))
     if chart:

@@ -15,19 +15,13 @@ if TYPE_CHECKING:
 
 CHECK_FAILED = 1
 
-
-class Backend(StrEnum):
-    auto = "auto"
-    cuda = "cuda"
-    cpu = "cpu"
-
-
-class Tier(StrEnum):
-    exact = "exact"
-    fast = "fast"
+Backend = StrEnum("Backend", ["auto", "cuda", "cpu"])
+Tier = StrEnum("Tier", ["exact", "fast"])
 
 
 class Tiers(StrEnum):
+    """The choice of a command that can run in both."""
+
     exact = "exact"
     fast = "fast"
     both = "both"

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from multiprocessing.connection import Connection
 from typing import Any, TypeAlias
 
-from simloupe.engine.messages import Failed
+from simloupe.engine.messages import Failed, Finished
 from simloupe.kernels.driver import CudaUnavailableError
 from simloupe.scenes.errors import explained
 
@@ -52,11 +52,15 @@ def failure(error: Exception) -> Failed:
 
 
 def stream(pipe: Pipe, function: str, *arguments: Any) -> None:
-    """A child's `main` that sends what a function yields. It is named as "module:function", so that only the child
-    loads Taichi, and its last argument says whether the parent wants it to stop."""
+    """A child's `main` that sends what a function yields, and last a `Failed` or a `Finished`.
+
+    The function is named as "module:function", so that only the child loads Taichi. Its last argument says whether the
+    parent wants it to stop.
+    """
     try:
         for item in pkgutil.resolve_name(function)(*arguments, pipe.poll):
             pipe.send(item)
+        pipe.send(Finished())
     except ConnectionError:
         raise
     except Exception as error:

@@ -104,6 +104,11 @@ class Dropped:
 
 
 @dataclass(frozen=True)
+class Finished:
+    """A job has yielded its last."""
+
+
+@dataclass(frozen=True)
 class Failed:
     """A request or a job ended in an error, which is put in words for the user."""
 

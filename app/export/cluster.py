@@ -9,7 +9,7 @@ from functools import cache
 from typing import Any, Self
 
 from simloupe.export.job import Cancelled, Job
-from simloupe.export.maker import FrameMaker, Made
+from simloupe.export.maker import ExportFrame, FrameMaker
 from simloupe.kernels import driver
 from simloupe.scenes.errors import InputError
 
@@ -31,14 +31,14 @@ def _device_thread() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(1)
 
 
-def _make(job: Job, index: int) -> Made | None:
+def _make(job: Job, index: int) -> ExportFrame | None:
     global _maker
     if _maker is None or _maker[0] != job:
         _maker = (job, FrameMaker(job))
     return _maker[1].make(index)
 
 
-def _make_on_worker(job: Job, index: int) -> Made | None:
+def _make_on_worker(job: Job, index: int) -> ExportFrame | None:
     return _device_thread().submit(_make, job, index).result()
 
 
@@ -62,6 +62,8 @@ def _local_cluster(backend: str) -> Any:
 
 
 class Cluster:
+    """As a context, it holds a connection to a Dask scheduler, which it starts for `local`."""
+
     def __init__(self, job: Job) -> None:
         self._job = job
 
@@ -81,7 +83,7 @@ class Cluster:
         if self._local:
             self._local.close()
 
-    def frames(self, indices: range, cancelled: Cancelled) -> Iterator[Made]:
+    def frames(self, indices: range, cancelled: Cancelled) -> Iterator[ExportFrame]:
         """In order, with few enough under way that memory stays flat. Dask makes a lost worker's frames again."""
         under_way: deque[Any] = deque()
         upcoming = deque(indices)
@@ -92,11 +94,11 @@ class Cluster:
                 return
             yield made
 
-    def _result(self, future: Any, cancelled: Cancelled) -> Made | None:
+    def _result(self, future: Any, cancelled: Cancelled) -> ExportFrame | None:
         seconds_alone = 0
         while not cancelled():
             try:
-                made: Made | None = future.result(timeout=1)
+                made: ExportFrame | None = future.result(timeout=1)
                 return made
             except TimeoutError:
                 seconds_alone = 0 if self._client.nthreads() else seconds_alone + 1

@@ -56,6 +56,8 @@ class Pictures:
 
 @dataclass(frozen=True)
 class Job:
+    """A run to export: its frames, its pictures and its last state."""
+
     scene: Scene
     directory: Path | None
     channel: str
@@ -127,6 +129,8 @@ class Meter:
 
 @dataclass(frozen=True)
 class Notice:
+    """Something that the user should know, which does not stop the export."""
+
     text: str
 
 

@@ -16,7 +16,9 @@ from simloupe.verify.verdict import Verdict, judge
 
 
 @dataclass(frozen=True)
-class Made:
+class ExportFrame:
+    """One frame's values, picture and evidence, on their way to being written and checked."""
+
     index: int
     device: device.Device
     values: Numbers | None
@@ -48,7 +50,7 @@ class FrameMaker:
             self._oracle = job.checked_scene.oracle()
             self.runner.simulation.after_step = self._check_step
 
-    def make(self, index: int, cancelled: Cancelled = lambda: False) -> Made | None:
+    def make(self, index: int, cancelled: Cancelled = lambda: False) -> ExportFrame | None:
         job, runner = self._job, self.runner
         self._on_the_way = []
         for one in [self._movie] if self._movie else (runner, self._pictured):
@@ -56,8 +58,8 @@ class FrameMaker:
                 return None
         if self._movie and self._painter:
             picture = self._painter.paint(self._movie, self._shown)
-            return Made(index, self.device, None, picture, {}, None, tuple(self._on_the_way))
-        return Made(
+            return ExportFrame(index, self.device, None, picture, {}, None, tuple(self._on_the_way))
+        return ExportFrame(
             index,
             self.device,
             values=runner.read(job.channel) if job.directory else None,

@@ -153,6 +153,8 @@ def _still(folder: Path, name: str, index: int) -> Path:
 
 
 class Stills:
+    """PNG files: one of the last frame, or a folder with one of each."""
+
     def __init__(self, path: Path, name: str) -> None:
         self.path, self._name = path, name
         self._single = _is_single(path)

@@ -13,6 +13,8 @@ from simloupe.scenes.core.simulation import Simulation
 
 
 class Painter:
+    """Paints pictures of one size for an export, with supersampling."""
+
     def __init__(self, size: tuple[int, int], supersample: int) -> None:
         self._width, self._height, self._factor = *size, supersample
         self._fine_size = (self._width * supersample, self._height * supersample)

@@ -13,7 +13,7 @@ from simloupe.dumps.outputs import check_outputs, check_room
 from simloupe.dumps.writer import DumpWriter
 from simloupe.export import movies
 from simloupe.export.job import Cancelled, Event, Job, Meter, Notice, Outcome, Progress
-from simloupe.export.maker import FrameMaker, Made
+from simloupe.export.maker import ExportFrame, FrameMaker
 from simloupe.scenes.core.protocols import Concluding, Snapshot
 from simloupe.scenes.errors import RunError
 from simloupe.scenes.files.saving import inputs_beside_state, save_state
@@ -76,7 +76,7 @@ class _Export:
             yield Notice(f"Resuming after {self._stored} finished frames.")
         yield Progress(self._done, self._total)
         meter, concluded, simulation = Meter(self._total), "", self._maker and self._maker.runner.simulation
-        waiting: deque[tuple[Made, Snapshot | None, Future[tuple[str | None, Verdict | None]]]] = deque()
+        waiting: deque[tuple[ExportFrame, Snapshot | None, Future[tuple[str | None, Verdict | None]]]] = deque()
         try:
             with contextlib.closing(self._frames()) as frames:
                 for made in frames:
@@ -105,7 +105,7 @@ class _Export:
         checks = tuple(self._tally.lines()) if self._tally.statuses else ()
         yield Outcome(self._done, self._total, tuple(written), tuple(self._failures), not whole, checks)
 
-    def _frames(self) -> Generator[Made, None, None]:
+    def _frames(self) -> Generator[ExportFrame, None, None]:
         indices = range(self._done, self._total)
         if self._cluster:
             yield from self._cluster.frames(indices, self._cancelled)
@@ -125,7 +125,7 @@ class _Export:
         self._next_checkpoint = monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
         return self._maker.runner.snapshot()
 
-    def _write_and_check(self, made: Made) -> tuple[str | None, Verdict | None]:
+    def _write_and_check(self, made: ExportFrame) -> tuple[str | None, Verdict | None]:
         digest = None
         if self._writer and made.values is not None and made.index >= self._stored:
             digest = self._writer.stage(made.index, made.values)
@@ -135,7 +135,9 @@ class _Export:
                 verdict = judge(self._oracle, made.evidence)
         return digest, verdict
 
-    def _commit(self, made: Made, snapshot: Snapshot | None, work: Future[tuple[str | None, Verdict | None]]) -> None:
+    def _commit(
+        self, made: ExportFrame, snapshot: Snapshot | None, work: Future[tuple[str | None, Verdict | None]]
+    ) -> None:
         digest, verdict = work.result()
         if verdict and not verdict.passed:
             self._failures.append(f"frame {made.index}: {verdict.reason}")

@@ -120,7 +120,7 @@ class Menus(QObject):
     def _visit(self, path: Path) -> None:
         player = self._window.player
         self._window.documents.open(path)
-        if isinstance(player.wanted.scene.parameters, PacedParameters):
+        if isinstance(player.parameters, PacedParameters):
             player.step(player.frames)
 
     def _ask_for_bookmark(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any
 
 from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QGuiApplication
-from PySide6.QtWidgets import QMainWindow, QMessageBox, QScrollArea, QSizePolicy, QSplitter, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QMainWindow, QMessageBox, QScrollArea, QSplitter, QWidget
 
 from simloupe.scenes.errors import InputError, explained
 from simloupe.scenes.settings.parameters import Parameters
@@ -23,7 +23,7 @@ from simloupe.ui.controls.transport import Transport
 from simloupe.ui.dialogs.battery import BatteryDialog
 from simloupe.ui.dialogs.conformance import ConformanceDialog
 from simloupe.ui.dialogs.export import ExportDialog
-from simloupe.ui.documents.actions import Documents
+from simloupe.ui.documents.actions import DocumentActions
 from simloupe.ui.documents.drops import FileDrops
 from simloupe.ui.documents.preferences import Preferences
 from simloupe.ui.documents.reloader import Reloader
@@ -34,27 +34,19 @@ from simloupe.ui.panels.verification import VerificationPanel
 from simloupe.ui.playback.check_log import CheckLog
 from simloupe.ui.playback.history import History
 from simloupe.ui.playback.player import Player
-from simloupe.ui.viewport.notice import Notice
+from simloupe.ui.viewport.notice import NoticeBar
 from simloupe.ui.viewport.overlay import TimingOverlay
 from simloupe.ui.viewport.view import View
-from simloupe.ui.widgets import theme
-from simloupe.ui.widgets.timers import every
+from simloupe.ui.widgets import parts, theme
 
 _STATUS_MS = 250
 _FIRST_SIZE, _TITLE_BAR = QSize(1360, 740), QSize(0, 32)
 
 
-def _column(*parts: QWidget | str, margin: int = 10, stretched: QWidget | None = None) -> QWidget:
-    """A string is a heading."""
-    column = QWidget()
-    layout = QVBoxLayout(column)
-    layout.setContentsMargins(margin, margin // 2, margin, margin // 2)
-    layout.setSpacing(6 if margin else 0)
-    for part in parts:
-        layout.addWidget(
-            theme.label(part.upper(), "heading") if isinstance(part, str) else part, int(part is stretched)
-        )
-    if stretched is None:
+def _column(*contents: parts.Part, margin: int = 10, grows: parts.Part = "") -> QWidget:
+    margins = (margin, margin // 2) * 2
+    layout = parts.column(*contents, on=(column := QWidget()), grows=grows, margins=margins, spacing=6 * bool(margin))
+    if not grows:
         layout.addStretch()
     return column
 
@@ -82,17 +74,21 @@ class MainWindow(QMainWindow):
         self.preferences, damage = Preferences.load()
         theme.apply(self.preferences.theme)
         self.player, self.check_log, self.history = player, CheckLog(player), History(player)
-        self.documents, self.unsaved, self._reloader = Documents(player, self), UnsavedWork(player), Reloader(player)
+        self.documents, self.unsaved, self._reloader = (
+            DocumentActions(player, self),
+            UnsavedWork(player),
+            Reloader(player),
+        )
         self.view = View(player)
-        self.overlay, self.notice = TimingOverlay(player, self.view), Notice(player, self.view)
-        self.header, self.transport = Header(player), Transport(player, self.check_log)
+        self.overlay, self.notice = TimingOverlay(player, self.view), NoticeBar(player, self.view)
+        self.header, self.transport = Header(player, self.show_export), Transport(player, self.check_log)
         self.toolbar, self.editor = Toolbar(player, self.view), Editor(player)
         self.scenes, self.form = Gallery(player), ParameterForm(player)
         self.verification, self.plots = VerificationPanel(player, self.check_log, self.view), Plots(player)
         self.comparison = ComparisonPanel(player, self.check_log)
         self.export_dialog, self.battery_dialog = ExportDialog(player, self), BatteryDialog(player, self)
         self.conformance_dialog: ConformanceDialog | None = None
-        self.device_label, self._diagnostics = theme.label("Starting…"), theme.label(role="muted")
+        self.device_label, self._diagnostics = parts.label("Starting…"), parts.label(role="muted", squeezed=True)
         self._splitters = self._lay_out()
         self._hidden_for_full_screen: list[QWidget] = []
         self._follow_scene()
@@ -101,21 +97,19 @@ class MainWindow(QMainWindow):
         FileDrops(self).dropped.connect(self.open_path, Qt.ConnectionType.QueuedConnection)
         self.view.setFocus()
         self.notice.covered.connect(self.overlay.move_below)
-        player.opened.connect(self._follow_scene)
-        player.renamed.connect(self._follow_scene)
-        self.header.export.clicked.connect(self.show_export)
+        player.named.connect(self._follow_scene)
         self.documents.used.connect(self.preferences.note_recent)
         self.documents.used.connect(self._warn_of_a_draft)
         player.opened.connect(self._keep_the_screen_full)
-        every(_STATUS_MS, self.refresh_status, self)
+        parts.every(_STATUS_MS, self.refresh_status, self)
         if damage:
             self.notice.say(damage)
 
     def _lay_out(self) -> dict[str, QSplitter]:
         across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-        scenes = _column("Scenes", self.scenes, stretched=self.scenes)
-        left = _split(down, {scenes: 310, _column("Parameters", self.form, stretched=self.form): 380})
-        stage = _column(self.header, self.toolbar, self.view, self.transport, margin=0, stretched=self.view)
+        scenes = _column("Scenes", self.scenes, grows=self.scenes)
+        left = _split(down, {scenes: 310, _column("Parameters", self.form, grows=self.form): 380})
+        stage = _column(self.header, self.toolbar, self.view, self.transport, margin=0, grows=self.view)
         middle = _split(down, {stage: 530, self.editor: 160})
         right = QScrollArea(widgetResizable=True)
         right.setMinimumWidth(270)
@@ -124,7 +118,6 @@ class MainWindow(QMainWindow):
         body = _split(across, {left: 272, middle: 780, right: 300})
         self._surroundings = (left, right, self.header, self.toolbar, self.editor, self.menuBar(), self.statusBar())
         self.setCentralWidget(body)
-        self._diagnostics.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.statusBar().addWidget(self._diagnostics, 1)
         self.statusBar().addPermanentWidget(self.device_label)
         return {"left": left, "middle": middle, "body": body}
@@ -196,14 +189,14 @@ class MainWindow(QMainWindow):
         player = self.player
         if player.ready:
             self.device_label.setText(f"Running on {player.ready.backend.upper()} ({player.ready.device})")
-        plotted = {name for plot in plots_of(player.wanted.scene.parameters) for name in plot.series}
+        plotted = {name for plot in plots_of(player.parameters) for name in plot.series}
         figures = [
             f"{name.replace('_', ' ')} {value:{',' if isinstance(value, int) else '.5g'}}"
             for name, value in player.diagnostics.items()
             if name not in plotted
         ]
-        hint = _navigation_hint(player.wanted.scene.parameters)
-        if self.export_dialog.running:
+        hint = _navigation_hint(player.parameters)
+        if self.export_dialog.job.running:
             hint = f"Exporting, {self.export_dialog.progress.text()} (Ctrl+E)"
         self._diagnostics.setText("   ·   ".join([f"  {hint}", *figures]))
         self._diagnostics.setToolTip("\n".join(figures))
@@ -211,7 +204,7 @@ class MainWindow(QMainWindow):
     def _may_quit(self) -> bool:
         button = QMessageBox.StandardButton
         question = "An export is running. Stop it and quit? Its finished .f32 frames can be resumed."
-        if self.export_dialog.running and QMessageBox.question(self, "Quit", question) != button.Yes:
+        if self.export_dialog.job.running and QMessageBox.question(self, "Quit", question) != button.Yes:
             return False
         if self.editor.has_a_mistake:
             question = "What you typed has a mistake, and so is not saved. Quit anyway?"

@@ -9,6 +9,8 @@ from simloupe.scenes.oracle import Cells, Evidence, Oracle
 
 @dataclass(frozen=True)
 class Workload:
+    """One timed computation, with what checks it and what it costs."""
+
     launch: Callable[[], None]  # computes the whole result afresh
     evidence: Callable[[Cells], Evidence]
     oracle: Oracle[Any]

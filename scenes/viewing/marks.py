@@ -11,6 +11,8 @@ MOST_LABELS = 24  # any more would hide the picture
 
 @dataclass(frozen=True)
 class Lines:
+    """Polylines of one colour."""
+
     points: Numbers  # a row (x, y) for each; a row of NaN lifts the pen
     colour: str = "#ffffff"  # #RRGGBB or #AARRGGBB
     width: float = 1.0

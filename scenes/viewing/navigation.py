@@ -68,6 +68,8 @@ class Camera(ParameterGroup):
 
 
 class NavigableParameters(Parameters):
+    """A scene that the user can drag and zoom."""
+
     @abstractmethod
     def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
         """The settings, and the frame to show, after a drag or a zoom."""

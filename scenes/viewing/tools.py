@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, ClassVar, Literal, Protocol, runtime_checkable
+from typing import Any, Literal
 
 from simloupe.scenes.viewing.marks import Place
 
@@ -51,23 +51,11 @@ class Plot:
     log_y: bool = True
 
 
-@runtime_checkable
-class OffersTools(Protocol):
-    """Parameters whose simulation `UsesTools`."""
-
-    tools: ClassVar[tuple[Tool, ...]]
-
-
-@runtime_checkable
-class OffersPlots(Protocol):
-    """Parameters whose simulation `HasDiagnostics` that are worth watching."""
-
-    plots: ClassVar[tuple[Plot, ...]]
-
-
 def tools_of(parameters: object) -> tuple[Tool, ...]:
-    return parameters.tools if isinstance(parameters, OffersTools) else ()
+    """Parameters list `tools` if their simulation `UsesTools`."""
+    return getattr(parameters, "tools", ())
 
 
 def plots_of(parameters: object) -> tuple[Plot, ...]:
-    return parameters.plots if isinstance(parameters, OffersPlots) else ()
+    """Parameters list `plots` if their simulation `HasDiagnostics` that are worth watching."""
+    return getattr(parameters, "plots", ())

@@ -6,7 +6,7 @@ import numpy as np
 
 from simloupe.engine.budget import TimeBudget
 from simloupe.engine.checkers import Check
-from simloupe.engine.stages.compute import Frame
+from simloupe.engine.stages.compute import ComputedFrame
 from simloupe.kernels import device
 from simloupe.scenes.oracle import Cells, Evidence
 from simloupe.verify import stored
@@ -24,7 +24,7 @@ class CheckStage:
         self._run = self._serial = 0
         self._asked: set[tuple[bool, int | None]] = set()  # of this frame: whether whole, and with which probed cell
 
-    def __call__(self, frame: Frame, probe: int | None, oracle_seconds: float) -> Check | None:
+    def __call__(self, frame: ComputedFrame, probe: int | None, oracle_seconds: float) -> Check | None:
         request, scene = frame.plan.request, frame.plan.scene
         if request.run != self._run:
             self._run, self._budget = request.run, TimeBudget(_SHARE_OF_THE_TIME)
@@ -50,7 +50,7 @@ class CheckStage:
         return Check(request.run, frame.serial, scene, evidence, probe, whole, altered)
 
 
-def _evidence(frame: Frame, cells: Cells) -> Evidence:
+def _evidence(frame: ComputedFrame, cells: Cells) -> Evidence:
     request = frame.plan.request
     if not request.dump:
         return frame.runner.evidence(cells)

@@ -23,7 +23,7 @@ _OTHER_TIER = {"exact": "fast", "fast": "exact"}
 
 
 @dataclass
-class Frame:
+class ComputedFrame:
     """A finished frame on the device."""
 
     plan: FramePlan
@@ -59,7 +59,7 @@ class ComputeStage:
         self._main: Timeline | None = None
         self._twin: Timeline | None = None
 
-    def __call__(self, plan: FramePlan) -> Generator[None, None, Frame]:
+    def __call__(self, plan: FramePlan) -> Generator[None, None, ComputedFrame]:
         request = plan.request
         main = self._main_run(request, plan.scene)
         runner, twin = main.runner, self._twin_run(request, plan.scene, main)
@@ -68,7 +68,7 @@ class ComputeStage:
             runner.replay(request.index, request.channel, request.dump.unchecked(request.index))
         else:
             yield from main.compute(request.index)
-        frame = Frame(plan, self._serial_of(request, runner), runner, twin.runner if twin else None, held)
+        frame = ComputedFrame(plan, self._serial_of(request, runner), runner, twin.runner if twin else None, held)
         if request.dump:
             if twin and request.settled and (request.checking or request.whole):  # too slow to do while playing
                 yield from twin.compute(request.index)

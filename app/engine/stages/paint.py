@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from simloupe.engine.checkers import Report
 from simloupe.engine.messages import Layer
 from simloupe.engine.ring import Ring
-from simloupe.engine.stages.compute import Frame
+from simloupe.engine.stages.compute import ComputedFrame
 from simloupe.engine.stages.plan import FramePlan, Size
 from simloupe.kernels import timing
 from simloupe.kernels.arrays import DeviceArray
@@ -36,7 +36,7 @@ class PaintStage:
     def __init__(self, ring: Ring) -> None:
         self._ring, self._canvas = ring, DeviceArray(1, np.uint32)
 
-    def __call__(self, frame: Frame, report: Report | None) -> Painting:
+    def __call__(self, frame: ComputedFrame, report: Report | None) -> Painting:
         plan, request, painting, began = frame.plan, frame.plan.request, Painting(), perf_counter()
         self._colour(plan, frame.runner, painting)
         if frame.twin and frame.twin_timings and request.compare == "split":

@@ -8,7 +8,7 @@ import numpy as np
 from simloupe.dumps.outputs import check_outputs
 from simloupe.engine.budget import TimeBudget
 from simloupe.engine.messages import Picture
-from simloupe.engine.stages.compute import Frame
+from simloupe.engine.stages.compute import ComputedFrame
 from simloupe.engine.stages.paint import Painting
 from simloupe.kernels.arrays import bytes_in_use
 from simloupe.kernels.timing import Timings
@@ -24,7 +24,9 @@ class SendStage:
     def __init__(self) -> None:
         self._diagnosing = TimeBudget(0.03, least_seconds_apart=0.1)
 
-    def __call__(self, frame: Frame, painting: Painting, timings: dict[str, Timings]) -> Generator[None, None, Picture]:
+    def __call__(
+        self, frame: ComputedFrame, painting: Painting, timings: dict[str, Timings]
+    ) -> Generator[None, None, Picture]:
         plan, request, simulation = frame.plan, frame.plan.request, frame.runner.simulation
         size = plan.scene.parameters.size_in_words
         picture = Picture(request.run, frame.serial, request.index, size, painting.layers, timings)
@@ -47,7 +49,7 @@ class SendStage:
         return picture
 
 
-def _act(frame: Frame) -> Generator[None, None, ToolEffect | None]:
+def _act(frame: ComputedFrame) -> Generator[None, None, ToolEffect | None]:
     """A refusal is only a message: the run is sound, and must not be lost."""
     plan, action, index = frame.plan, frame.plan.request.action, frame.plan.request.index
     try:

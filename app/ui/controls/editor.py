@@ -4,13 +4,13 @@ import re
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QTextEdit, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QTextEdit, QWidget
 
 from simloupe.scenes.errors import InputError, PlacedError
 from simloupe.scenes.settings.declared import declared
 from simloupe.scenes.settings.parameters import Parameters
 from simloupe.ui.playback.player import Player
-from simloupe.ui.widgets import theme
+from simloupe.ui.widgets import parts, theme
 
 _PAUSE_MS = 400
 # These can be read in either theme.
@@ -28,6 +28,8 @@ class _Highlighter(QSyntaxHighlighter):
 
 
 class CodeField(QPlainTextEdit):
+    """Holds one expression. It signals `paused` when the typing stops."""
+
     paused = Signal()
 
     def __init__(self, one_line: bool) -> None:
@@ -79,12 +81,9 @@ class Editor(QWidget):
         self._displayed: dict[str, str] = {}
         self._followed: Parameters | None = None
         self._draft: tuple[Parameters, dict[str, str]] | None = None  # left behind with a mistake in it
-        self._page, self.error = QWidget(), theme.label(role="error", wrap=True)
+        self._page, self.error = QWidget(), parts.label(role="error", wrap=True)
         self.error.hide()
-        self._layout = QVBoxLayout(self)
-        self._layout.setContentsMargins(9, 0, 9, 6)
-        self._layout.addWidget(self._page, 1)
-        self._layout.addWidget(self.error)
+        self._layout = parts.column(self._page, self.error, on=self, grows=self._page, margins=(9, 0, 9, 6))
         player.leaving.connect(self._put_aside)
         player.opened.connect(self._build)
         player.changed.connect(self._follow)
@@ -99,15 +98,14 @@ class Editor(QWidget):
 
     def _put_aside(self) -> None:
         if self.has_a_mistake:
-            self._draft = (self._player.wanted.scene.parameters, self._typed())
+            self._draft = (self._player.parameters, self._typed())
         self.error.hide()
 
     def _build(self) -> None:
-        entries = [entry for entry in declared(self._player.wanted.scene.parameters) if entry.code]
+        entries = [entry for entry in declared(self._player.parameters) if entry.code]
         old, self._page = self._page, QWidget()
         self._layout.replaceWidget(old, self._page)
-        old.hide()
-        old.deleteLater()
+        parts.discard(old)
         grid, several = QGridLayout(self._page), len(entries) > 1
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setVerticalSpacing(3)
@@ -122,10 +120,10 @@ class Editor(QWidget):
             field.paused.connect(self._apply)
             if several:
                 field.setMaximumHeight(min(field.maximumHeight(), 3 * field.fontMetrics().lineSpacing() + 12))
-                grid.addWidget(theme.label(entry.key.replace("_", " ")), position // 2, position % 2 * 2)
+                grid.addWidget(parts.label(entry.key.replace("_", " ")), position // 2, position % 2 * 2)
             grid.addWidget(field, position // 2, position % 2 * 2 + 1)
         self._follow()
-        if self._draft and self._draft[0] == self._player.wanted.scene.parameters:
+        if self._draft and self._draft[0] == self._player.parameters:
             for key, text in self._draft[1].items():
                 self.fields[key].show_text(text)
             self._draft = None
@@ -151,7 +149,7 @@ class Editor(QWidget):
 
     def _follow(self) -> None:
         """Only an expression that was changed elsewhere replaces what is being typed."""
-        if (parameters := self._player.wanted.scene.parameters) is self._followed:
+        if (parameters := self._player.parameters) is self._followed:
             return
         self._followed = parameters
         for entry in declared(parameters):

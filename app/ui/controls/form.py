@@ -4,17 +4,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QFileDialog,
-    QFormLayout,
-    QLineEdit,
-    QScrollArea,
-    QStyle,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QFormLayout, QLineEdit, QScrollArea, QStyle, QWidget
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.settings.declared import DeclaredParameter, declared
@@ -22,7 +12,7 @@ from simloupe.scenes.settings.parameters import Parameters
 from simloupe.scenes.settings.parsing import parse_value
 from simloupe.scenes.viewing.navigation import FreeViewParameters
 from simloupe.ui.playback.player import Player
-from simloupe.ui.widgets import theme
+from simloupe.ui.widgets import parts
 
 
 class ParameterForm(QWidget):
@@ -33,36 +23,32 @@ class ParameterForm(QWidget):
         self._player = player
         self._displayed: Parameters | None = None
         self.editors: dict[str, QLineEdit | QComboBox | QCheckBox] = {}
-        self.error = theme.label(role="error", wrap=True)
+        self.error = parts.label(role="error", wrap=True)
         self._scroll = QScrollArea(widgetResizable=True)
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.addWidget(self._scroll, 1)
-        layout.addWidget(self.error)
+        parts.column(self._scroll, self.error, on=self, grows=self._scroll)
         player.leaving.connect(lambda: self.editors.clear())  # the next scene may give a key another type
         player.opened.connect(self._build)
         player.changed.connect(self._follow)
         self._build()
 
     def _build(self) -> None:
-        parameters, page = self._player.wanted.scene.parameters, QWidget()
+        parameters, page = self._player.parameters, QWidget()
         rows = QFormLayout(page)
         rows.setContentsMargins(0, 0, 4, 0)
         rows.setVerticalSpacing(4)
         self.editors, self._displayed, heading = {}, None, ""
+        has_a_size = parameters.is_grid and not isinstance(parameters, FreeViewParameters)
         for entry in sorted(declared(parameters), key=lambda entry: entry.key.rpartition(".")[0]):
-            if entry.key in ("width", "height") and (
-                isinstance(parameters, FreeViewParameters) or not parameters.is_grid
-            ):
+            if entry.key in ("width", "height") and not has_a_size:
                 continue  # the view has the window's size; the export dialog sets a file's
             if not entry.is_short or entry.is_fixed:
                 continue
             group, _, name = entry.key.rpartition(".")
             if group != heading:
-                rows.addRow(theme.label((heading := group).upper(), "heading"))
+                rows.addRow(parts.label((heading := group).upper(), "heading"))
             editor = self.editors[entry.key] = self._editor(entry)
             editor.setEnabled(self._player.wanted.dump is None or (group or name) in parameters.presentation)
-            caption = theme.label(name.replace("_", " "))
+            caption = parts.label(name.replace("_", " "))
             for widget in (caption, editor):
                 widget.setToolTip(entry.help)
             rows.addRow(caption, editor)
@@ -82,7 +68,7 @@ class ParameterForm(QWidget):
             return choice
         line = QLineEdit(maxLength=1 << 20)
         line.editingFinished.connect(lambda: self._apply(entry.key, line.text()) if line.isModified() else None)
-        if entry.key in self._player.wanted.scene.parameters.attached():
+        if entry.key in self._player.parameters.attached():
             line.setPlaceholderText("no file")
             folder = self.style().standardIcon(QStyle.StandardPixmap.SP_DirOpenIcon)
             line.addAction(folder, QLineEdit.ActionPosition.TrailingPosition).triggered.connect(
@@ -113,7 +99,7 @@ class ParameterForm(QWidget):
         self._player.set_parameters(scene.parameters)
 
     def _follow(self) -> None:
-        if (parameters := self._player.wanted.scene.parameters) is self._displayed:
+        if (parameters := self._player.parameters) is self._displayed:
             return
         self._displayed = parameters
         self.error.hide()

@@ -17,7 +17,7 @@ from simloupe.ui.viewport.drawing import image_of
 
 _THUMBNAIL = QSize(104, 58)
 _MOST_OPENED = 12
-_SECONDS_BETWEEN_LIKENESSES = 2.0
+_SECONDS_BETWEEN_THUMBNAILS = 2.0
 
 
 def _thumbnail(name: str) -> QIcon:
@@ -36,7 +36,7 @@ class Gallery(QListWidget):
     def __init__(self, player: Player) -> None:
         super().__init__()
         self._player = player
-        self._opened_in_run, self._next_likeness = 0, 0.0
+        self._opened_in_run, self._next_thumbnail = 0, 0.0
         self._sources: list[str | Scene | Dump] = []  # a preset is kept by its name
         self.setViewMode(QListWidget.ViewMode.IconMode)
         self.setMovement(QListWidget.Movement.Static)
@@ -49,9 +49,8 @@ class Gallery(QListWidget):
         for name, heading in catalogue().items():
             self._add(name, heading.title, name, heading.description)
         self.currentRowChanged.connect(self._open)
-        player.shown.connect(self._take_a_likeness)
-        player.opened.connect(self._follow)
-        player.renamed.connect(self._follow)
+        player.shown.connect(self._draw_thumbnail)
+        player.named.connect(self._follow)
         self._follow()
 
     def _open(self, row: int) -> None:
@@ -64,26 +63,20 @@ class Gallery(QListWidget):
         self._sources.append(source)
         self.addItem(item)
 
-    def _take_a_likeness(self, picture: Picture) -> None:
+    def _draw_thumbnail(self, picture: Picture) -> None:
         """A file has no thumbnail of its own."""
-        if (
-            self.currentRow() >= len(catalogue())
-            and picture.run >= self._opened_in_run
-            and monotonic() >= self._next_likeness
-        ):
-            self._next_likeness = monotonic() + _SECONDS_BETWEEN_LIKENESSES
+        is_a_file = self.currentRow() >= len(catalogue())
+        if is_a_file and picture.run >= self._opened_in_run and monotonic() >= self._next_thumbnail:
+            self._next_thumbnail = monotonic() + _SECONDS_BETWEEN_THUMBNAILS
             image = image_of(self._player.ring, next(iter(picture.layers.values())))
-            small = image.scaled(
-                _THUMBNAIL * 2,
-                Qt.AspectRatioMode.KeepAspectRatioByExpanding,
-                Qt.TransformationMode.SmoothTransformation,
-            )
+            filling, smooth = Qt.AspectRatioMode.KeepAspectRatioByExpanding, Qt.TransformationMode.SmoothTransformation
+            small = image.scaled(_THUMBNAIL * 2, filling, smooth)
             middle = QRect(QPoint(), _THUMBNAIL * 2)
             middle.moveCenter(small.rect().center())
             self.currentItem().setIcon(_icon(QPixmap.fromImage(small.copy(middle))))
 
     def _follow(self) -> None:
-        self._opened_in_run, self._next_likeness = self._player.wanted.run, 0.0
+        self._opened_in_run, self._next_thumbnail = self._player.wanted.run, 0.0
         scene, dump = self._player.wanted.scene, self._player.wanted.dump
         self.blockSignals(True)
         found = (row for row, source in enumerate(self._sources) if _same(source, scene if dump is None else dump))

@@ -1,12 +1,12 @@
 """The bar above the view: what is running, its channel, its tier, and export."""
 
+from collections.abc import Callable
 from html import escape
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QSizePolicy, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 
 from simloupe.ui.playback.player import Player
-from simloupe.ui.widgets import theme
+from simloupe.ui.widgets import parts
 
 _TIERS = {
     "exact": "Correctly rounded and never fused: the same bytes on every back end (T switches)",
@@ -15,35 +15,25 @@ _TIERS = {
 
 
 class Header(QWidget):
-    def __init__(self, player: Player) -> None:
+    def __init__(self, player: Player, export: Callable[[], None]) -> None:
         super().__init__()
         self._player = player
-        self.title, self._description = theme.label(), theme.label(role="muted")
+        self.title, self._description = parts.label(squeezed=True), parts.label(role="muted", squeezed=True)
         self.title.setStyleSheet("font-size: 12pt; font-weight: bold")
-        words, row = QVBoxLayout(), QHBoxLayout(self)
-        words.setSpacing(0)
-        for line in (self.title, self._description):
-            line.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-            words.addWidget(line)
-        row.addLayout(words, 1)
         self.channel = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.channel.setToolTip("Which quantity is shown and checked")
         self.channel.textActivated.connect(lambda channel: player.want(channel=channel))
-        row.addWidget(self.channel)
-        self.tiers = {tier: QPushButton(tier.title()) for tier in _TIERS}
-        for tier, button in self.tiers.items():
-            button.setCheckable(True)
-            button.setAutoExclusive(True)
-            button.setToolTip(_TIERS[tier])
-            button.clicked.connect(lambda _, tier=tier: player.want(tier=tier))
-        self.export = QPushButton("Export…")
-        for button in (*self.tiers.values(), self.export):
-            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            row.addWidget(button)
-        player.opened.connect(self._follow_scene)
-        player.renamed.connect(self._follow_scene)
+        self.tiers = {tier: self._tier_button(tier) for tier in _TIERS}
+        self.export = parts.bar_button("Export…", export)
+        words = parts.column(self.title, self._description, spacing=0)
+        parts.row(words, self.channel, *self.tiers.values(), self.export, on=self, grows=words, margins=None)
+        player.named.connect(self._follow_scene)
         player.changed.connect(lambda: self.tiers[player.wanted.tier].setChecked(True))
         self._follow_scene()
+
+    def _tier_button(self, tier: str) -> QPushButton:
+        exclusive = {"checkable": True, "autoExclusive": True}
+        return parts.bar_button(tier.title(), lambda: self._player.want(tier=tier), _TIERS[tier], **exclusive)
 
     def _follow_scene(self) -> None:
         wanted = self._player.wanted

@@ -2,13 +2,13 @@
 
 import numpy as np
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QHBoxLayout, QInputDialog, QLabel, QPushButton, QSizePolicy, QWidget
+from PySide6.QtWidgets import QInputDialog, QLabel, QPushButton, QWidget
 
 from simloupe.scenes.viewing.marks import Label, Lines, Place
 from simloupe.scenes.viewing.tools import Tool, ToolUse, tools_of
 from simloupe.ui.playback.player import Player
 from simloupe.ui.viewport.view import View
-from simloupe.ui.widgets import theme
+from simloupe.ui.widgets import parts, theme
 
 _PROMPTS = {
     "point": "Click a point. Esc cancels.",
@@ -23,11 +23,8 @@ class Toolbar(QWidget):
         self._armed: Tool | None = None
         self._places: list[Place] = []
         self.buttons: dict[str, QPushButton] = {}
-        self._prompt = theme.label(role="muted")
-        self._prompt.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._row = QHBoxLayout(self)
-        self._row.setContentsMargins(9, 0, 9, 6)
-        self._row.addWidget(self._prompt, 1)
+        self._prompt = parts.label(role="muted", squeezed=True)
+        self._row = parts.row(self._prompt, on=self, grows=self._prompt, margins=(9, 0, 9, 6))
         player.opened.connect(self._build)
         view.clicked.connect(self._take_click)
         view.double_clicked.connect(self._close_polygon)
@@ -35,25 +32,21 @@ class Toolbar(QWidget):
 
     @property
     def _tools(self) -> tuple[Tool, ...]:
-        return tools_of(self._player.wanted.scene.parameters) if self._player.wanted.dump is None else ()
+        return tools_of(self._player.parameters) if self._player.wanted.dump is None else ()
 
     def cancel(self) -> None:
         self._arm(None)
 
     def _build(self) -> None:
-        for button in self.buttons.values():
-            button.hide()
-            button.deleteLater()
-        self.buttons = {tool.name: QPushButton(tool.name) for tool in self._tools}
-        for position, tool in enumerate(self._tools):
-            button = self.buttons[tool.name]
-            button.setCheckable(tool.takes != "nothing")
-            button.setToolTip(tool.help)
-            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            button.clicked.connect(lambda _, tool=tool: self._choose(tool))
+        parts.discard(*self.buttons.values())
+        self.buttons = {tool.name: self._button(tool) for tool in self._tools}
+        for position, button in enumerate(self.buttons.values()):
             self._row.insertWidget(position, button)
         self.cancel()
         self.setHidden(not self.buttons)
+
+    def _button(self, tool: Tool) -> QPushButton:
+        return parts.bar_button(tool.name, lambda: self._choose(tool), tool.help, checkable=tool.takes != "nothing")
 
     def _choose(self, tool: Tool) -> None:
         if tool.takes == "nothing":

@@ -1,16 +1,15 @@
 """Play, step and the timeline."""
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
-from PySide6.QtWidgets import QComboBox, QHBoxLayout, QPushButton, QSlider, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QSlider, QWidget
 
 from simloupe.ui.playback.check_log import CheckLog
 from simloupe.ui.playback.player import Player
-from simloupe.ui.widgets import theme
-from simloupe.ui.widgets.timers import every
+from simloupe.ui.widgets import parts, theme
 
-_RATES = {"15 fps": 15, "30 fps": 30, "60 fps": 60, "Flat out": None}
+_RATES = {15: "15 fps", 30: "30 fps", 60: "60 fps", None: "Flat out"}
 _REFRESH_MS = 50
 
 
@@ -35,41 +34,28 @@ class CheckStrip(QWidget):
 
 
 class Transport(QWidget):
+    """The playback controls under the view."""
+
     def __init__(self, player: Player, check_log: CheckLog) -> None:
         super().__init__()
         self._player = player
-        self.play, self.step, self.restart = QPushButton(), QPushButton("Step"), QPushButton("Restart")
+        self.play = parts.bar_button("", lambda: player.set_playing(not player.playing), "Play or pause (Space)")
         self.play.setMinimumWidth(66)
-        for button, tip, action in (
-            (self.play, "Play or pause (Space)", lambda: player.set_playing(not player.playing)),
-            (self.step, "One frame on (full stop)", lambda: player.step()),
-            (self.restart, "Start the run again (Ctrl+R)", player.restart),
-        ):
-            button.setToolTip(tip)
-            button.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-            button.clicked.connect(action)
+        self.step = parts.bar_button("Step", lambda: player.step(), "One frame on (full stop)")
+        self.restart = parts.bar_button("Restart", player.restart, "Start the run again (Ctrl+R)")
         self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.valueChanged.connect(player.seek)
         self.slider.sliderPressed.connect(lambda: player.set_playing(False))
-        self._strip, self._counter = CheckStrip(player, check_log), theme.label(role="muted")
+        self._strip, self._counter = CheckStrip(player, check_log), parts.label(role="muted")
         self._counter.setMinimumWidth(self.fontMetrics().horizontalAdvance("0000 / 0000"))
         self._counter.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        rate = QComboBox()
-        rate.addItems(list(_RATES))
-        rate.setCurrentText("60 fps")
-        rate.setToolTip("The most frames that are played in a second")
-        rate.textActivated.connect(lambda text: setattr(player, "rate", _RATES[text]))
-        track, row = QVBoxLayout(), QHBoxLayout(self)
-        track.setSpacing(2)
-        track.addWidget(self.slider)
-        track.addWidget(self._strip)
-        for widget in (self.play, self.step, self.restart):
-            row.addWidget(widget)
-        row.addLayout(track, 1)
-        row.addWidget(self._counter)
-        row.addWidget(rate)
+        rate = parts.choice(_RATES, "The most frames that are played in a second")
+        rate.setCurrentText(_RATES[60])
+        rate.activated.connect(lambda: setattr(player, "rate", rate.currentData()))
+        track = parts.column(self.slider, self._strip, spacing=2)
+        parts.row(self.play, self.step, self.restart, track, self._counter, rate, on=self, grows=track, margins=None)
         player.changed.connect(self._follow)
-        every(_REFRESH_MS, self._follow, self)
+        parts.every(_REFRESH_MS, self._follow, self)
         self._follow()
 
     def _follow(self) -> None:
@@ -77,9 +63,8 @@ class Transport(QWidget):
         self.play.setText("Pause" if player.playing else "Play")
         for widget in (self.play, self.step, self.slider):
             widget.setEnabled(player.frames > 1)
-        self.slider.blockSignals(True)
-        self.slider.setRange(0, player.frames - 1)
-        self.slider.setValue(player.wanted.index)
-        self.slider.blockSignals(False)
+        with QSignalBlocker(self.slider):
+            self.slider.setRange(0, player.frames - 1)
+            self.slider.setValue(player.wanted.index)
         self._counter.setText(f"{player.wanted.index} / {player.frames - 1}")
         self._strip.update()

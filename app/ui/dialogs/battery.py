@@ -4,36 +4,26 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QCloseEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtSvg import QSvgRenderer
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QDialog,
-    QFileDialog,
-    QHBoxLayout,
-    QPushButton,
-    QScrollArea,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QDialog, QFileDialog, QScrollArea, QWidget
 
 from simloupe.bench import battery, report
 from simloupe.bench.rows import Row
 from simloupe.dumps.outputs import check_outputs
-from simloupe.engine.messages import Failed
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.registry import preset
 from simloupe.scenes.files.scene import Scene
-from simloupe.ui.playback.link import Link
+from simloupe.ui.playback.job import BackgroundJob
 from simloupe.ui.playback.player import Player
-from simloupe.ui.widgets import theme
+from simloupe.ui.widgets import parts
 
 _INVITATION = (
     "Press Run to time every workload on this machine.\nIt takes a few minutes, and the chart grows as it goes."
 )
 
 
-class _Chart(QWidget):
+class SvgChart(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self._drawing = QSvgRenderer(self)
@@ -57,66 +47,48 @@ class BatteryDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Benchmarks")
         self.resize(910, 640)
-        self._player = player
-        self._link: Link | None = None
+        self._player, self.job = player, BackgroundJob()
+        self.job.produced.connect(self._take)
+        self.job.ended.connect(self._finish)
+        self.finished.connect(lambda: self._finish("Stopped.") if self.job.running else None)
         self.rows: list[Row] = []
-        self.chart = _Chart()
-        self.status = theme.label("Each workload is checked, then timed in both tiers.", wrap=True)
-        self.peers = QCheckBox("Beside other systems")
-        self.peers.setToolTip(
-            "Warp and CUDA C on a card, and Numba and pytreegrav on the CPU, where they are installed"
-        )
-        self._run, self._save = QPushButton("Run", default=True), QPushButton("Save chart…", autoDefault=False)
-        self._run.clicked.connect(self._run_or_stop)
-        self._save.clicked.connect(self._save_chart)
-        self._save.setEnabled(False)
-        scroll, controls, layout = QScrollArea(), QHBoxLayout(), QVBoxLayout(self)
+        self.chart, scroll = SvgChart(), QScrollArea()
         scroll.setWidget(self.chart)
-        controls.addWidget(self.status, 1)
-        for widget in (self.peers, self._save, self._run):
-            controls.addWidget(widget)
-        layout.addWidget(scroll, 1)
-        layout.addLayout(controls)
-
-    @property
-    def running(self) -> bool:
-        return self._link is not None
+        self.status = parts.label("Each workload is checked, then timed in both tiers.", wrap=True)
+        self.peers = QCheckBox("Beside other systems")
+        self.peers.setToolTip("Warp and CUDA C on a card, and Numba and pytreegrav on the CPU, if they are installed")
+        self._run = parts.button("Run", self._run_or_stop, default=True)
+        self._save = parts.button("Save chart…", self._save_chart, enabled=False)
+        controls = parts.row(self.status, self.peers, self._save, self._run, grows=self.status)
+        parts.column(scroll, controls, on=self, grows=scroll, margins=None)
 
     def start(self, scenes: Sequence[Scene]) -> None:
         self._player.set_playing(False)  # or the preview would take its share of the machine
-        job = battery.Battery(scenes, ("exact", "fast"), self._player.backend, peers=self.peers.isChecked())
-        self.rows, self._link = [], Link.to_job(self._take, self._finish, "simloupe.bench.battery:rows", job)
+        wanted = battery.Battery(scenes, ("exact", "fast"), self._player.backend, peers=self.peers.isChecked())
+        self.rows = []
+        self.job.start("simloupe.bench.battery:rows", wanted)
         self._run.setText("Stop")
         self._save.setEnabled(False)
         self.status.setText("Measuring the machine's limits…")
 
     def _run_or_stop(self) -> None:
-        if self._link:
-            self._stop("Stopped.")
+        if self.job.running:
+            self._finish("Stopped.")
         else:
             self.start([preset(name) for name in battery.standard_workloads()])
 
-    def _take(self, message: Row | Failed) -> None:
-        if isinstance(message, Failed):
-            self._stop(message.message)
-            return
-        self.rows.append(message)
+    def _take(self, row: Row) -> None:
+        self.rows.append(row)
         self.chart.draw(report.chart(self.rows))
         self._save.setEnabled(True)
-        self.status.setText(f"Timing {message.get('workload', '')}…")
+        self.status.setText(f"Timing {row.get('workload', '')}…")
 
-    def _finish(self) -> None:
-        assert self._link
-        failures = sum(row.get("status") == "failed" for row in self.rows)
-        crashed = self._link.child.process.exitcode
-        self._stop("Its process stopped unexpectedly." if crashed else f"Done. {failures} checks failed.")
-
-    def _stop(self, status: str) -> None:
-        if self._link:
-            self._link.end(0)
-        self._link = None
+    def _finish(self, problem: str) -> None:
+        self.job.stop()
         self._run.setText("Run")
-        self.status.setText(status)
+        self.status.setText(
+            problem or f"Done. {sum(row.get('status') == 'failed' for row in self.rows)} checks failed."
+        )
 
     def _save_chart(self) -> None:
         if chosen := QFileDialog.getSaveFileName(self, "Save chart", "benchmarks.svg", "SVG (*.svg)")[0]:
@@ -125,10 +97,3 @@ class BatteryDialog(QDialog):
                 report.save_chart(self.rows, Path(chosen))
             except InputError as error:
                 self.status.setText(str(error))
-
-    def reject(self) -> None:
-        self._stop("Stopped." if self.running else self.status.text())
-        super().reject()
-
-    def closeEvent(self, event: QCloseEvent) -> None:
-        self.reject()

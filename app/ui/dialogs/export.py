@@ -9,33 +9,23 @@ from PySide6.QtWidgets import (
     QDialog,
     QFileDialog,
     QFormLayout,
-    QHBoxLayout,
     QLineEdit,
     QProgressBar,
-    QPushButton,
     QSpinBox,
     QWidget,
 )
 
 from simloupe.dumps.outputs import check_marked
-from simloupe.engine.messages import Failed
 from simloupe.export.job import MAX_FPS, MAX_SUPERSAMPLE, Job, Notice, Outcome, Pictures, Progress
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.settings.parameters import MAX_FRAMES, MAX_SIDE
-from simloupe.ui.playback.link import Link
+from simloupe.ui.playback.job import CRASHED, BackgroundJob
 from simloupe.ui.playback.player import Player
-from simloupe.ui.widgets import theme
+from simloupe.ui.widgets import parts
 
 _OUTPUTS = {"frames": ".f32 frames", "gif": "GIF", "mp4": "MP4", "png": "PNGs"}
 _EXISTING = {"refuse": "Leave them alone", "resume": "Resume the dump", "overwrite": "Replace them"}
 _SECONDS_TO_STOP = 10.0
-
-
-def _row(*widgets: QWidget) -> QHBoxLayout:
-    row = QHBoxLayout()
-    for widget in widgets:
-        row.addWidget(widget)
-    return row
 
 
 class ExportDialog(QDialog):
@@ -43,13 +33,11 @@ class ExportDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Export")
         self.setMinimumWidth(480)
-        self._player = player
-        self._link: Link | None = None
+        self._player, self.job = player, BackgroundJob()
+        self.job.produced.connect(self._take)
+        self.job.ended.connect(self._finish)
         self._notices: list[str] = []
-        self._concluded = False
         self.folder = QLineEdit(str(Path.home() / "simloupe-exports"))
-        browse = QPushButton("Browse…", autoDefault=False)
-        browse.clicked.connect(self._browse)
         self.outputs = {name: QCheckBox(text) for name, text in _OUTPUTS.items()}
         for name in ("frames", "gif"):
             self.outputs[name].setChecked(True)
@@ -57,40 +45,31 @@ class ExportDialog(QDialog):
         self.columns, self.rows = (QSpinBox(minimum=1, maximum=MAX_SIDE, suffix=" px") for _ in range(2))
         self.fps = QSpinBox(minimum=1, maximum=MAX_FPS, value=30, suffix=" frames/s")
         self.supersample = QSpinBox(minimum=1, maximum=MAX_SUPERSAMPLE, suffix="× each way")
-        self.channel, self.existing = QComboBox(), QComboBox()
-        for policy, text in _EXISTING.items():
-            self.existing.addItem(text, policy)
-        self.progress, self.status = QProgressBar(value=0), theme.label(wrap=True)
+        self.channel, self.existing = QComboBox(), parts.choice(_EXISTING)
+        self.progress, self.status = QProgressBar(value=0), parts.label(wrap=True)
         self.status.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
-        self.start, self.cancel = QPushButton("Export", default=True), QPushButton()
-        self._enable_buttons()
+        self.start, self.cancel = parts.button("Export", self._start, default=True), parts.button("Close", self._cancel)
         self.start.setProperty("role", "primary")
-        self.start.clicked.connect(self._start)
-        self.cancel.clicked.connect(self._cancel)
         form = QFormLayout(self)
-        form.addRow("Folder", _row(self.folder, browse))
-        form.addRow("Write", _row(*self.outputs.values()))
+        form.addRow("Folder", parts.row(self.folder, parts.button("Browse…", self._browse)))
+        form.addRow("Write", parts.row(*self.outputs.values()))
         form.addRow("Frames", self.frames)
-        form.addRow("Size", _row(self.columns, self.rows))
+        form.addRow("Size", parts.row(self.columns, self.rows))
         form.addRow("Channel in .f32", self.channel)
         form.addRow("Movie rate", self.fps)
         form.addRow("Supersampling", self.supersample)
         form.addRow("If files exist", self.existing)
         form.addRow(self.progress)
         form.addRow(self.status)
-        form.addRow(_row(self.cancel, self.start))
+        form.addRow(parts.row(self.cancel, self.start))
         for box in (self.frames, self.columns, self.rows):
             box.valueChanged.connect(self._show_bytes)
         player.opened.connect(self.follow_scene)
 
-    @property
-    def running(self) -> bool:
-        return self._link is not None
-
     def follow_scene(self) -> None:
-        if self.running:
+        if self.job.running:
             return
-        parameters, live = self._player.wanted.scene.parameters, self._player.wanted.dump is None
+        parameters, live = self._player.parameters, self._player.wanted.dump is None
         self.progress.setValue(0)
         self.status.clear()
         self.frames.setValue(parameters.frames)
@@ -103,15 +82,13 @@ class ExportDialog(QDialog):
         self._show_bytes()
 
     def _show_bytes(self) -> None:
-        parameters = self._player.wanted.scene.parameters
+        parameters = self._player.parameters
         cells = self.columns.value() * self.rows.value() if parameters.is_grid else parameters.cells
         self.outputs["frames"].setText(f"{_OUTPUTS['frames']} ({4 * cells * self.frames.value() / 1e6:,.1f} MB)")
 
     def stop(self) -> None:
         """Cancels, and waits until the finished frames are safe."""
-        if self._link:
-            self._link.end(_SECONDS_TO_STOP)
-            self._link = None
+        self.job.stop(_SECONDS_TO_STOP)
 
     def _browse(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Export to", self.folder.text()):
@@ -152,18 +129,18 @@ class ExportDialog(QDialog):
 
     def _start(self) -> None:
         try:
-            self._link = Link.to_job(self._take, self._finish, *self._task())
+            self.job.start(*self._task())
         except (InputError, OSError) as error:
             self.status.setText(str(error))
             return
-        self._notices, self._concluded = [], False
+        self._notices = []
         self.progress.setValue(0)
         self.status.setText("Starting…")
         self._enable_buttons()
 
     def _cancel(self) -> None:
-        if self._link:
-            self._link.child.send(None)
+        if self.job.running:
+            self.job.cancel()
         else:
             self.close()
 
@@ -173,23 +150,23 @@ class ExportDialog(QDialog):
         elif isinstance(event, Progress):
             self.progress.setMaximum(event.total)
             self.progress.setValue(event.done)
-            self.status.setText("\n".join([str(event), *self._notices[:2]]))
-        elif isinstance(event, Failed | Outcome):
-            self._concluded = True
-            text = event.message if isinstance(event, Failed) else _conclusion(event)
-            self.status.setText("\n".join([text, *self._notices[:2]]))
+            self._say(str(event))
+        elif isinstance(event, Outcome):
+            self._say(_conclusion(event))
 
-    def _finish(self) -> None:
-        self._link = None
-        if not self._concluded:
-            self.status.setText("The export's process stopped unexpectedly. Its finished frames can be resumed.")
+    def _say(self, text: str) -> None:
+        self.status.setText("\n".join([text, *self._notices[:2]]))
+
+    def _finish(self, problem: str) -> None:
+        if problem:
+            self._say(problem + " Finished .f32 frames can be resumed." * (problem == CRASHED))
         if self.isHidden():
             self._player.told.emit(self.status.text())
         self._enable_buttons()
 
     def _enable_buttons(self) -> None:
-        self.start.setEnabled(not self.running)
-        self.cancel.setText("Cancel" if self.running else "Close")
+        self.start.setEnabled(not self.job.running)
+        self.cancel.setText("Cancel" if self.job.running else "Close")
 
 
 def _conclusion(outcome: Outcome) -> str:

@@ -34,8 +34,8 @@ def _read(path: Path, settings: dict[str, str]) -> Scene:
         return open_scene(path, settings)
 
 
-class Documents(QObject):
-    """Its methods raise `InputError` or `OSError`, for the window to show."""
+class DocumentActions(QObject):
+    """What the File and Edit menus do. Its methods raise `InputError` or `OSError`, for the window to show."""
 
     used = Signal(Path)  # a file or folder was opened or saved
 

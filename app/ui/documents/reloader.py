@@ -25,8 +25,7 @@ class Reloader(QObject):
         self._timer.timeout.connect(self._reload)
         for signal in (self._watcher.fileChanged, self._watcher.directoryChanged):
             signal.connect(lambda _: self._timer.start())
-        player.opened.connect(self._follow)
-        player.renamed.connect(self._follow)
+        player.named.connect(self._follow)
         self._follow()
 
     def _follow(self) -> None:

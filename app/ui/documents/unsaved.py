@@ -10,6 +10,8 @@ from simloupe.ui.playback.player import Player
 
 
 class UnsavedWork(QObject):
+    """Knows of it in the scene that is shown, and in those that were left."""
+
     def __init__(self, player: Player) -> None:
         super().__init__()
         self.left_behind: list[Scene] = []
@@ -43,6 +45,6 @@ class UnsavedWork(QObject):
         self._edited = False
 
     def _note_arrival(self) -> None:
-        others = [scene for scene in self.left_behind if scene.parameters != self._player.wanted.scene.parameters]
+        others = [scene for scene in self.left_behind if scene.parameters != self._player.parameters]
         if len(others) < len(self.left_behind):  # back at unsaved work
             self._edited, self.left_behind = True, others

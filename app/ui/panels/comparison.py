@@ -1,12 +1,11 @@
 """Exact against fast."""
 
-from PySide6.QtWidgets import QComboBox, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
-from simloupe.ui.panels.error_plot import ErrorPlot
 from simloupe.ui.playback.check_log import CheckLog
 from simloupe.ui.playback.player import Player
-from simloupe.ui.widgets import theme
-from simloupe.ui.widgets.timers import every
+from simloupe.ui.widgets import parts
+from simloupe.ui.widgets.plot import ErrorPlot
 
 _MODES = {"off": "Off", "split": "Split view", "difference": "Difference map"}
 _REFRESH_MS = 200
@@ -18,17 +17,11 @@ class ComparisonPanel(QWidget):
     def __init__(self, player: Player, check_log: CheckLog) -> None:
         super().__init__()
         self._player, self._check_log = player, check_log
-        self.mode = QComboBox()
-        self.mode.setToolTip("Computes each frame in both tiers. The overlay shows both tiers' times.")
-        for mode, text in _MODES.items():
-            self.mode.addItem(text, mode)
+        self.mode = parts.choice(_MODES, "Computes each frame in both tiers. The overlay shows both tiers' times.")
         self.mode.currentIndexChanged.connect(lambda _: player.want(compare=self.mode.currentData()))
-        self.summary, self.plot = theme.label(wrap=True), ErrorPlot()
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.mode, self.plot, self.summary):
-            layout.addWidget(widget)
-        every(_REFRESH_MS, self.refresh, self)
+        self.summary, self.plot = parts.label(wrap=True), ErrorPlot()
+        parts.column(self.mode, self.plot, self.summary, on=self)
+        parts.every(_REFRESH_MS, self.refresh, self)
         self.refresh()
 
     def refresh(self) -> None:

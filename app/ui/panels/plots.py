@@ -3,50 +3,30 @@
 import math
 
 import numpy as np
-import pyqtgraph as pg
-from PySide6.QtWidgets import QVBoxLayout, QWidget
+from PySide6.QtWidgets import QWidget
 
 from simloupe.engine.messages import Picture
 from simloupe.scenes.viewing.tools import Plot, plots_of
 from simloupe.ui.playback.player import Player
-from simloupe.ui.widgets import theme
-from simloupe.ui.widgets.timers import every
+from simloupe.ui.widgets import parts, theme
+from simloupe.ui.widgets.plot import StillPlot
 
 _REFRESH_MS = 250
 _MOST_POINTS = 1000
 _PENS = ("#d9822b", "#3f93f0", "#26a862", theme.FAILED)  # legible in either theme
 
 
-def still_plot(height: int) -> pg.PlotWidget:
-    """One that the mouse cannot move, in either theme's colours."""
-    plot = pg.PlotWidget(background=None, enableMenu=False)
-    plot.setMouseEnabled(False, False)
-    plot.hideButtons()
-    plot.setStyleSheet("background: transparent")
-    plot.setFixedHeight(height)
-    for side in ("left", "bottom"):
-        axis = plot.getAxis(side)
-        axis.setPen(theme.MUTED)
-        axis.setTextPen(theme.MUTED)
-        axis.enableAutoSIPrefix(False)
-    return plot
-
-
-class _Chart(QWidget):
+class DiagnosticsChart(QWidget):
     def __init__(self, plot: Plot) -> None:
         super().__init__()
-        self._plot, self._drawing = plot, still_plot(130)
+        self._plot, self._drawing = plot, StillPlot(130)
         self._drawing.setLogMode(plot.log_x, plot.log_y)
         self.curves = {name: self._drawing.plot(pen=pen) for name, pen in zip(plot.series, _PENS, strict=False)}
-        layout = QVBoxLayout(self)
-        layout.setContentsMargins(0, 0, 0, 0)
-        layout.setSpacing(1)
-        layout.addWidget(theme.label(f"{plot.title}, against {plot.x.replace('_', ' ')}".upper(), "heading", wrap=True))
-        layout.addWidget(self._drawing)
-        self._keys = {name: theme.label() for name in self.curves}
+        self._keys = {name: parts.label() for name in self.curves}
         for key, pen in zip(self._keys.values(), _PENS, strict=False):
             key.setStyleSheet(f"color: {pen}; font-size: 8pt")
-            layout.addWidget(key)
+        heading = parts.label(f"{plot.title}, against {plot.x.replace('_', ' ')}".upper(), "heading", wrap=True)
+        parts.column(heading, self._drawing, *self._keys.values(), on=self, spacing=1)
 
     def draw(self, records: list[dict[str, float]]) -> None:
         x = np.array([record.get(self._plot.x, np.nan) for record in records], float)
@@ -57,9 +37,7 @@ class _Chart(QWidget):
             self._keys[name].setVisible(bool(np.isfinite(y[-1:]).any()))
             self._keys[name].setText(f"━ {name.replace('_', ' ')}  {y[-1]:.3g}" if len(y) else "")
         bounds = np.array([[curve.dataBounds(axis) for curve in self.curves.values()] for axis in (0, 1)], float)
-        for side, logarithmic, ends in zip(
-            ("bottom", "left"), (self._plot.log_x, self._plot.log_y), bounds, strict=True
-        ):
+        for side, logarithmic, ends in (("bottom", self._plot.log_x, bounds[0]), ("left", self._plot.log_y, bounds[1])):
             if logarithmic and np.isfinite(ends).any():
                 self._show_decades(side, np.nanmin(ends), np.nanmax(ends))
 
@@ -74,18 +52,19 @@ class _Chart(QWidget):
 
 
 class Plots(QWidget):
+    """A chart for each plot that the scene offers."""
+
     def __init__(self, player: Player) -> None:
         super().__init__()
         self._player = player
         self._records: dict[int, dict[str, float]] = {}  # by frame
         self._stale = False
-        self.charts: list[_Chart] = []
-        self._layout = QVBoxLayout(self)
-        self._layout.setContentsMargins(0, 0, 0, 0)
+        self.charts: list[DiagnosticsChart] = []
+        self._layout = parts.column(on=self)
         player.opened.connect(self._build)
         player.restarted.connect(self._records.clear)
         player.shown.connect(self._take)
-        every(_REFRESH_MS, self.refresh, self)
+        parts.every(_REFRESH_MS, self.refresh, self)
         self._build()
 
     def refresh(self) -> None:
@@ -95,11 +74,9 @@ class Plots(QWidget):
                 chart.draw([record for _, record in sorted(self._records.items())])
 
     def _build(self) -> None:
-        for chart in self.charts:
-            chart.hide()
-            chart.deleteLater()
+        parts.discard(*self.charts)
         wanted = self._player.wanted
-        self.charts = [_Chart(plot) for plot in plots_of(wanted.scene.parameters) if wanted.dump is None]
+        self.charts = [DiagnosticsChart(plot) for plot in plots_of(wanted.scene.parameters) if wanted.dump is None]
         for chart in self.charts:
             self._layout.addWidget(chart)
         self._stale = True

@@ -1,15 +1,14 @@
 """The verification panel."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QCheckBox, QComboBox, QHBoxLayout, QPushButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from simloupe.engine.messages import FAULTS, Checked, Picture
-from simloupe.ui.panels.error_plot import ErrorPlot
 from simloupe.ui.playback.check_log import CheckLog
 from simloupe.ui.playback.player import Player
 from simloupe.ui.viewport.view import View
-from simloupe.ui.widgets import theme
-from simloupe.ui.widgets.timers import every
+from simloupe.ui.widgets import parts, theme
+from simloupe.ui.widgets.plot import ErrorPlot
 from simloupe.verify.verdict import ALTERED, Verdict
 
 _REFRESH_MS = 200
@@ -22,46 +21,37 @@ class VerificationPanel(QWidget):
         self._player, self._check_log, self._view = player, check_log, view
         self._seeking_worst = False
         self.badge_colour = ""
-        self.badge = theme.label(wrap=True)
+        self.badge = parts.label(wrap=True)
         self.badge.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.counts, self.details = theme.label(role="muted"), theme.label(wrap=True)
-        self.cursor_reading = theme.label(_POINT_AT_A_CELL, "muted", wrap=True)
+        self.counts, self.details = parts.label(role="muted"), parts.label(wrap=True)
+        self.cursor_reading = parts.label(_POINT_AT_A_CELL, "muted", wrap=True)
         self.plot = ErrorPlot()
         self.checking = QCheckBox("Check every frame")
         self.checking.setChecked(True)
         self.checking.setToolTip("Compares 256 scattered cells, and a row and a column, with a NumPy oracle.")
         self.checking.toggled.connect(lambda on: player.want(checking=on))
-        self.whole = QPushButton("Whole frame")
-        self.whole.setCheckable(True)
-        self.whole.setToolTip("Pauses, checks every cell, and draws the errors over the view.")
-        self.whole.clicked.connect(lambda on: self._inspect(whole=on, fault=player.wanted.fault if on else None))
-        self.worst = QPushButton("Go to worst")
-        self.worst.setToolTip("Shows the cell that is furthest from what the oracle expects.")
-        self.worst.clicked.connect(self._go_to_worst)
-        self.fault = QComboBox()
-        self.fault.setToolTip("Spoils this frame on the device, to show that the check catches it.")
-        self.fault.addItem("Inject a fault…")
-        for fault, text in FAULTS.items():
-            self.fault.addItem(text, fault)
+        tip = "Pauses, checks every cell, and draws the errors over the view."
+        self.whole = parts.button("Whole frame", self._check_whole_frame, tip, checkable=True)
+        tip = "Shows the cell that is furthest from what the oracle expects."
+        self.worst = parts.button("Go to worst", self._go_to_worst, tip)
+        tip = "Spoils this frame on the device, to show that the check catches it."
+        self.fault = parts.choice({None: "Inject a fault…", **FAULTS}, tip)
         self.fault.activated.connect(lambda _: self._inspect(whole=True, fault=self.fault.currentData()))
-        buttons, layout = QHBoxLayout(), QVBoxLayout(self)
-        buttons.addWidget(self.whole)
-        buttons.addWidget(self.worst)
-        layout.setContentsMargins(0, 0, 0, 0)
-        for widget in (self.badge, self.counts, self.plot, self.checking):
-            layout.addWidget(widget)
-        layout.addLayout(buttons)
-        for part in (self.fault, self.details, self.cursor_reading):  # text last, so that it moves no button
-            layout.addWidget(part)
+        controls = (self.checking, parts.row(self.whole, self.worst), self.fault)
+        # Text comes last, so that it moves no button.
+        parts.column(self.badge, self.counts, self.plot, *controls, self.details, self.cursor_reading, on=self)
         player.changed.connect(self._follow_controls)
         player.checked.connect(self._take_check)
         player.shown.connect(self._take_picture)
-        every(_REFRESH_MS, self.refresh, self)
+        parts.every(_REFRESH_MS, self.refresh, self)
         self.refresh()
 
     def _inspect(self, **changes: object) -> None:
         self._player.playing = False
         self._player.want(**changes)
+
+    def _check_whole_frame(self, on: bool) -> None:
+        self._inspect(whole=on, fault=self._player.wanted.fault if on else None)
 
     def _go_to_worst(self) -> None:
         latest = self._check_log.latest

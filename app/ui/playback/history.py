@@ -16,6 +16,8 @@ _SECONDS_IN_A_STROKE = 0.6
 
 
 class _Step(NamedTuple):
+    """What was wanted before a change, and whether the change left its scene."""
+
     wanted: Request
     another_scene: bool
 

@@ -2,17 +2,17 @@
 
 import contextlib
 import threading
-from collections.abc import Callable
-from typing import Any
 
 from PySide6.QtCore import QObject, Signal
 
-from simloupe.engine.child import Child, stream
+from simloupe.engine.child import Child
 
 
 class Link(QObject):
+    """A thread reads the child's pipe, and each message arrives as a signal on the window's thread."""
+
     received = Signal(object)
-    ended = Signal()  # unless it was asked to
+    ended = Signal(int)  # its exit code, unless it was asked to end
 
     _heard = Signal(object)
 
@@ -23,14 +23,6 @@ class Link(QObject):
         self._heard.connect(self._pass_on)
         self._reader = threading.Thread(target=self._read, daemon=True)
         self._reader.start()
-
-    @classmethod
-    def to_job(cls, take: Callable[[Any], None], finish: Callable[[], None], function: str, *arguments: Any) -> "Link":
-        """Runs a function as `stream` does. `take` is given each thing that it yields, or a `Failed`."""
-        link = cls(Child(stream, function, *arguments))
-        link.received.connect(take)
-        link.ended.connect(finish)
-        return link
 
     def end(self, patience: float = 2.0) -> None:
         if self._wanted:
@@ -48,6 +40,6 @@ class Link(QObject):
     def _pass_on(self, message: object) -> None:
         if self._wanted and message is None:
             self.end()
-            self.ended.emit()
+            self.ended.emit(self.child.process.exitcode)
         elif self._wanted:
             self.received.emit(message)

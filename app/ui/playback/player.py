@@ -29,7 +29,7 @@ class Player(QObject):
     leaving = Signal()  # another scene is about to open
     editing = Signal(bool)  # the parameters are about to change; true if by a gesture
     opened = Signal()  # another scene or dump
-    renamed = Signal()  # the same one, now that it has been saved
+    named = Signal()  # after that, and when the scene is saved under another name
     changed = Signal()  # anything in `wanted`, or `playing`
     restarted = Signal()  # earlier checks no longer describe this run
     shown = Signal(Picture)
@@ -71,8 +71,12 @@ class Player(QObject):
         return self.supervisor.ready
 
     @property
+    def parameters(self) -> Parameters:
+        return self.wanted.scene.parameters
+
+    @property
     def frames(self) -> int:
-        return self.wanted.scene.parameters.frames
+        return self.parameters.frames
 
     @property
     def busy(self) -> bool:
@@ -89,13 +93,14 @@ class Player(QObject):
         channel = dump.channel if dump is not None else scene.parameters.picture_channel
         self._restart(scene=scene, dump=dump, channel=channel, index=0, whole=False, fault=None, exploring=False)
         self.opened.emit()
+        self.named.emit()
         if scene.notes:
             self.told.emit(" ".join(scene.notes))
 
     def rename(self, scene: Scene) -> None:
         """Goes on with the same run under another name."""
         self.wanted = replace(self.wanted, scene=scene)
-        self.renamed.emit()
+        self.named.emit()
 
     def do_once(self, action: ToolUse | Path) -> None:
         self._action = action
@@ -116,13 +121,13 @@ class Player(QObject):
 
     def set_parameters(self, parameters: Parameters, index: int | None = None, by_gesture: bool = False) -> None:
         """An edit, which can be undone."""
-        if parameters != self.wanted.scene.parameters:
+        if parameters != self.parameters:
             self.editing.emit(by_gesture)
         self.show_parameters(parameters, index, exploring=by_gesture)
 
     def show_parameters(self, parameters: Parameters, index: int | None, exploring: bool = False) -> None:
         self.wanted = replace(self.wanted, exploring=exploring)
-        old = self.wanted.scene.parameters
+        old = self.parameters
         index = min(self.wanted.index if index is None else index, parameters.frames - 1)
         scene = self.wanted.scene.with_parameters(parameters)
         if parameters.run_settings() == old.run_settings():
@@ -131,7 +136,7 @@ class Player(QObject):
             self._restart(scene=scene, index=0 if parameters.stateful else index)
 
     def navigate(self, gesture: Gesture) -> None:
-        old = self.wanted.scene.parameters
+        old = self.parameters
         if not isinstance(old, NavigableParameters):
             return
         parameters, index = old.navigated(gesture, self.wanted.index)
@@ -230,6 +235,7 @@ class Player(QObject):
         self._send()
         if scene.preview:  # it was opened before the back end was known
             self.opened.emit()
+            self.named.emit()
         self.changed.emit()
 
     def _take_picture(self, picture: Picture, answered: Request) -> None:

@@ -39,9 +39,9 @@ class Supervisor(QObject):
             self.ready = message
         self.received.emit(message)
 
-    def _replace(self) -> None:
+    def _replace(self, exit_code: int) -> None:
         self._deaths.append(monotonic())
-        cause = f"The simulation's process stopped unexpectedly (exit code {self.link.child.process.exitcode})."
+        cause = f"The simulation's process stopped unexpectedly (exit code {exit_code})."
         repeatedly = len(self._deaths) == _MOST_DEATHS and self._deaths[-1] - self._deaths[0] < _DEATHS_SECONDS
         if repeatedly and self.ready is None:
             self.died.emit(f"{cause} It cannot start. Try `simloupe doctor`, or --backend cpu.", False)

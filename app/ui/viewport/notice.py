@@ -10,7 +10,7 @@ _LEAST_MS, _MS_FOR_A_LETTER = 5000, 60
 _MOST_LETTERS = 1000
 
 
-class Notice(QLabel):
+class NoticeBar(QLabel):
     """It lies over the view, since changing the view's size would make the frame again."""
 
     covered = Signal(int)  # how many rows of the view

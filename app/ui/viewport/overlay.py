@@ -13,8 +13,7 @@ from simloupe.engine.messages import Picture
 from simloupe.kernels.timing import COMPILE, READBACK, Timings, duration
 from simloupe.scenes.files.saving import replacing
 from simloupe.ui.playback.player import Player
-from simloupe.ui.widgets import theme
-from simloupe.ui.widgets.timers import every
+from simloupe.ui.widgets import parts, theme
 
 _REFRESH_MS = 250
 _SECONDS_UNTIL_BUSY = 0.6
@@ -46,7 +45,7 @@ class TimingOverlay(QLabel):
         self.move_below(0)
         player.shown.connect(self._take)
         player.opened.connect(self._clear)
-        every(_REFRESH_MS, self.refresh, self)
+        parts.every(_REFRESH_MS, self.refresh, self)
         self.refresh()
 
     def move_below(self, top: int) -> None:

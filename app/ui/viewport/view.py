@@ -41,7 +41,7 @@ class View(QWidget):
     def show_worst(self, place: Place) -> None:
         """Rings the worst cell. Where the view is a magnifier over the frame, it also moves there."""
         self.marking_worst = True
-        if (view := getattr(self._player.wanted.scene.parameters, "view", None)) and math.isfinite(place[0]):
+        if (view := getattr(self._player.parameters, "view", None)) and math.isfinite(place[0]):
             x, y = self._from_centre(self._point(place))
             zoom = max(24 / view.zoom, 1)
             self._player.navigate(Gesture(dx=-x, dy=-y, zoom=zoom))

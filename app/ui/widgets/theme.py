@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFont, QPalette
-from PySide6.QtWidgets import QApplication, QLabel
+from PySide6.QtWidgets import QApplication
 
 BACKDROP, ON_PICTURE = "#0b0d12", "#e3e7ef"
 MUTED, ACCENT, CHOSEN = "#7f899e", "#4c9dff", "#24599c"
@@ -79,10 +78,3 @@ def apply(name: str) -> None:
 
 def monospace() -> QFont:
     return QFont(["DejaVu Sans Mono", "Consolas", "Menlo", "monospace"])
-
-
-def label(text: str = "", role: str = "", wrap: bool = False) -> QLabel:
-    """Always plain text: names and messages come from users' files."""
-    made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
-    made.setProperty("role", role)
-    return made

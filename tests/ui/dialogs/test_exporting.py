@@ -30,11 +30,11 @@ def test_an_export_is_framed_and_coloured_as_the_preview(driver, tmp_path):
     dialog.columns.setValue(driver.window.view.width())
     dialog.rows.setValue(driver.window.view.height())
     dialog.start.click()
-    driver.wait(lambda: not dialog.running)
+    driver.wait(lambda: not dialog.job.running)
     assert dialog.status.text().startswith("Wrote") and dialog.progress.value() == 3
     assert np.array_equal(imageio.imread(tmp_path / f"{DISK}-png" / f"{DISK}-f0002.png"), driver.pixels())
     dialog.start.click()
-    assert "already exists" in dialog.status.text() and not dialog.running
+    assert "already exists" in dialog.status.text() and not dialog.job.running
 
 
 def test_the_preview_plays_through_an_export_that_is_then_cancelled(driver, tmp_path):
@@ -45,7 +45,7 @@ def test_the_preview_plays_through_an_export_that_is_then_cancelled(driver, tmp_
     shown = driver.check_log.shown
     driver.wait(lambda: driver.check_log.shown > shown + 5 and "left" in dialog.status.text())
     dialog.cancel.click()
-    driver.wait(lambda: not dialog.running)
+    driver.wait(lambda: not dialog.job.running)
     assert dialog.status.text().startswith("Cancelled")
     assert json.loads((tmp_path / f"{DISK}.json").read_text())["frames_done"] == len(list(tmp_path.glob("*.f32"))) > 5
 
@@ -81,7 +81,7 @@ def test_quitting_during_an_export_asks_first_and_leaves_nothing_running(driver,
         one for one in psutil.Process().children(recursive=True) if "resource_tracker" not in " ".join(one.cmdline())
     ]
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
-    assert not driver.window.close() and dialog.running
+    assert not driver.window.close() and dialog.job.running
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
     assert driver.window.close()
     assert len(started) >= 4 and not [one for one in started if one.is_running()]

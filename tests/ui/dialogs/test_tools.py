@@ -7,7 +7,7 @@ def test_the_benchmarks_run_in_the_window_and_draw_their_chart(driver):
     dialog = driver.window.battery_dialog
     dialog.show()
     dialog.start([small("stencil5_f32_4096x4096")])
-    driver.wait(lambda: not dialog.running)
+    driver.wait(lambda: not dialog.job.running)
     assert dialog.status.text() == "Done. 0 checks failed."
     assert (driver.pixels(dialog.chart) == (0x4C, 0x9D, 0xFF)).all(axis=-1).sum() > 50
     dialog.close()

@@ -56,7 +56,7 @@ def test_the_export_dialog_keeps_a_movie_that_it_did_not_write(driver, tmp_path,
     dialog.folder.setText(str(tmp_path))
     dialog.existing.setCurrentIndex(policy)
     dialog.start.click()
-    driver.wait(lambda: not dialog.running)
+    driver.wait(lambda: not dialog.job.running)
     assert "in the way" in dialog.status.text() and movie.read_text() == "mine"
 
 
