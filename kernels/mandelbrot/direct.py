@@ -1,77 +1,83 @@
-"""Escape-time iteration of z² + c."""
+"""Escape times, by iterating c itself."""
 
 import math
+from typing import Any, NamedTuple
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Double, Int, Static, Value, func
-from simloupe.kernels.launch import Kernel
+from simloupe.kernels.annotations import Array, Double, Double2, Int, Static, Value
+from simloupe.kernels.lanes import filled, is_finite, lane_numbers, quotient
+from simloupe.kernels.mandelbrot.formula import Quadratic
 from simloupe.kernels.mandelbrot.ring import cell_at
 from simloupe.kernels.threads import LaunchShape, shape_for, threads
-from simloupe.kernels.values import filled, lane_numbers, quotient
 
 # The planes of the output, in order. A launch fills the first few; each further one costs time.
 CHANNELS = ("count", "smooth", "distance")
 SINGLE, DOUBLE = ti.f32, ti.f64
 _STEPS_BETWEEN_EXITS = 8
 _STEPS_PAST_ESCAPE = 4
-_MARGIN = 2e-4
-_LOG2_E = 1 / math.log(2)
 
 
 def tuned_shape() -> LaunchShape:
     return shape_for(cuda=LaunchShape(2, 256), cpu=LaunchShape(16, 64))
 
 
-@func
-def _squared_plus(tier: Static, x: Value, y: Value, cx: Value, cy: Value) -> Value:
-    return (tier.mul(x, x) - tier.mul(y, y)) + cx, tier.mul(x + x, y) + cy
+class Form(NamedTuple):
+    """What a kernel is compiled for."""
+
+    formula: Quadratic
+    real: Any
+    planes: int
+    long: bool = True  # it looks for cycles, and may leave a hole
 
 
-@func
-def _derivative(tier: Static, x: Value, y: Value, dx: Value, dy: Value, pixel: Value) -> Value:
+@ti.dataclass
+class View:
+    """A grid on which c = origin + column·by_column + row·by_row."""
+
+    origin: Double2
+    by_column: Double2
+    by_row: Double2
+    pixel: Double
+    columns: Int
+    cells: Int
+    hole: Int
+    limit: Int
+
+
+@ti.func
+def _derivative(formula: Static, x: Value, y: Value, dx: Value, dy: Value, pixel: Value) -> Value:
     """The next dz/dc, in units of a pixel so that it stays in range."""
-    real, imaginary = tier.complex_mul((x, y), (dx, dy))
-    return (real + real) + pixel, imaginary + imaginary
+    real, imaginary = formula.slope(x, y)
+    return real * dx - imaginary * dy + pixel, real * dy + imaginary * dx
 
 
-@func
-def _in_cardioid_or_bulb(cx: Value, cy: Value) -> Value:
-    """Well inside the two largest parts of the set, by a margin that leaves rounding no say in any count."""
-    x, square = cx - 0.25, cy * cy
-    q = x * x + square
-    cardioid, bulb = q * (q + x) - 0.25 * square, (cx + 1) * (cx + 1) + square - 0.0625
-    return ti.select(ti.min(cardioid, bulb) < -_MARGIN, -1, 0)
-
-
-@func
-def _iterate(
-    tier: Static, lanes: Static, planes: Static, long: Static, cx: Value, cy: Value, pixel: Value, limit: Value
-) -> Value:
+@ti.func
+def _iterate(form: Static, cx: Value, cy: Value, pixel: Value, limit: Value) -> Value:
     """The count, whether the point stayed, and z and dz/dc as it left. Lanes that have left run on, ignored.
 
     A `long` iteration also stops at a z that it has had before, bit for bit, since that orbit can never leave.
     """
     x, y = cx, cy
-    dx, dy = filled(lanes, pixel), filled(lanes, pixel - pixel)
+    dx, dy = filled(cx.n, pixel), filled(cx.n, form.real(0.0))
     last_x, last_y, last_dx, last_dy = x, y, dx, dy
-    count, cyclic = filled(lanes, 0), _in_cardioid_or_bulb(cx, cy)
-    inside = ~cyclic
-    left = limit
+    count, cyclic = filled(cx.n, 0), ti.select(form.formula.known_inside(cx, cy), -1, 0)
+    inside, left = ~cyclic, limit
     kept_x, kept_y, lap = x, y, _STEPS_BETWEEN_EXITS
     while left > 0 and inside.sum() != 0:
         steps = ti.min(left, _STEPS_BETWEEN_EXITS)
         left -= steps
         for _ in range(steps):
-            if ti.static(planes > 2):
-                dx, dy = _derivative(tier, x, y, dx, dy, pixel)
+            if ti.static(form.planes > 2):
+                dx, dy = _derivative(form.formula, x, y, dx, dy, pixel)
                 last_dx, last_dy = ti.select(inside, dx, last_dx), ti.select(inside, dy, last_dy)
-            x, y = _squared_plus(tier, x, y, cx, cy)
-            if ti.static(planes > 1):
+            x, y = form.formula.of(x, y)
+            x, y = x + cx, y + cy
+            if ti.static(form.planes > 1):
                 last_x, last_y = ti.select(inside, x, last_x), ti.select(inside, y, last_y)
-            count = count - inside
-            inside = ti.select(tier.dot((x, y), (x, y)) < 4, inside, 0)
-        if ti.static(long):
+            count -= inside
+            inside = ti.select(x * x + y * y < 4, inside, 0)
+        if ti.static(form.long):
             cyclic |= ti.select((x == kept_x) & (y == kept_y), inside, 0)
             inside &= ~cyclic
             if limit - left >= lap:
@@ -79,80 +85,68 @@ def _iterate(
     return ti.select(cyclic, limit, count), inside | cyclic, (last_x, last_y, last_dx, last_dy)
 
 
-@func
-def past_escape(tier: Static, planes: Static, z: Value, cx: Value, cy: Value, pixel: Value) -> Value:
+@ti.func
+def past_escape(form: Static, z: Value, slope: Value, c: Value, pixel: Value) -> Value:
     """The fraction that smooths the count, and the distance to the set in pixels, from a few steps further out."""
-    x, y, dx, dy = z[0], z[1], z[2], z[3]
     steps = 0
-    while steps < _STEPS_PAST_ESCAPE and tier.dot((x, y), (x, y)) < 1e6:
-        if ti.static(planes > 2):
-            dx, dy = _derivative(tier, x, y, dx, dy, pixel)
-        x, y = _squared_plus(tier, x, y, cx, cy)
+    while steps < _STEPS_PAST_ESCAPE and z.norm_sqr() < 1e6:
+        if ti.static(form.planes > 2):
+            slope = ti.Vector(_derivative(form.formula, z.x, z.y, slope.x, slope.y, pixel))
+        z = ti.Vector(form.formula.of(z.x, z.y)) + c
         steps += 1
-    square = ti.max(ti.cast(tier.dot((x, y), (x, y)), ti.f32), 2.0)
+    square, steepness, distance = ti.max(float(z.norm_sqr()), 2.0), float(slope.norm_sqr()), 0.0
     logarithm = ti.log(square)
-    fraction = (steps + 2) - tier.mul(ti.log(logarithm), _LOG2_E)
-    distance = 0.0
-    if ti.static(planes > 2):
-        slope = ti.cast(tier.dot((dx, dy), (dx, dy)), ti.f32)
-        if ti.bit_cast(slope, ti.u32) < ti.u32(0x7F800000):  # it overflows only on the boundary itself
-            distance = tier.mul(tier.mul(tier.sqrt(tier.div(square, ti.max(slope, 1e-24))), logarithm), 0.5)
-    return fraction, distance
+    if ti.static(form.planes > 2):
+        if is_finite(steepness):  # it overflows only on the boundary itself
+            distance = ti.sqrt(square / ti.max(steepness, 1e-24)) * logarithm * 0.5
+    return (steps + 2) - ti.log(logarithm) * ti.static(1 / math.log(form.formula.power)), distance
 
 
-@Kernel
-def mandelbrot(
-    tier: Static,
-    shape: Static,
-    real: Static,
-    planes: Static,
-    long: Static,
-    out: Array,
-    cells: Int,
-    columns: Int,
-    hole: Int,
-    first: Int,
-    end: Int,
-    limit: Int,
-    x0: Double,
-    y0: Double,
-    x_by_column: Double,
-    y_by_column: Double,
-    x_by_row: Double,
-    y_by_row: Double,
-    pixel: Double,
-) -> None:
-    """Cells `first` to `end` of a grid on which c = (x0, y0) + column·(…) + row·(…). Only `long` has a hole."""
+@ti.func
+def _cell(form: Static, view: Static, place: Value) -> Value:
+    if ti.static(form.long):
+        if view.hole < view.cells:
+            place = cell_at(place, view.hole, view.columns, view.cells)
+    return place
+
+
+@ti.kernel
+def mandelbrot(shape: Static, form: Static, out: Array, view: View, first: Int, end: Int) -> None:
+    lanes = ti.static(shape.lanes)
     ti.loop_config(block_dim=shape.block)
-    for thread in range(threads(shape, (end - first + shape.lanes - 1) // shape.lanes)):
+    for thread in range(threads(shape, (end - first + lanes - 1) // lanes)):
         item = thread
-        while item < (end - first + shape.lanes - 1) // shape.lanes:
-            cell = ti.min(first + item * shape.lanes + lane_numbers(shape.lanes), end - 1)
-            if ti.static(long):
-                if hole < cells:
-                    cell = cell_at(cell, hole, columns, cells)
-            whole_row = quotient(cell, columns)
-            place = (ti.cast(cell - whole_row * columns, real), ti.cast(whole_row, real))
-            cx = tier.dot(place, (ti.cast(x_by_column, real), ti.cast(x_by_row, real)), ti.cast(x0, real))
-            cy = tier.dot(place, (ti.cast(y_by_column, real), ti.cast(y_by_row, real)), ti.cast(y0, real))
-            count, inside, z = _iterate(tier, shape.lanes, planes, long, cx, cy, ti.cast(pixel, real), limit)
-            for lane in ti.static(range(shape.lanes)):
+        while item < (end - first + lanes - 1) // lanes:
+            cell = _cell(form, view, ti.min(first + item * lanes + lane_numbers(lanes), end - 1))
+            row, pixel = quotient(cell, view.columns), ti.cast(view.pixel, form.real)
+            column = cell - row * view.columns
+            origin = ti.cast(view.origin, form.real)
+            across, down = ti.cast(view.by_column, form.real), ti.cast(view.by_row, form.real)
+            cx, cy = origin.x + column * across.x + row * down.x, origin.y + column * across.y + row * down.y
+            count, inside, last = _iterate(form, cx, cy, pixel, view.limit)
+            for lane in ti.static(range(lanes)):
                 out[cell[lane]] = count[lane]
-            if ti.static(planes > 1):
+            if ti.static(form.planes > 1):
                 # Copies, since indexing a vector at run time moves it out of registers.
-                table = ti.Matrix.rows([z[0], z[1], z[2], z[3], cx, cy, ti.cast(count, real), ti.cast(inside, real)])
-                for lane in range(shape.lanes):
-                    fraction, distance = 0.0, 0.0
-                    if table[7, lane] == 0:
-                        escape = ti.Vector([table[part, lane] for part in ti.static(range(4))])
-                        fraction, distance = past_escape(
-                            tier, planes, escape, table[4, lane], table[5, lane], ti.cast(pixel, real)
-                        )
-                    at = ti.min(first + item * shape.lanes + lane, end - 1)
-                    if ti.static(long):
-                        if hole < cells:
-                            at = cell_at(at, hole, columns, cells)
-                    out[cells + at] = ti.cast(table[6, lane], ti.f32) + fraction
-                    if ti.static(planes > 2):
-                        out[2 * cells + at] = distance
+                x, y, dx, dy = last
+                table = ti.Matrix.rows([x, y, dx, dy, cx, cy, ti.cast(count, form.real), ti.cast(inside, form.real)])
+                for lane in range(lanes):
+                    own, fraction, distance = table[:, lane], 0.0, 0.0
+                    if own[7] == 0:
+                        fraction, distance = past_escape(form, own[0:2], own[2:4], own[4:6], pixel)
+                    at = _cell(form, view, ti.min(first + item * lanes + lane, end - 1))
+                    out[view.cells + at] = float(own[6]) + fraction
+                    if ti.static(form.planes > 2):
+                        out[2 * view.cells + at] = distance
             item += shape.stride
+
+
+@ti.kernel
+def plain_mandelbrot(out: Array, view: View) -> None:
+    """The obvious loop, which `bench --plain` times."""
+    for row, column in ti.ndrange(view.cells // view.columns, view.columns):
+        c = float(view.origin) + column * float(view.by_column) + row * float(view.by_row)
+        z, count = c, 0
+        while count < view.limit and (count == 0 or z.norm_sqr() < 4):
+            z, count = ti.math.cmul(z, z) + c, count + 1
+        out[row * view.columns + column] = count

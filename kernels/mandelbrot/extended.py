@@ -1,68 +1,74 @@
-"""Complex numbers with an exponent of their own, (x + iy)·2^e, which reach far below the range of a float."""
+"""Complex numbers as vectors, and with an exponent of their own, which reaches far below the range of a float."""
 
 from typing import Any
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Value, traced
-from simloupe.kernels.tiers import Tier
-from simloupe.kernels.values import held, number, type_of
+from simloupe.kernels.annotations import Static, Value
+from simloupe.kernels.internals import compile_time, type_of
 
-Extended = tuple[Value, Value, Value]
 NOTHING = -(1 << 28)  # the exponent of zero
 
 
-def _layout(real: Any) -> tuple[Any, int, int]:
-    """The integer type of the same width, the bits of fraction, and the exponent's bias."""
-    return (ti.i64, 52, 1023) if real == ti.f64 else (ti.i32, 23, 127)
+@compile_time
+def _layout(real: Any) -> tuple[int, int]:
+    """The bits of fraction, and the exponent's bias."""
+    return (52, 1023) if real == ti.f64 else (23, 127)
 
 
-def _from_biased(real: Any, biased: Value) -> Value:
-    whole, fraction, _ = _layout(real)
-    return held(ti.bit_cast(ti.cast(biased, whole) << fraction, real))
+@ti.func
+def _from_biased(real: Static, biased: Value) -> Value:
+    return ti.bit_cast(ti.cast(biased, ti.i64) << 52 if ti.static(real == ti.f64) else biased << 23, real)
 
 
-@traced
-def power_of_two(real: Any, exponent: Value) -> Value:
-    """Products with it are exact, so they need no tier. It is 0 before subnormals, on which back ends differ."""
-    _, fraction, bias = _layout(real)
-    biased = held(exponent + bias)
-    return _from_biased(real, ti.select(biased < fraction // 2, 0, ti.min(biased, 2 * bias)))
+@ti.func
+def times(a: Value, b: Value) -> Value:
+    return ti.Vector([a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x])
 
 
-@traced
-def size(x: Value, y: Value) -> Value:
-    return held(ti.max(ti.abs(x), ti.abs(y)))
+@ti.func
+def size(z: Value) -> Value:
+    return ti.max(abs(z.x), abs(z.y))
 
 
-@traced
-def normalised(x: Value, y: Value, exponent: Value) -> Extended:
-    """With the larger part between 1 and 2."""
-    x, y = held(x), held(y)
-    whole, fraction, bias = _layout(type_of(x))
-    biased = held(ti.cast(ti.bit_cast(size(x, y), whole) >> fraction, ti.i32) & (2 * bias + 1))
-    scale = _from_biased(type_of(x), ti.max(2 * bias - biased, 1))
-    return held(x * scale), held(y * scale), held(ti.select(biased == 0, NOTHING, exponent + (biased - bias)))
+@ti.func
+def power_of_two(real: Static, exponent: Value) -> Value:
+    """It is 0 before subnormal numbers, on which back ends differ."""
+    fraction, bias = ti.static(_layout(real))
+    return _from_biased(real, ti.select(exponent + bias < fraction // 2, 0, ti.min(exponent + bias, 2 * bias)))
 
 
-@traced
-def plain(a: Extended) -> tuple[Value, Value]:
-    scale = power_of_two(type_of(a[0]), a[2])
-    return held(a[0] * scale), held(a[1] * scale)
+@ti.func
+def number(mantissa: Value, exponent: Value) -> Value:
+    """mantissa·2^exponent, with the mantissa's larger part between 1 and 2."""
+    fraction, bias = ti.static(_layout(type_of(mantissa)))
+    biased = int(ti.bit_cast(size(mantissa), ti.i64 if ti.static(fraction > 32) else ti.i32) >> fraction) & 2 * bias + 1
+    scale = _from_biased(type_of(mantissa), ti.max(2 * bias - biased, 1))
+    return ti.Struct(m=mantissa * scale, e=ti.select(biased == 0, NOTHING, exponent + (biased - bias)))
 
 
-@traced
-def product(tier: Tier, a: Extended, b: Extended) -> Extended:
-    return *tier.complex_mul(a, b), held(a[2] + b[2])
+@ti.func
+def real_number(value: Value, exponent: Value) -> Value:
+    return number(ti.Vector([value, 0]), exponent)
 
 
-@traced
-def total(a: Extended, b: Extended) -> Extended:
-    exponent = held(ti.max(a[2], b[2]))
-    (ax, ay), (bx, by) = plain((a[0], a[1], a[2] - exponent)), plain((b[0], b[1], b[2] - exponent))
-    return normalised(ax + bx, ay + by, exponent)
+@ti.func
+def plain(a: Static, shift: Value = 0) -> Value:
+    """a·2^shift as floats."""
+    return a.m * power_of_two(type_of(a.m), a.e + shift)
 
 
-@traced
-def real_number(value: Value, exponent: Value) -> Extended:
-    return normalised(value, number(0.0, type_of(value)), exponent)
+@ti.func
+def doubled(a: Static) -> Value:
+    return ti.Struct(m=a.m, e=a.e + 1)
+
+
+@ti.func
+def product(a: Static, b: Static) -> Value:
+    return ti.Struct(m=times(a.m, b.m), e=a.e + b.e)
+
+
+@ti.func
+def total(a: Static, b: Static) -> Value:
+    exponent = ti.max(a.e, b.e)
+    return number(plain(a, -exponent) + plain(b, -exponent), exponent)

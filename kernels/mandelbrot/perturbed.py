@@ -6,24 +6,25 @@ much larger than δ, the pixel is rebased: δ becomes z, and the reference start
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Double, Int, Static, Value, func, traced
-from simloupe.kernels.launch import Kernel
-from simloupe.kernels.mandelbrot.direct import past_escape
+from simloupe.kernels.annotations import Array, Int, Static, Value
+from simloupe.kernels.lanes import load
+from simloupe.kernels.mandelbrot.direct import View, past_escape
 from simloupe.kernels.mandelbrot.extended import (
-    Extended,
-    normalised,
+    doubled,
+    number,
     plain,
     power_of_two,
     product,
     real_number,
     size,
+    times,
     total,
 )
 from simloupe.kernels.mandelbrot.ring import cell_at
 from simloupe.kernels.threads import LaunchShape, shape_for
 
-# Each step of the reference has a row in two tables, one of reals and one of integers. They hold Z, the margin
-# 4 − |Z|², and the skip whose middle that step is. A skip holds while δ and δc have exponents under its two limits.
+# Each step of the reference has a row in three tables. They hold Z, the margin 4 − |Z|², and the skip whose middle that
+# step is. A skip holds while δ and δc have exponents under its two limits.
 POINT_COLUMNS, SKIP_COLUMNS, EXPONENT_COLUMNS = 3, 6, 7
 Z_EXPONENT, MARGIN_EXPONENT, A_EXPONENT, B_EXPONENT, C_EXPONENT, DELTA_LIMIT, OFFSET_LIMIT = range(EXPONENT_COLUMNS)
 LONGEST_SKIP = 4096
@@ -35,152 +36,136 @@ def tuned_block() -> int:
     return shape_for(cuda=LaunchShape(1, 128), cpu=LaunchShape(1, 16)).block
 
 
-@func
-def _longest_skip(exponents: Static, step: Value, most: Value, delta: Value, offset: Value) -> Value:
+@ti.dataclass
+class Pass:
+    """One launch, over a view that gives δc in units of 2^scale."""
+
+    view: View
+    scale: Int
+    first: Int
+    end: Int
+    last_step: Int  # of the reference
+    longest: Int  # skip
+    floor: Int  # δ can be a plain float from 2^floor up
+    smooth: Int
+
+
+@ti.func
+def _longest_skip(exponents: Static, job: Static, orbit: Static) -> Value:
     """A skip of length 2ᵏ starts where step − 1 is a multiple of it. Longer ones have tighter limits."""
-    length = 1
-    while step > 0 and (step - 1) & length == 0 and 2 * length <= most:
-        row = (step - 1 + length) * EXPONENT_COLUMNS
-        if delta >= exponents[row + DELTA_LIMIT] or offset >= exponents[row + OFFSET_LIMIT]:
+    length, most = 1, ti.min(job.longest, job.last_step - orbit.step, job.view.limit - orbit.count)
+    while orbit.step > 0 and (orbit.step - 1) & length == 0 and 2 * length <= most:
+        row = (orbit.step - 1 + length) * EXPONENT_COLUMNS
+        if orbit.delta.e >= exponents[row + DELTA_LIMIT] or orbit.offset.e >= exponents[row + OFFSET_LIMIT]:
             break
         length *= 2
     return length
 
 
-@traced
-def _reaches(a: Extended, b: Extended) -> Value:
-    """Whether one real number is at least another."""
-    return total(a, (-b[0], b[1], b[2]))[0] >= 0
-
-
-@Kernel
-def perturbed(
-    tier: Static,
-    block: Static,
-    real: Static,
-    derivative: Static,
-    out: Array,
-    fractions: Array,
-    points: Array,
-    skips: Array,
-    exponents: Array,
-    last_step: Int,
-    longest: Int,
-    floor: Int,
-    planes: Int,
-    cells: Int,
-    columns: Int,
-    hole: Int,
-    first: Int,
-    end: Int,
-    limit: Int,
-    x0: Double,
-    y0: Double,
-    x_by_column: Double,
-    y_by_column: Double,
-    x_by_row: Double,
-    y_by_row: Double,
-    pixel: Double,
-    scale: Int,
-) -> None:
-    """The grid gives δc in units of 2^scale. δ can be a plain float from 2^floor up.
-
-    `fractions` gets `smooth` less `count`, most of which float32 loses from their sum at a million iterations.
-    """
-    ti.loop_config(block_dim=block)
-    for thread in range(end - first):
-        cell = cell_at(first + thread, hole, columns, cells)
-        place = (ti.cast(cell % columns, ti.f64), ti.cast(cell // columns, ti.f64))
-        across = ti.cast(tier.dot(place, (x_by_column, x_by_row), x0), real)
-        up = ti.cast(tier.dot(place, (y_by_column, y_by_row), y0), real)
-        ox, oy, oe = normalised(across, up, scale)
-        px, py, pe = real_number(ti.cast(pixel, real), scale)
-        x, y, e = ox, oy, oe  # δ
-        dx, dy, de = px, py, pe  # dz/dc, in pixels
-        step, count, escaped = 1, 0, False
-        # A state that comes round again never escapes. It is compared with one kept at ever longer laps.
-        kept_x, kept_y, kept_e, kept_step, lap = x, y, e, -1, _FIRST_LAP
-        while True:
-            length = _longest_skip(exponents, step, ti.min(longest, last_step - step, limit - count), e, oe)
-            if (length < _PAYING_SKIP) & (e >= floor):
-                x, y = plain((x, y, e))
-                dx, dy = plain((dx, dy, de))
-                cx, cy = plain((ox, oy, oe))
-                unit, _ = plain((px, py, pe))
-                again, _again = plain((kept_x, kept_y, kept_e))
-                least = power_of_two(real, floor)
-                while True:
-                    rx, ry = points[step * POINT_COLUMNS], points[step * POINT_COLUMNS + 1]
-                    wx, wy = (rx + rx) + x, (ry + ry) + y
-                    # |z|² − |Z|² against the margin, since near c = −2 the sum Z + δ would round the answer away.
-                    escaped = (tier.dot((wx, wy), (x, y)) >= points[step * POINT_COLUMNS + 2]) & (count > 0)
-                    if escaped | (count == limit):
-                        count += ti.select(escaped, 0, 1)
-                        break
-                    zx, zy, near = rx + x, ry + y, size(x, y)
-                    if (size(zx, zy) < near + near) | (step == last_step):
-                        x, y, wx, wy, step = zx, zy, zx, zy, 0
-                    if ti.static(derivative):
-                        dx, dy = tier.complex_mul((zx + zx, zy + zy), (dx, dy))
-                        dx += unit
-                    x, y = tier.complex_mul((wx, wy), (x, y))
-                    x, y, step, count = x + cx, y + cy, step + 1, count + 1
-                    if (size(x, y) < least) | (count >= lap) | (x == again):
-                        break
-                    if (step & (_PAYING_SKIP - 1) == 1) & (ti.min(longest, last_step - step) >= _PAYING_SKIP):
-                        row = (step - 1 + _PAYING_SKIP // 2) * EXPONENT_COLUMNS
-                        reach = power_of_two(real, exponents[row + DELTA_LIMIT])
-                        if (size(x, y) < reach) & (oe < exponents[row + OFFSET_LIMIT]):
-                            break
-                x, y, e = normalised(x, y, 0)
-                dx, dy, de = normalised(dx, dy, 0)
-            else:
-                ax, ay, ae, bx, by, be = x, y, e, ti.cast(1, real), ti.cast(0, real), 0
-                gx, gy, ge = x, y, e  # what multiplies the derivative
-                if length > 1:
-                    row = step - 1 + length // 2
-                    at, powers = row * SKIP_COLUMNS, row * EXPONENT_COLUMNS
-                    ax, ay, ae = skips[at], skips[at + 1], exponents[powers + A_EXPONENT]
-                    bx, by, be = skips[at + 2], skips[at + 3], exponents[powers + B_EXPONENT]
-                    bend = product(tier, (skips[at + 4], skips[at + 5], exponents[powers + C_EXPONENT]), (x, y, e))
-                    bend_x, bend_y = plain((bend[0], bend[1], bend[2] - ae))
-                    ax, ay = ax + bend_x, ay + bend_y
-                    gx, gy, ge = ax + bend_x, ay + bend_y, ae
-                else:
-                    at, powers = step * POINT_COLUMNS, step * EXPONENT_COLUMNS
-                    rx, ry, re = normalised(points[at], points[at + 1], exponents[powers + Z_EXPONENT])
-                    ax, ay, ae = total((rx, ry, re + 1), (x, y, e))
-                    gain = real_number(tier.dot((ax, ay), (x, y)), ae + e)
-                    margin = real_number(points[at + 2], exponents[powers + MARGIN_EXPONENT])
-                    escaped = _reaches(gain, margin) & (count > 0)
-                    if escaped | (count == limit):
-                        break
-                    gx, gy, ge = total((rx, ry, re), (x, y, e))
-                    if (ge <= e + 1) | (step == last_step):
-                        x, y, e, ax, ay, ae, step = gx, gy, ge, gx, gy, ge, 0
-                    ge += 1
-                if ti.static(derivative):
-                    moved = product(tier, (bx, by, be), (px, py, pe))
-                    dx, dy, de = total(product(tier, (gx, gy, ge), (dx, dy, de)), moved)
-                x, y, e = total(product(tier, (ax, ay, ae), (x, y, e)), product(tier, (bx, by, be), (ox, oy, oe)))
-                step, count = step + length, count + length
-            if escaped | (count > limit) | ((step == kept_step) & (e == kept_e) & (x == kept_x) & (y == kept_y)):
+@ti.func
+def _plain_steps(form: Static, points: Static, exponents: Static, job: Static, orbit: Static, kept: Static) -> None:
+    """Steps in plain floats, until the orbit ends, may be repeating, can skip again or needs its exponent."""
+    delta, slope, offset, pixel = plain(orbit.delta), plain(orbit.slope), plain(orbit.offset), plain(orbit.pixel).x
+    again, least, step, count = plain(kept.delta).x, power_of_two(form.real, job.floor), orbit.step, orbit.count
+    while True:
+        reference, margin = load(points, step * POINT_COLUMNS, 2), points[step * POINT_COLUMNS + 2]
+        # |z|² − |Z|² against the margin, since near c = −2 the sum Z + δ would round the answer away.
+        orbit.escaped = ((reference + reference + delta).dot(delta) >= margin) & (count > 0)
+        if orbit.escaped | (count == job.view.limit):
+            count += ti.select(orbit.escaped, 0, 1)
+            break
+        z, secant = reference + delta, form.formula.secant(reference, delta)
+        if (size(z) < size(delta) + size(delta)) | (step == job.last_step):
+            delta, secant, step = z, form.formula.secant(-0.0, z), 0
+        if ti.static(form.planes > 2):
+            slope = times(ti.Vector(form.formula.slope(z.x, z.y)), slope)
+            slope.x += pixel
+        delta, step, count = times(secant, delta) + offset, step + 1, count + 1
+        if (size(delta) < least) | (count >= kept.lap) | (delta.x == again):
+            break
+        if (step & (_PAYING_SKIP - 1) == 1) & (ti.min(job.longest, job.last_step - step) >= _PAYING_SKIP):
+            row = (step - 1 + _PAYING_SKIP // 2) * EXPONENT_COLUMNS
+            reach = power_of_two(form.real, exponents[row + DELTA_LIMIT])
+            if (size(delta) < reach) & (orbit.offset.e < exponents[row + OFFSET_LIMIT]):
                 break
-            if count >= lap:
-                kept_x, kept_y, kept_e, kept_step, lap = x, y, e, step, count + count // 2
-        fraction, distance = 0.0, 0.0
-        if escaped:
-            x, y = plain((x, y, e))
-            dx, dy = plain((dx, dy, de))
-            cx, cy = plain((ox, oy, oe))
-            unit, _ = plain((px, py, pe))
-            z = ti.Vector([points[step * POINT_COLUMNS] + x, points[step * POINT_COLUMNS + 1] + y, dx, dy])
-            c = (points[POINT_COLUMNS] + cx, points[POINT_COLUMNS + 1] + cy)
-            fraction, distance = past_escape(tier, ti.static(3 if derivative else 2), z, c[0], c[1], unit)
-        whole = ti.cast(ti.select(escaped, count, limit), ti.f32)
-        out[cell] = whole
-        if planes > 1:
-            out[cells + cell] = whole + fraction
-            fractions[cell] = fraction
-        if ti.static(derivative):
-            out[2 * cells + cell] = distance
+    orbit.delta, orbit.slope, orbit.step, orbit.count = number(delta, 0), number(slope, 0), step, count
+
+
+@ti.func
+def _skip_terms(skips: Static, exponents: Static, row: Value, delta: Static) -> Value:
+    """A + C·δ, B, and A + 2C·δ."""
+    a, b, c = [
+        ti.Struct(m=load(skips, row * SKIP_COLUMNS + 2 * at, 2), e=exponents[row * EXPONENT_COLUMNS + A_EXPONENT + at])
+        for at in ti.static(range(3))
+    ]
+    bend = plain(product(c, delta), -a.e)
+    return ti.Struct(m=a.m + bend, e=a.e), b, ti.Struct(m=a.m + bend + bend, e=a.e)
+
+
+@ti.func
+def _step_terms(form: Static, points: Static, exponents: Static, job: Static, orbit: Static) -> Value:
+    """The same as in `_plain_steps`, with exponents: it tests for escape, rebases, and gives the secant and slope."""
+    at, row = orbit.step * POINT_COLUMNS, orbit.step * EXPONENT_COLUMNS
+    reference = number(load(points, at, 2), exponents[row + Z_EXPONENT])
+    middle = total(doubled(reference), orbit.delta)
+    gain = real_number(middle.m.dot(orbit.delta.m), middle.e + orbit.delta.e)
+    margin = real_number(-points[at + 2], exponents[row + MARGIN_EXPONENT])
+    orbit.escaped = (total(gain, margin).m.x >= 0) & (orbit.count > 0)
+    z, secant = total(reference, orbit.delta), form.formula.extended_secant(reference, orbit.delta)
+    if ((z.e <= orbit.delta.e + 1) | (orbit.step == job.last_step)) & (not orbit.escaped):
+        orbit.delta, orbit.step, secant = z, 0, form.formula.extended_secant(real_number(form.real(0.0), 0), z)
+    return secant, form.formula.extended_slope(z)
+
+
+@ti.func
+def _follow(form: Static, points: Static, skips: Static, exponents: Static, job: Static, orbit: Static) -> None:
+    """To its end. A state that comes round again never escapes, so it is compared with one kept at ever longer laps."""
+    kept = ti.Struct(delta=orbit.delta, step=-1, lap=_FIRST_LAP)
+    while True:
+        length = _longest_skip(exponents, job, orbit)
+        if (length < _PAYING_SKIP) & (orbit.delta.e >= job.floor):
+            _plain_steps(form, points, exponents, job, orbit, kept)
+        else:
+            by_delta, by_offset, by_slope = orbit.delta, real_number(form.real(1.0), 0), orbit.delta
+            if length > 1:
+                by_delta, by_offset, by_slope = _skip_terms(skips, exponents, orbit.step - 1 + length // 2, orbit.delta)
+            else:
+                by_delta, by_slope = _step_terms(form, points, exponents, job, orbit)
+                if orbit.escaped | (orbit.count == job.view.limit):
+                    break
+            if ti.static(form.planes > 2):
+                orbit.slope = total(product(by_slope, orbit.slope), product(by_offset, orbit.pixel))
+            orbit.delta = total(product(by_delta, orbit.delta), product(by_offset, orbit.offset))
+            orbit.step, orbit.count = orbit.step + length, orbit.count + length
+        repeats = (orbit.step == kept.step) & (orbit.delta.e == kept.delta.e) & (orbit.delta.m == kept.delta.m).all()
+        if orbit.escaped | (orbit.count > job.view.limit) | repeats:
+            break
+        if orbit.count >= kept.lap:
+            kept.delta, kept.step, kept.lap = orbit.delta, orbit.step, orbit.count + orbit.count // 2
+
+
+@ti.kernel
+def perturbed(
+    block: Static, form: Static, out: Array, fractions: Array, points: Array, skips: Array, exponents: Array, job: Pass
+) -> None:
+    """`fractions` gets `smooth` less `count`, most of which float32 loses from their sum at a million iterations."""
+    ti.loop_config(block_dim=block)
+    for thread in range(job.end - job.first):
+        view = job.view
+        cell = cell_at(job.first + thread, view.hole, view.columns, view.cells)
+        place = view.origin + cell % view.columns * view.by_column + cell // view.columns * view.by_row
+        offset = number(ti.cast(place, form.real), job.scale)
+        pixel = real_number(ti.cast(view.pixel, form.real), job.scale)
+        # Its slope is dz/dc, in pixels.
+        orbit = ti.Struct(offset=offset, pixel=pixel, delta=offset, slope=pixel, step=1, count=0, escaped=False)
+        _follow(form, points, skips, exponents, job, orbit)
+        count, fraction, distance = view.limit, 0.0, 0.0
+        if orbit.escaped:
+            z = load(points, orbit.step * POINT_COLUMNS, 2) + plain(orbit.delta)
+            count, c = orbit.count, load(points, POINT_COLUMNS, 2) + plain(offset)
+            fraction, distance = past_escape(form, z, plain(orbit.slope), c, plain(pixel).x)
+        out[cell] = count
+        if job.smooth:
+            out[view.cells + cell], fractions[cell] = count + fraction, fraction
+        if ti.static(form.planes > 2):
+            out[2 * view.cells + cell] = distance

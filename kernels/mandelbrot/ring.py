@@ -2,20 +2,19 @@
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Value, traced
-from simloupe.kernels.values import held
+from simloupe.kernels.annotations import Value
 
 
-@traced
+@ti.func
 def cell_at(place: Value, hole: Value, columns: Value, cells: Value) -> Value:
     """The cell at a place in the ring's own row-major order."""
-    width, height = held(columns - 2 * (hole % columns)), ti.max(cells // columns - 2 * (hole // columns), 0)
+    width, height = columns - 2 * (hole % columns), ti.max(cells // columns - 2 * (hole // columns), 0)
     rows_crossed = ti.min((place - hole) // ti.max(columns - width, 1) + 1, height)
-    return held(place + ti.max(rows_crossed, 0) * width)
+    return place + ti.max(rows_crossed, 0) * width
 
 
-@traced
-def place_of(column: Value, row: Value, left: Value, top: Value, columns: Value, rows: Value) -> Value:
-    """The other way, for a hole whose first cell is in column `left` of row `top`."""
-    rows_crossed = ti.min(row - top + ti.select(column > left, 1, 0), rows - 2 * top)
-    return held(row * columns + column - ti.max(rows_crossed, 0) * (columns - 2 * left))
+@ti.func
+def place_of(cell: Value, corner: Value, size: Value) -> Value:
+    """The other way, from a cell's column and row, for a hole with that top left corner."""
+    rows_crossed = ti.min(cell.y - corner.y + ti.select(cell.x > corner.x, 1, 0), size.y - 2 * corner.y)
+    return cell.y * size.x + cell.x - ti.max(rows_crossed, 0) * (size.x - 2 * corner.x)

@@ -117,7 +117,8 @@ class RingMovie:
                 continue
             hole, count = (scene.cells, scene.cells) if whole else (rings.hole, rings.cells)
             yield from simulation.compute_ring(keyframe, hole, count)
-            keep_ring(*simulation.landscape(simulation.channels[0]), hole, count, self._samples, slot * rings.cells)
+            landscape = simulation.landscape(simulation.channels[0])
+            FAST.launch(keep_ring, *landscape, hole, count, self._samples, slot * rings.cells)
             self._held[slot] = keyframe
             if self._check:
                 self._check(self._runner.evidence(self._cells_to_check(keyframe, count), keyframe))
@@ -131,6 +132,7 @@ class RingMovie:
     def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:
         rings, shown = self._rings, self._shown()
         assert (height, width) == rings.keyframes.dimensions, "a movie is painted at its own size"
-        layout = (width, height, rings.left, rings.top, rings.cells, rings.slots, shown[0], shown[-1], rings.last)
-        depth = (self._place - shown[0], rings.log_ratio)
-        colour_rings(FAST, self._samples, *layout, *depth, *self._simulation.look(channel), canvas)
+        dive = {"size": (width, height), "corner": (rings.left, rings.top), "ring_cells": rings.cells}
+        dive |= {"slots": rings.slots, "last": rings.last, "log_ratio": rings.log_ratio}
+        dive |= {"outermost": shown[0], "innermost": shown[-1], "beyond": self._place - shown[0]}
+        FAST.launch(colour_rings, self._samples, dive, *self._simulation.look(channel), canvas)

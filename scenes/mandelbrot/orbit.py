@@ -9,6 +9,7 @@ from typing import Any
 import gmpy2
 import numpy as np
 
+from simloupe.kernels.mandelbrot.formula import Quadratic
 from simloupe.scenes.oracle import Numbers
 
 SECONDS_BETWEEN_YIELDS = 0.02
@@ -33,8 +34,8 @@ def point(re: Decimal, im: Decimal, bits: int) -> Any:
 class Orbit:
     """Z₀ = 0, Z₁ = c, and so on. A row is Z's two parts, the margin 4 − |Z|², and the exponents of Z and the margin."""
 
-    def __init__(self, re: Decimal, im: Decimal, bits: int) -> None:
-        self._context = gmpy2.context(precision=bits)
+    def __init__(self, formula: Quadratic, re: Decimal, im: Decimal, bits: int) -> None:
+        self.formula, self._context = formula, gmpy2.context(precision=bits)
         self._c, self._z = point(re, im, bits), gmpy2.mpc(0)
         self._rows = np.zeros((_STEPS_AT_ONCE + 1, 5))
         self._rows[0, 2] = 4
@@ -55,10 +56,10 @@ class Orbit:
                 due = perf_counter() + SECONDS_BETWEEN_YIELDS
 
     def _advance(self) -> None:
-        square, add, c, z = self._context.square, self._context.add, self._c, self._z
+        of, context, c, z = self.formula.precisely, self._context, self._c, self._z
         precise, rounded = [], []
         for step in range(self.last_step + 1, self.last_step + 1 + _STEPS_AT_ONCE):
-            precise.append(z := add(square(z), c))
+            precise.append(z := context.add(of(context, z), c))
             rounded.append(near := complex(z))
             if step > 1 and not (-_ESCAPED < near.real < _ESCAPED and -_ESCAPED < near.imag < _ESCAPED):
                 self.escaped = True
@@ -80,6 +81,6 @@ class Orbit:
 
 
 @lru_cache(maxsize=2)
-def orbit_of(re: Decimal, im: Decimal, bits: int) -> Orbit:
+def orbit_of(formula: Quadratic, re: Decimal, im: Decimal, bits: int) -> Orbit:
     """Shared by a process's simulations, so that another channel, tier or size does not start it again."""
-    return Orbit(re, im, bits)
+    return Orbit(formula, re, im, bits)

@@ -55,6 +55,8 @@ class Grid:
     origin: complex
     by_column: complex
     by_row: complex
+    columns: int
+    cells: int
     double: bool
 
     @property
@@ -153,7 +155,7 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
         columns, rows = (1 - self.width) / 2, (1 - self.height) / 2
         x0 = centre.real + columns * right.real + rows * down.real
         y0 = centre.imag + columns * right.imag + rows * down.imag
-        return Grid(complex(x0, y0), right, down, pixel < _FINEST_FLOAT32_PIXEL)
+        return Grid(complex(x0, y0), right, down, self.width, self.cells, pixel < _FINEST_FLOAT32_PIXEL)
 
     def grid(self, index: int) -> Grid:
         return self.grid_about(complex(*map(float, self.centre)), 4 / self.zoom_at(index) / self.height)
@@ -226,4 +228,5 @@ class ClassicMandelbrot(MagnifiedParameters, MandelbrotParameters):
         span = single(2.5) * single(float(single(0.962)) ** index)
         half = span * single(0.5)
         origin = complex(single(-0.74364388) - half, single(0.13182590) - half) if index else -2 - 1.25j
-        return Grid(origin, complex(span / single(self.width), 0), complex(0, span / single(self.height)), False)
+        across, up = complex(span / single(self.width), 0), complex(0, span / single(self.height))
+        return Grid(origin, across, up, self.width, self.cells, False)

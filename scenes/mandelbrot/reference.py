@@ -9,6 +9,7 @@ import numpy as np
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.mandelbrot import perturbed as kernel
 from simloupe.kernels.mandelbrot.direct import DOUBLE, SINGLE
+from simloupe.kernels.mandelbrot.formula import Quadratic
 from simloupe.scenes.mandelbrot.orbit import Orbit, bits_for, orbit_of
 from simloupe.scenes.mandelbrot.parameters import Grid, Mandelbrot
 from simloupe.scenes.mandelbrot.skips import NEVER, Extended, runs_of
@@ -33,9 +34,9 @@ PRECISIONS = {
 }
 
 
-def orbit_for(scene: Mandelbrot) -> Orbit:
+def orbit_for(formula: Quadratic, scene: Mandelbrot) -> Orbit:
     """One for all of a zoom's frames."""
-    return orbit_of(*scene.reference_point(), bits_for(scene.deepest))
+    return orbit_of(formula, *scene.reference_point(), bits_for(scene.deepest))
 
 
 def offsets(scene: Mandelbrot, index: int) -> tuple[Grid, int]:
@@ -92,7 +93,7 @@ class Reference:
             points[:, parts] = np.stack([np.ldexp(part, stored) for part in number[: len(parts)]], axis=1)
             exponents[:, column] = number.exponent - stored
         steps = slice(1, None)
-        for length, runs in runs_of(z.at(steps), margin.at(steps), self.precision.reach, kernel.LONGEST_SKIP):
+        for length, runs in runs_of(self.orbit.formula, z.at(steps), margin.at(steps), self.precision.reach):
             middles = slice(length // 2, length * len(runs.a.x), length)
             terms = (runs.a, runs.b, runs.c)
             skips[middles] = np.stack([part for term in terms for part in term[:2]], axis=1)

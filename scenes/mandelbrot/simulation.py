@@ -1,6 +1,7 @@
 """Mandelbrot frames on the device."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -8,7 +9,8 @@ import numpy as np
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.mandelbrot.colour import colour_frame
-from simloupe.kernels.mandelbrot.direct import CHANNELS, DOUBLE, SINGLE, mandelbrot, tuned_shape
+from simloupe.kernels.mandelbrot.direct import CHANNELS, DOUBLE, SINGLE, Form, mandelbrot, tuned_shape
+from simloupe.kernels.mandelbrot.formula import Quadratic
 from simloupe.kernels.mandelbrot.perturbed import LONGEST_SKIP, perturbed, tuned_block
 from simloupe.kernels.tiers import FAST, Tier
 from simloupe.scenes.core.grid import AdaptableGridSimulation, device_palette
@@ -27,15 +29,11 @@ _GLOW_PIXELS = 6.0
 _CELLS_TO_FIT_THE_LIMIT = 4096
 
 
-def _numbers(grid: Grid) -> list[float]:
-    steps = (grid.origin, grid.by_column, grid.by_row)
-    return [*(part for step in steps for part in (step.real, step.imag)), grid.pixel]
-
-
 class EscapeSimulation(AdaptableGridSimulation[M]):
     """Iterates c itself, and colours the result."""
 
     planes = CHANNELS
+    formula = Quadratic()
 
     def __init__(self, parameters: M, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
@@ -45,11 +43,15 @@ class EscapeSimulation(AdaptableGridSimulation[M]):
     def planes_needed(self) -> int:
         return 1 + max(CHANNELS.index(channel) for channel in self.channels)
 
-    def _direct(self, grid: Grid, double: bool, hole: int | None) -> Launch:
-        scene, real = self.parameters, DOUBLE if double else SINGLE
-        variant = (self.tier, tuned_shape(), real, self.planes_needed(), hole is not None)
-        frame, view = (self.values, scene.cells, scene.width, hole or 0), (scene.iterations, *_numbers(grid))
-        return lambda first, end: mandelbrot(*variant, *frame, first, end, *view)
+    def view(self, grid: Grid, hole: int | None = None) -> dict[str, Any]:
+        """As the kernels take it."""
+        steps = {name: (step.real, step.imag) for name, step in vars(grid).items() if isinstance(step, complex)}
+        size = {"columns": grid.columns, "cells": grid.cells, "hole": grid.cells if hole is None else hole}
+        return steps | size | {"pixel": grid.pixel, "limit": self.parameters.iterations}
+
+    def _direct(self, view: Mapping[str, Any], real: Any, out: DeviceArray, long: bool = True) -> Launch:
+        form = Form(self.formula, real, self.planes_needed(), long)
+        return partial(self.tier.launch, mandelbrot, tuned_shape(), form, out, view)
 
     def diagnostics(self, index: int) -> dict[str, float]:
         return {"count_sum": self.values_of("count").total()}
@@ -61,25 +63,26 @@ class EscapeSimulation(AdaptableGridSimulation[M]):
         """The arguments with which colouring kernels read a channel."""
         scene, split = self.parameters, self._has_fractions and channel == "smooth"
         first = self.values_of("count" if split else channel).first
-        return self.values, self._fractions, first, int(split), scene.width, scene.height, scene.iterations
+        land = {"first": first, "split": split, "size": (scene.width, scene.height), "limit": scene.iterations}
+        return self.values, self._fractions, land
 
     def look(self, channel: str) -> tuple[Any, ...]:
         look, lit = self.parameters.look, channel == "smooth"
         relief = look.relief * self.parameters.height / 400  # the same look at every size
-        return device_palette(look.palette), look.cycles, look.offset, relief * lit, look.outline * lit
+        return device_palette(look.palette), vars(look) | {"relief": relief * lit, "outline": look.outline * lit}
 
     def colour(self, channel: str, image: DeviceArray) -> None:
         if channel == "distance":
             self.ramp(self.values_of(channel), image, "magma", (0.0, _GLOW_PIXELS))
         else:
-            colour_frame(FAST, *self.landscape(channel), *self.look(channel), image)
+            FAST.launch(colour_frame, *self.landscape(channel), *self.look(channel), image)
 
 
 class ClassicMandelbrotSimulation(EscapeSimulation[ClassicMandelbrot]):
     upward = True
 
     def launcher(self, index: int) -> Launch:
-        return self._direct(self.parameters.grid(index), double=False, hole=None)
+        return self._direct(self.view(self.parameters.grid(index)), SINGLE, self.values, long=False)
 
     def compute(self, index: int) -> Iterator[None]:
         launch = self.launcher(index)
@@ -115,12 +118,12 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         if self._has_fractions:
             launch = yield from self._perturbed(index, hole)
         else:
-            grid = scene.grid(index)
-            launch = self._direct(grid, grid.double or (not self.tier.exact and scene.outgrows_float32(index)), hole)
+            double = scene.grid(index).double or (not self.tier.exact and scene.outgrows_float32(index))
+            launch = self._direct(self.view(scene.grid(index), hole), DOUBLE if double else SINGLE, self.values)
         yield from self._splitter.run(launch, count, scene.iterations)
 
     def _perturbed(self, index: int, hole: int) -> Generator[None, None, Launch]:
-        scene, precision, orbit = self.parameters, PRECISIONS[self.tier.name], orbit_for(self.parameters)
+        scene, precision, orbit = self.parameters, PRECISIONS[self.tier.name], orbit_for(self.formula, self.parameters)
         if not self._reference or (self._reference.orbit, self._reference.precision) != (orbit, precision):
             self._reference = Reference(orbit, precision)
         reference, planes = self._reference, self.planes_needed()
@@ -133,10 +136,11 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         longest, floor = LONGEST_SKIP, precision.floor
         if not self.skipping:  # the baseline keeps to plain floats wherever δc is one
             longest, floor = 1, precision.least if scale > precision.least else floor
-        variant = (self.tier, tuned_block(), precision.real, planes > 2, self.values, self._fractions)
-        orbit_and_frame = (*reference.tables, reference.last_step, longest, floor, planes, scene.cells, scene.width)
-        view = (scene.iterations, *_numbers(grid), scale)
-        return lambda first, end: perturbed(*variant, *orbit_and_frame, hole, first, end, *view)
+        form, arrays = Form(self.formula, precision.real, max(planes, 2)), (self.values, self._fractions)
+        launch = partial(self.tier.launch, perturbed, tuned_block(), form, *arrays, *reference.tables)
+        job = {"view": self.view(grid, hole), "scale": scale, "smooth": planes > 1}
+        job |= {"last_step": reference.last_step, "longest": longest, "floor": floor}
+        return lambda first, end: launch(job | {"first": first, "end": end})
 
     def _report(self, activity: str) -> None:
         self.activity = activity

@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simloupe.kernels.mandelbrot.formula import Quadratic
+from simloupe.kernels.mandelbrot.perturbed import LONGEST_SKIP
 from simloupe.scenes.oracle import Numbers
 
 NEVER = -(1 << 24)  # the exponent of zero, and the limit of a run that cannot be skipped
@@ -72,14 +74,15 @@ class Runs(NamedTuple):
         )
 
 
-def runs_of(z: Extended, margin: Extended, reach: int, longest: int) -> Iterator[tuple[int, Runs]]:
-    """Each length from 2 to `longest`, with the runs of it that these steps hold end to end. δ may be 2^reach of Z."""
+def runs_of(formula: Quadratic, z: Extended, margin: Extended, reach: int) -> Iterator[tuple[int, Runs]]:
+    """Each length from 2 up, with the runs of it that these steps hold end to end. δ may be 2^reach of Z."""
     ones = np.ones_like(z.x)
     limit = np.where(margin.x > 0, np.minimum(z.log2() + reach, margin.log2() - _MARGIN_BITS), NEVER)
     one = Extended(ones, 0 * ones, 0 * z.exponent)
-    runs = Runs(z._replace(exponent=z.exponent + 1), one, one, limit, 0 * ones)
+    slope, bend = formula.series(z, one)
+    runs = Runs(slope, one, bend, limit, 0 * ones)
     length = 2
-    while length <= min(longest, len(ones)):
+    while length <= min(LONGEST_SKIP, len(ones)):
         runs = runs.paired(reach)
         yield length, runs
         length *= 2

@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from simloupe.kernels.plain import plain_mandelbrot
+from simloupe.kernels.mandelbrot.direct import plain_mandelbrot
 from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.core.workload import Workload
 from simloupe.scenes.mandelbrot.oracle import MandelbrotOracle
@@ -21,8 +21,7 @@ def classic(scene: ClassicMandelbrot, tier: str) -> Iterator[Workload]:
     tuned = Workload(launch, evidence, MandelbrotOracle(scene), 10 * scene.iterations * cells, 4 * cells)
     yield tuned
     runner.write("count", np.full(cells, np.nan))
-    view = (scene.width, scene.height, scene.iterations, grid.origin.real, grid.origin.imag)
-    launch = partial(plain_mandelbrot, simulation.tier, simulation.values, *view, grid.by_column.real, grid.by_row.imag)
+    launch = partial(simulation.tier.launch, plain_mandelbrot, simulation.values, simulation.view(grid))
     yield replace(tuned, launch=launch, kernel="plain")
 
 
