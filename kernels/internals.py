@@ -1,11 +1,14 @@
 """All that Simloupe uses of Taichi's private parts. tests/kernels/test_internals.py says which a new version broke."""
 
 import ast
+import gc
 import math
+import textwrap
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, TypeVar
 
 import taichi as ti
@@ -153,7 +156,9 @@ def _translate(kernel: Any, variant: Hashable, arguments: tuple[Any, ...]) -> Ha
     if key not in kernel.compiled_kernels:
         kernel.return_type = kernel.return_type or ()  # Taichi fails on `-> None`
         derivative = kernel.autodiff_mode in (core.AutodiffMode.FORWARD, core.AutodiffMode.REVERSE)
-        with following({} if derivative else _rules):
+        with following({} if derivative else _rules), ExitStack() as undo:
+            undo.callback(gc.enable if gc.isenabled() else gc.disable)
+            gc.disable()  # or syntax trees set off collections, which take a fifth of the time
             kernel.materialize(key=key, args=arguments, arg_features=features)
     return key
 
@@ -217,6 +222,8 @@ _REPLACEMENTS = (
     (ASTTransformer, "build_IfExp", staticmethod(partial(_conditional, ASTTransformer.build_IfExp))),
     (kernel_arguments, "decl_struct_arg", partial(_read_where_used, kernel_arguments.decl_struct_arg)),
     (ASTTransformerContext, "get_pos_info", _position),
+    # A function's source is read and laid out again wherever it is called.
+    (kernel_impl, "textwrap", SimpleNamespace(fill=cache(textwrap.fill), dedent=cache(textwrap.dedent))),
     (kernel_impl, "getsourcelines", cache(kernel_impl.getsourcelines)),
     (kernel_impl, "getsourcefile", cache(kernel_impl.getsourcefile)),
 )

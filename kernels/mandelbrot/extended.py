@@ -10,15 +10,31 @@ from simloupe.kernels.internals import compile_time, type_of
 NOTHING = -(1 << 28)  # the exponent of zero
 
 
+def _layout(real: Any) -> tuple[Any, int, int]:
+    """The integer type of the same width, the bits of fraction, and the exponent's bias."""
+    return (ti.i64, 52, 1023) if real == ti.f64 else (ti.i32, 23, 127)
+
+
+# These three are Python that builds an expression. As `ti.func`s, parsed at each of fifty uses, they slow every start.
 @compile_time
-def _layout(real: Any) -> tuple[int, int]:
-    """The bits of fraction, and the exponent's bias."""
-    return (52, 1023) if real == ti.f64 else (23, 127)
+def power_of_two(real: Any, exponent: Value, least: int | None = None) -> Value:
+    """It is 0 before subnormal numbers, on which back ends differ, unless the biased exponent has a `least`."""
+    whole, fraction, bias = _layout(real)
+    biased = exponent + bias
+    biased = ti.max(biased, least) if least else ti.select(biased < fraction // 2, 0, ti.min(biased, 2 * bias))
+    return ti.bit_cast(ti.cast(biased, whole) << fraction, real)
 
 
-@ti.func
-def _from_biased(real: Static, biased: Value) -> Value:
-    return ti.bit_cast(ti.cast(biased, ti.i64) << 52 if ti.static(real == ti.f64) else biased << 23, real)
+@compile_time
+def _exponent_of(value: Value) -> Value:
+    whole, fraction, bias = _layout(type_of(value))
+    return (ti.cast(ti.bit_cast(value, whole) >> fraction, ti.i32) & 2 * bias + 1) - bias
+
+
+@compile_time
+def plain(a: Value, shift: Value = 0) -> Value:
+    """a·2^shift as floats."""
+    return a.m * power_of_two(type_of(a.m), a.e + shift)
 
 
 @ti.func
@@ -32,30 +48,16 @@ def size(z: Value) -> Value:
 
 
 @ti.func
-def power_of_two(real: Static, exponent: Value) -> Value:
-    """It is 0 before subnormal numbers, on which back ends differ."""
-    fraction, bias = ti.static(_layout(real))
-    return _from_biased(real, ti.select(exponent + bias < fraction // 2, 0, ti.min(exponent + bias, 2 * bias)))
-
-
-@ti.func
 def number(mantissa: Value, exponent: Value) -> Value:
     """mantissa·2^exponent, with the mantissa's larger part between 1 and 2."""
-    fraction, bias = ti.static(_layout(type_of(mantissa)))
-    biased = int(ti.bit_cast(size(mantissa), ti.i64 if ti.static(fraction > 32) else ti.i32) >> fraction) & 2 * bias + 1
-    scale = _from_biased(type_of(mantissa), ti.max(2 * bias - biased, 1))
-    return ti.Struct(m=mantissa * scale, e=ti.select(biased == 0, NOTHING, exponent + (biased - bias)))
+    own, nothing = _exponent_of(size(mantissa)), _exponent_of(type_of(mantissa)(0.0))
+    scale = power_of_two(type_of(mantissa), -own, 1)
+    return ti.Struct(m=mantissa * scale, e=ti.select(own == nothing, NOTHING, exponent + own))
 
 
 @ti.func
 def real_number(value: Value, exponent: Value) -> Value:
     return number(ti.Vector([value, 0]), exponent)
-
-
-@ti.func
-def plain(a: Static, shift: Value = 0) -> Value:
-    """a·2^shift as floats."""
-    return a.m * power_of_two(type_of(a.m), a.e + shift)
 
 
 @ti.func

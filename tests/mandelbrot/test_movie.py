@@ -1,6 +1,7 @@
 """Movies from rings of keyframes."""
 
 import re
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -56,13 +57,14 @@ def test_stored_frames_and_stills_are_computed_in_full(tmp_path, launched, needs
 @pytest.mark.parametrize("kernel", ["mandelbrot", "perturbed"])
 def test_rings_are_checked(tmp_path, monkeypatch, kernel):
     assert all(verdict.passed for verdict in maker(tmp_path, "frames").make(50).on_the_way)
-    launch = getattr(simulation, kernel)
-    shifted = -7 if kernel == "mandelbrot" else -8  # the origin's real part, by a column
-    monkeypatch.setattr(
-        simulation,
-        kernel,
-        lambda *given: launch(*given[:shifted], given[shifted] + given[shifted + 2], *given[shifted + 1 :]),
-    )
+    view = simulation.EscapeSimulation.view
+
+    def shifted(self, grid, hole=None):
+        is_offsets = grid.pixel >= 0.5
+        moved = grid.origin + grid.by_column * (is_offsets == (kernel == "perturbed"))
+        return view(self, replace(grid, origin=moved), hole)
+
+    monkeypatch.setattr(simulation.EscapeSimulation, "view", shifted)
     assert not all(verdict.passed for verdict in maker(tmp_path, "frames").make(50).on_the_way)
 
 
