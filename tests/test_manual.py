@@ -34,14 +34,21 @@ def test_the_guide_adds_a_simulation_without_touching_app(tmp_path):
         assert not name.startswith("app") and not (package / name).exists()
         (package / name).parent.mkdir(exist_ok=True)
         (package / name).write_text(block, "utf-8")
-    printed, path = "", os.pathsep.join([str(package.parent), *sys.path])
-    for command in blocks(guide, "sh")[0].splitlines():
-        run = spawn(*shlex.split(command)[1:], cwd=tmp_path, env=os.environ | {"PYTHONPATH": path})
-        out, errors = run.communicate()
-        assert run.returncode == 0, errors
-        printed += out
-    assert "30 of 30 frames passed" in printed and (tmp_path / "ripples.png").exists()
-    assert np.ptp(imageio.imread(tmp_path / "ripples.gif"), axis=0).mean() > 20
+
+    def run(command):
+        path = os.pathsep.join([str(package.parent), *sys.path])
+        process = spawn(*shlex.split(command)[1:], cwd=tmp_path, env=os.environ | {"PYTHONPATH": path})
+        return "".join(process.communicate()), process.returncode
+
+    commands = blocks(guide, "sh")[0].splitlines()
+    printed, statuses = zip(*map(run, commands), strict=True)
+    assert not any(statuses), printed
+    assert "30 of 30 frames passed" in "".join(printed) and (tmp_path / "heat.png").exists()
+    assert np.ptp(imageio.imread(tmp_path / "heat.gif"), axis=0).mean() > 20
+    kernel = package / "kernels" / "heat.py"
+    kernel.write_text(kernel.read_text().replace("4 * here", "4.001 * here"))
+    printed, status = run(f"{commands[0]} --overwrite")
+    assert status == 1 and "the worst is temperature at row" in printed
 
 
 def test_the_readmes_commands_and_example_run(cli, tmp_path, monkeypatch, capsys):

@@ -2,11 +2,13 @@
 
 import copy
 import math
+from abc import abstractmethod
 from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
+from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from simloupe.scenes.settings.sources import file_digest
@@ -131,6 +133,21 @@ class PacedParameters(Parameters):
 
     def numeric_settings(self) -> dict[str, Any]:
         return super().numeric_settings() | {"frames": self.frames}
+
+
+class SteppedParameters(Parameters):
+    """Of a `SteppedSimulation`: a grid whose every frame is some steps on from the one before."""
+
+    stateful = True
+
+    substeps: int = parameter(1, "Steps in a frame.", 1, 1_000_000)
+
+    @abstractmethod
+    def start(self) -> NDArray[Any]:
+        """Frame 0, with a plane for each channel."""
+
+    def header(self, channel: str) -> dict[str, Any]:
+        return super().header(channel) | {"substeps": self.substeps}
 
 
 class ListParameters(Parameters):

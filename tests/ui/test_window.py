@@ -25,6 +25,7 @@ def test_the_layout_and_the_folded_timings_are_remembered(qtbot):
     def opened():
         return open_window(small(DISK), "auto", "exact")
 
+    preferences.Preferences().save()  # an earlier window may have hidden its timings
     with opened() as window:
         window.resize(1200, 660)
         qtbot.mouseClick(window.overlay, Qt.MouseButton.LeftButton)
