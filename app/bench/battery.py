@@ -1,6 +1,6 @@
 """A whole run of `bench`."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from simloupe.bench.rows import OURS, Row, meta_row
@@ -24,7 +24,7 @@ def standard_workloads() -> list[str]:
     return sorted(timed, key=lambda name: not catalogue()[name].classic)
 
 
-def rows(battery: Battery, cancelled: Callable[[], bool] = lambda: False) -> Iterator[Row]:
+def rows(battery: Battery) -> Iterator[Row]:
     from simloupe.bench.compiling import compile_rows
     from simloupe.bench.kernels import kernel_rows
     from simloupe.kernels import device, limits
@@ -37,8 +37,6 @@ def rows(battery: Battery, cancelled: Callable[[], bool] = lambda: False) -> Ite
     for scene in battery.scenes:
         tiers = list(battery.tiers)
         for row in kernel_rows(scene, battery.tiers, battery.plain, battery.peers):
-            if cancelled():
-                return
             if row["status"] == "failed" and row["system"] == OURS and row["tier"] in tiers:
                 tiers.remove(row["tier"])
             yield row

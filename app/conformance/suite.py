@@ -50,6 +50,6 @@ def run_case(name: str, case: Case, tier: str) -> Result:
     return Result(name, tier, "verified", detail, digest)
 
 
-def conformance(backend: str, tiers: Sequence[str], cancelled: Callable[[], bool] = lambda: False) -> Iterator[Result]:
+def conformance(backend: str, tiers: Sequence[str]) -> Iterator[Result]:
     device.start(backend)
-    return (run_case(name, case, tier) for tier in tiers for name, case in cases().items() if not cancelled())
+    return (run_case(name, case, tier) for tier in tiers for name, case in cases().items())

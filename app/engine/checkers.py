@@ -7,6 +7,7 @@ import threading
 from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import partial
 from time import process_time
 
 import numpy as np
@@ -18,7 +19,8 @@ from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.oracle import Evidence, OutOfReachError
 from simloupe.scenes.start_cache import release_starts
 from simloupe.verify.processes import end_with
-from simloupe.verify.verdict import Comparison
+from simloupe.verify.report import Finding
+from simloupe.verify.verdict import ALTERED, Comparison
 
 _NICENESS = 5
 
@@ -34,6 +36,7 @@ class Check:
     probe: int | None
     mapped: bool
     altered: bool  # a stored frame does not have its recorded checksum
+    injected: bool
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ def _serve(pipe: Pipe) -> None:
     oracle = None
     pipe.send(None)
     while check := pipe.recv():
-        blank, evidence = Checked(check.run, check.serial, None), check.evidence
+        answer, evidence = partial(Checked, check.run, check.serial, injected=check.injected), check.evidence
         try:
             if (wanted := (check.scene.model, check.scene.parameters.numeric_settings())) != settings or not oracle:
                 if settings and settings[0] != wanted[0]:
@@ -64,13 +67,13 @@ def _serve(pipe: Pipe) -> None:
             comparison = Comparison(oracle, evidence)
             verdict = replace(comparison.verdict(), altered=check.altered)
             readings = () if check.probe is None else tuple(comparison.readings(check.probe))
-            note = oracle.caveat(evidence.tier, verdict.channel)
-            checked = replace(blank, verdict=verdict, note=note, readings=readings, mapped=check.mapped)
+            caveat = oracle.caveat(evidence.tier, verdict.channel)
+            checked = answer(Finding.of(verdict), caveat=caveat, readings=readings, mapped=check.mapped)
             report = Report(checked, comparison.error_map() if check.mapped else None, process_time() - began)
-        except OutOfReachError as error:
-            report = Report(replace(blank, note=str(error)))
         except Exception as error:
-            report = Report(replace(blank, note=failure(error).message))
+            reason = str(error) if isinstance(error, OutOfReachError) else failure(error).message
+            altered = Finding(evidence.index, "failed", ALTERED, fault="wrong")
+            report = Report(answer(altered if check.altered else Finding(evidence.index, "unconfirmed", reason)))
         pipe.send(report)
 
 

@@ -4,6 +4,7 @@ import contextlib
 import multiprocessing
 import pkgutil
 import signal
+import sys
 import traceback
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -14,6 +15,7 @@ from simloupe.kernels.driver import CudaUnavailableError
 from simloupe.scenes.errors import explained
 
 Pipe: TypeAlias = "Connection[Any, Any]"
+_SECONDS_TO_CLEAN_UP = 1.0
 
 
 class Child:
@@ -31,9 +33,11 @@ class Child:
             self.pipe.send(message)
 
     def end(self, patience: float) -> None:
-        """Asks the child to stop, and kills it if it has not within `patience` seconds."""
+        """Asks the child to stop, and ends it if it has not within `patience` seconds."""
         self.send(None)
         self.process.join(patience)
+        self.process.terminate()
+        self.process.join(_SECONDS_TO_CLEAN_UP)
         self.process.kill()
         self.process.join()
 
@@ -51,14 +55,15 @@ def failure(error: Exception) -> Failed:
     return Failed(f"Unexpected {type(error).__name__}: {error}")
 
 
-def stream(pipe: Pipe, function: str, *arguments: Any) -> None:
+def stream(pipe: Pipe, function: str, cancellable: bool, *arguments: Any) -> None:
     """A child's `main` that sends what a function yields, and last a `Failed` or a `Finished`.
 
-    The function is named as "module:function", so that only the child loads Taichi. Its last argument says whether the
-    parent wants it to stop.
+    The function is named as "module:function", so that only the child loads Taichi. A cancellable one is given a last
+    argument, which says whether the parent wants it to stop.
     """
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # so that it cleans up
     try:
-        for item in pkgutil.resolve_name(function)(*arguments, pipe.poll):
+        for item in pkgutil.resolve_name(function)(*arguments, *[pipe.poll] * cancellable):
             pipe.send(item)
         pipe.send(Finished())
     except ConnectionError:

@@ -13,6 +13,7 @@ from simloupe.kernels.timing import Timings
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.viewing.marks import Mark, Place
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
+from simloupe.verify.report import Finding
 from simloupe.verify.verdict import Reading, Verdict
 
 Compare = Literal["off", "split", "difference"]
@@ -121,10 +122,15 @@ class Checked:
 
     run: int
     serial: int
-    verdict: Verdict | None
-    note: str = ""  # why there is no verdict, or what it does not cover
+    finding: Finding
+    injected: bool  # the frame had a fault that the user asked for
+    caveat: str = ""  # what a pass does not cover
     readings: tuple[Reading, ...] = ()  # under the cursor
     mapped: bool = False  # the worker now holds this frame's error map
+
+    @property
+    def verdict(self) -> Verdict | None:
+        return self.finding.verdict
 
     def replaces(self, other: "Checked") -> bool:
         """A later frame's check does. A frame's error map is not given up for a later, sampled check of it."""

@@ -69,6 +69,9 @@ class Menus(QObject):
                 ("Step back", ",", lambda: player.step(-1)),
                 ("Restart", "Ctrl+R", player.restart),
                 ("Switch tier", "T", lambda: player.want(tier="fast" if player.wanted.tier == "exact" else "exact")),
+                None,
+                ("Check the whole dump", "", window.verification.dump_check.start_or_stop),
+                ("Next failure", "N", window.verification.go_to_next_failure),
             ],
             "&View": [
                 ("Show or hide timings", "O", lambda: window.overlay.setVisible(window.overlay.isHidden())),

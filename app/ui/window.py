@@ -242,6 +242,7 @@ class MainWindow(QMainWindow):
             self.preferences.save()
 
     def shut_down(self) -> None:
+        self.verification.dump_check.stop()
         self.export_dialog.stop()
         self.export_dialog.close()
         self.battery_dialog.close()

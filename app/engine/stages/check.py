@@ -47,7 +47,7 @@ class CheckStage:
             dump = request.dump
             altered = dump is not None and dump.is_altered(request.index, dump.unchecked(request.index))
         self._asked = {asked for asked in self._asked if asked[0]} | {(whole, probe)}
-        return Check(request.run, frame.serial, scene, evidence, probe, whole, altered)
+        return Check(request.run, frame.serial, scene, evidence, probe, whole, altered, request.fault is not None)
 
 
 def _evidence(frame: ComputedFrame, cells: Cells) -> Evidence:

@@ -10,24 +10,27 @@ from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts, theme
 
 _RATES = {15: "15 fps", 30: "30 fps", 60: "60 fps", None: "Flat out"}
+_RANKS = {"passed": 0, "unconfirmed": 2, "failed": 3}  # an unchecked frame has 1
 _REFRESH_MS = 50
 
 
 class CheckStrip(QWidget):
-    """Green where every frame passed, red where any failed, and grey otherwise."""
+    """Each pixel has the colour of the worst frame under it."""
 
     def __init__(self, player: Player, check_log: CheckLog) -> None:
         super().__init__()
         self._player, self._check_log = player, check_log
         self.setFixedHeight(4)
-        self.setToolTip("Green frames passed their checks, red ones failed, and grey ones have not been checked.")
+        self.setToolTip(
+            "Green frames passed, red ones failed, amber ones are unconfirmed, and grey ones are unchecked."
+        )
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        frames, outcomes = self._player.frames, self._check_log.passed_at
-        states = np.ones(max(frames, max(outcomes, default=0) + 1), np.intp)
-        states[list(outcomes)] = [0 if passed else 2 for passed in outcomes.values()]
-        worst = np.maximum.reduceat(states[:frames], np.arange(self.width()) * frames // self.width())
-        colours = (QColor(theme.PASSED), self.palette().mid().color(), QColor(theme.FAILED))
+        frames, findings = self._player.frames, self._check_log.findings
+        ranks = np.ones(frames, np.intp)
+        ranks[list(findings)] = [_RANKS[finding.status] for finding in findings.values()]
+        worst = np.maximum.reduceat(ranks, np.arange(self.width()) * frames // self.width())
+        colours = (QColor(theme.PASSED), self.palette().mid().color(), QColor(theme.WARNING), QColor(theme.FAILED))
         pixels = np.array([colour.rgb() for colour in colours], np.uint32)[worst]
         with QPainter(self) as painter:
             painter.drawImage(self.rect(), QImage(pixels.data, len(pixels), 1, QImage.Format.Format_RGB32))

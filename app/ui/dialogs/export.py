@@ -129,7 +129,7 @@ class ExportDialog(QDialog):
 
     def _start(self) -> None:
         try:
-            self.job.start(*self._task())
+            self.job.start(*self._task(), cancellable=True)
         except (InputError, OSError) as error:
             self.status.setText(str(error))
             return
@@ -174,5 +174,5 @@ def _conclusion(outcome: Outcome) -> str:
         return f"Cancelled after {outcome.done} of {outcome.total} frames. Finished .f32 frames can be resumed."
     wrote = f"Wrote {', '.join(path.name for path in outcome.written)}."
     if outcome.failures:
-        return f"{wrote} {len(outcome.failures)} frames failed their checks, the first being {outcome.failures[0]}"
-    return wrote
+        wrote += f" {len(outcome.failures)} frames failed their checks, the first being {outcome.failures[0]}"
+    return "\n".join([wrote, *outcome.checks])

@@ -1,15 +1,17 @@
 """The verification panel."""
 
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QWidget
 
 from simloupe.engine.messages import FAULTS, Checked, Picture
+from simloupe.ui.panels.badge import Badge
 from simloupe.ui.playback.check_log import CheckLog
+from simloupe.ui.playback.dump_check import DumpCheck
 from simloupe.ui.playback.player import Player
 from simloupe.ui.viewport.view import View
-from simloupe.ui.widgets import parts, theme
+from simloupe.ui.widgets import parts
 from simloupe.ui.widgets.plot import ErrorPlot
-from simloupe.verify.verdict import ALTERED, Verdict
+from simloupe.verify.report import Finding
+from simloupe.verify.verdict import Verdict
 
 _REFRESH_MS = 200
 _POINT_AT_A_CELL = "Point at the view to compare one cell."
@@ -20,15 +22,15 @@ class VerificationPanel(QWidget):
         super().__init__()
         self._player, self._check_log, self._view = player, check_log, view
         self._seeking_worst = False
-        self.badge_colour = ""
-        self.badge = parts.label(wrap=True)
-        self.badge.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.badge, self.dump_check = Badge(), DumpCheck(player, check_log)
         self.counts, self.details = parts.label(role="muted"), parts.label(wrap=True)
         self.cursor_reading = parts.label(_POINT_AT_A_CELL, "muted", wrap=True)
         self.plot = ErrorPlot()
-        self.checking = QCheckBox("Check every frame")
+        self.checking = QCheckBox("Check frames as they play")
         self.checking.setChecked(True)
-        self.checking.setToolTip("Compares 256 scattered cells, and a row and a column, with a NumPy oracle.")
+        self.checking.setToolTip(
+            "Compares 256 scattered cells, and a row and a column, with an oracle, as time allows."
+        )
         self.checking.toggled.connect(lambda on: player.want(checking=on))
         tip = "Pauses, checks every cell, and draws the errors over the view."
         self.whole = parts.button("Whole frame", self._check_whole_frame, tip, checkable=True)
@@ -37,10 +39,15 @@ class VerificationPanel(QWidget):
         tip = "Spoils this frame on the device, to show that the check catches it."
         self.fault = parts.choice({None: "Inject a fault…", **FAULTS}, tip)
         self.fault.activated.connect(lambda _: self._inspect(whole=True, fault=self.fault.currentData()))
-        controls = (self.checking, parts.row(self.whole, self.worst), self.fault)
+        tip = "Checks every frame of this replay, as `simloupe verify` does."
+        self.whole_dump = parts.button("", self.dump_check.start_or_stop, tip)
+        self.next_failure = parts.button("Next failure", self.go_to_next_failure, "Goes to the next red frame (N).")
+        buttons = (parts.row(self.whole, self.worst), parts.row(self.whole_dump, self.next_failure))
+        controls = (self.checking, *buttons, self.fault)
         # Text comes last, so that it moves no button.
         parts.column(self.badge, self.counts, self.plot, *controls, self.details, self.cursor_reading, on=self)
         player.changed.connect(self._follow_controls)
+        player.restarted.connect(self.refresh)
         player.checked.connect(self._take_check)
         player.shown.connect(self._take_picture)
         parts.every(_REFRESH_MS, self.refresh, self)
@@ -59,6 +66,12 @@ class VerificationPanel(QWidget):
         self._inspect(
             whole=True, index=latest.verdict.index if latest and latest.verdict else self._player.wanted.index
         )
+
+    def go_to_next_failure(self) -> None:
+        """After the last comes the first."""
+        if failed := [finding.index for finding in self._check_log.failures]:
+            index = next((index for index in failed if index > self._player.wanted.index), failed[0])
+            self._inspect(index=index, whole=True, fault=None)
 
     def _follow_controls(self) -> None:
         self.whole.setChecked(self._player.wanted.whole)
@@ -81,49 +94,45 @@ class VerificationPanel(QWidget):
             self.refresh()
 
     def refresh(self) -> None:
-        log, player = self._check_log, self._player
-        checked = log.latest if player.playing and player.wanted.checking else log.current
-        verdict = checked.verdict if checked else None
-        self._set_badge(*self._headline(checked))
-        self.counts.setText(
-            f"{log.checked:,} checked · {max(log.shown - log.checked, 0):,} skipped · {log.failed:,} failed"
-        )
-        lines = [*(_details(verdict) if verdict else []), _sentence(checked.note) if checked else ""]
+        log, wanted, failures = self._check_log, self._player.wanted, self._check_log.failures
+        checked = log.latest if self._player.playing and wanted.checking else log.current
+        finding = self._finding(checked)
+        waiting = "Checking the whole frame…" if wanted.whole else "Not checked" + " yet" * wanted.checking
+        self.badge.state(finding, failures, waiting)
+        skipped = max(log.shown - log.checked, 0)
+        self.counts.setText(f"{log.checked:,} checked · {skipped:,} skipped · {len(failures):,} failed")
+        failure = next((one for one in failures if one.index == wanted.index), failures[0] if failures else None)
+        lines = [f"✗ Frame {failure.index}: {failure.reason}" if failure else ""]
+        lines += [_sentence(finding.reason) if finding and not finding.fault else ""]
+        lines += [*_details(checked.verdict), _sentence(checked.caveat)] if checked and checked.verdict else []
         self.details.setText("\n".join(filter(None, lines)))
         self.plot.draw((one.index, one.worst_error, one.rms_error) for one in log.history)
-        if player.wanted.probe is None:
+        if wanted.probe is None:
             self.cursor_reading.setText(_POINT_AT_A_CELL)
+        self.next_failure.setEnabled(bool(failures))
+        self.whole_dump.setEnabled(wanted.dump is not None)
+        done = f"Stop at {self.dump_check.tally.statuses.total() / self._player.frames:.0%}"
+        self.whole_dump.setText(done if self.dump_check.running else "Whole dump")
 
-    def _headline(self, checked: Checked | None) -> tuple[str, str]:
-        wanted = self._player.wanted
-        if checked and checked.verdict and not checked.verdict.passed:
-            return f"Frame {checked.verdict.index} failed", theme.FAILED
-        if checked and checked.verdict and not checked.verdict.conclusive:
-            return f"Frame {checked.verdict.index} is unconfirmed", theme.UNCHECKED
-        if checked and checked.verdict and (checked.mapped or not wanted.whole):
-            return f"Frame {checked.verdict.index} passed", theme.PASSED
-        if wanted.whole and not (checked and not checked.verdict):
-            return "Checking the whole frame…", theme.UNCHECKED
-        return "Not checked" + (" yet" if wanted.checking and not checked else ""), theme.UNCHECKED
-
-    def _set_badge(self, text: str, colour: str) -> None:
-        self.badge.setText(text)
-        if colour != self.badge_colour:
-            self.badge_colour, ink = colour, theme.ON_PICTURE if colour == theme.UNCHECKED else theme.BACKDROP
-            self.badge.setStyleSheet(
-                f"background: {colour}; color: {ink}; font-weight: bold; padding: 8px; border-radius: 6px"
-            )
+    def _finding(self, checked: Checked | None) -> Finding | None:
+        """A pass gives way to a more thorough check of the same frame, even one that is still under way."""
+        if checked is None or checked.finding.status != "passed":
+            return checked.finding if checked else None
+        standing = self._check_log.findings.get(checked.finding.index)
+        if standing and standing.status != "passed":
+            return standing
+        return checked.finding if checked.mapped or not self._player.wanted.whole else None
 
 
 def _details(verdict: Verdict) -> list[str]:
-    lines = [
-        f"{'All ' * verdict.whole}{verdict.checked:,} cells of {verdict.channel}, {verdict.tier}",
+    laws, cells = (*verdict.laws, *verdict.accuracy.laws), f"{'all ' * verdict.whole}{verdict.checked:,} cells"
+    return [
+        f"Frame {verdict.index}: {cells} of {verdict.channel}, {verdict.tier}",
         f"{verdict.excluded:,} left out as ill-conditioned",
         f"Worst error {verdict.worst_error:.2g}, RMS {verdict.rms_error:.2g}",
+        *(f"{'✓' if law.holds else '✗'} {law.name}: {law.value:.2g}" for law in laws),
+        _sentence(verdict.accuracy.note),
     ]
-    lines += [f"{'✓' if law.holds else '✗'} {law.name}: {law.value:.2g}" for law in verdict.laws]
-    lines += [f"✗ {ALTERED}"] * verdict.altered
-    return [*lines, f"{verdict.wrong:,} wrong; {verdict.worst}"] if verdict.wrong else lines
 
 
 def _sentence(note: str) -> str:

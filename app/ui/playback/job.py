@@ -24,13 +24,13 @@ class BackgroundJob(QObject):
     def running(self) -> bool:
         return self._link is not None
 
-    def start(self, function: str, *arguments: object) -> None:
-        self._link, self._problem = Link(Child(stream, function, *arguments)), CRASHED
+    def start(self, function: str, *arguments: object, cancellable: bool = False) -> None:
+        self._link, self._problem = Link(Child(stream, function, cancellable, *arguments)), CRASHED
         self._link.received.connect(self._take)
         self._link.ended.connect(self._finish)
 
     def cancel(self) -> None:
-        """Asks it to end in good order."""
+        """Asks a cancellable one to end in good order."""
         if self._link:
             self._link.child.send(None)
 

@@ -7,7 +7,6 @@ import pytest
 from PySide6.QtWidgets import QMessageBox
 
 from simloupe.scenes.viewing.navigation import Gesture
-from simloupe.ui.widgets import theme
 from support import DISK, MANDELBROT, RAYMARCH, small, small_arguments
 
 
@@ -59,10 +58,11 @@ def test_a_dropped_folder_replays_with_checks_and_names_a_bad_frame(driver, cli,
     driver.drop(tmp_path)
     driver.wait(lambda: "f0001.f32 is short" in driver.window.notice.text() and driver.window.notice.isVisible())
     driver.player.set_playing(False)
-    for index, colour in ((3, theme.PASSED), (4, theme.FAILED), (0, theme.PASSED)):
+    for index, status in ((3, "passed"), (4, "failed"), (0, "passed")):
         driver.player.seek(index)
         driver.settle()
-        assert (driver.player.picture.index, driver.window.verification.badge_colour) == (index, colour)
+        assert (driver.player.picture.index, driver.check_log.current.finding.status) == (index, status)
+    assert driver.window.verification.badge.headline.text() == "Frame 4 failed"
 
 
 def test_a_dropped_file_that_is_no_scene_is_explained(driver, tmp_path):

@@ -69,4 +69,4 @@ def test_a_replayed_frame_without_its_checksum_fails_however_close_it_is(driver,
     for index, colour in ((0, theme.PASSED), (1, theme.FAILED)):
         driver.player.seek(index)
         driver.settle()
-        assert driver.window.verification.badge_colour == colour
+        assert driver.window.verification.badge.colour == colour

@@ -26,12 +26,12 @@ def test_an_injected_fault_is_caught_and_does_no_harm(driver, name, fault):
     scene = small(name)
     driver.show(scene, 3)
     inject(driver, fault)
-    assert driver.window.verification.badge_colour == theme.FAILED
+    assert driver.window.verification.badge.colour == theme.FAILED
     if fault in ("cell", "nan"):
         places = {DISK: "body 129", RAYMARCH: "row 93, column 56", "wos_disk": "row 33, column 26"}
         assert places[name] in driver.check_log.current.verdict.worst.place
     inject(driver, None)
-    assert driver.window.verification.badge_colour == theme.PASSED
+    assert driver.window.verification.badge.colour == theme.PASSED
     driver.player.step()
     driver.settle()
     assert driver.player.picture.diagnostics == computed(scene, 4).diagnostics()
@@ -52,11 +52,11 @@ def test_one_nan_in_four_million_cells_is_visible_and_a_click_goes_to_it(driver)
 def test_an_unchecked_frame_is_never_green(driver):
     driver.show(small(DISK), 1)
     panel = driver.window.verification
-    assert panel.badge_colour == theme.PASSED
+    assert panel.badge.colour == theme.PASSED
     panel.checking.setChecked(False)
     driver.player.step()
     driver.wait(lambda: driver.player.picture.index == 2)
-    assert panel.badge_colour == theme.UNCHECKED and 2 not in driver.check_log.passed_at
+    assert panel.badge.colour == theme.UNCHECKED and 2 not in driver.check_log.findings
     assert panel.counts.text().startswith(
         f"{driver.check_log.checked} checked · {driver.check_log.shown - driver.check_log.checked} skipped"
     )

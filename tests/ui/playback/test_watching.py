@@ -14,7 +14,7 @@ def test_every_preset_opens_from_the_list_and_passes(driver, name):
     driver.wait(lambda: driver.check_log.checked >= min(3, driver.player.frames))
     driver.settle()
     assert driver.player.wanted.scene.name == name and driver.check_log.failed == 0
-    assert "passed" in driver.window.verification.badge.text()
+    assert "passed" in driver.window.verification.badge.headline.text()
     assert len(np.unique(driver.pixels().reshape(-1, 3), axis=0)) > 100
     driver.window.refresh_status()
     assert driver.player.ready.backend.upper() in driver.window.device_label.text()

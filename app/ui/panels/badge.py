@@ -1,0 +1,48 @@
+"""The badge that sums the checks up."""
+
+from collections.abc import Sequence
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFrame
+
+from simloupe.ui.widgets import parts, theme
+from simloupe.verify.report import Finding
+
+
+class Badge(QFrame):
+    """A headline, the answers to the two questions, and any remedy. It is red for as long as any failure stands."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.colour = ""
+        self.headline, self.answers = parts.label(wrap=True), parts.label(wrap=True)
+        self.headline.setStyleSheet("font-weight: bold")
+        for label in (self.headline, self.answers):
+            label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        parts.column(self.headline, self.answers, on=self, margins=(8, 6, 8, 6), spacing=2)
+
+    def state(self, finding: Finding | None, failures: Sequence[Finding], waiting: str) -> None:
+        """`finding` is of the frame in view, and `waiting` says why there is none."""
+        verdict = finding.verdict if finding else None
+        headline, colour, written, accurate = waiting, theme.UNCHECKED, "not known", "not known"
+        if finding and finding.status == "unconfirmed":
+            headline, colour, written = f"Frame {finding.index} is unconfirmed", theme.WARNING, "unconfirmed"
+        elif finding and verdict and verdict.as_written:
+            headline, colour, written = f"Frame {finding.index} passed", theme.PASSED, "yes"
+            accurate = "yes" if verdict.accurate else "not judged"
+        inaccurate = [one for one in failures if one.fault == "inaccurate"]
+        if inaccurate:
+            headline, colour, accurate = "The run is inaccurate", theme.FAILED, f"no, from frame {inaccurate[0].index}"
+        if wrong := [one for one in failures if one.fault != "inaccurate"]:
+            named = finding if finding and finding.fault not in ("", "inaccurate") else wrong[0]
+            more = f", and {len(wrong) - 1:,} more" * (len(wrong) > 1)
+            headline, colour, written = f"Frame {named.index} failed{more}", theme.FAILED, f"no, in frame {named.index}"
+        lines = [f"Computed as written: {written}", f"Accurate: {accurate}"]
+        remedies = [(one.verdict.accuracy.excess, one.verdict.remedy) for one in inaccurate if one.verdict]
+        if remedy := max(remedies, default=(0, ""))[1]:
+            lines.append(f"Remedy: {remedy}")
+        self.headline.setText(headline)
+        self.answers.setText("\n".join(lines))
+        if colour != self.colour:
+            self.colour, ink = colour, theme.ON_PICTURE if colour == theme.UNCHECKED else theme.BACKDROP
+            self.setStyleSheet(f"Badge {{ background: {colour}; border-radius: 6px }} QLabel {{ color: {ink} }}")

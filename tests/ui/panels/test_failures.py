@@ -1,0 +1,103 @@
+"""A failure stays red until its frame is made again, and the badge answers two questions apart."""
+
+import json
+import os
+
+import numpy as np
+import psutil
+import pytest
+
+from simloupe.ui.widgets import theme
+from simloupe.verify.sampling import sampled_cells
+from support import DISK, MANDELBROT, small, small_arguments, wait_for
+
+
+@pytest.fixture
+def dump(cli, tmp_path):
+    """Six frames as another program would leave them, with no checksums. Returns a way to spoil one cell of one."""
+    cli("dump", *small_arguments(MANDELBROT), "--dir", tmp_path, "--frames", 6)
+    metadata = tmp_path / f"{MANDELBROT}.json"
+    metadata.write_text(json.dumps(dict(list(json.loads(metadata.read_text()).items())[:8])))
+
+    def spoil(index):
+        path, parameters = tmp_path / f"{MANDELBROT}-f{index:04d}.f32", small(MANDELBROT).parameters
+        sound = np.fromfile(path, "<f4")
+        unsampled = np.setdiff1d(np.flatnonzero(sound == sound.min()), sampled_cells(parameters, index))
+        np.where(np.arange(sound.size) == unsampled[0], np.float32(40), sound).tofile(path)
+        return lambda: (sound.tofile(path), os.utime(path, (1, 1)))
+
+    return spoil
+
+
+def visit(driver, index):
+    driver.player.set_playing(False)
+    driver.player.seek(index)
+    driver.settle()
+
+
+def play_on(driver, checks):
+    """Returns the colours that the badge took."""
+    panel, until, colours = driver.window.verification, driver.check_log.checked + checks, set()
+    driver.window.transport.play.click()
+    driver.wait(lambda: panel.refresh() or colours.add(panel.badge.colour) or driver.check_log.checked >= until)
+    return colours
+
+
+def test_a_bad_cell_in_a_replay_stays_red_until_its_file_is_written_again(driver, dump, tmp_path):
+    mend, panel = dump(2), driver.window.verification
+    driver.drop(tmp_path)
+    visit(driver, 2)
+    assert panel.badge.colour == theme.PASSED  # the sample misses it
+    panel.whole.click()
+    driver.settle()
+    assert play_on(driver, 20) == {theme.FAILED}
+    driver.player.restart()
+    driver.show(small(DISK))
+    assert panel.badge.colour == theme.PASSED
+    driver.drop(tmp_path)
+    visit(driver, 2)
+    assert panel.badge.headline.text() == "Frame 2 failed" and "1 of 41,209" in panel.details.text()
+    assert (driver.pixels(driver.window.transport) == (0xFF, 0x4D, 0x5E)).all(axis=-1).sum() > 50
+    mend()
+    visit(driver, 3)
+    visit(driver, 2)
+    assert panel.badge.colour == theme.PASSED and not panel.next_failure.isEnabled()
+
+
+def test_the_whole_dump_is_checked_and_its_failures_are_visited_in_turn(driver, dump, tmp_path):
+    dump(1), dump(4)
+    (tmp_path / f"{MANDELBROT}-f0005.f32").unlink()
+    panel = driver.window.verification
+    driver.drop(tmp_path)
+    driver.choose("Check the whole dump")
+    driver.wait(lambda: not panel.dump_check.running)
+    assert all(words in driver.window.notice.text() for words in ("3 of 6", "wrong: frames 1, 4", "missing: frame 5"))
+    visit(driver, 2)
+    assert panel.badge.headline.text() == "Frame 1 failed, and 2 more"
+    visited = []
+    for _ in range(3):
+        panel.next_failure.click()
+        visited.append(driver.player.wanted.index)
+    driver.settle()
+    assert visited == [4, 5, 1] and driver.check_log.current.verdict.wrong == 1
+
+
+def test_leaving_a_dump_ends_its_check(driver, dump, tmp_path):
+    before, check = set(psutil.Process().children()), driver.window.verification.dump_check
+    driver.drop(tmp_path)
+    check.start_or_stop()
+    assert set(psutil.Process().children()) > before
+    driver.show(small(DISK))
+    wait_for(lambda: set(psutil.Process().children()) <= before)
+    driver.choose("Check the whole dump")
+    assert not check.running and "No dump is being replayed" in driver.window.notice.text()
+
+
+def test_an_injected_fault_leaves_no_failure_behind(driver):
+    driver.show(small(DISK), 3)
+    driver.player.want(whole=True, fault="nan")
+    driver.settle()
+    assert [one.index for one in driver.check_log.failures] == [3]
+    play_on(driver, 3)
+    driver.settle()
+    assert driver.window.verification.badge.colour == theme.PASSED
