@@ -27,6 +27,11 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
 }
 
 
+@compile_time
+def applied(name: str, *operands: Value) -> Value:
+    return OPERATIONS[name](*operands)
+
+
 @ti.func
 def _number(numbers: Static, at: Value) -> Value:
     return numbers[at]

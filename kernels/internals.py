@@ -41,6 +41,12 @@ def compile_time(function: _Function) -> _Function:
     return function
 
 
+def local_object(cls: _Function) -> _Function:
+    """Marks a class whose objects a kernel makes. Attributes are its variables, and methods are `ti.func`s."""
+    cls._data_oriented = True  # type: ignore[attr-defined]
+    return compile_time(cls)
+
+
 @compile_time
 def type_of(value: Value) -> Any:
     """Of a scalar, or of a vector's elements. Calling it on a literal makes a constant of that type."""
@@ -191,8 +197,10 @@ def _short_circuit(own: Callable[..., Any], context: Any, node: Any) -> Any:
 
 
 def _conditional(own: Callable[..., Any], context: Any, node: Any) -> Any:
-    static = context.is_in_static_scope() or ASTTransformer.get_decorator(context, node.test) == "static"
-    if static or not (_reads_early(node.body) or _reads_early(node.orelse)):
+    if ASTTransformer.get_decorator(context, node.test) == "static":  # Taichi would compile both sides
+        node.ptr = build_stmt(context, node.body if build_stmt(context, node.test) else node.orelse)
+        return node.ptr
+    if context.is_in_static_scope() or not (_reads_early(node.body) or _reads_early(node.orelse)):
         return own(context, node)
     test = held(build_stmt(context, node.test))
     chosen = _only_if(test, partial(build_stmt, context, node.body))

@@ -1,163 +1,173 @@
-"""Sphere tracing of balls above a floor, and their lighting.
+"""Sphere tracing of balls above a floor, and their lighting: the classic workload, and the carousel.
 
-A stage is one array: the eye; the camera's right, up and forward vectors; the direction of the sun; and then each
-ball's centre, radius and colour.
+These cannot be written shapes. Their bytes are fixed by another rule: a ray stops within 1e-4 of a surface and not
+where the field changes sign, and `shade` holds shadows in closed form.
+
+A scene is one array, which is quicker to pass than a struct: the numbers of a `View`, and then those of each `Ball`.
 """
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Float, Int, Static, Value, func, traced
-from simloupe.kernels.launch import Kernel, costing
-from simloupe.kernels.threads import LaunchShape, shape_for, threads
-from simloupe.kernels.values import elements, filled, gathered, held, lane_numbers, quotient
-
-Point = tuple[Value, ...]
+from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value, Vec3
+from simloupe.kernels.device import on_cuda
+from simloupe.kernels.internals import local_object
+from simloupe.kernels.lanes import load
+from simloupe.kernels.launch import costing
+from simloupe.kernels.raymarch.packets import Packet, View, greatest, least, length, saturated
+from simloupe.kernels.threads import threads
+from simloupe.kernels.tiers import is_exact
 
 CHANNELS = ("depth", "shade")
-EYE, RIGHT, UP, FORWARD, SUN, BALLS = 0, 3, 6, 9, 12, 15
-RADIUS, COLOUR, BALL_SIZE = 3, 4, 7
+FLOOR = -1  # in place of a ball's number
+_VIEW_SIZE, _BALL_SIZE = 15, 7
 _HIT = 1e-4
 _PENUMBRA = 0.09  # the sun's angular radius
 _LEAST_LIGHT, _SKY_LIGHT, _SUN_LIGHT = 0.02, 0.28, 0.7
 
 
-def tuned_shape() -> LaunchShape:
-    return shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(8, 64))
+@ti.dataclass
+class Ball:
+    centre: Vec3
+    radius: Float
+    colour: Vec3
 
 
-@traced
-def minus(a: Point, b: Point) -> Point:
-    return tuple(held(left - right) for left, right in zip(a, b, strict=True))
+@ti.func
+def view_in(scene: Static) -> Value:
+    return View(*[load(scene, at, 3) for at in ti.static(range(0, _VIEW_SIZE, 3))])
 
 
-@traced
-def along(tier: Static, origin: Point, ray: Point, distance: Value) -> Point:
-    return tuple(held(start + tier.mul(distance, step)) for start, step in zip(origin, ray, strict=True))
+@ti.func
+def ball_in(scene: Static, number: Value) -> Value:
+    at = _VIEW_SIZE + number * _BALL_SIZE
+    return Ball(load(scene, at, 3), scene[at + 3], load(scene, at + 4, 3))  # type: ignore[call-arg]
 
 
-@func
-def camera_ray(tier: Static, stage: Static, cell: Value, columns: Value, rows: Value) -> Value:
-    row = quotient(cell, columns)
-    u = tier.mul(ti.cast(cell - row * columns, ti.f32) + 0.5, tier.div(2.0, ti.cast(columns, ti.f32))) - 1
-    v = 1 - tier.mul(ti.cast(row, ti.f32) + 0.5, tier.div(2.0, ti.cast(rows, ti.f32)))
-    ray = [tier.dot((u, v), (stage[RIGHT + k], stage[UP + k])) + stage[FORWARD + k] for k in ti.static(range(3))]
-    square = tier.dot(ray, ray)
-    return tier.over_root(ray[0], square), tier.over_root(ray[1], square), tier.over_root(ray[2], square)
+@ti.func
+def _unit(vector: Value) -> Value:
+    square = greatest(vector.norm_sqr(), 1e-12)
+    return vector / ti.sqrt(square) if ti.static(is_exact()) else vector * ti.rsqrt(square)
 
 
-@traced
-def _closest_pass(tier: Static, eye: Point, ray: Point, centre: Point) -> Point:
-    """How far along the ray it passes a centre, and the square of the gap there."""
-    towards = minus(centre, eye)
-    ahead = held(tier.dot(towards, ray))
-    gap = along(tier, towards, ray, -ahead)
-    return ahead, held(tier.dot(gap, gap, 1e-20))
+@ti.func
+def _root(positive: Value) -> Value:
+    """On CUDA the fast tier's product is fused into the next sum."""
+    return positive * ti.rsqrt(positive) if ti.static(on_cuda() and not is_exact()) else ti.sqrt(positive)
 
 
-@traced
-def _distance(tier: Static, point: Point, centre: Point, depth: Value, closest: Point) -> Value:
-    """The fast tier goes by Pythagoras from the closest pass, in a third of the operations."""
-    if tier.exact:
-        offset = minus(point, centre)
-        return tier.sqrt(tier.dot(offset, offset))
-    beyond = held(depth - closest[0])
-    return tier.sqrt(beyond * beyond + closest[1], positive=True)
+@ti.func
+def _squares(x: Value, y: Value, z: Value) -> Value:
+    return x * x + y * y + z * z
 
 
-@costing(lambda first, end, limit: (50 * limit * (end - first), 4 * (end - first)))
-@Kernel
+@local_object
+class Rays(Packet):
+    """A packet's rays, and the surfaces at which they end."""
+
+    def __init__(self, shape: Value, thread: Value, size: Value) -> None:
+        super().__init__(shape, thread, size)
+        self.heading, self.point, self.normal, self.depth = self.array(3), self.array(3), self.array(3), self.array()
+        self.ball = self.array(kind=ti.i32)
+
+    @ti.func
+    def aim(self, view: Static) -> None:
+        for lane in range(self.lanes):
+            u, v = self.film_point(lane, 0.5)
+            self.heading[:, lane] = _unit(u * view.right + v * view.up + view.forward)
+
+    @ti.func
+    def find_surfaces(self, view: Static, scene: Static, balls: Value) -> None:
+        """The nearest to each ray's end."""
+        field = self.array()
+        for lane in range(self.lanes):
+            self.point[:, lane] = view.eye + self.depth[lane] * self.heading[:, lane]
+            field[lane], self.ball[lane], self.normal[:, lane] = self.point[1, lane], FLOOR, Vec3(0, 1, 0)
+        for number in range(balls):
+            ball = ball_in(scene, number)
+            for lane in range(self.lanes):
+                outward = self.point[:, lane] - ball.centre
+                gap = length(outward) - ball.radius
+                self.normal[:, lane] = ti.select(gap < field[lane], outward, self.normal[:, lane])
+                self.ball[lane] = ti.select(gap < field[lane], number, self.ball[lane])
+                field[lane] = least(gap, field[lane])
+        for lane in range(self.lanes):
+            self.normal[:, lane] = _unit(self.normal[:, lane])
+
+
+@costing(lambda shape, first, end, steps: (50 * steps * shape.lanes * (end - first), 4 * shape.lanes * (end - first)))
+@ti.kernel
 def march(
-    tier: Static,
-    shape: Static,
-    balls: Static,
-    stage: Array,
-    out: Array,
-    columns: Int,
-    rows: Int,
-    first: Int,
-    end: Int,
-    limit: Int,
-    far: Float,
+    shape: Static, balls: Static, scene: Array, out: Array, size: Int2, far: Float, steps: Int, first: Int, end: Int
 ) -> None:
+    """`first` and `end` count threads. The fast tier goes by Pythagoras from a ray's closest pass to each ball."""
     ti.loop_config(block_dim=shape.block)
-    for thread in range(threads(shape, (end - first + shape.lanes - 1) // shape.lanes)):
-        eye, item = elements(stage, EYE), thread
-        centres = [elements(stage, BALLS + ball * BALL_SIZE) for ball in ti.static(range(balls))]
-        radii = [stage[BALLS + ball * BALL_SIZE + RADIUS] for ball in ti.static(range(balls))]
-        while item < (end - first + shape.lanes - 1) // shape.lanes:
-            cell = ti.min(first + item * shape.lanes + lane_numbers(shape.lanes), end - 1)
-            ray = camera_ray(tier, stage, cell, columns, rows)
-            passes = [_closest_pass(tier, eye, ray, centres[ball]) for ball in ti.static(range(balls))]
-            depth, going = filled(shape.lanes, 0.0), filled(shape.lanes, -1)
-            for _ in range(limit):
-                point = along(tier, eye, ray, depth)
-                field = point[1]
-                for ball in ti.static(range(balls)):
-                    field = ti.min(field, _distance(tier, point, centres[ball], depth, passes[ball]) - radii[ball])
-                further = ti.min(depth + ti.max(field, 0.0), far)
-                if ti.static(shape.lanes == 1):
-                    depth = further
-                    if field[0] < _HIT or depth[0] >= far:
-                        break
-                else:
-                    depth = ti.select(going, further, depth)
-                    going = ti.select(depth < far, ti.select(field < _HIT, 0, going), 0)
-                    if going.sum() == 0:
-                        break
-            for lane in ti.static(range(shape.lanes)):
-                out[cell[lane]] = depth[lane]
-            item += shape.stride
+    for start in range(threads(shape, end - first)):
+        view, thread = view_in(scene), first + start
+        x, y, z, radii = [load(scene, _VIEW_SIZE + part, balls, _BALL_SIZE) for part in ti.static(range(4))]
+        while thread < end:
+            rays = Rays(shape, thread, size)
+            rays.aim(view)
+            going, closest, square_miss = rays.array(kind=ti.i32), rays.array(balls), rays.array(balls)
+            for lane in range(rays.lanes):
+                rays.depth[lane], going[lane], ray = 0.0, 1, rays.heading[:, lane]
+                if ti.static(not is_exact()):
+                    a, b, c = x - view.eye.x, y - view.eye.y, z - view.eye.z
+                    ahead = a * ray.x + b * ray.y + c * ray.z
+                    closest[:, lane] = ahead
+                    square_miss[:, lane] = _squares(a - ahead * ray.x, b - ahead * ray.y, c - ahead * ray.z) + 1e-20
+            for _ in range(steps):
+                for lane in range(rays.lanes):
+                    depth = rays.depth[lane]
+                    point, beyond = view.eye + depth * rays.heading[:, lane], depth - closest[:, lane]
+                    squares = (
+                        _squares(point.x - x, point.y - y, point.z - z)
+                        if ti.static(is_exact())
+                        else beyond * beyond + square_miss[:, lane]
+                    )
+                    field = least(point.y, (_root(squares) - radii).min())
+                    further = least(depth + greatest(field, 0.0), far)
+                    rays.depth[lane] = further if ti.static(rays.lanes == 1) else ti.select(going[lane], further, depth)
+                    going[lane] &= (field >= _HIT) & (further < far)
+                if not rays.any_here(going):
+                    break
+            for lane in range(rays.lanes):
+                out[rays.cell(lane)] = rays.depth[lane]
+            thread += shape.stride
 
 
-@func
-def nearest_surface(tier: Static, stage: Static, balls: Value, point: Static) -> Value:
-    """The normal of the nearest surface, and which ball that is, or −1 for the floor."""
-    nearest, field = filled(point[0].n, -1), point[1]
-    normal = [filled(point[0].n, up) for up in ti.static((0.0, 1.0, 0.0))]
-    for ball in range(balls):
-        offset = minus(point, elements(stage, BALLS + ball * BALL_SIZE))
-        gap = tier.sqrt(tier.dot(offset, offset)) - stage[BALLS + ball * BALL_SIZE + RADIUS]
-        for axis in ti.static(range(3)):
-            normal[axis] = ti.select(gap < field, offset[axis], normal[axis])
-        nearest, field = ti.select(gap < field, ball, nearest), ti.min(gap, field)
-    length = tier.sqrt(ti.max(tier.dot(normal, normal), 1e-12))
-    return (tier.div(normal[0], length), tier.div(normal[1], length), tier.div(normal[2], length)), nearest
+@ti.func
+def _unhidden(ball: Static, point: Value, normal: Value, sun: Value) -> Value:
+    """The shares of the sun, and of the sky, that a ball leaves a point."""
+    towards, square_radius = ball.centre - point, ball.radius * ball.radius
+    square = greatest(towards.norm_sqr(), square_radius)
+    ahead = greatest(towards.dot(sun), 1e-3)
+    miss = ti.sqrt(greatest(square - ahead * ahead, 0.0)) - ball.radius
+    hidden = greatest(towards.dot(normal), 0.0) * square_radius / (square * ti.sqrt(square))
+    return ti.Vector([saturated(0.5 + miss / (ahead * (2 * _PENUMBRA) + 0.02)), greatest(1 - hidden, 0.0)])
 
 
-@func
-def light_at(tier: Static, stage: Static, balls: Value, point: Static, normal: Static, own: Value) -> Value:
-    """Light in (0, 1]: the sun through soft shadows, and the sky less what the other balls hide."""
-    sun = elements(stage, SUN)
-    direct = ti.max(tier.dot(normal, sun), 0.0)
-    sky = 0.6 + tier.mul(0.4, normal[1])
-    for ball in range(balls):
-        radius = stage[BALLS + ball * BALL_SIZE + RADIUS]
-        towards = minus(elements(stage, BALLS + ball * BALL_SIZE), point)
-        square = ti.max(tier.dot(towards, towards), tier.mul(radius, radius))
-        ahead = ti.max(tier.dot(towards, sun), 1e-3)
-        miss = tier.sqrt(ti.max(square - tier.mul(ahead, ahead), 0.0)) - radius
-        clear = ti.min(ti.max(0.5 + tier.div(miss, tier.mul(ahead, 2 * _PENUMBRA) + 0.02), 0.0), 1.0)
-        hidden = tier.over_root_cubed(
-            tier.mul(ti.max(tier.dot(towards, normal), 0.0), tier.mul(radius, radius)), square
-        )
-        direct = tier.mul(direct, ti.select(own == ball, 1.0, clear))
-        sky = tier.mul(sky, ti.select(own == ball, 1.0, ti.max(1 - hidden, 0.0)))
-    return ti.min(tier.dot((sky, direct), (_SKY_LIGHT, _SUN_LIGHT), _LEAST_LIGHT), 1.0)
-
-
-@Kernel
-def shade(
-    tier: Static, shape: Static, stage: Array, out: Array, balls: Int, columns: Int, rows: Int, far: Float
-) -> None:
-    """Fills the second plane from the depths in the first."""
+@ti.kernel
+def shade(shape: Static, balls: Int, scene: Array, out: Array, size: Int2, far: Float, end: Int) -> None:
+    """Fills the second plane from the depths in the first, with light in (0, 1] from the sun and the sky."""
     ti.loop_config(block_dim=shape.block)
-    for thread in range((columns * rows + shape.lanes - 1) // shape.lanes):
-        cell = ti.min(thread * shape.lanes + lane_numbers(shape.lanes), columns * rows - 1)
-        depth = gathered(out, cell)
-        light = filled(shape.lanes, 0.0)
-        if depth.min() < far:
-            point = along(tier, elements(stage, EYE), camera_ray(tier, stage, cell, columns, rows), depth)
-            normal, own = nearest_surface(tier, stage, balls, point)
-            light = ti.select(depth < far, light_at(tier, stage, balls, point, normal, own), 0.0)
-        for lane in ti.static(range(shape.lanes)):
-            out[columns * rows + cell[lane]] = light[lane]
+    for thread in range(end):
+        view, rays = view_in(scene), Rays(shape, thread, size)
+        hit, light = rays.array(kind=ti.i32), rays.array(2)
+        for lane in range(rays.lanes):
+            rays.depth[lane] = out[rays.cell(lane)]
+            hit[lane] = rays.depth[lane] < far
+        if rays.any_here(hit):
+            rays.aim(view)
+            rays.find_surfaces(view, scene, balls)
+            for lane in range(rays.lanes):
+                normal = rays.normal[:, lane]
+                light[:, lane] = ti.Vector([greatest(normal.dot(view.sun), 0.0), 0.6 + 0.4 * normal.y])
+            for number in range(balls):
+                ball = ball_in(scene, number)
+                for lane in range(rays.lanes):
+                    shares = _unhidden(ball, rays.point[:, lane], rays.normal[:, lane], view.sun)
+                    light[:, lane] = light[:, lane] * ti.select(rays.ball[lane] == number, 1.0, shares)
+        for lane in range(rays.lanes):
+            sun, sky = light[:, lane]
+            total = least(_LEAST_LIGHT + sky * _SKY_LIGHT + sun * _SUN_LIGHT, 1.0)
+            out[size.x * size.y + rays.cell(lane)] = ti.select(hit[lane], total, 0.0)

@@ -3,32 +3,24 @@
 Parts lie in a hierarchy of boxes, and a ray is marched through one part at a time, only within its box. One loop serves
 every purpose, so that a kernel holds one copy of the interpreter.
 
-A tape starts with the numbers that `Stage` names. The hierarchy follows in depth-first order, and then instructions.
+A tape holds the hierarchy in depth-first order, and then instructions.
 """
-
-from enum import IntEnum
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Value
-from simloupe.kernels.control import assign, counting, either, leave_if, looping, switch, when
-from simloupe.kernels.raymarch.machine import Machine
-from simloupe.kernels.raymarch.packets import Packet, Triple, clamped, greatest, least
-from simloupe.kernels.raymarch.solids import length
-from simloupe.kernels.tiers import Tier
-from simloupe.kernels.values import element, elements, held
-
-
-class Stage(IntEnum):
-    EYE, RIGHT, UP, FORWARD, SUN = 0, 3, 6, 9, 12
-    FAR, STEPS, FINEST, FINEST_GROWTH, RELAXATION, END_OF_NODES, SIZE = range(15, 22)
-
+from simloupe.kernels.annotations import Array, Float, Int, Int2, Value, Vec3
+from simloupe.kernels.internals import local_object
+from simloupe.kernels.lanes import lane_numbers, load
+from simloupe.kernels.raymarch.interpreter import MATERIAL, Interpreter
+from simloupe.kernels.raymarch.packets import Packet, View, greatest, least, length
 
 # A node: its box's low and high corners, and the node that follows if the box is missed. A part adds where its shape's
 # instructions start (0 for a group), where those that also paint start and end, and 1 over its field's steepest slope.
 NODE = 11
 HIT, NORMAL, PAINT, SHADOW, OCCLUSION = range(5)  # the purposes of a cast
-_CORNERS = ((1, -1, -1), (-1, -1, 1), (-1, 1, -1), (1, 1, 1))  # where a normal is sampled
+_SAMPLES = 4
+# A normal is sampled at the corners (1, −1, −1), (−1, −1, 1), (−1, 1, −1) and (1, 1, 1). Each has a bit in these.
+_CORNERS_UPWARD = ti.Vector([0b1001, 0b1100, 0b1010])
 _NORMAL_SPAN = 4.0  # in finest steps
 _SHADOW_STEPS = 96
 # The clearance, in radii of a shadow ray's cone, at which no light gets by. At −1 a thin sheet would let half through.
@@ -36,199 +28,197 @@ UMBRA = -0.25
 _NOWHERE = 1e30
 
 
-class Caster:
+@ti.dataclass
+class Marching:
+    """How a frame's rays go. No step is shorter than `finest` + `growth`·depth."""
+
+    view: View
+    size: Int2
+    far: Float
+    steps: Int
+    finest: Float
+    growth: Float
+    relaxation: Float
+    end_of_nodes: Int
+
+
+@ti.func
+def _unit(vector: Value) -> Value:
+    return vector * (1 / greatest(length(vector), 1e-18))
+
+
+@ti.func
+def _reciprocal(vector: Value) -> Value:
+    return 1 / ti.select(abs(vector) < 1e-12, 1e-12, vector)
+
+
+@local_object
+class Caster(Packet):
     """Set `origin`, `heading` and `reach`, which is negative for an idle lane, and then `cast`."""
 
-    def __init__(self, tier: Tier, packet: Packet, tape: Array, grid: Array, lights: bool) -> None:
-        self._tier, self._packet, self._tape, self._lights = tier, packet, tape, lights
-        self.origin, self.heading, self.reach = packet.registers(), packet.registers(), packet.register()
-        self.span = packet.register()  # how far apart a normal's samples are, or where a shadow ray starts
-        self.steps, self.exhausted = packet.register(), packet.register()
-        self.samples = packet.registers(4)  # the least of all parts' fields, at each of four points
-        self.coat = packet.registers(6 if lights else 0)
-        self._machine = Machine(tier, packet, tape, grid, lights)
-        self._going = packet.register(ti.i32)
-        self._low_rates, self._high_rates = packet.registers(), packet.registers()
-        self._depth, self._exit, self._clearance, self._stride = packet.registers(4)
+    def __init__(self, shape: Value, thread: Value, marching: Value, tape: Array, grid: Array, lights: bool) -> None:
+        super().__init__(shape, thread, marching.size)
+        self.marching, self._tape, self._lights = marching, tape, lights
+        self._field = Interpreter(self, tape, grid, lights)
+        self.origin, self.heading, self._low_rates, self._high_rates = (self.array(3) for _ in range(4))
+        self.reach, self.steps, self.exhausted = (self.array() for _ in range(3))
+        self.span = self.array()  # how far apart a normal's samples are, or where a shadow ray starts
+        self.samples = self.array(_SAMPLES)  # the least of all parts' fields, at each of four points
+        self.material, self._going = self.array(MATERIAL), self.array(kind=ti.i32)
+        self._depth, self._exit, self._clearance, self._stride = (self.array() for _ in range(4))
 
-    def setting(self, at: int) -> Value:
-        return held(element(self._tape, int(at)))
-
-    def vector(self, at: int) -> Triple:
-        return elements(self._tape, int(at), 3)
-
-    def aim(self, columns: Value, rows: Value, shift: Triple) -> None:
+    @ti.func
+    def aim(self, within: Value) -> None:
         """From the eye, through a place within each lane's pixel."""
-        tier, far = self._tier, self.setting(Stage.FAR)
-        eye, *axes = (self.vector(at) for at in (Stage.EYE, Stage.RIGHT, Stage.UP, Stage.FORWARD))
-        across, down = (held(tier.div(2.0, ti.cast(side, ti.f32))) for side in (columns, rows))
-        with self._packet.each():
-            column, row = self._packet.pixel(columns)
-            u = held(tier.mul(ti.cast(column, ti.f32) + shift[0], across) - 1)
-            v = held(1 - tier.mul(ti.cast(row, ti.f32) + shift[1], down))
-            ray = tuple(tier.dot((u, v), (right, up), forward) for right, up, forward in zip(*axes, strict=True))
-            self.origin.value, self.heading.value = eye, self._unit(ray)
-            self.reach.value = ti.select((column < columns) & (row < rows), far, -1.0)
+        view = self.marching.view
+        for lane in range(self.lanes):
+            u, v = self.film_point(lane, within)
+            self.origin[:, lane], self.heading[:, lane] = view.eye, _unit(view.forward + u * view.right + v * view.up)
+            self.reach[lane], self.span[lane], self.steps[lane], self.exhausted[lane] = self.marching.far, 0.0, 0.0, 0.0
 
+    @ti.func
     def advance(self) -> None:
         """Moves each origin to where its ray hit, ready for a cast for the normal. Rays that missed fall idle."""
-        far, finest, growth = (self.setting(at) for at in (Stage.FAR, Stage.FINEST, Stage.FINEST_GROWTH))
-        with self._packet.each():
-            reach = self.reach.value
-            self.origin.value = self._along(reach)
-            self.span.value = self._tier.mul(self._tier.mul(reach, growth) + finest, _NORMAL_SPAN)
-            self.reach.value = ti.select((reach >= 0) & (reach < far), 0.0, -1.0)
+        for lane in range(self.lanes):
+            reach = self.reach[lane]
+            self.origin[:, lane] = self.origin[:, lane] + reach * self.heading[:, lane]
+            self.span[lane] = self._finest_at(reach) * _NORMAL_SPAN
+            self.reach[lane] = ti.select((reach >= 0) & (reach < self.marching.far), 0.0, -1.0)
 
-    def normal(self) -> Triple:
-        a, b, c, d = self.samples.value
-        return self._unit(((a - b) + (d - c), (c - a) + (d - b), (b - a) + (d - c)))
+    @ti.func
+    def normal(self, lane: Value) -> Value:
+        a, b, c, d = self.samples[:, lane]
+        return _unit(Vec3((a - b) + (d - c), (c - a) + (d - b), (b - a) + (d - c)))
 
+    @ti.func
     def cast(self, purpose: Value, widening: Value) -> None:
         """A ray is a cone whose radius grows by `widening` for each unit of its length."""
-        packet = self._packet
-        with packet.each():
-            self._low_rates.value = [self._reciprocal(part + widening) for part in self.heading.value]
-            self._high_rates.value = [self._reciprocal(part - widening) for part in self.heading.value]
-            self.samples.value = [_NOWHERE] * 4
-        node, end = held(int(Stage.SIZE)), held(ti.cast(self.setting(Stage.END_OF_NODES), ti.i32))
-        with looping():
-            leave_if(node >= end)
-            box = elements(self._tape, node, 6)
-            with packet.each():
-                self._clip(box, purpose)
+        for lane in range(self.lanes):
+            self._low_rates[:, lane] = _reciprocal(self.heading[:, lane] + widening)
+            self._high_rates[:, lane] = _reciprocal(self.heading[:, lane] - widening)
+            self.samples[:, lane] = ti.Vector([_NOWHERE] * _SAMPLES)
+        node = 0
+        while node < self.marching.end_of_nodes:
+            low, high = load(self._tape, node, 3), load(self._tape, node + 3, 3)
+            for lane in range(self.lanes):
+                self._clip(lane, low, high, purpose)
+            if self.any(self._going):
+                if self._tape[node + 7] > 0:
+                    self._visit(purpose, widening, low, high, load(self._tape, node + 7, 4))
+                node += NODE
+            else:
+                node = int(self._tape[node + 6])
 
-            def enter(box: Triple = box) -> None:
-                with when(element(self._tape, node + 7) > 0):
-                    self._visit(purpose, widening, box, *elements(self._tape, node + 7, 4))
-                assign(node, node + NODE)
+    @ti.func
+    def _finest_at(self, depth: Value) -> Value:
+        return depth * self.marching.growth + self.marching.finest
 
-            either(
-                packet.none(self._going), lambda: assign(node, ti.cast(element(self._tape, node + 6), ti.i32)), enter
-            )
+    @ti.func
+    def _clip(self, lane: Value, low: Value, high: Value, purpose: Value) -> None:
+        """Finds the stretch of a cone that touches a box."""
+        span, origin = self.span[lane], self.origin[:, lane]
+        low_rate, high_rate = self._low_rates[:, lane], self._high_rates[:, lane]
+        margin = ti.select((purpose == NORMAL) | (purpose == PAINT), span + span, 0.0)
+        to_low, to_high = (low - origin - margin) * low_rate, (high - origin + margin) * high_rate
+        entries = greatest(ti.select(low_rate > 0, to_low, 0.0), ti.select(high_rate > 0, 0.0, to_high))
+        exits = least(ti.select(low_rate > 0, _NOWHERE, to_low), ti.select(high_rate > 0, to_high, _NOWHERE))
+        near, far = ti.select(purpose == SHADOW, span, 0.0), self.reach[lane]
+        for axis in ti.static(range(3)):
+            near, far = greatest(near, entries[axis]), least(far, exits[axis])
+        self._depth[lane], self._exit[lane], self._going[lane] = near, far, near <= far
 
-    def _unit(self, vector: Triple) -> Triple:
-        vector = tuple(map(held, vector))
-        inverse = held(self._tier.div(1.0, greatest(length(self._tier, vector), 1e-18)))
-        return tuple(held(self._tier.mul(part, inverse)) for part in vector)
-
-    def _reciprocal(self, value: Value) -> Value:
-        value = held(value)
-        return self._tier.div(1.0, ti.select(ti.abs(value) < 1e-12, 1e-12, value))
-
-    def _along(self, distance: Value) -> Triple:
-        pairs = zip(self.origin.value, self.heading.value, strict=True)
-        return tuple(held(start + self._tier.mul(distance, part)) for start, part in pairs)
-
-    def _clip(self, box: Triple, purpose: Value) -> None:
-        """Finds the stretch of each cone that touches a box."""
-        margin = held(ti.select((purpose == NORMAL) | (purpose == PAINT), self.span.value + self.span.value, 0.0))
-        near, far = held(ti.select(purpose == SHADOW, self.span.value, 0.0)), self.reach.value
-        for axis, start in enumerate(self.origin.value):
-            low_rate, high_rate = self._low_rates[axis].value, self._high_rates[axis].value
-            low = held(self._tier.mul((box[axis] - start) - margin, low_rate))
-            high = held(self._tier.mul((box[axis + 3] - start) + margin, high_rate))
-            near = greatest(greatest(near, ti.select(low_rate > 0, low, 0.0)), ti.select(high_rate > 0, 0.0, high))
-            far = least(least(far, ti.select(low_rate > 0, _NOWHERE, low)), ti.select(high_rate > 0, high, _NOWHERE))
-        self._depth.value, self._exit.value = near, far
-        self._going.value = ti.select(self._depth.value <= self._exit.value, 1, 0)
-
-    def _visit(self, purpose: Value, widening: Value, box: Triple, *part: Value) -> None:
-        packet, per_slope = self._packet, part[3]
-        shape, paint, paint_end = (held(ti.cast(place, ti.i32)) for place in part[:3])
-        limit = ti.select(purpose == SHADOW, _SHADOW_STEPS, ti.select(purpose == PAINT, 1, len(_CORNERS)))
-        limit = held(ti.select(purpose == HIT, ti.cast(self.setting(Stage.STEPS), ti.i32), limit))
-        with packet.each():
-            self._clearance.value = self._stride.value = 0.0
-        with counting(0, limit) as step:
+    @ti.func
+    def _visit(self, purpose: Value, widening: Value, low: Value, high: Value, part: Value) -> None:
+        shaping, painting, end, per_slope = int(part[0]), int(part[1]), int(part[2]), part[3]
+        limit = ti.select(purpose == SHADOW, _SHADOW_STEPS, ti.select(purpose == PAINT, 1, _SAMPLES))
+        for lane in range(self.lanes):
+            self._clearance[lane], self._stride[lane] = 0.0, 0.0
+        for step in range(ti.select(purpose == HIT, self.marching.steps, limit)):
             self._place(purpose, step)
-            self._machine.run(
-                ti.select(purpose == PAINT, paint, shape), held(ti.select(purpose == PAINT, paint_end, paint))
-            )
-            cases = [lambda: self._march(per_slope), lambda: self._sample(step, None)]
-            if self._lights:
-                cases += [self._paint, lambda: self._shade(widening, box, per_slope), lambda: self._sample(step, box)]
-            switch(purpose, cases)
-            leave_if(packet.none(self._going))
-        with when(purpose == HIT), packet.each():  # a ray that is out of steps stops where it is, and leaves no hole
-            self.reach.update(self._going.value, self._depth.value)
-            self.exhausted.update(self._going.value, 1.0)
+            self._field.run(ti.select(purpose == PAINT, painting, shaping), ti.select(purpose == PAINT, end, painting))
+            if purpose == HIT:
+                for lane in range(self.lanes):
+                    self._march(lane, self._field.value[lane] * per_slope)
+            elif purpose == NORMAL:
+                for lane in range(self.lanes):
+                    self._sample(lane, step, self._field.value[lane])
+            elif ti.static(self._lights):
+                if purpose == PAINT:
+                    for lane in range(self.lanes):
+                        self._paint(lane)
+                elif purpose == SHADOW:
+                    for lane in range(self.lanes):
+                        self._shade(lane, self._bounded_field(lane, low, high), widening, per_slope)
+                else:
+                    for lane in range(self.lanes):
+                        self._sample(lane, step, self._bounded_field(lane, low, high))
+            if not self.any(self._going):
+                break
+        if purpose == HIT:  # a ray that is out of steps stops where it is, and leaves no hole
+            for lane in range(self.lanes):
+                self.reach[lane] = ti.select(self._going[lane], self._depth[lane], self.reach[lane])
+                self.exhausted[lane] = ti.select(self._going[lane], 1.0, self.exhausted[lane])
 
+    @ti.func
     def _place(self, purpose: Value, step: Value) -> None:
-        def on_the_ray() -> None:
-            share = held(ti.cast(step + 1, ti.f32) * (1 / len(_CORNERS)))
-            with self._packet.each():
-                distance = self._depth.value + self._stride.value
-                if self._lights:
-                    distance = ti.select(purpose == OCCLUSION, self.reach.value * (share * share), distance)
-                self._machine.point.value = self._along(held(distance))
+        if purpose == NORMAL:
+            for lane in range(self.lanes):
+                corner = ti.select(_CORNERS_UPWARD >> step & 1, self.span[lane], -self.span[lane])
+                self._field.point[:, lane] = self.origin[:, lane] + corner
+        else:
+            share = (step + 1) * (1 / _SAMPLES)
+            for lane in range(self.lanes):
+                distance = self._depth[lane] + self._stride[lane]
+                if ti.static(self._lights):
+                    distance = ti.select(purpose == OCCLUSION, self.reach[lane] * (share * share), distance)
+                self._field.point[:, lane] = self.origin[:, lane] + distance * self.heading[:, lane]
 
-        def at_a_corner() -> None:
-            masks = [sum((corner[axis] > 0) << k for k, corner in enumerate(_CORNERS)) for axis in range(3)]
-            upward = [held(mask >> step & 1) for mask in masks]
-            with self._packet.each():
-                span, pairs = self.span.value, zip(self.origin.value, upward, strict=True)
-                self._machine.point.value = [start + ti.select(up, span, -span) for start, up in pairs]
-
-        either(purpose == NORMAL, at_a_corner, on_the_ray)
-
-    def _march(self, per_slope: Value) -> None:
+    @ti.func
+    def _march(self, lane: Value, ahead: Value) -> None:
         """Goes on until the field changes sign, and interpolates. A long stride stands if its ends' spheres meet."""
-        tier = self._tier
-        finest, growth, relaxation = (self.setting(at) for at in (Stage.FINEST, Stage.FINEST_GROWTH, Stage.RELAXATION))
-        with self._packet.each():
-            going, depth, stride, behind = (
-                one.value for one in (self._going, self._depth, self._stride, self._clearance)
-            )
-            ahead, least_step = (
-                held(tier.mul(self._machine.result.value, per_slope)),
-                held(tier.mul(depth, growth) + finest),
-            )
-            sound = held((stride <= greatest(behind, least_step)) | ((ahead > 0) & (behind + ahead >= stride)))
-            hit = held((going != 0) & sound & (ahead <= 0))
-            # At a hit this gives the root. Elsewhere it gives the stride whose spheres would just meet, over a plane.
-            fall = held(behind - ahead)
-            ratio = tier.div(stride, greatest(ti.select(ahead <= 0, fall, stride + fall), 1e-18))
-            ratio = held(ratio)
-            self.reach.update(hit, depth + least(tier.mul(ratio, behind), stride))
-            self.exhausted.update(hit, 0.0)
-            boldness = tier.mul(clamped(ratio + ratio - 1, 0.0, 2.0), ti.select(sound, relaxation, 0.0))
-            depth, clearance = held(ti.select(sound, depth + stride, depth)), held(ti.select(sound, ahead, behind))
-            least_step = held(tier.mul(depth, growth) + finest)
-            left = held(self._exit.value - depth)
-            self._stride.value = least(greatest(clearance + tier.mul(clearance, boldness), least_step), left)
-            self._depth.value, self._clearance.value = depth, clearance
-            self._going.value = ti.select((clearance > 0) & (clearance < left) | (sound == 0), going, 0)
-            self.steps.value = self.steps.value + ti.cast(going, ti.f32)
+        going, depth, stride, behind = self._going[lane], self._depth[lane], self._stride[lane], self._clearance[lane]
+        sound = (stride <= greatest(behind, self._finest_at(depth))) | ((ahead > 0) & (behind + ahead >= stride))
+        hit = (going != 0) & sound & (ahead <= 0)
+        # At a hit this gives the root. Elsewhere it gives the stride whose spheres would just meet, over a plane.
+        fall = behind - ahead
+        ratio = stride / greatest(ti.select(ahead <= 0, fall, stride + fall), 1e-18)
+        self.reach[lane] = ti.select(hit, depth + least(ratio * behind, stride), self.reach[lane])
+        self.exhausted[lane] = ti.select(hit, 0.0, self.exhausted[lane])
+        boldness = least(greatest(ratio + ratio - 1, 0.0), 2.0) * ti.select(sound, self.marching.relaxation, 0.0)
+        depth, clearance = ti.select(sound, depth + stride, depth), ti.select(sound, ahead, behind)
+        left = self._exit[lane] - depth
+        self._stride[lane] = least(greatest(clearance + clearance * boldness, self._finest_at(depth)), left)
+        self._depth[lane], self._clearance[lane] = depth, clearance
+        self._going[lane] = ti.select((clearance > 0) & (clearance < left) | (sound == 0), going, 0)
+        self.steps[lane] += going
 
-    def _bounded_field(self, box: Triple) -> Value:
+    @ti.func
+    def _bounded_field(self, lane: Value, low: Value, high: Value) -> Value:
         """Some fields are less than the distance to their box, which would show where the box is passed over."""
-        field = self._machine.result.value
-        for axis, part in enumerate(self._machine.point.value):
-            field = greatest(field, greatest(box[axis] - part, part - box[axis + 3]))
-        return held(field)
+        point = self._field.point[:, lane]
+        x, y, z = greatest(low - point, point - high)
+        return greatest(greatest(self._field.value[lane], x), greatest(y, z))
 
-    def _sample(self, step: Value, box: Triple | None) -> None:
-        with self._packet.each():
-            field = self._bounded_field(box) if box else self._machine.result.value
-            for which, sample in enumerate(self.samples):
-                sample.update((self._going.value != 0) & (step == which), least(sample.value, field))
+    @ti.func
+    def _sample(self, lane: Value, step: Value, field: Value) -> None:
+        samples, taken = self.samples[:, lane], ti.select(self._going[lane], step, -1) == lane_numbers(_SAMPLES)
+        self.samples[:, lane] = ti.select(taken, least(samples, field), samples)
 
-    def _paint(self) -> None:
-        with self._packet.each():
-            gap = held(ti.abs(self._machine.result.value))
-            nearest = held((self._going.value != 0) & (gap < self.samples[0].value))
-            for register, value in zip((self.samples[0], *self.coat), (gap, *self._machine.coat.value), strict=True):
-                register.update(nearest, value)
+    @ti.func
+    def _paint(self, lane: Value) -> None:
+        """Keeps the material of the nearest part, and in the first sample how near that is."""
+        gap = abs(self._field.value[lane])
+        nearest = (self._going[lane] != 0) & (gap < self.samples[0, lane])
+        self.samples[0, lane] = ti.select(nearest, gap, self.samples[0, lane])
+        self.material[:, lane] = ti.select(nearest, self._field.material[:, lane], self.material[:, lane])
 
-    def _shade(self, widening: Value, box: Triple, per_slope: Value) -> None:
+    @ti.func
+    def _shade(self, lane: Value, field: Value, widening: Value, per_slope: Value) -> None:
         """Keeps, in the first sample, the least clearance as a share of the cone's radius."""
-        caution = held(least(per_slope * 1.5, 0.9))
-        with self._packet.each():
-            going, depth, field = self._going.value, self._depth.value, self._bounded_field(box)
-            radius = held(depth * widening + 1e-12)
-            self.samples[0].update(going, least(self.samples[0].value, field / radius))
-            depth = held(depth + greatest(ti.abs(field) * caution, radius * 0.25 + self.span.value * 0.5))
-            dark = held(self.samples[0].value <= UMBRA)
-            self.reach.update(dark, -1.0)
-            self._depth.value = depth
-            self._going.value = ti.select((depth < self._exit.value) & (dark == 0), going, 0)
+        going, depth, clearance = self._going[lane], self._depth[lane], self.samples[0, lane]
+        radius = depth * widening + 1e-12
+        clearance = ti.select(going, least(clearance, field / radius), clearance)
+        depth += greatest(abs(field) * least(per_slope * 1.5, 0.9), radius * 0.25 + self.span[lane] * 0.5)
+        self.samples[0, lane], self._depth[lane] = clearance, depth
+        self.reach[lane] = ti.select(clearance <= UMBRA, -1.0, self.reach[lane])
+        self._going[lane] = ti.select((depth < self._exit[lane]) & (clearance > UMBRA), going, 0)

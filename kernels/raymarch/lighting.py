@@ -1,233 +1,197 @@
-"""A sculpted frame's picture: coats, soft shadows, occlusion, one reflection, sky and fog. Always the fast tier."""
-
-from enum import IntEnum
+"""A sculpted frame's picture: materials, soft shadows, occlusion, one reflection, sky and fog. Always the fast tier."""
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Float, Int, Static, Value, traced
+from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value, Vec2, Vec3
 from simloupe.kernels.colour import FAULT, from_palette, packed
-from simloupe.kernels.control import assign, counting, leave_if, switch, when
-from simloupe.kernels.launch import Kernel, unsimplified
-from simloupe.kernels.raymarch.casting import NORMAL, OCCLUSION, PAINT, SHADOW, UMBRA, Caster, Stage
-from simloupe.kernels.raymarch.packets import Packet, Triple, clamped, greatest, least
-from simloupe.kernels.raymarch.surfaces import DEPTH, EXHAUSTED, NORMALS, SHADE, STEPS, shade_of
-from simloupe.kernels.threads import LaunchShape
-from simloupe.kernels.tiers import FAST
-from simloupe.kernels.values import element, elements, held, is_finite, mix
-
-
-class Look(IntEnum):
-    ZENITH, HORIZON, GROUND, SUNLIGHT = 0, 3, 6, 9
-    SHADOWS, SOFTNESS, OCCLUSION, BOUNCES, FOG, EXPOSURE, SIZE = range(12, 19)
-
+from simloupe.kernels.elementary import whole_power
+from simloupe.kernels.internals import local_object
+from simloupe.kernels.lanes import filled, is_finite, load, store
+from simloupe.kernels.launch import unsimplified
+from simloupe.kernels.raymarch.casting import HIT, NORMAL, OCCLUSION, PAINT, SHADOW, UMBRA, Caster, Marching
+from simloupe.kernels.raymarch.interpreter import MATERIAL
+from simloupe.kernels.raymarch.packets import greatest, least, mix, saturated
+from simloupe.kernels.raymarch.surfaces import EXHAUSTED, NORMALS, SHADE, STEPS, shade_of
 
 VIEWS = ("colour", "normals", "steps")
 _FAINTEST_REFLECTION = 0.015
-_OCCLUSION_WEIGHTS = (0.12, 0.25, 0.28, 0.25)
+_OCCLUSION_WEIGHTS = ti.Vector([0.12, 0.25, 0.28, 0.25])
+_PER_OCCLUSION_PLACE = ti.Vector([16 / k**2 for k in (1, 2, 3, 4)])  # its samples lie at k²/16 of its reach
 _LEAST_OPENNESS = 0.22  # stands for the light that bounces into a crevice
 _STEPS_AT_FULL_HEAT = 128.0
 _OUT_OF_STEPS = 0xFF40FF20  # green, which the palette of steps lacks
 _SHADE_SLACK = 0.015
 
 
-def _squared(value: Value, times: int) -> Value:
-    for _ in range(times):
-        value = held(value * value)
-    return value
+@ti.dataclass
+class Lighting:
+    """The sky's colours, in linear light, the settings of a look, and which pass over the picture this is."""
+
+    zenith: Vec3
+    horizon: Vec3
+    ground: Vec3
+    sunlight: Vec3
+    shadows: Int
+    softness: Float
+    occlusion: Float
+    reflections: Int
+    fog: Float
+    exposure: Float
+    passes: Int  # so far
+    within: Vec2  # the place in each pixel
 
 
+@ti.func
 def _eased(share: Value) -> Value:
-    share = clamped(share)
+    share = saturated(share)
     return share * share * (3 - 2 * share)
 
 
-class _Painter:
+@ti.func
+def _sky(look: Static, ray: Value, sun: Value) -> Value:
+    low, under = whole_power(1 - saturated(ray.y), 4), _eased(-ray.y * 1.4 - 0.1)
+    near_sun = whole_power(saturated(ray.dot(sun)), 8)
+    halo = near_sun * 0.1 + whole_power(near_sun, 16) * 0.5
+    return mix(mix(look.zenith, look.horizon, low), look.ground, under) + halo * look.sunlight
+
+
+@local_object
+class _Paths(Caster):
     """Follows a packet from the eye through its bounces. After each cast it sets up the next."""
 
-    def __init__(self, packet: Packet, tape: Array, grid: Array, look: Array) -> None:
-        self._packet, self._look = packet, look
-        self.caster = Caster(FAST, packet, tape, grid, lights=True)
-        self.colour, self._weight, self._view, self.normal = (packet.registers() for _ in range(4))
-        self._depth, self._sunlit = packet.registers(2)
-        self._alive = packet.register(ti.i32)
+    def __init__(self, shape: Value, thread: Value, marching: Value, tape: Array, grid: Array, look: Value) -> None:
+        super().__init__(shape, thread, marching, tape, grid, True)
+        self._look, self._alive = look, self.array(kind=ti.i32)
+        self.colour, self._throughput, self._incoming, self._normal = (self.array(3) for _ in range(4))
+        self._travelled, self._sunlit = self.array(), self.array()
 
-    def _setting(self, at: Look) -> Value:
-        return held(element(self._look, int(at)))
-
-    def _sky(self) -> tuple[Triple, ...]:
-        colours = (Look.ZENITH, Look.HORIZON, Look.GROUND, Look.SUNLIGHT)
-        return (*(elements(self._look, int(at), 3) for at in colours), self.caster.vector(Stage.SUN))
-
-    def follow(self, known: Value, planes: Array, columns: Value, rows: Value) -> None:
+    @ti.func
+    def follow(self, planes: Static, known: Value) -> None:
         """If `known`, the first hit and its normal are read from the frame's planes."""
-        packet, caster = self._packet, self.caster
-        with packet.each():
-            self.colour.value, self._weight.value = (0.0,) * 3, (1.0,) * 3
-        with when(known), packet.each(), when(caster.reach.value >= 0):
-            column, row = packet.pixel(columns)
-            places = [(plane * rows + row) * columns + column for plane in (DEPTH, *range(NORMALS, NORMALS + 3))]
-            caster.reach.value, *self.normal.value = [held(element(planes, place)) for place in places]
-        softness, bounces = self._setting(Look.SOFTNESS), held(ti.cast(self._setting(Look.BOUNCES), ti.i32))
-        with counting(0, bounces) as bounce:
-            with counting(0, OCCLUSION + 1) as purpose:
-                given = held(known & (bounce == 0) & (purpose <= NORMAL))
-                with when(given == 0):
-                    caster.cast(
-                        purpose, held(ti.select(purpose == SHADOW, softness, ti.select(purpose > PAINT, 1.0, 0.0)))
-                    )
-                last = bounce + 1 == bounces
-                after = [self._arrive, lambda: self._face(given), self._turn_to_sun, lambda: self._look_up(bounce)]
-                switch(purpose, [*after, lambda: self._light(last)])
-            leave_if(packet.none(self._alive))
+        for lane in range(self.lanes):
+            self.colour[:, lane], self._throughput[:, lane] = Vec3(0), Vec3(1)
+        if known:
+            for lane in range(self.lanes):
+                cell, cells = self.cell(lane), self.size.x * self.size.y
+                self.reach[lane], self._normal[:, lane] = planes[cell], load(planes, NORMALS * cells + cell, 3, cells)
+        for bounce in range(1 + self._look.reflections):
+            for purpose in range(OCCLUSION + 1):
+                given = known & (bounce == 0) & (purpose <= NORMAL)
+                if not given:
+                    self.cast(purpose, ti.select(purpose == SHADOW, self._look.softness, float(purpose == OCCLUSION)))
+                if purpose == HIT:
+                    self._arrive()
+                elif purpose == NORMAL:
+                    for lane in range(self.lanes):
+                        self._normal[:, lane] = ti.select(given, self._normal[:, lane], self.normal(lane))
+                        self.material[:, lane] = filled(MATERIAL, 0.0)
+                elif purpose == PAINT:
+                    for lane in range(self.lanes):
+                        self._turn_to_sun(lane)
+                elif purpose == SHADOW:
+                    for lane in range(self.lanes):
+                        self._look_up(lane, bounce)
+                else:
+                    for lane in range(self.lanes):
+                        self._light(lane, bounce < self._look.reflections)
+            if not self.any(self._alive):
+                break
 
+    @ti.func
     def _arrive(self) -> None:
-        with self._packet.each():
-            self._view.value, self._depth.value = self.caster.heading.value, self.caster.reach.value
-        self.caster.advance()
-        with self._packet.each():
-            self._alive.value = ti.select(self.caster.reach.value < 0, 0, 1)
+        for lane in range(self.lanes):
+            self._incoming[:, lane], self._travelled[lane] = self.heading[:, lane], self.reach[lane]
+        self.advance()
+        for lane in range(self.lanes):
+            self._alive[lane] = self.reach[lane] >= 0
 
-    def _face(self, given: Value) -> None:
-        with when(given == 0), self._packet.each():
-            self.normal.value = self.caster.normal()
-        with self._packet.each():
-            self.caster.coat.value = (0.0,) * 6
+    @ti.func
+    def _turn_to_sun(self, lane: Value) -> None:
+        normal, lift, sun = self._normal[:, lane], self.span[lane] * 1.5, self.marching.view.sun
+        self.origin[:, lane] = self.origin[:, lane] + lift * normal
+        self.heading[:, lane], self.span[lane] = sun, lift * 2
+        wanted = (self._alive[lane] != 0) & (self._look.shadows != 0) & (normal.dot(sun) > 0)
+        self.reach[lane] = ti.select(wanted, self.marching.far * 0.5, -1.0)
 
-    def _turn_to_sun(self) -> None:
-        caster, sun = self.caster, self.caster.vector(Stage.SUN)
-        reach = held(ti.select(self._setting(Look.SHADOWS) > 0, caster.setting(Stage.FAR) * 0.5, -1.0))
-        with self._packet.each():
-            normal, lift = self.normal.value, held(caster.span.value * 1.5)
-            caster.origin.value = [start + lift * out for start, out in zip(caster.origin.value, normal, strict=True)]
-            caster.heading.value, caster.span.value = sun, lift * 2
-            caster.reach.value = ti.select((self._alive.value != 0) & (FAST.dot(normal, sun) > 0), reach, -1.0)
+    @ti.func
+    def _look_up(self, lane: Value, bounce: Value) -> None:
+        self._sunlit[lane] = _eased((least(self.samples[0, lane], 1.0) - UMBRA) * (1 / (1 - UMBRA)))
+        self.heading[:, lane], radius = self._normal[:, lane], self._look.occlusion
+        self.reach[lane] = ti.select((self._alive[lane] != 0) & (radius > 0) & (bounce == 0), radius, -1.0)
 
-    def _look_up(self, bounce: Value) -> None:
-        caster, radius = self.caster, self._setting(Look.OCCLUSION)
-        with self._packet.each():
-            self._sunlit.value = _eased((least(caster.samples[0].value, 1.0) - UMBRA) * (1 / (1 - UMBRA)))
-            caster.heading.value = self.normal.value
-            caster.reach.value = ti.select((self._alive.value != 0) & (radius > 0) & (bounce == 0), radius, -1.0)
+    @ti.func
+    def _light(self, lane: Value, may_bounce: Value) -> None:
+        look, sun, far = self._look, self.marching.view.sun, self.marching.far
+        ray, normal, depth = self._incoming[:, lane], self._normal[:, lane], self._travelled[lane]
+        material = saturated(self.material[:, lane])
+        paint, gloss, metal = material[:3], material[3], material[4]
+        glow, alive = least(greatest(self.material[5, lane], 0.0), 100.0), self._alive[lane]
+        albedo = paint * paint * (0.75 + 0.25 * paint)  # near enough to sRGB's curve
+        facing = saturated(-ray.dot(normal))
+        mirrored = ray + 2 * facing * normal
 
-    def _openness(self) -> Value:
-        per_radius, openness = held(1 / greatest(self.caster.reach.value, 1e-9)), 1.0
-        for k, (sample, weight) in enumerate(zip(self.caster.samples.value, _OCCLUSION_WEIGHTS, strict=True), start=1):
-            openness = openness - weight * clamped(1 - least(sample, 1e9) * per_radius * (16 / k**2))
-        return clamped(openness, _LEAST_OPENNESS)
+        clearances = least(self.samples[:, lane], 1e9) * (1 / greatest(self.reach[lane], 1e-9)) * _PER_OCCLUSION_PLACE
+        openness = greatest(1 - saturated(1 - clearances).dot(_OCCLUSION_WEIGHTS), _LEAST_OPENNESS)
+        ambient = mix(look.ground, mix(look.zenith, look.horizon, 0.4), 0.5 + 0.5 * normal.y) * openness
+        direct = greatest(normal.dot(sun), 0.0) * self._sunlit[lane]
+        blur = whole_power(mix(0.8, 0.3, gloss), 4)
+        glint = direct * gloss * blur / whole_power(blur + (1 - mirrored.dot(sun)), 2) * 0.5
+        lit = albedo * ((look.sunlight * direct + ambient) * (1 - metal * gloss * 0.85) + glow)
+        lit += look.sunlight * glint * mix(0.06, albedo * 0.3, metal)
 
-    def _light(self, last: Value) -> None:
-        caster, sky, fog = self.caster, self._sky(), self._setting(Look.FOG)
-        zenith, horizon, ground, sunlight, sun = sky
-        far = caster.setting(Stage.FAR)
-        with self._packet.each():
-            view, normal, depth, alive = self._view.value, self.normal.value, self._depth.value, self._alive.value
-            *paint, gloss, metal, glow = (
-                clamped(part, 0.0, 100.0 if k == 5 else 1.0) for k, part in enumerate(caster.coat.value)
-            )
-            facing, openness = clamped(-FAST.dot(view, normal)), self._openness()
-            mirrored = tuple(held(ahead + 2 * facing * out) for ahead, out in zip(view, normal, strict=True))
-            direct = held(greatest(FAST.dot(normal, sun), 0.0) * self._sunlit.value)
-            blur = held(_squared(mix(0.8, 0.3, gloss), 2))
-            glint = held(direct * gloss * blur / _squared(blur + (1 - FAST.dot(mirrored, sun)), 1) * 0.5)
-            fresnel = held(gloss * (0.05 + 0.75 * _squared(1 - facing, 2) * (1 - facing)))
-            clear = (1 - _eased(depth / far * 2 - 1)) / _squared(1 + _squared(depth * fog, 1) * 0.25, 2)
-            clear = held(ti.select(alive, clear, 0.0))
-            behind, reflected = _sky_towards(sky, view), _sky_towards(sky, mirrored)
-            albedos = [held(part * part * (0.75 + 0.25 * part)) for part in paint]  # near enough to sRGB's curve
-            mirrors = [
-                held(mix(fresnel, mix(albedo, 1.0, fresnel) * mix(0.3, 0.9, gloss), metal)) for albedo in albedos
-            ]
-            weights = [ti.select(depth < 0, 0.0, weight) for weight in self._weight.value]
-            onward = [held(weight * mirror * clear) for weight, mirror in zip(weights, mirrors, strict=True)]
-            bouncing = held((onward[0] + onward[1] + onward[2] > 3 * _FAINTEST_REFLECTION) & (last == 0))
-            for k, (albedo, mirror) in enumerate(zip(albedos, mirrors, strict=True)):
-                ambient = mix(ground[k], mix(zenith[k], horizon[k], 0.4), 0.5 + 0.5 * normal[1]) * openness
-                lit = albedo * ((sunlight[k] * direct + ambient) * (1 - metal * gloss * 0.85) + glow)
-                lit = lit + sunlight[k] * glint * mix(0.06, albedo * 0.3, metal)
-                lit = lit + ti.select(bouncing, 0.0, mirror * reflected[k] * openness)
-                shown = ti.select(alive, mix(behind[k], lit, clear), behind[k])
-                self.colour[k].value = self.colour[k].value + ti.select(depth < 0, 0.0, weights[k] * shown)
-            self._weight.value, self._alive.value = onward, ti.select(bouncing, alive, 0)
-            caster.heading.value, caster.reach.value = mirrored, ti.select(self._alive.value, far, -1.0)
-
-
-def _sky_towards(sky: tuple[Triple, ...], ray: Triple) -> Triple:
-    zenith, horizon, ground, sunlight, sun = sky
-    low, under = _squared(1 - clamped(ray[1]), 2), _eased(-ray[1] * 1.4 - 0.1)
-    near_sun = _squared(clamped(FAST.dot(ray, sun)), 3)
-    halo = held(near_sun * 0.1 + _squared(near_sun, 4) * 0.5)
-    return tuple(held(mix(mix(zenith[k], horizon[k], low), ground[k], under) + halo * sunlight[k]) for k in range(3))
-
-
-def _toned(light: Value) -> Value:
-    """A filmic curve, and then a display's."""
-    light = held(greatest(light, 0.0))
-    return clamped(FAST.sqrt(light * (0.7 + light * 3.6) / (1 + light * (1.1 + light * 3.45))))
-
-
-@traced
-def _light_packet(
-    shape: LaunchShape, thread: Value, arrays: Triple, size: Triple, shift: Triple, passes: Value
-) -> None:
-    (tape, grid, look, planes, sums), (columns, rows) = arrays, size
-    packet = Packet(shape, thread)
-    painter = _Painter(packet, tape, grid, look)
-    painter.caster.aim(columns, rows, shift)
-    painter.follow(held(passes == 0), planes, columns, rows)
-    exposure = held(element(look, int(Look.EXPOSURE)))
-    with packet.each():
-        painter.colour.value = [_toned(part * exposure) for part in painter.colour.value]
-    with packet.each():
-        column, row = packet.pixel(columns)
-        with when((column < columns) & (row < rows)):
-            for plane, part in enumerate(painter.colour.value):
-                mean = element(sums, (plane * rows + row) * columns + column)
-                assign(mean, ti.select(passes == 0, part, mix(mean, part, 1 / ti.cast(passes + 1, ti.f32))))
+        fresnel = gloss * (0.05 + 0.75 * whole_power(1 - facing, 5))
+        mirror = mix(fresnel, mix(albedo, 1.0, fresnel) * mix(0.3, 0.9, gloss), metal)
+        clear = (1 - _eased(depth / far * 2 - 1)) / whole_power(1 + whole_power(depth * look.fog, 2) * 0.25, 4)
+        onward = ti.select(alive, self._throughput[:, lane] * mirror * clear, 0.0)
+        bouncing = may_bounce & (onward.sum() > 3 * _FAINTEST_REFLECTION)
+        lit += ti.select(bouncing, 0.0, mirror * _sky(look, mirrored, sun) * openness)
+        behind = _sky(look, ray, sun)
+        shown = self._throughput[:, lane] * ti.select(alive, mix(behind, lit, clear), behind)
+        self.colour[:, lane] = self.colour[:, lane] + ti.select(depth < 0, 0.0, shown)
+        self._throughput[:, lane], self._alive[lane] = onward, bouncing
+        self.heading[:, lane], self.reach[lane] = mirrored, ti.select(bouncing, far, -1.0)
 
 
 @unsimplified
-@Kernel
+@ti.kernel
 def light(
-    tier: Static,
-    shape: Static,
-    tape: Array,
-    grid: Array,
-    look: Array,
-    planes: Array,
-    means: Array,
-    columns: Int,
-    rows: Int,
-    across: Float,
-    down: Float,
-    passes: Int,
-    first: Int,
-    end: Int,
+    shape: Static, marching: Marching, tape: Array, grid: Array, planes: Array, look: Lighting, means: Array, span: Int2
 ) -> None:
-    """Adds a pass, through a place within each pixel, to the mean colour of so many earlier ones."""
+    """Adds a pass to the mean colour of the earlier ones, for a span of threads."""
     ti.loop_config(block_dim=shape.block)
-    for thread in range(first, end):
-        _light_packet(shape, thread, (tape, grid, look, planes, means), (columns, rows), (across, down), passes)
+    for thread in range(span[0], span[1]):
+        paths = _Paths(shape, thread, marching, tape, grid, look)
+        paths.aim(look.within)
+        paths.follow(planes, look.passes == 0)
+        for lane in range(paths.lanes):  # a filmic curve, and then a display's
+            exposed = greatest(paths.colour[:, lane] * look.exposure, 0.0)
+            toned = exposed * (0.7 + exposed * 3.6) / (1 + exposed * (1.1 + exposed * 3.45))
+            paths.colour[:, lane] = saturated(ti.sqrt(toned))
+        for lane in range(paths.lanes):
+            column, row = paths.place(lane)
+            if (column < marching.size.x) & (row < marching.size.y):
+                cells, colour = marching.size.x * marching.size.y, paths.colour[:, lane]
+                cell = row * marching.size.x + column
+                if look.passes:
+                    colour = mix(load(means, cell, 3, cells), colour, 1 / (look.passes + 1))
+                store(means, cell, colour, cells)
 
 
-@Kernel
-def develop(
-    tier: Static, tape: Array, planes: Array, means: Array, palette: Array, cells: Int, view: Int, image: Array
-) -> None:
+@ti.kernel
+def colour_pixels(planes: Array, means: Array, cells: Int, sun: Vec3, palette: Array, view: Int, image: Array) -> None:
     """A shade that is not its normal's has been put there, by a replay or a planted fault, and is shown as it is."""
     ti.loop_config(block_dim=512)
     for cell in range(cells):
-        shade = planes[SHADE * cells + cell]
-        normal = ti.Vector([planes[(NORMALS + axis) * cells + cell] for axis in ti.static(range(3))])
+        shade, normal = planes[SHADE * cells + cell], load(planes, NORMALS * cells + cell, 3, cells)
         solid = normal.norm_sqr() > 0
         colour = ti.select(solid, normal * 0.5 + 0.5, 0.05)
         if view == 0:
             grain = ti.cast(ti.cast(cell, ti.u32) * ti.u32(0x9E3779B9) >> 24, ti.i32) / 256 - 0.5  # hides banding
-            colour = ti.Vector([means[part * cells + cell] for part in ti.static(range(3))]) + grain / 255
-            sun = elements(tape, ti.static(int(Stage.SUN)), 3)
-            if ti.abs(shade - shade_of(tier, (normal[0], normal[1], normal[2]), sun) * solid) > _SHADE_SLACK:
-                colour = ti.Vector([shade, shade, shade])
+            colour = load(means, cell, 3, cells) + grain / 255
+            if abs(shade - shade_of(normal, sun) * solid) > _SHADE_SLACK:
+                colour = Vec3(shade)
         elif view == 2:
-            colour = from_palette(palette, tier.sqrt(planes[STEPS * cells + cell] / _STEPS_AT_FULL_HEAT))
+            colour = from_palette(palette, ti.sqrt(planes[STEPS * cells + cell] / _STEPS_AT_FULL_HEAT))
         pixel = packed(colour)
         if view == 2 and planes[EXHAUSTED * cells + cell] > 0:
             pixel = ti.u32(_OUT_OF_STEPS)

@@ -1,87 +1,131 @@
-"""Signed distances to solids at the origin. Each takes a point, and then the numbers of its instruction."""
+"""Signed distances to solids at the origin.
+
+Each function in `DISTANCES` or `FRACTALS` is an instruction of the interpreter. Its `Float` and vector arguments are
+the numbers that its solid gives in scenes/raymarch/language/solids.py.
+"""
 
 import taichi as ti
+from taichi.math import cmul
 
-from simloupe.kernels.annotations import Array, Value
-from simloupe.kernels.raymarch.packets import Triple, clamped, greatest, least
-from simloupe.kernels.tiers import Tier
-from simloupe.kernels.values import element, held
+from simloupe.kernels.annotations import Float, Static, Value, Vec2, Vec3
+from simloupe.kernels.lanes import gathered
+from simloupe.kernels.raymarch.packets import greatest, least, length, saturated
 
-BULB_SKIN = 0.002
+_BULB_SKIN = 0.002
 # An orbit that passes near the origin hardly stretches, which puts spikes in the estimate that rays would jump from.
-BULB_LEAST_STRETCH = 3.0
+_BULB_LEAST_STRETCH = 3.0
+_Polar = ti.types.vector(5, ti.f32)  # a point's tilt and its turn, each a complex number, and its radius
 
 
-def length(tier: Tier, vector: Triple) -> Value:
-    vector = tuple(map(held, vector))
-    return held(tier.sqrt(tier.dot(vector, vector)))
-
-
-def _beyond(tier: Tier, gaps: Triple) -> Value:
+@ti.func
+def _beyond(gaps: Value) -> Value:
     """The distance to a box or a rectangle, given those to each pair of its sides."""
-    gaps = tuple(map(held, gaps))
     widest = gaps[0]
-    for gap in gaps[1:]:
-        widest = greatest(widest, gap)
-    return length(tier, tuple(greatest(gap, 0.0) for gap in gaps)) + least(widest, 0.0)
+    for axis in ti.static(range(1, gaps.n)):
+        widest = greatest(widest, gaps[axis])
+    return length(greatest(gaps, 0.0)) + least(widest, 0.0)
 
 
-def box(tier: Tier, point: Triple, x: Value, y: Value, z: Value, rounding: Value) -> Value:
-    """Half sides, less the rounding. A capsule is one too."""
-    return _beyond(tier, tuple(ti.abs(part) - half for part, half in zip(point, (x, y, z), strict=True))) - rounding
+@ti.func
+def box(point: Value, half: Vec3, rounding: Float) -> Value:
+    """Its half sides leave out the rounding. A capsule is one too."""
+    return _beyond(abs(point) - half) - rounding
 
 
-def lathe(tier: Tier, point: Triple, ring: Value, width: Value, height: Value, rounding: Value) -> Value:
+@ti.func
+def lathe(point: Value, ring: Float, half: Vec2, rounding: Float) -> Value:
     """A rounded rectangle turned about y: a cylinder or a torus."""
-    outward = length(tier, (point[0], point[2])) - ring
-    return _beyond(tier, (ti.abs(outward) - width, ti.abs(point[1]) - height)) - rounding
+    return _beyond(abs(Vec2(length(point.xz) - ring, point.y)) - half) - rounding
 
 
-def cone(tier: Tier, point: Triple, base: Value, top: Value, half: Value, per_square_side: Value) -> Value:
-    radius, y = length(tier, (point[0], point[2])), point[1]
-    to_cap = (greatest(radius - ti.select(y < 0, base, top), 0.0), held(ti.abs(y) - half))
-    side, from_rim = (held(top - base), held(half + half)), (held(radius - base), held(y + half))
-    share = clamped(tier.mul(tier.dot(from_rim, side), per_square_side))
-    to_side = tuple(held(offset - tier.mul(share, part)) for offset, part in zip(from_rim, side, strict=True))
-    distance = held(tier.sqrt(least(tier.dot(to_cap, to_cap), tier.dot(to_side, to_side))))
-    return ti.select(greatest(to_side[0], to_cap[1]) < 0, -distance, distance)
+@ti.func
+def cone(point: Value, base: Float, top: Float, half: Float, per_square_side: Float) -> Value:
+    radius, y = length(point.xz), point.y
+    to_cap = Vec2(greatest(radius - ti.select(y < 0, base, top), 0.0), abs(y) - half)
+    side, from_rim = Vec2(top - base, half + half), Vec2(radius - base, y + half)
+    to_side = from_rim - saturated(from_rim.dot(side) * per_square_side) * side
+    distance = ti.sqrt(least(to_cap.norm_sqr(), to_side.norm_sqr()))
+    return ti.select(greatest(to_side.x, to_cap.y) < 0, -distance, distance)
 
 
-def gyroid(tier: Tier, point: Triple, frequency: Value, per_steepest: Value, half_thickness: Value) -> Value:
-    sines, cosines = zip(*((ti.sin(part * frequency), ti.cos(part * frequency)) for part in point), strict=True)
-    return tier.mul(ti.abs(tier.dot(sines, (*cosines[1:], cosines[0]))), per_steepest) - half_thickness
+@ti.func
+def gyroid(point: Value, frequency: Float, per_steepest: Float, half_thickness: Float) -> Value:
+    phase = point * frequency
+    return abs(ti.sin(phase).dot(ti.cos(phase).yzx)) * per_steepest - half_thickness
 
 
-def menger_holes(tier: Tier, point: Triple, holes: Value, sixth: Value) -> Value:
-    """How far inside one level's holes a point is. There are `holes` in a unit, and `sixth` is half a hole's side."""
-    phases = [held(tier.mul(part, holes)) for part in point]
-    x, y, z = (held(ti.abs(phase - ti.floor(phase + 0.5))) for phase in phases)
-    middle = greatest(least(x, y), least(greatest(x, y), z))
-    return tier.mul(1 - tier.mul(middle, 6.0), sixth)
+@ti.func
+def menger(packet: Static, point: Static, out: Static, gain: Float, levels: Float) -> None:
+    """The sponge has sides of 1. At each level there are `holes` in a unit, and `sixth` is half a hole's side."""
+    for lane in range(packet.lanes):
+        out[lane] = box(point[:, lane], Vec3(0.5), 0.0) * gain
+    holes, sixth = 1.0, gain * (1 / 6)
+    for _ in range(int(levels)):
+        for lane in range(packet.lanes):
+            phase = point[:, lane] * holes
+            x, y, z = abs(phase - ti.floor(phase + 0.5))
+            middle = greatest(least(x, y), least(greatest(x, y), z))
+            out[lane] = greatest(out[lane], (1 - middle * 6) * sixth)
+        holes, sixth = holes * 3, sixth * (1 / 3)
 
 
-def bulb_distance(tier: Tier, seed: Triple, orbit: Triple, stretch: Value) -> Value:
-    """The usual estimate, which far away would exceed the distance to the origin."""
-    radius = held(greatest(length(tier, orbit), 1e-6))
-    estimate = tier.div(tier.mul(tier.mul(ti.log(radius), radius), 0.5), stretch)
-    return least(estimate, length(tier, seed)) - BULB_SKIN
+@ti.func
+def _polar_product(a: Value, b: Value) -> Value:
+    return _Polar(cmul(a[:2], b[:2]), cmul(a[2:4], b[2:4]), a[4] * b[4])
 
 
-def sampled(tier: Tier, grid: Array, point: Triple, per_cell: Value, sizes: Triple) -> Value:
+@ti.func
+def bulb(packet: Static, seed: Static, out: Static, gain: Float, power: Float, rounds: Float, escape: Float) -> None:
+    """A point's two angles are multiplied by raising complex numbers to the power, which needs no trigonometry."""
+    orbit, stretch, inside = packet.array(3), packet.array(), packet.array(kind=ti.i32)
+    factor, product = packet.array(5), packet.array(5)
+    for lane in range(packet.lanes):
+        orbit[:, lane], stretch[lane] = seed[:, lane], 1.0
+    for _ in range(int(rounds)):
+        for lane in range(packet.lanes):
+            point = orbit[:, lane]
+            radius, level = length(point), length(point.xz)
+            tilt, turn = Vec2(point.y, level), point.zx * (1 / greatest(level, 1e-12))
+            factor[:, lane], product[:, lane] = _Polar(tilt, turn, radius), _Polar(tilt, turn, 1.0)
+            inside[lane] = radius < escape
+        if not packet.any(inside):
+            break
+        bits = int(power) - 1
+        while True:
+            if bits & 1:
+                for lane in range(packet.lanes):
+                    product[:, lane] = _polar_product(product[:, lane], factor[:, lane])
+            bits >>= 1
+            if bits == 0:
+                break
+            for lane in range(packet.lanes):
+                factor[:, lane] = _polar_product(factor[:, lane], factor[:, lane])
+        for lane in range(packet.lanes):
+            up, level, ahead, aside, growth = product[:, lane]
+            raised = Vec3(level * aside, up, level * ahead) + seed[:, lane]
+            stretched = greatest(growth * power, _BULB_LEAST_STRETCH) * stretch[lane] + 1
+            orbit[:, lane] = ti.select(inside[lane], raised, orbit[:, lane])
+            stretch[lane] = ti.select(inside[lane], stretched, stretch[lane])
+    for lane in range(packet.lanes):  # the usual estimate, which far away would exceed the distance to the origin
+        radius = greatest(length(orbit[:, lane]), 1e-6)
+        estimate = ti.log(radius) * radius * 0.5 / stretch[lane]
+        out[lane] = (least(estimate, length(seed[:, lane])) - _BULB_SKIN) * gain
+
+
+@ti.func
+def sampled(grid: Static, point: Value, per_cell: Value, sizes: Value) -> Value:
     """A grid of distances about the origin, trilinear, and cut off at its own box."""
-    corner: Value = 0
-    shares, gaps = [], []
-    for part, size in zip(point, sizes, strict=True):
-        middle, cells = held(tier.mul(size - 1, 0.5)), held(tier.mul(part, per_cell))
-        place = held(ti.min(ti.max(cells + middle, 0.0), size - 1))  # these also keep a NaN within the array
-        below = held(least(ti.floor(place), size - 2))
-        corner = held(corner * ti.cast(size, ti.i32) + ti.cast(below, ti.i32))
-        shares.append(held(place - below))
-        gaps.append(ti.abs(cells) - middle)
-    _, rows, columns = (held(ti.cast(size, ti.i32)) for size in sizes)
-    values = [
-        held(element(grid, corner + (x * rows + y) * columns + z)) for x in (0, 1) for y in (0, 1) for z in (0, 1)
-    ]
-    for share in reversed(shares):
-        values = [held(low + tier.mul(high - low, share)) for low, high in zip(values[::2], values[1::2], strict=True)]
-    return greatest(values[0], tier.div(_beyond(tier, tuple(gaps)), per_cell))
+    middle, cells = (sizes - 1) * 0.5, point * per_cell
+    place = ti.min(ti.max(cells + middle, 0.0), sizes - 1)  # these also keep a NaN within the array
+    below = least(ti.floor(place), sizes - 2)
+    share, row, slab = place - below, int(sizes.z), int(sizes.y) * int(sizes.z)
+    edges = int(below.x) * slab + int(below.y) * row + int(below.z) + ti.Vector([0, slab, row, slab + row])
+    low = gathered(grid, edges)
+    face = low + (gathered(grid, edges + 1) - low) * share.z
+    line = face.xy + (face.zw - face.xy) * share.y
+    return greatest(line.x + (line.y - line.x) * share.x, _beyond(abs(cells) - middle) / per_cell)
+
+
+DISTANCES = {distance.__name__: distance for distance in (box, lathe, cone, gyroid)}
+# These take a whole packet: their loops must stand outside the one over lanes, for the CPU to vectorise that.
+FRACTALS = {distances.__name__: distances for distances in (menger, bulb)}

@@ -2,55 +2,40 @@
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Int, Static, Value, traced
-from simloupe.kernels.control import assign, counting, when
-from simloupe.kernels.launch import Kernel, unsimplified
-from simloupe.kernels.raymarch.casting import HIT, NORMAL, Caster, Stage
-from simloupe.kernels.raymarch.packets import Packet, Triple, greatest, least
-from simloupe.kernels.threads import LaunchShape
-from simloupe.kernels.tiers import Tier
-from simloupe.kernels.values import element
+from simloupe.kernels.annotations import Array, Int2, Static, Value
+from simloupe.kernels.lanes import store
+from simloupe.kernels.launch import unsimplified
+from simloupe.kernels.raymarch.casting import HIT, NORMAL, Caster, Marching
+from simloupe.kernels.raymarch.packets import greatest, least
 
 PLANES = ("depth", "shade", "steps", "exhausted", "normal_x", "normal_y", "normal_z")
 DEPTH, SHADE, STEPS, EXHAUSTED, NORMALS = range(5)
 
 
-@traced
-def shade_of(tier: Tier, normal: Triple, sun: Triple) -> Value:
-    return least(tier.dot((normal[1], greatest(tier.dot(normal, sun), 0.0)), (0.1, 0.7), 0.2), 1.0)
-
-
-@traced
-def _trace(tier: Tier, shape: LaunchShape, thread: Value, tape: Array, grid: Array, out: Array, size: Triple) -> None:
-    columns, rows = size
-    packet = Packet(shape, thread)
-    caster, depth = Caster(tier, packet, tape, grid, lights=False), packet.register()
-    caster.aim(columns, rows, (0.5, 0.5))
-    with packet.each():
-        caster.steps.value = caster.exhausted.value = 0.0
-    with counting(HIT, NORMAL + 1) as purpose:
-        caster.cast(purpose, 0.0)
-        with when(purpose == HIT):
-            with packet.each():
-                depth.value = caster.reach.value
-            caster.advance()
-    results, sun = packet.registers(4), caster.vector(Stage.SUN)
-    with packet.each():
-        normal = caster.normal()
-        results.value = [ti.select(caster.reach.value < 0, 0.0, one) for one in (shade_of(tier, normal, sun), *normal)]
-    with packet.each(), when(depth.value >= 0):
-        column, row = packet.pixel(columns)
-        shade, *facing = results.value
-        for plane, value in enumerate((depth.value, shade, caster.steps.value, caster.exhausted.value, *facing)):
-            assign(element(out, (plane * rows + row) * columns + column), value)
+@ti.func
+def shade_of(normal: Value, sun: Value) -> Value:
+    return least(0.2 + 0.1 * normal.y + 0.7 * greatest(normal.dot(sun), 0.0), 1.0)
 
 
 @unsimplified
-@Kernel
-def trace(
-    tier: Static, shape: Static, tape: Array, grid: Array, out: Array, columns: Int, rows: Int, first: Int, end: Int
-) -> None:
-    """`first` and `end` count threads."""
+@ti.kernel
+def trace(shape: Static, marching: Marching, tape: Array, grid: Array, planes: Array, span: Int2) -> None:
+    """For a span of threads."""
     ti.loop_config(block_dim=shape.block)
-    for thread in range(first, end):
-        _trace(tier, shape, thread, tape, grid, out, (columns, rows))
+    for thread in range(span[0], span[1]):
+        rays = Caster(shape, thread, marching, tape, grid, False)
+        results = rays.array(NORMALS + 3)
+        rays.aim(0.5)
+        for purpose in range(HIT, NORMAL + 1):
+            rays.cast(purpose, 0.0)
+            if purpose == HIT:
+                for lane in range(rays.lanes):
+                    results[DEPTH, lane] = rays.reach[lane]
+                rays.advance()
+        for lane in range(rays.lanes):
+            normal, sky = rays.normal(lane), rays.reach[lane] < 0
+            results[SHADE, lane] = ti.select(sky, 0.0, shade_of(normal, marching.view.sun))
+            results[STEPS, lane], results[EXHAUSTED, lane] = rays.steps[lane], rays.exhausted[lane]
+            results[NORMALS:, lane] = ti.select(sky, 0.0, normal)
+        for lane in range(rays.lanes):
+            store(planes, rays.cell(lane), results[:, lane], marching.size.x * marching.size.y)

@@ -2,23 +2,15 @@
 
 from simloupe.scenes.files.formats import FileFormat
 from simloupe.scenes.files.scene import Model
-from simloupe.scenes.raymarch.parameters import ClassicRaymarch, Raymarch
-from simloupe.scenes.raymarch.sculpt import Sculpt
+from simloupe.scenes.raymarch.parameters import Carousel, ClassicRaymarch
+from simloupe.scenes.raymarch.sculpt.parameters import Sculpt
 
-_CLASSES = (f"{__name__}.simulation:RaymarchSimulation", f"{__name__}.oracle:RaymarchOracle")
+_BALLS = (f"{__name__}.simulation:RaymarchSimulation", f"{__name__}.oracle:RaymarchOracle")
+_SHAPES = (f"{__name__}.sculpt.simulation:SculptSimulation", f"{__name__}.sculpt.oracle:SculptOracle")
+_GRIDS = f"{__name__}.language.grids"
 MODELS = (
-    Model("raymarch", False, Raymarch, *_CLASSES),
-    Model("raymarch", True, ClassicRaymarch, *_CLASSES, f"{__name__}.workloads:workloads"),
-    Model(
-        "raymarch",
-        False,
-        Sculpt,
-        f"{__name__}.sculpt_simulation:SculptSimulation",
-        f"{__name__}.sculpt_oracle:SculptOracle",
-        f"{__name__}.sculpt_workloads:workloads",
-        name="sculpt",
-    ),
+    Model("raymarch", False, Carousel, *_BALLS),
+    Model("raymarch", True, ClassicRaymarch, *_BALLS, f"{__name__}.simulation:workloads"),
+    Model("raymarch", False, Sculpt, *_SHAPES, f"{__name__}.sculpt.simulation:workloads", name="sculpt"),
 )
-FORMATS = (
-    FileFormat("Distance grid", (".npy",), f"{__name__}.grids:imported", recognises=f"{__name__}.grids:is_grid"),
-)
+FORMATS = (FileFormat("Distance grid", (".npy",), f"{_GRIDS}:imported", recognises=f"{_GRIDS}:is_grid"),)

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 import numpy as np
 
 from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Expectation, Numbers, Oracle, in_blocks
-from simloupe.scenes.raymarch.parameters import RaymarchParameters, Stage
+from simloupe.scenes.raymarch.parameters import BallScene, RaymarchParameters
 
 _NUDGE = 1e-6  # for each unit of distance from the origin: about eight float32 roundings
 _SHADE_TOLERANCE = 5e-3
@@ -22,22 +22,22 @@ def loosest_at(depth: Numbers) -> Numbers:
 
 class RaymarchOracle(Oracle[RaymarchParameters]):
     def seconds_for_a_cell(self, tier: str) -> float:
-        return len(self.parameters.stage(0).balls) * (2e-7 if tier == "exact" else 6e-7)
+        return len(self.parameters.balls_at(0).balls) * (2e-7 if tier == "exact" else 6e-7)
 
     def caveat(self, tier: str, channel: str) -> str:
         foreign_shade = tier == FOREIGN and channel == "shade"
         return "the lighting is the writer's own, so only the range and the sky are checked" if foreign_shade else ""
 
     def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
-        stage = self.parameters.stage(evidence.index)
-        return in_blocks(evidence.cells, lambda cells: self._expect(stage, cells, evidence.tier))
+        world = self.parameters.balls_at(evidence.index)
+        return in_blocks(evidence.cells, lambda cells: self._expect(world, cells, evidence.tier))
 
-    def _expect(self, stage: Stage, cells: Cells, tier: str) -> dict[str, Expectation]:
-        rays = self._rays(stage, cells)
-        depth, shade = self._trace(stage, rays, 0.0)
+    def _expect(self, world: BallScene, cells: Cells, tier: str) -> dict[str, Expectation]:
+        rays = self._rays(world, cells)
+        depth, shade = self._trace(world, rays, 0.0)
         if tier == "exact":
             return {"depth": Expectation.of(depth), "shade": Expectation.of(shade)}
-        nudged = np.array([self._trace(stage, rays, nudge) for nudge in (_NUDGE, -_NUDGE)])
+        nudged = np.array([self._trace(world, rays, nudge) for nudge in (_NUDGE, -_NUDGE)])
         depth_spread, shade_spread = np.abs(nudged - (depth, shade)).max(axis=0)
         loosest = loosest_at(depth)
         grazing = depth_spread > loosest / 4
@@ -52,24 +52,24 @@ class RaymarchOracle(Oracle[RaymarchParameters]):
             expected["shade"] = Expectation.of(shade, np.where(shade > 0, _SHADE_TOLERANCE, 0), vague)
         return expected
 
-    def _rays(self, stage: Stage, cells: Cells) -> Numbers:
+    def _rays(self, world: BallScene, cells: Cells) -> Numbers:
         single, scene = np.float32, self.parameters
         row, column = (part.astype(single) for part in np.divmod(cells, scene.width))
         u = (column + 0.5) * (single(2) / single(scene.width)) - 1
         v = 1 - (row + 0.5) * (single(2) / single(scene.height))
-        _, right, up, forward, _ = stage.vectors[:, :, None]
+        _, right, up, forward, _ = world.view[:, :, None]
         rays = (u * right + v * up) + forward
         unit: Numbers = rays / np.sqrt(_dot(rays, rays))
         return unit
 
-    def _trace(self, stage: Stage, rays: Numbers, nudge: float) -> tuple[Numbers, Numbers]:
-        eye, far = stage.vectors[0, :, None], np.float32(self.parameters.far)
+    def _trace(self, world: BallScene, rays: Numbers, nudge: float) -> tuple[Numbers, Numbers]:
+        eye, far = world.view[0, :, None], np.float32(self.parameters.far)
         depth, going, heading = np.zeros(rays.shape[1], np.float32), np.arange(rays.shape[1]), rays
         travelled = depth.copy()
         for _ in range(self.parameters.steps):
             point = eye + travelled * heading
-            offsets = point[:, None] - stage.balls.T[:3, :, None]
-            field = np.minimum(point[1], (np.sqrt(_dot(offsets, offsets)) - stage.balls[:, 3:4]).min(axis=0))
+            offsets = point[:, None] - world.balls.T[:3, :, None]
+            field = np.minimum(point[1], (np.sqrt(_dot(offsets, offsets)) - world.balls[:, 3:4]).min(axis=0))
             if nudge:
                 field = field + nudge * (travelled + np.abs(eye).max())
             depth[going] = travelled = np.minimum(travelled + np.maximum(field, 0), far)
@@ -78,7 +78,7 @@ class RaymarchOracle(Oracle[RaymarchParameters]):
                 going, travelled, heading = going[keep], travelled[keep], heading[:, keep]
             if not len(going):
                 break
-        return depth, np.where(depth < far, _light(stage, eye + depth * rays), np.float32(0))
+        return depth, np.where(depth < far, _light(world, eye + depth * rays), np.float32(0))
 
 
 def _dot(a: Numbers, b: Numbers) -> Numbers:
@@ -86,8 +86,8 @@ def _dot(a: Numbers, b: Numbers) -> Numbers:
     return total
 
 
-def _light(stage: Stage, point: Numbers) -> Numbers:
-    centres, radii, sun = stage.balls[:, :3, None], stage.balls[:, 3], stage.vectors[4]
+def _light(world: BallScene, point: Numbers) -> Numbers:
+    centres, radii, sun = world.balls[:, :3, None], world.balls[:, 3], world.view[4]
     outward = np.array([np.broadcast_to(np.array([[0], [1], [0]], np.float32), point.shape), *(point - centres)])
     gaps = [point[1], *(np.sqrt(_dot(away, away)) - radius for away, radius in zip(outward[1:], radii, strict=True))]
     nearest = np.argmin(gaps, axis=0)

@@ -2,35 +2,40 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import camera_axes, sincos, sincos32
 from simloupe.scenes.settings.parameters import PacedParameters, Parameters, parameter
 from simloupe.scenes.viewing.navigation import Camera, Gesture, MagnifiedParameters, OrbitedParameters
 
 SHADED_LAYOUT = "row-major shade, sky zero"
-_PAINTS = np.array(
-    [
-        (0.85, 0.07, 0.06),
-        (0.95, 0.42, 0.03),
-        (0.9, 0.75, 0.1),
-        (0.06, 0.6, 0.25),
-        (0.03, 0.5, 0.75),
-        (0.12, 0.14, 0.85),
-        (0.6, 0.1, 0.65),
-    ]
-)
+_WARM_PAINTS = [(0.85, 0.07, 0.06), (0.95, 0.42, 0.03), (0.9, 0.75, 0.1)]
+_PAINTS = np.array([*_WARM_PAINTS, (0.06, 0.6, 0.25), (0.03, 0.5, 0.75), (0.12, 0.14, 0.85), (0.6, 0.1, 0.65)])
 
 
-@dataclass(frozen=True)
-class Stage:
+class View(NamedTuple):
     """The ray through (u, v), each from −1 to 1 over the picture, is u·right + v·up + forward."""
 
-    vectors: NDArray[np.float32]  # rows: eye, right, up, forward, and the unit vector towards the sun
+    eye: Numbers
+    right: Numbers
+    up: Numbers
+    forward: Numbers
+    sun: Numbers  # the unit vector towards it
+
+    @classmethod
+    def of(cls, camera: Camera, aspect: float, sun: ArrayLike) -> Self:
+        right, up, forward = camera_axes(camera.position, camera.target, camera.fov)
+        return cls(np.array(camera.position), right * aspect, up, forward, np.asarray(sun))
+
+
+class BallScene(NamedTuple):
+    """One frame's, in float32."""
+
+    view: NDArray[np.float32]  # a row for each vector of a `View`
     balls: NDArray[np.float32]  # a row each: centre, radius, colour
 
 
@@ -40,7 +45,7 @@ class RaymarchParameters(Parameters):
     steps: int = parameter(128, "The most steps that a ray may take.", 1, 4096)
     far: float = parameter(40.0, "The distance at which a ray is taken to be sky.", 0.01, 1e4)
 
-    def stage(self, index: int) -> Stage:
+    def balls_at(self, index: int) -> BallScene:
         raise NotImplementedError
 
     def header(self, channel: str) -> dict[str, Any]:
@@ -51,7 +56,7 @@ class RaymarchParameters(Parameters):
         return super().from_header(header)[0], "shade" if header["layout"] == SHADED_LAYOUT else "depth"
 
 
-class Raymarch(OrbitedParameters, RaymarchParameters):
+class Carousel(OrbitedParameters, RaymarchParameters):
     """A ring of balls that bounce in a wave around a large one. The motion repeats every 8 seconds."""
 
     frames: int = Parameters.redefault("frames", 480)
@@ -60,7 +65,7 @@ class Raymarch(OrbitedParameters, RaymarchParameters):
     bounce: float = parameter(1.3, "How high they bounce.", 0, 10)
     camera: Camera = Camera(position=(0.0, 2.3, 7.2), target=(0.0, 1.05, 0.0), fov=38.0)
 
-    def stage(self, index: int) -> Stage:
+    def balls_at(self, index: int) -> BallScene:
         turn = math.tau * (index * self.dt / 8 % 1)
         places = math.tau * np.arange(self.balls) / max(self.balls, 1)
         sine, cosine = sincos(places + turn)
@@ -68,9 +73,8 @@ class Raymarch(OrbitedParameters, RaymarchParameters):
         paints = _PAINTS[np.arange(self.balls) % len(_PAINTS)]
         ring = np.column_stack([2.5 * cosine, height, 2.5 * sine, np.full(self.balls, 0.48), paints])
         centre = np.array([0, 1.35 + 0.15 * sincos(2 * turn)[0], 0, 1.15, 0.5, 0.53, 0.6])
-        right, up, forward = camera_axes(self.camera.position, self.camera.target, self.camera.fov)
-        vectors = [self.camera.position, right * (self.width / self.height), up, forward, (-9 / 11, 6 / 11, 2 / 11)]
-        return Stage(np.array(vectors, np.float32), np.vstack([centre, ring]).astype(np.float32))
+        view = View.of(self.camera, self.width / self.height, (-9 / 11, 6 / 11, 2 / 11))
+        return BallScene(np.array(view, np.float32), np.vstack([centre, ring]).astype(np.float32))
 
     def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
         return self.changed(camera=self.camera.moved(gesture, lowest=0.0)), index
@@ -84,15 +88,13 @@ class ClassicRaymarch(PacedParameters, MagnifiedParameters, RaymarchParameters):
     steps: int = RaymarchParameters.redefault("steps", 48)
     far: float = RaymarchParameters.redefault("far", 24.0)
 
-    def stage(self, index: int) -> Stage:
+    def balls_at(self, index: int) -> BallScene:
         single = np.float32
-        balls = np.hstack([[(0, 1, 6, 1), (-2.2, 0.6, 5, 0.6), (1.9, 0.8, 7.5, 0.8)], _PAINTS[[0, 4, 2]]]).astype(
-            single
-        )
+        balls = np.hstack([[(0, 1, 6, 1), (-2.2, 0.6, 5, 0.6), (1.9, 0.8, 7.5, 0.8)], _PAINTS[[0, 4, 2]]], dtype=single)
         if index:
             angle = single(math.tau) * single(index) / single(self.frames)
             phases, amplitudes = np.array([(0, 2.1, 4.2), (0.55, 0.35, 0.45)], single)
             balls[:, 1] += amplitudes * sincos32(angle + phases)[0]
             balls[:, 0] += single(0.3) * amplitudes * sincos32(single(2) * angle + phases)[0]
-        vectors = [(0, 1.2, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1.4), (-6 / 11, 7 / 11, -6 / 11)]
-        return Stage(np.array(vectors, single), balls)
+        view = [(0, 1.2, 0), (1, 0, 0), (0, 1, 0), (0, 0, 1.4), (-6 / 11, 7 / 11, -6 / 11)]
+        return BallScene(np.array(view, single), balls)

@@ -27,7 +27,7 @@ def test_a_wrong_peer_gets_no_timing_and_a_missing_one_is_named(cli, monkeypatch
     wrong = peers.Peer("wrong", backend, "in_numba", "numba", "numba", ("raymarch",), tuned=True)
     absent = peers.Peer("absent", backend, "", "no_such_module", "its-package", ("raymarch",), tuned=True)
     monkeypatch.setattr(peers, "PEERS", (wrong, absent))
-    baseline = peers.Baseline(lambda: None, lambda: small(RAYMARCH).parameters.stage(0).balls.repeat(999))
+    baseline = peers.Baseline(lambda: None, lambda: small(RAYMARCH).parameters.balls_at(0).balls.repeat(999))
     monkeypatch.setattr("simloupe.bench.peers.in_numba.BASELINES", {"raymarch": lambda *_: baseline})
     ran = cli("bench", *small_arguments(RAYMARCH), "--peers")
     *_, failed, missing = map(json.loads, ran.out.splitlines())

@@ -9,8 +9,8 @@ import pytest
 from simloupe.scenes.errors import InputError, PlacedError, RunError
 from simloupe.scenes.expressions import formula
 from simloupe.scenes.files.opening import open_scene
-from simloupe.scenes.raymarch.ranges import range_of
-from simloupe.scenes.raymarch.sculpture import Sculpture
+from simloupe.scenes.raymarch.compiler.ranges import range_of
+from simloupe.scenes.raymarch.language.reader import ShapeTree
 from simloupe.scenes.viewing.navigation import Gesture
 from support import computed, whole_verdict
 
@@ -61,7 +61,7 @@ def test_any_call_gives_a_frame_or_a_message():
         shape = ".".join([call(solids), *(call(methods) for _ in range(chance.randrange(3)))])
         with contextlib.suppress(PlacedError, RunError):
             scene = open_scene("sculpt", {"shape": shape, "width": 2, "height": 2, "steps": 50})
-            assert np.isfinite(computed(scene, 0, "fast").values.read()).all(), shape
+            assert np.isfinite(computed(scene, 0, "fast").simulation.values.read()).all(), shape
             made += 1
     assert made > 300
 
@@ -78,12 +78,14 @@ def test_any_call_gives_a_frame_or_a_message():
         "atan(4*x*y)",
         "tanh(z)*abs(x) + max(x, y*y)",
         "smoothstep(0, 0.5, y)",
+        "sqrt(1 + x*x)",
+        "hypot(x, y, 2*z)",
+        "sqrt(x*x + y*y + z^2 + (x - y)^2)",
     ],
 )
 def test_intervals_bound_a_formula_and_its_slopes(amount):
-    sculpture = Sculpture(f"plane().displace({amount})")
-    tree = sculpture.parts[0].numbers[0]
-    found = range_of(tree, sculpture.numbers_at(0), (-1, -0.5, 0, 1, 1, 1.5))
+    tree = ShapeTree(f"plane().displace({amount})")
+    found = range_of(tree.parts[0].numbers[0], tree.numbers_at(0), (-1, -0.5, 0, 1, 1, 1.5))
     points = np.random.default_rng(8).uniform((-1, -0.5, 0), (1, 1, 1.5), (5000, 3))
     here, *nearby = (formula(amount, ("x", "y", "z"))(*(points + 1e-7 * step).T) for step in np.eye(4, 3, -1))
     slopes = np.abs(np.array(nearby) - here).max(axis=1) / 1e-7

@@ -6,11 +6,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from simloupe.kernels.raymarch import machine
+from simloupe.kernels.raymarch import interpreter
 from simloupe.scenes.errors import RunError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import presets
-from simloupe.scenes.raymarch import bounds, sculpture, shapes
+from simloupe.scenes.raymarch.compiler import bounds
+from simloupe.scenes.raymarch.language import reader, shapes
 from simloupe.verify.verdict import judge
 from support import computed, whole_verdict
 
@@ -40,6 +41,8 @@ SURFACES = {
     "sphere(1).shell(0.2) - plane(-0.5).rotate(x=-90)": -0.9,
     "sphere(1).displace(0.25*z)": 0.8,
     "sphere(1).displace(0.25*z).scale(2)": 1.6,
+    "sphere(2).displace(0.5*sqrt(1 + x*x))": 1.5,
+    "sphere(3).displace(0.5*hypot(x, y, z))": 2,
     "sphere(0.5).repeat(z=3)": 9.5,
     "sphere(0.5).move(0, 0, 1.25).repeat(z=4)": 9.75,
     "sphere(0.5).copies(4, z=2)": 3.5,
@@ -163,8 +166,8 @@ def test_every_operation_of_a_formula_runs_in_the_interpreter():
 
 
 def test_the_deepest_shape_that_is_allowed_fits_the_interpreters_memory():
-    assert shapes.MAX_HELD * (1 + machine.COAT) + 3 + sculpture.MAX_WAITING <= machine.ROWS
-    waves = "".join(f"sin({k}*x) + (" for k in range(1, sculpture.MAX_WAITING)) + "cos(y)" + ")" * 19
+    assert shapes.MAX_HELD * (1 + interpreter.MATERIAL) + 3 + reader.MAX_WAITING <= interpreter.ROWS
+    waves = "".join(f"sin({k}*x) + (" for k in range(1, reader.MAX_WAITING)) + "cos(y)" + ")" * 19
     shape = f"a = sphere(0.2).displace(0.002*({waves}))"
     for level in range(shapes.MAX_HELD):
         shape += f"; a = sphere({0.3 + level / 10}).move(z={level / 9}) - a"

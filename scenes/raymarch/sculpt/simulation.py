@@ -2,24 +2,29 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.raymarch.lighting import VIEWS, develop, light
-from simloupe.kernels.raymarch.packets import Tiling, tuned_shape
+from simloupe.kernels.raymarch.lighting import VIEWS, colour_pixels, light
+from simloupe.kernels.raymarch.packets import tuned_shape
 from simloupe.kernels.raymarch.surfaces import PLANES, trace
 from simloupe.kernels.tiers import FAST, Tier
 from simloupe.scenes.core.grid import device_palette
-from simloupe.scenes.raymarch.grids import Grid, read_grid
-from simloupe.scenes.raymarch.sculpt import Look, Sculpt
-from simloupe.scenes.raymarch.sculpture import sculpture_of
+from simloupe.scenes.core.runner import Runner
+from simloupe.scenes.core.workload import Workload
+from simloupe.scenes.raymarch.language.grids import Grid, read_grid
+from simloupe.scenes.raymarch.language.reader import read_shape
+from simloupe.scenes.raymarch.sculpt.oracle import SculptOracle
+from simloupe.scenes.raymarch.sculpt.parameters import Look, Sculpt
+from simloupe.scenes.raymarch.sculpt.tape import Compiler
 from simloupe.scenes.raymarch.simulation import TracedSimulation
-from simloupe.scenes.raymarch.tape import TapeMaker
 
 PASSES = 8  # of a paused picture
 _SCATTER = (0.7548776662466927, 0.5698402909980532)  # their multiples cover a pixel evenly
+_RELAXATION = 0.85  # the share that is taken of the longest stride that a plane would allow
 _STEPS_FOR_A_RAY, _STEPS_FOR_A_NODE = 200, 20  # in the units of `Device.slices`
 # Linear light: the zenith, the horizon, the ground and the sun.
 _SKIES = {
@@ -35,8 +40,9 @@ class SculptSimulation(TracedSimulation[Sculpt]):
 
     def __init__(self, parameters: Sculpt, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
-        self._maker = TapeMaker()
-        self._tape, self._samples, self._settings, self._means = (DeviceArray(1) for _ in range(4))
+        self._compiler = Compiler()
+        self._tape, self._samples, self._means = (DeviceArray(1) for _ in range(3))
+        self._marching: dict[str, Any] = {}
         self._grid: Grid | None = None
         self._look: Look | None = None  # of the last picture, if there has been one
         self._distance = 1.0  # from the camera to its target
@@ -45,26 +51,34 @@ class SculptSimulation(TracedSimulation[Sculpt]):
 
     def compute(self, index: int) -> Iterator[None]:
         scene = self.parameters
-        tape = self._maker.tape(scene, index)
+        sight = scene.sight(index)
+        tape, end_of_nodes = self._compiler.tape(scene, index, sight)
         self._tape = self._tape.at_least(tape.size)
         self._tape.write(tape)
+        self._marching = {
+            "view": sight.view._asdict(),
+            "size": (scene.width, scene.height),
+            "far": scene.far,
+            "steps": scene.steps,
+            "finest": sight.finest_step(0),
+            "growth": sight.growth,
+            "relaxation": _RELAXATION * scene.relaxed,
+            "end_of_nodes": end_of_nodes,
+        }
         if (grid := read_grid(scene.grid)) and grid is not self._grid:
             self._grid, self._samples = grid, DeviceArray.of(grid.values)
         camera = scene.camera_at(index)
         self._distance, self._passes, self._lit_to = math.dist(camera.position, camera.target), 0, 0
-        arrays = (self._tape, self._samples, self.values)
-        for first, end in self._slices(0):
-            trace(self.tier, tuned_shape(), *arrays, scene.width, scene.height, first, end)
+        for span in self._slices(0):
+            self.tier.launch(trace, tuned_shape(), self._marching, self._tape, self._samples, self.values, span)
             yield
         if self._look and scene.look.show == "colour":  # it will be painted, and here the work can still be dropped
             yield from self.refine()
 
     def _slices(self, done: int) -> Iterator[tuple[int, int]]:
-        tiling, scene = Tiling(tuned_shape()), self.parameters
-        left = tiling.count(scene.width, scene.height) - done // tiling.threads
-        nodes = (max if scene.bounds else sum)([part.nodes for part in sculpture_of(scene.shape).parts])
-        for first, end in device.current().slices(left, (_STEPS_FOR_A_RAY + _STEPS_FOR_A_NODE * nodes) * tiling.size):
-            yield done + first * tiling.threads, done + end * tiling.threads
+        scene = self.parameters
+        nodes = (max if scene.bounds else sum)([part.nodes for part in read_shape(scene.shape).parts])
+        return self.slices(_STEPS_FOR_A_RAY + _STEPS_FOR_A_NODE * nodes, done)
 
     def can_refine(self) -> bool:
         lit = self._look is not None and self.parameters.look.show == "colour"
@@ -74,15 +88,13 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         scene, look = self.parameters, self.parameters.look
         if look != self._look:
             self._look, self._passes, self._lit_to = look, 0, 0
-        switches = (look.shadows, look.softness, look.occlusion, 1 + look.reflections, look.fog, look.exposure)
-        settings = np.concatenate([*_SKIES[look.sky], switches])
-        self._settings, self._means = self._settings.at_least(settings.size), self._means.at_least(3 * scene.cells)
-        self._settings.write(settings)
-        arrays = (self._tape, self._samples, self._settings, self.values, self._means)
-        shift = [(0.5 + self._passes * stride) % 1 for stride in _SCATTER]
-        for first, end in self._slices(self._lit_to):
-            light(FAST, tuned_shape(), *arrays, scene.width, scene.height, *shift, self._passes, first, end)
-            self._lit_to = end
+        lighting = dict(zip(("zenith", "horizon", "ground", "sunlight"), _SKIES[look.sky], strict=True)) | dict(look)
+        self._means = self._means.at_least(3 * scene.cells)
+        frame = (tuned_shape(), self._marching, self._tape, self._samples, self.values)
+        lighting |= {"passes": self._passes, "within": [(0.5 + self._passes * stride) % 1 for stride in _SCATTER]}
+        for span in self._slices(self._lit_to):
+            FAST.launch(light, *frame, lighting, self._means, span)
+            self._lit_to = span[1]
             yield
         self._passes, self._lit_to = self._passes + 1, 0
 
@@ -101,5 +113,23 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         if scene.look.show == "colour" and (not self._passes or self._look != scene.look):
             for _ in self.refine():
                 pass
-        view = VIEWS.index(scene.look.show)
-        develop(FAST, self._tape, self.values, self._means, device_palette("magma"), scene.cells, view, image)
+        sun, view = self._marching["view"]["sun"], VIEWS.index(scene.look.show)
+        FAST.launch(colour_pixels, self.values, self._means, scene.cells, sun, device_palette("magma"), view, image)
+
+
+def workloads(scene: Sculpt, tier: str) -> Iterator[Workload]:
+    """A whole picture of frame 0: the host's tape, the rays, the lighting and the pixels. Its flops are not counted."""
+    yield _picture(scene, tier, "tuned")
+    yield _picture(scene.changed(bounds=False), tier, "plain")
+
+
+def _picture(scene: Sculpt, tier: str, kernel: str) -> Workload:
+    runner, canvas = Runner(SculptSimulation, scene, tier, scene.channels), DeviceArray(scene.cells, np.uint32)
+
+    def launch() -> None:
+        runner.seek(0, afresh=True)
+        runner.simulation.paint("shade", canvas, scene.width, scene.height)
+
+    about = (launch, runner.evidence, SculptOracle(scene), 0, 4 * scene.cells, kernel)
+    slow = kernel == "plain" or not device.current().is_cuda
+    return Workload(*about, note="a lit picture" + ", without bounds" * (not scene.bounds), slow=slow)

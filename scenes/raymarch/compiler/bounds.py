@@ -4,14 +4,11 @@ import math
 from collections.abc import Iterable, Mapping
 
 from simloupe.scenes.expressions.tree import Scalar
-from simloupe.scenes.raymarch.grids import Grid
-from simloupe.scenes.raymarch.placing import Box, Placed, mapped
-from simloupe.scenes.raymarch.ranges import range_of, steepest_in
+from simloupe.scenes.raymarch.compiler.placing import Box, Frame, Placed, mapped
+from simloupe.scenes.raymarch.compiler.ranges import range_of, steepest_in
+from simloupe.scenes.raymarch.language.shapes import WARPS
+from simloupe.scenes.raymarch.language.solids import Primitive
 
-# A Mandelbulb's field is an estimate with no proven bound. With this margin, about one ray in 100,000 jumps a spike.
-_BULB_SLOPE = 3.0
-_BULB_RADII = {2: 2.05, 3: 1.5, 4: 1.35}  # by power; an orbit that starts beyond 2^(1/(power − 1)) escapes
-_BULB_RADIUS = 1.25
 _STEEPEST = 1e6
 
 
@@ -43,14 +40,14 @@ def _with_axes(box: Box, periods: tuple[float, ...], other: Box) -> Box:
 class Bounds:
     """A zone is a box, in the coordinates around a shape, outside which nothing matters."""
 
-    def __init__(self, numbers: Mapping[Scalar, float], grid: Grid | None) -> None:
-        self._numbers, self._grid = numbers, grid
+    def __init__(self, numbers: Mapping[Scalar, float]) -> None:
+        self._numbers = numbers
 
     def extent(self, node: Placed, zone: Box, level: float = 0.0) -> Box | None:
         """A box that holds every point of the zone at which the field is at most `level`, if there may be any."""
         kind, frame, own = node.shape.kind, node.frame, node.numbers
-        if not node.children:
-            return within(self._solid_extent(node, zone, max(level, 0.0) / frame.gain), zone)
+        if node.solid:
+            return within(_solid_extent(node.solid, frame, zone, max(level, 0.0) / frame.gain), zone)
         if kind == "union":
             # Each blend digs at most a quarter of its width, and all of them together at most the whole.
             level += own[0] * frame.gain * min((len(node.children) - 1) / 4, 1) if own else 0
@@ -63,7 +60,7 @@ class Bounds:
                     return None
                 box = inner
             return box
-        if kind in ("twist", "fold"):
+        if kind in WARPS:
             if (box := self.extent(node.children[0], self._inner_zone(node, zone), level)) is None:
                 return None
             box = _spun(box) if kind == "twist" else _with_axes(box, own, mapped(zone, frame.rows))
@@ -81,11 +78,9 @@ class Bounds:
     def slope(self, node: Placed, zone: Box) -> float:
         """A Lipschitz bound of the field within the zone."""
         kind = node.shape.kind
-        if not node.children:
-            if kind == "grid" and self._grid:
-                return max(self._grid.steepest * (max(self._grid.values.shape) - 1) / node.numbers[0], 1.0)
-            return _BULB_SLOPE if kind == "mandelbulb" else 1.0
-        inner = self._inner_zone(node, zone) if kind in ("twist", "fold") else zone
+        if node.solid:
+            return node.solid.slope
+        inner = self._inner_zone(node, zone) if kind in WARPS else zone
         slope = max([self.slope(child, inner) for child in node.children])
         if kind == "twist":  # the most that a shear stretches any length
             shear = abs(node.numbers[0]) * inner[3]
@@ -112,34 +107,18 @@ class Bounds:
             return _spun(own)
         return _with_axes(own, node.numbers, tuple(sign * period for sign in (-0.5, 0.5) for period in node.numbers))
 
-    def _solid_extent(self, node: Placed, zone: Box, level: float) -> Box:
-        kind, own, outward = node.shape.kind, node.numbers, node.frame.inverse()
-        if kind == "plane":
-            x0, y0, z0, x1, _, z1 = mapped(zone, node.frame.rows)
-            return mapped((x0, min(y0, own[0]), z0, x1, own[0] + level, z1), outward)
-        if kind == "gyroid":
-            return zone
-        # A box with these half sides, swept by a ball.
-        x = y = z = ball = 0.0
-        if kind == "sphere":
-            ball = own[0]
-        elif kind == "box":
-            x, y, z, ball = own[0] / 2 - own[3], own[1] / 2 - own[3], own[2] / 2 - own[3], own[3]
-        elif kind == "torus":
-            x, z, ball = own[0], own[0], own[1]
-        elif kind == "capsule":
-            y, ball = own[1] / 2, own[0]
-        elif kind in ("cylinder", "cone"):
-            x = z = max(own[0], own[2])
-            y = own[1] / 2
-        elif kind == "mandelbulb":  # far away its estimate is no less than half of the distance
-            ball = _BULB_RADII.get(int(own[0]), _BULB_RADIUS) + level
-        else:
-            x = y = z = own[0] / 2
-        ball += level
-        lows, highs = [], []
-        for a, b, c, centre in outward:
-            half = abs(a) * x + abs(b) * y + abs(c) * z + ball * math.sqrt(a * a + b * b + c * c)
-            lows.append(centre - half)
-            highs.append(centre + half)
-        return (*lows, *highs)
+
+def _solid_extent(solid: Primitive, frame: Frame, zone: Box, level: float) -> Box:
+    if solid.instruction == "linear":
+        (x0, y0, z0, x1, _, z1), (height,) = mapped(zone, frame.rows), solid.numbers
+        return mapped((x0, min(y0, height), z0, x1, height + level, z1), frame.inverse())
+    if not solid.hull:
+        return zone
+    x, y, z, ball = solid.hull
+    ball += level * solid.shortfall
+    lows, highs = [], []
+    for a, b, c, centre in frame.inverse():
+        half = abs(a) * x + abs(b) * y + abs(c) * z + ball * math.sqrt(a * a + b * b + c * c)
+        lows.append(centre - half)
+        highs.append(centre + half)
+    return (*lows, *highs)

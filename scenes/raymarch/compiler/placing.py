@@ -5,12 +5,14 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from simloupe.scenes.expressions.tree import Scalar
-from simloupe.scenes.raymarch.shapes import Shape
+from simloupe.scenes.raymarch.language.grids import Grid
+from simloupe.scenes.raymarch.language.shapes import WARPS, Shape
+from simloupe.scenes.raymarch.language.solids import SOLIDS, Primitive
 
 Box = tuple[float, ...]  # the low corner, then the high one
 Row = tuple[float, float, float, float]
 _NANS = (math.nan,) * 4
-_CLAY, _SLATE, _PLAIN_MATERIAL = (0.86, 0.56, 0.38), (0.58, 0.6, 0.64), (0.35, 0.0, 0.0)
+_CLAY, _SLATE, _PLAIN_FINISH = (0.86, 0.56, 0.38), (0.58, 0.6, 0.64), (0.35, 0.0, 0.0)
 
 
 class Frame(NamedTuple):
@@ -51,9 +53,6 @@ class Frame(NamedTuple):
         return tuple([(p * k, q * k, r * k, -(p * x + q * y + r * z) * k) for p, q, r in adjugate])
 
 
-_WORLD = Frame()
-
-
 def _blend(a: Row, of_a: float, b: Row, of_b: float) -> Row:
     return a[0] * of_a + b[0] * of_b, a[1] * of_a + b[1] * of_b, a[2] * of_a + b[2] * of_b, a[3] * of_a + b[3] * of_b
 
@@ -73,22 +72,25 @@ def mapped(box: Box, rows: tuple[Row, ...]) -> Box:
 
 
 class Placed(NamedTuple):
+    """A solid, or an operation that cannot be folded into its children."""
+
     shape: Shape
     frame: Frame
     numbers: tuple[float, ...]  # NaN for one that varies in space
-    children: tuple["Placed", ...]
-    coat: tuple[float, ...]  # of a solid: red, green, blue, gloss, metal, glow
+    children: tuple["Placed", ...] = ()
+    solid: Primitive | None = None
+    material: tuple[float, ...] = ()  # of a solid: a colour, and a finish of gloss, metal and glow
 
 
 def placed(
     shape: Shape,
     numbers: Mapping[Scalar, float],
-    frame: Frame | None = None,
+    grid: Grid | None,
+    frame: Frame,
     colour: tuple[float, ...] = (),
-    material: tuple[float, ...] = (),
+    finish: tuple[float, ...] = (),
 ) -> Placed:
     """An outer paint covers an inner one."""
-    frame = frame or _WORLD
     while True:
         kind = shape.kind
         own = tuple(map(numbers.get, shape.numbers, _NANS))
@@ -100,15 +102,15 @@ def placed(
             frame = frame.scaled(*own)
         elif kind != "paint":
             break
-        elif not (material if shape.detail else colour):
-            colour, material = (colour, own) if shape.detail else (own, material)
+        elif not (finish if shape.detail else colour):
+            colour, finish = (colour, own) if shape.detail else (own, finish)
             if math.isnan(sum(own)):
                 break
         shape = shape.children[0]
     if not shape.children:
         colour = colour or (_SLATE if kind == "plane" else _CLAY)
-        return Placed(shape, frame, own, (), colour + (material or _PLAIN_MATERIAL))
-    inner = Frame(gain=frame.gain) if shape.kind in ("twist", "fold") else frame
-    return Placed(
-        shape, frame, own, tuple([placed(child, numbers, inner, colour, material) for child in shape.children]), ()
-    )
+        solid = SOLIDS[kind].primitive(*own, grid) if kind == "grid" else SOLIDS[kind].primitive(*own)
+        return Placed(shape, frame, own, (), solid, colour + (finish or _PLAIN_FINISH))
+    inner = Frame(gain=frame.gain) if kind in WARPS else frame
+    children = [placed(child, numbers, grid, inner, colour, finish) for child in shape.children]
+    return Placed(shape, frame, own, tuple(children))

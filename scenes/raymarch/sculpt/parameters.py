@@ -10,18 +10,15 @@ import numpy as np
 from pydantic import Field
 
 from simloupe.scenes.errors import InputError, PlacedError
-from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.portable import camera_axes, length
-from simloupe.scenes.raymarch.bounds import Bounds
-from simloupe.scenes.raymarch.grids import Grid, read_grid
-from simloupe.scenes.raymarch.parameters import RaymarchParameters
-from simloupe.scenes.raymarch.placing import Box, placed
-from simloupe.scenes.raymarch.sculpture import sculpture_of
+from simloupe.scenes.portable import length
+from simloupe.scenes.raymarch.compiler.bounds import Bounds
+from simloupe.scenes.raymarch.compiler.placing import Box, Frame, placed
+from simloupe.scenes.raymarch.language.grids import Grid, read_grid
+from simloupe.scenes.raymarch.language.reader import read_shape
+from simloupe.scenes.raymarch.parameters import RaymarchParameters, View
 from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, attachment, expression, parameter
 from simloupe.scenes.viewing.navigation import Camera, Coordinate, Gesture, OrbitedParameters
 
-# No step of a ray is shorter than this share of its length so far plus the camera's distance from its target.
-FINEST_STEP = 2.5e-5
 _SECONDS_FOR_A_CHECK, _FEWEST_CHECKED = 0.06, 256
 
 
@@ -30,6 +27,8 @@ class Keyframe(Camera):
 
 
 class Look(ParameterGroup):
+    """How the picture is lit. It changes no channel."""
+
     show: Literal["colour", "normals", "steps"] = parameter(
         "colour", "What the picture shows. Among the steps, a ray that ran out of them is green."
     )
@@ -42,15 +41,16 @@ class Look(ParameterGroup):
     exposure: float = parameter(1.0, "Brightness before tone mapping.", 0.01, 100, "×")
 
 
-class Rays(NamedTuple):
-    """The ray through (u, v), each from −1 to 1 over the picture, is u·right + v·up + forward."""
+class Sight(NamedTuple):
+    """What a frame's rays go by. No step of one is shorter than `growth`·(its depth + `unit`)."""
 
-    eye: Numbers
-    right: Numbers
-    up: Numbers
-    forward: Numbers
-    sun: Numbers
-    unit: float  # the eye's distance from its target, which sets the scale of tolerances
+    view: View
+    zone: Box  # a cube that holds all that can be seen. Its size seldom changes as the camera moves
+    growth: float
+    unit: float
+
+    def finest_step(self, depth: Any) -> Any:
+        return self.growth * (depth + self.unit)
 
 
 class Sculpt(OrbitedParameters, RaymarchParameters):
@@ -73,7 +73,7 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
         if any(later.t <= earlier.t for earlier, later in pairwise(self.keyframes)):
             raise InputError("keyframes cannot be used: each one's t must be later than the one before.")
         try:
-            _check(self.shape, read_grid(self.grid), self.zone(0))
+            _check(self.shape, read_grid(self.grid), self.sight(0).zone)
         except PlacedError as error:
             raise PlacedError(error.reason, error.line, error.column, "shape") from None
 
@@ -101,21 +101,14 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
             z += 1e-3
         return Camera.model_construct(position=(x, y, z), target=tuple(target), fov=min(max(fov, 1.0), 170.0))
 
-    def rays(self, index: int) -> Rays:
-        camera = self.camera_at(index)
-        right, up, forward = camera_axes(camera.position, camera.target, camera.fov)
-        eye, sun = np.array(camera.position), np.array(self.sun)
-        return Rays(
-            eye, right * (self.width / self.height), up, forward, sun / length(sun), length(eye - camera.target)
-        )
-
-    def zone(self, index: int) -> Box:
-        """A cube that holds all that can be seen. Its size seldom changes as the camera moves."""
-        reach = math.ldexp(1, math.frexp(self.far + max(map(abs, self.camera_at(index).position)))[1])
-        return (-reach,) * 3 + (reach,) * 3
+    def sight(self, index: int) -> Sight:
+        camera, sun = self.camera_at(index), np.array(self.sun)
+        view = View.of(camera, self.width / self.height, sun / length(sun))
+        reach = math.ldexp(1, math.frexp(self.far + max(map(abs, view.eye)))[1])
+        return Sight(view, (-reach,) * 3 + (reach,) * 3, 2.5e-5, length(view.eye - camera.target))
 
     def cells_to_check(self, index: int) -> int:
-        return max(int(_SECONDS_FOR_A_CHECK / sculpture_of(self.shape).seconds_to_check_a_ray), _FEWEST_CHECKED)
+        return max(int(_SECONDS_FOR_A_CHECK / read_shape(self.shape).seconds_to_check_a_ray), _FEWEST_CHECKED)
 
     def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
         """A drag takes the camera off its path, from where it is."""
@@ -125,12 +118,12 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
 
 @lru_cache(maxsize=8)
 def _check(text: str, grid: Grid | None, zone: Box) -> None:
-    sculpture = sculpture_of(text)
-    if sculpture.grid_word and grid is None:
-        raise sculpture.grid_word.mistake("grid() needs its samples. Set the parameter grid to a .npy file.")
-    numbers = sculpture.numbers_at(0.0)
-    bounds = Bounds(numbers, grid)
-    for part in sculpture.parts:
-        node = placed(part, numbers)
+    tree = read_shape(text)
+    if tree.grid_word and grid is None:
+        raise tree.grid_word.mistake("grid() needs its samples. Set the parameter grid to a .npy file.")
+    numbers = tree.numbers_at(0.0)
+    bounds = Bounds(numbers)
+    for part in tree.parts:
+        node = placed(part, numbers, grid, Frame())
         if box := bounds.extent(node, zone):
             bounds.slope(node, box)

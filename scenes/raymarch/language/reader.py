@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, wraps
 from typing import Any, ClassVar
 
 import numpy as np
@@ -14,11 +14,13 @@ from simloupe.scenes.expressions.operations import PORTABLE
 from simloupe.scenes.expressions.reader import Reader, described
 from simloupe.scenes.expressions.syntax import Word
 from simloupe.scenes.expressions.tree import Scalar, in_order
-from simloupe.scenes.raymarch.shapes import COMBINATIONS, METHODS, SOLIDS, RefusedError, Shape, joined
+from simloupe.scenes.raymarch.language.shapes import COMBINATIONS, METHODS, RefusedError, Shape, joined
+from simloupe.scenes.raymarch.language.solids import SOLIDS
 
 SPACE = frozenset("xyz")
 MAX_SPATIAL_STEPS, MAX_WAITING = 200, 20  # of one formula in x, y and z: its steps, and values that wait at once
-_CHECKING = {"mandelbulb": 3e-4, "displace": 1e-5, "grid": 1e-5, "fold": 1e-5, "twist": 5e-6}
+_CHECKING = {"displace": 1e-5, "fold": 1e-5, "twist": 5e-6}  # seconds for a ray
+_CHECKING |= {name: solid.seconds_to_check for name, solid in SOLIDS.items()}
 _JOIN_SIGNS = {"|": "union", "&": "intersection", "-": "difference"}
 _SPATIAL = ("displace", "colour", "color", "material")
 
@@ -45,8 +47,17 @@ def spatial_steps(result: Scalar) -> tuple[tuple[Scalar, int], ...]:
     return tuple(steps)
 
 
+def _making(kind: str) -> Callable[..., Shape]:
+    solid = SOLIDS[kind]
+    return wraps(solid.read)(lambda *given, **named: Shape(kind, solid.read(*given, **named), mirrors=solid.mirrors))
+
+
+_MAKERS = {kind: _making(kind) for kind in SOLIDS}
+_MAKERS["rounded_box"] = lambda x, y, z, rounding: _MAKERS["box"](x, y, z, rounding)
+
+
 class _ShapeReader(Reader):
-    functions: ClassVar[dict[str, Callable[..., Any]]] = FUNCTIONS | SOLIDS | COMBINATIONS
+    functions: ClassVar[dict[str, Callable[..., Any]]] = FUNCTIONS | _MAKERS | COMBINATIONS
 
     def _meaning(self, word: Word, operands: list[Any], parts: Any) -> Any:
         try:
@@ -96,7 +107,9 @@ def walk(shape: Shape) -> Iterator[Shape]:
         waiting.extend(shape.children)
 
 
-class Sculpture:
+class ShapeTree:
+    """A shape that has been read, as the parts of which it is a hard union."""
+
     def __init__(self, text: str) -> None:
         shape, word = _ShapeReader(("t", *"xyz")).read(text)
         if not isinstance(shape, Shape):
@@ -128,4 +141,4 @@ class Sculpture:
         return dict(zip(self._nodes, values.tolist(), strict=True))
 
 
-sculpture_of = lru_cache(maxsize=8)(Sculpture)
+read_shape = lru_cache(maxsize=8)(ShapeTree)

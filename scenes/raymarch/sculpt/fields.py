@@ -9,7 +9,7 @@ import numpy as np
 from simloupe.scenes.expressions.operations import NATIVE
 from simloupe.scenes.expressions.tree import Scalar, in_order
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.raymarch.shapes import Shape
+from simloupe.scenes.raymarch.language.shapes import Shape
 
 _BULB_SKIN, _BULB_LEAST_STRETCH, _BULB_SLOPE = 0.002, 3.0, 4.5
 _SLOPE_MARGIN = 1.3  # over the most that was sampled

@@ -2,11 +2,12 @@
 
 import heapq
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import reduce
 from typing import NamedTuple
 
 from simloupe.scenes.expressions.tree import Scalar
-from simloupe.scenes.raymarch.sculpture import spatial_steps
+from simloupe.scenes.raymarch.language.reader import spatial_steps
 
 _INF = math.inf
 _GENTLE_SLOPE, _MOST_SPLITS = 2.5, 64
@@ -29,8 +30,12 @@ class Range(NamedTuple):
 
     @property
     def steepest(self) -> float:
-        x, y, z = self.slopes
-        return math.sqrt(x * x + y * y + z * z)
+        return _length(self.slopes)
+
+
+def _length(sides: Iterable[float]) -> float:
+    """Summed in order: `sum` and `hypot` round differently from one Python to the next."""
+    return math.sqrt(reduce(lambda total, side: total + side * side, sides, 0.0))
 
 
 def range_of(formula: Scalar, numbers: Mapping[Scalar, float], box: Sequence[float]) -> Range:
@@ -49,10 +54,8 @@ def range_of(formula: Scalar, numbers: Mapping[Scalar, float], box: Sequence[flo
             result = _product(_power(of(square[0]), Range(2, 2)), Range(square[1], square[1]))
         elif node.operation == "sqrt" and (sides := _squared_terms(node.operands[0], numbers)) is not None:
             # A length is no steeper than its sides, though a square root is infinitely steep at zero.
-            slopes = zip(
-                (0.0, 0.0, 0.0), *(_chained(0, 0, (rate, of(side))).slopes for side, rate in sides), strict=True
-            )
-            steepest = tuple(Range(0, 0, along).steepest for along in slopes)
+            slopes = [_chained(0, 0, (rate, of(side))).slopes for side, rate in sides]
+            steepest = tuple(_length(one[axis] for one in slopes) for axis in range(3))
             result = _apply("sqrt", *operands)._replace(slopes=steepest)
         else:
             result = _apply(node.operation, *operands)

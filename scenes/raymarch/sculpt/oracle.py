@@ -12,12 +12,12 @@ from typing import Any
 import numpy as np
 
 from simloupe.scenes.oracle import Cells, Evidence, Expectation, Numbers, Oracle, in_blocks
-from simloupe.scenes.raymarch.fields import Fields, norm
-from simloupe.scenes.raymarch.grids import read_grid
+from simloupe.scenes.raymarch.language.grids import read_grid
+from simloupe.scenes.raymarch.language.reader import read_shape, walk
+from simloupe.scenes.raymarch.language.shapes import PLACINGS, Shape
 from simloupe.scenes.raymarch.oracle import loosest_at
-from simloupe.scenes.raymarch.sculpt import FINEST_STEP, Rays, Sculpt
-from simloupe.scenes.raymarch.sculpture import sculpture_of, walk
-from simloupe.scenes.raymarch.shapes import PLACINGS, Shape
+from simloupe.scenes.raymarch.sculpt.fields import Fields, norm
+from simloupe.scenes.raymarch.sculpt.parameters import Sculpt, Sight
 
 _ROUNDING = 1e-6  # for each unit of distance from the origin: about eight float32 roundings
 _CAUTION = 0.9
@@ -34,7 +34,7 @@ _SHADE_TOLERANCE, _VAGUE_SHADE = 4e-3, 5e-3
 
 class SculptOracle(Oracle[Sculpt]):
     def seconds_for_a_cell(self, tier: str) -> float:
-        return sculpture_of(self.parameters.shape).seconds_to_check_a_ray
+        return read_shape(self.parameters.shape).seconds_to_check_a_ray
 
     def caveat(self, tier: str, channel: str) -> str:
         return "colours, shadows and reflections are in no channel, and are not checked" if channel == "shade" else ""
@@ -42,21 +42,19 @@ class SculptOracle(Oracle[Sculpt]):
     def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
         scene, grid = self.parameters, read_grid(self.parameters.grid)
         fields = Fields(evidence.index * scene.dt, grid.values if grid else None)
-        frame = _Frame(scene, scene.rays(evidence.index), fields)
+        frame = _Frame(scene, scene.sight(evidence.index), fields)
         return in_blocks(evidence.cells, lambda cells: frame.expect(cells, "shade" in evidence.values))
 
 
 class _Frame:
-    def __init__(self, scene: Sculpt, view: Rays, fields: Fields) -> None:
-        self._scene, self._view, self._fields = scene, view, fields
-        self._parts = sculpture_of(scene.shape).parts
-        self._eye = view.eye[:, None]
-
-    def _finest(self, depth: Any) -> Any:
-        return FINEST_STEP * (depth + self._view.unit)
+    def __init__(self, scene: Sculpt, sight: Sight, fields: Fields) -> None:
+        self._scene, self._view, self._fields = scene, sight.view, fields
+        self._finest, self._unit = sight.finest_step, sight.unit
+        self._parts = read_shape(scene.shape).parts
+        self._eye = sight.view.eye[:, None]
 
     def _rounding(self, depth: Any) -> Any:
-        return _ROUNDING * (depth + np.abs(self._eye).max() + self._view.unit)
+        return _ROUNDING * (depth + np.abs(self._eye).max() + self._unit)
 
     def _field(self, points: Numbers, near: list[tuple[Shape, Cells]]) -> tuple[Any, Any]:
         """Of the whole scene. The last axis counts rays, and `near` says which of them each part matters to."""

@@ -1,43 +1,44 @@
 """From a placed shape to instructions for the kernels' interpreter."""
 
-import math
 from collections.abc import Mapping
 
-from simloupe.kernels.raymarch.machine import COAT, CODES, INSTRUCTIONS
+from simloupe.kernels.raymarch.interpreter import CODES, INSTRUCTIONS, MATERIAL
 from simloupe.scenes.expressions.tree import Scalar
-from simloupe.scenes.raymarch.grids import Grid
-from simloupe.scenes.raymarch.placing import Frame, Placed
-from simloupe.scenes.raymarch.sculpture import spatial_steps
+from simloupe.scenes.raymarch.compiler.placing import Frame, Placed
+from simloupe.scenes.raymarch.language.reader import spatial_steps
+from simloupe.scenes.raymarch.language.shapes import WARPS
+from simloupe.scenes.raymarch.language.solids import Primitive
 
+_CODE = {name: code for code, name in enumerate(INSTRUCTIONS)}
 _SIGNS = {"union": (1.0, 1.0), "intersection": (-1.0, -1.0), "difference": (-1.0, 1.0)}
 
 
 class Assembler:
-    """`shaping` gives a shape's field, and `painting` gives its coat as well. Rows from `free` up may be used."""
+    """`shaping` gives a shape's field, and `painting` gives its material as well. Rows from `free` up may be used."""
 
-    def __init__(self, numbers: Mapping[Scalar, float], grid: Grid | None) -> None:
-        self._numbers, self._grid = numbers, grid
+    def __init__(self, numbers: Mapping[Scalar, float]) -> None:
+        self._numbers = numbers
         self.shaping: list[float] = []
         self.painting: list[float] = []
 
     def _emit(self, name: str, *numbers: float, row: int = 0) -> None:
-        words = (INSTRUCTIONS[name] + CODES * row, *numbers)
+        words = (_CODE[name] + CODES * row, *numbers)
         self.shaping += words
         self.painting += words
 
     def _paint(self, name: str, *numbers: float, row: int = 0) -> None:
-        self.painting += (INSTRUCTIONS[name] + CODES * row, *numbers)
+        self.painting += (_CODE[name] + CODES * row, *numbers)
 
     def add(self, node: Placed, free: int = 0) -> None:
         kind, frame, own = node.shape.kind, node.frame, node.numbers
-        if not node.children:
-            self._solid(kind, frame, own)
-            self._paint("coat", *[part if part == part else 0.0 for part in node.coat])  # a NaN is tinted later
+        if node.solid:
+            self._solid(node.solid, frame)
+            self._paint("material", *[part if part == part else 0.0 for part in node.material])  # a NaN is tinted later
         elif kind in _SIGNS:
             self.add(node.children[0], free)
             for child in node.children[1:]:
                 self.join(kind, child, own[0] * frame.gain if own else 0.0, free)
-        elif kind in ("twist", "fold"):
+        elif kind in WARPS:
             self._emit("enter", *frame.numbers, row=free)
             if kind == "twist":
                 self._emit("twist", *own)
@@ -51,9 +52,9 @@ class Assembler:
 
     def join(self, kind: str, other: Placed, width: float = 0.0, free: int = 0) -> None:
         self._emit("save", row=free)
-        self._paint("save_coat", row=free)
-        self.add(other, free + 1 + COAT)
-        self._paint("mix_coats", *_SIGNS[kind], width, row=free)
+        self._paint("save_material", row=free)
+        self.add(other, free + 1 + MATERIAL)
+        self._paint("mix_materials", *_SIGNS[kind], width, row=free)
         self._emit("join", *_SIGNS[kind], width, 0.25 / max(width, 1e-30), row=free)
 
     def _modify(self, node: Placed, free: int) -> None:
@@ -76,44 +77,25 @@ class Assembler:
         self._emit("fetch", row=free)
         del self.shaping[length:]
 
-    def _solid(self, kind: str, frame: Frame, own: tuple[float, ...]) -> None:
-        gain = frame.gain
-        if kind == "plane":
+    def _solid(self, solid: Primitive, frame: Frame) -> None:
+        name, numbers, gain = solid.instruction, solid.numbers, frame.gain
+        if name == "linear":
             x, y, z, offset = frame.rows[1]
-            return self._emit("linear", x * gain, y * gain, z * gain, (offset - own[0]) * gain)
-        if kind == "sphere" and frame.size == gain:
-            return self._emit("sphere", *(row[3] for row in frame.inverse()), own[0] * gain)
-        match kind, own:
-            case "sphere", (radius,):
-                name, numbers = "box", [0.0, 0.0, 0.0, radius]
-            case "capsule", (radius, length):
-                name, numbers = "box", [0.0, length / 2, 0.0, radius]
-            case "box", (*sides, rounding):
-                name, numbers = "box", [*(side / 2 - rounding for side in sides), rounding]
-            case "torus", (radius, tube):
-                name, numbers = "lathe", [radius, 0.0, 0.0, tube]
-            case "cylinder", (radius, height, rounding):
-                name, numbers = "lathe", [0.0, radius - rounding, height / 2 - rounding, rounding]
-            case "cone", (base, height, top):
-                name, numbers = "cone", [base, top, height / 2, 1 / ((top - base) * (top - base) + height * height)]
-            case "gyroid", (period, thickness):
-                name, numbers = "gyroid", [math.tau / period, period / math.tau / math.sqrt(3), thickness / 2]
-            case "menger", (size, levels):
-                name, numbers, frame = "menger", [levels], frame.scaled(size, size, size)
-            case "mandelbulb", (power, iterations):  # a low power needs a far escape, or the field has seams
-                name, numbers = "bulb", [power, iterations, max(64 / ((power - 1) * (power - 1)), 4.0)]
-            case _:
-                assert self._grid
-                sizes = self._grid.values.shape
-                name, numbers = "grid", [(max(sizes) - 1) / own[0], *sizes]
-        self._emit(name, *frame.numbers, frame.gain, *numbers)
+            self._emit(name, x * gain, y * gain, z * gain, (offset - numbers[0]) * gain)
+        elif name == "sphere" and frame.size == gain:  # it needs no frame, unless it is stretched
+            self._emit(name, *(row[3] for row in frame.inverse()), numbers[0] * gain)
+        elif name == "sphere":
+            self._emit("box", *frame.numbers, gain, 0.0, 0.0, 0.0, *numbers)
+        else:
+            frame = frame if solid.scale == 1 else frame.scaled(*[solid.scale] * 3)
+            self._emit(name, *frame.numbers, frame.gain, *numbers)
 
     def _formula(self, formula: Scalar, frame: Frame, free: int) -> None:
         """Whatever is linear in the point is never stored: one instruction gives it wherever it is needed."""
         steps, spare, first = spatial_steps(formula), (free, free + 1), free + 2
         lines: dict[Scalar, tuple[float, ...]] = {}
         rows: dict[Scalar, int] = {}
-        current: Scalar | None = None  # what the machine holds
+        current: Scalar | None = None  # what the interpreter holds
         uses = [operand for node, _ in steps for operand in node.operands]
 
         def line_of(node: Scalar) -> tuple[float, ...] | None:

@@ -1,93 +1,93 @@
-"""The tape of a frame: its camera, a hierarchy of boxes over its parts, and their instructions."""
+"""The tape of a frame: a hierarchy of boxes over its parts, and their instructions."""
 
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from simloupe.kernels.raymarch.casting import NODE, Stage
+from simloupe.kernels.raymarch.casting import NODE
 from simloupe.scenes.errors import PlacedError, RunError
-from simloupe.scenes.raymarch.assembler import Assembler
-from simloupe.scenes.raymarch.bounds import Bounds, around
-from simloupe.scenes.raymarch.grids import read_grid
-from simloupe.scenes.raymarch.placing import Box, placed
-from simloupe.scenes.raymarch.sculpt import FINEST_STEP, Sculpt
-from simloupe.scenes.raymarch.sculpture import sculpture_of, walk
-from simloupe.scenes.raymarch.shapes import Shape
+from simloupe.scenes.raymarch.compiler.assembler import Assembler
+from simloupe.scenes.raymarch.compiler.bounds import Bounds, around
+from simloupe.scenes.raymarch.compiler.placing import Box, Frame, placed
+from simloupe.scenes.raymarch.language.grids import read_grid
+from simloupe.scenes.raymarch.language.reader import read_shape, walk
+from simloupe.scenes.raymarch.language.shapes import Shape
+from simloupe.scenes.raymarch.sculpt.parameters import Sculpt, Sight
 
-_RELAXATION = 0.85  # the share that is taken of the longest stride that a plane would allow
 _PADDING = 0.2  # in finest steps, so that a ray enters a box outside its shape
 _GROUP = 4
 
 
 class _Part(NamedTuple):
+    """A member of the outermost union, with its bounds and its instructions."""
+
     box: Box
     slope: float
     shaping: list[float]
     painting: list[float]
 
 
-class TapeMaker:
+class Compiler:
     """Remembers the parts that do not move."""
 
     def __init__(self) -> None:
         self._still: dict[Shape, _Part | None] = {}
         self._still_in: object = None
 
-    def tape(self, scene: Sculpt, index: int) -> NDArray[np.float32]:
-        view = scene.rays(index)
+    def tape(self, scene: Sculpt, index: int, sight: Sight) -> tuple[NDArray[np.float32], int]:
+        """And where its hierarchy ends."""
         try:
-            parts = self._parts(scene, index)
+            parts = self._parts(scene, index, sight.zone)
         except PlacedError as error:
             raise RunError(f"At t = {index * scene.dt:g}, shape, {error}") from None
-        padding = _PADDING * FINEST_STEP * view.unit
+        padding = _PADDING * sight.growth * sight.unit
         nodes: list[tuple[Box, int, _Part | None]] = []
-        _arrange(parts, view.eye.tolist(), nodes)
-        end = Stage.SIZE + NODE * len(nodes)
-        words = [*np.concatenate([view.eye, view.right, view.up, view.forward, view.sun]).tolist(), scene.far]
-        words += [scene.steps, FINEST_STEP * view.unit, FINEST_STEP, _RELAXATION * scene.relaxed, end]
+        _arrange(parts, sight.view.eye.tolist(), nodes)
+        end = NODE * len(nodes)
+        words: list[float] = []
         code: list[float] = []
         for box, following, part in nodes:
             words += [box[0] - padding, box[1] - padding, box[2] - padding]
-            words += [box[3] + padding, box[4] + padding, box[5] + padding, Stage.SIZE + NODE * following]
+            words += [box[3] + padding, box[4] + padding, box[5] + padding, NODE * following]
             if part:
                 start = end + len(code)
                 code += part.shaping + part.painting
                 words += [start, start + len(part.shaping), end + len(code), 1 / part.slope]
             else:
                 words += [0, 0, 0, 0]
-        tape = np.array(words + code)
+        tape = np.array(words + code or [0.0])  # a device has no empty arrays
         if not np.abs(tape).max() < 1e38:
             raise RunError(f"At t = {index * scene.dt:g}, a number in the shape is undefined or too large. Clamp it.")
-        return tape.astype(np.float32)
+        return tape.astype(np.float32), end
 
-    def _parts(self, scene: Sculpt, index: int) -> list[_Part]:
-        sculpture, grid, zone = sculpture_of(scene.shape), read_grid(scene.grid), scene.zone(index)
-        numbers = sculpture.numbers_at(index * scene.dt)
-        bounds = Bounds(numbers, grid)
+    def _parts(self, scene: Sculpt, index: int, zone: Box) -> list[_Part]:
+        tree, grid = read_shape(scene.shape), read_grid(scene.grid)
+        numbers = tree.numbers_at(index * scene.dt)
+        bounds = Bounds(numbers)
         if not scene.bounds:
-            first, *others = nodes = [placed(shape, numbers) for shape in sculpture.parts]
-            whole = Assembler(numbers, grid)
+            first, *others = nodes = [placed(shape, numbers, grid, Frame()) for shape in tree.parts]
+            whole = Assembler(numbers)
             whole.add(first)
             for other in others:
                 whole.join("union", other)
             # A twist's bound need only hold at the surface. A displacement's must hold wherever rays go.
-            displaced = any(one.kind == "displace" for part in sculpture.parts for one in walk(part))
+            displaced = any(one.kind == "displace" for part in tree.parts for one in walk(part))
             slope = max(bounds.slope(node, zone if displaced else bounds.extent(node, zone) or zone) for node in nodes)
             return [_Part(zone, slope, whole.shaping, whole.painting)]
 
         def part_of(shape: Shape) -> _Part | None:
-            node = placed(shape, numbers)
+            node = placed(shape, numbers, grid, Frame())
             if (box := bounds.extent(node, zone)) is None:
                 return None
-            assembler = Assembler(numbers, grid)
+            assembler = Assembler(numbers)
             assembler.add(node)
             return _Part(box, bounds.slope(node, box), assembler.shaping, assembler.painting)
 
-        if self._still_in != (sculpture, grid, zone):
-            self._still = {shape: part_of(shape) for shape in sculpture.parts if shape not in sculpture.moving}
-            self._still_in = (sculpture, grid, zone)
-        parts = [part_of(shape) if shape in sculpture.moving else self._still[shape] for shape in sculpture.parts]
+        if self._still_in != (tree, grid, zone):
+            self._still = {shape: part_of(shape) for shape in tree.parts if shape not in tree.moving}
+            self._still_in = (tree, grid, zone)
+        parts = [part_of(shape) if shape in tree.moving else self._still[shape] for shape in tree.parts]
         return [part for part in parts if part]
 
 

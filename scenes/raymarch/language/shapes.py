@@ -1,4 +1,4 @@
-"""Shapes as immutable trees, and the language's words for making them. Their numbers are expressions."""
+"""Shapes as immutable trees, and the language's operations on them. Their numbers are expressions."""
 
 import math
 import re
@@ -13,9 +13,9 @@ from simloupe.scenes.expressions.tree import Scalar, scalar
 MAX_SOLIDS, MAX_NODES, MAX_DEPTH, MAX_HELD = 512, 4096, 100, 10
 JOINS = ("union", "intersection", "difference")
 PLACINGS = ("move", "turn", "scale")
-_ZERO, _ONE, _TWO, _THREE, _FIVE, _EIGHT = map(scalar, (0, 1, 2, 3, 5, 8))
-_ALL_AXES, _UPRIGHT = frozenset(range(3)), frozenset({0, 2})
-_LEAST_SIZE = 1e-6
+WARPS = ("twist", "fold")
+ZERO, _ONE = scalar(0), scalar(1)
+ALL_AXES = frozenset(range(3))
 
 
 class RefusedError(Exception):
@@ -24,10 +24,12 @@ class RefusedError(Exception):
 
 @dataclass(frozen=True, eq=False)
 class Shape:
+    """A solid, or an operation on its children."""
+
     kind: str
     numbers: tuple[Scalar, ...] = ()
     children: tuple["Shape", ...] = ()
-    detail: int = 0  # a turn's axis, or the first part of the coat that a paint sets
+    detail: int = 0  # a turn's axis, or the first part of the material that a paint sets
     mirrors: frozenset[int] = frozenset()  # axes along which it is known to be symmetric
     word: Word | None = None  # where a displacement or a grid was written
     solids: int = field(init=False)  # these count a named part at each use
@@ -37,7 +39,7 @@ class Shape:
 
     def __post_init__(self) -> None:
         children = self.children
-        waits = [at > 0 or self.kind in ("twist", "fold") for at in range(len(children))]
+        waits = [at > 0 or self.kind in WARPS for at in range(len(children))]
         for name, value, limit, excess in (
             ("solids", sum(child.solids for child in children) or 1, MAX_SOLIDS, "has more than {} solids"),
             ("nodes", 1 + sum(child.nodes for child in children), MAX_NODES, "has more than {} solids and operations"),
@@ -59,14 +61,18 @@ class Shape:
         return self.children if self.kind == "union" and not self.numbers else (self,)
 
 
-def _size(name: str, value: Scalar, lowest: float = 0.0) -> Scalar:
+def size(name: str, value: Scalar, lowest: float = 0.0) -> Scalar:
     """One that depends on time may shrink to nothing, and stays there while it is negative."""
     if not value.uses and value.value < lowest:
         raise RefusedError(f"{name} must be {'positive' if lowest else 'zero or more'}, and it is {value.value:g}.")
     return greatest(value, lowest)
 
 
-def _whole(name: str, value: Scalar, lowest: int, highest: int) -> Scalar:
+def positive(name: str, value: Scalar) -> Scalar:
+    return size(name, value, 1e-6)
+
+
+def whole(name: str, value: Scalar, lowest: int, highest: int) -> Scalar:
     if not value.uses and value.value not in range(lowest, highest + 1):
         raise RefusedError(f"{name} must be a whole number from {lowest} to {highest}.")
     return least(greatest(floor(value), lowest), highest)
@@ -75,22 +81,18 @@ def _whole(name: str, value: Scalar, lowest: int, highest: int) -> Scalar:
 def _count(value: Scalar) -> int:
     if value.uses:
         raise RefusedError("The count of copies cannot change with time. Scale a copy to nothing instead.")
-    return int(_whole("count", value, 1, MAX_SOLIDS).value)
+    return int(whole("count", value, 1, MAX_SOLIDS).value)
 
 
 def _is_zero(value: Scalar) -> bool:
     return not value.uses and value.value == 0
 
 
-def _solid(kind: str, mirrors: frozenset[int] = _ALL_AXES, **sizes: Scalar) -> Shape:
-    return Shape(kind, tuple(_size(name, value) for name, value in sizes.items()), mirrors=mirrors)
-
-
-def joined(kind: str, shapes: tuple[Shape, ...], smooth: Scalar = _ZERO) -> Shape:
+def joined(kind: str, shapes: tuple[Shape, ...], smooth: Scalar = ZERO) -> Shape:
     """Chains become one wide node, so that a long scene is not a deep one."""
     mirrors = frozenset.intersection(*(shape.mirrors for shape in shapes))
     if not _is_zero(smooth):
-        return Shape(kind, (_size("smooth", smooth),), shapes, mirrors=mirrors)
+        return Shape(kind, (size("smooth", smooth),), shapes, mirrors=mirrors)
     if kind == "union":
         shapes = tuple(part for shape in shapes for part in shape.parts)
     elif shapes[0].kind == kind and not shapes[0].numbers:
@@ -103,11 +105,11 @@ def _over_parts(shape: Shape, kind: str, numbers: tuple[Scalar, ...], keeps: fro
     return joined("union", tuple(Shape(kind, numbers, (part,), detail, part.mirrors & keeps) for part in shape.parts))
 
 
-def move(shape: Shape, x: Scalar = _ZERO, y: Scalar = _ZERO, z: Scalar = _ZERO) -> Shape:
+def move(shape: Shape, x: Scalar = ZERO, y: Scalar = ZERO, z: Scalar = ZERO) -> Shape:
     return _over_parts(shape, "move", (x, y, z), frozenset(axis for axis in range(3) if _is_zero((x, y, z)[axis])))
 
 
-def rotate(shape: Shape, x: Scalar = _ZERO, y: Scalar = _ZERO, z: Scalar = _ZERO) -> Shape:
+def rotate(shape: Shape, x: Scalar = ZERO, y: Scalar = ZERO, z: Scalar = ZERO) -> Shape:
     for axis, degrees in enumerate((x, y, z)):
         if not _is_zero(degrees):
             angle = degrees * (math.pi / 180)
@@ -118,26 +120,26 @@ def rotate(shape: Shape, x: Scalar = _ZERO, y: Scalar = _ZERO, z: Scalar = _ZERO
 def scale(shape: Shape, *factors: Scalar) -> Shape:
     if len(factors) not in (1, 3):
         raise RefusedError("Write this as scale(factor) or scale(x, y, z).")
-    sizes = tuple(_size("A scale", factor, _LEAST_SIZE) for factor in factors)
-    return _over_parts(shape, "scale", (sizes * 3)[:3], _ALL_AXES)
+    sizes = tuple(positive("A scale", factor) for factor in factors)
+    return _over_parts(shape, "scale", (sizes * 3)[:3], ALL_AXES)
 
 
-def repeat(shape: Shape, x: Scalar = _ZERO, y: Scalar = _ZERO, z: Scalar = _ZERO) -> Shape:
+def repeat(shape: Shape, x: Scalar = ZERO, y: Scalar = ZERO, z: Scalar = ZERO) -> Shape:
     """Folding space into one cell tears the field of a lopsided shape. Two interleaved lattices mend the tear."""
     choices = []
     for axis, period in enumerate((x, y, z)):
-        period = period if _is_zero(period) else _size("A period", period, _LEAST_SIZE)
-        whole = axis in shape.mirrors or _is_zero(period)
-        choices.append([(period, _ZERO)] if whole else [(period * 2, _ZERO), (period * 2, period)])
+        period = period if _is_zero(period) else positive("A period", period)
+        seamless = axis in shape.mirrors or _is_zero(period)
+        choices.append([(period, ZERO)] if seamless else [(period * 2, ZERO), (period * 2, period)])
     lattices = [
         move(Shape("fold", periods, (shape,), mirrors=shape.mirrors), *shifts)
         for periods, shifts in (zip(*choice, strict=True) for choice in product(*choices))
     ]
     # A blend of no width keeps them in one part: a ray that was marched through one alone would meet its tears.
-    return Shape("union", (_ZERO,), tuple(lattices), mirrors=shape.mirrors) if len(lattices) > 1 else lattices[0]
+    return Shape("union", (ZERO,), tuple(lattices), mirrors=shape.mirrors) if len(lattices) > 1 else lattices[0]
 
 
-def copies(shape: Shape, count: Scalar, x: Scalar = _ZERO, y: Scalar = _ZERO, z: Scalar = _ZERO) -> Shape:
+def copies(shape: Shape, count: Scalar, x: Scalar = ZERO, y: Scalar = ZERO, z: Scalar = ZERO) -> Shape:
     places = [at - (_count(count) - 1) / 2 for at in range(_count(count))]
     return _gathered(shape, places, lambda place: move(shape, x * place, y * place, z * place))
 
@@ -159,68 +161,35 @@ def colour(shape: Shape, *rgb: Scalar | str) -> Shape:
     numbers = tuple(part for part in rgb if isinstance(part, Scalar))
     if len(rgb) != 3 or len(numbers) != 3 or any(not 0 <= part.value <= 1 for part in numbers):
         raise RefusedError('Write this as colour("#ff8800"), or as colour(red, green, blue) with each from 0 to 1.')
-    return _over_parts(shape, "paint", numbers, _ALL_AXES)
+    return _over_parts(shape, "paint", numbers, ALL_AXES)
 
 
-def material(shape: Shape, gloss: Scalar = _ONE, metal: Scalar = _ZERO, glow: Scalar = _ZERO) -> Shape:
-    return _over_parts(shape, "paint", (gloss, metal, glow), _ALL_AXES, 3)
+def material(shape: Shape, gloss: Scalar = _ONE, metal: Scalar = ZERO, glow: Scalar = ZERO) -> Shape:
+    return _over_parts(shape, "paint", (gloss, metal, glow), ALL_AXES, 3)
 
 
-def displace(shape: Shape, amount: Scalar, slope: Scalar = _ZERO) -> Shape:
+def displace(shape: Shape, amount: Scalar, slope: Scalar = ZERO) -> Shape:
     if slope.uses - {"t"}:
         raise RefusedError("slope is one bound for all of space, so it cannot depend on x, y or z.")
     kept = frozenset(axis for axis in shape.mirrors if "xyz"[axis] not in amount.uses)
-    return Shape("displace", (amount, _size("slope", slope)), (shape,), mirrors=kept)
+    return Shape("displace", (amount, size("slope", slope)), (shape,), mirrors=kept)
 
 
 def shell(shape: Shape, thickness: Scalar) -> Shape:
-    return Shape("shell", (_size("thickness", thickness),), (shape,), mirrors=shape.mirrors)
+    return Shape("shell", (size("thickness", thickness),), (shape,), mirrors=shape.mirrors)
 
 
 def twist(shape: Shape, degrees: Scalar) -> Shape:
     return Shape("twist", (degrees * (math.pi / 180),), (shape,))
 
 
-def box(x: Scalar, y: Scalar, z: Scalar, rounding: Scalar = _ZERO) -> Shape:
-    return _solid("box", x=x, y=y, z=z, rounding=least(rounding, greatest(least(x, y, z) * 0.5, 0)))
-
-
-def cylinder(radius: Scalar, height: Scalar, rounding: Scalar = _ZERO) -> Shape:
-    rounding = least(rounding, greatest(least(radius, height * 0.5), 0))
-    return _solid("cylinder", radius=radius, height=height, rounding=rounding)
-
-
-def mandelbulb(power: Scalar = _EIGHT, iterations: Scalar = _FIVE) -> Shape:
-    return Shape("mandelbulb", (_whole("power", power, 2, 12), _whole("iterations", iterations, 1, 12)))
-
-
 def _joining(kind: str) -> Callable[..., Shape]:
-    def join(shape: Shape, *others: Shape, smooth: Scalar = _ZERO) -> Shape:
+    def join(shape: Shape, *others: Shape, smooth: Scalar = ZERO) -> Shape:
         return joined(kind, (shape, *others), smooth)
 
     return join
 
 
-SOLIDS: dict[str, Callable[..., Shape]] = {
-    "sphere": lambda radius=_ONE: _solid("sphere", radius=radius),
-    "box": box,
-    "rounded_box": lambda x, y, z, rounding: box(x, y, z, rounding),
-    "torus": lambda radius, tube: _solid("torus", radius=radius, tube=tube),
-    "cylinder": cylinder,
-    "capsule": lambda radius, length: _solid("capsule", radius=radius, length=length),
-    "cone": lambda radius, height, top=_ZERO: _solid(
-        "cone", _UPRIGHT, radius=radius, height=_size("height", height, _LEAST_SIZE), top=top
-    ),
-    "plane": lambda height=_ZERO: Shape("plane", (height,), mirrors=_UPRIGHT),
-    "gyroid": lambda period, thickness: _solid(
-        "gyroid", frozenset(), period=_size("period", period, _LEAST_SIZE), thickness=thickness
-    ),
-    "mandelbulb": mandelbulb,
-    "menger": lambda size=_TWO, levels=_THREE: _solid(
-        "menger", size=_size("size", size, _LEAST_SIZE), levels=_whole("levels", levels, 0, 6)
-    ),
-    "grid": lambda size=_TWO: _solid("grid", frozenset(), size=_size("size", size, _LEAST_SIZE)),
-}
 COMBINATIONS = {kind: _joining(kind) for kind in JOINS}
 METHODS: dict[str, Callable[..., Shape]] = {
     **{method.__name__: method for method in (move, rotate, scale, twist, repeat, copies, ring, shell, displace)},

@@ -1,0 +1,1 @@
+"""The scene whose shape the user writes."""
