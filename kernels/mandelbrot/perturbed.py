@@ -76,7 +76,8 @@ def _plain_steps(form: Static, points: Static, exponents: Static, job: Static, o
             break
         z, secant = reference + delta, form.formula.secant(reference, delta)
         if (size(z) < size(delta) + size(delta)) | (step == job.last_step):
-            delta, secant, step = z, form.formula.secant(-0.0, z), 0
+            nothing = ti.Vector([-0.0, -0.0], form.real)  # which adds no instruction, unlike +0
+            delta, secant, step = z, form.formula.secant(nothing, z), 0
         if ti.static(form.planes > 2):
             slope = times(ti.Vector(form.formula.slope(z.x, z.y)), slope)
             slope.x += pixel

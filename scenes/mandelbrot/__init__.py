@@ -4,7 +4,7 @@ from simloupe.scenes.files.formats import FileFormat
 from simloupe.scenes.files.scene import Model
 from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot, Mandelbrot
 
-_ORACLE = f"{__name__}.oracle:MandelbrotOracle"
+_ORACLE = f"{__name__}.oracle.frames:MandelbrotOracle"
 _FILES = f"{__name__}.files"
 MODELS = (
     Model(

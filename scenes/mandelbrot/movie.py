@@ -16,7 +16,7 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.mandelbrot.colour import NEAREST_PIXEL, SAMPLE_COLUMNS, colour_rings, keep_ring
 from simloupe.kernels.tiers import FAST
 from simloupe.scenes.core.runner import Runner
-from simloupe.scenes.mandelbrot.oracle import MandelbrotOracle
+from simloupe.scenes.mandelbrot.oracle.frames import MandelbrotOracle
 from simloupe.scenes.mandelbrot.parameters import Mandelbrot
 from simloupe.scenes.oracle import Cells, Evidence, Oracle
 from simloupe.scenes.portable import GOLDEN

@@ -1,7 +1,7 @@
 """Which points of the plane each frame samples."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Context, Decimal, InvalidOperation
 from functools import lru_cache
 from typing import Annotated, Any, ClassVar, Literal, Self
@@ -9,6 +9,7 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, field_validator
 
+from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import sincos
 from simloupe.scenes.settings.parameters import PacedParameters, ParameterGroup, Parameters, parameter
 from simloupe.scenes.settings.sources import plain_number
@@ -23,6 +24,8 @@ _FARTHEST = Decimal(16)
 _FINEST_FLOAT32_PIXEL = 2.0**-19
 _DEEPEST_DIRECT = 1e11  # deeper, float64 cannot tell neighbouring pixels apart
 _DEEPEST_FAST_FLOAT32 = 200.0  # deeper, rounding c to float32 changes the counts of much of a busy view
+_SHALLOWEST_PILOT = 50.0  # wider views gain nothing from perturbation
+_PILOT_CELLS, _MOST_APART = 2048, 0.006
 _SPARE_DIGITS = 7  # of a centre, beyond its zoom's
 _FARTHEST_REFERENCE = 4  # from the centre, in view heights
 _SECONDS_TO_CHECK_A_VIEW, _SECONDS_TO_CHECK_IN_PASSING = 4.0, 0.1
@@ -57,11 +60,19 @@ class Grid:
     by_row: complex
     columns: int
     cells: int
-    double: bool
 
     @property
     def pixel(self) -> float:
         return math.sqrt(self.by_column.real**2 + self.by_column.imag**2)
+
+    def nudged(self) -> "Grid":
+        """Moved by the last bit, which is as far as rounding moves it."""
+        return replace(self, origin=complex(*(math.nextafter(x, 32) for x in (self.origin.real, self.origin.imag))))
+
+
+def too_far_apart(counts: Numbers, nudged: Numbers) -> bool:
+    """Whether a pilot shows that rounding c to float64 would decide too many of a frame's counts."""
+    return bool(np.mean(np.abs(counts - nudged) > 1) > _MOST_APART)
 
 
 def decimal_place(value: Decimal, zoom: Decimal) -> str:
@@ -89,12 +100,17 @@ class MandelbrotParameters(Parameters):
     def grid(self, index: int) -> Grid:
         raise NotImplementedError
 
+    def is_double(self, index: int, tier: str) -> bool:
+        """Whether c itself is iterated in float64."""
+        return False
+
 
 class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
     """One frame is the view itself. More are a zoom at a steady rate that ends there."""
 
     presentation = Parameters.presentation | {"adaptive", "keyframes"}
     tools: ClassVar = (MINIBROT,)
+    format_1: ClassVar = {"precision": "coarse"}
 
     frames: int = Parameters.redefault("frames", 1)
     re: Place = parameter("-0.6", "Real part of the centre.")
@@ -103,6 +119,9 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
     start_zoom: Zoom = parameter("1.4", "Zoom of the first frame.", unit="×")
     rotation: float = parameter(0.0, "Turns the picture clockwise.", -360, 360, "degrees")
     mirrored: bool = parameter(False, "Points the imaginary axis down.")
+    precision: Literal["accurate", "coarse"] = parameter(
+        "accurate", "The exact tier picks its numbers by their error, or takes any that tell pixels apart."
+    )
     adaptive: bool = parameter(True, "Lets the window change `iterations` to suit the view as you explore.")
     keyframes: bool = parameter(True, "Lets a GIF or MP4 reuse keyframes, where that is quicker.")
     reference: tuple[Place, ...] = parameter((), "A point near the centre whose orbit deep pixels follow.")
@@ -142,7 +161,25 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
 
     def outgrows_float32(self, index: int) -> bool:
         """Whether a fast frame is past iterating c itself in float32."""
-        return self.zoom_at(index) > _DEEPEST_FAST_FLOAT32 or self.grid(index).double
+        return self.zoom_at(index) > _DEEPEST_FAST_FLOAT32 or self.grid(index).pixel < _FINEST_FLOAT32_PIXEL
+
+    def is_double(self, index: int, tier: str) -> bool:
+        if tier != "exact":
+            return self.outgrows_float32(index)
+        return self.precision == "accurate" or self.grid(index).pixel < _FINEST_FLOAT32_PIXEL
+
+    def pilots(self, index: int, tier: str) -> tuple[Grid, ...]:
+        """A coarse grid over a frame, and the same nudged, if their counts are to decide whether it is perturbed."""
+        if (
+            tier != "exact"
+            or self.precision == "coarse"
+            or not _SHALLOWEST_PILOT < self.zoom_at(index) <= _DEEPEST_DIRECT
+        ):
+            return ()
+        grid, stride = self.grid(index), max(math.sqrt(self.cells / _PILOT_CELLS), 1)
+        columns, rows = math.ceil(self.width / stride), math.ceil(self.height / stride)
+        across, down = (complex(step.real * stride, step.imag * stride) for step in (grid.by_column, grid.by_row))
+        return (pilot := Grid(grid.origin, across, down, columns, columns * rows)), pilot.nudged()
 
     def axes(self) -> tuple[complex, complex]:
         """The directions in the plane of a step to the right and of a step down."""
@@ -155,7 +192,7 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
         columns, rows = (1 - self.width) / 2, (1 - self.height) / 2
         x0 = centre.real + columns * right.real + rows * down.real
         y0 = centre.imag + columns * right.imag + rows * down.imag
-        return Grid(complex(x0, y0), right, down, self.width, self.cells, pixel < _FINEST_FLOAT32_PIXEL)
+        return Grid(complex(x0, y0), right, down, self.width, self.cells)
 
     def grid(self, index: int) -> Grid:
         return self.grid_about(complex(*map(float, self.centre)), 4 / self.zoom_at(index) / self.height)
@@ -229,4 +266,4 @@ class ClassicMandelbrot(MagnifiedParameters, MandelbrotParameters):
         half = span * single(0.5)
         origin = complex(single(-0.74364388) - half, single(0.13182590) - half) if index else -2 - 1.25j
         across, up = complex(span / single(self.width), 0), complex(0, span / single(self.height))
-        return Grid(origin, across, up, self.width, self.cells, False)
+        return Grid(origin, across, up, self.width, self.cells)

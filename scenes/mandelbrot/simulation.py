@@ -19,7 +19,13 @@ from simloupe.scenes.mandelbrot.launches import Launch, LaunchSplitter
 from simloupe.scenes.mandelbrot.limits import fitting_limit
 from simloupe.scenes.mandelbrot.minibrot import visit_minibrot
 from simloupe.scenes.mandelbrot.movie import RingMovie, Rings
-from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot, Grid, Mandelbrot, MandelbrotParameters
+from simloupe.scenes.mandelbrot.parameters import (
+    ClassicMandelbrot,
+    Grid,
+    Mandelbrot,
+    MandelbrotParameters,
+    too_far_apart,
+)
 from simloupe.scenes.mandelbrot.reference import PRECISIONS, Reference, offsets, orbit_for
 from simloupe.scenes.oracle import Evidence
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
@@ -100,6 +106,7 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         super().__init__(parameters, tier, channels)
         self._reference: Reference | None = None
         self._splitter = LaunchSplitter()
+        self._pilot_values, self._was_perturbed = DeviceArray(1), False
         self.activity = ""
         self.skipping = True  # off for a baseline
 
@@ -114,13 +121,28 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
     def compute_ring(self, index: int, hole: int, count: int) -> Iterator[None]:
         """Computes the `count` cells that lie around a hole."""
         scene = self.parameters
-        self._has_fractions = self.is_perturbed(index)
+        self._has_fractions = self._was_perturbed = self.is_perturbed(index) or (yield from self._pilot(index))
         if self._has_fractions:
             launch = yield from self._perturbed(index, hole)
         else:
-            double = scene.grid(index).double or (not self.tier.exact and scene.outgrows_float32(index))
-            launch = self._direct(self.view(scene.grid(index), hole), DOUBLE if double else SINGLE, self.values)
+            real = DOUBLE if scene.is_double(index, self.tier.name) else SINGLE
+            launch = self._direct(self.view(scene.grid(index), hole), real, self.values)
         yield from self._splitter.run(launch, count, scene.iterations)
+
+    def _pilot(self, index: int) -> Generator[None, None, bool]:
+        """Whether a frame that float64 can resolve needs perturbation all the same."""
+        counts = []
+        for grid in self.parameters.pilots(index, self.tier.name):
+            self._pilot_values = self._pilot_values.at_least(self.planes_needed() * grid.cells)
+            launch = self._direct(self.view(grid), DOUBLE, self._pilot_values)
+            for first, end in device.current().slices(grid.cells, self.parameters.iterations / 2):
+                launch(first, end)
+                yield
+            counts.append(self._pilot_values.read(grid.cells))
+        return bool(counts) and too_far_apart(*counts)
+
+    def context(self, evidence: Evidence) -> Mapping[str, Any]:
+        return {"perturbed": self._was_perturbed}
 
     def _perturbed(self, index: int, hole: int) -> Generator[None, None, Launch]:
         scene, precision, orbit = self.parameters, PRECISIONS[self.tier.name], orbit_for(self.formula, self.parameters)

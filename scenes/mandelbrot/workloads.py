@@ -9,7 +9,7 @@ import numpy as np
 from simloupe.kernels.mandelbrot.direct import plain_mandelbrot
 from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.core.workload import Workload
-from simloupe.scenes.mandelbrot.oracle import MandelbrotOracle
+from simloupe.scenes.mandelbrot.oracle.frames import MandelbrotOracle
 from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot, Mandelbrot
 from simloupe.scenes.mandelbrot.simulation import ClassicMandelbrotSimulation, MandelbrotSimulation
 

@@ -20,7 +20,7 @@ def view(**settings):
 
 
 def visited(scene):
-    work = computed(scene, 0).simulation.use(ToolUse(MINIBROT.name), 2.0)
+    work = computed(scene, 0).simulation.use(ToolUse(MINIBROT.name), 0, 2.0)
     with pytest.raises(StopIteration) as finished:
         while True:
             next(work)

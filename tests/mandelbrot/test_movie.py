@@ -11,7 +11,7 @@ from simloupe.export.maker import FrameMaker
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.mandelbrot import simulation
 from simloupe.scenes.mandelbrot.launches import LaunchSplitter
-from simloupe.scenes.mandelbrot.oracle import MandelbrotOracle
+from simloupe.scenes.mandelbrot.oracle.frames import MandelbrotOracle
 from simloupe.scenes.oracle import Expectation
 
 ZOOM = {"width": 96, "height": 55, "frames": 120, "re": "0", "im": "1", "start_zoom": "1e9", "zoom": "1e13"}

@@ -1,23 +1,26 @@
-"""What Mandelbrot frames should hold.
+"""The oracle of a Mandelbrot frame.
 
 Within float64's reach, an exact frame must equal NumPy's iteration bit for bit. For any other, the iteration also
 carries the radius of a disc that holds every orbit that differs from it by rounding alone. That is all small
 perturbations of the input at once: the count can lie only between the steps at which the disc first touches and wholly
 leaves |z| = 2.
 
-Deeper, each cell is iterated in arbitrary precision. It is ill-conditioned if nudging c would bend its orbit.
+Deeper, a cell is iterated in arbitrary precision, or many beside a second orbit. It is ill-conditioned if nudging c
+would bend its orbit.
 """
 
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
 
-from simloupe.scenes.mandelbrot.arbitrary import PARTED, fate_of
-from simloupe.scenes.mandelbrot.parameters import Mandelbrot, MandelbrotParameters
-from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Expectation, Numbers, Oracle, in_blocks
+from simloupe.scenes.mandelbrot.oracle import second_orbit
+from simloupe.scenes.mandelbrot.oracle.arbitrary import NEAR_THE_TIP, PARTED, OrbitOutcome, outcome
+from simloupe.scenes.mandelbrot.parameters import Grid, Mandelbrot, MandelbrotParameters, too_far_apart
+from simloupe.scenes.oracle import FOREIGN, Accuracy, Cells, Evidence, Expectation, Law, Numbers, Oracle, in_blocks
 
 _LOOSEST = 1.05
 _STEPS_BETWEEN_DROPS = 16
@@ -25,7 +28,8 @@ _NUDGES = {"exact": 2.0**-38, "fast": 2.0**-18}
 _ROUNDING = {"exact": 2.0**-55, "fast": 2.0**-26}  # about the deviation of one step's rounding
 _DEVIATIONS = 16
 _LINEAR = 0.1  # the share of z by which a nudge may change it
-_NEAR_THE_TIP = 1.99  # beyond it, an orbit that just misses |z| = 2 may stay for many more steps
+_FEWEST_AT_ONCE, _SECONDS_ONE_BY_ONE = 32, 0.5  # up to either, deep cells get arbitrary precision
+_INACCURATE_SHARE, _FEWEST_TO_JUDGE, _MOST_TO_JUDGE = 0.01, 64, 16384
 _VAGUE = 0.02  # the doubt in the last z that leaves `smooth` and `distance` unchecked
 
 
@@ -44,26 +48,61 @@ class _Orbits:
 class MandelbrotOracle(Oracle[MandelbrotParameters]):
     def seconds_for_a_cell(self, tier: str) -> float:
         scene = self.parameters
-        if isinstance(scene, Mandelbrot) and scene.is_deep(index := scene.deepest_frame):
-            return scene.seconds_for_a_deep_cell(index)
+        if isinstance(scene, Mandelbrot) and _is_perturbed(scene, index := scene.deepest_frame, tier):
+            at_once = second_orbit.real_for(scene, index)
+            return second_orbit.seconds_for_a_cell(scene, index) if at_once else scene.seconds_for_a_deep_cell(index)
         return 1e-7 + scene.iterations * (3e-9 if tier == "exact" else 1.2e-8)
 
+    def _judged_as_deep(self, evidence: Evidence) -> Mandelbrot | None:
+        """The device says which way it took, which spares working that out again. A stored frame does not."""
+        scene, index, said = self.parameters, evidence.index, evidence.context.get("perturbed")
+        if not isinstance(scene, Mandelbrot):
+            return None
+        known = said is not None and scene.pilots(index, evidence.tier)
+        return scene if (said if known else _is_perturbed(scene, index, evidence.tier)) else None
+
     def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
-        scene, index, tier = self.parameters, evidence.index, evidence.tier
-        if isinstance(scene, Mandelbrot) and scene.is_deep(index):
-            return in_blocks(evidence.cells, lambda cells: _expect_deep(scene, index, cells, tier))
+        index, tier = evidence.index, evidence.tier
+        if deep := self._judged_as_deep(evidence):
+            return in_blocks(evidence.cells, lambda cells: _expect_deep(deep, index, cells, tier))
         return in_blocks(evidence.cells, lambda cells: self._expect(index, cells, tier, set(evidence.values)))
 
-    def _expect(self, index: int, cells: Cells, tier: str, channels: set[str]) -> dict[str, Expectation]:
+    def accuracy(self, evidence: Evidence) -> Accuracy:
+        """Rounding is chaotic where it matters, so a run that rounds in another way shows which counts it decided."""
+        scene = self.parameters
+        if not isinstance(scene, Mandelbrot):
+            return Accuracy(note="the classic workload is float32 by definition")
+        if evidence.tier != "exact" or scene.precision == "coarse":
+            return Accuracy(note="only the exact tier with precision = accurate promises accurate counts")
+        chosen = _scattered(evidence.cells, scene.width)
+        channel = next((name for name in ("count", "smooth") if name in evidence.values), None)
+        if len(chosen) < _FEWEST_TO_JUDGE or channel is None:
+            return Accuracy(note="it takes more counts than this check read")
+        cells, got = evidence.cells[chosen], evidence.values[channel][chosen]
+        with np.errstate(all="ignore"):
+            if self._judged_as_deep(evidence):
+                other = _expect_deep(scene, evidence.index, cells, "exact")[channel].values
+            else:
+                other = self._expect(evidence.index, cells, "exact", {channel}, nudged=True)[channel].values
+        apart = np.sort(np.minimum(got, other)[np.abs(got - other) > (1 if channel == "count" else 1.5)])
+        usual = _INACCURATE_SHARE * len(cells)
+        by_chance = usual + 5.3 * math.sqrt(usual) + 5  # passed by about one sample in ten million
+        law = Law(
+            "the share of counts that rounding moves by more than 1", len(apart) / len(cells), by_chance / len(cells)
+        )
+        safe = int(apart[int(usual / 3)]) if len(apart) > usual else scene.iterations
+        return Accuracy((law,), f"lower iterations to {safe}, past which float64 cannot follow this view's orbits")
+
+    def _expect(
+        self, index: int, cells: Cells, tier: str, channels: set[str], nudged: bool = False
+    ) -> dict[str, Expectation]:
         scene, grid = self.parameters, self.parameters.grid(index)
+        grid = grid.nudged() if nudged else grid
         nudge = None
         if tier == "fast" and isinstance(scene, Mandelbrot) and scene.outgrows_float32(index):
             nudge = _nudge(scene, index, cells, tier)
-        real: Any = np.float64 if grid.double or nudge is not None else np.float32
-        row, column = (part.astype(real) for part in np.divmod(cells, scene.width))
-        cx = (real(grid.origin.real) + column * real(grid.by_column.real)) + row * real(grid.by_row.real)
-        cy = (real(grid.origin.imag) + column * real(grid.by_column.imag)) + row * real(grid.by_row.imag)
-        pixel = real(grid.pixel)
+        real: Any = np.float64 if scene.is_double(index, tier) else np.float32
+        (cx, cy), pixel = _points(grid, cells, real), real(grid.pixel)
         # How far another order of rounding can move c: its terms are no larger than |origin| + |c|.
         slack = np.finfo(real).eps * 2 * (abs(grid.origin) + np.hypot(cx, cy))
         if nudge is not None:
@@ -75,11 +114,45 @@ class MandelbrotOracle(Oracle[MandelbrotParameters]):
         doubt = np.maximum(np.minimum(orbits.latest, limit) - count, count - orbits.earliest)
         if nudge is not None:  # this disc is a likely size and not a bound, so a wide one may reach the next count
             doubt = np.maximum(doubt, orbits.radius > _VAGUE)
-        expected = {"count": Expectation.of(count, _LOOSEST if tier == FOREIGN else doubt, doubt > 1)}
+        expected = {"count": Expectation.of(count, _LOOSEST if tier == FOREIGN else doubt, doubt > 1, orbits.escaped)}
         if channels - {"count"}:
             vague = (orbits.earliest != orbits.latest) | (orbits.radius > _VAGUE)
             expected |= _continuous(orbits, count, _past_escape(orbits, cx, cy, pixel), tier, vague)
         return expected
+
+
+def _points(grid: Grid, cells: Cells, real: Any) -> tuple[Numbers, Numbers]:
+    row, column = (part.astype(real) for part in np.divmod(cells, grid.columns))
+    cx = (real(grid.origin.real) + column * real(grid.by_column.real)) + row * real(grid.by_row.real)
+    return cx, (real(grid.origin.imag) + column * real(grid.by_column.imag)) + row * real(grid.by_row.imag)
+
+
+@lru_cache(maxsize=8)
+def _is_perturbed(scene: Mandelbrot, index: int, tier: str) -> bool:
+    if not (pilots := scene.pilots(index, tier)):
+        return scene.is_deep(index)
+    cx, cy = np.hstack([_points(grid, np.arange(grid.cells), np.float64) for grid in pilots])
+    with np.errstate(all="ignore"):
+        counts = np.minimum(_iterate(cx, cy, 1.0, scene.iterations, None, math.inf, False).count, scene.iterations)
+    return too_far_apart(*counts.reshape(2, -1))
+
+
+def _scattered(cells: Cells, width: int) -> Cells:
+    """Which of the cells are a fair sample. A check's one row and one column may run along a filament."""
+    row, column = np.divmod(cells, width)
+    fair = np.flatnonzero((row != np.bincount(row).argmax()) & (column != np.bincount(column).argmax()))
+    return np.random.default_rng(0).permutation(fair)[:_MOST_TO_JUDGE]
+
+
+def _outcomes(scene: Mandelbrot, index: int, cells: Cells) -> OrbitOutcome:
+    row, column = np.divmod(cells, scene.width)
+    places = (column + (1 - scene.width) / 2 + 1j * ((scene.height - 1) / 2 - row)) / scene.height
+    places = places * np.exp(1j * math.radians(scene.rotation))
+    places = places.conjugate() if scene.mirrored else places
+    many = len(cells) > max(_FEWEST_AT_ONCE, _SECONDS_ONE_BY_ONE / scene.seconds_for_a_deep_cell(index))
+    if many and second_orbit.real_for(scene, index):
+        return second_orbit.outcomes(scene, index, places)
+    return OrbitOutcome(*map(np.array, zip(*(outcome(scene, index, one) for one in places.tolist()), strict=True)))
 
 
 def _nudge(scene: Mandelbrot, index: int, cells: Cells, tier: str) -> Numbers:
@@ -93,15 +166,14 @@ def _nudge(scene: Mandelbrot, index: int, cells: Cells, tier: str) -> Numbers:
 
 
 def _expect_deep(scene: Mandelbrot, index: int, cells: Cells, tier: str) -> dict[str, Expectation]:
-    fates = (fate_of(scene, index, cell) for cell in cells.tolist())
-    count, escaped, z, c, slope, sensitivity, closeness, noise = map(np.array, zip(*fates, strict=True))
+    count, escaped, z, c, slope, sensitivity, closeness, noise = _outcomes(scene, index, cells)
     nudge, by_pixel = _nudge(scene, index, cells, tier) + _ROUNDING[tier] * noise, slope / scene.height
     unsure, on_an_edge = ~(nudge * sensitivity < _LINEAR), ~(nudge * closeness < _LINEAR)
-    unsure |= on_an_edge & (np.abs(c) > _NEAR_THE_TIP)
+    unsure |= on_an_edge & (np.abs(c) > NEAR_THE_TIP)
     radius = np.maximum(nudge * np.abs(slope), nudge * sensitivity)
     orbits = _Orbits(count, escaped, np.stack([z.real, z.imag, by_pixel.real, by_pixel.imag]), count, count, radius)
     past = _past_escape(orbits, c.real, c.imag, float(4 / scene.decimal_zoom(index) / scene.height))
-    expected = {"count": Expectation.of(count, on_an_edge.astype(float), unsure)}
+    expected = {"count": Expectation.of(count, on_an_edge.astype(float), unsure, escaped)}
     return expected | _continuous(orbits, count, past, tier, unsure | on_an_edge | (radius > _VAGUE))
 
 
@@ -111,8 +183,8 @@ def _continuous(
     smooth, distance = count + past[0], past[1]
     rounding = np.where(orbits.escaped, (2e-6 if tier == "exact" else 1e-4) + 8 * orbits.radius, 0)
     return {
-        "smooth": Expectation.of(smooth, rounding + 3e-7 * np.abs(smooth), vague),
-        "distance": Expectation.of(distance, 1e-12 + 10 * rounding * distance, vague),
+        "smooth": Expectation.of(smooth, rounding + 3e-7 * np.abs(smooth), vague, orbits.escaped),
+        "distance": Expectation.of(distance, 1e-12 + 10 * rounding * distance, vague, orbits.escaped),
     }
 
 

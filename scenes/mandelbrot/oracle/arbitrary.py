@@ -1,6 +1,8 @@
 """The oracle's deep pixels, each iterated directly in arbitrary precision. There is no reference orbit here."""
 
 import math
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -11,36 +13,40 @@ from simloupe.scenes.mandelbrot.parameters import Mandelbrot
 from simloupe.scenes.oracle import Numbers
 
 PARTED = 1.0  # once a view's orbits have spread this far, rounding is of z itself, and not of a small offset
+CAPTURED = 1e-9  # an orbit that has shrunk its errors this far is in an attracting cycle
+NEAR_THE_TIP = 1.99  # beyond it, an orbit that just misses |z| = 2 may stay for many more steps
 _SPARE_BITS = 120
 _STEPS_AT_ONCE = 8192
 _GRAZING = 1.999  # from here a float cannot be trusted to say which side of |z| = 2 it is on
 _LOG_TINY = -600
-_LOG_CAPTURED = math.log(1e-9)  # an orbit that has shrunk its errors this far is in an attracting cycle
 
 
 class OrbitOutcome(NamedTuple):
-    """What became of a point, and how far moving it by one view height would change that, to first order."""
+    """What became of a point, or of each of many, and how far moving it by a view height would change that,
+    to first order."""
 
-    steps: int
-    escaped: bool
-    z: complex
-    c: complex
-    slope: complex  # the change in that last z
-    sensitivity: float  # the largest change in any z, as a share of that z
-    closeness: float  # the largest change in any z, as a share of its distance from |z| = 2
-    noise: float  # the move, in view heights, that is worth a random error of 1 in each z after the orbits have parted
+    steps: Any
+    escaped: Any
+    z: Any
+    c: Any
+    slope: Any  # the change in that last z
+    sensitivity: Any  # the largest change in any z, as a share of that z
+    closeness: Any  # the largest change in any z, as a share of its distance from |z| = 2
+    noise: Any  # the move, in view heights, that is worth a random error of 1 in each z after the orbits have parted
 
 
-def fate_of(scene: Mandelbrot, index: int, cell: int) -> OrbitOutcome:
-    row, column = divmod(cell, scene.width)
+@contextmanager
+def point_of(scene: Mandelbrot, index: int, place: Any) -> Iterator[tuple[Any, Any]]:
+    """Sets a frame's precision, and gives the c that is so many view heights from the centre, and that height."""
     zoom = scene.decimal_zoom(index)
-    bits = max(zoom.adjusted(), 0) * 10 // 3 + _SPARE_BITS
-    with gmpy2.context(precision=bits), np.errstate(all="ignore"):
+    with gmpy2.context(precision=max(zoom.adjusted(), 0) * 10 // 3 + _SPARE_BITS):
         height = 4 / gmpy2.mpfr(str(zoom))
-        offset = gmpy2.mpc(column + (1 - scene.width) / 2, (scene.height - 1) / 2 - row) * height / scene.height
-        offset *= gmpy2.exp(gmpy2.mpc(0, gmpy2.radians(scene.rotation)))
         re, im = (gmpy2.mpfr(str(part)) + 32 - 32 for part in scene.centre)  # drops what is beyond the precision
-        c = gmpy2.mpc(re, im) + (offset.conjugate() if scene.mirrored else offset)
+        yield gmpy2.mpc(re, im) + place * height, height
+
+
+def outcome(scene: Mandelbrot, index: int, place: complex) -> OrbitOutcome:
+    with point_of(scene, index, place) as (c, height):
         return _iterated(c, float(gmpy2.log(height)), scene.iterations)
 
 
@@ -83,7 +89,7 @@ class _Change:
         totals = self._total + np.concatenate([[0], np.cumsum(np.exp(-log_products[1:]))])
         log_slopes = self._log_height + log_products + np.log(totals)
         sizes = log_slopes.real
-        free = np.logical_and.accumulate((log_products + log_z).real > _LOG_CAPTURED)
+        free = np.logical_and.accumulate((log_products + log_z).real > math.log(CAPTURED))
         parted = self._parted | np.logical_or.accumulate(sizes > math.log(PARTED))
         self.variance += np.exp(-2 * sizes[free & parted]).sum()
         self.log_sensitivity = (sizes - log_z.real)[free].max(initial=self.log_sensitivity)

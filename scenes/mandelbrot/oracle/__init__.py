@@ -1,0 +1,1 @@
+"""What Mandelbrot frames should hold."""
