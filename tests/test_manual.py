@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import runpy
 import shlex
 import shutil
 import sys
@@ -99,7 +100,8 @@ def test_a_pages_examples_run_in_order(cli, tmp_path, monkeypatch, page):
         elif page.stem == "language":
             assert next(simloupe.frames("sculpt", {"shape": block, "width": 32, "height": 32})).any()
         else:
-            exec(block, {})
+            Path("example.py").write_text(block, "utf-8")  # Taichi reads a kernel's source from its file
+            runpy.run_path("example.py")
 
 
 def run_line(cli, monkeypatch, line):

@@ -95,7 +95,9 @@ def refusal(error: ValidationError) -> InputError:
     if isinstance(cause, InputError):
         return cause
     reason = problem["msg"].removeprefix("Value error, ").replace("Input should", "it must")
-    reason = reason.replace("less than or equal to", "at most").replace("greater than or equal to", "at least")
+    for key_of_bound, words in (("le", "at most"), ("ge", "at least")):
+        if (bound := problem.get("ctx", {}).get(key_of_bound)) is not None:
+            reason = f"it must be {words} {bound if isinstance(bound, int) else format(bound, '.12g')}"
     if problem["type"] in ("missing", "too_long", "tuple_type"):
         reason = "it must be three numbers, such as [1,2,3]"
     if not key or isinstance(problem["input"], dict):
