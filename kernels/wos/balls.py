@@ -1,48 +1,71 @@
-"""What a step needs of its ball: a direction, and the Green's function under absorption. All are exact."""
+"""A step's ball in the plane: how to sample it, and its Green's function for Δ − screening."""
 
 import math
 
 import taichi as ti
 
-from simloupe.kernels import elementary
-from simloupe.kernels.annotations import Value, traced
+from simloupe.kernels.annotations import Float, Static, Value, Vec2
+from simloupe.kernels.elementary import polynomial
 from simloupe.kernels.philox import uniform
-from simloupe.kernels.tiers import EXACT
-from simloupe.kernels.values import held
 
-_TERMS = 7  # of Bessel functions' series, which is enough while radius²·screening ≤ 4
-
-
-@traced
-def direction(word: Value) -> tuple[Value, Value]:
-    """From float32 series over an eighth of a turn each way, which cost a consumer card far less than float64."""
-    angle = held(EXACT.mul(uniform(word << 2) - 0.5, math.pi / 2))
-    square = held(EXACT.mul(angle, angle))
-    cosine, sine = (
-        elementary.polynomial(square, [(-1) ** k / math.factorial(2 * k + odd) for k in range(5)]) for odd in (0, 1)
-    )
-    sine, quarter = held(EXACT.mul(sine, angle)), held(ti.cast(word >> 30, ti.i32))
-    x, y = ti.select(quarter & 1, -sine, cosine), ti.select(quarter & 1, cosine, sine)
-    return held(ti.select(quarter & 2, -x, x)), held(ti.select(quarter & 2, -y, y))
+_COSINE, _SINE = (tuple((-1) ** k / math.factorial(2 * k + odd) for k in range(5)) for odd in (0, 1))
+# Series in q = screening·r²/4, good to q = 1: I₀, the part of K₀ that has no logarithm, and r times their derivatives.
+_I0 = tuple(1 / math.factorial(k) ** 2 for k in range(7))
+_K0 = tuple(sum(1 / j for j in range(1, k + 1)) * term for k, term in enumerate(_I0))
+_I0_SLOPE, _K0_SLOPE = (tuple(2 * k * term for k, term in enumerate(series)) for series in (_I0, _K0))
 
 
-@traced
-def bessel(q: Value, regular: bool, slope: bool = False) -> Value:
-    """With q = screening·r²/4: I₀, or the part of K₀ that has no logarithm. `slope` gives r times the derivative."""
-    harmonic = [sum(1 / j for j in range(1, k + 1)) if regular else 1 for k in range(_TERMS)]
-    return elementary.polynomial(
-        q, [harmonic[k] * (2 * k if slope else 1) / math.factorial(k) ** 2 for k in range(_TERMS)]
-    )
+@ti.func
+def perpendicular(vector: Static) -> Value:
+    return ti.Vector([-vector.y, vector.x])
 
 
-@traced
-def green_function(screened: bool, share: Value, rim: Value) -> tuple[Value, Value, Value]:
-    """At a share of a ball's radius: ln(R/r), 2π times its Green's function, and the weight that reaches there."""
-    logarithm = held(-ti.log(ti.min(ti.max(share, 1e-9), 1 - 2.0**-20)))
-    if not screened:
-        return logarithm, logarithm, 1.0
-    q = held(EXACT.mul(EXACT.mul(share, share), rim))
-    factor = held(logarithm - EXACT.div(bessel(rim, True), bessel(rim, False)))
-    first_kind = bessel(q, False)
-    weight = (first_kind - EXACT.mul(bessel(q, False, True), factor)) - bessel(q, True, True)
-    return logarithm, held(EXACT.mul(first_kind, factor) + bessel(q, True)), held(weight)
+@ti.dataclass
+class Disc:
+    """Places in it are shares of its radius. `screened` leaves Bessel's functions out of a kernel that needs none."""
+
+    centre: Vec2
+    radius: Float
+    screening: Float
+
+    @ti.func
+    def direction(self, word: Value) -> Value:
+        """From float32 series over an eighth of a turn each way, which cost a consumer card far less than float64."""
+        angle, quarter = (uniform(word << 2) - 0.5) * (math.pi / 2), int(word >> 30)
+        way = ti.Vector([polynomial(angle * angle, _COSINE), polynomial(angle * angle, _SINE) * angle])
+        way = ti.select(quarter & 1, perpendicular(way), way)
+        return ti.select(quarter & 2, -way, way)
+
+    @ti.func
+    def chord(self, words: Static) -> Value:
+        """Its middle, its direction and its offset from the centre. It meets each length of wall equally often."""
+        direction, offset = self.direction(words[0]), self.radius * (2 * uniform(words[1]) - 1)
+        return self.centre + offset * perpendicular(direction), direction, offset
+
+    @ti.func
+    def source_share(self, words: Static) -> Value:
+        """As dense as the Green's function is without screening."""
+        return ti.sqrt((1 - uniform(words[1])) * (1 - uniform(words[2])))
+
+    @ti.func
+    def exit_time(self) -> Value:
+        """The integral of that Green's function."""
+        return self.radius * self.radius * 0.25
+
+    @ti.func
+    def attenuation(self) -> Value:
+        """What screening divides a weight by, on its way to the rim."""
+        return polynomial(self.exit_time() * self.screening, _I0)
+
+    @ti.func
+    def green(self, share: Value, screened: Static) -> Value:
+        """2π times the Green's function, the same without screening, and the weight that reaches that far."""
+        logarithm = -ti.log(min(max(share, 1e-9), 1 - 2.0**-20))
+        green, weight = logarithm, 1.0
+        if ti.static(screened):
+            rim = self.exit_time() * self.screening
+            q, factor = share * share * rim, logarithm - polynomial(rim, _K0) / polynomial(rim, _I0)
+            bessel = polynomial(q, _I0)
+            green = bessel * factor + polynomial(q, _K0)
+            weight = (bessel - polynomial(q, _I0_SLOPE) * factor) - polynomial(q, _K0_SLOPE)
+        return green, logarithm, weight

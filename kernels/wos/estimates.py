@@ -1,83 +1,67 @@
-"""From walks' totals to a picture's channels, and from those to a few figures."""
+"""From walks' totals to a picture's channels, and from those to a few figures. These kernels are always exact."""
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Int, Static, Value, func
-from simloupe.kernels.launch import Kernel
-from simloupe.kernels.tiers import EXACT
-from simloupe.kernels.values import is_finite, nan_unless
+from simloupe.kernels.annotations import Array, Int
+from simloupe.kernels.lanes import is_finite, load, nan_unless, store
 
-PLANES = ("value", "stderr", "steps")
 FIGURES = ("variance", "worst_stderr", "squared_error", "steps", "capped", "escaped", "undefined")
 RUN = 64  # starts that one thread sums
 
 
-@func
-def statistics(tier: Static, totals: Static, at: Value, stride: Value, done: Value) -> Value:
-    """The mean, its standard error and the mean steps, from planes of sums, of squares and of steps."""
-    count = ti.cast(done, ti.f64)
-    mean = tier.div(totals[at], count)
-    spread = ti.max(totals[stride + at] - tier.mul(mean, totals[at]), 0)
-    stderr = ti.sqrt(tier.div(spread, tier.mul(count, ti.max(count - 1, 1))))
-    return ti.Vector([mean, stderr, tier.div(totals[2 * stride + at], count)])
-
-
-@Kernel
-def means(totals: Array, slots: Array, out: Array, cells: Int, stride: Int, done: Int) -> None:
-    """`slots` gives each cell's start, or −1 outside the domain, where every plane is NaN."""
+@ti.kernel
+def means(totals: Array, start_of: Array, out: Array, cells: Int, starts: Int, walks: Int) -> None:
+    """Planes of the mean, its standard error and the mean steps. They are NaN for a cell whose start is −1."""
     ti.loop_config(block_dim=256)
     for cell in range(cells):
-        results = statistics(EXACT, totals, ti.max(slots[cell], 0), stride, done)
-        for plane in ti.static(range(len(PLANES))):
-            out[plane * cells + cell] = nan_unless(slots[cell] >= 0, results[plane])
+        total, count = load(totals, max(start_of[cell], 0), 3, starts), ti.f64(walks)
+        mean = total[0] / count
+        stderr = ti.sqrt(max(total[1] - mean * total[0], 0) / (count * max(count - 1, 1)))
+        for plane, result in ti.static(enumerate((mean, stderr, total[2] / count))):
+            out[plane * cells + cell] = nan_unless(start_of[cell] >= 0, result)
 
 
-@Kernel
+@ti.kernel
 def shared_means(
-    own: Array, sourced: Array, levels: Array, taps: Array, weights: Array, out: Array, cells: Int, stencils: Int
+    own: Array, sourced: Array, levels: Array, firsts: Array, offsets: Array, weights: Array, out: Array, cells: Int
 ) -> None:
-    """`taps` says where each stencil begins, and then holds offsets. Pixels' own errors are independent."""
+    """A cell's level picks its stencil, whose taps begin at `firsts`. Pixels' own errors are independent."""
     ti.loop_config(block_dim=256)
     for cell in range(cells):
         mean, variance = sourced[cell], ti.f64(0.0)
-        for tap in range(taps[levels[cell]], taps[levels[cell] + 1]):
-            other, weight = cell + taps[stencils + 1 + tap], weights[tap]
-            mean += ti.cast(weight, ti.f64) * own[other]  # a product of two float32 numbers is exact
-            error = ti.cast(EXACT.mul(weight, own[cells + other]), ti.f64)
-            variance += error * error
-        inside = is_finite(own[2 * cells + cell])
-        out[cell] = ti.select(inside, ti.cast(mean, ti.f32), own[cell])
-        out[cells + cell] = ti.select(inside, ti.cast(ti.sqrt(variance), ti.f32), own[cell])
-        out[2 * cells + cell] = own[2 * cells + cell]
+        for tap in range(firsts[levels[cell]], firsts[levels[cell] + 1]):
+            other, weight = cell + offsets[tap], weights[tap]
+            mean += ti.f64(weight) * own[other]  # a product of two float32 numbers is exact
+            variance += ti.f64(weight * own[cells + other]) ** 2
+        steps = own[2 * cells + cell]
+        shared = ti.Vector([float(mean), float(ti.sqrt(variance)), steps])
+        store(out, cell, ti.select(is_finite(steps), shared, steps), cells)
 
 
-@Kernel
+@ti.kernel
 def source_terms(
-    source: Array, levels: Array, taps: Array, weights: Array, out: Array, cells: Int, stencils: Int
+    source: Array, levels: Array, firsts: Array, offsets: Array, weights: Array, out: Array, cells: Int
 ) -> None:
     ti.loop_config(block_dim=256)
     for cell in range(cells):
         term = ti.f64(0.0)
-        for tap in range(taps[levels[cell]], taps[levels[cell] + 1]):
-            term += ti.cast(weights[tap], ti.f64) * source[cell + taps[stencils + 1 + tap]]
+        for tap in range(firsts[levels[cell]], firsts[levels[cell] + 1]):
+            term += ti.f64(weights[tap]) * source[cell + offsets[tap]]
         out[cell] = term
 
 
-@Kernel
-def figures(values: Array, totals: Array, homes: Array, truth: Array, out: Array, cells: Int, starts: Int) -> None:
-    """A row of `FIGURES` for each run of starts, whose cells `homes` gives. "undefined" is one past such a start."""
+@ti.kernel
+def figures(values: Array, totals: Array, cell_of: Array, truth: Array, out: Array, cells: Int, starts: Int) -> None:
+    """A row of `FIGURES` for each run of starts. "undefined" is one past a start that has no finite value."""
     ti.loop_config(block_dim=64)
     for run in range((starts + RUN - 1) // RUN):
         row = ti.Vector([0] * ti.static(len(FIGURES)), ti.f64)
-        for start in range(run * RUN, ti.min((run + 1) * RUN, starts)):
-            value, stderr = values[homes[start]], values[cells + homes[start]]
-            error = ti.cast(value - truth[start], ti.f64)
-            row[0] += ti.cast(stderr, ti.f64) * stderr
-            row[1] = ti.max(row[1], stderr)
-            row[2] += error * error
-            for plane in ti.static(range(2, 5)):
-                row[plane + 1] += totals[plane * starts + start]
+        for start in range(run * RUN, min((run + 1) * RUN, starts)):
+            value, stderr = values[cell_of[start]], values[cells + cell_of[start]]
+            row[0] += ti.f64(stderr) ** 2
+            row[1] = max(row[1], stderr)
+            row[2] += ti.f64(value - truth[start]) ** 2
+            row[3:6] += load(totals, 2 * starts + start, 3, starts)
             if not is_finite(value):
                 row[6] = start + 1
-        for figure in ti.static(range(len(FIGURES))):
-            out[run * ti.static(len(FIGURES)) + figure] = row[figure]
+        store(out, run * ti.static(len(FIGURES)), row)

@@ -1,233 +1,169 @@
 """Walk on stars (Sawhney, Miller, Gkioulekas and Crane, 2023), which is walk on spheres where nothing is Neumann.
 
-A long walk is chaotic: no host could follow one that was rounded differently. So paths and weights are exact in both
-tiers, and the tier decides only how the user's formulas are evaluated.
+This is the estimator alone. It asks a geometry, such as `Segments`, about the boundary, and an `Equation` for values.
+A long walk is chaotic: no host could follow one that was rounded differently. So these kernels are always exact, and a
+run's tier decides only how the user's formulas are evaluated.
 """
-
-from typing import Any, NamedTuple
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word, func, traced
-from simloupe.kernels.formulas import evaluate
-from simloupe.kernels.launch import Kernel, unsimplified
+from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word, Word2
+from simloupe.kernels.lanes import is_finite, load, store
+from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.philox import philox, uniform
-from simloupe.kernels.threads import LaunchShape, shape_for
-from simloupe.kernels.tiers import EXACT, Tier
-from simloupe.kernels.values import is_finite
-from simloupe.kernels.wos.balls import bessel, direction, green_function
-from simloupe.kernels.wos.queries import closest, column, crossing, first_hit, length, share_nearest, silhouette
+from simloupe.kernels.wos.bvh import Tree
+from simloupe.kernels.wos.equation import Coefficients, Equation
 
 TOTALS = ("sum", "squares", "steps", "capped", "escaped")  # planes of float64
-_LIFT = 2.0**-21  # how far inside a wall a walk stands, so that rounding cannot put it outside
-_MARGIN = 8 * _LIFT  # and how far from the wall's ends
 _LIGHTEST = 0.25  # a walk that absorption leaves with less weight plays Russian roulette
-_mul = EXACT.mul
 
 
-class Program(NamedTuple):
-    steps: tuple[tuple[Any, ...], ...]
-    first: int  # of its numbers
-    rules: tuple[int, ...] = ()  # whose segments it serves; each has its numbers after the last one's
+@ti.dataclass
+class Limits:
+    shell: Float  # a walk ends this close to a Dirichlet boundary
+    widest: Float  # ball
+    cap: Int
 
 
-class Plan(NamedTuple):
-    """What a kernel is compiled for. The tier is in here so that it does not switch on fast math for the paths."""
+@ti.dataclass
+class Batch:
+    """Walks `done` to `done + more` from starts `first` to `end`. Planes are `stride` long."""
 
-    tier: Tier
-    dirichlet: tuple[Program, ...]
-    neumann: tuple[Program, ...]  # none if no flux crosses any wall
-    source: Program | None
-    mixed: bool
-    screened: bool
+    first: Int
+    end: Int
+    done: Int
+    more: Int
+    stride: Int
+    stream: Word
+    key: Word2
 
-
-def tuned_shape() -> LaunchShape:
-    return shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(1, 32))
-
-
-@func
-def _condition(tier: Static, programs: Static, numbers: Static, segments: Static, at: Value, share: Value) -> Value:
-    """Evaluated on the segment as the user gave it, so that `x == 1` holds all along an edge at 1."""
-    x = column(segments, at, "own_x") + _mul(share, column(segments, at, "own_dx"))
-    y = column(segments, at, "own_y") + _mul(share, column(segments, at, "own_dy"))
-    value = 0.0
-    for program in ti.static(programs):
-        first = _first_number(program, column(segments, at, "rule"))
-        if first >= 0:
-            value = tier.inlined(evaluate)(program.steps, numbers, first, x, y)
-    return value
+    @ti.func
+    def random(self, walk: Static, draw: Value) -> Value:
+        """Four words, which do not depend on how walks are batched."""
+        return philox((2 * walk.steps + draw, walk.number, walk.name, self.stream), self.key)
 
 
-@traced
-def _first_number(program: Program, rule: Value) -> Value:
-    first, count = -1, sum(step[0] == "number" for step in program.steps)
-    for at, served in enumerate(program.rules):
-        first = ti.select(rule == served, program.first + at * count, first)
-    return first
-
-
-@func
-def _on_wall(segments: Static, at: Value, share: Value) -> Value:
-    """A point just inside a segment, and the unit normal that points into the domain."""
-    dx, dy, over_length = column(segments, at, "dx"), column(segments, at, "dy"), column(segments, at, "over_length")
-    margin = ti.min(_mul(over_length, _MARGIN), 0.5)
-    inset = ti.min(ti.max(share, margin), 1 - margin)
-    normal_x, normal_y = -_mul(dy, over_length), _mul(dx, over_length)
-    x = column(segments, at, "x") + (_mul(inset, dx) + _mul(normal_x, _LIFT))
-    y = column(segments, at, "y") + (_mul(inset, dy) + _mul(normal_y, _LIFT))
-    return x, y, normal_x, normal_y
-
-
-@func
-def _flux(plan: Static, walls: Static, numbers: Static, ball: Static, words: Static) -> Value:
-    """∫ G·neumann over the walls in sight. A random chord of the ball meets each length of wall equally often."""
-    x, y, radius, rim = ti.static(ball)
-    dx, dy = direction(words[0])
-    offset = _mul(radius, (uniform(words[1]) - 0.5) + (uniform(words[1]) - 0.5))
-    half = ti.sqrt(_mul(radius - offset, radius + offset))
-    from_x, from_y = x - _mul(offset, dy), y + _mul(offset, dx)
-    total, after = 0.0, -half
+@ti.func
+def _flux(geometry: Static, equation: Static, ball: Static, words: Value) -> Value:
+    """Twice ∫ G·neumann over the walls in sight, from those that a random chord crosses."""
+    middle, direction, offset = ball.chord(words)
+    half = ti.sqrt((ball.radius - offset) * (ball.radius + offset))
+    total, chord = 0.0, geometry.Ray(middle, direction, -half, True)
     while True:
-        reached, at = first_hit(walls, (from_x, from_y, dx, dy, after, True), half)
+        reached, at = geometry.first_wall(chord, half)
         if at < 0:
             break
-        _, share = crossing(walls[1], at, (from_x, from_y, dx, dy, after, True))
-        flux = _condition(plan.tier, plan.neumann, numbers, walls[1], at, share)
-        wall_x, wall_y, normal_x, normal_y = _on_wall(walls[1], at, share)
-        facing = EXACT.dot((wall_x - x, wall_y - y), (normal_x, normal_y)) < 2 * _LIFT
-        if facing & ((flux != 0) | (not is_finite(flux))):
-            way = ti.max(length(wall_x - x, wall_y - y), 1e-12)
-            sight_x, sight_y = EXACT.div(wall_x - x, way), EXACT.div(wall_y - y, way)
-            _way, blocker = first_hit(walls, (x, y, sight_x, sight_y, 0.0, False), way)
-            if blocker < 0:
-                total += _mul(green_function(plan.screened, EXACT.div(length(offset, reached), radius), rim)[1], flux)
-        after = reached
-    return _mul(total, radius)
+        wall = geometry.primitive(at)
+        _, spot = chord.crossing(wall)
+        flux = equation.neumann(wall, spot)
+        point, normal = wall.just_inside(spot)
+        sight = point - ball.centre
+        if (sight.dot(normal) < 2 * geometry.lift) & ((flux != 0) | (not is_finite(flux))):
+            way = max(sight.norm(), 1e-12)
+            if geometry.first_wall(geometry.Ray(ball.centre, sight / way, 0.0, False), way)[1] < 0:
+                share = ti.sqrt(offset * offset + reached * reached) / ball.radius
+                total += ball.green(share, equation.terms.screened)[0] * flux
+        chord.after = reached
+    return total * ball.radius
+
+
+@ti.func
+def _step(geometry: Static, equation: Static, batch: Static, walk: Static, radius: Value, shell: Value) -> None:
+    """Adds the source and the flux in a star round the walk, and moves it to the star's edge."""
+    terms = ti.static(equation.terms)
+    unit, words = equation.coefficients.unit, batch.random(walk, 0)
+    if ti.static(terms.mixed):
+        radius = min(max(geometry.silhouette(walk.point, radius), shell), radius)
+    ball = geometry.Ball(walk.point, radius, equation.coefficients.screening)
+    ray = geometry.Ray(walk.point, ball.direction(words[0]), -geometry.lift / 2, False)
+    reached, wall = radius, -1
+    if ti.static(terms.mixed):
+        if ray.direction.dot(walk.normal) < 0:
+            ray.direction = -ray.direction
+        reached, wall = geometry.first_wall(ray, radius + geometry.lift)
+    if ti.static(len(terms.source)):
+        share = ball.source_share(words)
+        if (wall < 0) | (share * radius < reached):
+            weight = ball.exit_time() * unit * unit * walk.weight
+            if ti.static(terms.screened):
+                green, unscreened, _ = ball.green(share, True)
+                weight *= green / unscreened
+            walk.value += weight * equation.source(walk.point + share * radius * ray.direction)
+    if ti.static(len(terms.neumann)):
+        sides = ti.select(walk.normal.any(), 1.0, 0.5)  # on a wall, half the ball counts twice
+        walk.value += sides * unit * walk.weight * _flux(geometry, equation, ball, batch.random(walk, 1))
+    if ti.static(terms.screened):
+        if wall < 0:
+            walk.weight /= ball.attenuation()
+        elif ti.static(terms.mixed):
+            walk.weight *= ball.green(reached / radius, True)[2]
+        if walk.weight < _LIGHTEST:
+            walk.weight = ti.select(uniform(words[3]) * _LIGHTEST < walk.weight, _LIGHTEST, 0.0)
+    if wall < 0:
+        walk.point, walk.normal = walk.point + radius * ray.direction, 0 * walk.normal
+    elif ti.static(terms.mixed):
+        primitive = geometry.primitive(wall)
+        walk.point, walk.normal = primitive.just_inside(ray.crossing(primitive)[1])
+    walk.steps += 1
+
+
+@ti.func
+def _walk_from(point: Value, name: Value, number: Value) -> Value:
+    """`normal` is that of the wall that it stands on, or zeros."""
+    return ti.Struct(name=name, number=number, point=point, normal=ti.zero(point), value=0.0, weight=1.0, steps=0)
 
 
 @unsimplified
-@Kernel
+@ti.kernel
 def walks(
-    plan: Static,
-    shape: Static,
+    kind: Static,
     nodes: Array,
-    segments: Array,
+    primitives: Array,
+    dirichlet: Tree,
+    neumann: Tree,
+    terms: Static,
     numbers: Array,
+    coefficients: Coefficients,
+    limits: Limits,
+    shape: Static,
     starts: Array,
     names: Array,
     earlier: Array,
     totals: Array,
-    leaves: Int,
-    count: Int,
-    wall_leaves: Int,
-    wall_count: Int,
-    unit: Float,
-    centre_x: Float,
-    centre_y: Float,
-    shell: Float,
-    screening: Float,
-    widest: Float,
-    cap: Int,
-    seed_low: Word,
-    seed_high: Word,
-    stream: Word,
-    stride: Int,
-    first: Int,
-    end: Int,
-    done: Int,
-    more: Int,
+    batch: Batch,
 ) -> None:
-    """Sets `totals` to `earlier` plus walks `done` to `done + more` from each start. Planes are `stride` long.
-
-    A walk's random numbers depend only on its number, its start's name and the stream.
-    """
+    """Sets `totals` to `earlier` plus the batch's walks. `kind` is the geometry's class."""
+    geometry, equation = ti.static(kind(nodes, primitives, dirichlet, neumann), Equation(terms, numbers, coefficients))
     ti.loop_config(block_dim=shape.block)
-    for start in range(first, end):
-        shores = ti.static((nodes, segments, 0, leaves, 0, count))
-        walls = ti.static((nodes, segments, leaves, wall_leaves, count, wall_count))
-        sums = ti.Vector([ti.select(done > 0, earlier[k * stride + start], 0) for k in ti.static(range(len(TOTALS)))])
-        x, y, normal_x, normal_y = starts[start], starts[stride + start], 0.0, 0.0
-        walk, step, value, weight, guess, first_guess = done, 0, 0.0, 1.0, 0, 0
-        while walk < done + more:  # one loop over all the walks' steps, so that no thread waits for another's walk
-            distance, nearest = closest(shores, x, y, guess)
-            guess, first_guess = nearest, ti.select(step == 0, nearest, first_guess)
-            arrived, escaped = (distance <= shell) | (weight == 0), ti.max(ti.abs(x), ti.abs(y)) > 1.001
-            if arrived | escaped | (step >= cap):
-                if (weight != 0) & (nearest >= 0):
-                    share = share_nearest(segments, nearest, x, y)
-                    value += _mul(weight, _condition(plan.tier, plan.dirichlet, numbers, segments, nearest, share))
-                wide = ti.cast(value, ti.f64)  # its square is exact
-                capped = ti.select(arrived | escaped, 0, 1)
-                sums += ti.Vector([wide, wide * wide, step, capped, ti.select(escaped, 1, 0)], ti.f64)
-                x, y, normal_x, normal_y = starts[start], starts[stride + start], 0.0, 0.0
-                walk, step, value, weight, guess = walk + 1, 0, 0.0, 1.0, first_guess
-                continue
-            words = philox((2 * step, walk, names[start], stream), (seed_low, seed_high))
-            dx, dy = direction(words[0])
-            radius = ti.min(distance, widest)
-            reached, wall = radius, -1
-            if ti.static(plan.mixed):
-                in_sight, _corner = silhouette(walls, x, y, radius)
-                radius = ti.min(ti.max(in_sight, shell), radius)
-                if EXACT.dot((dx, dy), (normal_x, normal_y)) < 0:
-                    dx, dy = -dx, -dy
-                reached, wall = first_hit(walls, (x, y, dx, dy, -_LIFT / 2, False), radius + _LIFT)
-            area = _mul(_mul(radius, radius), 0.25)
-            rim = _mul(area, screening)
-            if ti.static(plan.source):
-                share = ti.sqrt(_mul(1 - uniform(words[1]), 1 - uniform(words[2])))  # as dense as ln(R/r)
-                away = _mul(share, radius)
-                if (wall < 0) | (away < reached):
-                    own_x = _mul(x + _mul(away, dx), unit) + centre_x
-                    own_y = _mul(y + _mul(away, dy), unit) + centre_y
-                    heft = _mul(_mul(_mul(area, unit), unit), weight)
-                    if ti.static(plan.screened):
-                        logarithm, green, _weight = green_function(plan.screened, share, rim)
-                        heft = _mul(heft, EXACT.div(green, logarithm))
-                    value += _mul(
-                        heft, plan.tier.inlined(evaluate)(plan.source.steps, numbers, plan.source.first, own_x, own_y)
-                    )
-            if ti.static(len(plan.neumann)):
-                others = philox((2 * step + 1, walk, names[start], stream), (seed_low, seed_high))
-                sides = ti.select((normal_x != 0) | (normal_y != 0), 1.0, 0.5)  # on a wall, half the ball counts twice
-                flux = _flux(plan, walls, numbers, (x, y, radius, rim), (others[0], others[1]))
-                value += _mul(_mul(_mul(sides, unit), weight), flux)
-            if ti.static(plan.screened):
-                if wall < 0:
-                    weight = EXACT.div(weight, bessel(rim, False))
-                else:
-                    weight = _mul(weight, green_function(plan.screened, EXACT.div(reached, radius), rim)[2])
-                if weight < _LIGHTEST:
-                    weight = ti.select(_mul(uniform(words[3]), _LIGHTEST) < weight, _LIGHTEST, 0.0)
-            if wall < 0:
-                x, y, normal_x, normal_y = x + _mul(radius, dx), y + _mul(radius, dy), 0.0, 0.0
-            elif ti.static(plan.mixed):
-                _reached, share = crossing(segments, wall, (x, y, dx, dy, -_LIFT / 2, False))
-                x, y, normal_x, normal_y = _on_wall(segments, wall, share)
-            step += 1
-        for k in ti.static(range(len(TOTALS))):
-            totals[k * stride + start] = sums[k]
+    for start in range(batch.first, batch.end):
+        sums = ti.select(batch.done > 0, load(earlier, start, ti.static(len(TOTALS)), batch.stride), 0)
+        walk = _walk_from(load(starts, start, kind.dimensions, batch.stride), names[start], batch.done)
+        guess, first_guess = 0, 0
+        while walk.number < batch.done + batch.more:  # one loop over all the steps, so that no thread waits for another
+            distance, guess = geometry.closest(dirichlet, walk.point, guess)
+            first_guess = ti.select(walk.steps == 0, guess, first_guess)
+            arrived, escaped = (distance <= limits.shell) | (walk.weight == 0), abs(walk.point).max() > 1.001
+            if arrived | escaped | (walk.steps >= limits.cap):
+                if (walk.weight != 0) & (guess >= 0):
+                    nearest = geometry.primitive(guess)
+                    walk.value += walk.weight * equation.dirichlet(nearest, nearest.nearest(walk.point))
+                wide, capped = ti.f64(walk.value), ti.select(arrived | escaped, 0, 1)  # its square is exact
+                sums += ti.Vector([wide, wide * wide, walk.steps, capped, ti.select(escaped, 1, 0)], ti.f64)
+                walk = _walk_from(load(starts, start, kind.dimensions, batch.stride), walk.name, walk.number + 1)
+                guess = first_guess
+            else:
+                _step(geometry, equation, batch, walk, min(distance, limits.widest), limits.shell)
+        store(totals, start, sums, batch.stride)
 
 
-@Kernel
+@ti.kernel
 def clearances(
-    nodes: Array,
-    segments: Array,
-    starts: Array,
-    out: Array,
-    leaves: Int,
-    count: Int,
-    wall_leaves: Int,
-    wall_count: Int,
-    stride: Int,
+    kind: Static, nodes: Array, primitives: Array, dirichlet: Tree, neumann: Tree, points: Array, out: Array, count: Int
 ) -> None:
-    """Each start's distance from the whole boundary."""
+    """A plane of each point's distance from the Dirichlet boundary, and one of its distance from the walls."""
+    geometry = ti.static(kind(nodes, primitives, dirichlet, neumann))
     ti.loop_config(block_dim=64)
-    for start in range(stride):
-        x, y = starts[start], starts[stride + start]
-        to_shore, _shore = closest((nodes, segments, 0, leaves, 0, count), x, y, 0)
-        to_wall, _wall = closest(
-            (nodes, segments, leaves, wall_leaves, count, wall_count), x, y, ti.select(wall_count > 0, count, 0)
-        )
-        out[start] = ti.min(to_shore, to_wall)
+    for at in range(count):
+        point = load(points, at, kind.dimensions, count)
+        out[at] = geometry.closest(dirichlet, point, 0)[0]
+        out[count + at] = geometry.closest(neumann, point, min(neumann.count, 1) * neumann.first)[0]

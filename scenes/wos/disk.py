@@ -1,24 +1,26 @@
 """Walks in the unit disk, on the device."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from typing import Any, TypeVar
 
 import numpy as np
 
 from simloupe.kernels import device, primitives
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.threads import LaunchShape, shape_for
 from simloupe.kernels.tiers import EXACT, Tier
 from simloupe.kernels.wos import disk, singles
 from simloupe.scenes.core.grid import GridSimulation
-from simloupe.scenes.core.protocols import Snapshot
-from simloupe.scenes.core.simulation import DeviceSlice, sample
+from simloupe.scenes.core.simulation import DeviceSlice
 from simloupe.scenes.oracle import Evidence, Numbers
 from simloupe.scenes.viewing.projection import PointProjection, Projection
 from simloupe.scenes.wos.parameters import ClassicWalks, DiskPicture, WalkParameters
 from simloupe.scenes.wos.problem import LEAST_EPSILON, Problem
-from simloupe.scenes.wos.solver.walker import probed
+from simloupe.scenes.wos.solver.pixels import Pixels
+from simloupe.scenes.wos.solver.probes import probed
+from simloupe.scenes.wos.solver.running_mean import RunningMean
 
 _W = TypeVar("_W", bound=WalkParameters)
 _WORK_IN_A_WALK = 400
@@ -39,53 +41,33 @@ class _InTheDisk(GridSimulation[_W]):
         return probed(problem, self.tier, points, walks, error)
 
 
-class DiskSimulation(_InTheDisk[DiskPicture]):
-    planes = disk.PICTURE_PLANES
+def _walks(scene: WalkParameters, starts: int, first: int, end: int) -> dict[str, Any]:
+    return {"first": first, "end": end, "starts": starts, "key": scene.key, "epsilon": scene.epsilon, "cap": scene.cap}
 
-    def __init__(self, parameters: DiskPicture, tier: Tier, channels: Iterable[str]) -> None:
-        super().__init__(parameters, tier, channels)
-        # A frame writes new totals beside the last ones, so it can be abandoned, and its walks checked alone.
-        self._totals, self._earlier = (DeviceArray(len(disk.TOTALS) * parameters.cells, np.float64) for _ in range(2))
-        self._batches = 0
 
-    @property
-    def _walks(self) -> int:
-        return self._batches * self.parameters.walks_per_frame
+class DiskSimulation(RunningMean[DiskPicture], _InTheDisk[DiskPicture]):
+    totalled = disk.TOTALS
 
-    def compute(self, index: int) -> Iterator[None]:
+    @cached_property
+    def pixels(self) -> Pixels:
+        """Released checkpoints have totals for the pixels outside too."""
         scene = self.parameters
-        if self._batches > index:
-            self._batches = 0
-        while self._batches <= index:
-            fixed = (self.tier, disk.tuned_shape(), scene.form == "fold", self._totals, self._earlier)
-            walk = (*scene.key, scene.epsilon, scene.cap, scene.pixel, self._walks, scene.walks_per_frame)
-            for first, end in device.current().slices(scene.cells, _WORK_IN_A_WALK * scene.walks_per_frame):
-                disk.pixel_walks(*fixed, scene.width, scene.height, first, end, *walk)
-                yield
-            self._totals, self._earlier, self._batches = self._earlier, self._totals, self._batches + 1
-        self._estimate()
+        x, y, inside = scene.centres(np.arange(scene.width), np.arange(scene.height)[:, None])
+        return Pixels(x, y, inside, walked=np.ones_like(inside))
 
-    def _estimate(self) -> None:
-        scene = self.parameters
-        disk.estimates(self.tier, self._totals, self.values, scene.width, scene.height, self._walks)
+    def walk(self, totals: Sequence[DeviceArray], numbers: range) -> Iterator[None]:
+        scene, shape = self.parameters, shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(8, 32))
+        fixed = shape, scene.form == "fold", self.pixels.starts.points, *totals
+        for part in device.current().slices(scene.cells, _WORK_IN_A_WALK * len(numbers)):
+            self.tier.launch(disk.pixel_walks, *fixed, _walks(scene, scene.cells, *part), (numbers.start, numbers.stop))
+            yield
 
     def diagnostics(self, index: int) -> dict[str, float]:
-        return {"walks_per_pixel": self._walks, "capped_walks": self.values_of("capped").total()}
-
-    def snapshot(self) -> Snapshot:
-        return {"totals": self._totals.read(), "earlier": self._earlier.read()}
-
-    def restore(self, index: int, snapshot: Snapshot) -> bool:
-        self._totals.write(snapshot["totals"])
-        self._earlier.write(snapshot["earlier"])
-        self._batches = index + 1
-        self._estimate()
-        return True
+        capped = DeviceSlice(self.totals[0], disk.TOTALS.index("capped") * self.pixels.count, self.pixels.count)
+        return {"walks_per_pixel": self.walks, "capped_walks": capped.total()}
 
     def context(self, evidence: Evidence) -> dict[str, Any]:
-        planes = np.arange(3)[:, None] * self.parameters.cells + evidence.cells
-        earlier = sample(self._earlier, planes.ravel()).reshape(planes.shape)
-        return {"earlier": earlier * (self._batches > 1), "capped": self.values_of("capped").total()}
+        return super().context(evidence) | {"capped": self.diagnostics(evidence.index)["capped_walks"]}
 
     def colour(self, channel: str, image: DeviceArray) -> None:
         largest_stderr = 0.75 / math.sqrt(self.parameters.walks_per_frame)
@@ -100,7 +82,7 @@ class DiskSimulation(_InTheDisk[DiskPicture]):
 class WalksSimulation(_InTheDisk[ClassicWalks]):
     """Shown as the mean of the walks that start in each square of a grid."""
 
-    planes = disk.WALK_PLANES
+    planes = singles.PLANES
 
     def __init__(self, parameters: ClassicWalks, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
@@ -117,17 +99,15 @@ class WalksSimulation(_InTheDisk[ClassicWalks]):
     def image_shape(self) -> tuple[int, int]:
         return self._side, self._side
 
-    def launcher(self, index: int) -> Callable[[int, int], None]:
-        """Takes a range of the walks."""
-        scene = self.parameters
-        launch = partial(singles.launch_walks(self.tier, scene.form == "fold"), self._starts, self.values, scene.walks)
-        rules = (*scene.key, scene.epsilon, scene.cap)
-        return lambda first, end: launch(first, end, *rules)
+    def launch(self, first: int, end: int) -> None:
+        scene, shape = self.parameters, shape_for(cuda=singles.QUEUED, cpu=singles.PACKED)
+        kernel = singles.queued_walks if device.on_cuda() else singles.packed_walks
+        walks = _walks(scene, scene.walks, first, end)
+        self.tier.launch(kernel, shape, scene.form == "fold", self._starts, self.values, walks)
 
     def compute(self, index: int) -> Iterator[None]:
-        launch = self.launcher(index)
         for first, end in device.current().slices(self.parameters.walks, _WORK_IN_A_WALK):
-            launch(first, end)
+            self.launch(first, end)
             yield
 
     def diagnostics(self, index: int) -> dict[str, float]:

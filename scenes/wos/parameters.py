@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BeforeValidator
 
+from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import sincos32, uniform
 from simloupe.scenes.settings.parameters import ListParameters, Parameters, parameter
 from simloupe.scenes.start_cache import kept_for_the_scene
@@ -39,20 +40,25 @@ class DiskWalks(WalkParameters):
     form: Literal["while", "fold"] = parameter("while", "Leave the loop early, or mask finished walks. Same results.")
 
 
-class DiskPicture(DiskWalks):
+class WalkPicture(WalkParameters):
     """Every frame adds walks from the centre of every pixel."""
 
     channels = ("value", "stderr", "steps")
     stateful = True
 
-    frames: int = Parameters.redefault("frames", 240)
     width: int = Parameters.redefault("width", 512)
     height: int = Parameters.redefault("height", 512)
     walks_per_frame: int = parameter(4, "Walks that a frame adds to each pixel.", 1, 4096)
 
-    @property
-    def pixel(self) -> float:
-        return 2 / min(self.width, self.height)
+
+class DiskPicture(WalkPicture, DiskWalks):
+    frames: int = Parameters.redefault("frames", 240)
+
+    def centres(self, column: Cells, row: Cells) -> tuple[Numbers, Numbers, Numbers]:
+        """Pixels' x and y, and whether they are inside. Whole numbers decide that, so that no rounding can."""
+        across, up, side = 2 * column + 1 - self.width, self.height - 1 - 2 * row, min(self.width, self.height)
+        half = np.float32(1 / side)
+        return across.astype(np.float32) * half, up.astype(np.float32) * half, across**2 <= side**2 - up**2
 
 
 class ClassicWalks(DiskWalks, ListParameters):

@@ -21,7 +21,7 @@ from simloupe.scenes.wos.outlines.conditions import recentred, rules
 from simloupe.scenes.wos.outlines.importing import CURVE_TOLERANCE, drawing
 from simloupe.scenes.wos.outlines.loops import check_count, extent, place
 from simloupe.scenes.wos.outlines.outline import Outline, outline_of, snapped
-from simloupe.scenes.wos.parameters import WalkParameters
+from simloupe.scenes.wos.parameters import WalkPicture
 
 PROBE, CONDITION, ADD_LOOP, REDRAW, UNTIL = "Probe", "Set a loop", "Add a loop", "New outline", "Run until"
 Polygons = tuple[tuple[tuple[float, float], ...], ...]
@@ -76,11 +76,9 @@ class Look(ParameterGroup):
     arrows: int = parameter(0, "Gradient arrows down the height of the window.", 0, 64)
 
 
-class Problem(WalkParameters):
-    """Every frame adds walks from the centre of every pixel. With no geometry, the domain is the unit disk."""
+class Problem(WalkPicture):
+    """With no geometry, the domain is the unit disk."""
 
-    channels = ("value", "stderr", "steps")
-    stateful = True
     presentation = Parameters.presentation | {"solution"}
     tools: ClassVar = (
         Tool(PROBE, "Estimate the solution at a point, and draw a few of its walks.", "point"),
@@ -97,8 +95,6 @@ class Problem(WalkParameters):
     plots: ClassVar = (Plot("Error", "walks_per_pixel", ("rms_stderr", "worst_stderr", "rms_error"), log_x=True),)
 
     frames: int = Parameters.redefault("frames", 64)
-    width: int = Parameters.redefault("width", 512)
-    height: int = Parameters.redefault("height", 512)
     epsilon: float = parameter(
         1e-5, "A walk ends this close to a Dirichlet boundary.", LEAST_EPSILON, 0.25, "outline sizes"
     )
@@ -112,7 +108,6 @@ class Problem(WalkParameters):
         "", "Conditions for single loops, one a line, such as `2: dirichlet = 1` or `3, 4: neumann = 0`."
     )
     solution: Annotated[str, BeforeValidator(_checked_solution)] = expression("", "The true u, if it is known.")
-    walks_per_frame: int = parameter(4, "Walks that a frame adds to each pixel.", 1, 4096)
     mean_value_cache: bool = parameter(False, "Share walks between pixels: far less noise, and a small bias.")
     target_error: float = parameter(0.0, "Stop once the picture's RMS standard error is below this. 0 never stops.", 0)
     outline: str = attachment("An SVG, OBJ or Triangle .poly file.")

@@ -19,7 +19,7 @@ def workloads(scene: ClassicWalks, tier: str) -> Iterator[Workload]:
     for form in ("while", "fold"):
         runner = Runner(WalksSimulation, scene.changed(form=form), tier, ["value"])
         runner.seek(0)
-        launch, steps = partial(runner.simulation.launcher(0), 0, scene.walks), int(runner.diagnostics()["steps"])
+        launch, steps = partial(runner.simulation.launch, 0, scene.walks), int(runner.diagnostics()["steps"])
         yield Workload(launch, runner.evidence, WalksOracle(scene), 12 * steps, 16 * scene.walks, form=form)
 
 

@@ -12,7 +12,7 @@ from simloupe.scenes.expressions import formula
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import from_recipe
 from simloupe.scenes.wos.solver import stencils
-from simloupe.scenes.wos.solver.pixels import MeanValueCache, Pixels
+from simloupe.scenes.wos.solver.pixels import MeanValueCache, ProblemPixels
 from simloupe.scenes.wos.solver.walker import Walker
 
 SQUARE = [[0, 0], [1, 0], [1, 1], [0, 1]]
@@ -87,12 +87,12 @@ def worst_cache_bias(level):
 def picture_bias(solution, **settings):
     """The cache's largest and RMS error over a picture of the unit disk, given true values and no noise."""
     scene = problem(**settings).parameters
-    pixels, out = Pixels(scene), DeviceArray(3 * scene.cells)
+    pixels, out = ProblemPixels(scene), DeviceArray(3 * scene.cells)
     cache, truth = MeanValueCache(scene, pixels, Walker(scene)), np.zeros(scene.cells)
-    truth[pixels.homes] = pixels.evaluated(solution)
+    truth[pixels.cell_of] = pixels.evaluated(solution)
     cache.own.write(truth)
     cache.share(out)
-    errors = (out.read(scene.cells) - truth)[pixels.homes]
+    errors = (out.read(scene.cells) - truth)[pixels.cell_of]
     return np.abs(errors).max(), np.sqrt(np.mean(errors**2))
 
 

@@ -139,12 +139,7 @@ class DiskOracle(_WalkOracle[DiskPicture]):
         return self.parameters.walks_per_frame * (1e-6 if tier == "exact" else 3e-6)
 
     def _centres(self, cells: Cells) -> tuple[Numbers, Numbers, Numbers]:
-        scene = self.parameters
-        row, column = np.divmod(cells, scene.width)
-        across, up = 2 * column + 1 - scene.width, scene.height - 1 - 2 * row
-        half = np.float32(scene.pixel) * np.float32(0.5)
-        inside = across**2 + up**2 <= min(scene.width, scene.height) ** 2
-        return across.astype(np.float32) * half, up.astype(np.float32) * half, inside
+        return self.parameters.centres(cells % self.parameters.width, cells // self.parameters.width)
 
     def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
         if "earlier" not in evidence.context:

@@ -39,7 +39,7 @@ def _round_step(least: float) -> float:
 class SolutionPainter:
     def __init__(self, values: DeviceArray, pixels: Pixels) -> None:
         self._values, self._pixels, self._sample = values, pixels, primitives.Sampler(np.float32)
-        self._cells = pixels.homes[np.arange(min(pixels.count, _SAMPLES)) * _STRIDE % max(pixels.count, 1)]
+        self._cells = pixels.cell_of[np.arange(min(pixels.count, _SAMPLES)) * _STRIDE % max(pixels.count, 1)]
         self._covered = DeviceArray(1, np.uint8)  # which of the canvas's pixels are inside
         self._covers: tuple[object, ...] = ()
 
@@ -72,9 +72,10 @@ class SolutionPainter:
             self._covered.write(enclosed_grid(problem.boundary.starts, problem.boundary.ends, x, y))
         contours, span = problem.look.contours * (channel == "value"), scale.high - scale.low
         spacing = _round_step(abs(span) / max(contours, 1))
-        ink = (
-            0.42 * clamped(1.3 - 3 * scale.noise / spacing, 0, 1) * (contours > 0)
-        )  # the contours of noise say nothing
-        frame = (self._values, self._pixels.slots, first, problem.width, problem.height)
-        colours = (device_palette(scale.palette), scale.low, span, spacing, ink, max(height / 900, 1))
-        painting.field(FAST, *frame, self._covered, canvas, width, height, fit.left, fit.top, step, *colours)
+        ink = 0.42 * clamped(1.3 - 3 * scale.noise / spacing, 0, 1) * (contours > 0)  # contours of noise say nothing
+        style = {"low": scale.low, "span": span, "spacing": spacing, "ink": ink, "pen": max(height / 900, 1)}
+        view = {"frame": (problem.width, problem.height), "canvas": (width, height), "corner": (fit.left, fit.top)}
+        arrays = self._values, self._pixels.starts_on_device, self._covered, canvas
+        FAST.launch(
+            painting.field, *arrays, view | {"first": first, "step": step}, device_palette(scale.palette), style
+        )

@@ -4,42 +4,41 @@ A run of a smooth curve fits a capsule whose width falls as the square of its le
 proportion. So a query opens a node or two on each level, however finely the curve is cut.
 """
 
+from itertools import pairwise
+from typing import Any
+
 import numpy as np
 
-from simloupe.kernels.wos.queries import NODE, NOWHERE, SEGMENT
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.wos.bvh import NOWHERE
+from simloupe.kernels.wos.segments import Segments
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.outlines.boundary import Boundary
 from simloupe.scenes.wos.outlines.loops import cross, dot, runs
 
 _SLACK = 1.5e-6  # more than float32 can get a distance wrong by, so that no rounding prunes the answer
+_EMPTY = np.array([0, 0, 0, 0, -1, -NOWHERE, 0, 0], np.float32)  # a capsule that no query reaches
 
 
-def segment_table(boundary: Boundary) -> Numbers:
+def geometry_of(boundary: Boundary) -> tuple[Any, ...]:
+    """A walk kernel's first arguments: the geometry's class, its nodes, its primitives, and its two trees."""
     along, tips = boundary.ends - boundary.starts, boundary.tips - boundary.origin
-    squared = dot(along, along)
-    columns = (boundary.starts, along, 1 / squared, 1 / np.sqrt(squared), boundary.corners, tips[:, 0])
-    table = np.column_stack([*columns, tips[:, 1] - tips[:, 0], boundary.rules])
-    assert table.shape[1] == len(SEGMENT)
-    return table.astype(np.float32)
-
-
-def trees(boundary: Boundary) -> tuple[Numbers, int, int, int, int]:
-    """The nodes of the Dirichlet tree and of the Neumann one, and then the leaves and the segments of each."""
-    split = boundary.dirichlet_count
-    first, second = (
-        _nodes(boundary.starts[among], boundary.ends[among], boundary.corners[among])
-        for among in (slice(split), slice(split, None))
-    )
-    return np.concatenate([first, second]), len(first), split, len(second), boundary.count - split
+    squared, own = dot(along, along), (tips[:, 0], tips[:, 1] - tips[:, 0], boundary.rules)
+    table = np.column_stack([boundary.starts, along, 1 / squared, 1 / np.sqrt(squared), boundary.corners, *own])
+    nodes, trees = np.zeros((0, 8), np.float32), []
+    for first, end in pairwise((0, boundary.dirichlet_count, boundary.count)):
+        more = _nodes(boundary.starts[first:end], boundary.ends[first:end], boundary.corners[first:end])
+        trees.append({"first_node": len(nodes), "nodes": len(more), "first": first, "count": end - first})
+        nodes = np.concatenate([nodes, more])
+    return Segments, DeviceArray.of(nodes), DeviceArray.of(table.astype(np.float32)), *trees
 
 
 def _nodes(starts: Numbers, ends: Numbers, corners: Numbers) -> Numbers:
-    """Node k has children 2k and 2k + 1, and those past the last node are leaves. Empty nodes are nowhere."""
+    """A row for each `Capsule`."""
     lines = np.cumsum(np.append(False, (starts[1:] != ends[:-1]).any(axis=1)))[: len(starts)]
     slots = _slots(np.bincount(lines))
     leaves = 1 << int(slots.max(initial=1)).bit_length()
-    nodes = np.zeros((leaves, len(NODE)), np.float32)
-    nodes[:, NODE.index("length")], nodes[:, NODE.index("radius")] = -1, -NOWHERE
+    nodes = np.tile(_EMPTY, (leaves, 1))
     for level in range(1, leaves.bit_length() - 1 if len(starts) else 0):
         owners = (leaves + slots) // (leaves >> level)
         firsts = np.flatnonzero(np.diff(owners, prepend=0))

@@ -5,55 +5,48 @@ import math
 import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.tiers import EXACT
 from simloupe.kernels.wos import estimates
 from simloupe.scenes.expressions import formula
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.outlines.loops import enclosed_grid
 from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.solver import stencils
-from simloupe.scenes.wos.solver.walker import Starts, Walker, undefined_near
-
-
-def _on_device(values: Numbers, dtype: type, least: int = 1) -> DeviceArray:
-    """An array cannot be empty, but a thin domain may hold no pixel's centre."""
-    return DeviceArray.of(values.astype(dtype)) if values.size else DeviceArray(least, dtype)
+from simloupe.scenes.wos.solver.walker import Starts, Walker, on_device, undefined_near
 
 
 class Pixels:
-    """Walks start from the centres of the pixels inside, which are numbered in the frame's order."""
+    """Walks start from the centres of the pixels that are `walked`. Starts are numbered in the frame's order."""
 
+    def __init__(self, x: Numbers, y: Numbers, inside: Numbers, walked: Numbers) -> None:
+        self.cell_of, self.count = np.flatnonzero(walked), int(np.count_nonzero(walked))
+        self.start_of = np.full(inside.size, -1, np.int32)  # −1 outside
+        self.start_of[walked.ravel()] = np.arange(self.count, dtype=np.int32)
+        self.start_of[~inside.ravel()] = -1
+        self.points = np.stack([np.broadcast_to(part, walked.shape)[walked] for part in (x, y)])
+        self.starts, self.starts_on_device = Starts.of(self.points, self.cell_of), DeviceArray.of(self.start_of)
+
+
+class ProblemPixels(Pixels):
     def __init__(self, problem: Problem) -> None:
-        self._problem, boundary = problem, problem.boundary
-        x, y = problem.centres()
-        inside = enclosed_grid(boundary.starts, boundary.ends, x, y).ravel()
-        self.homes = np.flatnonzero(inside)  # each start's cell
-        self.start_of = np.where(inside, np.cumsum(inside) - 1, -1).astype(np.int32)
-        self.slots = DeviceArray.of(self.start_of)
-        row, column = np.divmod(self.homes, problem.width)
-        self._points = np.stack([x[column], y[row]])
-        self.starts = Starts(_on_device(self._points, np.float32, 2), _on_device(self.homes, np.int32))
+        self._problem, (x, y) = problem, problem.centres()
+        inside = enclosed_grid(problem.boundary.starts, problem.boundary.ends, x, y)
+        super().__init__(x, y[:, None], inside, inside)
         self._truths: dict[str, DeviceArray] = {}
         self._rows = DeviceArray(max(-(-self.count // estimates.RUN), 1) * len(estimates.FIGURES), np.float64)
 
-    @property
-    def count(self) -> int:
-        return len(self.homes)
-
-    def placed(self, among: int | slice = slice(None)) -> Numbers:
-        return self._problem.boundary.outline.placed(self._points.T[among])
-
     def evaluated(self, text: str) -> Numbers:
-        return formula(text)(*self.placed().T, portable=True)
+        return formula(text)(*self._problem.boundary.outline.placed(self.points.T).T, portable=True)
 
+    @np.errstate(over="ignore")
     def figures(self, values: DeviceArray, totals: DeviceArray, walks: int, solution: str) -> dict[str, float]:
         if solution not in self._truths:
-            with np.errstate(over="ignore"):
-                self._truths = {solution: _on_device(self.evaluated(solution or "0"), np.float32)}
+            self._truths = {solution: on_device(self.evaluated(solution or "0"))}
         arrays = (values, totals, self.starts.names, self._truths[solution], self._rows)
-        estimates.figures(*arrays, self._problem.cells, self.count)
+        EXACT.launch(estimates.figures, *arrays, self._problem.cells, self.count)
         parts = dict(zip(estimates.FIGURES, self._rows.read().reshape(-1, len(estimates.FIGURES)).T, strict=True))
         if undefined := int(parts["undefined"].max()):
-            raise undefined_near(self.placed(undefined - 1))
+            raise undefined_near(self._problem.boundary.outline.placed(self.points[:, undefined - 1]))
         sums, count = {name: math.fsum(part.tolist()) for name, part in parts.items()}, max(self.count, 1)
         error = math.sqrt(sums["squared_error"] / count)
         return {
@@ -70,34 +63,31 @@ class Pixels:
 class MeanValueCache:
     """Improves each pixel's estimate with those of the pixels in a ball around it."""
 
-    def __init__(self, problem: Problem, pixels: Pixels, walker: Walker) -> None:
-        self.own = DeviceArray(len(estimates.PLANES) * problem.cells)  # each pixel's estimates from its own walks
+    @np.errstate(over="ignore")
+    def __init__(self, problem: Problem, pixels: ProblemPixels, walker: Walker) -> None:
+        self.own = DeviceArray(len(problem.channels) * problem.cells)  # each pixel's estimates from its own walks
         self._problem, decay = problem, problem.screening * problem.pixel**2
-        levels = np.zeros(problem.cells, np.int32)
-        levels[pixels.homes] = stencils.levels(walker.clearances(pixels.starts), problem.pixel, decay)[: pixels.count]
+        levels, source = np.zeros(problem.cells, np.int32), np.zeros(problem.cells, np.float32)
+        levels[pixels.cell_of] = stencils.levels(walker.clearances(pixels.points).min(axis=0), problem.pixel, decay)
         self._levels, self._sourced = DeviceArray.of(levels), DeviceArray(problem.cells, np.float64)
-        for_values, for_source = stencils.stencils(decay)
-        self._taps = self._listed(for_values)
+        self._taps, for_source = map(self._listed, stencils.stencils(decay))
         if formula(problem.source).constant != 0:
-            source = np.zeros(problem.cells, np.float32)
-            with np.errstate(over="ignore"):
-                source[pixels.homes] = (
-                    pixels.evaluated(problem.source) * (problem.pixel * problem.boundary.outline.unit) ** 2
-                )
-            sizes = problem.cells, len(for_source)
-            estimates.source_terms(
-                DeviceArray.of(source), self._levels, *self._listed(for_source), self._sourced, *sizes
-            )
+            area = (problem.pixel * problem.boundary.outline.unit) ** 2
+            source[pixels.cell_of] = pixels.evaluated(problem.source) * area
+            arrays = DeviceArray.of(source), self._levels, *for_source, self._sourced
+            EXACT.launch(estimates.source_terms, *arrays, problem.cells)
 
-    def _listed(self, grids: Numbers) -> tuple[DeviceArray, DeviceArray]:
+    def _listed(self, grids: Numbers) -> tuple[DeviceArray, ...]:
+        """Where each stencil's taps begin, and every tap's offset and weight."""
         level, row, column = np.nonzero(grids)
+        firsts = np.searchsorted(level, np.arange(len(grids) + 1))
         offsets = (row - stencils.REACH) * self._problem.width + (column - stencils.REACH)
-        taps = np.concatenate([np.searchsorted(level, np.arange(len(grids) + 1)), offsets])
-        return DeviceArray.of(taps.astype(np.int32)), DeviceArray.of(grids[level, row, column])
+        return on_device(firsts, np.int32), on_device(offsets, np.int32), on_device(grids[level, row, column])
 
-    def share(self, values: DeviceArray) -> None:
-        sizes = self._problem.cells, len(stencils.RADII) + 1
-        estimates.shared_means(self.own, self._sourced, self._levels, *self._taps, values, *sizes)
+    def share(self, out: DeviceArray) -> None:
+        EXACT.launch(
+            estimates.shared_means, self.own, self._sourced, self._levels, *self._taps, out, self._problem.cells
+        )
 
     def around(self, cells: Cells) -> Cells:
         """Every cell that those may draw on."""

@@ -12,7 +12,7 @@ from simloupe.scenes.viewing.tools import ToolUse
 from simloupe.scenes.wos import problem as tools
 from simloupe.scenes.wos.oracle.walks import ReferenceWalker
 from simloupe.scenes.wos.pictures.annotations import Viewport, with_error_bar
-from simloupe.scenes.wos.solver.walker import probe_at
+from simloupe.scenes.wos.solver.probes import probe_at
 from support import computed, whole_verdict
 
 

@@ -1,0 +1,108 @@
+"""The solution at single points."""
+
+import math
+import zlib
+from collections.abc import Generator, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.tiers import Tier
+from simloupe.kernels.wos import stars
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.expressions import formula
+from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.wos.outlines.conditions import rules
+from simloupe.scenes.wos.outlines.loops import dot, enclosed, place
+from simloupe.scenes.wos.problem import Problem
+from simloupe.scenes.wos.solver.walker import Starts, Walker, undefined_near
+
+_LANES = 65536  # a probe's walk k is walk k // lanes of start k % lanes
+_FEWEST_FOR_AN_ERROR = 4096
+_CLEAR_OF_A_WALL = 2.0**-20
+
+
+@dataclass(frozen=True)
+class Probe:
+    """Where walks start for a point that the user chose, or else the value that it has for lying on the boundary."""
+
+    point: tuple[float, float]
+    start: Numbers
+    known: float | None
+
+    @property
+    def stream(self) -> int:
+        """Of random numbers: one for each point, so that errors are independent. The picture's is 0."""
+        return zlib.crc32((self.start + 0.0).astype("<f8").tobytes()) | 1
+
+
+def probe_at(problem: Problem, point: tuple[float, float]) -> Probe:
+    boundary, outline = problem.boundary, problem.boundary.outline
+    start = outline.framed(outline.centre + np.clip(point - outline.centre, -2 * outline.size, 2 * outline.size))
+    # A point of a curve lies off its chords by up to the tolerance.
+    reach = problem.shell + min(problem.curve_tolerance * outline.size / outline.unit, 1e-4)
+    inside = enclosed(boundary.starts, boundary.ends, start[None])[0]
+    segment, distance, spot = boundary.nearest(start)
+    if not inside and distance > reach:
+        (left, foot), (right, top) = outline.centre - outline.sides / 2, outline.centre + outline.sides / 2
+        raise InputError(
+            f"{place(point)} is outside the domain. Choose a point inside the outline and in none of its holes; "
+            f"it spans x from {left:.9g} to {right:.9g}, and y from {foot:.9g} to {top:.9g}."
+        )
+    if boundary.dirichlet_count:
+        nearest, gap, _ = boundary.nearest(start, slice(boundary.dirichlet_count))
+        if gap <= (problem.shell if inside else reach):
+            rule = boundary.rules[nearest]
+            condition = rules(problem.loops)[rule - 1].formula if rule else formula(problem.dirichlet)
+            if not math.isfinite(value := float(condition(*point, portable=True))):
+                raise undefined_near(point)
+            return Probe(point, start, value)
+    if not inside or distance < _CLEAR_OF_A_WALL:
+        along = boundary.ends[segment] - boundary.starts[segment]
+        length = math.sqrt(dot(along, along))
+        inset = min(8 * _CLEAR_OF_A_WALL / length, 0.5)
+        share = np.clip(dot(spot - boundary.starts[segment], along) / length**2, inset, 1 - inset)
+        start = boundary.starts[segment] + share * along + along[::-1] * [-1, 1] * (_CLEAR_OF_A_WALL / length)
+    return Probe(point, start, None)
+
+
+def estimated(
+    walker: Walker, tier: Tier, probe: Probe, walks: int, error: float
+) -> Generator[None, None, dict[str, float]]:
+    """Stops early once the standard error is below `error`."""
+    line = {"x": probe.point[0], "y": probe.point[1]}
+    if probe.known is not None:
+        return line | {"mean": probe.known, "stderr": 0.0, "walks": walks, "steps": 0.0, "capped": 0, "escaped": 0}
+    lanes, done, goal = min(walks, _LANES), 0, min(_FEWEST_FOR_AN_ERROR, walks) if error else walks
+    starts = Starts.of(probe.start.repeat(lanes), np.arange(lanes))
+    totals = DeviceArray(len(stars.TOTALS) * lanes, np.float64)
+    while True:
+        while done < goal:
+            turn, first = divmod(done, lanes)
+            among = range(first, min(first + goal - done, lanes))
+            turns = range(turn, turn + (1 if first else max((goal - done) // lanes, 1)))
+            yield from walker.walk(tier, starts, (totals, totals), probe.stream, among, turns)
+            done += len(among) * len(turns)
+        if not np.isfinite(planes := totals.read().reshape(-1, lanes)).all():
+            raise undefined_near(probe.point)
+        total, squares, steps, capped, escaped = (math.fsum(plane.tolist()) for plane in planes)
+        stderr = math.sqrt(max(squares - total * total / done, 0) / (done * max(done - 1, 1)))
+        # No spread at all may only mean that no walk has yet found a small hot spot.
+        if done == walks or 0 < stderr < error:
+            counts = {"walks": done, "steps": steps / done, "capped": int(capped), "escaped": int(escaped)}
+            return line | {"mean": total / done, "stderr": stderr} | counts
+        goal = min(math.ceil(done * (1.02 * min(stderr / error, 4) ** 2 if stderr else 4)), walks)
+
+
+def probed(
+    problem: Problem, tier: Tier, points: Sequence[tuple[float, float]], walks: int, error: float
+) -> Iterator[dict[str, float]]:
+    """Every point is judged before any is walked from."""
+    probes, walker = [probe_at(problem, point) for point in points], Walker(problem)
+
+    def estimates() -> Iterator[dict[str, float] | None]:
+        for probe in probes:
+            yield (yield from estimated(walker, tier, probe, walks, error))
+
+    return filter(None, estimates())
