@@ -58,23 +58,23 @@ def _serve(pipe: Pipe) -> None:
     pipe.send(None)
     while check := pipe.recv():
         answer, evidence = partial(Checked, check.run, check.serial, injected=check.injected), check.evidence
+        began = process_time()
         try:
             if (wanted := (check.scene.model, check.scene.parameters.numeric_settings())) != settings or not oracle:
                 if settings and settings[0] != wanted[0]:
                     release_starts()
                 settings, oracle = wanted, check.scene.oracle()
-            began = process_time()
             comparison = Comparison(oracle, evidence)
             verdict = replace(comparison.verdict(), altered=check.altered)
             readings = () if check.probe is None else tuple(comparison.readings(check.probe))
             caveat = oracle.caveat(evidence.tier, verdict.channel)
             checked = answer(Finding.of(verdict), caveat=caveat, readings=readings, mapped=check.mapped)
-            report = Report(checked, comparison.error_map() if check.mapped else None, process_time() - began)
+            report = Report(checked, comparison.error_map() if check.mapped else None)
         except Exception as error:
             reason = str(error) if isinstance(error, OutOfReachError) else failure(error).message
             altered = Finding(evidence.index, "failed", ALTERED, fault="wrong")
             report = Report(answer(altered if check.altered else Finding(evidence.index, "unconfirmed", reason)))
-        pipe.send(report)
+        pipe.send(replace(report, seconds=process_time() - began))
 
 
 class Checkers:

@@ -12,7 +12,7 @@ from simloupe.scenes.oracle import Cells, Evidence
 from simloupe.verify import stored
 from simloupe.verify.sampling import affordable_cells, sampled_cells
 
-_SHARE_OF_THE_TIME = 0.06
+_SHARE_OF_THE_TIME = 0.05  # half of what checks may cost: the window spends some too, in showing them
 _SECONDS_IN_PASSING = 0.002  # that evidence and its verdict cost on their way between processes
 
 

@@ -24,6 +24,7 @@ class Badge(QFrame):
     def state(self, finding: Finding | None, failures: Sequence[Finding], waiting: str) -> None:
         """`finding` is of the frame in view, and `waiting` says why there is none."""
         verdict = finding.verdict if finding else None
+        failures = failures or [one for one in [finding] if one and one.fault]  # as just after a change of tier
         headline, colour, written, accurate = waiting, theme.UNCHECKED, "not known", "not known"
         if finding and finding.status == "unconfirmed":
             headline, colour, written = f"Frame {finding.index} is unconfirmed", theme.WARNING, "unconfirmed"

@@ -2,6 +2,7 @@
 
 from PySide6.QtWidgets import QCheckBox, QWidget
 
+from simloupe.engine.budget import TimeBudget
 from simloupe.engine.messages import FAULTS, Checked, Picture
 from simloupe.ui.panels.badge import Badge
 from simloupe.ui.playback.check_log import CheckLog
@@ -26,6 +27,7 @@ class VerificationPanel(QWidget):
         self.counts, self.details = parts.label(role="muted"), parts.label(wrap=True)
         self.cursor_reading = parts.label(_POINT_AT_A_CELL, "muted", wrap=True)
         self.plot = ErrorPlot()
+        self._plotting = TimeBudget(0.01, least_seconds_apart=1.0)  # painting it costs more than most checks
         self.checking = QCheckBox("Check frames as they play")
         self.checking.setChecked(True)
         self.checking.setToolTip(
@@ -106,7 +108,9 @@ class VerificationPanel(QWidget):
         lines += [_sentence(finding.reason) if finding and not finding.fault else ""]
         lines += [*_details(checked.verdict), _sentence(checked.caveat)] if checked and checked.verdict else []
         self.details.setText("\n".join(filter(None, lines)))
-        self.plot.draw((one.index, one.worst_error, one.rms_error) for one in log.history)
+        if not self._player.playing or self._plotting.due:
+            with self._plotting.spending():
+                self.plot.draw((one.index, one.worst_error, one.rms_error) for one in log.history)
         if wanted.probe is None:
             self.cursor_reading.setText(_POINT_AT_A_CELL)
         self.next_failure.setEnabled(bool(failures))
