@@ -1,7 +1,7 @@
 """Annotations that both Taichi and mypy accept. Kernel modules cannot postpone annotations: Taichi evaluates them."""
 
 import inspect
-from typing import TYPE_CHECKING, Any, TypeAlias, TypeVar
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 import taichi as ti
 
@@ -31,16 +31,3 @@ else:
     Double2 = ti.types.vector(2, ti.f64)
     Int2 = ti.types.vector(2, ti.i32)
     Word2 = ti.types.vector(2, ti.u32)
-
-
-# TRANSITIONAL
-_F = TypeVar("_F")
-
-
-def func(body: Any) -> Any:
-    return ti.func(body)
-
-
-def traced(body: _F) -> _F:
-    body._is_wrapped_kernel = True  # type: ignore[attr-defined]
-    return body

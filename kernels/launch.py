@@ -60,7 +60,7 @@ launcher_of = cache(Launcher)
 
 def unsimplified(kernel: Any) -> Any:
     """Leaves all optimising to LLVM. Taichi's own passes are most of a long kernel's compile time."""
-    launcher_of(getattr(kernel, "plain", kernel)).simplified = False
+    launcher_of(kernel).simplified = False
     return kernel
 
 
@@ -68,22 +68,12 @@ def costing(count: Callable[..., tuple[float, float]]) -> Callable[[Any], Any]:
     """Gives a kernel its flops and its least bytes moved, from the arguments that `count` names."""
 
     def attach(kernel: Any) -> Any:
-        launcher = launcher_of(getattr(kernel, "plain", kernel))
+        launcher = launcher_of(kernel)
         places = [list(launcher.parameters).index(name) for name in inspect.signature(count).parameters]
         launcher.cost = lambda arguments: count(*[arguments[at] for at in places])
         return kernel
 
     return attach
-
-
-class Kernel:  # TRANSITIONAL
-    def __init__(self, body: Any) -> None:
-        self.plain = ti.kernel(body)
-
-    def __call__(self, *arguments: Any) -> None:
-        from simloupe.kernels.tiers import EXACT, Tier
-
-        next((one for one in arguments if isinstance(one, Tier)), EXACT).launch(self.plain, *arguments)
 
 
 _recorded: list[tuple[internals.CompiledKernel, tuple[Any, ...]]] | None = None

@@ -122,40 +122,6 @@ class Tier:
         finally:
             _compiling.pop()
 
-    # TRANSITIONAL
-    @compile_time
-    def mul(self, a: Value, b: Value) -> Value:
-        return a * b
-
-    @compile_time
-    def div(self, a: Value, b: Value) -> Value:
-        return a / b
-
-    @compile_time
-    def sqrt(self, x: Value, positive: bool = False) -> Value:
-        return ti.sqrt(x)
-
-    @compile_time
-    def over_root(self, a: Value, x: Value) -> Value:
-        return a / ti.sqrt(x)
-
-    @compile_time
-    def over_root_cubed(self, a: Value, x: Value) -> Value:
-        x = held(x)
-        return a / (x * ti.sqrt(x))
-
-    @compile_time
-    def dot(self, a: tuple[Value, ...], b: tuple[Value, ...], start: Value = None) -> Value:
-        products = [left * right for left, right in zip(a, b, strict=True)]
-        total = products.pop(0) if start is None else start
-        for product in products:
-            total = total + product
-        return total
-
-    @compile_time
-    def complex_mul(self, a: tuple[Value, ...], b: tuple[Value, ...]) -> tuple[Value, Value]:
-        return held(a[0] * b[0] - a[1] * b[1]), held(a[0] * b[1] + a[1] * b[0])
-
 
 EXACT, FAST = Tier("exact", exact=True), Tier("fast", exact=False)
 TIERS = {tier.name: tier for tier in (EXACT, FAST)}
