@@ -40,7 +40,7 @@ def view_in(scene: Static) -> Value:
 @ti.func
 def ball_in(scene: Static, number: Value) -> Value:
     at = _VIEW_SIZE + number * _BALL_SIZE
-    return Ball(load(scene, at, 3), scene[at + 3], load(scene, at + 4, 3))  # type: ignore[call-arg]
+    return Ball(load(scene, at, 3), scene[at + 3], load(scene, at + 4, 3))
 
 
 @ti.func
