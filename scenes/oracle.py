@@ -80,11 +80,7 @@ class Accuracy:
     laws: tuple[Law, ...] = ()
     remedy: str = ""  # what to change if a law is broken, such as "halve dt: about 0.002 would do"
     note: str = ""  # what the laws cover, or why there are none
-
-    @property
-    def excess(self) -> float:
-        """The greatest value over its limit. Of a run's remedies, that of the frame with the most is given."""
-        return max((law.value / (law.limit + 1e-300) for law in self.laws), default=0.0)
+    severity: float = 0.0  # how much the remedy asks. A run is given the remedy of the frame with the most
 
 
 class Oracle(ABC, Generic[P]):

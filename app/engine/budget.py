@@ -20,6 +20,10 @@ class TimeBudget:
         """Time that nothing else wanted may be spent in full."""
         self._next -= idle_seconds / self._share
 
+    def charge(self, seconds: float) -> None:
+        """For work that another thread will do."""
+        self._next += seconds / self._share
+
     @contextmanager
     def spending(self, seconds_elsewhere: float = 0.0) -> Iterator[None]:
         began = perf_counter()

@@ -53,7 +53,7 @@ class Tally:
             self._accurate += bool(verdict.accurate)
             self._notes[verdict.accuracy.note] = None
             if verdict.accurate is False:
-                self._worst = max(self._worst, (verdict.accuracy.excess, verdict.remedy))
+                self._worst = max(self._worst, (verdict.accuracy.severity, verdict.remedy))
 
     def lines(self) -> Iterator[str]:
         for fault, frames in self.faults.items():

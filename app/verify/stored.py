@@ -6,17 +6,14 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-import numpy as np
-
 from simloupe.dumps.metadata import versions
 from simloupe.dumps.reader import Dump
 from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Numbers, Oracle, OutOfReachError
 from simloupe.verify.processes import process_pool
 from simloupe.verify.report import Finding
 from simloupe.verify.sampling import affordable_cells
-from simloupe.verify.verdict import ALTERED, Verdict, errors_between, judge
+from simloupe.verify.verdict import ALTERED, Verdict, judge
 
-_RERUN_TOLERANCE = 1e-3  # between fast runs on different devices, as a share of the frame's RMS value
 _SECONDS_WORTH_A_POOL = 4.0
 
 
@@ -39,8 +36,7 @@ def verify(dump: Dump, indices: Sequence[int], backend: str, seconds: float | No
     oracle = dump.scene.oracle()
     cost = len(indices) * dump.scene.parameters.cells * oracle.seconds_for_a_cell(dump.tier)
     if needs_rerun(dump):
-        rerun = _Rerun(dump, backend, seconds)
-        yield from (_unreadable(dump, index) or rerun.finding(index) for index in indices)
+        yield from _by_rerun(dump, indices, backend, seconds)
     elif dump.scene.parameters.stateful or len(indices) == 1 or cost < _SECONDS_WORTH_A_POOL:
         yield from (_by_oracle(dump, seconds, index, oracle) for index in indices)
     else:
@@ -77,36 +73,14 @@ def _by_oracle(dump: Dump, seconds: float | None, index: int, oracle: Oracle[Any
         return Finding(index, "unconfirmed", str(error))
 
 
-class _Rerun:
-    """Makes a run with state again from its recipe. The oracle checks that run, and the stored frames must match it."""
+def _by_rerun(dump: Dump, indices: Sequence[int], backend: str, seconds: float | None) -> Iterator[Finding]:
+    from simloupe.kernels import device
+    from simloupe.scenes.core.protocols import Steerable
+    from simloupe.verify.reruns import NearRerun, Rerun, SteeredRerun
 
-    def __init__(self, dump: Dump, backend: str, seconds: float | None) -> None:
-        from simloupe.kernels import device
-
-        running = device.start(backend)
-        self._dump, self._oracle, self._seconds = dump, dump.scene.oracle(), seconds
-        self._alike = reruns_alike(dump, running.backend, running.name)
-        self._runner = dump.scene.runner(dump.tier, [dump.channel])
-        self._last_drift = 0.0
-
-    def finding(self, index: int) -> Finding:
-        dump, runner = self._dump, self._runner
-        runner.seek(index)
-        stored, made = dump.unchecked(index), runner.read(dump.channel)
-        verdict = judge(self._oracle, runner.evidence(affordable_cells(self._oracle, dump.tier, index, self._seconds)))
-        errors = errors_between(made.ravel(), stored.ravel()).astype(float)
-        drift = float(np.sqrt(np.mean(errors**2) / (np.nanmean(np.square(made, dtype=float)) + 1e-300)))
-        if drift <= (0 if self._alike else _RERUN_TOLERANCE):
-            self._last_drift = drift
-            return _concluded(dump, stored, verdict)
-        intact = _concluded(dump, stored, verdict).status == "passed"
-        if intact and not self._alike and self._last_drift > _RERUN_TOLERANCE / 10:
-            return Finding(
-                index, "unconfirmed", f"a fast run from {dump.metadata.device} has drifted from this device's"
-            )
-        cell = int(errors.argmax())
-        difference = (
-            f"{np.count_nonzero(errors):,} cells differ from the run made again; the worst is {dump.channel} at "
-            f"{dump.scene.parameters.describe(cell)}: expected {made.flat[cell]:.9g}, got {stored.flat[cell]:.9g}"
-        )
-        return _concluded(dump, stored, replace(verdict, mismatch=difference))
+    running = device.start(backend)
+    runner = dump.scene.runner(dump.tier, [dump.channel])
+    unlike = SteeredRerun if isinstance(runner.simulation, Steerable) else NearRerun
+    rerun = (Rerun if reruns_alike(dump, running.backend, running.name) else unlike)(dump, runner, seconds)
+    for index in indices:
+        yield _unreadable(dump, index) or _concluded(dump, frame := dump.unchecked(index), rerun.verdict(index, frame))

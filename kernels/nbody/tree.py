@@ -7,7 +7,11 @@ terms in the same order.
 A thread holds its targets in batches of lanes. A batch is rows of x, y, z and then the four sums.
 """
 
+from typing import Any
+
+import numpy as np
 import taichi as ti
+from numpy.typing import NDArray
 
 from simloupe.kernels.annotations import Array, Static, Value
 from simloupe.kernels.arrays import DeviceArray
@@ -15,7 +19,7 @@ from simloupe.kernels.device import on_cuda
 from simloupe.kernels.internals import type_of
 from simloupe.kernels.lanes import filled, load, reinterpreted, store
 from simloupe.kernels.nbody import octree
-from simloupe.kernels.nbody.state import ACCELERATION, PLANES, Share
+from simloupe.kernels.nbody.state import ACCELERATION, MASS, PLANES, POSITION, Share
 from simloupe.kernels.threads import LaunchShape, shape_for
 from simloupe.kernels.tiers import Tier, is_exact
 
@@ -148,3 +152,20 @@ class TreePass:
         shape = shape._replace(lanes=1 << shape.lanes.bit_length() - 1)  # which must divide a group
         share = {"bodies": self._bodies, "first": first, "end": end, "softening2": self._softening2}
         tier.launch(walk, shape, tree.points, tree.links, tree.nodes, tree.order, self._scratch, self._state, share)
+
+
+def rod_test(tier: Tier, real: np.dtype[Any], theta: float) -> tuple[NDArray[Any], ...]:
+    """The positions, G·m and accelerations of a short rod at the origin, and of massless bodies far round it."""
+    rod, shell = (
+        np.outer((2, 3, 6), np.linspace(-4e-3, 4e-3, 2 * GROUP)),
+        np.random.default_rng(0).normal(size=(3, 8 * GROUP)),
+    )
+    position = np.hstack([rod, shell / np.linalg.norm(shell, axis=0)]).astype(real)
+    gm, bodies = np.repeat([1.0, 0.0], [2 * GROUP, 8 * GROUP]), 10 * GROUP
+    state = DeviceArray(PLANES * bodies, real)
+    state.write(position, POSITION * bodies)
+    state.write(gm, MASS * bodies)
+    solver = TreePass(state, 0.0, theta)
+    solver.build()
+    solver.walk(tier, 0, solver.groups)
+    return position, gm, state.read(3 * bodies, ACCELERATION * bodies).reshape(3, bodies)

@@ -23,6 +23,23 @@ class Resumable(Protocol):
 
 
 @runtime_checkable
+class Steerable(Protocol):
+    """A chaotic run that can follow the stored frames of another device's, so that each is judged by its own steps."""
+
+    def imitate(self, backend: str) -> None:
+        """Takes the methods that the other back end would choose."""
+
+    def leeway(self, channel: str) -> Numbers:
+        """How far from the finished frame another device could come in one frame, chaos aside."""
+
+    def jostle(self, real: Any) -> None:
+        """Moves the state at random by the rounding of a NumPy type, or with None, of its own."""
+
+    def steer(self, channel: str, values: Numbers) -> None:
+        """Moves the state onto a stored frame that lies close by."""
+
+
+@runtime_checkable
 class Adaptable(Protocol):
     def adapt(self, parameters: Any) -> bool:
         """Gets ready for parameters that change a frame's numbers. False if that takes a new simulation."""

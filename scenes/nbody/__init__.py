@@ -6,7 +6,7 @@ from simloupe.scenes.nbody import systems
 from simloupe.scenes.nbody.imported import FromFile
 from simloupe.scenes.nbody.parameters import NbodyParameters
 
-_CLASSES = (f"{__name__}.simulation:NbodySimulation", f"{__name__}.oracle:NbodyOracle")
+_CLASSES = (f"{__name__}.simulation:NbodySimulation", f"{__name__}.oracle.frames:NbodyOracle")
 _NAMED: dict[str, type[NbodyParameters]] = {
     "plummer": systems.Plummer,
     "spiral": systems.Spiral,

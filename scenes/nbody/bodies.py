@@ -37,11 +37,14 @@ class Totals:
     def energy(self) -> float:
         return self.kinetic + self.potential
 
-    def drifts(self, first_energy: float, start: "Bodies") -> tuple[float, float, float]:
-        """Of energy, momentum and angular momentum."""
-        momentum, spin = start.momenta
-        energy = abs(self.energy - first_energy) / (self.kinetic + abs(self.potential) + 1e-300)
-        return energy, self.momentum.drift_from(momentum), self.spin.drift_from(spin)
+    def energy_scale(self, first_energy: float, start: "Bodies") -> float:
+        """|E| about the centre of mass or, where its two parts all but cancel, a hundredth of them."""
+        coasting = float(start.momenta[0].total @ start.drift) / 2
+        return max(abs(first_energy - coasting), (self.kinetic - coasting + abs(self.potential)) / 100, 1e-300)
+
+    def momentum_drifts(self, start: "Bodies") -> tuple[float, float]:
+        """Linear and angular."""
+        return self.momentum.drift_from(start.momenta[0]), self.spin.drift_from(start.momenta[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +59,15 @@ class Bodies:
     # The camera's coordinates start at this centre, and are in units of this length.
     centre: tuple[float, ...] = (0.0, 0.0, 0.0)
     extent: float = 1.0
+
+    @cached_property
+    def has_a_sun(self) -> bool:
+        return bool(self.mass.max() > 0.95 * self.mass.sum(dtype=float))
+
+    @cached_property
+    def drift(self) -> Numbers:
+        """The velocity of the centre of mass."""
+        return np.asarray(self.momenta[0].total / (self.mass.sum(dtype=float) or 1))
 
     @cached_property
     def momenta(self) -> tuple[Conserved, Conserved]:

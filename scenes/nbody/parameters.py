@@ -20,6 +20,8 @@ MOST_BODIES_WITH_TRAILS, LONGEST_TRAIL = 256, 2000
 # The most bodies that `auto` sums directly: where the two solvers were measured to take equally long. An exact run must
 # choose alike everywhere, so its figure lies between those of the CPU and of a card.
 _CROSSOVER = {"exact": 8192, "cpu": 3000, "cuda": 90_000}
+MOST_SUBSTEPS = 10_000_000
+_MOST_PAIRS_FOLLOWED = 1024
 _PAIRS_IN_A_CHECK, _FEWEST_CHECKED = 64e6, 24
 DRIFT = Plot("Drift", "time", ("energy_drift", "momentum_drift", "angular_momentum_drift"))
 
@@ -38,17 +40,21 @@ class NbodyParameters(ListParameters, OrbitedParameters):
         "energy_limit",
     }
     plots: ClassVar = (DRIFT,)
+    smooth: ClassVar[bool] = False  # the bodies are only samples of a galaxy, however few they are
 
     bodies: int = parameter(4096, "Number of bodies.", 1, MAX_BODIES)
     G: float = parameter(1.0, "The gravitational constant.", 0, 1e15)
     softening: float = parameter(math.sqrt(0.001), "The length below which gravity stops growing.", 0, 1e30)
     dt: float = parameter(2e-4, "Length of a step.", 1e-30, 1e30)
-    substeps: int = parameter(8, "Steps in a frame.", 1, 10_000)
+    substeps: int = parameter(8, "Steps in a frame.", 1, MOST_SUBSTEPS)
     integrator: IntegratorName = parameter("leapfrog", f"In turn: {', '.join(i.title for i in INTEGRATORS.values())}.")
     solver: Solver = parameter("auto", "Every pair, a Barnes-Hut tree, or whichever is quicker.")
     theta: float = parameter(0.8, "The tree's opening angle. Less is slower and more accurate.", 0, 1.5)
     precision: Precision = parameter("f32", "Of the state and the forces. Dumped frames are always float32.")
-    energy_limit: float = parameter(0.05, "The drift in energy that fails a check, over kinetic + |potential|.", 0, 1e9)
+    energy_limit: float = parameter(0.0, "The drift in energy, over |E|, that is too much. 0 suits the run.", 0, 1e9)
+    judged_by: Literal["auto", "orbits", "steps", "bulk"] = parameter(
+        "auto", "What must be accurate: each body's whole orbit, each body's steps, or only the system's bulk."
+    )
     colour: Literal["galaxy", "speed", "density"] = parameter(
         "galaxy", "By the system that a body came from, by its speed, or by the density of stars on the sky."
     )
@@ -78,6 +84,23 @@ class NbodyParameters(ListParameters, OrbitedParameters):
         if self.solver == "auto":
             return self.bodies > _CROSSOVER[tier if tier == "exact" else backend]
         return self.solver == "tree"
+
+    def judgement(self) -> str:
+        """What `judged_by` comes to."""
+        if self.judged_by == "auto" and self.smooth and self.softening:
+            return "bulk"
+        start = self.start()
+        if (
+            self.judged_by in ("auto", "orbits")
+            and self.bodies * (np.count_nonzero(start.mass) or 1) <= _MOST_PAIRS_FOLLOWED
+        ):
+            return "orbits"
+        softened = self.softening * self.bodies ** (1 / 3) > start.extent / 200  # against the bodies' spacing
+        return (
+            "bulk"
+            if self.judged_by == "bulk" or (self.judged_by == "auto" and softened and not start.has_a_sun)
+            else "steps"
+        )
 
     def _bodies(self) -> Bodies:
         raise NotImplementedError

@@ -11,7 +11,8 @@ import numpy as np
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import direct, state, steps, tree
-from simloupe.kernels.tiers import Tier
+from simloupe.kernels.nbody.step_errors import StepErrors
+from simloupe.kernels.tiers import TIERS, Tier
 from simloupe.scenes.core.protocols import Snapshot
 from simloupe.scenes.core.simulation import DeviceSlice, Simulation, sample
 from simloupe.scenes.errors import RunError
@@ -40,6 +41,17 @@ class NbodySimulation(Simulation[NbodyParameters]):
         self._first_energy = 0.0
         self._history: dict[int, Numbers] = {}  # the positions of a few bodies in recent frames
         self._shown = 0
+        self._backend = device.current().backend  # whose choice of solver is followed
+        self._rods: dict[str, tuple[Numbers, ...]] = {}  # the tree's test, in each tier
+        self._steered_at, self._blur = 0.0, 0.0
+
+    @cached_property
+    def _step_errors(self) -> StepErrors | None:
+        scene, start = self.parameters, self._start
+        if scene.judgement() != "steps":
+            return None
+        slow = math.sqrt(scene.G * start.mass.sum(dtype=float) / start.extent) / 10
+        return StepErrors(self.values, scene.dt, INTEGRATORS[scene.integrator].order, np.append(start.drift, slow))
 
     @cached_property
     def _direct(self) -> direct.ForcePass:
@@ -64,7 +76,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
         return "acceleration", "position", "velocity"
 
     def _uses_tree(self, tier: str) -> bool:
-        return self.parameters.uses_tree(tier, device.current().backend)
+        return self.parameters.uses_tree(tier, self._backend)
 
     def compute(self, index: int) -> Iterator[None]:
         in_a_frame = self.parameters.substeps * len(self._step_stages)
@@ -108,6 +120,8 @@ class NbodySimulation(Simulation[NbodyParameters]):
         self._forces_due = False
         if self._stages == 0:
             self._first_energy = self._totals().energy
+        if self._step_errors and self._stages % len(self._step_stages) == 0:
+            self._step_errors.add(self._steps) if self._stages else self._step_errors.begin()
 
     def _forces(self, potential: bool) -> Iterator[None]:
         bodies, slices = self.parameters.bodies, device.current().slices
@@ -175,7 +189,8 @@ class NbodySimulation(Simulation[NbodyParameters]):
 
     def diagnostics(self, index: int) -> dict[str, float]:
         totals = self._totals()
-        drifts = totals.drifts(self._first_energy, self._start) if self._stages else (0.0, 0.0, 0.0)
+        energy = abs(totals.energy - self._first_energy) / totals.energy_scale(self._first_energy, self._start)
+        drifts = (energy, *totals.momentum_drifts(self._start)) if self._stages else (0.0, 0.0, 0.0)
         return {
             "time": self.time,
             "energy": totals.energy,
@@ -188,20 +203,32 @@ class NbodySimulation(Simulation[NbodyParameters]):
         """The oracle's direct sums need every position. All else is sampled or summed on the device."""
         scene = self.parameters
         ends_frame = not (self._stages or 0) % (scene.substeps * len(self._step_stages))
+        if (by_tree := self._uses_tree(evidence.tier)) and evidence.tier not in self._rods:
+            self._rods[evidence.tier] = tree.rod_test(TIERS[evidence.tier], self.values.dtype, scene.theta)
         return {
             "position": self.planes(state.POSITION),
+            "velocity": self.planes(state.VELOCITY) if scene.judgement() == "orbits" else None,
             "earlier_position": self.planes(state.EARLIER_POSITION),
             "earlier_velocity": sample(self.values, evidence.cells, state.EARLIER_VELOCITY * scene.bodies),
-            "by_tree": self._uses_tree(evidence.tier),
+            "by_tree": by_tree,
+            "rod": self._rods.get(evidence.tier),
+            "worst_steps": self._step_errors and self._step_errors.worst(),
+            "own_energy": self._own_energy,
+            "blur": self._blur,
             "totals": self._totals(),
             "first_energy": self._first_energy if ends_frame else None,  # a frame's end has the potential
         }
 
     def snapshot(self) -> Snapshot:
         planes = self.planes(0, state.PLANES)
-        return {"state": planes, "first_energy": np.array(self._first_energy), "trail": np.array(self._trail())}
+        kept = {"state": planes, "first_energy": np.array(self._first_energy), "trail": np.array(self._trail())}
+        return kept | ({"step_errors": self._step_errors.record.read()} if self._step_errors else {})
 
     def restore(self, index: int, snapshot: Snapshot) -> bool:
+        if self._step_errors:
+            if "step_errors" not in snapshot:  # format 1 kept none, so the run must be made again
+                return False
+            self._step_errors.record.write(snapshot["step_errors"])
         self.values.write(snapshot["state"])
         self._watch.reset()
         self._history |= {index - age: positions for age, positions in enumerate(snapshot.get("trail", ()))}
@@ -209,6 +236,44 @@ class NbodySimulation(Simulation[NbodyParameters]):
         self._shown = index
         self._stages = index * self.parameters.substeps * len(self._step_stages)
         return True
+
+    def imitate(self, backend: str) -> None:
+        self._backend = backend if backend in ("cpu", "cuda") else self._backend
+
+    def leeway(self, channel: str) -> Numbers:
+        """The rounding of each step, and what a slightly other pull adds up to in a frame."""
+        scene, span = self.parameters, self.parameters.dt * self.parameters.substeps
+        own, pull = (
+            np.linalg.norm(self.planes(at).astype(float), axis=0) for at in (PLANE_OF[channel], state.ACCELERATION)
+        )
+        # A rounding can move a body to another node, which changes a tree's error.
+        share = (
+            max(scene.theta**3, scene.theta**5) / 10 * self._uses_tree(self.tier.name) + 1e3 * np.finfo(scene.real).eps
+        )
+        rounding = 8 * (np.finfo(np.float32).eps + np.finfo(scene.real).eps * math.sqrt(scene.substeps))
+        reach = {"position": span**2, "velocity": span, "acceleration": 1}[channel]
+        return np.asarray(rounding * (own + own.mean()) + share * (pull + pull.mean()) * reach + 1e-37)
+
+    def jostle(self, real: type[np.floating] | None) -> None:
+        motion = np.stack(self.motion()).astype(float)
+        sizes = np.linalg.norm(motion, axis=1, keepdims=True) * math.sqrt(self.parameters.substeps)
+        noise = np.random.default_rng(self._steps).normal(size=motion.shape)
+        self.values.write(
+            motion + noise * sizes * np.finfo(real or self.parameters.real).eps, state.POSITION * self.parameters.bodies
+        )
+
+    def steer(self, channel: str, values: Numbers) -> None:
+        """A stored frame holds half of the state. The other half is set to what would have led there."""
+        (position, velocity), span = self.motion(), self.time - self._steered_at
+        if channel == "acceleration" or not span:
+            return
+        miss = values - self.planes(PLANE_OF[channel])
+        shift, kick = (miss, miss / span) if channel == "position" else (miss * span / 2, miss)
+        self.values.write(np.stack([position + shift, velocity + kick]), state.POSITION * self.parameters.bodies)
+        kicked, moving = (np.linalg.norm(part, axis=0) @ self._start.mass.astype(float) for part in (kick, velocity))
+        self._steered_at, self._blur = self.time, max(float(kicked / (moving + 1e-300)), self._blur / 2)
+        for _ in self._forces(potential=True):
+            pass
 
     def replay(self, index: int, channel: str, values: Numbers) -> None:
         self.values_of(channel).write(values)

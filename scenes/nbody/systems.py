@@ -13,6 +13,8 @@ _default = NbodyParameters.redefault
 class ClassicDisk(NbodyParameters):
     """Light bodies on circular orbits around a heavy one."""
 
+    smooth = True
+
     integrator: IntegratorName = _default("integrator", "euler")
     solver: Solver = _default("solver", "direct")
 
@@ -22,6 +24,8 @@ class ClassicDisk(NbodyParameters):
 
 class _Random(NbodyParameters):
     """A system that is drawn from a seed."""
+
+    smooth = True
 
     seed: int = parameter(1, "Seed of the random numbers.", 0, 2**32 - 1)
 

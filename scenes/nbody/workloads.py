@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -12,7 +13,7 @@ from simloupe.kernels.nbody import direct, tree
 from simloupe.kernels.nbody.state import ACCELERATION, MASS, PLANES, POSITION
 from simloupe.kernels.tiers import TIERS
 from simloupe.scenes.core.workload import Workload
-from simloupe.scenes.nbody.oracle import ForcesOracle, accelerations
+from simloupe.scenes.nbody.oracle.forces import ForcesOracle, accelerations
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import Cells, Evidence, Numbers
 from simloupe.scenes.portable import fill
@@ -36,7 +37,9 @@ def _force_pass(scene: NbodyParameters, tier: str, position: Numbers, gm: Number
 
     def evidence(cells: Cells) -> Evidence:
         values = state.read(3 * bodies, ACCELERATION * bodies)[cells]
-        return Evidence(0, tier, cells, {"acceleration": values}, {"position": position, "gm": gm, "by_tree": by_tree})
+        context: dict[str, Any] = {"position": position, "gm": gm, "by_tree": by_tree}
+        context |= {"rod": tree.rod_test(TIERS[tier], state.dtype, scene.theta)} if by_tree else {}
+        return Evidence(0, tier, cells, {"acceleration": values}, context)
 
     moved, slow = 7 * state.dtype.itemsize * bodies, bodies > _SLOW_BODIES[device.current().backend]
     if by_tree:

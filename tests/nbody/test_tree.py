@@ -9,7 +9,7 @@ from simloupe.kernels import device
 from simloupe.kernels.nbody import octree
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import from_recipe
-from simloupe.scenes.nbody.oracle import accelerations
+from simloupe.scenes.nbody.oracle.forces import accelerations
 from simloupe.verify.verdict import judge
 from support import computed, whole_verdict
 

@@ -99,6 +99,9 @@ def test_another_programs_disk_is_followed_for_120_frames_and_no_further(cli, tm
     (tmp_path / "theirs.json").write_text(json.dumps(about))
     ran = cli("verify", tmp_path)
     assert ran.status == 0 and "120 of 121 frames passed" in ran.out and "1 frames are unconfirmed" in ran.out
+    for value in (0, np.nan):
+        rewrite(tmp_path / "theirs-f0120.f32", lambda values, value=value: np.full_like(values, value))
+        assert cli("verify", tmp_path, "--frame", 120).status == 1
 
 
 def test_a_fast_run_from_another_device_may_differ_a_little_but_not_be_stale(cli, tmp_path):
@@ -112,6 +115,58 @@ def test_a_fast_run_from_another_device_may_differ_a_little_but_not_be_stale(cli
     frames[3].write_bytes(frames[2].read_bytes())
     refresh_checksums(tmp_path, DISK, frames)
     assert cli("verify", tmp_path).status == 1
+
+
+def from_another_device(cli, directory, *more, frames):
+    """The exact tier rounds otherwise than the fast one does, as another device would."""
+    paths = dumped(cli, directory, "plummer", "--verify", "off", *more, frames=frames)
+    edit_metadata(directory / "plummer.json", lambda about: about | {"tier": "fast", "device": "another"})
+    return paths
+
+
+def statuses(cli, directory, *more):
+    return [json.loads(line)["verdict"] for line in cli("verify", directory, "--json", *more).out.splitlines()]
+
+
+CHAOTIC = ["--set=bodies=60", "--set=softening=0.05", "--set=dt=0.02", "--set=substeps=2"]
+
+
+@pytest.mark.parametrize("more", [[], ["--channel", "velocity"], ["--set=solver=tree", "--set=substeps=1"]])
+def test_another_devices_bodies_are_judged_by_their_own_steps(cli, tmp_path, more):
+    frames = from_another_device(cli, tmp_path, *CHAOTIC, *more, frames=400)
+    faults = {
+        3: lambda values: values + 0.01 * (np.arange(len(values)) < 3),
+        100: lambda values: values * 0,
+        200: lambda values: values * np.nan,
+        390: lambda values: values + 0.01 * (np.arange(len(values)) < 3),
+    }
+    for index, fault in faults.items():
+        rewrite(frames[index], fault)
+    refresh_checksums(tmp_path, "plummer", frames)
+    assert statuses(cli, tmp_path) == ["failed" if index in faults else "passed" for index in range(400)]
+    assert statuses(cli, tmp_path, "--frame", 389) == ["passed"]
+
+
+def test_only_chaos_leaves_another_devices_bodies_unconfirmed(cli, tmp_path):
+    frames = from_another_device(cli, tmp_path, *CHAOTIC, "--set=substeps=200", frames=16)  # orbits apart
+    rewrite(frames[14], lambda values: values * 0)
+    rewrite(frames[15], lambda values: np.where(np.arange(len(values)) == 7, np.inf, values))
+    refresh_checksums(tmp_path, "plummer", frames)
+    found = statuses(cli, tmp_path)
+    assert found[0] == "passed" and "failed" not in found[:14] and found[13:] == ["unconfirmed", "failed", "failed"]
+
+
+def test_another_devices_run_under_other_physics_fails(cli, tmp_path):
+    from_another_device(cli, tmp_path, "--set=softening=0.012", frames=20)
+    edit_metadata(tmp_path / "plummer.json", lambda about: about | {"scene": about["scene"] | {"softening": 0.01}})
+    assert statuses(cli, tmp_path)[-1] == "failed"
+
+
+def test_a_cards_direct_sums_are_not_made_again_by_a_tree(cli, tmp_path):
+    from_another_device(cli, tmp_path, "--set=bodies=3500", frames=2)
+    edit_metadata(tmp_path / "plummer.json", lambda about: about | {"backend": "cuda"})
+    lines = cli("verify", tmp_path, "--json", "--seconds", 0.01).out.splitlines()
+    assert all(json.loads(line)["verdict"] == "passed" and json.loads(line)["rms_error"] < 1e-5 for line in lines)
 
 
 @pytest.mark.parametrize(

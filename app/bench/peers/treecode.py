@@ -8,7 +8,7 @@ import numpy as np
 
 from simloupe.kernels import device
 from simloupe.scenes.core.workload import Workload
-from simloupe.scenes.nbody.oracle import ForcesOracle
+from simloupe.scenes.nbody.oracle.forces import ForcesOracle
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.nbody.workloads import error_meter
 from simloupe.scenes.nbody.workloads import workloads as our_workloads

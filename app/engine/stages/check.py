@@ -14,6 +14,7 @@ from simloupe.verify.sampling import affordable_cells, sampled_cells
 
 _SHARE_OF_THE_TIME = 0.05  # half of what checks may cost: the window spends some too, in showing them
 _SECONDS_IN_PASSING = 0.002  # that evidence and its verdict cost on their way between processes
+_SECONDS_FOR_A_BYTE = 2e-9  # more, which counts where the evidence holds every one of a million bodies
 
 
 class CheckStage:
@@ -46,6 +47,7 @@ class CheckStage:
             evidence = _evidence(frame, cells if probe is None or probe in cells else np.append(cells, probe))
             dump = request.dump
             altered = dump is not None and dump.is_altered(request.index, dump.unchecked(request.index))
+        self._budget.charge(_SECONDS_FOR_A_BYTE * sum(getattr(part, "nbytes", 0) for part in evidence.context.values()))
         self._asked = {asked for asked in self._asked if asked[0]} | {(whole, probe)}
         return Check(request.run, frame.serial, scene, evidence, probe, whole, altered, request.fault is not None)
 

@@ -39,7 +39,7 @@ class Badge(QFrame):
             more = f", and {len(wrong) - 1:,} more" * (len(wrong) > 1)
             headline, colour, written = f"Frame {named.index} failed{more}", theme.FAILED, f"no, in frame {named.index}"
         lines = [f"Computed as written: {written}", f"Accurate: {accurate}"]
-        remedies = [(one.verdict.accuracy.excess, one.verdict.remedy) for one in inaccurate if one.verdict]
+        remedies = [(one.verdict.accuracy.severity, one.verdict.remedy) for one in inaccurate if one.verdict]
         if remedy := max(remedies, default=(0, ""))[1]:
             lines.append(f"Remedy: {remedy}")
         self.headline.setText(headline)

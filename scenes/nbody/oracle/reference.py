@@ -1,0 +1,152 @@
+"""The true orbits of a few bodies, by Gauss-Legendre collocation of order 20, in steps that shrink in a close pass.
+
+It also forecasts what a fixed step would cost. An integrator of order p follows a system whose pulls are wrong by about
+(dt/τ)ᵖ, where τ is a pair's free-fall time. So each pull is given that much of a tiny imaginary part. The real parts
+do not feel it, and the imaginary parts grow as the integrator's errors would.
+"""
+
+import math
+import threading
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.polynomial import legendre
+
+from simloupe.scenes.nbody.parameters import NbodyParameters
+from simloupe.scenes.oracle import Numbers
+
+ORDERS = (2, 4)  # those that are forecast
+_TINY = 1e-100
+_STEP_OVER_ENCOUNTER = 0.3
+_SPARE_STEPS = 2000  # over those of the run itself
+_LEAST_DEFLECTION = 1e-14  # a flyby that bends a path by less need not be resolved
+_ROOM_FOR_VELOCITY = 10  # in a close pass, the least delay changes it greatly
+MOST_GROWTH = 1e10  # of an error. Past it, float64's own rounding decides where the bodies are
+_MOST_FRAMES_KEPT = 2000
+
+
+def _collocation(count: int) -> tuple[Numbers, Numbers, Numbers]:
+    """On [0, 1]: the nodes and the end, and the weights that integrate the nodes' values up to them, once and twice."""
+    nodes = legendre.leggauss(count)[0]
+    basis, places = np.linalg.inv(legendre.legvander(nodes, count - 1)), np.append(nodes, 1)
+    once, twice = (legendre.legval(places, legendre.legint(basis, times, lbnd=-1, scl=0.5)).T for times in (1, 2))
+    return (places + 1) / 2, once, twice
+
+
+_PLACES, _ONCE, _TWICE = _collocation(10)
+
+
+@dataclass(frozen=True)
+class Orbits:
+    """The bodies at one time, and the extremes of their past. A pair is any body and a massive one."""
+
+    time: float
+    motion: Numbers  # complex: position and velocity, for each of ORDERS
+    residue: Numbers  # what rounding has left out of it, which matters in a close pass far from the origin
+    reach: Numbers  # each pair's greatest distance and greatest relative speed
+    shortest: Numbers  # each body's shortest encounter: how long it lasted
+    when: Numbers  # and when it was
+    steps: int = 0
+    encounter: float = 0.0  # the time in which the closest pair would now fall together or pass
+    growth: float = 0.0  # the most that an error in the tightest pass has been magnified
+
+    @property
+    def chaotic(self) -> bool:
+        return self.growth > MOST_GROWTH
+
+
+class Reference:
+    def __init__(self, scene: NbodyParameters) -> None:
+        start, self._scene = scene.start(), scene
+        self._mass = start.mass.astype(float)
+        self._gm = (scene.real(scene.G) * start.mass).astype(float)
+        self._sources = np.union1d(np.flatnonzero(self._gm), [self._gm.argmax()])
+        self._pair_gm = self._gm[:, None] + self._gm[self._sources]
+        motion = np.stack([[start.position] * len(ORDERS), [start.velocity] * len(ORDERS)]).astype(complex)
+        never = np.full(scene.bodies, np.inf)
+        self._first = self._noted(Orbits(0.0, motion, 0 * motion, np.zeros(1), never, np.zeros(scene.bodies)))
+        self._known = {0: self._first}
+        self._lock = threading.Lock()  # an export's threads share an oracle
+
+    def at(self, index: int) -> Orbits:
+        """At a frame, or earlier if they cannot be followed so far: they turn chaotic, or all but collide."""
+        scene = self._scene
+        with self._lock, np.errstate(all="ignore"):
+            orbits = self._known.get(index) or self._known[max(known for known in self._known if known < index)]
+            end, most_steps = index * scene.substeps * scene.dt, _SPARE_STEPS + index * (scene.substeps + 1)
+            while orbits.time < end and orbits.steps < most_steps and not orbits.chaotic:
+                until = min(orbits.time + _STEP_OVER_ENCOUNTER * orbits.encounter, end)
+                if not until > orbits.time:
+                    break
+                orbits = self._noted(self._stepped(orbits, until))
+            if len(self._known) > _MOST_FRAMES_KEPT:
+                self._known = dict(sorted(self._known.items())[::2])
+            self._known[index] = orbits
+        return orbits
+
+    def misses(self, errors: Numbers, reach: Numbers) -> Numbers:
+        """For each body, the worst error of its place or velocity relative to another, over the most that has been."""
+        shares = np.divide(np.linalg.norm(self._apart(errors), axis=-3), reach, np.zeros_like(reach), where=reach > 0)
+        return np.asarray(np.maximum(shares[0], shares[1] / _ROOM_FOR_VELOCITY).max(axis=-1))
+
+    def forecast(self, orbits: Orbits, order: int) -> tuple[float, float]:
+        """But for an integrator's own factors: the worst of its `misses` at that time, and its error in energy."""
+        energy, errors = 0.0, orbits.motion[:, ORDERS.index(order)].imag / _TINY
+        for one in (self._first, orbits):
+            distance, times = self._encounters(self._spans(one))
+            energy += ((self._scene.dt / times) ** order / distance) @ self._gm[self._sources] @ self._mass / 2
+        return float(self.misses(errors, orbits.reach).max()), float(energy)
+
+    def _apart(self, vectors: Numbers) -> Numbers:
+        return np.asarray(vectors[..., None, self._sources] - vectors[..., None])
+
+    def _accelerations(self, apart: Numbers) -> Numbers:
+        square = np.einsum("...abs,...abs->...bs", apart, apart)
+        square = np.where(square.real > 0, square + self._scene.softening_squared, 1)
+        weight = 1 / (square * np.sqrt(square))
+        coarseness = (self._scene.dt**2 * self._pair_gm * weight.real) ** (np.reshape(ORDERS, (-1, 1, 1)) // 2)
+        weight *= self._gm[self._sources] * (1 + _TINY * 1j * coarseness)
+        return np.asarray(np.einsum("...abs,...bs->...ab", apart, weight))
+
+    def _stepped(self, orbits: Orbits, until: float) -> Orbits:
+        step, (position, velocity) = until - orbits.time, orbits.motion
+        apart, coasted = self._apart(position), orbits.residue[0] + np.multiply.outer(_PLACES * step, velocity)
+        fallen, change = np.zeros_like(coasted), math.inf
+        while True:  # until the iteration has met rounding
+            pulls = self._accelerations(apart + self._apart((coasted + fallen)[:-1]))
+            fallen, before = np.tensordot(_TWICE * step**2, pulls, 1), fallen
+            change, last_change = np.abs((fallen - before).real).max(), change
+            if not 0 < change < last_change:
+                break
+        gain = np.stack([coasted[-1] + fallen[-1], orbits.residue[1] + np.tensordot(_ONCE[-1] * step, pulls, 1)])
+        motion = orbits.motion + gain
+        return replace(
+            orbits, time=until, motion=motion, residue=gain - (motion - orbits.motion), steps=orbits.steps + 1
+        )
+
+    def _noted(self, orbits: Orbits) -> Orbits:
+        """With its extremes brought up to date."""
+        spans = self._spans(orbits)
+        reach, times = np.maximum(orbits.reach, spans), self._encounters(spans)[1].min(axis=1)
+        tightest = self._scene.dt / min(orbits.shortest.min(), times.min())
+        growth = self.misses(orbits.motion[:, 0].imag / _TINY, reach).max() / (tightest ** ORDERS[0] + 1e-300)
+        return replace(
+            orbits,
+            reach=reach,
+            encounter=float(times.min()),
+            shortest=np.minimum(orbits.shortest, times),
+            when=np.where(times < orbits.shortest, orbits.time, orbits.when),
+            growth=max(orbits.growth, growth),
+        )
+
+    def _spans(self, orbits: Orbits) -> Numbers:
+        """Each pair's distance and relative speed."""
+        return np.asarray(np.linalg.norm(self._apart(orbits.motion[:, 0].real), axis=1))
+
+    def _encounters(self, spans: Numbers) -> tuple[Numbers, Numbers]:
+        """Each pair's softened distance, and the time in which it would fall together or pass."""
+        distance, speed = spans
+        distance = np.where(distance > 0, np.sqrt(distance**2 + self._scene.softening_squared), np.inf)
+        with np.errstate(all="ignore"):
+            passing = np.where(self._pair_gm > _LEAST_DEFLECTION * distance * speed**2, distance / speed, np.inf)
+            return distance, np.minimum(np.sqrt(distance**3 / self._pair_gm), passing)

@@ -1,0 +1,106 @@
+"""Faults in the forces, the tree and the integrators."""
+
+from planted.harness import Fault, catching
+from support import DISK
+
+DIRECT, STEPS, TREE, OCTREE = (f"kernels.nbody.{name}" for name in ("direct", "steps", "tree", "octree"))
+EIGHT, BY_TREE, EXACT, FAST = "nbody_figure_eight", {"solver": "tree", "bodies": 2000}, ("exact",), ("fast",)
+
+FAULTS = [
+    Fault("gravity repels along z", DIRECT, "source.z - target[2]", "target[2] - source.z", DISK),
+    Fault(
+        "no softening in exact sums", DIRECT, "dz * dz + softening2", "dz * dz + softening2 * 1e-3", DISK, tiers=EXACT
+    ),
+    Fault("softening doubled in fast sums", DIRECT, "= softening2 + dx", "= 2 * softening2 + dx", DISK, tiers=FAST),
+    Fault(
+        "the last source is dropped", DIRECT, "* run, bodies)):", "* run, bodies - 1)):", "nbody_planets", tiers=FAST
+    ),
+    Fault("a tile's padding has mass", DIRECT, "< stop, mass, 0.0)", "< stop, mass, mass)", "plummer", backend="cuda"),
+    Fault(
+        "a drift with the old velocity",
+        STEPS,
+        "x += v * ti.cast(drift",
+        "x += (v - a * ti.cast(kick, type_of(a))) * ti.cast(drift",
+        DISK,
+        tiers=FAST,
+    ),
+    Fault("the last kick is 1% short", STEPS, "ti.cast(duration,", "ti.cast(duration * 0.99,", "plummer", tiers=EXACT),
+    Fault(
+        "z gets no last kick",
+        STEPS,
+        "range(3 * bodies):\n        v, a",
+        "range(2 * bodies):\n        v, a",
+        "nbody_planets",
+        tiers=FAST,
+    ),
+    Fault(
+        "Yoshida's middle stage is off",
+        "scenes.nbody.integrators",
+        "1 - 2 * _OUTER",
+        "1.001 - 2 * _OUTER",
+        EIGHT,
+        {"substeps": 200},
+        EXACT,
+        frames=5,
+        says="orbit of body",
+    ),
+    Fault(
+        "stale forces within a frame",
+        "scenes.nbody.simulation",
+        "yield from self._forces(potential=ends_frame)",
+        "yield from self._forces(True) if self._stages % in_a_frame != 1 else ()",
+        EIGHT,
+        tiers=FAST,
+        frames=10,
+        says="angular momentum",
+    ),
+    Fault(
+        "quadrupoles dropped in the walk",
+        TREE,
+        "tide = depth * inverse * inverse2",
+        "tide = 0 * depth",
+        "plummer",
+        BY_TREE,
+        says="quadrupole",
+    ),
+    Fault(
+        "quadrupoles dropped in the nodes",
+        OCTREE,
+        "weight, spread, trace, grain)",
+        "weight, 0 * spread, 0 * trace, grain)",
+        "plummer",
+        BY_TREE,
+        FAST,
+        says="quadrupole",
+    ),
+    Fault("a wrong constant in the quadrupole", TREE, "along * 2.5", "along * 2.0", "plummer", BY_TREE, EXACT),
+    Fault(
+        "a leaf's first body is skipped",
+        TREE,
+        "links[link + octree.FIRST],",
+        "links[link + octree.FIRST] + 1,",
+        "plummer",
+        BY_TREE,
+        FAST,
+    ),
+    Fault(
+        "two of Newton's steps are left out",
+        TREE,
+        "for _ in ti.static(range(3)):",
+        "for _ in ti.static(range(1)):",
+        "plummer",
+        BY_TREE,
+        EXACT,
+    ),
+    Fault(
+        "a stale tree",
+        "scenes.nbody.simulation",
+        "self._tree.build()",
+        "self._stages or self._tree.build()",
+        "nbody_spiral",
+        BY_TREE,
+        FAST,
+    ),
+]
+
+test_the_fault_is_caught = catching(FAULTS)
