@@ -178,9 +178,10 @@ class Interpreter:
         self.point[:, lane] = self._kept(lane, row, 3)
 
     @ti.func
-    def _twist(self, lane: Value, row: Value, rate: Float) -> None:
+    def _twist(self, lane: Value, row: Value, rate: Float, phase: Float) -> None:
         x, y, z = self.point[:, lane]
-        self.point[0, lane], self.point[2, lane] = cmul(Vec2(x, z), Vec2(ti.cos(y * rate), ti.sin(y * rate)))
+        angle = y * rate + phase
+        self.point[0, lane], self.point[2, lane] = cmul(Vec2(x, z), Vec2(ti.cos(angle), ti.sin(angle)))
 
     @ti.func
     def _repeat(self, lane: Value, row: Value, period: Vec3, frequency: Vec3) -> None:

@@ -42,14 +42,14 @@ class RaymarchOracle(Oracle[RaymarchParameters]):
         loosest = loosest_at(depth)
         grazing = depth_spread > loosest / 4
         allowed = loosest if tier == FOREIGN else np.minimum(loosest, 3e-4 + 1e-5 * depth + 4 * depth_spread)
-        expected = {"depth": Expectation.of(depth, allowed, grazing)}
+        expected = {"depth": Expectation.of(depth, allowed, grazing, shade > 0)}
         on_the_horizon = grazing | ((nudged[:, 1] > 0) != (shade > 0)).any(axis=0)
         if tier == FOREIGN:  # anything in (0, 1] on a surface, and 0 in the sky
             middle = np.where(shade > 0, 0.5 + 1e-12, 0)
-            expected["shade"] = Expectation.of(middle, np.where(shade > 0, 0.5, 0), on_the_horizon)
+            expected["shade"] = Expectation.of(middle, np.where(shade > 0, 0.5, 0), on_the_horizon, shade > 0)
         else:
             vague = on_the_horizon | (shade_spread > _SHADE_TOLERANCE / 4)
-            expected["shade"] = Expectation.of(shade, np.where(shade > 0, _SHADE_TOLERANCE, 0), vague)
+            expected["shade"] = Expectation.of(shade, np.where(shade > 0, _SHADE_TOLERANCE, 0), vague, shade > 0)
         return expected
 
     def _rays(self, world: BallScene, cells: Cells) -> Numbers:

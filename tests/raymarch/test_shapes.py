@@ -74,7 +74,7 @@ def rays_of(scene):
 def agreeing(scene, index=0, tier="fast"):
     runner = computed(scene, index, tier, ["depth", "shade"])
     verdict = whole_verdict(scene, runner)
-    assert verdict.passed, f"{scene.parameters.shape}: {verdict.reason}"
+    assert verdict.status == "passed", f"{scene.parameters.shape}: {verdict.reason}"
     assert verdict.excluded < 0.03 * verdict.checked
     return runner
 

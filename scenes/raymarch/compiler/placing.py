@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from simloupe.scenes.expressions.tree import Scalar
 from simloupe.scenes.raymarch.language.grids import Grid
-from simloupe.scenes.raymarch.language.shapes import WARPS, Shape
+from simloupe.scenes.raymarch.language.shapes import Shape
 from simloupe.scenes.raymarch.language.solids import SOLIDS, Primitive
 
 Box = tuple[float, ...]  # the low corner, then the high one
@@ -41,6 +41,12 @@ class Frame(NamedTuple):
     def scaled(self, *factors: float) -> "Frame":
         rows = tuple([(a / by, b / by, c / by, d / by) for (a, b, c, d), by in zip(self.rows, factors, strict=True)])
         return Frame(rows, self.gain * min(factors), self.size * factors[0] * (min(factors) == max(factors)))
+
+    def centred(self, periods: tuple[float, ...]) -> tuple["Frame", "Frame"]:
+        """This frame with small offsets, and the one inside a pattern, which takes those of the axes with no period."""
+        axes = [(row[3], period) for row, period in zip(self.rows, periods, strict=True)]
+        outer = self.moved(*((offset / period + 0.5) // 1 * period if period else offset for offset, period in axes))
+        return outer, Frame(gain=self.gain).moved(*(0 if period else -offset for offset, period in axes))
 
     def inverse(self) -> tuple[Row, ...]:
         (a, b, c, x), (d, e, f, y), (g, h, i, z) = self.rows
@@ -82,35 +88,50 @@ class Placed(NamedTuple):
     material: tuple[float, ...] = ()  # of a solid: a colour, and a finish of gloss, metal and glow
 
 
-def placed(
-    shape: Shape,
-    numbers: Mapping[Scalar, float],
-    grid: Grid | None,
-    frame: Frame,
-    colour: tuple[float, ...] = (),
-    finish: tuple[float, ...] = (),
-) -> Placed:
-    """An outer paint covers an inner one."""
-    while True:
-        kind = shape.kind
-        own = tuple(map(numbers.get, shape.numbers, _NANS))
-        if kind == "move":
-            frame = frame.moved(*own)
-        elif kind == "turn":
-            frame = frame.turned(shape.detail, *own[1:])
-        elif kind == "scale":
-            frame = frame.scaled(*own)
-        elif kind != "paint":
-            break
-        elif not (finish if shape.detail else colour):
-            colour, finish = (colour, own) if shape.detail else (own, finish)
-            if math.isnan(sum(own)):
-                break
-        shape = shape.children[0]
-    if not shape.children:
-        colour = colour or (_SLATE if kind == "plane" else _CLAY)
-        solid = SOLIDS[kind].primitive(*own, grid) if kind == "grid" else SOLIDS[kind].primitive(*own)
-        return Placed(shape, frame, own, (), solid, colour + (finish or _PLAIN_FINISH))
-    inner = Frame(gain=frame.gain) if kind in WARPS else frame
-    children = [placed(child, numbers, grid, inner, colour, finish) for child in shape.children]
-    return Placed(shape, frame, own, tuple(children))
+class Zone(NamedTuple):
+    """A cube that holds all that can be seen. It seldom changes as the camera moves.
+
+    Shapes are placed about its centre in float64, so that the kernels' float32 is spent on what is near.
+    """
+
+    centre: tuple[float, ...]
+    reach: float
+    centres_patterns: bool  # whether the coordinates in an endless pattern or a twist are brought near zero too
+
+    @property
+    def box(self) -> Box:
+        return (-self.reach,) * 3 + (self.reach,) * 3
+
+    def placed(self, shape: Shape, numbers: Mapping[Scalar, float], grid: Grid | None) -> Placed:
+        def place(shape: Shape, frame: Frame, colour: tuple[float, ...], finish: tuple[float, ...]) -> Placed:
+            """An outer paint covers an inner one."""
+            kind, own = shape.kind, tuple(map(numbers.get, shape.numbers, _NANS))
+            if not shape.children:
+                solid = SOLIDS[kind].primitive(*own, grid) if kind == "grid" else SOLIDS[kind].primitive(*own)
+                if solid.period and self.centres_patterns:
+                    frame, _ = frame.centred((solid.period,) * 3)
+                colour = colour or (_SLATE if kind == "plane" else _CLAY)
+                return Placed(shape, frame, own, (), solid, colour + (finish or _PLAIN_FINISH))
+            inner, folded = frame, True
+            if kind == "move":
+                inner = frame.moved(*own)
+            elif kind == "turn":
+                inner = frame.turned(shape.detail, *own[1:])
+            elif kind == "scale":
+                inner = frame.scaled(*own)
+            elif kind != "paint":
+                folded = False
+            elif not (finish if shape.detail else colour):
+                colour, finish = (colour, own) if shape.detail else (own, finish)
+                folded = not math.isnan(sum(own))
+            if folded:
+                return place(shape.children[0], inner, colour, finish)
+            if kind == "twist":  # the height of the zone's centre becomes a phase
+                height = frame.rows[1][3] if self.centres_patterns else 0.0
+                own, inner = (*own, own[0] * height % math.tau), Frame(gain=frame.gain).moved(0, -height, 0)
+                frame = frame.moved(0, height, 0)
+            elif kind == "fold":
+                frame, inner = frame.centred(own) if self.centres_patterns else (frame, Frame(gain=frame.gain))
+            return Placed(shape, frame, own, tuple([place(child, inner, colour, finish) for child in shape.children]))
+
+        return place(shape, Frame().moved(*(-part for part in self.centre)), (), ())

@@ -25,6 +25,7 @@ class Primitive(NamedTuple):
     slope: float = 1.0  # the steepest
     shortfall: float = 1.0  # the most that the distance from the hull is, as a multiple of the field
     scale: float = 1.0  # of the instruction's own solid
+    period: float = 0.0  # along every axis, if it repeats
 
 
 class Solid(NamedTuple):
@@ -50,6 +51,10 @@ def _cylinder(radius: float, height: float, rounding: float) -> Primitive:
 def _cone(base: float, height: float, top: float) -> Primitive:
     per_square_side, widest = 1 / ((top - base) * (top - base) + height * height), max(base, top)
     return Primitive("cone", (base, top, height / 2, per_square_side), (widest, height / 2, widest, 0))
+
+
+def _gyroid(period: float, thickness: float) -> Primitive:
+    return Primitive("gyroid", (math.tau / period, period / math.tau / math.sqrt(3), thickness / 2), period=period)
 
 
 def _mandelbulb(power: float, iterations: float) -> Primitive:
@@ -96,7 +101,7 @@ SOLIDS = {
     "plane": Solid(lambda height=ZERO: (height,), lambda height: Primitive("linear", (height,)), _UPRIGHT),
     "gyroid": Solid(
         lambda period, thickness: (positive("period", period), size("thickness", thickness)),
-        lambda period, thick: Primitive("gyroid", (math.tau / period, period / math.tau / math.sqrt(3), thick / 2)),
+        _gyroid,
         frozenset(),
     ),
     "menger": Solid(

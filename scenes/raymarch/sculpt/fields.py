@@ -9,11 +9,15 @@ import numpy as np
 from simloupe.scenes.expressions.operations import NATIVE
 from simloupe.scenes.expressions.tree import Scalar, in_order
 from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.raymarch.language.reader import is_spatial
 from simloupe.scenes.raymarch.language.shapes import Shape
 
 _BULB_SKIN, _BULB_LEAST_STRETCH, _BULB_SLOPE = 0.002, 3.0, 4.5
 _SLOPE_MARGIN = 1.3  # over the most that was sampled
 _AFAR = 1e3
+_EXAGGERATION = 4
+_LINEAR = ("add", "sub", "mul", "neg")
+_ENDLESS = ("plane", "gyroid")
 
 
 def norm(*parts: Any) -> Any:
@@ -91,20 +95,33 @@ def _turned(point: tuple[Any, ...], axis: int, angle: Any) -> tuple[Any, ...]:
 
 
 class Fields:
-    """At one time. A point is a tuple of three arrays."""
+    """At one time. A point is a tuple of three arrays.
 
-    def __init__(self, time: float, grid: Numbers | None) -> None:
-        self._time, self._grid = time, grid
+    If `perturbed`, each number that float32 would round is moved by several times as much. Whatever is linear in the
+    point is spared until it is used, since the host works that out in float64.
+    """
+
+    def __init__(self, time: float, grid: Numbers | None, perturbed: bool = False) -> None:
+        self._time, self._grid, self._perturbed = time, grid, perturbed
         self._numbers: dict[Shape, list[Any]] = {}
         self._estimates: dict[Shape, float] = {}
 
+    def _rounded(self, *numbers: Any) -> tuple[Any, ...]:
+        return tuple(x + _EXAGGERATION * (np.float32(x) - x) for x in numbers) if self._perturbed else numbers
+
     def _formula(self, formula: Scalar, point: tuple[Any, ...]) -> Any:
         values: dict[Scalar, Any] = {}
+        linear: set[Scalar] = set()
         for node in in_order([formula]):
             if node.operation == "variable":
                 values[node] = (np.float64(self._time), *point)["txyz".index(min(node.uses))]
+                linear.add(node)
             elif node.operands:
-                values[node] = NATIVE[node.operation](*(values[operand] for operand in node.operands))
+                operands, varying = [values[one] for one in node.operands], list(filter(is_spatial, node.operands))
+                if node.operation in _LINEAR and len(varying) == 1 and varying[0] in linear:
+                    linear.add(node)
+                spared = node in linear or not varying
+                values[node] = NATIVE[node.operation](*(operands if spared else self._rounded(*operands)))
             else:
                 values[node] = np.float64(node.value)
         return values[formula]
@@ -125,7 +142,8 @@ class Fields:
             case "turn":
                 return _turned(point, shape.detail, -own[0])
             case "twist":
-                return _turned(point, 1, -own[0] * point[1])
+                x, z = self._rounded(point[0], point[2])
+                return _turned((x, point[1], z), 1, -own[0] * point[1])
             case "fold":
                 return tuple(x - cell * np.rint(x / cell) if cell else x for x, cell in zip(point, own, strict=True))
         return point
@@ -136,6 +154,7 @@ class Fields:
         if kind == "grid":
             return self._sampled(shape, point, *own)
         if not shape.children:
+            point = point if kind in _ENDLESS else self._rounded(*point)
             return _SOLIDS[kind](*point, *own), _BULB_SLOPE if kind == "mandelbulb" else 1.0
         inner = self.own_point(shape, point)
         value, slope = self.at(shape.children[0], inner)
@@ -160,7 +179,8 @@ class Fields:
         if shape not in self._estimates:
             points = np.random.default_rng(0).normal(size=(3, 1024))
             value, _ = self.at(shape.children[0], tuple(points * (_AFAR / norm(*points))))
-            self._estimates[shape] = _SLOPE_MARGIN * (_AFAR - value.min()) if value.min() > 0.5 * _AFAR else np.inf
+            reach = _AFAR - value.min()
+            self._estimates[shape] = _SLOPE_MARGIN * reach if 0 <= reach < 0.5 * _AFAR else np.inf
         return self._estimates[shape]
 
     def _sampled_slope(self, shape: Shape) -> float:

@@ -3,6 +3,8 @@
 Each ray is followed to where it first comes within float32's rounding of a surface: in closed form for plain spheres,
 planes and boxes, and by small, unrelaxed steps for the rest. The next few finest steps are then sampled closely. A ray
 that does not plainly enter the solid there grazes it, and is left out.
+
+How far rounding can move a surface is found by evaluating the field again with its own numbers perturbed.
 """
 
 from collections.abc import Mapping
@@ -17,9 +19,11 @@ from simloupe.scenes.raymarch.language.reader import read_shape, walk
 from simloupe.scenes.raymarch.language.shapes import PLACINGS, Shape
 from simloupe.scenes.raymarch.oracle import loosest_at
 from simloupe.scenes.raymarch.sculpt.fields import Fields, norm
-from simloupe.scenes.raymarch.sculpt.parameters import Sculpt, Sight
+from simloupe.scenes.raymarch.sculpt.parameters import Sculpt
 
 _ROUNDING = 1e-6  # for each unit of distance from the origin: about eight float32 roundings
+_NOISE_MARGIN = 2.0
+_NOISE_ROUNDS = 4  # between measurements of it
 _CAUTION = 0.9
 _MOST_ROUNDS = 4000
 _BATCH, _MOST_AHEAD = 1024, 128  # when few rays are left, each samples several steps ahead at once
@@ -29,7 +33,8 @@ _BEHIND = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32])  # in finest steps
 _MOST_OVERSTATED = 3.0
 _CORNERS = np.array([(1, -1, -1), (-1, -1, 1), (-1, 1, -1), (1, 1, 1)], float)
 _NORMAL_SPAN = 4
-_SHADE_TOLERANCE, _VAGUE_SHADE = 4e-3, 5e-3
+_SHADE_TOLERANCE, _VAGUE_SHADE, _MOST_BLUR = 4e-3, 5e-3, 2e-2
+_Near = list[tuple[Shape, Cells]]  # parts, each with the rays that it matters to
 
 
 class SculptOracle(Oracle[Sculpt]):
@@ -40,24 +45,41 @@ class SculptOracle(Oracle[Sculpt]):
         return "colours, shadows and reflections are in no channel, and are not checked" if channel == "shade" else ""
 
     def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
-        scene, grid = self.parameters, read_grid(self.parameters.grid)
-        fields = Fields(evidence.index * scene.dt, grid.values if grid else None)
-        frame = _Frame(scene, scene.sight(evidence.index), fields)
+        frame = _Frame(self.parameters, evidence.index)
         return in_blocks(evidence.cells, lambda cells: frame.expect(cells, "shade" in evidence.values))
+
+    def doubt(self, evidence: Evidence) -> str:
+        scene, frame = self.parameters, _Frame(self.parameters, evidence.index)
+        in_blocks(evidence.cells[:: -(-len(evidence.cells) // _BATCH)], lambda cells: frame.expect(cells, False))
+        if frame.typical_noise > scene.sight(evidence.index).finest_step(0):
+            moved = f"rounding to float32 can move its surface by {frame.typical_noise:.1g}"
+            return f"the shape's formula is ill-conditioned: {moved}. Keep the numbers within it smaller"
+        cause = "most rays graze the shape, or meet a solid too thin for their steps or too large for float32"
+        return cause + ("" if scene.centred else ". Set centred=true for finer steps")
 
 
 class _Frame:
-    def __init__(self, scene: Sculpt, sight: Sight, fields: Fields) -> None:
-        self._scene, self._view, self._fields = scene, sight.view, fields
-        self._finest, self._unit = sight.finest_step, sight.unit
+    """The rays of one frame, in the scene's own coordinates."""
+
+    def __init__(self, scene: Sculpt, index: int) -> None:
+        sight, grid = scene.sight(index), read_grid(scene.grid)
+        self._scene, self._view, self._finest = scene, sight.view, sight.finest_step
+        time, samples = index * scene.dt, grid.values if grid else None
+        self._fields, self._perturbed = Fields(time, samples), Fields(time, samples, perturbed=True)
+        self._offset = np.abs(sight.view.eye).max() + sight.unit  # from the origin of the kernels' coordinates
+        self.typical_noise = 0.0
         self._parts = read_shape(scene.shape).parts
-        self._eye = sight.view.eye[:, None]
+        self._eye = np.array(scene.camera_at(index).position)[:, None]
 
     def _rounding(self, depth: Any) -> Any:
-        return _ROUNDING * (depth + np.abs(self._eye).max() + self._unit)
+        return _ROUNDING * (depth + self._offset)
 
-    def _field(self, points: Numbers, near: list[tuple[Shape, Cells]]) -> tuple[Any, Any]:
-        """Of the whole scene. The last axis counts rays, and `near` says which of them each part matters to."""
+    def _noise(self, part: Shape, points: Numbers, value: Numbers) -> Any:
+        """How far rounding within the part can move its field."""
+        return _NOISE_MARGIN * np.abs(self._perturbed.at(part, tuple(points))[0] - value)
+
+    def _field(self, points: Numbers, near: _Near) -> tuple[Any, Any]:
+        """Of the whole scene. The last axis counts rays."""
         value, slope = np.full(points.shape[1:], np.inf), np.ones(points.shape[1:])
         for part, rays in near:
             own, own_slope = self._fields.at(part, tuple(points[..., rays]))
@@ -73,31 +95,35 @@ class _Frame:
         rays /= norm(*rays)
         beyond = far + _WINDOW[-1] * self._finest(far)
         first, exact = np.full(len(cells), beyond), np.full(len(cells), np.inf)
+        noise = np.zeros(len(cells))
         for part in sorted(self._parts, key=lambda part: self._plain_solid(part) is None):
             if self._plain_solid(part):
                 exact = np.minimum(exact, self._closed_form(part, rays, 0.0))
                 first = np.minimum(first, self._closed_form(part, rays, self._rounding(0.0)))
             else:
-                first = self._approach(part, rays, first)
+                first = self._approach(part, rays, first, noise)
         depth, allowed, vague = np.full(len(cells), far), np.zeros(len(cells)), np.zeros(len(cells), bool)
         shade, shade_allowed, shade_vague = np.zeros(len(cells)), allowed.copy(), vague.copy()
-        if len(hit := np.flatnonzero(first < beyond)):
+        if len(hit := np.flatnonzero(subject := first < beyond)):
             rays, first = rays[:, hit], first[hit]
             reach = 3 * _WINDOW[-1] * self._finest(first)
             fields = (self._fields.at(part, tuple(self._eye + first * rays)) for part in self._parts)
-            near = [np.flatnonzero(value < reach * slope) for value, slope in fields]
+            near = [np.flatnonzero(value < reach * slope + noise[hit]) for value, slope in fields]
             nearby = [(part, some) for part, some in zip(self._parts, near, strict=True) if len(some)]
-            root, slack, doubt, sure = self._entry(rays, first, nearby)
+            noise = np.maximum(noise[hit], self._noise_at(rays, first, nearby))
+            self.typical_noise = float(np.median(noise))
+            root, slack, doubt, sure = self._entry(rays, first, nearby, noise)
             root = np.where(np.abs(exact[hit] - root) < 0.01 * slack, exact[hit], root)
             depth[hit], allowed[hit] = np.minimum(root, far), slack
             vague[hit] = ~sure | self._overstated(rays, first, nearby) | (slack > loosest_at(root))
             if shaded:
-                light, spread = self._shade(rays, root, doubt, nearby)
-                shade[hit], shade_allowed[hit] = np.where(root < far, light, 0), _SHADE_TOLERANCE + 4 * spread
-                shade_vague[hit] = vague[hit] | ~(spread < _VAGUE_SHADE) | (np.abs(root - far) < slack)
+                light, spread, blur = self._shade(rays, root, doubt, nearby, noise)
+                shade[hit], shade_allowed[hit] = np.where(root < far, light, 0), _SHADE_TOLERANCE + 4 * (spread + blur)
+                steady = (spread < _VAGUE_SHADE) & (blur < _MOST_BLUR)
+                shade_vague[hit] = vague[hit] | ~steady | (np.abs(root - far) < slack)
         return {
-            "depth": Expectation.of(depth, allowed, vague),
-            "shade": Expectation.of(shade, shade_allowed, shade_vague),
+            "depth": Expectation.of(depth, allowed, vague, subject),
+            "shade": Expectation.of(shade, shade_allowed, shade_vague, subject),
         }
 
     def _plain_solid(self, part: Shape) -> Shape | None:
@@ -115,7 +141,8 @@ class _Frame:
         while part.children:
             growth /= min(self._fields.numbers(part)) if part.kind == "scale" else 1
             ends, part = self._fields.own_point(part, ends), part.children[0]
-        start, own = np.array(ends)[:, :1], self._fields.numbers(part)
+        start, own = np.array(ends)[:, :1], np.array(self._fields.numbers(part))
+        own *= 1 + _ROUNDING / 4 * (growth > 0 and part.kind != "plane")
         rays = np.array(ends)[:, 1:] - start
         if part.kind == "plane":
             height = start[1, 0] - own[0] - growth
@@ -126,60 +153,72 @@ class _Frame:
             half = np.sqrt((own[0] + growth) ** 2 - norm(*(start + middle * rays)) ** 2) / speed
             enter, leave = middle - half, middle + half
         else:
-            walls = np.array([(sign * (np.array(own[:3])[:, None] / 2 + growth) - start) / rays for sign in (-1, 1)])
+            walls = np.array([(sign * (own[:3, None] / 2 + growth) - start) / rays for sign in (-1, 1)])
             enter, leave = reduce(np.fmax, np.fmin(*walls)), reduce(np.fmin, np.fmax(*walls))
         return np.where((enter <= leave) & (leave >= 0), np.maximum(enter, 0), np.inf)
 
-    def _approach(self, part: Shape, rays: Numbers, limit: Numbers) -> Numbers:
-        """How far each ray goes before it is within rounding of the part, up to its limit."""
+    def _approach(self, part: Shape, rays: Numbers, limit: Numbers, noises: Numbers) -> Numbers:
+        """How far each ray goes before it is within rounding of the part, up to its limit. It notes the noise there."""
         result, going = limit.copy(), np.arange(len(limit))
-        depth, stride = np.zeros(len(limit)), np.zeros(len(limit))
+        depth, stride, noise = np.zeros((3, len(limit)))
         for round_number in range(_MOST_ROUNDS):
             count = min(max(_BATCH // len(going), 1), _MOST_AHEAD) if round_number else 1
             places, lanes = depth + stride * np.arange(count)[:, None], np.arange(len(going))
-            value, slope = self._fields.at(part, tuple(self._eye[:, None] + places * rays[:, None, going]))
-            clearance = value / slope
+            points = self._eye[:, None] + places * rays[:, None, going]
+            value, slope = self._fields.at(part, tuple(points))
+            if count > 1 or round_number % _NOISE_ROUNDS == 0:  # one sample's may be small by chance, so keep the most
+                noise = np.fmax(noise, self._noise(part, points[:, 0], value[0]))
+            clearance = (value - noise) / slope
             touching = ~(clearance > self._rounding(places))
             stops = touching | (_CAUTION * clearance < stride)  # the next sample would be out of this one's reach
             stops[-1] = True
             last = stops.argmax(axis=0)
             place, clearance, touched = places[last, lanes], clearance[last, lanes], touching[last, lanes]
             result[going[touched]] = np.minimum(place, limit[going])[touched]
+            noises[going[touched]] = noise[touched]
             depth = place + _CAUTION * clearance
             keep = ~touched & (depth < limit[going])
-            going, depth, stride = going[keep], depth[keep], 0.4 * clearance[keep]
+            going, depth, stride, noise = going[keep], depth[keep], 0.4 * clearance[keep], noise[keep]
             if not len(going):
                 break
         result[going] = depth  # a ray that is still creeping along the surface will be left out
         return result
 
-    def _entry(self, rays: Numbers, first: Numbers, near: list[tuple[Shape, Cells]]) -> tuple[Any, ...]:
+    def _noise_at(self, rays: Numbers, first: Numbers, near: _Near) -> Numbers:
+        points = self._eye[:, None] + (first + _WINDOW[::6, None] * self._finest(first)) * rays[:, None]
+        noise = np.zeros(len(first))
+        for part, some in near:
+            own = self._noise(part, points[..., some], self._fields.at(part, tuple(points[..., some]))[0])
+            noise[some] = np.maximum(noise[some], own.max(axis=0))
+        return noise
+
+    def _entry(self, rays: Numbers, first: Numbers, near: _Near, noise: Numbers) -> tuple[Any, ...]:
         """The root just after `first`; how far off a right ray may be, and is likely to be; and whether it is plain."""
         lanes, finest = np.arange(len(first)), self._finest(first)
         places = first + _WINDOW[:, None] * finest
         value, slope = self._field(self._eye[:, None] + places * rays[:, None], near)
-        inside = value < -slope * self._rounding(places)
+        inside = value < -slope * self._rounding(places) - noise
         deep = np.lib.stride_tricks.sliding_window_view(inside, _SURE, axis=0).all(axis=-1)
         crossed = (value <= 0).argmax(axis=0)
 
         def secant(before: int, after: int) -> Any:
             ends = np.clip([crossed - before, crossed + after], 0, len(_WINDOW) - 1)
             (low, high), (above, below) = places[ends, lanes], value[ends, lanes]
-            return np.where(above > below, low + (high - low) * above / (above - below), first)
+            return np.where(above > below, low + (high - low) * np.maximum(above, 0) / (above - below), first)
 
         root, overshot = secant(1, 0), inside[0] & (first > 0)  # the slope was steeper than its estimate
         doubt = np.abs(np.array([secant(3, 0), secant(1, 2)]) - root).max(axis=0) + (root - first) / 4
         return root, places[deep.argmax(axis=0), lanes] - first + finest, doubt, deep.any(axis=0) & ~overshot
 
-    def _overstated(self, rays: Numbers, first: Numbers, near: list[tuple[Shape, Cells]]) -> Any:
+    def _overstated(self, rays: Numbers, first: Numbers, near: _Near) -> Any:
         """Whether, just before a hit, a Mandelbulb's estimate is several times the true distance, as it can be."""
         bulbs = [(part, some) for part, some in near if any(node.kind == "mandelbulb" for node in walk(part))]
         behind = _BEHIND[:, None] * self._finest(first)
         value, _ = self._field(self._eye[:, None] + (first - behind) * rays[:, None], bulbs)
         return (np.isfinite(value) & (value > _MOST_OVERSTATED * behind)).any(axis=0)
 
-    def _shade(self, rays: Numbers, root: Numbers, doubt: Numbers, near: list[tuple[Shape, Cells]]) -> tuple[Any, Any]:
-        """The shade, and how much it changes if the hit is moved a little or the neighbouring parts are ignored."""
+    def _shade(self, rays: Numbers, root: Numbers, doubt: Numbers, near: _Near, noise: Numbers) -> tuple[Any, ...]:
+        """The shade; its change if the hit is moved a little or other parts are ignored; and its blur by rounding."""
         hit, rounding = self._eye + root * rays, self._rounding(root)
         centres = np.stack([hit, hit - doubt * rays, hit + doubt * rays, hit + _CORNERS[0, :, None] * rounding], axis=1)
         corners = centres[:, None] + _CORNERS.T[:, :, None, None] * (_NORMAL_SPAN * self._finest(root))
@@ -189,4 +228,4 @@ class _Frame:
         gradient = np.tensordot(_CORNERS.T, value, 1)
         normal = gradient / np.maximum(norm(*gradient), 1e-18)
         light = np.minimum(0.2 + 0.1 * normal[1] + 0.7 * np.maximum(np.tensordot(self._view.sun, normal, 1), 0), 1)
-        return light[0], np.abs(light - light[0]).max(axis=0) + 0.15 * rounding / norm(*gradient[:, 0])
+        return light[0], np.abs(light - light[0]).max(axis=0), (0.15 * rounding + 0.4 * noise) / norm(*gradient[:, 0])

@@ -4,6 +4,7 @@ import math
 from bisect import bisect_right
 from functools import lru_cache
 from itertools import pairwise
+from types import MappingProxyType
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
@@ -12,7 +13,7 @@ from pydantic import Field
 from simloupe.scenes.errors import InputError, PlacedError
 from simloupe.scenes.portable import length
 from simloupe.scenes.raymarch.compiler.bounds import Bounds
-from simloupe.scenes.raymarch.compiler.placing import Box, Frame, placed
+from simloupe.scenes.raymarch.compiler.placing import Zone
 from simloupe.scenes.raymarch.language.grids import Grid, read_grid
 from simloupe.scenes.raymarch.language.reader import read_shape
 from simloupe.scenes.raymarch.parameters import RaymarchParameters, View
@@ -42,10 +43,10 @@ class Look(ParameterGroup):
 
 
 class Sight(NamedTuple):
-    """What a frame's rays go by. No step of one is shorter than `growth`·(its depth + `unit`)."""
+    """What a frame's rays go by, about the zone's centre."""
 
     view: View
-    zone: Box  # a cube that holds all that can be seen. Its size seldom changes as the camera moves
+    zone: Zone
     growth: float
     unit: float
 
@@ -54,6 +55,8 @@ class Sight(NamedTuple):
 
 
 class Sculpt(OrbitedParameters, RaymarchParameters):
+    format_1 = MappingProxyType({"centred": False})
+
     shape: str = expression("box(2, 2, 2) - sphere(1.3)", "The solid, as an expression in t.")
     frames: int = Parameters.redefault("frames", 480)
     dt: float = parameter(1 / 60, "Time between frames: t is the frame's number times this.", 0, 100, "s")
@@ -66,6 +69,7 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
     grid: str = attachment("A .npy file of distances, for the solid grid().")
     bounds: bool = parameter(True, "Whether a ray skips the parts whose boxes it misses.")
     relaxed: bool = parameter(True, "Whether a ray tries longer steps than are sure to be safe.")
+    centred: bool = parameter(True, "Whether rays are worked out about the eye, and so as well far from the origin.")
 
     def model_post_init(self, _context: Any) -> None:
         if math.hypot(*self.sun) < 1e-9:
@@ -104,8 +108,13 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
     def sight(self, index: int) -> Sight:
         camera, sun = self.camera_at(index), np.array(self.sun)
         view = View.of(camera, self.width / self.height, sun / length(sun))
-        reach = math.ldexp(1, math.frexp(self.far + max(map(abs, view.eye)))[1])
-        return Sight(view, (-reach,) * 3 + (reach,) * 3, 2.5e-5, length(view.eye - camera.target))
+        growth, unit, origin = 2.5e-5, length(view.eye - camera.target), np.zeros(3)
+        if self.centred:  # the origin is on a lattice, so that a small move of the camera changes no part
+            growth, unit = 4e-5, min(unit, 1.0)
+            origin = np.rint(view.eye / _power_of_two_over(2 * unit)) * _power_of_two_over(2 * unit)
+        view = view._replace(eye=view.eye - origin)
+        reach = _power_of_two_over(self.far + max(map(abs, view.eye)))
+        return Sight(view, Zone(tuple(origin.tolist()), reach, self.centred), growth, unit)
 
     def cells_to_check(self, index: int) -> int:
         return max(int(_SECONDS_FOR_A_CHECK / read_shape(self.shape).seconds_to_check_a_ray), _FEWEST_CHECKED)
@@ -116,14 +125,18 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
         return self.changed(camera=camera, follow=self.follow and not self.keyframes), index
 
 
+def _power_of_two_over(number: float) -> float:
+    return math.ldexp(1, math.frexp(number)[1])
+
+
 @lru_cache(maxsize=8)
-def _check(text: str, grid: Grid | None, zone: Box) -> None:
+def _check(text: str, grid: Grid | None, zone: Zone) -> None:
     tree = read_shape(text)
     if tree.grid_word and grid is None:
         raise tree.grid_word.mistake("grid() needs its samples. Set the parameter grid to a .npy file.")
     numbers = tree.numbers_at(0.0)
     bounds = Bounds(numbers)
     for part in tree.parts:
-        node = placed(part, numbers, grid, Frame())
-        if box := bounds.extent(node, zone):
+        node = zone.placed(part, numbers, grid)
+        if box := bounds.extent(node, zone.box):
             bounds.slope(node, box)

@@ -9,7 +9,7 @@ from simloupe.kernels.raymarch.casting import NODE
 from simloupe.scenes.errors import PlacedError, RunError
 from simloupe.scenes.raymarch.compiler.assembler import Assembler
 from simloupe.scenes.raymarch.compiler.bounds import Bounds, around
-from simloupe.scenes.raymarch.compiler.placing import Box, Frame, placed
+from simloupe.scenes.raymarch.compiler.placing import Box, Zone
 from simloupe.scenes.raymarch.language.grids import read_grid
 from simloupe.scenes.raymarch.language.reader import read_shape, walk
 from simloupe.scenes.raymarch.language.shapes import Shape
@@ -61,24 +61,25 @@ class Compiler:
             raise RunError(f"At t = {index * scene.dt:g}, a number in the shape is undefined or too large. Clamp it.")
         return tape.astype(np.float32), end
 
-    def _parts(self, scene: Sculpt, index: int, zone: Box) -> list[_Part]:
+    def _parts(self, scene: Sculpt, index: int, zone: Zone) -> list[_Part]:
         tree, grid = read_shape(scene.shape), read_grid(scene.grid)
         numbers = tree.numbers_at(index * scene.dt)
         bounds = Bounds(numbers)
         if not scene.bounds:
-            first, *others = nodes = [placed(shape, numbers, grid, Frame()) for shape in tree.parts]
+            first, *others = nodes = [zone.placed(shape, numbers, grid) for shape in tree.parts]
             whole = Assembler(numbers)
             whole.add(first)
             for other in others:
                 whole.join("union", other)
             # A twist's bound need only hold at the surface. A displacement's must hold wherever rays go.
             displaced = any(one.kind == "displace" for part in tree.parts for one in walk(part))
-            slope = max(bounds.slope(node, zone if displaced else bounds.extent(node, zone) or zone) for node in nodes)
-            return [_Part(zone, slope, whole.shaping, whole.painting)]
+            boxes = [None if displaced else bounds.extent(node, zone.box) for node in nodes]
+            slope = max(bounds.slope(node, box or zone.box) for node, box in zip(nodes, boxes, strict=True))
+            return [_Part(zone.box, slope, whole.shaping, whole.painting)]
 
         def part_of(shape: Shape) -> _Part | None:
-            node = placed(shape, numbers, grid, Frame())
-            if (box := bounds.extent(node, zone)) is None:
+            node = zone.placed(shape, numbers, grid)
+            if (box := bounds.extent(node, zone.box)) is None:
                 return None
             assembler = Assembler(numbers)
             assembler.add(node)
