@@ -44,6 +44,8 @@ def probe(
         for how, meaning in _LOST.items():
             if result.get(how):
                 print(f"{where}, {result[how]:,} of {result['walks']:,} walks {meaning}", file=sys.stderr)
+        if "warning" in result:
+            print(f"{where}: {result['warning']}", file=sys.stderr)
         if result["stderr"] >= error > 0:
             print(f"{where}, the standard error is not yet below {error:g}. Raise --walks.", file=sys.stderr)
 

@@ -32,7 +32,7 @@ _STEPS_SHOWN = (0.0, 16.0)
 class _InTheDisk(GridSimulation[_W]):
     """Walks in the unit disk, which can be probed."""
 
-    def probe(self, points: Sequence[tuple[float, float]], walks: int, error: float) -> Iterator[dict[str, float]]:
+    def probe(self, points: Sequence[tuple[float, float]], walks: int, error: float) -> Iterator[dict[str, Any]]:
         """By the general solver, whose epsilon is a share of the diameter."""
         scene = self.parameters
         problem = Problem(
@@ -67,7 +67,8 @@ class DiskSimulation(RunningMean[DiskPicture], _InTheDisk[DiskPicture]):
         return {"walks_per_pixel": self.walks, "capped_walks": capped.total()}
 
     def context(self, evidence: Evidence) -> dict[str, Any]:
-        return super().context(evidence) | {"capped": self.diagnostics(evidence.index)["capped_walks"]}
+        walks = self.walks * math.ceil(math.pi / 4 * min(self.parameters.dimensions) ** 2)
+        return super().context(evidence) | {"lost": (self.diagnostics(evidence.index)["capped_walks"], 0, walks)}
 
     def colour(self, channel: str, image: DeviceArray) -> None:
         largest_stderr = 0.75 / math.sqrt(self.parameters.walks_per_frame)
@@ -114,7 +115,7 @@ class WalksSimulation(_InTheDisk[ClassicWalks]):
         return {"steps": self.values_of("steps").total(), "capped_walks": self.values_of("capped").total()}
 
     def context(self, evidence: Evidence) -> dict[str, Any]:
-        return {"capped": self.values_of("capped").total()}
+        return {"lost": (self.values_of("capped").total(), 0, self.parameters.walks)}
 
     def projection(self, channel: str, aspect: float) -> Projection:
         fit, (column, row) = self.fitted(aspect), self._grid_places()

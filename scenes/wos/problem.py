@@ -1,10 +1,10 @@
 """A boundary value problem on any outline: Δu − absorption·u = −source."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator
@@ -29,6 +29,7 @@ Circles = tuple[tuple[float, float, float], ...]
 LEAST_EPSILON = 2e-6
 UNIT_DISK = ((0.0, 0.0, 1.0),)
 _WALKS_TO_CHECK = 1024
+_T = TypeVar("_T")
 
 
 def _table(given: Any, key: str, depth: int, width: int, example: str) -> Any:
@@ -80,6 +81,7 @@ class Problem(WalkPicture):
     """With no geometry, the domain is the unit disk."""
 
     presentation = Parameters.presentation | {"solution"}
+    format_1: ClassVar = {"stopping": "observed"}
     tools: ClassVar = (
         Tool(PROBE, "Estimate the solution at a point, and draw a few of its walks.", "point"),
         Tool(
@@ -110,6 +112,9 @@ class Problem(WalkPicture):
     solution: Annotated[str, BeforeValidator(_checked_solution)] = expression("", "The true u, if it is known.")
     mean_value_cache: bool = parameter(False, "Share walks between pixels: far less noise, and a small bias.")
     target_error: float = parameter(0.0, "Stop once the picture's RMS standard error is below this. 0 never stops.", 0)
+    stopping: Literal["bounded", "observed"] = parameter(
+        "bounded", "Whether target_error allows for what no walk has found yet, or trusts the spread that was seen."
+    )
     outline: str = attachment("An SVG, OBJ or Triangle .poly file.")
     polygons: Annotated[Polygons, BeforeValidator(_polygons)] = parameter((), "Further loops, as lists of [x, y].")
     circles: Annotated[Circles, BeforeValidator(_circles)] = parameter((), "Further loops, as [x, y, radius].")
@@ -189,6 +194,12 @@ class Problem(WalkPicture):
 
     def cells_to_check(self, index: int) -> int:
         return int(clamped(_WALKS_TO_CHECK // (1 + 3 * self.boundary.mixed) // self.walks_per_frame, 8, 512))
+
+
+def kept_for_the_problem(work: Callable[[Problem], _T]) -> Callable[[Problem], _T]:
+    """Keeps the last few results. The boundary is part of the key, since its file may change."""
+    kept = lru_cache(maxsize=4)(lambda problem, _: work(problem))
+    return lambda problem: kept(problem.model_copy(update={"view": None, "look": None}), problem.boundary)
 
 
 @lru_cache(maxsize=8)

@@ -16,6 +16,7 @@ from simloupe.scenes.oracle import Evidence
 from simloupe.scenes.viewing.marks import Label, Mark
 from simloupe.scenes.viewing.projection import Projection
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
+from simloupe.scenes.wos.oracle.extremes import extremes_of
 from simloupe.scenes.wos.oracle.walks import ReferenceWalker
 from simloupe.scenes.wos.pictures import editing
 from simloupe.scenes.wos.pictures.annotations import (
@@ -29,12 +30,13 @@ from simloupe.scenes.wos.pictures.annotations import (
 from simloupe.scenes.wos.pictures.colouring import SolutionPainter
 from simloupe.scenes.wos.problem import PROBE, Problem
 from simloupe.scenes.wos.solver.pixels import MeanValueCache, ProblemPixels
-from simloupe.scenes.wos.solver.probes import estimated, probe_at, probed
+from simloupe.scenes.wos.solver.probes import MISSED, estimated, probe_at, probed
 from simloupe.scenes.wos.solver.running_mean import RunningMean
 from simloupe.scenes.wos.solver.walker import Walker
 
 _FEWEST_TO_STOP_ON = 16  # walks; with fewer, a standard error is itself too unsure
 _WALKS_DRAWN = 4
+_SURVEYED = 8192  # pixels, whose totals the laws are given
 
 
 class ProblemSimulation(RunningMean[Problem]):
@@ -76,8 +78,15 @@ class ProblemSimulation(RunningMean[Problem]):
             self._cache.share(out)
         self._figures = self.pixels.figures(out, self.totals[0], self.walks, self.parameters.solution)
         self._solution = self.parameters.solution
-        # No spread at all may only mean that no walk has yet found a small hot spot.
-        self.error = (self._figures["rms_stderr"] or math.inf) if self.walks >= _FEWEST_TO_STOP_ON else math.inf
+        self.error = self._trusted(self._figures["rms_stderr"]) if self.walks >= _FEWEST_TO_STOP_ON else math.inf
+
+    def _trusted(self, stderr: float) -> float:
+        """No less than it would be if a few of all the picture's walks had met the most that one can."""
+        if self.parameters.stopping == "observed":
+            return stderr or math.inf
+        return max(
+            stderr, extremes_of(self.parameters).swing * math.sqrt(MISSED / max(self.pixels.count, 1)) / self.walks
+        )
 
     def adapt(self, parameters: Problem) -> bool:
         """A new target keeps the walks that have been taken."""
@@ -93,7 +102,9 @@ class ProblemSimulation(RunningMean[Problem]):
         return f"The standard error is {self.error:.3g}, below {self.target:g}, {walks}." * (self.error < self.target)
 
     def context(self, evidence: Evidence) -> dict[str, Any]:
-        context = super().context(evidence)
+        survey = self.pixels.scattered(_SURVEYED)
+        context = super().context(evidence) | {"survey": (survey, self.totals_at(self.totals[0], survey))}
+        context["lost"] = self._figures["capped_walks"], self._figures["escaped_walks"], self.walks * self.pixels.count
         if self._cache:
             around = self._cache.around(evidence.cells)
             own = sample(self._cache.own, np.concatenate([around, around + self.parameters.cells]))
@@ -130,5 +141,5 @@ class ProblemSimulation(RunningMean[Problem]):
         self._probed = ProbeResult(probe.start, result, paths)
         return ToolEffect(in_words(result))
 
-    def probe(self, points: Sequence[tuple[float, float]], walks: int, error: float) -> Iterator[dict[str, float]]:
+    def probe(self, points: Sequence[tuple[float, float]], walks: int, error: float) -> Iterator[dict[str, Any]]:
         return probed(self.parameters, self.tier, points, walks, error)

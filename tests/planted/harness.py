@@ -29,6 +29,7 @@ class Fault:
     channel: str | None = None
     says: str = ""  # words that a failure's reason must hold, where one check in particular is to catch it
     backend: str | None = None  # for code that only one back end runs
+    twin: tuple[str, str, str] | None = None  # the module, old and new that plant the same fault in an oracle
 
 
 def catching(faults):
@@ -40,12 +41,13 @@ def catching(faults):
     def test(fault, tier, tmp_path):
         from simloupe.kernels import device
 
-        copy = planted_copy(fault, tmp_path)
+        edits = [(fault.module, fault.old, fault.new), *filter(None, [fault.twin])]
+        copies = {f"simloupe.{edit[0]}": str(planted_copy(*edit, tmp_path)) for edit in edits}
         if fault.backend not in (None, device.start().backend):
             pytest.skip(f"only {fault.backend} runs this code")
         arguments = _arguments(fault, tier)
         assert {one["verdict"] for one in _unplanted(arguments)} == {"passed"}, _unplanted(arguments)
-        command = [sys.executable, __file__, f"simloupe.{fault.module}", copy, *arguments]
+        command = [sys.executable, __file__, json.dumps(copies), *arguments]
         ran = subprocess.run(command, capture_output=True, text=True, timeout=600)
         assert ran.returncode == 0, f"the planted run broke before it could be checked:\n{ran.stderr}"
         reasons = [one["reason"] for one in json.loads(ran.stdout) if one["verdict"] == "failed"]
@@ -54,11 +56,11 @@ def catching(faults):
     return test
 
 
-def planted_copy(fault, folder):
-    source = Path(importlib.util.find_spec(f"simloupe.{fault.module}").origin).read_text()
-    found = source.count(fault.old)
-    assert found == 1, f"{fault.module} holds {fault.old!r} {found} times, not once: bring the fault up to date"
-    (copy := folder / "planted.py").write_text(source.replace(fault.old, fault.new))
+def planted_copy(module, old, new, folder):
+    source = Path(importlib.util.find_spec(f"simloupe.{module}").origin).read_text()
+    found = source.count(old)
+    assert found == 1, f"{module} holds {old!r} {found} times, not once: bring the fault up to date"
+    (copy := folder / f"planted.{module}.py").write_text(source.replace(old, new))
     return copy
 
 
@@ -108,7 +110,7 @@ class _Substitute:
 
 
 if __name__ == "__main__":
-    module, path, *arguments = sys.argv[1:]
-    sys.meta_path.insert(0, _Substitute(module, path))
-    print(json.dumps(verdicts(arguments)))
-    assert module in sys.modules, f"the scene never used {module}"
+    copies = json.loads(sys.argv[1])
+    sys.meta_path[:0] = [_Substitute(*copy) for copy in copies.items()]
+    print(json.dumps(verdicts(sys.argv[2:])))
+    assert set(copies) <= set(sys.modules), f"the scene never used all of {list(copies)}"

@@ -1,4 +1,4 @@
-"""Problems with known answers. Run this file with `answers`, `intervals` or `bias` for the figures in the docs."""
+"""Problems with known answers. Run this file with `answers`, `intervals`, `alarms` or `bias` for the docs' figures."""
 
 import math
 import sys
@@ -11,7 +11,7 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.scenes.expressions import formula
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import from_recipe
-from simloupe.scenes.wos.solver import stencils
+from simloupe.scenes.wos import stencils
 from simloupe.scenes.wos.solver.pixels import MeanValueCache, ProblemPixels
 from simloupe.scenes.wos.solver.walker import Walker
 
@@ -121,6 +121,18 @@ def intervals(seeds=400, walks=2000):
     print(f"In all, {np.mean(held):.1%} of {len(held):,} intervals hold the truth.")
 
 
+def alarms(seeds=40):
+    """The most of its limit that any law reached, in short runs of each problem and each preset."""
+    presets = {name: open_scene(name) for name in ("wos_disk_editable", "wos_heat_sink", "wos_lens")}
+    for name, scene in ({name: case.scene for name, case in CASES.items()} | presets).items():
+        shares = []
+        for seed in range(seeds):
+            sized = scene.with_settings({"width": 64, "height": 48, "walks_per_frame": 16, "seed": seed})
+            (runner := sized.runner("exact", ["value"])).seek(0)
+            shares += [law.value / law.limit for law in sized.oracle().laws(runner.evidence(np.arange(64 * 48)))]
+        print(f"{name}: {max(shares):.2f} in {len(shares)} laws", flush=True)
+
+
 def bias():
     print("At worst, by stencil:", *(f"{worst_cache_bias(level + 1):.2g}" for level in range(len(stencils.RADII))))
     for name, (solution, settings) in BIASES.items():
@@ -129,4 +141,4 @@ def bias():
 
 if __name__ == "__main__":
     print(device.current().name)
-    {"answers": answers, "intervals": intervals, "bias": bias}[sys.argv[1]](*map(int, sys.argv[2:]))
+    {"answers": answers, "intervals": intervals, "alarms": alarms, "bias": bias}[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -14,6 +14,7 @@ import numpy as np
 
 from simloupe.scenes.oracle import (
     FOREIGN,
+    Accuracy,
     Cells,
     Evidence,
     Expectation,
@@ -24,6 +25,7 @@ from simloupe.scenes.oracle import (
     in_blocks,
 )
 from simloupe.scenes.portable import philox, uniform
+from simloupe.scenes.wos.oracle.laws import STANDARD_ERRORS, finished_walks
 from simloupe.scenes.wos.parameters import ClassicWalks, DiskPicture, WalkParameters
 
 _W = TypeVar("_W", bound=WalkParameters)
@@ -31,7 +33,6 @@ _LOOSEST = 1e-2
 # One deviation of a step's error: the rounding of the position, and the hardware sine's error for each unit of radius.
 _POSITION_NOISE, _ANGLE_NOISE = 1e-7, 4e-7
 _DEVIATIONS = 8
-STANDARD_ERRORS = 6  # that a statistic may stray by
 
 
 @dataclass
@@ -84,6 +85,10 @@ def _walk(scene: WalkParameters, x: Numbers, y: Numbers, key: tuple[Numbers, ...
 
 
 class _WalkOracle(Oracle[_W]):
+    def accuracy(self, evidence: Evidence) -> Accuracy:
+        lost = evidence.context.get("lost")  # a stored frame of single walks does not tell
+        return finished_walks(self.parameters, *lost) if lost else Accuracy()
+
     def _statistics(self, evidence: Evidence, x: Numbers, y: Numbers, walks: int) -> list[Law]:
         """The errors against the true solution, in standard errors. A walk's true variance is known as well."""
         values = evidence.values.get("value")
@@ -93,9 +98,8 @@ class _WalkOracle(Oracle[_W]):
         truth = (point**3).real
         error, variance = values[inside] - truth, np.maximum((1 + (point**6).real) / 2 - truth**2, 0) / walks
         # A walk that stops short of the boundary is biased by at most this.
-        bias = 3 * self.parameters.epsilon + 2 * evidence.context.get("capped", 0) / (
-            self.parameters.cells * walks * 0.7
-        )
+        capped, _, taken = evidence.context.get("lost", (0, 0, 1))
+        bias = 3 * self.parameters.epsilon + 2 * capped / taken
         typical, weighted = math.sqrt(variance.mean()) + 1e-12, math.sqrt((truth**2 * variance).sum()) + 1e-12
         return [
             Law(

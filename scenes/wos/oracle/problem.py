@@ -6,12 +6,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from simloupe.scenes.expressions import formula
-from simloupe.scenes.oracle import Cells, Evidence, Expectation, Law, Numbers, Oracle, OutOfReachError
-from simloupe.scenes.wos.oracle.disk import STANDARD_ERRORS
+from simloupe.scenes.oracle import Accuracy, Cells, Evidence, Expectation, Law, Numbers, Oracle, OutOfReachError
+from simloupe.scenes.wos import stencils
+from simloupe.scenes.wos.oracle.laws import STANDARD_ERRORS, finished_walks, maximum_principle, mean_value_laws
 from simloupe.scenes.wos.oracle.rounding import ROUNDING
 from simloupe.scenes.wos.oracle.walks import ReferenceWalker
 from simloupe.scenes.wos.problem import Problem
-from simloupe.scenes.wos.solver import stencils
 
 _WALKS_AT_ONCE = 8192
 _FEWEST_WALKS, _FEWEST_CELLS = 16, 32  # for statistics
@@ -94,19 +94,33 @@ class ProblemOracle(Oracle[Problem]):
         return np.stack([terms.sum(axis=1), stderr]), doubts * for_values[:, others.shape[1] // 2] + rounding
 
     def laws(self, evidence: Evidence) -> list[Law]:
-        """The errors against the known solution, in the standard errors of the cells' own totals."""
+        values, (capped, escaped, walks) = evidence.values.get("value"), evidence.context["lost"]
+        laws = [] if values is None else maximum_principle(self.parameters, values)
+        cells, totals = evidence.context["survey"]
+        lost = (capped + escaped) / max(walks, 1)
+        return laws + mean_value_laws(self.parameters, self._centres(cells), totals, evidence.context["walks"], lost)
+
+    def accuracy(self, evidence: Evidence) -> Accuracy:
+        finished = finished_walks(self.parameters, *evidence.context["lost"])
+        if not finished.laws[0].holds or not (known := self._against_the_solution(evidence)):
+            return finished
+        remedy = "check that `solution` solves this problem; if it does, lower epsilon and turn mean_value_cache off"
+        return Accuracy(finished.laws + known, remedy, "judged against the known solution")
+
+    def _against_the_solution(self, evidence: Evidence) -> tuple[Law, ...]:
+        """In the standard errors of the cells' own totals."""
         scene, values, context = self.parameters, evidence.values.get("value"), evidence.context
         if (
             not scene.solution
             or values is None
             or (earlier := context.get("walks", 0) - scene.walks_per_frame) < _FEWEST_WALKS
         ):
-            return []
+            return ()
         outline, known = scene.boundary.outline, formula(scene.solution)
         places = outline.placed(self._centres(evidence.cells).T).T
         truth = known(*places)
         if (usable := np.isfinite(values) & np.isfinite(truth)).sum() < _FEWEST_CELLS:
-            return []
+            return ()
         error, (total, squares, _) = (values - truth)[usable], context["earlier"][:, usable]
         variance = np.maximum(squares - total * total / earlier, 0) / ((earlier - 1) * context["walks"])
         # A walk that stops short of the boundary is biased by about as much as the solution changes over epsilon.
@@ -116,7 +130,7 @@ class ProblemOracle(Oracle[Problem]):
         typical = math.sqrt(variance.mean()) + 1e-30
         # The noise may lie in only a few of the cells.
         carriers = variance.sum() ** 2 / (np.square(variance).sum() + 1e-300)
-        return [
+        return (
             Law(
                 "RMS error against the known solution, in standard errors",
                 math.sqrt(np.mean(error**2)) / typical,
@@ -127,4 +141,4 @@ class ProblemOracle(Oracle[Problem]):
                 abs(error.mean()) * math.sqrt(len(error)) / typical,
                 STANDARD_ERRORS + bias * math.sqrt(len(error)) / typical,
             ),
-        ]
+        )

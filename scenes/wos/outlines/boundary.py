@@ -52,13 +52,11 @@ class Boundary:
         x, y = np.where(np.abs(self.outline.centre) > _FAR * self.outline.size, self.outline.centre, 0.0).tolist()
         return x, y
 
-    def nearest(self, point: Numbers, among: slice = slice(None)) -> tuple[int, float, Numbers]:
-        """The closest segment to a point of the frame, the distance, and the closest point."""
-        starts, along = self.starts[among], (self.ends - self.starts)[among]
-        spots = starts + np.clip(dot(point - starts, along) / dot(along, along), 0, 1)[:, None] * along
-        distances = np.sqrt(dot(spots - point, spots - point))
-        at = int(distances.argmin())
-        return range(self.count)[among][at], float(distances[at]), spots[at]
+    def distances(self, point: Numbers) -> Numbers:
+        """From a point of the frame to each segment."""
+        along = self.ends - self.starts
+        ways = self.starts + np.clip(dot(point - self.starts, along) / dot(along, along), 0, 1)[:, None] * along - point
+        return np.asarray(np.sqrt(dot(ways, ways)))
 
 
 def boundary_of(outline: Outline, neumann_where: Formula, rules: Sequence[Rule]) -> Boundary:

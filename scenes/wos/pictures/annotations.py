@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 
@@ -59,7 +60,7 @@ class Viewport:
 @dataclass(frozen=True)
 class ProbeResult:
     start: Numbers
-    result: Mapping[str, float]
+    result: Mapping[str, Any]
     paths: Sequence[Numbers]  # rows of x, y and the radius of the ball there
 
 
@@ -72,12 +73,19 @@ def with_error_bar(mean: float, stderr: float) -> str:
     return f"{mean:.{max(decimals + math.floor(math.log10(abs(mean) or stderr)), 0)}e} ± {stderr:.1e}"
 
 
-def in_words(result: Mapping[str, float]) -> str:
-    answer = f"u({result['x']:.9g}, {result['y']:.9g}) = {with_error_bar(result['mean'], result['stderr'])}"
+def _answer(result: Mapping[str, Any]) -> str:
+    if "bound" in result:
+        return f"{with_error_bar(result['mean'], result['bound'])} at worst"
+    return with_error_bar(result["mean"], result["stderr"])
+
+
+def in_words(result: Mapping[str, Any]) -> str:
+    answer = f"u({result['x']:.9g}, {result['y']:.9g}) = {_answer(result)}"
     if not result["steps"]:
         return f"{answer}, on the boundary."
     lost = "".join(f"; {result[how]:,} {how}" for how in ("capped", "escaped") if result[how])
-    return f"{answer}, from {result['walks']:,} walks of {result['steps']:.0f} steps on average{lost}."
+    walks = f"from {result['walks']:,} walks of {result['steps']:.0f} steps on average{lost}"
+    return f"{answer}, {walks}. {result.get('warning', '')}".strip()
 
 
 @lru_cache(maxsize=2)
@@ -151,4 +159,4 @@ def probe_marks(viewport: Viewport, probed: ProbeResult) -> list[Mark]:
     marks += [Lines(viewport.places(path[:, :2]), colour) for path, colour in zip(probed.paths, _WALKS, strict=False)]
     x, y = viewport.places(probed.start)
     marks.append(Lines(ring * (0.005 / viewport.aspect, 0.005) + (x, y), "#ffffff", 2.5))
-    return [*marks, Label((x, y), with_error_bar(probed.result["mean"], probed.result["stderr"]))]
+    return [*marks, Label((x, y), _answer(probed.result))]

@@ -18,7 +18,6 @@ from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.solver.pixels import Pixels
 
 _SAMPLES = 2048
-_STRIDE = 2_654_435_761  # a prime, which scatters the samples
 _CAPTIONS = {"value": "u", "stderr": "standard error", "steps": "steps in a walk"}
 
 
@@ -39,7 +38,7 @@ def _round_step(least: float) -> float:
 class SolutionPainter:
     def __init__(self, values: DeviceArray, pixels: Pixels) -> None:
         self._values, self._pixels, self._sample = values, pixels, primitives.Sampler(np.float32)
-        self._cells = pixels.cell_of[np.arange(min(pixels.count, _SAMPLES)) * _STRIDE % max(pixels.count, 1)]
+        self._cells = pixels.scattered(_SAMPLES)
         self._covered = DeviceArray(1, np.uint8)  # which of the canvas's pixels are inside
         self._covers: tuple[object, ...] = ()
 

@@ -17,7 +17,7 @@ def edited(viewport: Viewport, use: ToolUse) -> ToolEffect:
     if use.tool == UNTIL:
         return _until(use.answer)
     if use.tool == CONDITION:
-        loop = int(problem.boundary.loops[problem.boundary.nearest(viewport.framed(use.places[0]))[0]]) + 1
+        loop = int(problem.boundary.loops[problem.boundary.distances(viewport.framed(use.places[0])).argmin()]) + 1
         answer = "" if use.answer.strip().lower() == "none" else use.answer.strip()
         try:
             loops = with_rule(problem.loops, loop, answer)

@@ -9,10 +9,12 @@ from simloupe.kernels.tiers import EXACT
 from simloupe.kernels.wos import estimates
 from simloupe.scenes.expressions import formula
 from simloupe.scenes.oracle import Cells, Numbers
+from simloupe.scenes.wos import stencils
 from simloupe.scenes.wos.outlines.loops import enclosed_grid
 from simloupe.scenes.wos.problem import Problem
-from simloupe.scenes.wos.solver import stencils
 from simloupe.scenes.wos.solver.walker import Starts, Walker, on_device, undefined_near
+
+_PRIME = 2_654_435_761
 
 
 class Pixels:
@@ -25,6 +27,10 @@ class Pixels:
         self.start_of[~inside.ravel()] = -1
         self.points = np.stack([np.broadcast_to(part, walked.shape)[walked] for part in (x, y)])
         self.starts, self.starts_on_device = Starts.of(self.points, self.cell_of), DeviceArray.of(self.start_of)
+
+    def scattered(self, most: int) -> Cells:
+        """Cells from all over the picture, with none twice."""
+        return self.cell_of[np.arange(min(self.count, most)) * _PRIME % max(self.count, 1)]
 
 
 class ProblemPixels(Pixels):

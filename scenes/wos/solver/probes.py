@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Generator, Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from simloupe.kernels.wos import stars
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.expressions import formula
 from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.wos.oracle.extremes import extremes_of
 from simloupe.scenes.wos.outlines.conditions import rules
 from simloupe.scenes.wos.outlines.loops import dot, enclosed, place
 from simloupe.scenes.wos.problem import Problem
@@ -20,6 +22,7 @@ from simloupe.scenes.wos.solver.walker import Starts, Walker, undefined_near
 
 _LANES = 65536  # a probe's walk k is walk k // lanes of start k % lanes
 _FEWEST_FOR_AN_ERROR = 4096
+_FEW, MISSED = 3, 10  # what that many walks should have met is missed by all 1 time in 20, and in 22,000
 _CLEAR_OF_A_WALL = 2.0**-20
 
 
@@ -43,7 +46,8 @@ def probe_at(problem: Problem, point: tuple[float, float]) -> Probe:
     # A point of a curve lies off its chords by up to the tolerance.
     reach = problem.shell + min(problem.curve_tolerance * outline.size / outline.unit, 1e-4)
     inside = enclosed(boundary.starts, boundary.ends, start[None])[0]
-    segment, distance, spot = boundary.nearest(start)
+    distances = boundary.distances(start)
+    segment, distance = distances.argmin(), distances.min()
     if not inside and distance > reach:
         (left, foot), (right, top) = outline.centre - outline.sides / 2, outline.centre + outline.sides / 2
         raise InputError(
@@ -51,8 +55,8 @@ def probe_at(problem: Problem, point: tuple[float, float]) -> Probe:
             f"it spans x from {left:.9g} to {right:.9g}, and y from {foot:.9g} to {top:.9g}."
         )
     if boundary.dirichlet_count:
-        nearest, gap, _ = boundary.nearest(start, slice(boundary.dirichlet_count))
-        if gap <= (problem.shell if inside else reach):
+        nearest = distances[: boundary.dirichlet_count].argmin()
+        if distances[nearest] <= (problem.shell if inside else reach):
             rule = boundary.rules[nearest]
             condition = rules(problem.loops)[rule - 1].formula if rule else formula(problem.dirichlet)
             if not math.isfinite(value := float(condition(*point, portable=True))):
@@ -62,21 +66,21 @@ def probe_at(problem: Problem, point: tuple[float, float]) -> Probe:
         along = boundary.ends[segment] - boundary.starts[segment]
         length = math.sqrt(dot(along, along))
         inset = min(8 * _CLEAR_OF_A_WALL / length, 0.5)
-        share = np.clip(dot(spot - boundary.starts[segment], along) / length**2, inset, 1 - inset)
+        share = np.clip(dot(start - boundary.starts[segment], along) / length**2, inset, 1 - inset)
         start = boundary.starts[segment] + share * along + along[::-1] * [-1, 1] * (_CLEAR_OF_A_WALL / length)
     return Probe(point, start, None)
 
 
 def estimated(
     walker: Walker, tier: Tier, probe: Probe, walks: int, error: float
-) -> Generator[None, None, dict[str, float]]:
+) -> Generator[None, None, dict[str, Any]]:
     """Stops early once the standard error is below `error`."""
-    line = {"x": probe.point[0], "y": probe.point[1]}
+    line: dict[str, Any] = {"x": probe.point[0], "y": probe.point[1]}
     if probe.known is not None:
         return line | {"mean": probe.known, "stderr": 0.0, "walks": walks, "steps": 0.0, "capped": 0, "escaped": 0}
     lanes, done, goal = min(walks, _LANES), 0, min(_FEWEST_FOR_AN_ERROR, walks) if error else walks
     starts = Starts.of(probe.start.repeat(lanes), np.arange(lanes))
-    totals = DeviceArray(len(stars.TOTALS) * lanes, np.float64)
+    totals, swing = DeviceArray(len(stars.TOTALS) * lanes, np.float64), extremes_of(walker.problem).swing
     while True:
         while done < goal:
             turn, first = divmod(done, lanes)
@@ -88,20 +92,36 @@ def estimated(
             raise undefined_near(probe.point)
         total, squares, steps, capped, escaped = (math.fsum(plane.tolist()) for plane in planes)
         stderr = math.sqrt(max(squares - total * total / done, 0) / (done * max(done - 1, 1)))
-        # No spread at all may only mean that no walk has yet found a small hot spot.
-        if done == walks or 0 < stderr < error:
+        # Walks cannot show a source or an exit that none has met, but it is unlikely that many should have.
+        if done == walks or max(stderr, MISSED * swing / done) < error:
             counts = {"walks": done, "steps": steps / done, "capped": int(capped), "escaped": int(escaped)}
-            return line | {"mean": total / done, "stderr": stderr} | counts
-        goal = min(math.ceil(done * (1.02 * min(stderr / error, 4) ** 2 if stderr else 4)), walks)
+            line |= {"mean": total / done, "stderr": max(stderr, swing / done)} | counts
+            return line | _doubts(stderr, swing / done, int(capped + escaped))
+        needed = max(done * min(stderr / error, 4) ** 2, min(MISSED * swing / error, 16 * done))
+        goal = min(math.ceil(1.02 * needed), walks)
+
+
+def _doubts(stderr: float, one_walk: float, lost: int) -> dict[str, Any]:
+    """A warning and a bound on the error, if a few walks could move the mean by more than its standard error."""
+    if (_FEW + lost) * one_walk <= stderr:
+        return {}
+    bound = 4 * stderr + (MISSED + lost) * one_walk
+    cause = (
+        "too many walks were capped or escaped"
+        if lost > _FEW
+        else "walks may have missed a small source or a rare exit"
+    )
+    warning = f"The standard error cannot be trusted, since {cause}. The mean may be off by up to {bound:.2g}."
+    return {"warning": warning, "bound": bound}
 
 
 def probed(
     problem: Problem, tier: Tier, points: Sequence[tuple[float, float]], walks: int, error: float
-) -> Iterator[dict[str, float]]:
+) -> Iterator[dict[str, Any]]:
     """Every point is judged before any is walked from."""
     probes, walker = [probe_at(problem, point) for point in points], Walker(problem)
 
-    def estimates() -> Iterator[dict[str, float] | None]:
+    def estimates() -> Iterator[dict[str, Any] | None]:
         for probe in probes:
             yield (yield from estimated(walker, tier, probe, walks, error))
 

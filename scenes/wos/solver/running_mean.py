@@ -95,7 +95,7 @@ class RunningMean(GridSimulation[_P]):
 
     def totals_at(self, totals: DeviceArray, cells: Cells) -> Numbers:
         places = np.arange(3)[:, None] * self.pixels.count + np.maximum(self.pixels.start_of[cells], 0)
-        return sample(totals, places.ravel()).reshape(places.shape)
+        return sample(totals, places.ravel()).reshape(places.shape) if len(cells) else places
 
     def context(self, evidence: Evidence) -> dict[str, Any]:
         return {"earlier": self.totals_at(self.totals[1], evidence.cells) * (self._batches > 1), "walks": self.walks}

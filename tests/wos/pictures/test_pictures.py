@@ -7,6 +7,7 @@ from wos.known import CASES, SQUARE, cache_bias, probe, problem, worst_cache_bia
 from simloupe.export.painter import Painter
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.files.registry import from_recipe
 from simloupe.scenes.viewing.marks import ColourBar, Label, Lines
 from simloupe.scenes.viewing.tools import ToolUse
 from simloupe.scenes.wos import problem as tools
@@ -47,7 +48,7 @@ def test_the_hierarchy_finds_what_trying_every_segment_finds():
     holes = [[x, y, 0.3] for x in (-2, -1, 0, 1, 2) for y in (-1, 0.1, 1)]
     settings = {"polygons": [star], "circles": holes, "neumann_where": "x*x + y*y < 9 or y > 3", "epsilon": 1e-3}
     scene = sized("Motz, left", 12, 1, **settings, dirichlet="0.5 * (x == 1)", cap=150, mean_value_cache=False)
-    assert whole_verdict(scene, computed(scene, 0)).passed
+    assert whole_verdict(scene, computed(scene, 0)).as_written
 
 
 def test_a_probe_is_the_mean_of_the_hosts_walks_and_draws_its_first_ones():
@@ -72,12 +73,12 @@ def test_the_fast_tier_passes_with_little_allowed():
 
 
 @pytest.mark.parametrize("cache", [False, True])
-def test_a_wrong_known_solution_breaks_a_law(cache):
+def test_a_wrong_known_solution_makes_a_frame_inaccurate(cache):
     scene = sized("square", 12, 32, mean_value_cache=cache, source=2, polygons=[], circles=[[0, 0, 1]])
     runner = computed(scene, 3)
     for factor, holds in ((0.5, True), (0.56, False)):
         verdict = whole_verdict(scene.with_settings({"solution": f"{factor}*(1 - x*x - y*y)"}), runner)
-        assert (verdict.wrong, len(verdict.laws), verdict.passed) == (0, 2, holds)
+        assert (verdict.as_written, len(verdict.accuracy.laws), verdict.accurate) == (True, 3, holds)
 
 
 @pytest.mark.parametrize("name", ["Laplace, Dirichlet", "screened, Dirichlet"])
@@ -109,6 +110,20 @@ def test_a_run_stops_adding_walks_at_its_target_and_goes_on_for_a_lower_one():
         assert runner.adopt(changed.parameters)
         runner.seek(50)
         assert runner.read("value").tobytes() == computed(changed, 50).read("value").tobytes()
+
+
+def test_a_run_does_not_stop_on_a_source_that_no_walk_has_found_unless_its_recipe_is_old():
+    spot = {"polygons": [SQUARE], "dirichlet": "x", "source": "1e7*(hypot(x - 0.8, y - 0.8) < 1e-4)"}
+    for version, walks in ((2, 80), (1, 16)):
+        recipe = {"kind": "wos", "model": "outline", "version": version, "width": 8, "height": 8, "target_error": 0.1}
+        runner = computed(from_recipe("spot", recipe | spot), 19)
+        assert runner.diagnostics()["walks_per_pixel"] == walks and runner.diagnostics()["rms_stderr"] < 0.1
+
+
+def test_a_click_warns_of_a_source_that_it_may_have_missed():
+    runner = computed(sized("square", 4, source="1e9*(hypot(x - 0.8, y - 0.8) < 1e-6)"), 0)
+    assert "cannot be trusted" in used(runner, tools.PROBE, (0.3, 0.3)).message
+    assert runner.simulation.marks("value", 1.5)[-2].text.endswith("at worst")
 
 
 def test_a_restored_run_and_one_in_other_batches_equal_an_unbroken_one():

@@ -60,6 +60,48 @@ def test_a_probe_stops_once_its_error_is_small_enough_and_has_the_same_walks():
     assert early == probe(scene, (0.5, 0.5), early["walks"])
 
 
+STRIP = [[-5, -0.5], [5, -0.5], [5, 0.5], [-5, 0.5]]
+SPOT = {"polygons": [SQUARE], "dirichlet": "20 + x", "source": "1e6*(hypot(x - 0.8, y - 0.8) < 0.002)"}
+# The patches' values are their widths times the square's Poisson kernel, or its Green's function, as Fourier series.
+_ODD = np.arange(1, 40, 2) * np.pi
+HARD_TO_FIND = {
+    "a small source": (SPOT, (0.3, 0.3), 20.4742),
+    "a rare exit": ({"polygons": [STRIP], "dirichlet": "abs(x) > 4.9999"}, (0, 0), 3.8375879792512e-7),
+    "a hot patch": (
+        {"polygons": [SQUARE], "dirichlet": "x + 1e5*(y == 0 and abs(x - 0.5) < 1e-6)"},
+        (0.5, 0.5),
+        0.5 + 0.2 * (1 / np.cosh(_ODD / 2)).sum(),
+    ),
+    "a small flux": (
+        {"polygons": [SQUARE], "dirichlet": "x", "neumann_where": "y == 0", "neumann": "1e5*(abs(x - 0.5) < 1e-6)"},
+        (0.5, 0.5),
+        0.5 + 0.2 * (2 * np.sinh(_ODD / 2) / (_ODD * np.cosh(_ODD))).sum(),
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HARD_TO_FIND)
+def test_a_probe_does_not_stop_on_what_it_has_not_seen(name):
+    settings, point, truth = HARD_TO_FIND[name]
+    result = probe(problem(**settings), point, 20_000, error=truth / 100)
+    assert result["walks"] == 20_000 and result["stderr"] > truth / 100 and "cannot be trusted" in result["warning"]
+    assert abs(result["mean"] - truth) < result["bound"] < 200
+
+
+def test_the_warning_goes_once_walks_have_found_the_source():
+    wider = problem(**SPOT | {"source": "1e4*(hypot(x - 0.8, y - 0.8) < 0.02)"})
+    assert "warning" in probe(wider, (0.3, 0.3), 4096)
+    result = probe(wider, (0.3, 0.3), 10**7, error=0.01)
+    assert "warning" not in result and result["mean"] == pytest.approx(20.4742, abs=0.04)
+
+
+def test_only_a_constant_answer_has_no_error():
+    result = probe(problem(polygons=[SQUARE], dirichlet=20), (0.5, 0.5), 10**9, error=1e-9)
+    assert (result["mean"], result["stderr"], result["walks"], "warning" in result) == (20, 0, 4096, False)
+    faded = probe(problem(polygons=[SQUARE], dirichlet=20, absorption=1e4), (0.5, 0.5), 1000)
+    assert faded["mean"] == 0 < faded["stderr"] < faded["bound"]
+
+
 def test_the_command_prints_a_line_for_each_point(cli, tmp_path):
     (path := tmp_path / "square.obj").write_text("v -1 0 0\nv 0 0 0\nv 0 1 0\nv -1 1 0\nl 1 2 3 4 1\n")
     ran = cli("probe", path, "--set", "source=1", "--at", "-0.5,0.5", "--at", "0, 0.25", "--walks", "1e4")
@@ -78,6 +120,7 @@ def test_capped_walks_are_counted_and_told(cli):
     ran = cli("probe", "wos_motz", "--at", "0,0.5", "--walks", 2000, "--set", "cap=12")
     capped = json.loads(ran.out)["capped"]
     assert 200 < capped < 1900 and f"{capped:,} of 2,000 walks ran out of steps" in ran.err
+    assert json.loads(ran.out)["warning"] in ran.err and "too many walks were capped" in ran.err
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,97 @@
+from planted.harness import Fault, catching
+from support import WALKS
+
+BALLS, BVH, DISK, ESTIMATES, SEGMENTS, SINGLES, STARS = (
+    f"kernels.wos.{name}" for name in ("balls", "bvh", "disk", "estimates", "segments", "singles", "stars")
+)
+EXACT, FAST = {"tiers": ("exact",)}, {"tiers": ("fast",)}
+SINK = {"scene": "wos_heat_sink", "settings": {"width": 20, "height": 13}, "frames": 1}
+POISSON = {"scene": "wos_disk_editable", "settings": {"width": 16, "height": 16, "source": "1 + x", "absorption": 2}}
+IN_KERNELS = [
+    Fault("a wrong boundary value", DISK, "- 3 * x * y * y", "- 2.9 * x * y * y", WALKS, frames=1),
+    Fault("a key that ignores the walk", DISK, "(cell, number, 0, 0)", "(cell, 0, 0, 0)", "wos_disk", **FAST),
+    Fault("the spare totals kept", DISK, "earlier[at], 0)", "totals[at], 0)", "wos_disk", **EXACT),
+    Fault("a packed walk dropped", SINGLES, "+ lane < going", "+ lane < going - 1", WALKS, frames=1, backend="cpu"),
+    Fault(
+        "a queued walk's stale steps", SINGLES, "idle, 0, steps)", "idle, 1, steps)", WALKS, frames=1, backend="cuda"
+    ),
+    Fault("a flux of the wrong sign", STARS, "walk.value += sides", "walk.value -= sides", **SINK, **FAST),
+    Fault("a dropped term of the weight", BALLS, " - polynomial(q, _K0_SLOPE)", "", **SINK, **EXACT),
+    Fault(
+        "no silhouettes",
+        SEGMENTS,
+        "ClosestSilhouette(point), limit, -1)[0]",
+        "ClosestSilhouette(point + 9), limit, -1)[0]",
+        **SINK,
+        **FAST,
+    ),
+    Fault("a leaf's second segment skipped", BVH, "in range(2):", "in range(1):", **POISSON, **EXACT),
+    Fault("an unscreened source", STARS, "weight *= green / unscreened", "weight *= 1", **POISSON, **FAST),
+    Fault("stale totals", STARS, "load(earlier, start", "load(totals, start", **POISSON, **EXACT),
+    Fault("a variance over n", ESTIMATES, "max(count - 1, 1)", "count", **POISSON, **FAST, channel="stderr"),
+    Fault(
+        "a stencil's last tap dropped",
+        ESTIMATES,
+        "+ 1]):\n            other",
+        "+ 1] - 1):\n            other",
+        **POISSON,
+        **EXACT,
+    ),
+]
+
+
+def in_both(name, kernel, host, says, tier, **settings):
+    """The host then takes the kernel's wrong walks bit for bit, so only a law can object."""
+    settings = {"width": 20, "height": 20, "walks_per_frame": 256, "mean_value_cache": "false"} | settings
+    twin = ("scenes.wos.oracle.walks", *host)
+    return Fault(name, STARS, *kernel, "wos_disk_editable", settings, (tier,), frames=1, says=says, twin=twin)
+
+
+WALL = {
+    "circles": [],
+    "polygons": [[[-1, 0], [1, 0], [1, 1], [-1, 1]]],
+    "neumann_where": "y == 0",
+    "width": 32,
+    "height": 16,
+}
+IN_THE_HOST_TOO = [
+    in_both(
+        "a source half too strong",
+        ("ball.exit_time() * unit", "ball.exit_time() * 1.5 * unit"),
+        ("0.25 * self._unit", "0.25 * 1.5 * self._unit"),
+        "mean value property round",
+        "exact",
+        dirichlet=0,
+        source=1,
+    ),
+    in_both(
+        "a source of the wrong sign",
+        ("walk.value += weight *", "walk.value += -weight *"),
+        ("_scaled(heft,", "_scaled(-heft,"),
+        "maximum principle",
+        "fast",
+        dirichlet=0,
+        source=1,
+    ),
+    in_both(
+        "half the absorption",
+        ("equation.coefficients.screening)", "equation.coefficients.screening / 2)"),
+        ("0.25 * self._screening", "0.25 * (self._screening / 2)"),
+        "mean value property round",
+        "fast",
+        dirichlet=1,
+        absorption=4,
+    ),
+    in_both(
+        "a flux that is not doubled on a wall",
+        ("1.0, 0.5)", "0.5, 0.5)"),
+        ("self._unit, self._unit / 2", "self._unit / 2, self._unit / 2"),
+        "mean value property at the wall",
+        "exact",
+        **WALL,
+        dirichlet=0,
+        neumann=1,
+        walks_per_frame=512,
+    ),
+]
+test_the_fault_is_caught = catching(IN_KERNELS + IN_THE_HOST_TOO)
