@@ -78,7 +78,7 @@ class Picture:
     serial: int  # changes when the frame's numbers do
     index: int
     size: str  # of the frame, in words
-    layers: Mapping[str, Layer]  # one for each tier shown, and perhaps "levels"
+    layers: dict[str, Layer] = field(default_factory=dict)  # one for each tier shown, and perhaps "levels"
     timings: dict[str, Timings] = field(default_factory=dict)  # by tier
     diagnostics: Mapping[str, float] | None = None  # while things move, only now and then
     difference: tuple[float, float] | None = None  # the worst and the RMS, between the tiers

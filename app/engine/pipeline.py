@@ -28,10 +28,11 @@ class Pipeline:
         plan = self.plan(request)
         with timing.recording() as spent:
             frame = yield from self.compute(plan)
-            painting = self.paint(frame, report)
-            check = self.check(frame, painting.probed_cell, self._checkers.usual_seconds)
+            picture, seconds_painting, probed_cell = self.paint(frame, report)
+            check = self.check(frame, probed_cell, self._checkers.usual_seconds)
         frame.remove_fault()
-        timings = {request.tier: spent} | frame.twin_timings
-        seconds = perf_counter() - began - sum(one.totals()[timing.COMPILE] for one in timings.values())
-        self.plan.learn(plan, seconds, painting.seconds, frame.was_held)
-        return (yield from self.send(frame, painting, timings)), check
+        picture.timings = {request.tier: spent} | frame.twin_timings
+        compiling = sum(one.totals()[timing.COMPILE] for one in picture.timings.values())
+        self.plan.learn(plan, perf_counter() - began - compiling, seconds_painting, frame.was_held)
+        yield from self.send(frame, picture)
+        return picture, check

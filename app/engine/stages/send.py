@@ -1,6 +1,6 @@
-"""Making the message that tells the window of a frame."""
+"""Completing the message that tells the window of a frame."""
 
-from collections.abc import Generator
+from collections.abc import Generator, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +9,7 @@ from simloupe.dumps.outputs import check_outputs
 from simloupe.engine.budget import TimeBudget
 from simloupe.engine.messages import Picture
 from simloupe.engine.stages.compute import ComputedFrame
-from simloupe.engine.stages.paint import Painting
 from simloupe.kernels.arrays import bytes_in_use
-from simloupe.kernels.timing import Timings
 from simloupe.scenes.core import protocols
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.saving import inputs_beside_state, save_state
@@ -24,13 +22,8 @@ class SendStage:
     def __init__(self) -> None:
         self._diagnosing = TimeBudget(0.03, least_seconds_apart=0.1)
 
-    def __call__(
-        self, frame: ComputedFrame, painting: Painting, timings: dict[str, Timings]
-    ) -> Generator[None, None, Picture]:
+    def __call__(self, frame: ComputedFrame, picture: Picture) -> Iterator[None]:
         plan, request, simulation = frame.plan, frame.plan.request, frame.runner.simulation
-        size = plan.scene.parameters.size_in_words
-        picture = Picture(request.run, frame.serial, request.index, size, painting.layers, timings)
-        picture.worst_place, picture.wrong_places = painting.worst_place, painting.wrong_places
         picture.improvable = request.settled and (plan.coarse or frame.refinable)
         if (errors := frame.differences) is not None:
             picture.difference = (float(errors.max()), float(np.sqrt(np.mean(errors * errors))))
@@ -46,7 +39,6 @@ class SendStage:
         if isinstance(simulation, protocols.HasMarks):
             picture.marks = simulation.marks(request.channel, plan.aspect)
         picture.device_bytes = bytes_in_use()
-        return picture
 
 
 def _act(frame: ComputedFrame) -> Generator[None, None, ToolEffect | None]:

@@ -4,7 +4,7 @@ from html import escape
 from importlib.resources import files
 from time import monotonic
 
-from PySide6.QtCore import QPoint, QRect, QSize, Qt
+from PySide6.QtCore import QPoint, QRect, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QIcon, QPixmap
 from PySide6.QtWidgets import QListWidget, QListWidgetItem
 
@@ -78,23 +78,21 @@ class Gallery(QListWidget):
     def _follow(self) -> None:
         self._opened_in_run, self._next_thumbnail = self._player.wanted.run, 0.0
         scene, dump = self._player.wanted.scene, self._player.wanted.dump
-        self.blockSignals(True)
-        found = (row for row, source in enumerate(self._sources) if _same(source, scene if dump is None else dump))
-        if (row := next(found, None)) is None:
-            if self.count() >= len(catalogue()) + _MOST_OPENED:
-                self.takeItem(len(catalogue()))
-                del self._sources[len(catalogue())]
-            row = self.count()
-            self._add(scene, scene.title) if dump is None else self._add(dump, f"Replay: {scene.name}")
-        elif row >= len(catalogue()):
-            self._sources[row] = scene if dump is None else dump  # its files may have changed
-        self.setCurrentRow(row)
-        self.blockSignals(False)
+        shown, listed, presets = scene if dump is None else dump, list(map(_identity, self._sources)), len(catalogue())
+        with QSignalBlocker(self):
+            if _identity(shown) not in listed:
+                if self.count() >= presets + _MOST_OPENED:
+                    self.takeItem(presets)
+                    del self._sources[presets]
+                row = self.count()
+                self._add(shown, scene.title if dump is None else f"Replay: {scene.name}")
+            elif (row := listed.index(_identity(shown))) >= presets:
+                self._sources[row] = shown  # its files may have changed
+            self.setCurrentRow(row)
 
 
-def _same(listed: str | Scene | Dump, shown: Scene | Dump) -> bool:
-    if isinstance(listed, str):
-        return isinstance(shown, Scene) and shown.origin is not None and shown.origin.source == listed
-    if isinstance(listed, Dump) or isinstance(shown, Dump):
-        return isinstance(listed, Dump) and isinstance(shown, Dump) and listed.files == shown.files
-    return (listed.name, listed.origin and listed.origin.source) == (shown.name, shown.origin and shown.origin.source)
+def _identity(source: str | Scene | Dump) -> object:
+    if isinstance(source, Scene):
+        origin = source.origin and source.origin.source
+        return origin if isinstance(origin, str) else (source.name, origin)
+    return source if isinstance(source, str) else source.files

@@ -26,7 +26,8 @@ class _Entry:
         new, old = self.finding, earlier.finding
         if self.making == earlier.making:
             return (bool(new.fault), self.reach) >= (bool(old.fault), earlier.reach)
-        return not old.fault or (new.status != "unconfirmed" and self.reach >= earlier.reach)
+        answer = new.verdict and (new.verdict.accurate if old.fault == "inaccurate" else new.verdict.as_written)
+        return not old.fault or (answer is not None and self.reach >= earlier.reach)
 
 
 class CheckLog(QObject):
@@ -103,13 +104,12 @@ class CheckLog(QObject):
             del entries[index]
 
     def _enter(self, finding: Finding, making: object, reach: int, tier: str = "") -> None:
-        if finding.status == "passed":
-            finding = replace(finding, verdict=None)  # a long run has many
         entries, entry = self._entries(tier), _Entry(finding, making, reach)
         if self._player.wanted.dump is not None:
             self._forget_if_made_again(finding.index)
         if finding.index not in entries or entry.outranks(entries[finding.index]):
-            entries[finding.index] = entry
+            brief = replace(entry, finding=replace(finding, verdict=None))  # a long run has many passes
+            entries[finding.index] = brief if finding.status == "passed" else entry
 
     def _take_picture(self, picture: Picture) -> None:
         if picture.run != self._player.wanted.run:

@@ -2,12 +2,15 @@
 
 import json
 import os
+from dataclasses import replace
 
 import numpy as np
 import psutil
 import pytest
 
+from simloupe.dumps.reader import open_dump
 from simloupe.ui.widgets import theme
+from simloupe.verify.report import Finding
 from simloupe.verify.sampling import sampled_cells
 from support import DISK, MANDELBROT, small, small_arguments, wait_for
 
@@ -101,3 +104,29 @@ def test_an_injected_fault_leaves_no_failure_behind(driver):
     play_on(driver, 3)
     driver.settle()
     assert driver.window.verification.badge.colour == theme.PASSED
+
+
+def test_a_live_failure_yields_only_to_a_check_that_is_as_thorough(driver):
+    driver.show(small(DISK), 3)
+    passed, badge = driver.check_log.current, driver.window.verification.badge
+    wrong = Finding.of(replace(passed.verdict, wrong=1))
+    driver.player.checked.emit(replace(passed, finding=wrong, mapped=True))
+    visit(driver, 4)
+    visit(driver, 3)
+    assert driver.check_log.current.verdict.passed and badge.colour == theme.FAILED
+    driver.window.verification.whole.click()
+    driver.settle()
+    assert badge.colour == theme.PASSED
+
+
+def test_a_frame_that_cannot_be_judged_is_amber_unless_it_has_been_altered(driver, cli, tmp_path):
+    """A fast run with state, from another device, cannot be made again here."""
+    cli("dump", *small_arguments("wos_disk"), "--dir", tmp_path, "--frames", 3, "--math-tier", "fast")
+    metadata, badge = tmp_path / "wos_disk.json", driver.window.verification.badge
+    metadata.write_text(json.dumps(json.loads(metadata.read_text()) | {"device": "another"}))
+    (tmp_path / "wos_disk-f0002.f32").write_bytes((tmp_path / "wos_disk-f0000.f32").read_bytes())
+    driver.show(open_dump(tmp_path), 1)
+    assert badge.colour == theme.WARNING and "Computed as written: unconfirmed" in badge.answers.text()
+    assert not (driver.pixels(driver.window.verification) == (0x2F, 0xBF, 0x71)).all(axis=-1).any()
+    visit(driver, 2)
+    assert badge.colour == theme.FAILED
