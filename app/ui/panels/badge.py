@@ -33,7 +33,7 @@ class Badge(QFrame):
             accurate = "yes" if verdict.accurate else "not judged"
         inaccurate = [one for one in failures if one.fault == "inaccurate"]
         if inaccurate:
-            headline, colour, accurate = "The run is inaccurate", theme.FAILED, f"no, from frame {inaccurate[0].index}"
+            headline, colour, accurate = "The run is inaccurate", theme.FAILED, f"no, by frame {inaccurate[0].index}"
         if wrong := [one for one in failures if one.fault != "inaccurate"]:
             named = finding if finding and finding.fault not in ("", "inaccurate") else wrong[0]
             more = f", and {len(wrong) - 1:,} more" * (len(wrong) > 1)

@@ -12,6 +12,7 @@ from simloupe.ui.viewport.view import View
 from simloupe.ui.widgets import parts
 from simloupe.ui.widgets.plot import ErrorPlot
 from simloupe.verify.report import Finding
+from simloupe.verify.stored import needs_rerun
 from simloupe.verify.verdict import Verdict
 
 _REFRESH_MS = 200
@@ -97,16 +98,20 @@ class VerificationPanel(QWidget):
 
     def refresh(self) -> None:
         log, wanted, failures = self._check_log, self._player.wanted, self._check_log.failures
-        checked = log.latest if self._player.playing and wanted.checking else log.current
+        moving = self._player.playing and wanted.checking
+        put_off = moving and wanted.dump is not None and needs_rerun(wanted.dump)  # so an old pass must not linger
+        checked = log.latest if moving and not put_off else log.current
         finding = self._finding(checked)
         waiting = "Checking the whole frame…" if wanted.whole else "Not checked" + " yet" * wanted.checking
-        self.badge.state(finding, failures, waiting)
+        self.badge.state(finding, failures, "Not checked until paused" if put_off else waiting)
         skipped = max(log.shown - log.checked, 0)
         self.counts.setText(f"{log.checked:,} checked · {skipped:,} skipped · {len(failures):,} failed")
         failure = next((one for one in failures if one.index == wanted.index), failures[0] if failures else None)
         lines = [f"✗ Frame {failure.index}: {failure.reason}" if failure else ""]
         lines += [_sentence(finding.reason) if finding and not finding.fault else ""]
-        lines += [*_details(checked.verdict), _sentence(checked.caveat)] if checked and checked.verdict else []
+        lines += (
+            [*_details(checked.verdict, lines[0]), _sentence(checked.caveat)] if checked and checked.verdict else []
+        )
         self.details.setText("\n".join(filter(None, lines)))
         if not self._player.playing or self._plotting.due:
             with self._plotting.spending():
@@ -128,13 +133,13 @@ class VerificationPanel(QWidget):
         return checked.finding if checked.mapped or not self._player.wanted.whole else None
 
 
-def _details(verdict: Verdict) -> list[str]:
+def _details(verdict: Verdict, said: str) -> list[str]:
     laws, cells = (*verdict.laws, *verdict.accuracy.laws), f"{'all ' * verdict.whole}{verdict.checked:,} cells"
     return [
         f"Frame {verdict.index}: {cells} of {verdict.channel}, {verdict.tier}",
         f"{verdict.excluded:,} left out as ill-conditioned",
         f"Worst error {verdict.worst_error:.2g}, RMS {verdict.rms_error:.2g}",
-        *(f"{'✓' if law.holds else '✗'} {law.name}: {law.value:.2g}" for law in laws),
+        *(f"{'✓' if law.holds else '✗'} {law}" for law in laws if str(law) not in said),
         _sentence(verdict.accuracy.note),
     ]
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -9,6 +10,7 @@ import psutil
 import pytest
 
 from simloupe.dumps.reader import open_dump
+from simloupe.scenes.files.opening import open_scene
 from simloupe.ui.widgets import theme
 from simloupe.verify.report import Finding
 from simloupe.verify.sampling import sampled_cells
@@ -130,3 +132,27 @@ def test_a_frame_that_cannot_be_judged_is_amber_unless_it_has_been_altered(drive
     assert not (driver.pixels(driver.window.verification) == (0x2F, 0xBF, 0x71)).all(axis=-1).any()
     visit(driver, 2)
     assert badge.colour == theme.FAILED
+
+
+def test_an_inaccurate_run_stays_so_until_its_remedy_is_followed(driver, tmp_path):
+    (table := tmp_path / "comet.csv").write_text("1,0,0,0,0,0,0\n0,1.9,0,0,0,0.2294,0")
+    scene = open_scene(table, {"columns": "m x y z vx vy vz", "dt": 0.01, "substeps": 157, "frames": 5})
+    badge = driver.window.verification.badge
+    driver.show(scene, 1)
+    assert (badge.colour, badge.answers.text()) == (theme.PASSED, "Computed as written: yes\nAccurate: yes")
+    visit(driver, 3)
+    assert badge.answers.text().startswith("Computed as written: yes\nAccurate: no, by frame 3\nRemedy: ")
+    assert play_on(driver, 10) == {theme.FAILED} and badge.headline.text() == "The run is inaccurate"
+    dt = float(re.search(r"about ([\d.e-]*\d)", badge.answers.text())[1])
+    driver.player.set_parameters(scene.with_settings({"dt": dt, "substeps": round(1.57 / dt)}).parameters)
+    visit(driver, 3)
+    assert (badge.colour, badge.answers.text()) == (theme.PASSED, "Computed as written: yes\nAccurate: yes")
+
+
+def test_a_replay_that_is_checked_only_when_paused_does_not_play_under_green(driver, cli, tmp_path):
+    cli("dump", *small_arguments(DISK), "--dir", tmp_path, "--frames", 30)
+    driver.show(open_dump(tmp_path))
+    driver.player.set_playing(True)
+    driver.wait(lambda: driver.player.picture.index > 0)
+    driver.window.verification.refresh()
+    assert driver.window.verification.badge.colour == theme.UNCHECKED
