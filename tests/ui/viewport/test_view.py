@@ -34,7 +34,7 @@ def test_the_overlay_shows_each_kernel_apart_from_compile_and_readback(driver):
     driver.wait(lambda: driver.player.picture.index > 3)
     driver.window.overlay.refresh()
     names = {line.split()[0] for line in driver.window.overlay.text().splitlines() if line}
-    assert {"march", "shade", "colour_surfaces", "readback", "compile", "memory"} <= names
+    assert {"march", "shade", "colour_balls", "readback", "compile", "memory"} <= names
     assert "frames/s" in driver.window.overlay.text()
 
 
