@@ -117,10 +117,10 @@ def _split_exp(x: Value) -> Value:
 
 @ti.func
 def exp(x: Value) -> Value:
-    bounded = ti.select(x > _EXP_RANGE, _EXP_RANGE, ti.select(x < -_EXP_RANGE, -_EXP_RANGE, x))  # min would drop a NaN
-    octaves, excess = _split_exp(ti.cast(bounded, ti.f64))
+    octaves, excess = _split_exp(ti.math.clamp(ti.cast(x, ti.f64), -_EXP_RANGE, _EXP_RANGE))
     half = octaves >> 1  # two factors, since 2ᵏ alone may be out of range
-    return ti.cast((1 + excess) * _power_of_two(half) * _power_of_two(octaves - half), type_of(x))
+    result = ti.cast((1 + excess) * _power_of_two(half) * _power_of_two(octaves - half), type_of(x))
+    return ti.select(x == x, result, x)  # the clamp drops a NaN
 
 
 @ti.func

@@ -29,6 +29,7 @@ Rules = Mapping[str, Callable[..., Value]]
 
 _BITCODE = str(Path(__file__).with_name("instructions.bc"))
 _NUMBERS = (ti.f32, ti.f64, ti.i32, ti.i64, ti.u32, ti.u64)
+_set_array = core.KernelLaunchContext.set_arg_ndarray
 _rules: Rules = {}
 
 
@@ -270,17 +271,22 @@ class CompiledKernel:
             for number in _numbers(kind, (slot,))
         ]
 
-    def ready(self, arguments: tuple[Any, ...]) -> Callable[[], None]:
-        """A launch with its arguments in place. It serves once, since Taichi's launcher spoils them."""
-        context = self._source.make_launch_context()
-        for at, slot in self._arrays:
-            context.set_arg_ndarray(slot, arguments[at].ndarray.arr)
+    def bound(self, arguments: tuple[Any, ...]) -> Callable[[], Callable[[], None]]:
+        """Each call of the result makes a launch ready. That serves once, since Taichi's launcher spoils it."""
+        placed = [(_set_array, slot, arguments[at].ndarray.arr) for at, slot in self._arrays]
         for at, keys, place, put in self._numbers:
             value = arguments[at]
             for key in keys:
                 value = value[key]
-            put(context, place, value)
-        return partial(self._launch, context)
+            placed.append((put, place, value))
+
+        def ready() -> Callable[[], None]:
+            context = self._source.make_launch_context()
+            for put, place, value in placed:
+                put(context, place, value)
+            return partial(self._launch, context)
+
+        return ready
 
 
 def _numbers(kind: Any, slot: tuple[int, ...], keys: tuple[Any, ...] = ()) -> Iterator[tuple[Any, ...]]:

@@ -39,9 +39,9 @@ class Launcher:
         key = (compiling, *[arguments[at] for at in self._static], *[arguments[at].dtype for at in self._arrays])
         known = self._variants.get(key)
         variant = known or self._variants.setdefault(key, self._compile(compiling, arguments))
-        variant.ready(arguments)()
+        (ready := variant.bound(arguments))()()
         if _recorded is not None:
-            _recorded.append((variant, arguments))
+            _recorded.append(ready)
         if timing.active:
             device.synchronise()
             if known:
@@ -76,7 +76,7 @@ def costing(count: Callable[..., tuple[float, float]]) -> Callable[[Any], Any]:
     return attach
 
 
-_recorded: list[tuple[internals.CompiledKernel, tuple[Any, ...]]] | None = None
+_recorded: list[Callable[[], Callable[[], None]]] | None = None
 
 
 class Repeated:
@@ -87,7 +87,7 @@ class Repeated:
 
     def __init__(self, work: Callable[[], None]) -> None:
         self._work = work
-        self._launches: list[tuple[internals.CompiledKernel, tuple[Any, ...]]] = []
+        self._launches: list[Callable[[], Callable[[], None]]] = []
         self._ready: list[Callable[[], None]] = []
 
     def __call__(self) -> None:
@@ -103,4 +103,4 @@ class Repeated:
                 self._work()
             finally:
                 _recorded = None
-        self._ready = [variant.ready(arguments) for variant, arguments in self._launches]
+        self._ready = [ready() for ready in self._launches]
