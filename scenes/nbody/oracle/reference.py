@@ -16,7 +16,7 @@ from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import Numbers
 
 ORDERS = (2, 4)  # those that are forecast
-_TINY = 1e-100
+_TINY, _ROUNDING = 1e-100, 1e-14
 _STEP_OVER_ENCOUNTER = 0.3
 _SPARE_STEPS = 2000  # over those of the run itself
 _LEAST_DEFLECTION = 1e-14  # a flyby that bends a path by less need not be resolved
@@ -116,7 +116,7 @@ class Reference:
             pulls = self._accelerations(apart + self._apart((coasted + fallen)[:-1]))
             fallen, before = np.tensordot(_TWICE * step**2, pulls, 1), fallen
             change, last_change = np.abs((fallen - before).real).max(), change
-            if not 0 < change < last_change:
+            if not _ROUNDING * np.abs(fallen.real).max() < change < last_change:
                 break
         gain = np.stack([coasted[-1] + fallen[-1], orbits.residue[1] + np.tensordot(_ONCE[-1] * step, pulls, 1)])
         motion = orbits.motion + gain
