@@ -1,4 +1,4 @@
-"""The integrators. To add one, give it a record here, and teach the oracle its last stage."""
+"""The integrators. To add one, give it a record here, and teach the oracle its last stage and its limit on energy."""
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 

@@ -127,6 +127,16 @@ def test_bodies_that_collide_or_turn_chaotic_are_not_passed(table):
     assert verdict.accurate is False and "no step can follow" in verdict.remedy
 
 
+def test_the_error_in_the_steps_is_near_the_true_one(table):
+    path = table([SUN, comet(0)])
+    for integrator, dt in (("leapfrog", 0.02), ("yoshida4", 0.1)):
+        settings = {"dt": dt, "substeps": 300, "integrator": integrator}
+        true, estimated = (
+            last_verdict(path, 1, **settings, judged_by=by).accuracy.laws[0] for by in ("orbits", "steps")
+        )
+        assert true.value / 2 < estimated.value < 5 * true.value
+
+
 def test_a_galaxys_verdict_says_that_only_its_bulk_was_judged():
     verdict = last_verdict("plummer", 3, bodies=300)
     assert verdict.accurate and "by its bulk, and not by each orbit" in verdict.accuracy.note

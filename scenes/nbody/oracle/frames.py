@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from simloupe.scenes.nbody.oracle.accuracy import Judge
+from simloupe.scenes.nbody.oracle.accuracy import AccuracyJudge
 from simloupe.scenes.nbody.oracle.forces import (
     SECONDS_FOR_A_PAIR,
     SINGLE_ROUNDING,
@@ -113,8 +113,8 @@ class NbodyOracle(DirectSums):
         ]
 
     @cached_property
-    def _judge(self) -> Judge:
-        return Judge(self.parameters)
+    def _judge(self) -> AccuracyJudge:
+        return AccuracyJudge(self.parameters)
 
     def accuracy(self, evidence: Evidence) -> Accuracy:
         if evidence.context.get("first_energy") is None:
