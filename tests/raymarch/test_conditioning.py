@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from simloupe.scenes.files.opening import open_scene
+from simloupe.verify.verdict import judge
 from support import computed, whole_verdict
 
 TIERS = ["exact", "fast"]
@@ -94,3 +95,10 @@ def test_an_ill_conditioned_formula_is_called_that_whatever_the_frame_holds(shap
 )
 def test_whole_numbers_and_large_solids_are_not_taken_for_ill_conditioning(shape):
     confirmed(seen(shape, (3, 2, 5)), "fast")
+
+
+@pytest.mark.parametrize(("index", "cell"), [(546, 13 * 128 + 62), (711, 64 * 128 + 57)])
+def test_a_ray_that_nicks_one_bud_before_the_next_raises_no_alarm(index, cell):
+    scene = open_scene("sculpt_bulb", {"width": 128, "height": 72})
+    verdict = judge(scene.oracle(), computed(scene, index).evidence(np.arange(cell - 10, cell + 10)))
+    assert verdict.status == "passed" and verdict.excluded < 5

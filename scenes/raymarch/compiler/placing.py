@@ -112,20 +112,16 @@ class Zone(NamedTuple):
                     frame, _ = frame.centred((solid.period,) * 3)
                 colour = colour or (_SLATE if kind == "plane" else _CLAY)
                 return Placed(shape, frame, own, (), solid, colour + (finish or _PLAIN_FINISH))
-            inner, folded = frame, True
-            if kind == "move":
-                inner = frame.moved(*own)
-            elif kind == "turn":
-                inner = frame.turned(shape.detail, *own[1:])
-            elif kind == "scale":
-                inner = frame.scaled(*own)
-            elif kind != "paint":
-                folded = False
-            elif not (finish if shape.detail else colour):
-                colour, finish = (colour, own) if shape.detail else (own, finish)
-                folded = not math.isnan(sum(own))
-            if folded:
-                return place(shape.children[0], inner, colour, finish)
+            if kind == "turn":
+                return place(shape.children[0], frame.turned(shape.detail, *own[1:]), colour, finish)
+            if kind in ("move", "scale"):
+                return place(shape.children[0], (frame.moved if kind == "move" else frame.scaled)(*own), colour, finish)
+            if kind == "paint":
+                covered = finish if shape.detail else colour
+                colour, finish = (colour, finish or own) if shape.detail else (colour or own, finish)
+                if covered or not math.isnan(sum(own)):
+                    return place(shape.children[0], frame, colour, finish)
+            inner = frame
             if kind == "twist":  # the height of the zone's centre becomes a phase
                 height = frame.rows[1][3] if self.centres_patterns else 0.0
                 own, inner = (*own, own[0] * height % math.tau), Frame(gain=frame.gain).moved(0, -height, 0)

@@ -22,7 +22,7 @@ from simloupe.scenes.raymarch.sculpt.fields import Fields, norm
 from simloupe.scenes.raymarch.sculpt.parameters import Sculpt
 
 _ROUNDING = 1e-6  # for each unit of distance from the origin: about eight float32 roundings
-_NOISE_MARGIN = 2.0
+_NOISE_MARGIN = 2.0  # noise is how far rounding within a part can move its field
 _NOISE_ROUNDS = 4  # between measurements of it
 _CAUTION = 0.9
 _MOST_ROUNDS = 4000
@@ -74,15 +74,11 @@ class _Frame:
     def _rounding(self, depth: Any) -> Any:
         return _ROUNDING * (depth + self._offset)
 
-    def _noise(self, part: Shape, points: Numbers, value: Numbers) -> Any:
-        """How far rounding within the part can move its field."""
-        return _NOISE_MARGIN * np.abs(self._perturbed.at(part, tuple(points))[0] - value)
-
-    def _field(self, points: Numbers, near: _Near) -> tuple[Any, Any]:
+    def _field(self, points: Numbers, near: _Near, perturbed: bool = False) -> tuple[Any, Any]:
         """Of the whole scene. The last axis counts rays."""
         value, slope = np.full(points.shape[1:], np.inf), np.ones(points.shape[1:])
         for part, rays in near:
-            own, own_slope = self._fields.at(part, tuple(points[..., rays]))
+            own, own_slope = (self._perturbed if perturbed else self._fields).at(part, tuple(points[..., rays]))
             slope[..., rays] = np.where(own < value[..., rays], own_slope, slope[..., rays])
             value[..., rays] = np.minimum(own, value[..., rays])
         return value, slope
@@ -94,10 +90,9 @@ class _Frame:
         rays = np.outer(view.right, u) + np.outer(view.up, v) + view.forward[:, None]
         rays /= norm(*rays)
         beyond = far + _WINDOW[-1] * self._finest(far)
-        first, exact = np.full(len(cells), beyond), np.full(len(cells), np.inf)
-        noise = np.zeros(len(cells))
-        for part in sorted(self._parts, key=lambda part: self._plain_solid(part) is None):
-            if self._plain_solid(part):
+        first, exact, noise = np.full(len(cells), beyond), np.full(len(cells), np.inf), np.zeros(len(cells))
+        for part in sorted(self._parts, key=lambda part: not self._is_plain(part)):
+            if self._is_plain(part):
                 exact = np.minimum(exact, self._closed_form(part, rays, 0.0))
                 first = np.minimum(first, self._closed_form(part, rays, self._rounding(0.0)))
             else:
@@ -110,30 +105,26 @@ class _Frame:
             fields = (self._fields.at(part, tuple(self._eye + first * rays)) for part in self._parts)
             near = [np.flatnonzero(value < reach * slope + noise[hit]) for value, slope in fields]
             nearby = [(part, some) for part, some in zip(self._parts, near, strict=True) if len(some)]
-            noise = np.maximum(noise[hit], self._noise_at(rays, first, nearby))
+            points = self._eye[:, None] + (first + _WINDOW[::6, None] * self._finest(first)) * rays[:, None]
+            moved = np.abs(self._field(points, nearby, perturbed=True)[0] - self._field(points, nearby)[0])
+            noise = np.fmax(noise[hit], _NOISE_MARGIN * moved.max(axis=0))
             self.typical_noise = float(np.median(noise))
-            root, slack, doubt, sure = self._entry(rays, first, nearby, noise)
+            root, slack, doubt, sure, direct = self._entry(rays, first, nearby, noise)
             root = np.where(np.abs(exact[hit] - root) < 0.01 * slack, exact[hit], root)
             depth[hit], allowed[hit] = np.minimum(root, far), slack
             vague[hit] = ~sure | self._overstated(rays, first, nearby) | (slack > loosest_at(root))
             if shaded:
                 light, spread, blur = self._shade(rays, root, doubt, nearby, noise)
                 shade[hit], shade_allowed[hit] = np.where(root < far, light, 0), _SHADE_TOLERANCE + 4 * (spread + blur)
-                steady = (spread < _VAGUE_SHADE) & (blur < _MOST_BLUR)
+                steady = direct & (spread < _VAGUE_SHADE) & (blur < _MOST_BLUR)
                 shade_vague[hit] = vague[hit] | ~steady | (np.abs(root - far) < slack)
-        return {
-            "depth": Expectation.of(depth, allowed, vague, subject),
-            "shade": Expectation.of(shade, shade_allowed, shade_vague, subject),
-        }
+        shading = Expectation.of(shade, shade_allowed, shade_vague, subject)
+        return {"depth": Expectation.of(depth, allowed, vague, subject), "shade": shading}
 
-    def _plain_solid(self, part: Shape) -> Shape | None:
+    def _is_plain(self, part: Shape) -> bool:
         while part.kind in (*PLACINGS, "paint"):
             part = part.children[0]
-        return (
-            part
-            if part.kind in ("sphere", "plane") or (part.kind == "box" and not self._fields.numbers(part)[3])
-            else None
-        )
+        return part.kind in ("sphere", "plane") or (part.kind == "box" and not self._fields.numbers(part)[3])
 
     def _closed_form(self, part: Shape, rays: Numbers, growth: float) -> Any:
         """Where each ray enters the solid, grown a little; infinity if it misses."""
@@ -167,7 +158,7 @@ class _Frame:
             points = self._eye[:, None] + places * rays[:, None, going]
             value, slope = self._fields.at(part, tuple(points))
             if count > 1 or round_number % _NOISE_ROUNDS == 0:  # one sample's may be small by chance, so keep the most
-                noise = np.fmax(noise, self._noise(part, points[:, 0], value[0]))
+                noise = np.fmax(noise, _NOISE_MARGIN * abs(self._perturbed.at(part, tuple(points[:, 0]))[0] - value[0]))
             clearance = (value - noise) / slope
             touching = ~(clearance > self._rounding(places))
             stops = touching | (_CAUTION * clearance < stride)  # the next sample would be out of this one's reach
@@ -184,22 +175,17 @@ class _Frame:
         result[going] = depth  # a ray that is still creeping along the surface will be left out
         return result
 
-    def _noise_at(self, rays: Numbers, first: Numbers, near: _Near) -> Numbers:
-        points = self._eye[:, None] + (first + _WINDOW[::6, None] * self._finest(first)) * rays[:, None]
-        noise = np.zeros(len(first))
-        for part, some in near:
-            own = self._noise(part, points[..., some], self._fields.at(part, tuple(points[..., some]))[0])
-            noise[some] = np.maximum(noise[some], own.max(axis=0))
-        return noise
-
     def _entry(self, rays: Numbers, first: Numbers, near: _Near, noise: Numbers) -> tuple[Any, ...]:
-        """The root just after `first`; how far off a right ray may be, and is likely to be; and whether it is plain."""
+        """The root just after `first`; how far off a right ray may be, and is likely to be; whether it is plain; and
+        whether it is direct. A ray that nicks one bump on its way into the next may take either one's normal.
+        """
         lanes, finest = np.arange(len(first)), self._finest(first)
         places = first + _WINDOW[:, None] * finest
         value, slope = self._field(self._eye[:, None] + places * rays[:, None], near)
         inside = value < -slope * self._rounding(places) - noise
         deep = np.lib.stride_tricks.sliding_window_view(inside, _SURE, axis=0).all(axis=-1)
-        crossed = (value <= 0).argmax(axis=0)
+        crossed, entered = (value <= 0).argmax(axis=0), deep.argmax(axis=0)
+        direct = ~((np.diff(value, axis=0) > 0) & (places[1:] <= places[entered, lanes])).any(axis=0)
 
         def secant(before: int, after: int) -> Any:
             ends = np.clip([crossed - before, crossed + after], 0, len(_WINDOW) - 1)
@@ -208,7 +194,7 @@ class _Frame:
 
         root, overshot = secant(1, 0), inside[0] & (first > 0)  # the slope was steeper than its estimate
         doubt = np.abs(np.array([secant(3, 0), secant(1, 2)]) - root).max(axis=0) + (root - first) / 4
-        return root, places[deep.argmax(axis=0), lanes] - first + finest, doubt, deep.any(axis=0) & ~overshot
+        return root, places[entered, lanes] - first + finest, doubt, deep.any(axis=0) & ~overshot, direct
 
     def _overstated(self, rays: Numbers, first: Numbers, near: _Near) -> Any:
         """Whether, just before a hit, a Mandelbulb's estimate is several times the true distance, as it can be."""
