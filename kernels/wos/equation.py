@@ -37,6 +37,8 @@ class Coefficients:
 
 
 class Equation(NamedTuple):
+    """Evaluates the user's formulas. A spot is a place on a primitive, in whatever form the geometry gives it."""
+
     terms: Terms
     numbers: Array
     coefficients: Any

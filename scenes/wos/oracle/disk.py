@@ -12,20 +12,9 @@ from typing import TypeVar
 
 import numpy as np
 
-from simloupe.scenes.oracle import (
-    FOREIGN,
-    Accuracy,
-    Cells,
-    Evidence,
-    Expectation,
-    Law,
-    Numbers,
-    Oracle,
-    OutOfReachError,
-    in_blocks,
-)
+from simloupe.scenes.oracle import FOREIGN, Accuracy, Cells, Evidence, Expectation, Law, Numbers, Oracle, in_blocks
 from simloupe.scenes.portable import philox, uniform
-from simloupe.scenes.wos.oracle.laws import STANDARD_ERRORS, finished_walks
+from simloupe.scenes.wos.oracle.statistics import STANDARD_ERRORS, earlier_totals, finished_walks, mean_and_variance
 from simloupe.scenes.wos.parameters import ClassicWalks, DiskPicture, WalkParameters
 
 _W = TypeVar("_W", bound=WalkParameters)
@@ -101,17 +90,11 @@ class _WalkOracle(Oracle[_W]):
         capped, _, taken = evidence.context.get("lost", (0, 0, 1))
         bias = 3 * self.parameters.epsilon + 2 * capped / taken
         typical, weighted = math.sqrt(variance.mean()) + 1e-12, math.sqrt((truth**2 * variance).sum()) + 1e-12
+        rms, rms_limit = math.sqrt((error**2).mean()), (1 + STANDARD_ERRORS / math.sqrt(len(error))) * typical + bias
+        lean, lean_limit = abs((error * truth).sum()), STANDARD_ERRORS * weighted + bias * np.abs(truth).sum()
         return [
-            Law(
-                "RMS error, in standard errors",
-                math.sqrt((error**2).mean()) / typical,
-                1 + STANDARD_ERRORS / math.sqrt(len(error)) + bias / typical,
-            ),
-            Law(
-                "bias, in standard errors",
-                abs((error * truth).sum()) / weighted,
-                STANDARD_ERRORS + bias * np.abs(truth).sum() / weighted,
-            ),
+            Law("RMS error, in standard errors", rms / typical, rms_limit / typical),
+            Law("bias, in standard errors", lean / weighted, lean_limit / weighted),
         ]
 
 
@@ -146,12 +129,10 @@ class DiskOracle(_WalkOracle[DiskPicture]):
         return self.parameters.centres(cells % self.parameters.width, cells // self.parameters.width)
 
     def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
-        if "earlier" not in evidence.context:
-            raise OutOfReachError("a running mean is checked by making the run again, as `simloupe verify` does")
         return in_blocks(np.arange(len(evidence.cells)), lambda among: self._expect(evidence, among))
 
     def _expect(self, evidence: Evidence, among: Cells) -> dict[str, Expectation]:
-        scene, cells = self.parameters, evidence.cells[among]
+        scene, cells, earlier = self.parameters, evidence.cells[among], earlier_totals(evidence)[:, among]
         batch, count = scene.walks_per_frame, (evidence.index + 1) * scene.walks_per_frame
         x, y, inside = self._centres(cells)
         sums, allowed, grazing = np.zeros((3, len(cells)), np.float32), np.zeros(len(cells)), np.zeros(len(cells), bool)
@@ -165,9 +146,9 @@ class DiskOracle(_WalkOracle[DiskPicture]):
                 sums += term
             allowed += walks.allowed.reshape(len(numbers), -1).sum(axis=0)
             grazing |= walks.grazing.reshape(len(numbers), -1).any(axis=0)
-        total, squares, steps = evidence.context["earlier"][:, among] + sums
-        mean, pairs = total / count, count * max(count - 1, 1)
-        stderr = np.sqrt(np.maximum(squares - mean * total, 0) / pairs)
+        _, squares, steps = totals = earlier + sums
+        mean, variance = mean_and_variance(totals, count)
+        stderr, pairs = np.sqrt(variance), count * max(count - 1, 1)
         rounding = (evidence.tier != "exact") * 3e-7
         stderr_allowed = np.sqrt(stderr**2 + (4 * allowed + rounding * squares) / pairs) - stderr + rounding * stderr
         return {

@@ -99,6 +99,8 @@ def _widest_ball(problem: Problem) -> float:
 
 
 class Extremes(NamedTuple):
+    """Of a problem's formulas, where each applies."""
+
     dirichlet: Span  # with zero under absorption, since a walk may end with no weight
     neumann: Span
     source: Span

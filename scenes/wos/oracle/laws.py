@@ -8,31 +8,18 @@ from numpy.polynomial.polynomial import polyval
 
 from simloupe.scenes.expressions import formula
 from simloupe.scenes.expressions.intervals import enclosure
-from simloupe.scenes.oracle import Accuracy, Law, Numbers
+from simloupe.scenes.oracle import Law, Numbers
 from simloupe.scenes.wos.oracle.extremes import extremes_of
+from simloupe.scenes.wos.oracle.statistics import MOST_LOST, mean_and_variance
 from simloupe.scenes.wos.outlines.loops import enclosed, place
-from simloupe.scenes.wos.parameters import WalkParameters
 from simloupe.scenes.wos.problem import Problem, kept_for_the_problem
 
-STANDARD_ERRORS = 6  # that a statistic may stray by
-_MOST_LOST = 0.002  # of the walks
 _MOST_MODES, _INNER = 24, 0.75  # modes are fitted within that share of a patch's radius
 _FEWEST_PIXELS, _FEWEST_WALKS = 32, 16
 _STRAY, _MISSED = 7, 21  # standard errors, and walks that met the most that one can; each has odds under 1e-9
 _LONGEST_WALLS = 8
 _FACTORIALS = np.cumprod([1.0, *range(1, 48)])
 _TERMS = np.arange(16)
-
-
-def finished_walks(scene: WalkParameters, capped: int, escaped: int, walks: int) -> Accuracy:
-    share = (capped + escaped) / max(walks, 1)
-    law = Law("the share of walks that were capped or escaped", share, _MOST_LOST + 3 / max(walks, 1))
-    # The odds of a long walk fall off geometrically.
-    cap = math.ceil(scene.cap * max(math.log(_MOST_LOST / 100) / math.log(min(max(share, 1e-9), 0.99)), 2))
-    remedy = (
-        f"raise cap to about {cap}, or raise epsilon" if capped >= escaped else "widen the outline's thinnest parts"
-    )
-    return Accuracy((law,), remedy, "judged by the walks that did not finish; the noise is in `stderr`", share)
 
 
 def maximum_principle(problem: Problem, values: Numbers) -> list[Law]:
@@ -103,11 +90,10 @@ def mean_value_laws(problem: Problem, points: Numbers, totals: Numbers, walks: i
     In a patch, u is a closed form for the source and the flux, plus modes Iₘ(kr)·cos mθ and, away from a wall,
     Iₘ(kr)·sin mθ. So what the modes leave of the pixels' own means has no part like r², or like the height over a wall.
     """
-    if walks < _FEWEST_WALKS or lost > _MOST_LOST:
+    if walks < _FEWEST_WALKS or lost > MOST_LOST:
         return []
-    means, laws, screening = totals[0] / walks, [], problem.screening
-    variances = np.maximum(totals[1] - means * totals[0], 0) / (walks * (walks - 1))
-    swing = extremes_of(problem).swing
+    means, variances = mean_and_variance(totals, walks)
+    laws, screening, swing = [], problem.screening, extremes_of(problem).swing
     for patch in _patches(problem):
         z = (points[0] + 1j * points[1] - complex(*patch.centre)) / (patch.along or 1)
         if len(near := np.flatnonzero(np.abs(z) < _INNER * patch.radius)) < _FEWEST_PIXELS:

@@ -6,10 +6,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from simloupe.scenes.expressions import formula
-from simloupe.scenes.oracle import Accuracy, Cells, Evidence, Expectation, Law, Numbers, Oracle, OutOfReachError
+from simloupe.scenes.oracle import Accuracy, Cells, Evidence, Expectation, Law, Numbers, Oracle
 from simloupe.scenes.wos import stencils
-from simloupe.scenes.wos.oracle.laws import STANDARD_ERRORS, finished_walks, maximum_principle, mean_value_laws
+from simloupe.scenes.wos.oracle.laws import maximum_principle, mean_value_laws
 from simloupe.scenes.wos.oracle.rounding import ROUNDING
+from simloupe.scenes.wos.oracle.statistics import STANDARD_ERRORS, earlier_totals, finished_walks, mean_and_variance
 from simloupe.scenes.wos.oracle.walks import ReferenceWalker
 from simloupe.scenes.wos.problem import Problem
 
@@ -30,8 +31,7 @@ class ProblemOracle(Oracle[Problem]):
         return np.stack([x[column], y[row]])
 
     def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
-        if "earlier" not in evidence.context:
-            raise OutOfReachError("a running mean is checked by making the run again, as `simloupe verify` does")
+        earlier = earlier_totals(evidence)
         walker, points = ReferenceWalker(self.parameters, evidence.tier == "exact"), self._centres(evidence.cells)
         inside = np.flatnonzero(
             walker.dirichlet_segments.crossed_leftwards(points) ^ walker.neumann_segments.crossed_leftwards(points)
@@ -39,7 +39,7 @@ class ProblemOracle(Oracle[Problem]):
         expected, allowed = np.full((3, len(evidence.cells)), np.nan), np.zeros((3, len(evidence.cells)))
         together = max(_WALKS_AT_ONCE // self.parameters.walks_per_frame, 1)
         for among in (inside[at : at + together] for at in range(0, len(inside), together)):
-            means, doubts = self._own(walker, evidence, among, points[:, among])
+            means, doubts = self._own(walker, evidence, evidence.cells[among], earlier[:, among])
             if self.parameters.mean_value_cache:
                 means[:2], doubts[:2] = self._shared(walker, evidence, among, means[:2], doubts[:2])
             expected[:, among], allowed[:, among] = means, doubts
@@ -48,22 +48,18 @@ class ProblemOracle(Oracle[Problem]):
             for channel, values, doubts in zip(Problem.channels, expected, allowed, strict=True)
         }
 
-    def _own(
-        self, walker: ReferenceWalker, evidence: Evidence, among: Cells, points: Numbers
-    ) -> tuple[Numbers, Numbers]:
+    def _own(self, walker: ReferenceWalker, evidence: Evidence, cells: Cells, sums: Numbers) -> tuple[Numbers, Numbers]:
         """Adds the frame's own walks to the totals that it started from."""
         scene = self.parameters
         batch, count = scene.walks_per_frame, (evidence.index + 1) * scene.walks_per_frame
         count = min(count, evidence.context["walks"]) if scene.target_error else count
-        numbers, cells = np.arange(count - batch, count).repeat(len(among)), np.tile(evidence.cells[among], batch)
-        walks = walker.walk(np.tile(points, batch), numbers, cells, 0)
+        numbers = np.arange(count - batch, count).repeat(len(cells))
+        walks = walker.walk(np.tile(self._centres(cells), batch), numbers, np.tile(cells, batch), 0)
         value, doubt = walks.value.astype(float).reshape(batch, -1), walks.doubt.reshape(batch, -1)
-        sums = evidence.context["earlier"][:, among]
         for terms in np.stack([value, value * value, walks.steps.reshape(batch, -1)], axis=1):
             sums = sums + terms
-        mean, pairs = sums[0] / count, count * max(count - 1, 1)
-        stderr = np.sqrt(np.maximum(sums[1] - mean * sums[0], 0) / pairs)
-        unsure = doubt.any(axis=0)
+        mean, variance = mean_and_variance(sums, count)
+        stderr, pairs, unsure = np.sqrt(variance), count * max(count - 1, 1), doubt.any(axis=0)
         in_mean = doubt.sum(axis=0) / count + unsure * ROUNDING * np.abs(mean)
         in_stderr = np.sqrt(((doubt**2).sum(axis=0) + unsure * 1e-14 * sums[1]) / pairs) + unsure * ROUNDING * stderr
         return np.stack([mean, stderr, sums[2] / count]), np.stack([in_mean, in_stderr, 0 * mean])
@@ -121,8 +117,8 @@ class ProblemOracle(Oracle[Problem]):
         truth = known(*places)
         if (usable := np.isfinite(values) & np.isfinite(truth)).sum() < _FEWEST_CELLS:
             return ()
-        error, (total, squares, _) = (values - truth)[usable], context["earlier"][:, usable]
-        variance = np.maximum(squares - total * total / earlier, 0) / ((earlier - 1) * context["walks"])
+        error = (values - truth)[usable]
+        variance = mean_and_variance(context["earlier"][:, usable], earlier)[1] * earlier / context["walks"]
         # A walk that stops short of the boundary is biased by about as much as the solution changes over epsilon.
         shell = (scene.epsilon + scene.curve_tolerance) * outline.size
         slopes = np.hypot(*(known(*(places + step[:, None])) - truth for step in shell * np.eye(2)))[usable]

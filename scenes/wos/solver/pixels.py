@@ -34,6 +34,8 @@ class Pixels:
 
 
 class ProblemPixels(Pixels):
+    """Those inside an outline, and the figures of their estimates."""
+
     def __init__(self, problem: Problem) -> None:
         self._problem, (x, y) = problem, problem.centres()
         inside = enclosed_grid(problem.boundary.starts, problem.boundary.ends, x, y)
