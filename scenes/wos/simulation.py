@@ -81,12 +81,12 @@ class ProblemSimulation(RunningMean[Problem]):
         self.error = self._trusted(self._figures["rms_stderr"]) if self.walks >= _FEWEST_TO_STOP_ON else math.inf
 
     def _trusted(self, stderr: float) -> float:
-        """No less than it would be if a few of all the picture's walks had met the most that one can."""
-        if self.parameters.stopping == "observed":
-            return stderr or math.inf
-        return max(
-            stderr, extremes_of(self.parameters).swing * math.sqrt(MISSED / max(self.pixels.count, 1)) / self.walks
-        )
+        return max(stderr, self._unseen / self.walks) if self.parameters.stopping == "bounded" else stderr or math.inf
+
+    @cached_property
+    def _unseen(self) -> float:
+        """The RMS error of one walk from each pixel, if a few of them met the most that a walk can."""
+        return extremes_of(self.parameters).swing * math.sqrt(MISSED / max(self.pixels.count, 1))
 
     def adapt(self, parameters: Problem) -> bool:
         """A new target keeps the walks that have been taken."""
