@@ -17,10 +17,12 @@ def sincos(angle: ArrayLike) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
     quarters = np.rint(rest * (2 / math.pi))
     for piece in _HALF_PI:
         rest = rest - quarters * piece
-    sine = cosine = np.ones_like(rest)
+    square = rest * rest if np.ndim(rest) else float(rest * rest)  # for one angle, plain floats are far quicker
+    sine: Any = 1.0
+    cosine: Any = 1.0
     for k in range(18, 0, -2):
-        sine = 1 - sine * (rest * rest) / (k * (k + 1))
-        cosine = 1 - cosine * (rest * rest) / (k * (k - 1))
+        sine = 1 - sine * square / (k * (k + 1))
+        cosine = 1 - cosine * square / (k * (k - 1))
     cycle = [sine * rest, cosine, -sine * rest, -cosine]
     quadrant = quarters.astype(np.int64)
     return np.choose(quadrant % 4, cycle), np.choose((quadrant + 1) % 4, cycle)

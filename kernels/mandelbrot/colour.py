@@ -30,7 +30,7 @@ class Landscape:
 
 
 @ti.dataclass
-class Look:
+class Shading:
     cycles: Float
     offset: Float
     relief: Float
@@ -84,7 +84,7 @@ def _shaded(value: Value, slope: Value, palette: Static, look: Static) -> Value:
 
 
 @ti.kernel
-def colour_frame(values: Array, fractions: Array, land: Landscape, palette: Array, look: Look, image: Array) -> None:
+def colour_frame(values: Array, fractions: Array, land: Landscape, palette: Array, look: Shading, image: Array) -> None:
     ti.loop_config(block_dim=_BLOCK)
     for cell in range(land.size.x * land.size.y):
         pixel = ti.u32(FAULT)
@@ -103,7 +103,7 @@ def keep_ring(values: Array, fractions: Array, land: Landscape, hole: Int, count
 
 
 @ti.kernel
-def colour_rings(rings: Array, dive: Dive, palette: Array, look: Look, image: Array) -> None:
+def colour_rings(rings: Array, dive: Dive, palette: Array, look: Shading, image: Array) -> None:
     """A pixel reads the deepest keyframe that holds it."""
     ti.loop_config(block_dim=_BLOCK)
     for pixel in range(dive.size.x * dive.size.y):

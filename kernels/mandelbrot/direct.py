@@ -32,7 +32,7 @@ class Form(NamedTuple):
 
 
 @ti.dataclass
-class View:
+class Lattice:
     """A grid on which c = origin + column·by_column + row·by_row."""
 
     origin: Double2
@@ -111,7 +111,7 @@ def _cell(form: Static, view: Static, place: Value) -> Value:
 
 
 @ti.kernel
-def mandelbrot(shape: Static, form: Static, out: Array, view: View, first: Int, end: Int) -> None:
+def mandelbrot(shape: Static, form: Static, out: Array, view: Lattice, first: Int, end: Int) -> None:
     lanes = ti.static(shape.lanes)
     ti.loop_config(block_dim=shape.block)
     for thread in range(threads(shape, (end - first + lanes - 1) // lanes)):
@@ -142,7 +142,7 @@ def mandelbrot(shape: Static, form: Static, out: Array, view: View, first: Int, 
 
 
 @ti.kernel
-def plain_mandelbrot(out: Array, view: View) -> None:
+def plain_mandelbrot(out: Array, view: Lattice) -> None:
     """The obvious loop, which `bench --plain` times."""
     for row, column in ti.ndrange(view.cells // view.columns, view.columns):
         c = float(view.origin) + column * float(view.by_column) + row * float(view.by_row)

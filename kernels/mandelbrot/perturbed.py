@@ -8,7 +8,7 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Array, Int, Static, Value
 from simloupe.kernels.lanes import load
-from simloupe.kernels.mandelbrot.direct import View, past_escape
+from simloupe.kernels.mandelbrot.direct import Lattice, past_escape
 from simloupe.kernels.mandelbrot.extended import (
     doubled,
     number,
@@ -40,7 +40,7 @@ def tuned_block() -> int:
 class Pass:
     """One launch, over a view that gives δc in units of 2^scale."""
 
-    view: View
+    view: Lattice
     scale: Int
     first: Int
     end: Int

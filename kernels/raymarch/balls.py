@@ -13,7 +13,7 @@ from simloupe.kernels.device import on_cuda
 from simloupe.kernels.internals import local_object
 from simloupe.kernels.lanes import load
 from simloupe.kernels.launch import costing
-from simloupe.kernels.raymarch.packets import Packet, View, greatest, least, length, saturated
+from simloupe.kernels.raymarch.packets import Packet, Pinhole, greatest, least, length, saturated
 from simloupe.kernels.threads import threads
 from simloupe.kernels.tiers import is_exact
 
@@ -34,7 +34,7 @@ class Ball:
 
 @ti.func
 def view_in(scene: Static) -> Value:
-    return View(*[load(scene, at, 3) for at in ti.static(range(0, _VIEW_SIZE, 3))])
+    return Pinhole(*[load(scene, at, 3) for at in ti.static(range(0, _VIEW_SIZE, 3))])
 
 
 @ti.func

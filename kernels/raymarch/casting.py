@@ -12,7 +12,7 @@ from simloupe.kernels.annotations import Array, Float, Int, Int2, Value, Vec3
 from simloupe.kernels.internals import local_object
 from simloupe.kernels.lanes import lane_numbers, load
 from simloupe.kernels.raymarch.interpreter import MATERIAL, Interpreter
-from simloupe.kernels.raymarch.packets import Packet, View, greatest, least, length
+from simloupe.kernels.raymarch.packets import Packet, Pinhole, greatest, least, length
 
 # A node: its box's low and high corners, and the node that follows if the box is missed. A part adds where its shape's
 # instructions start (0 for a group), where those that also paint start and end, and 1 over its field's steepest slope.
@@ -32,7 +32,7 @@ _NOWHERE = 1e30
 class Marching:
     """How a frame's rays go. No step is shorter than `finest` + `growth`·depth."""
 
-    view: View
+    view: Pinhole
     size: Int2
     far: Float
     steps: Int

@@ -19,7 +19,7 @@ _WARP = 32
 
 
 @ti.dataclass
-class View:
+class Pinhole:
     """The ray through the film's point (u, v) is u·right + v·up + forward. `sun` is the unit vector towards it."""
 
     eye: Vec3

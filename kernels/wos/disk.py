@@ -15,7 +15,7 @@ TOTALS = ("sum", "squares", "steps", "capped")  # planes of float64
 
 
 @ti.dataclass
-class Walks:
+class WalkRange:
     """Those from starts `first` to `end`, of `starts`."""
 
     first: Int
@@ -60,7 +60,7 @@ def advanced(fold: Static, x: Value, y: Value, key: Static, epsilon: Value, step
 
 @ti.kernel
 def pixel_walks(
-    shape: Static, fold: Static, centres: Array, earlier: Array, totals: Array, walks: Walks, numbers: Int2
+    shape: Static, fold: Static, centres: Array, earlier: Array, totals: Array, walks: WalkRange, numbers: Int2
 ) -> None:
     """Sets `totals` to `earlier` plus each pixel's walks with that range of numbers."""
     ti.loop_config(block_dim=shape.block)

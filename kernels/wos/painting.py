@@ -9,7 +9,7 @@ from simloupe.kernels.lanes import is_finite, quotient
 
 
 @ti.dataclass
-class View:
+class Framing:
     """A frame whose values begin at `first`. Canvas point p shows its point corner + p·step."""
 
     first: Int
@@ -39,7 +39,7 @@ def _sample(values: Static, start_of: Static, view: Static, column: Value, row: 
 
 @ti.kernel
 def field(
-    values: Array, start_of: Array, covered: Array, canvas: Array, view: View, palette: Array, style: Style
+    values: Array, start_of: Array, covered: Array, canvas: Array, view: Framing, palette: Array, style: Style
 ) -> None:
     ti.loop_config(block_dim=256)
     for at in range(view.canvas.x * view.canvas.y):

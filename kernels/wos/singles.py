@@ -6,7 +6,7 @@ from simloupe.kernels.annotations import Array, Int, Static
 from simloupe.kernels.lanes import filled, gathered, lane_numbers, store
 from simloupe.kernels.philox import philox
 from simloupe.kernels.threads import LaunchShape
-from simloupe.kernels.wos.disk import Walks, advanced, boundary_value, gap_at, moved
+from simloupe.kernels.wos.disk import WalkRange, advanced, boundary_value, gap_at, moved
 
 PLANES = ("value", "steps", "capped")
 QUEUED, PACKED = LaunchShape(4, 128, 792), LaunchShape(8, 4)  # the queue's lanes are steps of one walk
@@ -15,7 +15,7 @@ _BATCH, _STEPS_BETWEEN_PACKINGS = 64, 8
 
 
 @ti.kernel
-def queued_walks(shape: Static, fold: Int, starts: Array, out: Array, given: Walks) -> None:
+def queued_walks(shape: Static, fold: Int, starts: Array, out: Array, given: WalkRange) -> None:
     """For CUDA. After every few steps, a thread whose walk has ended takes its warp's next.
 
     A walk takes 9 steps on average, and the longest in a warp 28. `fold` holds every walk for `cap` steps. It is no
@@ -50,7 +50,7 @@ def queued_walks(shape: Static, fold: Int, starts: Array, out: Array, given: Wal
 
 
 @ti.kernel
-def packed_walks(shape: Static, fold: Static, starts: Array, out: Array, walks: Walks) -> None:
+def packed_walks(shape: Static, fold: Static, starts: Array, out: Array, walks: WalkRange) -> None:
     """For the CPU. After every few steps, a batch's unfinished walks are packed into full vectors."""
     ti.loop_config(block_dim=shape.block)
     for batch in range((walks.end - walks.first + _BATCH - 1) // _BATCH):

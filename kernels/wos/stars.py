@@ -19,7 +19,7 @@ _LIGHTEST = 0.25  # a walk that absorption leaves with less weight plays Russian
 
 
 @ti.dataclass
-class Limits:
+class Stopping:
     shell: Float  # a walk ends this close to a Dirichlet boundary
     widest: Float  # ball
     cap: Int
@@ -124,7 +124,7 @@ def walks(
     terms: Static,
     numbers: Array,
     coefficients: Coefficients,
-    limits: Limits,
+    limits: Stopping,
     shape: Static,
     starts: Array,
     names: Array,

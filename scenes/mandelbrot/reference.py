@@ -48,7 +48,7 @@ def offsets(scene: Mandelbrot, index: int) -> tuple[Grid, int]:
     return scene.grid_about(complex(re, im), float(pixel)), int(scale)
 
 
-class Reference:
+class ReferenceTables:
     """A reference orbit and its skips, on the device.
 
     The tables grow with the iteration limit. A row never changes, so their length cannot change a frame.

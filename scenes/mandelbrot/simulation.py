@@ -26,7 +26,7 @@ from simloupe.scenes.mandelbrot.parameters import (
     MandelbrotParameters,
     too_far_apart,
 )
-from simloupe.scenes.mandelbrot.reference import PRECISIONS, Reference, offsets, orbit_for
+from simloupe.scenes.mandelbrot.reference import PRECISIONS, ReferenceTables, offsets, orbit_for
 from simloupe.scenes.oracle import Evidence
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 
@@ -104,7 +104,7 @@ class ClassicMandelbrotSimulation(EscapeSimulation[ClassicMandelbrot]):
 class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
     def __init__(self, parameters: Mandelbrot, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
-        self._reference: Reference | None = None
+        self._reference: ReferenceTables | None = None
         self._splitter = LaunchSplitter()
         self._pilot_values, self._was_perturbed = DeviceArray(1), False
         self.activity = ""
@@ -147,7 +147,7 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
     def _perturbed(self, index: int, hole: int) -> Generator[None, None, Launch]:
         scene, precision, orbit = self.parameters, PRECISIONS[self.tier.name], orbit_for(self.formula, self.parameters)
         if not self._reference or (self._reference.orbit, self._reference.precision) != (orbit, precision):
-            self._reference = Reference(orbit, precision)
+            self._reference = ReferenceTables(orbit, precision)
         reference, planes = self._reference, self.planes_needed()
         try:
             yield from reference.prepare(scene.iterations, self._report)

@@ -17,7 +17,7 @@ _WARM_PAINTS = [(0.85, 0.07, 0.06), (0.95, 0.42, 0.03), (0.9, 0.75, 0.1)]
 _PAINTS = np.array([*_WARM_PAINTS, (0.06, 0.6, 0.25), (0.03, 0.5, 0.75), (0.12, 0.14, 0.85), (0.6, 0.1, 0.65)])
 
 
-class View(NamedTuple):
+class CameraAxes(NamedTuple):
     """The ray through (u, v), each from −1 to 1 over the picture, is u·right + v·up + forward."""
 
     eye: Numbers
@@ -35,7 +35,7 @@ class View(NamedTuple):
 class BallScene(NamedTuple):
     """One frame's, in float32."""
 
-    view: NDArray[np.float32]  # a row for each vector of a `View`
+    view: NDArray[np.float32]  # a row for each vector of its `CameraAxes`
     balls: NDArray[np.float32]  # a row each: centre, radius, colour
 
 
@@ -73,7 +73,7 @@ class Carousel(OrbitedParameters, RaymarchParameters):
         paints = _PAINTS[np.arange(self.balls) % len(_PAINTS)]
         ring = np.column_stack([2.5 * cosine, height, 2.5 * sine, np.full(self.balls, 0.48), paints])
         centre = np.array([0, 1.35 + 0.15 * sincos(2 * turn)[0], 0, 1.15, 0.5, 0.53, 0.6])
-        view = View.of(self.camera, self.width / self.height, (-9 / 11, 6 / 11, 2 / 11))
+        view = CameraAxes.of(self.camera, self.width / self.height, (-9 / 11, 6 / 11, 2 / 11))
         return BallScene(np.array(view, np.float32), np.vstack([centre, ring]).astype(np.float32))
 
     def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:

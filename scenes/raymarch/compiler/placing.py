@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import NamedTuple
 
 from simloupe.scenes.expressions.tree import Scalar
-from simloupe.scenes.raymarch.language.grids import Grid
+from simloupe.scenes.raymarch.language.grids import DistanceGrid
 from simloupe.scenes.raymarch.language.shapes import Shape
 from simloupe.scenes.raymarch.language.solids import SOLIDS, Primitive
 
@@ -32,10 +33,9 @@ class Frame(NamedTuple):
 
     def turned(self, axis: int, sine: float, cosine: float) -> "Frame":
         rows, first, second = list(self.rows), (axis + 1) % 3, (axis + 2) % 3
-        rows[first], rows[second] = (
-            _blend(rows[first], cosine, rows[second], sine),
-            _blend(rows[second], cosine, rows[first], -sine),
-        )
+        (a, b, c, d), (e, f, g, h) = rows[first], rows[second]
+        rows[first] = a * cosine + e * sine, b * cosine + f * sine, c * cosine + g * sine, d * cosine + h * sine
+        rows[second] = e * cosine - a * sine, f * cosine - b * sine, g * cosine - c * sine, h * cosine - d * sine
         return Frame(tuple(rows), self.gain, self.size)
 
     def scaled(self, *factors: float) -> "Frame":
@@ -57,10 +57,6 @@ class Frame(NamedTuple):
         )
         k = 1 / (a * adjugate[0][0] + b * adjugate[1][0] + c * adjugate[2][0] or math.nan)
         return tuple([(p * k, q * k, r * k, -(p * x + q * y + r * z) * k) for p, q, r in adjugate])
-
-
-def _blend(a: Row, of_a: float, b: Row, of_b: float) -> Row:
-    return a[0] * of_a + b[0] * of_b, a[1] * of_a + b[1] * of_b, a[2] * of_a + b[2] * of_b, a[3] * of_a + b[3] * of_b
 
 
 def mapped(box: Box, rows: tuple[Row, ...]) -> Box:
@@ -102,32 +98,53 @@ class Zone(NamedTuple):
     def box(self) -> Box:
         return (-self.reach,) * 3 + (self.reach,) * 3
 
-    def placed(self, shape: Shape, numbers: Mapping[Scalar, float], grid: Grid | None) -> Placed:
-        def place(shape: Shape, frame: Frame, colour: tuple[float, ...], finish: tuple[float, ...]) -> Placed:
-            """An outer paint covers an inner one."""
+    def placed(
+        self,
+        shape: Shape,
+        numbers: Mapping[Scalar, float],
+        grid: DistanceGrid | None,
+        frame: Frame | None = None,
+        colour: tuple[float, ...] = (),
+        finish: tuple[float, ...] = (),
+    ) -> Placed:
+        """An outer paint covers an inner one."""
+        frame = frame or _about(self.centre)
+        while True:
             kind, own = shape.kind, tuple(map(numbers.get, shape.numbers, _NANS))
-            if not shape.children:
-                solid = SOLIDS[kind].primitive(*own, grid) if kind == "grid" else SOLIDS[kind].primitive(*own)
-                if solid.period and self.centres_patterns:
-                    frame, _ = frame.centred((solid.period,) * 3)
-                colour = colour or (_SLATE if kind == "plane" else _CLAY)
-                return Placed(shape, frame, own, (), solid, colour + (finish or _PLAIN_FINISH))
             if kind == "turn":
-                return place(shape.children[0], frame.turned(shape.detail, *own[1:]), colour, finish)
-            if kind in ("move", "scale"):
-                return place(shape.children[0], (frame.moved if kind == "move" else frame.scaled)(*own), colour, finish)
-            if kind == "paint":
-                covered = finish if shape.detail else colour
-                colour, finish = (colour, finish or own) if shape.detail else (colour or own, finish)
-                if covered or not math.isnan(sum(own)):
-                    return place(shape.children[0], frame, colour, finish)
-            inner = frame
-            if kind == "twist":  # the height of the zone's centre becomes a phase
-                height = frame.rows[1][3] if self.centres_patterns else 0.0
-                own, inner = (*own, own[0] * height % math.tau), Frame(gain=frame.gain).moved(0, -height, 0)
-                frame = frame.moved(0, height, 0)
-            elif kind == "fold":
-                frame, inner = frame.centred(own) if self.centres_patterns else (frame, Frame(gain=frame.gain))
-            return Placed(shape, frame, own, tuple([place(child, inner, colour, finish) for child in shape.children]))
+                frame = frame.turned(shape.detail, *own[1:])
+            elif kind in ("move", "scale"):
+                frame = frame.moved(*own) if kind == "move" else frame.scaled(*own)
+            elif kind != "paint":
+                break
+            elif not (finish if shape.detail else colour):
+                colour, finish = (colour, own) if shape.detail else (own, finish)
+                if math.isnan(sum(own)):
+                    break
+            shape = shape.children[0]
+        if not shape.children:
+            solid = SOLIDS[kind].primitive(*own, grid) if kind == "grid" else _primitive(kind, own)
+            if solid.period and self.centres_patterns:
+                frame, _ = frame.centred((solid.period,) * 3)
+            colour = colour or (_SLATE if kind == "plane" else _CLAY)
+            return Placed(shape, frame, own, (), solid, colour + (finish or _PLAIN_FINISH))
+        inner = frame
+        if kind == "twist":  # the height of the zone's centre becomes a phase
+            height = frame.rows[1][3] if self.centres_patterns else 0.0
+            own, inner = (*own, own[0] * height % math.tau), Frame(gain=frame.gain).moved(0, -height, 0)
+            frame = frame.moved(0, height, 0)
+        elif kind == "fold":
+            frame, inner = frame.centred(own) if self.centres_patterns else (frame, Frame(gain=frame.gain))
+        children = [self.placed(child, numbers, grid, inner, colour, finish) for child in shape.children]
+        return Placed(shape, frame, own, tuple(children))
 
-        return place(shape, Frame().moved(*(-part for part in self.centre)), (), ())
+
+@lru_cache(maxsize=1)
+def _about(centre: tuple[float, ...]) -> Frame:
+    return Frame().moved(*(-part for part in centre))
+
+
+@lru_cache(maxsize=1024)
+def _primitive(kind: str, numbers: tuple[float, ...]) -> Primitive:
+    """A solid that moves seldom changes its own size."""
+    return SOLIDS[kind].primitive(*numbers)

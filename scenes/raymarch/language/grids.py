@@ -18,7 +18,7 @@ _SHORTEST_AXIS = 8  # a shorter one is likelier to hold the coordinates of bodie
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class DistanceGrid:
     values: NDArray[np.float32]  # indexed [x, y, z]
     steepest: float  # the trilinear field changes no more than this over the length of a cell
 
@@ -34,12 +34,12 @@ def imported(path: Path, _settings: Mapping[str, Any]) -> Imported:
     return Imported(recipe, ("The array is taken as signed distances, indexed [x, y, z], with y up.",))
 
 
-def read_grid(path: str) -> Grid | None:
+def read_grid(path: str) -> DistanceGrid | None:
     return _read(Path(path)) if path else None
 
 
 @kept_until_changed
-def _read(path: Path) -> Grid:
+def _read(path: Path) -> DistanceGrid:
     stored = np.squeeze(mapped_array(path))
     if stored.ndim != 3 or not 0 < stored.size <= MAX_SAMPLES:
         raise InputError(
@@ -56,7 +56,7 @@ def _read(path: Path) -> Grid:
     if not values.min() < 0:
         raise InputError(f"{path} has no negative sample, so it holds no solid. Distances must be negative inside.")
     steepest = max(_steepest(values[at : at + 17]) for at in range(0, len(values) - 1, 16))  # in slabs, to save memory
-    return Grid(values, steepest)
+    return DistanceGrid(values, steepest)
 
 
 def _steepest(values: NDArray[np.float32]) -> float:

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from simloupe.scenes.expressions.functions import greatest, least
 from simloupe.scenes.expressions.tree import Scalar, scalar
-from simloupe.scenes.raymarch.language.grids import Grid
+from simloupe.scenes.raymarch.language.grids import DistanceGrid
 from simloupe.scenes.raymarch.language.shapes import ALL_AXES, ZERO, positive, size, whole
 
 _ONE, _TWO, _THREE, _FIVE, _EIGHT = map(scalar, (1, 2, 3, 5, 8))
@@ -64,7 +64,7 @@ def _mandelbulb(power: float, iterations: float) -> Primitive:
     return Primitive("bulb", (power, iterations, escape), (0, 0, 0, radius), slope=3.0, shortfall=2.0)
 
 
-def _grid(side: float, grid: Grid) -> Primitive:
+def _grid(side: float, grid: DistanceGrid) -> Primitive:
     cells = max(grid.values.shape) - 1
     slope = max(grid.steepest * cells / side, 1.0)
     return Primitive("grid", (cells / side, *grid.values.shape), (side / 2, side / 2, side / 2, 0), slope)

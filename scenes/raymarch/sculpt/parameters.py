@@ -14,9 +14,9 @@ from simloupe.scenes.errors import InputError, PlacedError
 from simloupe.scenes.portable import length
 from simloupe.scenes.raymarch.compiler.bounds import Bounds
 from simloupe.scenes.raymarch.compiler.placing import Zone
-from simloupe.scenes.raymarch.language.grids import Grid, read_grid
+from simloupe.scenes.raymarch.language.grids import DistanceGrid, read_grid
 from simloupe.scenes.raymarch.language.reader import read_shape
-from simloupe.scenes.raymarch.parameters import RaymarchParameters, View
+from simloupe.scenes.raymarch.parameters import CameraAxes, RaymarchParameters
 from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, attachment, expression, parameter
 from simloupe.scenes.viewing.navigation import Camera, Coordinate, Gesture, OrbitedParameters
 
@@ -45,7 +45,7 @@ class Look(ParameterGroup):
 class Sight(NamedTuple):
     """What a frame's rays go by, about the zone's centre."""
 
-    view: View
+    view: CameraAxes
     zone: Zone
     growth: float
     unit: float
@@ -107,7 +107,7 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
 
     def sight(self, index: int) -> Sight:
         camera, sun = self.camera_at(index), np.array(self.sun)
-        view = View.of(camera, self.width / self.height, sun / length(sun))
+        view = CameraAxes.of(camera, self.width / self.height, sun / length(sun))
         growth, unit, origin = 2.5e-5, length(view.eye - camera.target), np.zeros(3)
         if self.centred:  # the origin is on a lattice, so that a small move of the camera changes no part
             growth, unit = 4e-5, min(unit, 1.0)
@@ -130,7 +130,7 @@ def _power_of_two_over(number: float) -> float:
 
 
 @lru_cache(maxsize=8)
-def _check(text: str, grid: Grid | None, zone: Zone) -> None:
+def _check(text: str, grid: DistanceGrid | None, zone: Zone) -> None:
     tree = read_shape(text)
     if tree.grid_word and grid is None:
         raise tree.grid_word.mistake("grid() needs its samples. Set the parameter grid to a .npy file.")

@@ -10,7 +10,7 @@ import numpy as np
 from simloupe.scenes.expressions import Formula
 from simloupe.scenes.expressions.intervals import enclosure
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.wos.oracle.queries import Segments
+from simloupe.scenes.wos.oracle.queries import ReferenceSegments
 from simloupe.scenes.wos.outlines.loops import dot, enclosed
 from simloupe.scenes.wos.problem import Problem, kept_for_the_problem
 
@@ -75,7 +75,7 @@ def _on_boundary(problem: Problem, neumann: bool) -> Span:
 
 def _in_domain(problem: Problem, judge: Callable[[Numbers, Numbers], Numbers]) -> Span:
     """Its cells are in the frame."""
-    boundary, segments = problem.boundary, Segments(problem.boundary, slice(None))
+    boundary, segments = problem.boundary, ReferenceSegments(problem.boundary, slice(None))
 
     def within(middles: Numbers, halves: Numbers) -> Numbers:
         inside = enclosed(boundary.starts, boundary.ends, middles)
@@ -89,7 +89,7 @@ def _in_domain(problem: Problem, judge: Callable[[Numbers, Numbers], Numbers]) -
 def _widest_ball(problem: Problem) -> float:
     if not (count := problem.boundary.dirichlet_count):
         return problem.widest
-    segments = Segments(problem.boundary, slice(count))
+    segments = ReferenceSegments(problem.boundary, slice(count))
 
     def radii(middles: Numbers, halves: Numbers) -> Numbers:
         distances = segments.closest(middles.T)[0]

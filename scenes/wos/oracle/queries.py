@@ -12,7 +12,7 @@ _FEW = 32  # segments, which are not worth dividing into blocks
 _SPARE = 1e-5
 
 
-class Segments:
+class ReferenceSegments:
     """Points and directions are arrays with the rows x and y. Segments are numbered from the first one given."""
 
     def __init__(self, boundary: Boundary, among: slice) -> None:

@@ -10,7 +10,7 @@ import numpy as np
 from simloupe.scenes.expressions import Formula
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import philox, uniform
-from simloupe.scenes.wos.oracle.queries import Segments, norm
+from simloupe.scenes.wos.oracle.queries import ReferenceSegments, norm
 from simloupe.scenes.wos.oracle.rounding import ROUNDING, Bounded, bounded
 from simloupe.scenes.wos.problem import Problem
 
@@ -108,8 +108,8 @@ class ReferenceWalker:
 
     def __init__(self, problem: Problem, exact: bool = True) -> None:
         self._problem, self._exact, boundary = problem, exact, problem.boundary
-        self.dirichlet_segments = Segments(boundary, slice(boundary.dirichlet_count))
-        self.neumann_segments = Segments(boundary, slice(boundary.dirichlet_count, None))
+        self.dirichlet_segments = ReferenceSegments(boundary, slice(boundary.dirichlet_count))
+        self.neumann_segments = ReferenceSegments(boundary, slice(boundary.dirichlet_count, None))
         self._values, self._source = problem.conditions(neumann=False), problem.local(problem.source)
         self._fluxes = {rule: one for rule, one in problem.conditions(neumann=True).items() if one.constant != 0}
         self._unit, self._shell, self._screening, self._widest = map(
@@ -225,7 +225,9 @@ class ReferenceWalker:
             total.add(ball, _scaled(green, (flux[seen], doubt[seen])))
         return _scaled(radius, (total.value, total.doubt))
 
-    def _condition(self, segments: Segments, formulas: Mapping[int, Formula], at: Cells, share: Numbers) -> Bounded:
+    def _condition(
+        self, segments: ReferenceSegments, formulas: Mapping[int, Formula], at: Cells, share: Numbers
+    ) -> Bounded:
         values, doubts, places = np.zeros(len(at), np.float32), np.zeros(len(at)), segments.own_place(at, share)
         for rule, formula in formulas.items():
             if (served := segments.rules[at] == rule).any():
