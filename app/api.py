@@ -38,14 +38,15 @@ def frames(
     for name, given, known in (("tier", tier, ("exact", "fast")), ("backend", backend, ("auto", "cuda", "cpu"))):
         if given not in known:
             raise InputError(f"There is no {name} {given!r}. Choose from {', '.join(known)}.")
-    opened = open_scene(scene, settings)
+    opened = open_scene(scene, settings).surveyed(backend, tier)
     wanted = opened.channel(channel)
     device.start(backend)
-    runner = opened.runner(tier, [wanted])
+    runner = opened.for_channel(wanted).runner(tier, [wanted])
 
     def run() -> Iterator[NDArray[np.float32]]:  # apart, so that bad arguments raise at the call
         for index in range(opened.parameters.frames):
             runner.seek(index)
+            runner.stop_at_a_fault()
             yield runner.read(wanted)
 
     return run()

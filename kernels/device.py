@@ -8,6 +8,7 @@ import platform
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Any
 
 import taichi as ti
 
@@ -36,11 +37,14 @@ class Device:
 _running: Device | None = None
 
 
-def start(backend: str = "auto", threads: int | None = None) -> Device:
-    """Starts a back end, or returns the one that runs. Taichi corrupts memory if it is started twice."""
+def start(backend: str = "auto", threads: int | None = None, **options: Any) -> Device:
+    """Starts a back end, or returns the one that runs. Taichi corrupts memory if it is started twice.
+
+    `options` are for `ti.init`.
+    """
     global _running
     if _running is None:
-        _running = _initialise(_find(backend, threads or _usable_cores()))
+        _running = _initialise(_find(backend, threads or _usable_cores()), options)
     elif backend not in ("auto", _running.backend):
         if backend == "cuda":
             driver.cards()
@@ -75,15 +79,16 @@ def _find(backend: str, threads: int) -> Device:
     return Device("cpu", f"{platform.machine()}, {threads} thread{'s' * (threads > 1)}", threads)
 
 
-def _initialise(device: Device) -> Device:
+def _initialise(device: Device, options: dict[str, Any]) -> Device:
+    # One fixed share of a loop for each thread would leave cores idle.
+    options = {"cpu_max_num_threads": device.threads, "make_cpu_multithreading_loop": False} | options
     with _float_environment_kept(), contextlib.redirect_stdout(io.StringIO()):  # Taichi prints a greeting
         ti.init(
             arch=ti.cuda if device.is_cuda else ti.cpu,
             enable_fallback=False,
             log_level=ti.CRITICAL,  # its log goes to standard output, and errors are raised as well
             unrolling_limit=0,  # lanes are unrolled on purpose
-            cpu_max_num_threads=device.threads,
-            make_cpu_multithreading_loop=False,  # one fixed share for each thread would leave cores idle
+            **options,
         )
     return device
 

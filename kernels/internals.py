@@ -8,6 +8,7 @@ from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import cache, partial
 from pathlib import Path
+from time import perf_counter
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
@@ -298,3 +299,40 @@ def _numbers(kind: Any, slot: tuple[int, ...], keys: tuple[Any, ...] = ()) -> It
     else:
         family = "float" if core.is_real(cook_dtype(kind)) else "int" if core.is_signed(cook_dtype(kind)) else "uint"
         yield keys, slot, getattr(core.KernelLaunchContext, f"set_{'struct_' * bool(keys)}arg_{family}")
+
+
+# Hosting a user's script.
+
+
+def is_placed(field: Any) -> bool:
+    return all(member.ptr.snode() is not None for member in field._get_field_members())
+
+
+@contextmanager
+def unrecorded() -> Iterator[None]:
+    """Kernels that are called in here stay off any autodiff tape."""
+    runtime = impl.get_runtime()
+    outer, runtime.grad_replaced = runtime.grad_replaced, True
+    try:
+        yield
+    finally:
+        runtime.grad_replaced = outer
+
+
+@contextmanager
+def observing(observe: Callable[[Callable[..., Any], str, float, bool], None]) -> Iterator[None]:
+    """After each call of a kernel, gives its function, its name, when the call began, and whether it compiled."""
+    own = kernel_impl.Kernel.__call__
+
+    def call(kernel: Any, *arguments: Any, **named: Any) -> Any:
+        began, variants = perf_counter(), len(kernel.compiled_kernels)
+        result = own(kernel, *arguments, **named)
+        name = kernel.func.__name__ + ".grad" * (kernel.autodiff_mode == core.AutodiffMode.REVERSE)
+        observe(kernel.func, name, began, len(kernel.compiled_kernels) > variants)
+        return result
+
+    kernel_impl.Kernel.__call__ = call
+    try:
+        yield
+    finally:
+        kernel_impl.Kernel.__call__ = own

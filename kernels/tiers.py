@@ -28,7 +28,7 @@ def _unfused_product(product: Value, a: Value, b: Value) -> Value:
     LLVM must not see the zero. It cannot tell that n·(n + 1) is even, though it does know a thread number's range.
     """
     thread = ti.cast(internals.thread_number(), ti.u32)
-    return product + ti.bit_cast((thread * (thread + 1) & 1) + 1 << 31, ti.f32)
+    return product + ti.bit_cast(ti.cast((thread * (thread + 1) & 1) + 1 << 31, ti.u32), ti.f32)
 
 
 def _quotient(quotient: Value, a: Value, b: Value) -> Value:

@@ -31,6 +31,10 @@ class MissingSettingError(InputError):
         return str(self.args[0])
 
 
+class ScriptError(InputError):
+    """The user's own Python has failed. The frames before it stand, and the run is kept so as not to fail afresh."""
+
+
 class RunError(Exception):
     """A run cannot go on. The message says when and why; the frames before it stand."""
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 import numpy as np
@@ -21,6 +22,15 @@ _CELLS_IN_CACHE = 16384
 
 class OutOfReachError(Exception):
     """The oracle cannot say whether this frame is right. The message says why."""
+
+
+@dataclass(frozen=True)
+class Reference:
+    """A file of the user's own Python that says what frames should hold. Only the user can name one, never a recipe."""
+
+    path: Path
+    atol: float = 0.0
+    rtol: float = 0.0
 
 
 @dataclass(frozen=True)

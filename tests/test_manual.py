@@ -99,6 +99,8 @@ def test_a_pages_examples_run_in_order(cli, tmp_path, monkeypatch, page):
             assert np.isfinite(next(simloupe.frames("example.toml", {"width": 32, "height": 32}))).any()
         elif page.stem == "language":
             assert next(simloupe.frames("sculpt", {"shape": block, "width": 32, "height": 32})).any()
+        elif named := re.match(r"# (\w+\.py)\n", block):  # a file for the page's commands
+            Path(named[1]).write_text(block, "utf-8")
         else:
             Path("example.py").write_text(block, "utf-8")  # Taichi reads a kernel's source from its file
             runpy.run_path("example.py")

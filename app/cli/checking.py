@@ -32,6 +32,9 @@ def verify(
     seconds: Annotated[float | None, typer.Option(metavar="S", help="How long a frame's check may take.")] = None,
     as_json: Annotated[bool, typer.Option("--json", help="Print a line of JSON for each frame.")] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Exit 1 if a frame is unconfirmed.")] = False,
+    reference: options.ReferenceOption = None,
+    atol: options.AtolOption = 0,
+    rtol: options.RtolOption = 0,
 ) -> None:
     """Check every dump in a folder against the host oracle."""
     from simloupe.dumps.reader import open_dump, workloads_in
@@ -40,7 +43,11 @@ def verify(
         raise InputError(f"--seconds must be more than 0, not {seconds:g}. Give inf for whole frames at any cost.")
     if backend is Backend.cuda:
         driver.cards()
-    dumps = [open_dump(directory, name) for name in ([workload] if workload else workloads_in(directory))]
+    given = options.chosen_reference(reference, atol, rtol)
+    dumps = [
+        open_dump(directory, name).with_reference(given)
+        for name in ([workload] if workload else workloads_in(directory))
+    ]
     tallies = [_report(dump, frame, backend.value, seconds, as_json) for dump in dumps]
     if any(tally.statuses["failed"] or (strict and tally.statuses["unconfirmed"]) for tally in tallies):
         raise typer.Exit(options.CHECK_FAILED)
@@ -74,6 +81,8 @@ def _report(dump: "Dump", frame: int | None, backend: str, seconds: float | None
                     str(finding.index),
                 ]
                 again += ["--seconds", f"{seconds:g}"] if seconds else []
+                if given := dump.scene.reference:
+                    again += ["--reference", str(given.path), "--atol", str(given.atol), "--rtol", str(given.rtol)]
                 print(f"  to reproduce: {shlex.join(again)}", flush=True)
             show(f"{name}: checked {done} of {len(indices)} frames", done, len(indices))
     cells, statuses = tally.cells, tally.statuses

@@ -54,6 +54,9 @@ def dump(
     tier: Annotated[Tier | None, typer.Option("--math-tier", help="exact, unless SCENE is a fast dump.")] = None,
     size: options.SizeOption = None,
     assignments: options.SetOption = None,
+    reference: options.ReferenceOption = None,
+    atol: options.AtolOption = 0,
+    rtol: options.RtolOption = 0,
 ) -> None:
     """Write a scene's frames as raw float32, and as movies."""
     from simloupe.dumps.metadata import Files
@@ -71,6 +74,7 @@ def dump(
     if earlier is not None:
         channel, tier = channel or earlier.channel, tier or Tier(earlier.tier)
     how = ((tier or Tier.exact).value, backend.value, verify.value, resume, overwrite, cluster, state)
+    chosen = chosen.with_reference(options.chosen_reference(reference, atol, rtol)).surveyed(backend.value, how[0])
     job = Job(chosen, directory, chosen.channel(channel), pictures, *how)
     from simloupe.export.run import export
 

@@ -1,5 +1,6 @@
 """Options that commands share."""
 
+import math
 import re
 import sys
 from enum import StrEnum
@@ -12,6 +13,7 @@ from simloupe.scenes.errors import InputError
 
 if TYPE_CHECKING:
     from simloupe.scenes.files.scene import Scene
+    from simloupe.scenes.oracle import Reference
 
 CHECK_FAILED = 1
 
@@ -31,7 +33,7 @@ class Tiers(StrEnum):
         return ["exact", "fast"] if self is Tiers.both else [self.value]
 
 
-SCENE_HELP = "A preset's name, a scene's .toml, a dump's .json, or a file to import."
+SCENE_HELP = "A preset's name, a scene's .toml, a dump's .json, a Taichi script, or a file to import."
 Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a dump.")]
 BackendOption = Annotated[Backend, typer.Option("--backend", help="Where kernels run. auto prefers CUDA.")]
 TierOption = Annotated[Tier, typer.Option("--math-tier", help="exact gives the same bytes on every back end.")]
@@ -39,6 +41,24 @@ TiersOption = Annotated[Tiers, typer.Option("--math-tier", help="Which arithmeti
 SizeOption = Annotated[str | None, typer.Option("--size", metavar="WxH", help="Size of a frame, such as 1920x1080.")]
 SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE", help="Any scene parameter.")]
 WorkloadOption = Annotated[str | None, typer.Option("--workload", metavar="NAME", help="One of several in the folder.")]
+ReferenceOption = Annotated[
+    Path | None,
+    typer.Option("--reference", metavar="FILE.py", help="Check a script by this file's reference(index, channel)."),
+]
+AtolOption = Annotated[float, typer.Option("--atol", metavar="X", help="How far a cell may be from the reference.")]
+RtolOption = Annotated[float, typer.Option("--rtol", metavar="X", help="How much farther, as a share of its value.")]
+
+
+def chosen_reference(path: Path | None, atol: float, rtol: float) -> "Reference | None":
+    from simloupe.scenes.oracle import Reference
+
+    if not all(0 <= tolerance < math.inf for tolerance in (atol, rtol)):
+        raise InputError(f"--atol and --rtol must be finite and not negative, not {atol:g} and {rtol:g}.")
+    if path is None and (atol or rtol):
+        raise InputError("--atol and --rtol belong to a reference. Give --reference FILE.py too.")
+    if path and not (path.is_file() and path.suffix.lower() == ".py"):
+        raise InputError(f"There is no Python file {path}. Give --reference a .py with reference(index, channel).")
+    return Reference(path.resolve(), atol, rtol) if path else None
 
 
 def parse_size(text: str) -> tuple[int, int]:

@@ -57,11 +57,15 @@ def gui(
     tier: options.TierOption = Tier.exact,
     size: options.SizeOption = None,
     assignments: options.SetOption = None,
+    reference: options.ReferenceOption = None,
+    atol: options.AtolOption = 0,
+    rtol: options.RtolOption = 0,
 ) -> None:
     """Open the window."""
     from simloupe.scenes.files.registry import DEFAULT_PRESET
 
-    _show(lambda: options.chosen_scene(scene or DEFAULT_PRESET, size, assignments), backend, tier, screenshot)
+    source, given = scene or DEFAULT_PRESET, options.chosen_reference(reference, atol, rtol)
+    _show(lambda: options.chosen_scene(source, size, assignments).with_reference(given), backend, tier, screenshot)
 
 
 def play(
@@ -70,13 +74,18 @@ def play(
     screenshot: Screenshot = None,
     backend: options.BackendOption = Backend.auto,
     assignments: options.SetOption = None,
+    reference: options.ReferenceOption = None,
+    atol: options.AtolOption = 0,
+    rtol: options.RtolOption = 0,
 ) -> None:
     """Replay a dump in the window. --set changes how it looks."""
     from simloupe.dumps.reader import open_dump
     from simloupe.scenes.settings.parsing import parse_settings
 
-    settings = parse_settings(assignments or [])
-    _show(lambda: open_dump(directory, workload).restyled(settings), backend, Tier.exact, screenshot)
+    settings, given = parse_settings(assignments or []), options.chosen_reference(reference, atol, rtol)
+    _show(
+        lambda: open_dump(directory, workload).restyled(settings).with_reference(given), backend, Tier.exact, screenshot
+    )
 
 
 def list_presets(

@@ -15,7 +15,7 @@ from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata, checksum, f
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.registry import as_declared, from_recipe, models
 from simloupe.scenes.files.scene import Scene
-from simloupe.scenes.oracle import FOREIGN
+from simloupe.scenes.oracle import FOREIGN, Reference
 from simloupe.scenes.settings.sources import file_digest
 
 Frame = NDArray[np.float32]
@@ -74,6 +74,9 @@ class Dump(Sequence[Frame]):
             allowed = ", ".join(sorted(scene.parameters.presentation & set(dict(scene.parameters)))) or "nothing"
             raise InputError(f"A dump's numbers are fixed. What can be set on this one: {allowed}.")
         return replace(self, scene=scene)
+
+    def with_reference(self, reference: Reference | None) -> "Dump":
+        return replace(self, scene=self.scene.with_reference(reference))
 
     def fault(self, index: int) -> str:
         """Why a frame cannot be read, in a word or two, if it cannot."""
@@ -147,7 +150,7 @@ def _scene(name: str, metadata: Metadata, directory: Path) -> tuple[Scene, str]:
         described = scene.parameters.header(channel) | {"frames": scene.parameters.frames}
         if differing := [key for key, value in described.items() if getattr(metadata, key) != value]:
             raise InputError(f"Its {differing[0]} disagrees with its scene.")
-        return scene, channel
+        return scene.for_channel(channel), channel
     if (model := next((one for one in models() if one.classic and one.kind == metadata.kind), None)) is None:
         raise InputError(f"Simloupe has no workload of kind {metadata.kind!r}.")
     settings, channel = model.parameters.from_header(metadata.model_dump())

@@ -48,22 +48,31 @@ class Report:
     seconds: float = 0.0  # of a processor's time
 
 
+def _unjudged_readings(check: Check) -> tuple[str, ...]:
+    return tuple(
+        f"{channel} at {check.scene.parameters.describe(check.evidence.cells[at])}: {values[at]:.9g}"
+        for at in np.flatnonzero(check.evidence.cells == check.probe)[:1]
+        for channel, values in check.evidence.values.items()
+    )
+
+
 def _serve(pipe: Pipe) -> None:
     if parent := multiprocessing.parent_process():
         end_with(parent.sentinel)
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
-    settings: tuple[object, object] | None = None
+    settings: tuple[object, ...] | None = None
     oracle = None
     pipe.send(None)
     while check := pipe.recv():
         answer, evidence = partial(Checked, check.run, check.serial, injected=check.injected), check.evidence
-        began = process_time()
+        began, scene = process_time(), check.scene
         try:
-            if (wanted := (check.scene.model, check.scene.parameters.numeric_settings())) != settings or not oracle:
+            wanted = (scene.model, scene.parameters.numeric_settings(), scene.parameters.dimensions, scene.reference)
+            if wanted != settings or not oracle:
                 if settings and settings[0] != wanted[0]:
                     release_starts()
-                settings, oracle = wanted, check.scene.oracle()
+                settings, oracle = wanted, scene.oracle()
             comparison = Comparison(oracle, evidence)
             verdict = replace(comparison.verdict(), altered=check.altered)
             readings = () if check.probe is None else tuple(comparison.readings(check.probe))
@@ -73,7 +82,8 @@ def _serve(pipe: Pipe) -> None:
         except Exception as error:
             reason = str(error) if isinstance(error, OutOfReachError) else failure(error).message
             altered = Finding(evidence.index, "failed", ALTERED, fault="wrong")
-            report = Report(answer(altered if check.altered else Finding(evidence.index, "unconfirmed", reason)))
+            finding = altered if check.altered else Finding(evidence.index, "unconfirmed", reason)
+            report = Report(answer(finding, readings=_unjudged_readings(check)))
         pipe.send(replace(report, seconds=process_time() - began))
 
 

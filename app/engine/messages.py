@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from simloupe.dumps.reader import Dump
+from simloupe.kernels.script.controls import Panel, UserEvent
 from simloupe.kernels.timing import Timings
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.viewing.marks import Mark, Place
@@ -46,6 +47,7 @@ class Request:
     probe: Place | None = None
     exploring: bool = False  # the user has dragged or zoomed to this view, so its settings may be retuned
     action: ToolUse | Path | None = None  # done once: a tool to use, or a file to save the state in
+    events: Mapping[int, Sequence[UserEvent]] = field(default_factory=dict)  # for frames that are not yet shown
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ class Picture:
     marks: Sequence[Mark] = ()
     effect: ToolEffect | None = None  # of the request's action
     retuned: Mapping[str, Any] = field(default_factory=dict)  # settings that would suit this view better
+    discovered: Mapping[str, Any] = field(default_factory=dict)  # settings that only running the scene could tell
+    panel: Panel | None = None
     conclusion: str = ""  # why later frames will add nothing
     device_bytes: int = 0  # in arrays
     improvable: bool = False  # the same request again would give a finer picture
@@ -125,7 +129,7 @@ class Checked:
     finding: Finding
     injected: bool  # the frame had a fault that the user asked for
     caveat: str = ""  # what a pass does not cover
-    readings: tuple[Reading, ...] = ()  # under the cursor
+    readings: tuple[Reading | str, ...] = ()  # under the cursor; in words where nothing is expected
     mapped: bool = False  # the worker now holds this frame's error map
 
     @property

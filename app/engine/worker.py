@@ -10,6 +10,7 @@ from simloupe.engine.checkers import Checkers
 from simloupe.engine.child import Child, Pipe, failure
 from simloupe.engine.messages import Dropped, Ready, Request, Working
 from simloupe.engine.ring import Ring
+from simloupe.scenes.errors import ScriptError
 
 T = TypeVar("T")
 # A request that takes less is always finished, or a steady drag would never be answered with a picture.
@@ -81,7 +82,8 @@ def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
             except ConnectionError:
                 raise
             except Exception as error:
-                pipeline.compute.forget()
+                if not isinstance(error, ScriptError):
+                    pipeline.compute.forget()
                 say(failure(error))
             answered += 1
             if not measured and (message.settled or answered > _ANSWERS_BEFORE_MEASURING):

@@ -11,7 +11,7 @@ from simloupe.export.painter import Painter
 from simloupe.kernels import device
 from simloupe.scenes.core import protocols
 from simloupe.scenes.oracle import Evidence, Numbers, Oracle
-from simloupe.verify.sampling import sampled_cells
+from simloupe.verify.sampling import routine_cells, sampled_cells
 from simloupe.verify.verdict import Verdict, judge
 
 
@@ -56,6 +56,7 @@ class FrameMaker:
         for one in [self._movie] if self._movie else (runner, self._pictured):
             if cancelled() or any(cancelled() for _ in one.compute(index)):
                 return None
+        runner.stop_at_a_fault()
         if self._movie and self._painter:
             picture = self._painter.paint(self._movie, self._shown)
             return ExportFrame(index, self.device, None, picture, {}, None, tuple(self._on_the_way))
@@ -65,7 +66,7 @@ class FrameMaker:
             values=runner.read(job.channel) if job.directory else None,
             picture=self._painter.paint(self._pictured.simulation, self._shown) if self._painter else None,
             diagnostics=runner.diagnostics(),
-            evidence=runner.evidence(sampled_cells(runner.parameters, index)) if job.verify != "off" else None,
+            evidence=runner.evidence(routine_cells(job.checked_scene, index)) if job.verify != "off" else None,
             on_the_way=tuple(self._on_the_way),
         )
 

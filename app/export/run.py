@@ -15,7 +15,7 @@ from simloupe.export import movies
 from simloupe.export.job import Cancelled, Event, Job, Meter, Notice, Outcome, Progress
 from simloupe.export.maker import ExportFrame, FrameMaker
 from simloupe.scenes.core.protocols import Concluding, Snapshot
-from simloupe.scenes.errors import RunError
+from simloupe.scenes.errors import RunError, ScriptError
 from simloupe.scenes.files.saving import inputs_beside_state, save_state
 from simloupe.scenes.oracle import OutOfReachError
 from simloupe.verify.report import Finding, Tally
@@ -58,6 +58,7 @@ class _Export:
             if verdict and not verdict["passed"]
         ]
         self._tally = Tally()
+        self._unjudged: dict[int, str] = {}  # the reason, by frame
         self._next_checkpoint = monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
 
     def _check_outputs(self, pictures: list[Path]) -> None:
@@ -87,7 +88,7 @@ class _Export:
                     while waiting and (len(waiting) > _FRAMES_IN_FLIGHT or waiting[0][2].done()):
                         self._commit(*waiting.popleft())
                         yield meter.progress(self._done)
-        except RunError:
+        except (RunError, ScriptError):
             for sound in waiting:
                 self._commit(*sound)
             raise
@@ -131,8 +132,10 @@ class _Export:
             digest = self._writer.stage(made.index, made.values)
         verdict = min(made.on_the_way, key=lambda one: one.passed, default=None)
         if made.evidence and (verdict is None or verdict.passed):
-            with contextlib.suppress(OutOfReachError):
+            try:
                 verdict = judge(self._oracle, made.evidence)
+            except OutOfReachError as error:
+                self._unjudged[made.index] = str(error)
         return digest, verdict
 
     def _commit(
@@ -144,7 +147,7 @@ class _Export:
         if verdict:
             self._tally.add(replace(Finding.of(verdict), index=made.index))
         elif made.evidence:
-            self._tally.add(Finding(made.index, "unconfirmed", "the oracle could judge none of their cells"))
+            self._tally.add(Finding(made.index, "unconfirmed", self._unjudged.pop(made.index)))
         if self._writer and digest:
             self._writer.note_device(made.device.backend, made.device.name)
             self._writer.commit(digest, made.diagnostics, verdict.summary() if verdict else None)
@@ -158,6 +161,7 @@ class _Export:
 
 def export(job: Job, cancelled: Cancelled) -> Iterator[Event]:
     """Yields progress, and last an outcome. After a cancel the finished frames stay, and no movie is made."""
+    job = replace(job, scene=job.scene.for_channel(job.channel))
     if job.resume and job.directory and (record := Files(job.directory, job.scene.name).record()):
         job = replace(job, scene=job.scene.resuming(record.scene))
     with contextlib.ExitStack() as stack:

@@ -5,6 +5,7 @@ from functools import lru_cache
 
 import numpy as np
 
+from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.oracle import Cells, Numbers, Oracle
 from simloupe.scenes.portable import GOLDEN
 from simloupe.scenes.settings.parameters import Parameters
@@ -45,6 +46,11 @@ def sampled_cells(parameters: Parameters, index: int) -> Cells:
     if len(chosen) > (most := parameters.cells_to_check(index)):
         chosen = np.sort(chosen[np.argsort(splitmix64(chosen + index))[:most]])
     return chosen
+
+
+def routine_cells(scene: Scene, index: int) -> Cells:
+    """A user's reference gives whole frames, so no cell is passed over."""
+    return np.arange(scene.parameters.cells) if scene.reference else sampled_cells(scene.parameters, index)
 
 
 def affordable_cells(oracle: Oracle[Parameters], tier: str, index: int, seconds: float | None = None) -> Cells:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from typing import Any, Protocol, runtime_checkable
 
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.script.controls import Panel, UserEvent
 from simloupe.scenes.oracle import Evidence, Numbers, Oracle
 from simloupe.scenes.viewing.marks import Mark
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
@@ -83,6 +84,25 @@ class HasDiagnostics(Protocol):
 class Concluding(Protocol):
     def conclusion(self) -> str:
         """Why later frames will add nothing to the finished one, if so. The window then pauses and says it."""
+
+
+@runtime_checkable
+class FindsFaults(Protocol):
+    def fault(self) -> str:
+        """Why the finished frame is unsound, if it is. The window may show it, but an export stops."""
+
+
+@runtime_checkable
+class Discovering(Protocol):
+    def discovered(self) -> Mapping[str, Any]:
+        """Settings that the finished frame has shown to be out of date, such as the shapes of its channels."""
+
+
+@runtime_checkable
+class Interactive(Protocol):
+    events: Mapping[int, Sequence[UserEvent]]  # by the frame that gets them
+
+    def panel(self, aspect: float) -> Panel: ...
 
 
 @runtime_checkable

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from simloupe.kernels.tiers import TIERS
 from simloupe.scenes.core import protocols
 from simloupe.scenes.core.simulation import Simulation
+from simloupe.scenes.errors import RunError
 from simloupe.scenes.oracle import Cells, Evidence, Numbers
 from simloupe.scenes.settings.parameters import Parameters
 
@@ -50,6 +51,10 @@ class Runner(Generic[S_co]):
             self.index = None
         for _ in self.compute(index):
             pass
+
+    def stop_at_a_fault(self) -> None:
+        if isinstance(self.simulation, protocols.FindsFaults) and (fault := self.simulation.fault()):
+            raise RunError(fault)
 
     def adopt(self, parameters: Parameters) -> bool:
         """Takes new parameters if it can without starting again."""

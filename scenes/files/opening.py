@@ -26,7 +26,8 @@ def open_scene(source: str | Path, settings: Mapping[str, Any] | None = None) ->
         raise InputError(f"There is no preset {str(source)!r}. {suggestion(str(source), catalogue())}")
     try:
         imported = _read(path, settings)
-        scene = from_recipe(path.stem, imported.recipe, path.parent, settings)
+        model = pkgutil.resolve_name(imported.model) if imported.model else None
+        scene = from_recipe(path.stem, imported.recipe, path.parent, settings, model)
         return replace(scene, origin=Origin(path.resolve(), settings), notes=imported.notes)
     except MissingSettingError as error:
         raise MissingSettingError(f"{path}: {error}", error.key, error.question) from None
@@ -60,6 +61,8 @@ def _in_file(error: PlacedError, path: Path) -> PlacedError:
 
 def _read(path: Path, settings: Mapping[str, Any]) -> Imported:
     suffix = path.suffix.lower()
+    if suffix != ".py" and path.resolve().suffix.lower() == ".py":  # reloading follows links, and would run it
+        raise InputError(f"It is a link to Python, which runs only when it is named: {path.resolve()}.")
     if suffix == ".json":
         metadata = json.loads(path.read_bytes())
         if not isinstance(metadata, dict) or not isinstance(recipe := metadata.get("scene"), dict):

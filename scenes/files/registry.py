@@ -83,7 +83,11 @@ def presets() -> dict[str, Scene]:
 
 
 def from_recipe(
-    name: str, recipe: Mapping[str, Any], folder: Path = Path(), settings: Mapping[str, Any] | None = None
+    name: str,
+    recipe: Mapping[str, Any],
+    folder: Path = Path(),
+    settings: Mapping[str, Any] | None = None,
+    model: Model | None = None,
 ) -> Scene:
     """Paths in the recipe start from `folder`. The user's `settings` are judged with it, since one may mend it."""
     kinds = sorted({model.kind for model in models()})
@@ -99,7 +103,7 @@ def from_recipe(
     if heading.kind.lower() not in kinds:
         raise InputError(f"There is no kind {heading.kind!r}. {suggestion(heading.kind, kinds)}")
     settings = settings or {}
-    model = _model_for(heading, settings)
+    model = model or _model_for(heading, settings)
     own = dict(model.parameters.format_1 if heading.version == 1 else {}) | dict(flattened(heading.model_extra or {}))
     own |= {key: folder / str(own[key]) for key in model.parameters.attached() if own.get(key)}
     # Not validated: a model need not have usable defaults.

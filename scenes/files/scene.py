@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic import ValidationError
 
 from simloupe.scenes.errors import InputError, suggestion
-from simloupe.scenes.oracle import Oracle
+from simloupe.scenes.oracle import Oracle, Reference
 from simloupe.scenes.settings.declared import declared
 from simloupe.scenes.settings.parameters import Parameters
 from simloupe.scenes.settings.parsing import as_meant, flattened, refusal
@@ -32,6 +32,8 @@ class Model:
     oracle: str
     workloads: str | None = None  # what `bench` times
     name: str = ""  # a scene file's `model`, which tells apart the further models of one kind
+    survey: str | None = None  # `(parameters, backend, tier)` gives the settings that only a first frame can tell
+    takes_a_reference: bool = False  # as its oracle's second argument
 
 
 @dataclass(frozen=True)
@@ -55,6 +57,7 @@ class Scene:
     notes: tuple[str, ...] = field(default=(), compare=False)  # from the importer, for the user
     # Settings that the window prefers on each back end.
     preview: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, compare=False)
+    reference: Reference | None = None
 
     @property
     def file(self) -> Path | None:
@@ -63,7 +66,10 @@ class Scene:
 
     @property
     def inputs(self) -> list[Path]:
-        return [*filter(None, [self.file]), *self.parameters.input_files()]
+        return [
+            *filter(None, [self.file, self.reference.path if self.reference else None]),
+            *self.parameters.input_files(),
+        ]
 
     def with_parameters(self, parameters: Parameters) -> "Scene":
         return replace(self, parameters=parameters)
@@ -106,6 +112,24 @@ class Scene:
     def for_preview(self, backend: str) -> "Scene":
         return replace(self.with_settings(self.preview.get(backend, {})), preview={})
 
+    def for_channel(self, channel: str) -> "Scene":
+        return self.with_parameters(self.parameters.for_channel(channel))
+
+    def surveyed(self, backend: str, tier: str) -> "Scene":
+        """With its channels and their shapes, where only running it can tell them."""
+        survey = self.model.survey
+        return self.with_discovered(pkgutil.resolve_name(survey)(self.parameters, backend, tier)) if survey else self
+
+    def with_discovered(self, settings: Mapping[str, Any]) -> "Scene":
+        """A size that the user has chosen stands."""
+        chosen = {"width", "height"} & set(self.origin.settings if self.origin else ())
+        return self.with_settings({key: value for key, value in settings.items() if key not in chosen})
+
+    def with_reference(self, reference: Reference | None) -> "Scene":
+        if reference and not self.model.takes_a_reference:
+            raise InputError(f"{self.name} has an oracle of its own. --reference is for a script, or a dump of one.")
+        return replace(self, reference=reference)
+
     def channel(self, name: str | None) -> str:
         channels = self.parameters.channels
         if name is not None and name not in channels:
@@ -124,7 +148,7 @@ class Scene:
         return Runner(pkgutil.resolve_name(self.model.simulation), self.parameters, tier, channels)
 
     def oracle(self) -> Oracle[Any]:
-        made: Oracle[Any] = pkgutil.resolve_name(self.model.oracle)(self.parameters)
+        made: Oracle[Any] = pkgutil.resolve_name(self.model.oracle)(self.parameters, *filter(None, [self.reference]))
         return made
 
     def _unknown(self, key: str) -> InputError:

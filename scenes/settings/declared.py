@@ -66,5 +66,7 @@ def declared(group: ParameterGroup, prefix: str = "") -> Iterator[DeclaredParame
         choices = get_args(field.annotation) if get_origin(field.annotation) is Literal else ()
         choices = ("false", "true") if field.annotation is bool else tuple(map(str, choices))
         extra = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
+        if "recorded" in extra:
+            continue
         words = (field.description or "", str(extra.get("unit", "")))
         yield DeclaredParameter(prefix + name, value, *words, limits, choices, "code" in extra, field.annotation)

@@ -31,6 +31,11 @@ def attachment(help: str) -> Any:
     return Field("", description=help, json_schema_extra={"unit": "", "file": True})
 
 
+def recorded(default: Any) -> Any:
+    """A fact that a recipe keeps and that nobody sets, so it is in no form or list."""
+    return Field(default, json_schema_extra={"recorded": True})
+
+
 def clamped(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
@@ -93,6 +98,10 @@ class Parameters(ParameterGroup):
     @property
     def size_in_words(self) -> str:
         return f"{self.width} × {self.height}"
+
+    def for_channel(self, channel: str) -> Self:
+        """Where channels differ in shape, the parameters whose `dimensions` are this one's."""
+        return self
 
     def header(self, channel: str) -> dict[str, Any]:
         """The classic keys of a dump's metadata that depend on the scene."""

@@ -172,3 +172,25 @@ def test_a_mistake_in_a_kernel_still_names_its_line():
 
     with pytest.raises(ti.TaichiNameError, match=r"test_internals.py\", line \d+, in kernel:\n.*= misspelt"):
         run(kernel)
+
+
+def test_a_field_is_known_to_be_placed():
+    field = ti.field(ti.f32)
+    before = internals.is_placed(field)
+    ti.root.dense(ti.i, 1).place(field)
+    assert (before, internals.is_placed(field)) == (False, True)
+
+
+def test_calls_are_observed_and_can_be_kept_off_a_tape():
+    x, loss, seen = ti.field(ti.f32, (), needs_grad=True), ti.field(ti.f32, (), needs_grad=True), []
+
+    @ti.kernel
+    def triple():
+        loss[None] += 3 * x[None]
+
+    with internals.observing(lambda _, name, began, compiled: seen.append((name, compiled))), ti.ad.Tape(loss):
+        triple()
+        with internals.unrecorded():
+            triple()
+    assert [one for one in seen if "triple" in one[0]] == [("triple", True), ("triple", False), ("triple.grad", True)]
+    assert x.grad[None] == 3

@@ -10,7 +10,7 @@ from simloupe.engine.stages.compute import ComputedFrame
 from simloupe.kernels import device
 from simloupe.scenes.oracle import Cells, Evidence
 from simloupe.verify import stored
-from simloupe.verify.sampling import affordable_cells, sampled_cells
+from simloupe.verify.sampling import affordable_cells, routine_cells
 
 _SHARE_OF_THE_TIME = 0.05  # half of what checks may cost: the window spends some too, in showing them
 _SECONDS_IN_PASSING = 0.002  # that evidence and its verdict cost on their way between processes
@@ -43,7 +43,7 @@ class CheckStage:
                 tier = request.dump.tier if request.dump else request.tier
                 cells = affordable_cells(scene.oracle(), tier, request.index)
             else:
-                cells = sampled_cells(scene.parameters, request.index)
+                cells = routine_cells(scene, request.index)
             evidence = _evidence(frame, cells if probe is None or probe in cells else np.append(cells, probe))
             dump = request.dump
             altered = dump is not None and dump.is_altered(request.index, dump.unchecked(request.index))

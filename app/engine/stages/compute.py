@@ -1,7 +1,7 @@
 """Computing a frame, or loading a stored one."""
 
-from collections.abc import Generator
-from dataclasses import dataclass, field
+from collections.abc import Generator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from simloupe.dumps.reader import Dump
@@ -10,6 +10,7 @@ from simloupe.engine.messages import Request
 from simloupe.engine.stages.plan import FramePlan
 from simloupe.engine.timeline import Timeline
 from simloupe.kernels import device, timing
+from simloupe.kernels.script.controls import UserEvent
 from simloupe.scenes.core import protocols
 from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.core.simulation import Simulation
@@ -31,6 +32,7 @@ class ComputedFrame:
     runner: Runner[Simulation[Any]]
     twin: Runner[Simulation[Any]] | None  # the run in the other tier, or a stored run made again
     was_held: bool  # from an earlier request
+    discovered: Mapping[str, Any]  # settings that the request had wrong, and that `plan` has right
     refinable: bool = False  # the same request again would improve its picture
     twin_timings: dict[str, timing.Timings] = field(default_factory=dict)  # by tier
     differences: Numbers | None = None  # between the tiers
@@ -58,17 +60,29 @@ class ComputeStage:
         self._identity: object = None
         self._main: Timeline | None = None
         self._twin: Timeline | None = None
+        self._events: dict[int, Sequence[UserEvent]] = {}
 
     def __call__(self, plan: FramePlan) -> Generator[None, None, ComputedFrame]:
         request = plan.request
+        found: Mapping[str, Any] = {}
         main = self._main_run(request, plan.scene)
         runner, twin = main.runner, self._twin_run(request, plan.scene, main)
         held = (runner.index, runner.made_with) == (request.index, request.tier)
         if request.dump:
             runner.replay(request.index, request.channel, request.dump.unchecked(request.index))
         else:
+            self._events |= request.events
+            for one in filter(None, [main, twin]):
+                if isinstance(one.runner.simulation, protocols.Interactive):
+                    one.runner.simulation.events = self._events
             yield from main.compute(request.index)
-        frame = ComputedFrame(plan, self._serial_of(request, runner), runner, twin.runner if twin else None, held)
+            if isinstance(runner.simulation, protocols.Discovering) and (found := runner.simulation.discovered()):
+                plan = replace(plan, request=replace(request, scene=request.scene.with_discovered(found)))
+                for one in filter(None, [main, twin]):
+                    one.runner.adopt(plan.scene.parameters)
+        frame = ComputedFrame(
+            plan, self._serial_of(request, runner), runner, twin.runner if twin else None, held, found
+        )
         if request.dump:
             if twin and request.settled and (request.checking or request.whole):  # too slow to do while playing
                 yield from twin.compute(request.index)

@@ -37,7 +37,7 @@ class FramePlan:
 
     @cached_property
     def scene(self) -> Scene:
-        scene = self.request.scene
+        scene = self.request.scene.for_channel(self.request.channel)
         if self.computed is None:
             return scene
         width, height = self.computed

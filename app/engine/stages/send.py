@@ -31,6 +31,9 @@ class SendStage:
             picture.effect = yield from _act(frame)
             if request.exploring and isinstance(simulation, protocols.Retunable):
                 picture.retuned = simulation.retuned(request.index)
+            picture.discovered = frame.discovered
+            if isinstance(simulation, protocols.Interactive):
+                picture.panel = simulation.panel(plan.aspect)
             if isinstance(simulation, protocols.Concluding):
                 picture.conclusion = simulation.conclusion()
             if request.settled or self._diagnosing.due:

@@ -12,6 +12,7 @@ from simloupe.dumps.reader import Dump
 from simloupe.engine import worker
 from simloupe.engine.messages import Checked, Dropped, Failed, Picture, Ready, Request, Supersede, Working
 from simloupe.engine.ring import SLOTS
+from simloupe.kernels.script.controls import UserEvent
 from simloupe.kernels.timing import Limits
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.scene import Scene
@@ -106,6 +107,14 @@ class Player(QObject):
         self._action = action
         self._refresh()
 
+    def give(self, event: UserEvent) -> None:
+        """The next frame gets it. Of several moves in a row, only the last counts."""
+        index = self.wanted.index + 1
+        events = list(self.wanted.events.get(index, ()))
+        if events and event.type in ("move", "slide") and (events[-1].type, events[-1].key) == (event.type, event.key):
+            events.pop()
+        self.wanted = replace(self.wanted, events={**self.wanted.events, index: (*events, event)})
+
     def want(self, **changes: Any) -> None:
         """Asks for a quick picture, and for a fine one if nothing else changes soon."""
         self.wanted = replace(self.wanted, settled=False, **changes)
@@ -168,7 +177,7 @@ class Player(QObject):
         self.supervisor.link.end()
 
     def _restart(self, **changes: Any) -> None:
-        self.want(run=self.wanted.run + 1, **changes)
+        self.want(run=self.wanted.run + 1, events={}, **changes)
         self.restarted.emit()
 
     def _take_death(self, message: str, try_again: bool) -> None:
@@ -245,6 +254,11 @@ class Player(QObject):
         current = picture.run == self.wanted.run
         if picture.diagnostics is not None and current:
             self.diagnostics = picture.diagnostics
+        if picture.discovered and current:
+            self.rename(self.wanted.scene.with_discovered(picture.discovered))
+        if self.wanted.events and current:
+            waiting = {index: events for index, events in self.wanted.events.items() if index > picture.index}
+            self.wanted = replace(self.wanted, events=waiting)
         if picture.conclusion and current and self.playing:
             self.set_playing(False)
             self.told.emit(picture.conclusion)

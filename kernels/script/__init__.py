@@ -1,0 +1,1 @@
+"""The Taichi side of hosting a user's script."""

@@ -1,0 +1,76 @@
+"""One run of a script, as its simulation sees it."""
+
+import contextlib
+import pickle
+import subprocess
+import sys
+import threading
+import weakref
+from collections.abc import Generator
+from queue import Empty, SimpleQueue
+from typing import IO, Any
+
+from simloupe.scenes.errors import ScriptError
+from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.script.messages import Advance, Ended
+
+_MAIN = "from simloupe.scenes.script.host import main; main()"
+_SECONDS_BETWEEN_YIELDS = 0.05
+
+
+def _listen(process: "subprocess.Popen[bytes]", answers: IO[bytes], heard: SimpleQueue[Any]) -> None:
+    with answers, contextlib.suppress(EOFError, pickle.UnpicklingError):
+        while True:
+            heard.put(pickle.load(answers))
+    heard.put(Ended(f"The script's process stopped unexpectedly (exit code {process.wait()})."))
+
+
+def _end(process: "subprocess.Popen[bytes]", requests: IO[bytes]) -> None:
+    process.kill()
+    with contextlib.suppress(OSError):
+        requests.close()
+
+
+class ScriptProcess:
+    """It is ended when nothing refers to it any more."""
+
+    def __init__(self, script: str, backend: str, quiet: bool = False) -> None:
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-c", _MAIN, script, backend],  # -P imports nothing from the current folder
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL if quiet else None,
+        )
+        assert process.stdin and process.stdout
+        self.index = -1  # of the last frame that it has shown
+        self.running = False  # towards the next
+        self._requests, self._heard = process.stdin, SimpleQueue[Any]()
+        threading.Thread(target=_listen, args=(process, process.stdout, self._heard), daemon=True).start()
+        weakref.finalize(self, _end, process, process.stdin)
+
+    def advance(self, order: Advance) -> Generator[None, None, Any]:
+        """If the wait is abandoned, the next call takes it up again."""
+        if not self.running:
+            self.running = True
+            self._send(order)
+        while True:
+            try:
+                answer = self._heard.get(timeout=_SECONDS_BETWEEN_YIELDS)
+            except Empty:
+                yield
+            else:
+                self.index, self.running = self.index + 1, False
+                return answer
+
+    def read(self, channel: str) -> Numbers:
+        self._send(channel)
+        answer: Numbers | Ended = self._heard.get()
+        if isinstance(answer, Ended):
+            self._heard.put(answer)  # for whoever asks next
+            raise ScriptError(answer.message)
+        return answer
+
+    def _send(self, request: object) -> None:
+        with contextlib.suppress(OSError):  # a death shows on the reading side
+            pickle.dump(request, self._requests)
+            self._requests.flush()
