@@ -86,7 +86,7 @@ def _report(dump: "Dump", frame: int | None, backend: str, seconds: float | None
                 print(f"  to reproduce: {shlex.join(again)}", flush=True)
             show(f"{name}: checked {done} of {len(indices)} frames", done, len(indices))
     cells, statuses = tally.cells, tally.statuses
-    partly = f"{cells['sampled']} frames too costly to check whole, unless --seconds allows more"
+    partly = f"{cells['sampled']} too costly to check whole, unless --seconds allows more"
     counts = (
         f"{statuses['passed']} of {len(indices)} frames passed, {statuses['failed']} failed "
         f"({partly if cells['sampled'] else 'whole frames'}; "

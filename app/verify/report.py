@@ -49,7 +49,7 @@ class Tally:
         elif finding.status == "unconfirmed":
             self._doubts[finding.reason].append(finding.index)
         if verdict := finding.verdict:
-            self.cells.update(checked=verdict.checked, excluded=verdict.excluded, sampled=not verdict.whole)
+            self.cells.update(checked=verdict.checked, excluded=verdict.excluded, sampled=int(not verdict.whole))
             self._accurate += bool(verdict.accurate)
             self._notes[verdict.accuracy.note] = None
             if verdict.accurate is False:
@@ -61,7 +61,8 @@ class Tally:
         if self._doubts:
             doubts = [f"{reason} ({named(frames)})" for reason, frames in self._doubts.items()]
             more = [f"and {len(doubts) - _REASONS_SHOWN} more reasons"] * (len(doubts) > _REASONS_SHOWN)
-            yield f"{self.statuses['unconfirmed']} frames are unconfirmed: {'; '.join(doubts[:_REASONS_SHOWN] + more)}"
+            many = "1 frame is" if (count := self.statuses["unconfirmed"]) == 1 else f"{count} frames are"
+            yield f"{many} unconfirmed: {'; '.join(doubts[:_REASONS_SHOWN] + more)}"
         total, inaccurate = self.statuses.total(), len(self.faults.get("inaccurate", ()))
         wrong, right = self.statuses["failed"] - inaccurate, self.statuses["passed"] + inaccurate
         yield f"computed as written: {_answer(right, wrong, total, 'unconfirmed')}"

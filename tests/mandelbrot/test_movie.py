@@ -85,4 +85,4 @@ def test_a_ring_whose_cells_are_all_left_out_is_unconfirmed(cli, tmp_path, monke
         lambda _, evidence: {name: Expectation.of(got, excluded=True) for name, got in evidence.values.items()},
     )
     ran = cli(*arguments)
-    assert ran.status == 0 and 0 < int(re.search(r"(\d+) frames are unconfirmed", ran.err)[1]) < 30
+    assert ran.status == 0 and 0 < int(re.search(r"(\d+) frames? \w+ unconfirmed", ran.err)[1]) < 30

@@ -98,7 +98,7 @@ def test_another_programs_disk_is_followed_for_120_frames_and_no_further(cli, tm
     about = dict(zip(CLASSIC_KEYS, ("theirs", "nbody", 60, 1, 121, 0.0002, 8, "px,py,pz"), strict=True))
     (tmp_path / "theirs.json").write_text(json.dumps(about))
     ran = cli("verify", tmp_path)
-    assert ran.status == 0 and "120 of 121 frames passed" in ran.out and "1 frames are unconfirmed" in ran.out
+    assert ran.status == 0 and "120 of 121 frames passed" in ran.out and "1 frame is unconfirmed" in ran.out
     for value in (0, np.nan):
         rewrite(tmp_path / "theirs-f0120.f32", lambda values, value=value: np.full_like(values, value))
         assert cli("verify", tmp_path, "--frame", 120).status == 1
