@@ -1,15 +1,13 @@
 """How much error an accurate run of bodies may have."""
 
 from simloupe.scenes.nbody.parameters import NbodyParameters
-from simloupe.scenes.settings.parameters import clamped
 
 ORBIT_LIMIT = 3e-3  # as a share of an orbit's size
 CHANGE_LIMIT = 0.25  # of a typical body's pull, in one step
 STEPS_IN_A_PASS = 8
 _ENERGY_LIMITS = {"euler": 1e-2, "leapfrog": 1e-3, "yoshida4": 1e-5}
-_BULK_ENERGY_LIMITS = 2e-2, 5e-2
+_BULK_ENERGY_LIMIT = 2e-2
 
 
 def energy_limit(scene: NbodyParameters, integrator: str) -> float:
-    sampling_noise = clamped(scene.bodies**-0.5, *_BULK_ENERGY_LIMITS)  # a bulk is known no better
-    return scene.energy_limit or (sampling_noise if scene.judgement() == "bulk" else _ENERGY_LIMITS[integrator])
+    return scene.energy_limit or (_BULK_ENERGY_LIMIT if scene.judgement() == "bulk" else _ENERGY_LIMITS[integrator])
