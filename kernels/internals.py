@@ -15,6 +15,7 @@ from typing import Any, TypeVar
 import taichi as ti
 from taichi._lib import core
 from taichi.lang import impl, kernel_arguments, kernel_impl, ops
+from taichi.lang.any_array import AnyArray
 from taichi.lang.ast.ast_transformer import ASTTransformer, build_stmt
 from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext
 from taichi.lang.expr import Expr, make_expr_group
@@ -327,8 +328,7 @@ def observing(observe: Callable[[Callable[..., Any], str, float, bool], None]) -
     def call(kernel: Any, *arguments: Any, **named: Any) -> Any:
         began, variants = perf_counter(), len(kernel.compiled_kernels)
         result = own(kernel, *arguments, **named)
-        name = kernel.func.__name__ + ".grad" * (kernel.autodiff_mode == core.AutodiffMode.REVERSE)
-        observe(kernel.func, name, began, len(kernel.compiled_kernels) > variants)
+        observe(kernel.func, _name_of(kernel), began, len(kernel.compiled_kernels) > variants)
         return result
 
     kernel_impl.Kernel.__call__ = call
@@ -336,3 +336,43 @@ def observing(observe: Callable[[Callable[..., Any], str, float, bool], None]) -
         yield
     finally:
         kernel_impl.Kernel.__call__ = own
+
+
+def _name_of(kernel: Any) -> str:
+    return str(kernel.func.__name__ + ".grad" * (kernel.autodiff_mode == core.AutodiffMode.REVERSE))
+
+
+def kernel_being_compiled() -> str:
+    return _name_of(impl.get_runtime().current_kernel)
+
+
+@contextmanager
+def building(kind: type[ast.AST], around: Callable[[Callable[[], None], Any, set[str] | None], None]) -> Iterator[None]:
+    """`around` gets what compiles a node of this kind, the node, and the kernel's variables, or None in a `ti.func`."""
+    own = getattr(ASTTransformer, name := f"build_{kind.__name__}")
+
+    def build(context: Any, node: Any) -> Any:
+        variables = set().union(*context.local_scopes) if context.is_kernel else None
+        results: list[Any] = []
+        around(lambda: results.append(own(context, node)), node, variables)
+        return results[0]
+
+    setattr(ASTTransformer, name, staticmethod(build))
+    try:
+        yield
+    finally:
+        setattr(ASTTransformer, name, staticmethod(own))
+
+
+def built(node: ast.AST) -> Value:
+    """What a node has been compiled to."""
+    return getattr(node, "ptr", None)
+
+
+def is_real(value: Value) -> bool:
+    return isinstance(value, Expr) and bool(core.is_real(type_of(value)))
+
+
+def is_in_memory(value: Value) -> bool:
+    """Whether it is a field or an ndarray, and so is seen by every thread."""
+    return isinstance(value, ti.Field | AnyArray)

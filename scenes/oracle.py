@@ -32,6 +32,9 @@ class Reference:
     atol: float = 0.0
     rtol: float = 0.0
 
+    def options(self) -> list[str]:
+        return ["--reference", str(self.path), "--atol", str(self.atol), "--rtol", str(self.rtol)]
+
 
 @dataclass(frozen=True)
 class Evidence:

@@ -81,8 +81,7 @@ def _report(dump: "Dump", frame: int | None, backend: str, seconds: float | None
                     str(finding.index),
                 ]
                 again += ["--seconds", f"{seconds:g}"] if seconds else []
-                if given := dump.scene.reference:
-                    again += ["--reference", str(given.path), "--atol", str(given.atol), "--rtol", str(given.rtol)]
+                again += dump.scene.reference.options() if dump.scene.reference else []
                 print(f"  to reproduce: {shlex.join(again)}", flush=True)
             show(f"{name}: checked {done} of {len(indices)} frames", done, len(indices))
     cells, statuses = tally.cells, tally.statuses

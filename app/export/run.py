@@ -161,7 +161,7 @@ class _Export:
 
 def export(job: Job, cancelled: Cancelled) -> Iterator[Event]:
     """Yields progress, and last an outcome. After a cancel the finished frames stay, and no movie is made."""
-    job = replace(job, scene=job.scene.for_channel(job.channel))
+    job = replace(job, scene=job.scene.surveyed(job.backend, job.tier).for_channel(job.channel))
     if job.resume and job.directory and (record := Files(job.directory, job.scene.name).record()):
         job = replace(job, scene=job.scene.resuming(record.scene))
     with contextlib.ExitStack() as stack:

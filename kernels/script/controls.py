@@ -22,6 +22,7 @@ class Panel:
 
     controls: Sequence[Control]
     listens: bool  # it has asked for keys or the mouse
+    warning: str  # about its kernels
     area: tuple[float, float, float, float]  # its canvas's left, top, width and height, as fractions of the view
 
 

@@ -17,6 +17,7 @@ from simloupe.scenes.files.formats import FileFormat
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import file_formats
 from simloupe.scenes.files.scene import Scene
+from simloupe.scenes.settings.declared import declared
 
 if TYPE_CHECKING:
     from simloupe.scenes.core.runner import Runner
@@ -97,6 +98,8 @@ def command_line(scene: Scene, tier: str, channel: str) -> str:
         raise InputError("This scene has no file for a command to name. Save it first.")
     original = open_scene(scene.origin.source, scene.origin.settings)
     words = ["simloupe", "dump", str(scene.origin.source), "--dir", "frames", "--math-tier", tier, "--channel", channel]
-    for key, value in (dict(scene.origin.settings) | scene.differences_from(original)).items():
+    settable = {entry.key for entry in declared(scene.parameters)}
+    changes = {key: value for key, value in scene.differences_from(original).items() if key in settable}
+    for key, value in (dict(scene.origin.settings) | changes).items():
         words += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"]
-    return shlex.join(words)
+    return shlex.join([*words, *(scene.reference.options() if scene.reference else ())])

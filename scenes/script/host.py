@@ -20,6 +20,7 @@ import numpy as np
 
 from simloupe.kernels import device, internals, timing
 from simloupe.kernels.script import fields, gui
+from simloupe.kernels.script.hazards import Hazards
 from simloupe.kernels.tiers import TIERS
 from simloupe.scenes.script.messages import Advance, Ended, NotFinite, Shown
 from simloupe.scenes.script.mistakes import placed
@@ -29,17 +30,17 @@ _PR_SET_PDEATHSIG = 1
 
 
 class _Host:
-    def __init__(self, script: Path, backend: str) -> None:
+    def __init__(self, script: Path, backend: str, answers: int) -> None:
         self._script, self._backend = script, backend
-        self._requests, self._answers = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+        self._requests, self._answers = os.fdopen(os.dup(0), "rb"), os.fdopen(answers, "wb")
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-        os.dup2(2, 1)  # kernels print too, and not through Python
-        sys.stdout = sys.stderr
+        sys.stdout = sys.stderr  # which is not held back in a buffer
         self._module = ModuleType("__main__")
         self._options: dict[str, Any] | None = None
         self._frame = contextlib.ExitStack()
         self._spent = timing.Timings()
         self._sound_so_far = True
+        self._hazards, self._warning = Hazards(), ""
         self._order: Advance = self._hear()
 
     def run(self) -> None:
@@ -70,6 +71,8 @@ class _Host:
         self._spent = timing.Timings()
         if self._options is not None:
             self._frame.enter_context(TIERS[self._order.tier].applied(self._options.get("advanced_optimization", True)))
+            if TIERS[self._order.tier].exact:
+                self._frame.enter_context(self._hazards.noticed())
             if self._order.timed or self._order.traced:
                 self._frame.enter_context(internals.observing(self._after_kernel))
 
@@ -100,7 +103,9 @@ class _Host:
         named = {name: field for name, field in self._fields().items() if name != PICTURE}
         shapes = {PICTURE: (*map(int, window.res[::-1]), 3)} | {name: fields.shape_of(named[name]) for name in named}
         found = self._not_finite() if self._order.watched else None
-        self._say(Shown(tuple(shapes.items()), self._spent.spans, window.controls, window.listens, found))
+        self._say(
+            Shown(tuple(shapes.items()), self._spent.spans, window.controls, window.listens, self._warned(), found)
+        )
         while isinstance(request := self._hear(), str):
             with np.errstate(over="ignore"):
                 self._say(window.picture() if request == PICTURE else fields.read(named[request]).astype(np.float32))
@@ -108,6 +113,14 @@ class _Host:
         for event in request.events:
             window.take(event)
         self._begin_frame()
+
+    def _warned(self) -> str:
+        kernels = [f"{name} ({', '.join(sorted(reasons))})" for name, reasons in self._hazards.found.items()]
+        warning = f"These kernels may not give the same bytes everywhere: {', '.join(kernels)}." if kernels else ""
+        if warning != self._warning:
+            self._warning = warning
+            print(warning)
+        return warning if TIERS[self._order.tier].exact else ""
 
     def _say(self, message: object) -> None:
         pickle.dump(message, self._answers, pickle.HIGHEST_PROTOCOL)
@@ -120,8 +133,8 @@ class _Host:
             os._exit(0)
 
 
-def main() -> None:
+def main(answers: int) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl-C is the parent's to handle
     if sys.platform == "linux":  # an endless kernel would never notice that its parent has gone
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-    _Host(Path(sys.argv[1]), sys.argv[2]).run()
+    _Host(Path(sys.argv[1]), sys.argv[2], answers).run()

@@ -38,6 +38,7 @@ class Shown:
     spans: list[tuple[str, float, float]]
     controls: Sequence[Control]
     listens: bool
+    warning: str
     not_finite: NotFinite | None
 
 

@@ -34,6 +34,10 @@ class RecordedScript(MagnifiedParameters):
     stop_at_nan: bool = parameter(True, "Stop at the first NaN or infinity in a field.")
     look: Look = Look()
 
+    def model_post_init(self, _context: Any) -> None:
+        if dict(self.shapes).get(PICTURE, (1, 1, 3))[2:] != (3,):
+            raise ValueError("a picture's shape must be rows, columns and 3")
+
     @property
     def channels(self) -> tuple[str, ...]:  # type: ignore[override]
         return tuple(dict(self.shapes)) or (PICTURE,)

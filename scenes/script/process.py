@@ -14,7 +14,8 @@ from simloupe.scenes.errors import ScriptError
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.script.messages import Advance, Ended
 
-_MAIN = "from simloupe.scenes.script.host import main; main()"
+# Standard output is set aside for answers before anything, even an import, can print to it.
+_MAIN = "import os; out = os.dup(1); os.dup2(2, 1); from simloupe.scenes.script.host import main; main(out)"
 _SECONDS_BETWEEN_YIELDS = 0.05
 
 

@@ -33,7 +33,7 @@ class ScriptSimulation(StoredScript):
     def _start(self) -> None:
         self._process = ScriptProcess(self.parameters.script, device.current().backend)
         self._orders: list[Advance] = []
-        self._shown = Shown((), [], (), False, None)
+        self._shown = Shown((), [], (), False, "", None)
         self._fetched: set[str] = set()
         self._failure = self._fault = ""
 
@@ -103,7 +103,7 @@ class ScriptSimulation(StoredScript):
         rows, columns, _ = self.shape_of(PICTURE)
         fit = GridProjection.fitted(rows, columns, aspect, self.parameters.view)
         area = (-fit.left / fit.across, -fit.top / fit.down, columns / fit.across, rows / fit.down)
-        return Panel(self._shown.controls, self._shown.listens, area)
+        return Panel(self._shown.controls, self._shown.listens, self._shown.warning, area)
 
     def diagnostics(self, index: int) -> dict[str, float]:
         if (channel := self.parameters.channel) == PICTURE:
@@ -117,6 +117,8 @@ class ScriptSimulation(StoredScript):
         return shapes[channel] or (1,)
 
     def values_of(self, channel: str) -> DeviceSlice:
+        if (now := self.shape_of(channel)) != (before := self.parameters.shape_of(channel)):
+            raise ScriptError(f"{channel} has changed its shape from {before} to {now}. An export needs one shape.")
         values = super().values_of(channel)
         if channel not in self._fetched:
             values.write(self._process.read(channel))
@@ -129,7 +131,7 @@ _surveyed: list[ScriptSimulation] = []  # waiting at its first frame, so that th
 
 def survey(parameters: NamedScript, backend: str, tier: str) -> Mapping[str, Any]:
     device.start(backend)
-    first = ScriptSimulation(parameters, TIERS[tier], ())
+    first = simulation(parameters, TIERS[tier], ())
     for _ in first.compute(0):
         pass
     _surveyed[:] = [first]

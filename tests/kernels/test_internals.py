@@ -1,5 +1,6 @@
 """A test for each private part of Taichi that kernels/internals.py uses. After an upgrade, they name what broke."""
 
+import ast
 import inspect
 import pkgutil
 import re
@@ -194,3 +195,22 @@ def test_calls_are_observed_and_can_be_kept_off_a_tape():
             triple()
     assert [one for one in seen if "triple" in one[0]] == [("triple", True), ("triple", False), ("triple.grad", True)]
     assert x.grad[None] == 3
+
+
+def test_a_node_can_be_watched_as_it_compiles():
+    seen = []
+
+    @ti.kernel
+    def add(out: Table):
+        before = 1.0
+        out[0] += before
+
+    def around(build, node, variables):
+        build()
+        target, array = internals.built(node.target), internals.built(node.target.value)
+        kinds = internals.is_real(target), internals.is_in_memory(array), internals.is_in_memory(target)
+        seen.append((internals.kernel_being_compiled(), variables, kinds))
+
+    with internals.building(ast.AugAssign, around):
+        assert run(add) == [1]
+    assert seen == [("add", {"out", "before"}, (True, True, False))]

@@ -9,7 +9,7 @@ from PySide6.QtCore import QPoint, Qt
 
 import simloupe
 from simloupe.scenes.files.opening import open_scene
-from simloupe.scenes.files.saving import save_scene
+from simloupe.scenes.files.saving import command_line, save_scene
 from simloupe.scenes.oracle import Reference
 from simloupe.scenes.script.layout import NO_CELL, ArrangedProjection, arranged
 from simloupe.scenes.viewing.projection import GridProjection
@@ -183,6 +183,8 @@ def test_the_window_checks_a_field_and_reloads_past_a_mistake_and_an_endless_loo
         checked("unconfirmed")
         player.want(channel="u")
         checked("passed")
+        command = command_line(player.wanted.scene, "exact", "u")
+        assert "--reference" in command and "shapes" not in command
         write(SCRIPT.replace("0.3", "nothing"))
         until(lambda: notices)
         assert "mine.py, line 15" in notices[0] and player.picture.run < player.wanted.run
@@ -230,3 +232,27 @@ while True:
     gui.show()
 """)
     assert [np.unique(frame).tolist() for frame in simloupe.frames(script, {"frames": 2})] == [[0.5], [0.5]]
+
+
+def test_kernels_whose_bytes_can_differ_are_named_and_a_changed_shape_stops_a_dump(write, capfd):
+    bodies = {
+        "own_cell": "x[i] += 1; v[i].x -= 1; a[i] *= 2",
+        "own_variable": "mine = 0.0; mine += x[i]; x[i] = mine",
+        "counts": "n[0] += 1",
+        "scatters": "v[i // 2] += 1",
+        "reduces": "total += x[i]",
+        "calls": "ti.atomic_add(a[0], 1)",
+        "draws": "x[i] = ti.randn()",
+    }
+    head = "(a: ti.types.ndarray()):\n    total = 0.0\n    x[0] += 1\n    for i in x:\n        "
+    script = write(
+        "import taichi as ti\nti.init()\n"
+        "x, n, v, a = ti.field(float, 4), ti.field(int, 4), ti.Vector.field(2, float, 4), ti.ndarray(float, 4)\n"
+        + "".join(f"@ti.kernel\ndef {name}{head}{body}\n    x[1] = total\n{name}(a)\n" for name, body in bodies.items())
+        + "gui = ti.GUI('test', 4)\ngui.show()\na = ti.ndarray(float, 5)\ngui.show()\n"
+    )
+    with pytest.raises(simloupe.InputError, match=r"a has changed its shape from \(4,\) to \(5,\)"):
+        list(simloupe.frames(script, channel="a"))
+    named = "scatters (float atomics), reduces (float atomics), calls (float atomics), draws (ti.random)."
+    printed = capfd.readouterr()
+    assert f"everywhere: {named}" in printed.err and not printed.out

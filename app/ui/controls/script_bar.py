@@ -33,8 +33,10 @@ class ScriptBar(QWidget):
         self.widgets: list[QWidget] = []
         self._captions: dict[int, QLabel] = {}
         self.sending = parts.bar_button("Keys and mouse", view.setFocus, _TIP, checkable=True, checked=True)
-        self._row = parts.row(self.sending, on=self, margins=(9, 0, 9, 6))
+        self.warning = parts.label(role="muted", wrap=True)
+        self._row = parts.row(self.sending)
         self._row.addStretch()
+        parts.column(self._row, self.warning, on=self, margins=(9, 0, 9, 6))
         player.shown.connect(self._follow)
         player.opened.connect(lambda: self._show(None))
         view.installEventFilter(self)
@@ -58,7 +60,9 @@ class ScriptBar(QWidget):
                 slider.setValue(round(min(max(0, (control.value - low) / (high - low or 1)), 1) * _STEPS))
                 slider.blockSignals(False)
         self.sending.setVisible(bool(panel and panel.listens))
-        self.setVisible(bool(panel and (panel.listens or controls)))
+        self.warning.setText(panel.warning if panel else "")
+        self.warning.setVisible(bool(self.warning.text()))
+        self.setVisible(bool(panel and (panel.listens or controls or panel.warning)))
 
     def _build(self, controls: list[Control]) -> None:
         parts.discard(*{*self.widgets, *self._captions.values()})
