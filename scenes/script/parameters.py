@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any, NoReturn, Self
 
 import numpy as np
-from pydantic import PositiveInt
+from pydantic import ConfigDict, PositiveInt
 
 from simloupe.scenes.errors import ScriptError
 from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, parameter, recorded
@@ -25,6 +25,7 @@ class Look(ParameterGroup):
 class RecordedScript(MagnifiedParameters):
     """A script as a dump or a scene file tells of it. That is no leave to run it."""
 
+    model_config = ConfigDict(defer_build=True)  # or every other scene would wait for it
     presentation = Parameters.presentation | {"width", "height", "shapes", "channel"}
 
     script: str = recorded("")
