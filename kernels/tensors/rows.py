@@ -58,7 +58,7 @@ def _in_pairs(term: Static, values: Value) -> Value:
 
 
 @ti.func
-def _partials(form: Static, term: Static, x: Static, row: Value, group: Value, centre: Value) -> Value:
+def _partials(form: Static, term: Static, x: Static, out: Static, row: Value, group: Value, centre: Value) -> Value:
     """A group of neighbouring partial sums, as one. They are of x − centre, its square or its exponential."""
     nothing = ti.static(_LEAST if term == "max" else 0.0)
     total = filled(form.lanes, nothing)
@@ -69,14 +69,16 @@ def _partials(form: Static, term: Static, x: Static, row: Value, group: Value, c
             value *= value
         elif ti.static(term == "exp"):
             value = ti.exp(value)
+            for lane in ti.static(range(0 if on_cuda() else form.lanes)):  # the CPU would rather keep it than redo it
+                out[row.start + ti.min(column[lane], row.columns - 1)] = value[lane]
         total = _combined(term, total, ti.select(column < row.columns, value, nothing))
     return _in_pairs(term, total)
 
 
 @ti.func
-def _reduced(form: Static, term: Static, x: Static, row: Value, shared: Static, centre: Value = 0.0) -> Value:
+def _reduced(form: Static, term: Static, x: Static, out: Static, row: Value, shared: Static, centre: Value) -> Value:
     if ti.static(on_cuda()):
-        total = _partials(form, term, x, row, row.member, centre)
+        total = _partials(form, term, x, out, row, row.member, centre)
         for distance in ti.static((1, 2, 4, 8, 16)):
             other = ti.simt.warp.shfl_xor_i32(ti.u32(0xFFFFFFFF), ti.bit_cast(total, ti.i32), distance)
             total = _combined(term, total, ti.bit_cast(other, ti.f32))
@@ -88,7 +90,7 @@ def _reduced(form: Static, term: Static, x: Static, row: Value, shared: Static, 
     else:
         groups = filled(_PARTIALS // form.lanes, 0.0)
         for group in range(groups.n):
-            groups[group] = _partials(form, term, x, row, group, centre)
+            groups[group] = _partials(form, term, x, out, row, group, centre)
         return _in_pairs(term, groups)
 
 
@@ -96,24 +98,28 @@ def _reduced(form: Static, term: Static, x: Static, row: Value, shared: Static, 
 def _normalise(form: Static, x: Static, out: Static, row: Value, gamma: Value, shared: Static) -> None:
     centre, scale = 0.0, 0.0
     if ti.static(form.kind == "softmax"):
-        centre = _reduced(form, "max", x, row, shared)
-        scale = 1 / _reduced(form, "exp", x, row, shared, centre)
+        centre = _reduced(form, "max", x, out, row, shared, 0.0)
+        scale = 1 / _reduced(form, "exp", x, out, row, shared, centre)
     else:
         if ti.static(form.kind == "layernorm"):
-            centre = _reduced(form, "sum", x, row, shared) / row.columns
-        scale = 1 / ti.sqrt(_reduced(form, "square", x, row, shared, centre) / row.columns + _EPSILON)
-    stride = ti.static(_PARTIALS if on_cuda() else form.lanes)
-    for turn in range(form.turns * (_PARTIALS // stride)):
-        column = ti.min(turn * stride + row.member * form.lanes + lane_numbers(form.lanes), row.columns - 1)
-        value = gathered(x, row.start + column) - centre
-        if ti.static(form.kind == "softmax"):
-            value = ti.exp(value) * scale
-        else:
-            value = value * scale * gathered(x, gamma + column)
-            if ti.static(form.kind == "layernorm"):
-                value += gathered(x, gamma + row.columns + column)
-        for lane in ti.static(range(form.lanes)):
-            out[row.start + column[lane]] = value[lane]
+            centre = _reduced(form, "sum", x, out, row, shared, 0.0) / row.columns
+        scale = 1 / ti.sqrt(_reduced(form, "square", x, out, row, shared, centre) / row.columns + _EPSILON)
+    if ti.static(form.kind == "softmax" and not on_cuda()):
+        for at in range(row.start, row.start + row.columns):
+            out[at] = out[at] * scale
+    else:
+        stride = ti.static(_PARTIALS if on_cuda() else form.lanes)
+        for turn in range(form.turns * (_PARTIALS // stride)):
+            column = ti.min(turn * stride + row.member * form.lanes + lane_numbers(form.lanes), row.columns - 1)
+            value = gathered(x, row.start + column) - centre
+            if ti.static(form.kind == "softmax"):
+                value = ti.exp(value) * scale
+            else:
+                value = value * scale * gathered(x, gamma + column)
+                if ti.static(form.kind == "layernorm"):
+                    value += gathered(x, gamma + row.columns + column)
+            for lane in ti.static(range(form.lanes)):
+                out[row.start + column[lane]] = value[lane]
 
 
 @costing(lambda rows, columns: (5 * rows * columns, 8 * rows * columns))
