@@ -25,7 +25,7 @@ class ExportFrame:
     picture: NDArray[np.uint8] | None
     diagnostics: dict[str, Any]
     evidence: Evidence | None
-    on_the_way: tuple[Verdict, ...]  # of its steps or keyframes, those that failed or could not be judged
+    on_the_way: tuple[Verdict, ...]  # of its steps or keyframes, the first, and any that did not pass
 
 
 class FrameMaker:
@@ -80,5 +80,5 @@ class FrameMaker:
 
     def _check(self, oracle: Oracle[Any], evidence: Evidence) -> None:
         verdict = judge(oracle, evidence)
-        if not (verdict.passed and verdict.conclusive):
+        if verdict.status != "passed" or not self._on_the_way:
             self._on_the_way.append(verdict)

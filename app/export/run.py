@@ -130,7 +130,7 @@ class _Export:
         digest = None
         if self._writer and made.values is not None and made.index >= self._stored:
             digest = self._writer.stage(made.index, made.values)
-        verdict = min(made.on_the_way, key=lambda one: one.passed, default=None)
+        verdict = min(made.on_the_way, key=lambda one: (one.passed, one.conclusive), default=None)
         if made.evidence and (verdict is None or verdict.passed):
             try:
                 verdict = judge(self._oracle, made.evidence)

@@ -68,6 +68,12 @@ def test_rings_are_checked(tmp_path, monkeypatch, kernel):
     assert not all(verdict.passed for verdict in maker(tmp_path, "frames").make(50).on_the_way)
 
 
+def test_a_movie_from_keyframes_gives_both_answers(cli, tmp_path):
+    zoom = ("mandelbrot_seahorse", "--size=96x55", "--frames=120", "--set=zoom=30")
+    ran = cli("dump", *zoom, "--gif", tmp_path / "zoom.gif")
+    assert ran.status == 0 and "Computed as written: yes" in ran.err and "Accurate: " in ran.err
+
+
 def test_a_ring_whose_cells_are_all_left_out_is_unconfirmed(cli, tmp_path, monkeypatch):
     arguments = (
         "dump",

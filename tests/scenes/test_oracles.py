@@ -130,7 +130,8 @@ def test_laws_catch_a_kick_that_the_last_step_cannot_see():
     runner.seek(2)
     verdict = whole_verdict(scene, runner)
     assert verdict.wrong == 0
-    assert [law.holds for law in (*verdict.laws, verdict.accuracy.laws[0])] == [False, False, False]
+    (energy,) = (law for law in verdict.accuracy.laws if law.name == "energy drift")
+    assert [law.holds for law in (*verdict.laws, energy)] == [False, False, False]
 
 
 @pytest.mark.parametrize(("factor", "broken"), [(0.85, "bias"), (1.6, "RMS error")])

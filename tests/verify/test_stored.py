@@ -36,10 +36,16 @@ def refresh_checksums(directory, name, frames):
 @pytest.mark.parametrize("tier", ["exact", "fast"])
 def test_every_dump_in_a_folder_passes(cli, tmp_path, tier):
     for name in SMALL:
-        dumped(cli, tmp_path, name, "--math-tier", tier)
+        step = ["--dt", 0.014] * (name == "nbody_collision")  # its own is too long for so few, heavy bodies
+        dumped(cli, tmp_path, name, "--math-tier", tier, *step)
     (tmp_path / "notes.json").write_text("[1, 2]")
     ran = cli("verify", tmp_path)
     assert ran.status == 0 and ran.out.count("4 of 4 frames passed") == len(SMALL)
+
+
+def test_a_galaxy_of_too_few_bodies_for_its_step_is_inaccurate(cli, tmp_path):
+    ran = cli("dump", *small_arguments("nbody_collision"), "--frames", 4, "--dir", tmp_path)
+    assert ran.status == 1 and "energy drift" in ran.err and "--set dt=0.014" in ran.err
 
 
 @pytest.mark.parametrize("tier", ["exact", "fast"])
