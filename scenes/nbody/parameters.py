@@ -80,6 +80,11 @@ class NbodyParameters(ListParameters, OrbitedParameters):
         least = 1e-150 if self.precision == "f64" else 1e-20  # any less, and a body's pull on itself would overflow
         return square if square > least else 0.0
 
+    @property
+    def truncation(self) -> float:
+        """How what the tree leaves out grows with theta."""
+        return max(self.theta**3, self.theta**5)
+
     def uses_tree(self, tier: str, backend: str) -> bool:
         if self.solver == "auto":
             return self.bodies > _CROSSOVER[tier if tier == "exact" else backend]

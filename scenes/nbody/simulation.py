@@ -247,9 +247,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
             np.linalg.norm(self.planes(at).astype(float), axis=0) for at in (PLANE_OF[channel], state.ACCELERATION)
         )
         # A rounding can move a body to another node, which changes a tree's error.
-        share = (
-            max(scene.theta**3, scene.theta**5) / 10 * self._uses_tree(self.tier.name) + 1e3 * np.finfo(scene.real).eps
-        )
+        share = scene.truncation / 10 * self._uses_tree(self.tier.name) + 1e3 * np.finfo(scene.real).eps
         rounding = 8 * (np.finfo(np.float32).eps + np.finfo(scene.real).eps * math.sqrt(scene.substeps))
         reach = {"position": span**2, "velocity": span, "acceleration": 1}[channel]
         return np.asarray(rounding * (own + own.mean()) + share * (pull + pull.mean()) * reach + 1e-37)

@@ -1,6 +1,7 @@
 """Whether a run's step is short enough."""
 
 from collections.abc import Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,19 +32,22 @@ class AccuracyJudge:
         energy = Law("energy drift", abs(totals.energy - first) / scale, limit)
         if self._reference:
             law = self._orbit_law(self._reference, context, evidence.index, time)
-            remedy, severity = self._remedies.for_orbits(self._reference, evidence.index, scale, context["by_tree"])
+            mend = partial(self._remedies.for_orbits, self._reference, evidence.index, scale)
             note = "each orbit is held to a far more exact run"
         elif self._by == "steps":
             body, error, step = context["worst_steps"]
             when = f"whose worst step was at t = {step * scene.dt:.6g},"
             law = Law(f"the estimated error in the orbit of {self._name(body)}, {when}", error, ORBIT_LIMIT)
-            remedy, severity = self._remedies.for_steps(law, energy, time, context["by_tree"])
+            mend = partial(self._remedies.for_steps, law, energy, time)
             note = "each orbit's error is estimated from its steps, leaving out chaos"
             note += " and the tree's error" * context["by_tree"]
         else:
             law = Law("the typical change of a pull in one step", typical_change, CHANGE_LIMIT)
-            remedy, severity = self._remedies.for_bulk(law, energy, context["by_tree"])
+            mend = partial(self._remedies.for_bulk, law, energy)
             note = "a softened galaxy is judged by its bulk, and not by each orbit"
+        if law.holds and energy.holds:
+            return Accuracy((law, energy), note=note)
+        remedy, severity = mend(context["by_tree"])
         return Accuracy((law, energy), remedy, note, severity)
 
     def _orbit_law(self, reference: Reference, context: Mapping[str, Any], index: int, time: float) -> Law:

@@ -71,7 +71,6 @@ class DirectSums(Oracle[NbodyParameters]):
     def __init__(self, parameters: NbodyParameters) -> None:
         super().__init__(parameters)
         self._rounding = float(np.finfo(parameters.real).eps)
-        self._truncation = max(parameters.theta**3, parameters.theta**5)
         self._latest = threading.local()
 
     def _gm(self, evidence: Evidence) -> Numbers:
@@ -87,7 +86,7 @@ class DirectSums(Oracle[NbodyParameters]):
         pull, sizes = pulls[axis, place], sizes[place]
         loosest = _LOOSEST_ABSOLUTE + _LOOSEST_RELATIVE * np.abs(pull)
         rounding = 16 * self._rounding * (4 + math.sqrt(self.parameters.bodies / 32)) * sizes
-        truncation = _TREE_WORST * self._truncation * sizes * evidence.context.get("by_tree", False)
+        truncation = _TREE_WORST * self.parameters.truncation * sizes * evidence.context.get("by_tree", False)
         allowed = np.minimum(loosest, rounding) + truncation
         return _Forces(Expectation.of(pull, allowed, self._rounding * sizes > loosest), sizes, rounding, pulls)
 
@@ -114,7 +113,7 @@ class DirectSums(Oracle[NbodyParameters]):
             TREE_RMS_OF_SIZES * sizes / force, _TREE_RMS * min(sizes / force / _USUAL_CANCELLING, 1e9) ** 2
         )
         sampling = 1 + 3 / math.sqrt(len(evidence.cells))
-        limit = self._truncation * max(_TREE_RMS, cancelling) * sampling + rounding / force + SINGLE_ROUNDING
+        limit = self.parameters.truncation * max(_TREE_RMS, cancelling) * sampling + rounding / force + SINGLE_ROUNDING
         return [Law("tree force error", float(error / force), float(limit)), _quadrupole_law(*evidence.context["rod"])]
 
 

@@ -104,7 +104,7 @@ class NbodyOracle(DirectSums):
         # Every integrator keeps both momenta, so only rounding moves them, or a tree: its pulls are not quite mutual.
         # The window can change the tier, and with it the solver, in the middle of a run.
         ever_by_tree = context["by_tree"] or scene.uses_tree("exact", "")
-        each = 1e-5 * self._rounding / SINGLE_ROUNDING + TREE_RMS_OF_SIZES * self._truncation * ever_by_tree
+        each = 1e-5 * self._rounding / SINGLE_ROUNDING + TREE_RMS_OF_SIZES * scene.truncation * ever_by_tree
         limit = each * (1 + math.sqrt(evidence.index * scene.substeps) / 10) + 4 * context["blur"]
         return [
             *super().laws(evidence),
