@@ -18,8 +18,8 @@ from simloupe.kernels.lanes import lane_numbers, load
 from simloupe.kernels.raymarch import solids
 from simloupe.kernels.raymarch.packets import Packet, greatest, least, length, mix, saturated
 
-ROWS, CODES = 104, 64
-MATERIAL = 6  # red, green, blue, gloss, metal, glow
+ROWS, CODES = 114, 64
+MATERIAL = 7  # red, green, blue, gloss, metal, glow, and the index of refraction, which is 0 if it is opaque
 _UNARY = ("abs", "floor", "sqrt", "sin", "cos", "exp", "log", "tanh")
 _BINARY = ("add", "sub", "mul", "div", "min", "max", "less", "at_most", "equal", "pow", "atan2")
 _SOLIDS = ("linear", "sphere", *solids.DISTANCES, *solids.FRACTALS, "grid")

@@ -13,7 +13,8 @@ from simloupe.scenes.raymarch.language.solids import SOLIDS, Primitive
 Box = tuple[float, ...]  # the low corner, then the high one
 Row = tuple[float, float, float, float]
 _NANS = (math.nan,) * 4
-_CLAY, _SLATE, _PLAIN_FINISH = (0.86, 0.56, 0.38), (0.58, 0.6, 0.64), (0.35, 0.0, 0.0)
+_CLAY, _SLATE, _PLAIN_FINISH = (0.86, 0.56, 0.38), (0.58, 0.6, 0.64), (0.35, 0.0, 0.0, 0.0)
+_CLEAR = (1.0, 1.0, 1.0)
 
 
 class Frame(NamedTuple):
@@ -81,7 +82,7 @@ class Placed(NamedTuple):
     numbers: tuple[float, ...]  # NaN for one that varies in space
     children: tuple["Placed", ...] = ()
     solid: Primitive | None = None
-    material: tuple[float, ...] = ()  # of a solid: a colour, and a finish of gloss, metal and glow
+    material: tuple[float, ...] = ()  # of a solid: a colour, and a finish of gloss, metal, glow and refraction
 
 
 class Zone(NamedTuple):
@@ -126,7 +127,7 @@ class Zone(NamedTuple):
             solid = SOLIDS[kind].primitive(*own, grid) if kind == "grid" else _primitive(kind, own)
             if solid.period and self.centres_patterns:
                 frame, _ = frame.centred((solid.period,) * 3)
-            colour = colour or (_SLATE if kind == "plane" else _CLAY)
+            colour = colour or (_CLEAR if finish and finish[3] else _SLATE if kind == "plane" else _CLAY)
             return Placed(shape, frame, own, (), solid, colour + (finish or _PLAIN_FINISH))
         inner = frame
         if kind == "twist":  # the height of the zone's centre becomes a phase

@@ -22,7 +22,7 @@ MAX_SPATIAL_STEPS, MAX_WAITING = 200, 20  # of one formula in x, y and z: its st
 _CHECKING = {"displace": 1e-5, "fold": 1e-5, "twist": 5e-6}  # seconds for a ray
 _CHECKING |= {name: solid.seconds_to_check for name, solid in SOLIDS.items()}
 _JOIN_SIGNS = {"|": "union", "&": "intersection", "-": "difference"}
-_SPATIAL = ("displace", "colour", "color", "material")
+_SPATIAL = ("displace", "colour", "color", "material", "glass")
 
 
 def is_spatial(number: Scalar) -> bool:

@@ -14,7 +14,7 @@ MAX_SOLIDS, MAX_NODES, MAX_DEPTH, MAX_HELD = 512, 4096, 100, 10
 JOINS = ("union", "intersection", "difference")
 PLACINGS = ("move", "turn", "scale")
 WARPS = ("twist", "fold")
-ZERO, _ONE = scalar(0), scalar(1)
+ZERO, _ONE, _CROWN_GLASS = scalar(0), scalar(1), scalar(1.5)
 ALL_AXES = frozenset(range(3))
 
 
@@ -164,8 +164,17 @@ def colour(shape: Shape, *rgb: Scalar | str) -> Shape:
     return _over_parts(shape, "paint", numbers, ALL_AXES)
 
 
-def material(shape: Shape, gloss: Scalar = _ONE, metal: Scalar = ZERO, glow: Scalar = ZERO) -> Shape:
-    return _over_parts(shape, "paint", (gloss, metal, glow), ALL_AXES, 3)
+def material(
+    shape: Shape, gloss: Scalar = _ONE, metal: Scalar = ZERO, glow: Scalar = ZERO, roughness: Scalar = ZERO
+) -> Shape:
+    gloss = gloss if _is_zero(roughness) else gloss - roughness
+    return _over_parts(shape, "paint", (gloss, metal, glow, ZERO), ALL_AXES, 3)
+
+
+def glass(shape: Shape, ior: Scalar = _CROWN_GLASS, roughness: Scalar = ZERO) -> Shape:
+    if not ior.uses and not 1 <= ior.value <= 4:
+        raise RefusedError("ior, the index of refraction, must be from 1 to 4. Water's is 1.33, and glass's is 1.5.")
+    return _over_parts(shape, "paint", (_ONE - roughness, ZERO, ZERO, least(greatest(ior, 1), 4)), ALL_AXES, 3)
 
 
 def displace(shape: Shape, amount: Scalar, slope: Scalar = ZERO) -> Shape:
@@ -193,6 +202,6 @@ def _joining(kind: str) -> Callable[..., Shape]:
 COMBINATIONS = {kind: _joining(kind) for kind in JOINS}
 METHODS: dict[str, Callable[..., Shape]] = {
     **{method.__name__: method for method in (move, rotate, scale, twist, repeat, copies, ring, shell, displace)},
-    **{"colour": colour, "color": colour, "material": material},
+    **{"colour": colour, "color": colour, "material": material, "glass": glass},
     **COMBINATIONS,
 }
