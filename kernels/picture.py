@@ -2,7 +2,7 @@
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Float, Int, Vec2
+from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Vec2
 from simloupe.kernels.colour import BACKDROP, FAULT, bytes_of, from_palette, packed
 from simloupe.kernels.lanes import is_finite, quotient
 from simloupe.kernels.launch import costing
@@ -20,20 +20,24 @@ class Ramp:
     blank_nan: Int
 
 
+@ti.func
+def ramped(value: Value, palette: Static, ramp: Value) -> Value:
+    pixel = ti.select(ramp.blank_nan, ti.u32(BACKDROP), ti.u32(FAULT))
+    if is_finite(value):
+        place = (value - ramp.low) / (ramp.high - ramp.low)
+        colour = from_palette(palette, place)
+        if ramp.contours > 0:
+            colour *= 0.8 + 0.2 * ti.sqrt(ti.math.fract(place * ramp.contours))
+        pixel = packed(colour)
+    return pixel
+
+
 @costing(lambda count: (0, 8 * count))
 @ti.kernel
 def colour_ramp(values: Array, first: Int, count: Int, palette: Array, ramp: Ramp, image: Array) -> None:
     ti.loop_config(block_dim=_BLOCK)
     for cell in range(count):
-        value = values[first + cell]
-        pixel = ti.select(ramp.blank_nan, ti.u32(BACKDROP), ti.u32(FAULT))
-        if is_finite(value):
-            place = (value - ramp.low) / (ramp.high - ramp.low)
-            colour = from_palette(palette, place)
-            if ramp.contours > 0:
-                colour *= 0.8 + 0.2 * ti.sqrt(ti.math.fract(place * ramp.contours))
-            pixel = packed(colour)
-        image[cell] = pixel
+        image[cell] = ramped(values[first + cell], palette, ramp)
 
 
 @ti.dataclass

@@ -32,16 +32,17 @@ class HostedGUI(ti.GUI):  # type: ignore[misc]
         self._keeps_its_image = False
         super().__init__(name, res, background_color, show_gui=False)
         self._keeps_its_image = fast_gui  # such a window shows its last image until it is given another
+        self._picture = np.empty_like(self.img)
         self.controls: list[Control] = []
         self.listens = False
         self._events = deque[UserEvent]()
         self._cursor = (0.0, 0.0)
 
     def picture(self) -> NDArray[np.float32]:
-        """Rows of red, green and blue, the top one first."""
-        drawn, self.img = self.img, np.empty_like(self.img)  # the script may still hold what `get_image` gave it
-        image, self.img = self.get_image(), drawn
-        return np.stack([image[:, ::-1, part].T for part in range(3)], axis=-1)
+        """Columns of RGBA, from the bottom up."""
+        drawn, self.img = self.img, self._picture  # the script may still hold what `get_image` gave it
+        self._picture, self.img = self.get_image(), drawn
+        return self._picture
 
     def take(self, event: UserEvent) -> None:
         if event.type == "slide":

@@ -1,14 +1,33 @@
-"""Packing what a script drew."""
+"""Packing what a script drew, and colouring its fields."""
 
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Int
-from simloupe.kernels.colour import FAULT, packed
-from simloupe.kernels.lanes import is_finite
+from simloupe.kernels.colour import BACKDROP, FAULT, packed
+from simloupe.kernels.lanes import is_finite, load, quotient, store
+from simloupe.kernels.picture import Ramp, ramped
+
+
+@ti.kernel
+def turn_canvas(canvas: Array, rows: Int, columns: Int, values: Array) -> None:
+    """Taichi's canvas holds columns of RGBA from the bottom up, and a picture holds rows of RGB from the top down."""
+    for at in range(rows * columns):
+        row = quotient(at, columns)
+        store(values, 3 * at, load(canvas, 4 * ((at - row * columns + 1) * rows - 1 - row), 3))
 
 
 @ti.kernel
 def colour_picture(values: Array, pixels: Int, image: Array) -> None:
     for at in range(pixels):
-        colour = ti.Vector([values[3 * at], values[3 * at + 1], values[3 * at + 2]])
+        colour = load(values, 3 * at, 3)
         image[at] = ti.select(is_finite(colour.sum()), packed(colour), ti.u32(FAULT))
+
+
+@ti.kernel
+def colour_cells(values: Array, cells: Array, pixels: Int, palette: Array, ramp: Ramp, image: Array) -> None:
+    """A pixel whose cell is negative has none."""
+    for at in range(pixels):
+        pixel = ti.u32(BACKDROP)
+        if cells[at] >= 0:
+            pixel = ramped(values[cells[at]], palette, ramp)
+        image[at] = pixel

@@ -12,7 +12,7 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.colour import PALETTE_SIZE
 from simloupe.kernels.tiers import EXACT, FAST, Tier
 from simloupe.scenes.core.simulation import DeviceSlice, Simulation
-from simloupe.scenes.oracle import P
+from simloupe.scenes.oracle import Numbers, P
 from simloupe.scenes.viewing.navigation import FreeViewParameters, Magnifier
 from simloupe.scenes.viewing.palettes import palette
 from simloupe.scenes.viewing.projection import GridProjection, Projection
@@ -33,10 +33,7 @@ class GridSimulation(Simulation[P]):
 
     def colour(self, channel: str, image: DeviceArray) -> None:
         """A ramp from the frame's least finite value to its greatest."""
-        values = self.values_of(channel).read()
-        finite = values[np.isfinite(values)]
-        low, high = (float(finite.min()), float(finite.max())) if finite.size else (0.0, 0.0)
-        self.ramp(self.values_of(channel), image, "magma", (low, high if high > low else low + max(abs(low), 1)))
+        self.ramp(self.values_of(channel), image, "magma", span_of(self.values_of(channel).read()))
 
     def planes_needed(self) -> int:
         return len(self.planes or self.parameters.channels)
@@ -95,6 +92,20 @@ class AdaptableGridSimulation(GridSimulation[P]):
     def adapt(self, parameters: P) -> bool:
         self.values = self.values.at_least(self.planes_needed() * parameters.cells)
         return True
+
+
+def extremes(values: Numbers) -> tuple[float, float] | None:
+    """The least and the greatest of those that are finite."""
+    ends = float(values.min()), float(values.max())
+    if all(map(math.isfinite, ends)):
+        return ends
+    return extremes(finite) if (finite := values[np.isfinite(values)]).size else None
+
+
+def span_of(values: Numbers) -> tuple[float, float]:
+    """For a ramp, so it is never empty."""
+    low, high = extremes(values) or (0.0, 0.0)
+    return low, high if high > low else low + max(abs(low), 1)
 
 
 @cache

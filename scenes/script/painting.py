@@ -2,19 +2,18 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 
 import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.colour import BACKDROP, FAULT, PALETTE_SIZE
-from simloupe.kernels.script.picture import colour_picture
-from simloupe.kernels.tiers import EXACT, Tier
-from simloupe.scenes.core.grid import GridSimulation
+from simloupe.kernels.script.picture import colour_cells, colour_picture
+from simloupe.kernels.tiers import EXACT, FAST, Tier
+from simloupe.scenes.core.grid import GridSimulation, device_palette, span_of
 from simloupe.scenes.core.simulation import DeviceSlice
-from simloupe.scenes.oracle import Cells
-from simloupe.scenes.script.layout import NO_CELL, ArrangedProjection, arranged
+from simloupe.scenes.oracle import Cells, Numbers
+from simloupe.scenes.script.layout import ArrangedProjection, arranged
 from simloupe.scenes.script.parameters import PICTURE, RecordedScript, refuse
-from simloupe.scenes.viewing.palettes import palette
 from simloupe.scenes.viewing.projection import Projection
 
 
@@ -57,16 +56,24 @@ class StoredScript(GridSimulation[RecordedScript]):
         if channel == PICTURE:
             EXACT.launch(colour_picture, self.values_of(channel).array, math.prod(self.image_shape()), image)
             return
-        cells = self._cells()[:, :, self._slice()]
-        values = self.values_of(channel).read()[cells].astype(float)
-        finite = np.isfinite(values) & (cells != NO_CELL)
-        low, high = (values[finite].min(), values[finite].max()) if finite.any() else (0, 0)
-        places = np.where(finite, values - low, 0) * ((PALETTE_SIZE - 1) / (high - low or 1))
-        colours = np.where(finite, palette("magma", PALETTE_SIZE)[places.astype(int)], np.uint32(FAULT))
-        image.write(np.where(cells == NO_CELL, np.uint32(BACKDROP), colours))
+        look, cells = self.parameters.look, _on_device(self.shape_of(channel), self._slice())
+        low, high = look.range if look.range[0] != look.range[1] else span_of(self.sliced(channel))
+        ramp = {"low": low, "high": high, "contours": 0, "blank_nan": False}
+        values, colours = self.values_of(channel).array, device_palette(look.palette)
+        FAST.launch(colour_cells, values, cells, cells.size, colours, ramp, image)
+
+    def sliced(self, channel: str) -> Numbers:
+        """The values of a field that are shown."""
+        slices = arranged(self.shape_of(channel), False).shape[2]
+        return self.values_of(channel).read()[min(self.parameters.look.slice, slices - 1) :: slices]
 
     def _cells(self) -> Cells:
         return arranged(self.shape_of(self._painted), self._painted == PICTURE)
 
     def _slice(self) -> int:
         return int(min(self.parameters.look.slice, self._cells().shape[2] - 1))
+
+
+@lru_cache(maxsize=1)
+def _on_device(shape: tuple[int, ...], which: int) -> DeviceArray:
+    return DeviceArray.of(arranged(shape, False)[:, :, which].astype(np.int32))

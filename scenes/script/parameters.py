@@ -3,7 +3,7 @@
 import math
 import shlex
 from pathlib import Path
-from typing import Any, NoReturn, Self
+from typing import Any, Literal, NoReturn, Self
 
 import numpy as np
 from pydantic import ConfigDict, PositiveInt
@@ -20,6 +20,8 @@ class Look(ParameterGroup):
     """How a field is coloured."""
 
     slice: int = parameter(0, "Which slice or component of a field, counted over its further axes.", 0, 1_000_000)
+    palette: Literal["magma", "heat", "balance", "speed", "ocean", "grey"] = parameter("magma", "The colour map.")
+    range: tuple[float, float] = parameter((0.0, 0.0), "The values at its ends. If they are equal, each frame's own.")
 
 
 class RecordedScript(MagnifiedParameters):

@@ -5,11 +5,12 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from simloupe.kernels import device, timing
+from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.script.controls import Panel, UserEvent
-from simloupe.kernels.tiers import TIERS, Tier
+from simloupe.kernels.script.picture import turn_canvas
+from simloupe.kernels.tiers import EXACT, TIERS, Tier
+from simloupe.scenes.core.grid import extremes
 from simloupe.scenes.core.simulation import DeviceSlice
 from simloupe.scenes.errors import ScriptError
 from simloupe.scenes.oracle import Evidence
@@ -26,7 +27,7 @@ class ScriptSimulation(StoredScript):
 
     def __init__(self, parameters: NamedScript, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
-        self.activity = ""
+        self.activity, self._canvas = "", DeviceArray(1)
         self.events: Mapping[int, Sequence[UserEvent]] = {}
         self._start()
 
@@ -108,8 +109,7 @@ class ScriptSimulation(StoredScript):
     def diagnostics(self, index: int) -> dict[str, float]:
         if (channel := self.parameters.channel) == PICTURE:
             return {}
-        finite = (values := self.values_of(channel).read())[np.isfinite(values)]
-        return {"least": float(finite.min()), "greatest": float(finite.max())} if finite.size else {}
+        return dict(zip(("least", "greatest"), extremes(self.sliced(channel)) or (), strict=False))
 
     def shape_of(self, channel: str) -> tuple[int, ...]:
         if channel not in (shapes := dict(self._shown.shapes)):
@@ -121,7 +121,13 @@ class ScriptSimulation(StoredScript):
             raise ScriptError(f"{channel} has changed its shape from {before} to {now}. An export needs one shape.")
         values = super().values_of(channel)
         if channel not in self._fetched:
-            values.write(self._process.read(channel))
+            if channel == PICTURE:
+                canvas = self._process.read(channel)
+                self._canvas = self._canvas.at_least(canvas.size)
+                self._canvas.write(canvas)
+                EXACT.launch(turn_canvas, self._canvas, *now[:2], values.array)
+            else:
+                values.write(self._process.read(channel))
             self._fetched.add(channel)
         return values
 

@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from decimal import Decimal
-from typing import Any
+from typing import Any, get_args, get_origin
 
 import numpy as np
 from pydantic import BaseModel, ValidationError
@@ -15,6 +15,7 @@ from simloupe.scenes.settings.sources import PERHAPS_THOUSANDS, plain_number
 
 _GROUPED = re.compile(r"[1-9]\d{0,2}([,.\s])\d{3}(\1\d{3})*")
 _PERHAPS_DOTTED_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
+_COUNTS = {2: "two numbers, such as [0,1]", 3: "three numbers, such as [1,2,3]"}
 _WITH_EXPONENT = re.compile(r"\d+\.?\d*[eE]\+?\d\d?")
 
 
@@ -72,6 +73,13 @@ def as_meant(entry: DeclaredParameter, value: Any) -> Any:
         value = value.tolist()
     if isinstance(value, bool) and entry.type in (int, float):  # pydantic would take it for 0 or 1
         raise InputError(f"{entry.key} = {value} cannot be used: it is not a switch.")
+    parts = get_args(entry.type) if get_origin(entry.type) is tuple and entry.is_short else ()
+    if (
+        len(parts) in _COUNTS
+        and ... not in parts
+        and not (isinstance(value, list | tuple) and len(value) == len(parts))
+    ):
+        raise InputError(f"{entry.key} = {value!s:.200} cannot be used: it must be {_COUNTS[len(parts)]}.")
     if not isinstance(value, str | Decimal):
         return value
     if entry.choices:
@@ -99,7 +107,7 @@ def refusal(error: ValidationError) -> InputError:
         if (bound := problem.get("ctx", {}).get(key_of_bound)) is not None:
             reason = f"it must be {words} {bound if isinstance(bound, int) else format(bound, '.12g')}"
     if problem["type"] in ("missing", "too_long", "tuple_type"):
-        reason = "it must be three numbers, such as [1,2,3]"
+        reason = "it must be a list of the right length, such as [1,2,3]"
     if not key or isinstance(problem["input"], dict):
         return InputError(f"{key or 'These settings'} cannot be used: {reason}.")
     return InputError(f"{key} = {problem['input']!s:.200} cannot be used: {reason}.")
