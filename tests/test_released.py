@@ -45,3 +45,27 @@ def test_a_released_scene_gives_its_released_bytes(cli, tmp_path, source):
     rules = [f"--set={key}={json.dumps(rule)}" for key, rule in open_scene(SCENES / source).parameters.format_1.items()]
     assert cli("dump", SCENES / source, "--dir", tmp_path, "--frames", 2, *SOURCES[source], *rules).status == 0
     assert frames_of(tmp_path, Path(source).stem) == frames_of(STORED, Path(source).stem) != []
+
+
+@pytest.mark.parametrize(
+    ("scene", "options", "key", "value"),
+    [
+        (SCENES / "place.kfr", SOURCES["place.kfr"], "precision", "accurate"),
+        (SCENES / "solids.toml", SOURCES["solids.toml"], "centred", "true"),
+        (SCENES / "walls.toml", [], "stopping", "bounded"),
+        (STORED / "wos_lens.json", [], "stopping", "bounded"),
+    ],
+)
+def test_resuming_refuses_a_newer_rule_that_was_asked_for(cli, tmp_path, scene, options, key, value):
+    old = shutil.copytree(STORED, tmp_path / "old")
+    again = ["dump", scene, *options, "--frames", 2, "--dir", old, "--resume"]
+    refused = cli(*again, "--set", f"{key}={value}")
+    assert refused.status == 2 and f"it was made with {key} = " in refused.err
+    assert cli(*again).status == 0 and frames_of(old, scene.stem) == frames_of(STORED, scene.stem)
+
+
+def test_resuming_a_preset_refuses_a_newer_rule_too(cli, tmp_path):
+    again = ["dump", "mandelbrot_seahorse", "--size", "24x16", "--frames", 1, "--dir", tmp_path]
+    assert cli(*again, "--set", "precision=coarse").status == 0
+    assert "precision = coarse, not accurate" in cli(*again, "--resume", "--set", "PRECISION=accurate").err
+    assert cli(*again, "--resume").status == 0

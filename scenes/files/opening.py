@@ -13,6 +13,7 @@ from simloupe.scenes.errors import InputError, MissingSettingError, PlacedError,
 from simloupe.scenes.files.formats import ANY_SUFFIX, Imported
 from simloupe.scenes.files.registry import as_declared, catalogue, file_formats, from_recipe, preset
 from simloupe.scenes.files.scene import Origin, Scene
+from simloupe.scenes.settings.parsing import flattened
 from simloupe.scenes.settings.sources import read_toml
 
 
@@ -20,7 +21,7 @@ def open_scene(source: str | Path, settings: Mapping[str, Any] | None = None) ->
     """A preset's name, a scene file, a dump's metadata, or a file that a simulation imports."""
     settings = as_declared(settings or {})
     if isinstance(source, str) and source in catalogue():
-        return preset(source).with_settings(settings)
+        return replace(preset(source).with_settings(settings), chosen=_keys(settings))
     path = Path(source)
     if not path.suffix and not path.exists():
         raise InputError(f"There is no preset {str(source)!r}. {suggestion(str(source), catalogue())}")
@@ -28,7 +29,8 @@ def open_scene(source: str | Path, settings: Mapping[str, Any] | None = None) ->
         imported = _read(path, settings)
         model = pkgutil.resolve_name(imported.model) if imported.model else None
         scene = from_recipe(path.stem, imported.recipe, path.parent, settings, model)
-        return replace(scene, origin=Origin(path.resolve(), settings), notes=imported.notes)
+        chosen = _keys(settings) | _keys(imported.recipe)
+        return replace(scene, origin=Origin(path.resolve(), settings), notes=imported.notes, chosen=chosen)
     except MissingSettingError as error:
         raise MissingSettingError(f"{path}: {error}", error.key, error.question) from None
     except PlacedError as error:
@@ -47,6 +49,10 @@ def open_scene(source: str | Path, settings: Mapping[str, Any] | None = None) ->
         raise InputError(f"{path} has brackets that are nested too deeply. Simplify it.") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _keys(settings: Mapping[str, Any]) -> frozenset[str]:
+    return frozenset(key for key, _ in flattened(settings))
 
 
 def _in_file(error: PlacedError, path: Path) -> PlacedError:

@@ -58,6 +58,7 @@ class Scene:
     # Settings that the window prefers on each back end.
     preview: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, compare=False)
     reference: Reference | None = None
+    chosen: frozenset[str] = field(default=frozenset(), compare=False)  # the keys that the user or their file has set
 
     @property
     def file(self) -> Path | None:
@@ -105,9 +106,14 @@ class Scene:
         return {key: value for key, value in ours.items() if theirs.get(key) != value}
 
     def resuming(self, stored: Mapping[str, Any]) -> "Scene":
-        """A dump that was begun under the rules of format 1 goes on under them. `stored` is its recipe."""
-        rules, recorded = self.parameters.format_1, dict(flattened(stored))
-        return self.with_settings({key: rule for key, rule in rules.items() if recorded.get(key, rule) == rule})
+        """A dump that was begun under the rules of format 1 goes on under them. `stored` is its recipe.
+
+        A rule that the user has chosen stands, so that the dump refuses it by name.
+        """
+        recorded, now = dict(flattened(stored)), dict(flattened(dict(self.parameters)))
+        usual = dict(flattened(dict(self.model.parameters.model_construct())))
+        rules = {key: rule for key, rule in self.parameters.format_1.items() if recorded.get(key, rule) == rule}
+        return self.with_settings({key: rules[key] for key in rules.keys() - self.chosen if now[key] == usual[key]})
 
     def for_preview(self, backend: str) -> "Scene":
         return replace(self.with_settings(self.preview.get(backend, {})), preview={})
