@@ -2,7 +2,7 @@
 
 A body's acceleration is summed in a fixed order: the sources fall into CHUNKS equal runs, each run is summed from zero,
 and then the runs are. That order is part of the result. Tiles, blocks and lanes are not. Only the fast tier may take
-another order.
+another order. Massless sources add nothing, so leaving them out changes no byte.
 """
 
 from functools import cached_property
@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 import numpy as np
 import taichi as ti
+from numpy.typing import NDArray
 
 from simloupe.kernels.annotations import Array, Static, Value
 from simloupe.kernels.arrays import DeviceArray
@@ -24,7 +25,7 @@ from simloupe.kernels.tiers import Tier, is_exact
 
 CHUNKS = 32
 _FEW_BODIES, _MANY_BODIES = 8192, 49152  # with many, there are enough pairs of tiles to fill a card
-_counted = costing(lambda share: (20 * share["bodies"] * (count := share["end"] - share["first"]), 28 * count))
+_counted = costing(lambda share: (20 * share["terms"] * (count := share["end"] - share["first"]), 28 * count))
 
 
 class _Form(NamedTuple):
@@ -32,6 +33,10 @@ class _Form(NamedTuple):
 
     softened: bool
     planes: int  # 3 for the acceleration, or 4 with the potential
+    listed: bool = False  # the sources are those of a list, and not all the bodies
+
+
+LISTED = _Form(False, 4, listed=True)
 
 
 @ti.func
@@ -51,25 +56,41 @@ def _pull(form: Static, sums: Static, target: Static, source: Value, softening2:
         sums[plane] += weight * factor
 
 
+def _listing(bodies: int, sources: NDArray[np.integer]) -> NDArray[np.int32]:
+    """The number of runs that hold a source; where in this list each starts, and the last ends; and the sources."""
+    starts = np.unique(sources // -(-bodies // CHUNKS), return_index=True)[1]
+    return np.concatenate([[len(starts)], np.append(starts, len(sources)) + len(starts) + 2, sources]).astype(np.int32)
+
+
+@ti.func
+def sum_pulls(lanes: Static, form: Static, state: Static, sources: Static, share: Static, first: Value) -> None:
+    """Takes the targets from `first` on, one in each lane, through every chunk."""
+    bodies, zero, softening2 = share.bodies, type_of(state[0])(0.0), ti.cast(share.softening2, type_of(state[0]))
+    body = ti.min(first + lane_numbers(lanes), share.end - 1)
+    target = [gathered(state, (POSITION + axis) * bodies + body) for axis in ti.static(range(3))]
+    run = (bodies + CHUNKS - 1) // CHUNKS
+    totals = [filled(lanes, zero) for _ in ti.static(range(form.planes))]
+    for chunk in range(sources[0] if ti.static(form.listed) else CHUNKS):
+        sums = [filled(lanes, zero) for _ in ti.static(range(form.planes))]
+        start, stop = chunk * run, ti.min((chunk + 1) * run, bodies)
+        if ti.static(form.listed):
+            start, stop = sources[chunk + 1], sources[chunk + 2]
+        for at in range(start, stop):
+            other = sources[at] if ti.static(form.listed) else at
+            _pull(form, sums, target, gathered(state, ti.Vector(SOURCE) * bodies + other), softening2)
+        for plane in ti.static(range(form.planes)):
+            totals[plane] += sums[plane]
+    for plane, lane in ti.static(ti.ndrange(form.planes, lanes)):
+        state[(ACCELERATION + plane) * bodies + body[lane]] = totals[plane][lane]
+
+
 @_counted
 @ti.kernel
-def forces(shape: Static, form: Static, state: Array, share: Share) -> None:
-    """For the CPU, and for float64: a thread takes its lanes through every chunk."""
+def forces(shape: Static, form: Static, state: Array, sources: Array, share: Share) -> None:
+    """For the CPU, for float64, and for test particles."""
     ti.loop_config(block_dim=shape.block)
     for thread in range((share.end - share.first + shape.lanes - 1) // shape.lanes):
-        bodies, zero, softening2 = share.bodies, type_of(state[0])(0.0), ti.cast(share.softening2, type_of(state[0]))
-        body = ti.min(share.first + thread * shape.lanes + lane_numbers(shape.lanes), share.end - 1)
-        target = [gathered(state, (POSITION + axis) * bodies + body) for axis in ti.static(range(3))]
-        run = (bodies + CHUNKS - 1) // CHUNKS
-        totals = [filled(shape.lanes, zero) for _ in ti.static(range(form.planes))]
-        for chunk in range(CHUNKS):
-            sums = [filled(shape.lanes, zero) for _ in ti.static(range(form.planes))]
-            for other in range(chunk * run, ti.min((chunk + 1) * run, bodies)):
-                _pull(form, sums, target, gathered(state, ti.Vector(SOURCE) * bodies + other), softening2)
-            for plane in ti.static(range(form.planes)):
-                totals[plane] += sums[plane]
-        for plane, lane in ti.static(ti.ndrange(form.planes, shape.lanes)):
-            state[(ACCELERATION + plane) * bodies + body[lane]] = totals[plane][lane]
+        sum_pulls(shape.lanes, form, state, sources, share, share.first + thread * shape.lanes)
 
 
 @ti.func
@@ -143,9 +164,18 @@ class ForcePass:
     A pass is a run of calls whose ranges cover the bodies in order. The planes are whole only after the last.
     """
 
-    def __init__(self, state: DeviceArray, softening2: float) -> None:
+    def __init__(self, state: DeviceArray, softening2: float, massive: NDArray[np.integer] | None = None) -> None:
         self.bodies = state.size // PLANES
-        self._state, self._softening2 = state, softening2
+        self._state, self._softening2, self._massive = state, softening2, massive
+        self._listed = massive is not None and 2 * len(massive) <= self.bodies
+        self.terms = len(massive) if massive is not None and self._listed else self.bodies  # in a body's sum
+
+    @cached_property
+    def sources(self) -> DeviceArray:
+        return DeviceArray.of(_listing(self.bodies, np.arange(self.bodies) if self._massive is None else self._massive))
+
+    def share(self, first: int, end: int) -> dict[str, float]:
+        return {"bodies": self.bodies, "terms": self.terms, "first": first, "end": end, "softening2": self._softening2}
 
     @cached_property
     def _partial(self) -> DeviceArray:
@@ -156,15 +186,17 @@ class ForcePass:
         return PairedPass(self._state, self._softening2)
 
     def __call__(self, tier: Tier, first: int, end: int, potential: bool = False) -> None:
-        share = {"bodies": self.bodies, "first": first, "end": end, "softening2": self._softening2}
-        softened, planes = self._softening2 > 0, 3 + potential
+        share, softened, planes = self.share(first, end), self._softening2 > 0, 3 + potential
         tiles = LaunchShape(2, 128, 1024 if self.bodies <= _FEW_BODIES else 16384)
-        if self._state.dtype == np.float64:  # one variant serves
+        if self._listed:
+            shape = shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(64 // self._state.dtype.itemsize, 256))
+            tier.launch(forces, shape, LISTED, self._state, self.sources, share)
+        elif self._state.dtype == np.float64:  # one variant serves
             shape = shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(8, 4))
-            tier.launch(forces, shape, _Form(False, 4), self._state, share)
+            tier.launch(forces, shape, _Form(False, 4), self._state, self.sources, share)
         elif not on_cuda():  # The unsoftened form suits any softening, and LLVM vectorises the potential only in that.
             shape = shape_for(cuda=tiles, cpu=LaunchShape(32, 1))
-            tier.launch(forces, shape, _Form(softened and not potential, planes), self._state, share)
+            tier.launch(forces, shape, _Form(softened and not potential, planes), self._state, self.sources, share)
         elif tier.exact or self.bodies < _MANY_BODIES:
             shape = shape_for(cuda=tiles, cpu=tiles)
             tier.launch(tiled_forces, shape, _Form(softened, planes), self._state, self._partial, share)

@@ -4,7 +4,7 @@ import numpy as np
 import taichi as ti
 from numpy.typing import NDArray
 
-from simloupe.kernels.annotations import Array, Double, Int, Static
+from simloupe.kernels.annotations import Array, Double, Int, Static, Value
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.internals import type_of
 from simloupe.kernels.lanes import load, store
@@ -14,28 +14,37 @@ from simloupe.kernels.tiers import FAST
 _LAST_PULL, _TOTAL, _WORST, _WORST_STEP, _PLANES = 0, 3, 4, 5, 6
 
 
-@ti.kernel
-def _add_step(order: Static, state: Array, record: Array, speeds: Array, bodies: Int, dt: Double, step: Int) -> None:
+@ti.func
+def add_error(
+    order: Static, state: Static, record: Static, speeds: Static, bodies: Value, body: Value, dt: Value, step: Value
+) -> None:
     """A step misses about (Δa/a)ᵖ of its kick. That counts as a share of the body's speed through the system."""
+    pull, last = load(state, ACCELERATION * bodies + body, 3, bodies), load(record, body, 3, bodies)
+    speed = (load(state, VELOCITY * bodies + body, 3, bodies) - load(speeds, 0, 3)).norm() + speeds[3]
+    size, change = ti.max(pull.norm(), last.norm()), (pull - last).norm()
+    store(record, _LAST_PULL * bodies + body, pull, bodies)
+    if change > 0 and step > 0:
+        error = (change / size) ** order * size * ti.cast(dt, type_of(size)) / speed
+        total = _TOTAL * bodies + body
+        record[total] = record[total] + error  # `+=` would be atomic
+        if error > record[_WORST * bodies + body]:
+            record[_WORST * bodies + body], record[_WORST_STEP * bodies + body] = error, ti.cast(step, type_of(size))
+
+
+@ti.kernel
+def _add_step(order: Static, state: Array, record: Array, speeds: Array, bodies: Int, dt: Double, step: Double) -> None:
     ti.loop_config(block_dim=256)
     for body in range(bodies):
-        pull, last = load(state, ACCELERATION * bodies + body, 3, bodies), load(record, body, 3, bodies)
-        speed = (load(state, VELOCITY * bodies + body, 3, bodies) - load(speeds, 0, 3)).norm() + speeds[3]
-        size, change = ti.max(pull.norm(), last.norm()), (pull - last).norm()
-        store(record, _LAST_PULL * bodies + body, pull, bodies)
-        if change > 0 and step > 0:
-            error = (change / size) ** order * size * ti.cast(dt, type_of(size)) / speed
-            record[_TOTAL * bodies + body] += error
-            if error > record[_WORST * bodies + body]:
-                record[_WORST * bodies + body], record[_WORST_STEP * bodies + body] = error, step
+        add_error(order, state, record, speeds, bodies, body, dt, step)
 
 
 class StepErrors:
     """`speeds` holds the velocity of the centre of mass, and a small speed that stands in for a body at rest."""
 
     def __init__(self, state: DeviceArray, dt: float, order: int, speeds: NDArray[np.floating]) -> None:
-        self._state, self._bodies, self._dt, self._order = state, state.size // PLANES, dt, order
-        self._speeds = DeviceArray.of(speeds.astype(state.dtype))
+        self._state, self._bodies, self.dt = state, state.size // PLANES, dt
+        self.order = max(order, 2)  # symplectic Euler is leapfrog with its velocities half a step late
+        self.speeds = DeviceArray.of(speeds.astype(state.dtype))
         self.record = DeviceArray(_PLANES * self._bodies, state.dtype)
 
     def begin(self) -> None:
@@ -43,13 +52,10 @@ class StepErrors:
         self.add(0)
 
     def add(self, step: int) -> None:
-        # Symplectic Euler is leapfrog with its velocities half a step late.
-        FAST.launch(
-            _add_step, max(self._order, 2), self._state, self.record, self._speeds, self._bodies, self._dt, step
-        )
+        FAST.launch(_add_step, self.order, self._state, self.record, self.speeds, self._bodies, self.dt, step)
 
-    def worst(self) -> tuple[int, float, int]:
-        """The body with the greatest error, that error, and its worst step."""
+    def worst(self) -> tuple[int, float, float]:
+        """The body with the greatest error, that error, and the time of its worst step."""
         totals = self.record.read(self._bodies, _TOTAL * self._bodies)
         body = int(totals.argmax())
-        return body, float(totals[body]), int(self.record.read(1, _WORST_STEP * self._bodies + body)[0])
+        return body, float(totals[body]), self.dt * float(self.record.read(1, _WORST_STEP * self._bodies + body)[0])

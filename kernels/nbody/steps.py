@@ -12,6 +12,7 @@ from simloupe.kernels.nbody.state import ACCELERATION, EARLIER_POSITION, EARLIER
 from simloupe.kernels.tiers import EXACT
 
 _BLOCK = 1024
+_CELL_BITS = 28
 _SOUND = np.iinfo(np.int64).max
 _SUMMERS, _SUMS = 4096, 10
 _Sums = ti.types.vector(_SUMS, ti.f64)
@@ -21,33 +22,45 @@ _Sums = ti.types.vector(_SUMS, ti.f64)
 def _watch(value: Value, cell: Value, step: Value, fault: Static) -> None:
     """Keeps the first fault of the earliest step."""
     if not is_finite(value):
-        ti.atomic_min(fault[0], ti.cast(step, ti.i64) << 32 | cell)
+        ti.atomic_min(fault[0], ti.cast(step, ti.i64) << _CELL_BITS | cell)
+
+
+@ti.func
+def kick_and_drift(
+    state: Static, bodies: Value, at: Value, kick: Value, drift: Value, step: Value, fault: Static
+) -> None:
+    """Of one coordinate. The state before is kept, so that the step can be checked."""
+    x, v, a = state[POSITION * bodies + at], state[VELOCITY * bodies + at], state[ACCELERATION * bodies + at]
+    state[EARLIER_POSITION * bodies + at], state[EARLIER_VELOCITY * bodies + at] = x, v
+    v += a * ti.cast(kick, type_of(a))
+    x += v * ti.cast(drift, type_of(a))
+    state[POSITION * bodies + at], state[VELOCITY * bodies + at] = x, v
+    _watch(a, ACCELERATION * bodies + at, step - 1, fault)
+    _watch(x, POSITION * bodies + at, step, fault)
+
+
+@ti.func
+def kick_only(state: Static, bodies: Value, at: Value, duration: Value) -> None:
+    v, a = state[VELOCITY * bodies + at], state[ACCELERATION * bodies + at]
+    state[VELOCITY * bodies + at] = v + a * ti.cast(duration, type_of(a))
 
 
 @ti.kernel
-def kick_drift(state: Array, bodies: Int, kick: Double, drift: Double, step: Int, fault: Array) -> None:
-    """The state before is kept, so that the step can be checked."""
+def kick_drift(state: Array, bodies: Int, kick: Double, drift: Double, step: Double, fault: Array) -> None:
     ti.loop_config(block_dim=_BLOCK)
     for at in range(3 * bodies):
-        x, v, a = state[POSITION * bodies + at], state[VELOCITY * bodies + at], state[ACCELERATION * bodies + at]
-        state[EARLIER_POSITION * bodies + at], state[EARLIER_VELOCITY * bodies + at] = x, v
-        v += a * ti.cast(kick, type_of(a))
-        x += v * ti.cast(drift, type_of(a))
-        state[POSITION * bodies + at], state[VELOCITY * bodies + at] = x, v
-        _watch(a, ACCELERATION * bodies + at, step - 1, fault)
-        _watch(x, POSITION * bodies + at, step, fault)
+        kick_and_drift(state, bodies, at, kick, drift, step, fault)
 
 
 @ti.kernel
 def kick(state: Array, bodies: Int, duration: Double) -> None:
     ti.loop_config(block_dim=_BLOCK)
     for at in range(3 * bodies):
-        v, a = state[VELOCITY * bodies + at], state[ACCELERATION * bodies + at]
-        state[VELOCITY * bodies + at] = v + a * ti.cast(duration, type_of(a))
+        kick_only(state, bodies, at, duration)
 
 
 @ti.kernel
-def _watch_forces(state: Array, bodies: Int, step: Int, fault: Array) -> None:
+def _watch_forces(state: Array, bodies: Int, step: Double, fault: Array) -> None:
     ti.loop_config(block_dim=_BLOCK)
     for cell in range(ACCELERATION * bodies, (POTENTIAL + 1) * bodies):
         _watch(state[cell], cell, step, fault)
@@ -69,7 +82,7 @@ class FiniteWatch:
     def first_fault(self) -> tuple[int, int] | None:
         """The step, and the cell of the state."""
         fault = int(self.fault.read()[0])
-        return None if fault == _SOUND else divmod(fault, 1 << 32)
+        return None if fault == _SOUND else divmod(fault, 1 << _CELL_BITS)
 
 
 @ti.kernel

@@ -65,6 +65,11 @@ class Bodies:
         return bool(self.mass.max() > 0.95 * self.mass.sum(dtype=float))
 
     @cached_property
+    def sources(self) -> NDArray[np.int64]:
+        """The bodies that pull. The others are test particles. If none has mass, the first stands in."""
+        return np.flatnonzero(self.mass) if self.mass.any() else np.zeros(1, np.int64)
+
+    @cached_property
     def drift(self) -> Numbers:
         """The velocity of the centre of mass."""
         return np.asarray(self.momenta[0].total / (self.mass.sum(dtype=float) or 1))

@@ -1,4 +1,4 @@
-"""The integrators. To add one, give it a record here, and teach the oracle its last stage and its limit on energy."""
+"""The integrators. To add one, give it a record here, a stepper in `steppers` and a check in `oracle`."""
 
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
@@ -12,9 +12,15 @@ class Stage(NamedTuple):
 
 
 class Integrator(NamedTuple):
+    """Its code is named and not imported, so that listing scenes does not load Taichi."""
+
     title: str
     order: int
-    stages: tuple[Stage, ...]
+    energy_limit: float  # the drift over |E| that an accurate run may have
+    stepper: str = "kicks:KickDrift"  # in `steppers`
+    check: str = "kicks:last_stage"  # in `oracle`: it takes the last step again, from the state before it
+    stages: tuple[Stage, ...] = ()
+    last_stage: float = 1.0  # its share of dt, which the oracle is told apart from the stages
 
 
 def _leapfrogs(*shares: float) -> tuple[Stage, ...]:
@@ -23,9 +29,15 @@ def _leapfrogs(*shares: float) -> tuple[Stage, ...]:
 
 _OUTER = 1.3512071919596578  # 1/(2 − ∛2)
 INTEGRATORS = {
-    "euler": Integrator("symplectic Euler", 1, (Stage(1.0, 1.0, 0.0),)),
-    "leapfrog": Integrator("kick-drift-kick", 2, _leapfrogs(1.0)),
-    "yoshida4": Integrator("Yoshida's fourth order", 4, _leapfrogs(_OUTER, 1 - 2 * _OUTER, _OUTER)),
+    "euler": Integrator("symplectic Euler", 1, 1e-2, stages=(Stage(1.0, 1.0, 0.0),)),
+    "leapfrog": Integrator("kick-drift-kick", 2, 1e-3, stages=_leapfrogs(1.0)),
+    "yoshida4": Integrator(
+        "Yoshida's fourth order",
+        4,
+        1e-5,
+        stages=_leapfrogs(_OUTER, 1 - 2 * _OUTER, _OUTER),
+        last_stage=1 / (2 - 2 ** (1 / 3)),
+    ),
 }
 if TYPE_CHECKING:
     IntegratorName = str

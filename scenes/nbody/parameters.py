@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Literal
 import numpy as np
 
 from simloupe.scenes.nbody.bodies import MAX_BODIES, Bodies, rounded
-from simloupe.scenes.nbody.integrators import INTEGRATORS, IntegratorName
+from simloupe.scenes.nbody.integrators import INTEGRATORS, Integrator, IntegratorName
 from simloupe.scenes.settings.parameters import ListParameters, parameter
 from simloupe.scenes.viewing.navigation import OrbitedParameters
 from simloupe.scenes.viewing.tools import Plot
@@ -70,6 +70,10 @@ class NbodyParameters(ListParameters, OrbitedParameters):
         return 3, self.bodies
 
     @property
+    def method(self) -> Integrator:
+        return INTEGRATORS[self.integrator]
+
+    @property
     def real(self) -> type[np.floating]:
         return np.float64 if self.precision == "f64" else np.float32
 
@@ -95,10 +99,7 @@ class NbodyParameters(ListParameters, OrbitedParameters):
         if self.judged_by == "auto" and self.smooth and self.softening:
             return "bulk"
         start = self.start()
-        if (
-            self.judged_by in ("auto", "orbits")
-            and self.bodies * (np.count_nonzero(start.mass) or 1) <= _MOST_PAIRS_FOLLOWED
-        ):
+        if self.judged_by in ("auto", "orbits") and self.bodies * len(start.sources) <= _MOST_PAIRS_FOLLOWED:
             return "orbits"
         softened = self.softening * self.bodies ** (1 / 3) > start.extent / 200  # against the bodies' spacing
         return (
@@ -113,8 +114,13 @@ class NbodyParameters(ListParameters, OrbitedParameters):
     def start(self) -> Bodies:
         return rounded(self._bodies(), np.dtype(self.real))
 
+    @property
+    def terms(self) -> int:
+        """In the direct sum of a body's pull."""
+        return self.bodies if self.smooth else len(self.start().sources)
+
     def cells_to_check(self, index: int) -> int:
-        return max(int(_PAIRS_IN_A_CHECK / self.bodies), _FEWEST_CHECKED)
+        return max(int(_PAIRS_IN_A_CHECK / self.terms), _FEWEST_CHECKED)
 
     def header(self, channel: str) -> dict[str, Any]:
         return super().header(channel) | {"substeps": self.substeps, "layout": "px,py,pz"}

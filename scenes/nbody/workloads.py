@@ -54,8 +54,9 @@ def _force_pass(scene: NbodyParameters, tier: str, position: Numbers, gm: Number
         note = f"theta {scene.theta:g}, RMS force error {error:.2e}"
         yield Workload(build_and_walk, evidence, ForcesOracle(scene), 0, moved, form="tree", note=note, slow=slow)
         return
-    launch = partial(direct.ForcePass(state, scene.softening_squared), TIERS[tier], 0, bodies)
-    tuned = Workload(launch, evidence, ForcesOracle(scene), 20 * bodies**2, moved, slow=slow)
+    forces = direct.ForcePass(state, scene.softening_squared, np.flatnonzero(gm) if gm.any() else None)
+    launch = partial(forces, TIERS[tier], 0, bodies)
+    tuned = Workload(launch, evidence, ForcesOracle(scene), 20 * bodies * forces.terms, moved, slow=slow)
     yield tuned
     if state.dtype == np.float32 and scene.softening_squared:  # all that the plain loop can do
         state.write(np.full(3 * bodies, np.nan), ACCELERATION * bodies)

@@ -87,7 +87,7 @@ def test_awkward_systems_pass(tmp_path, name, softening):
 def test_an_outlier_does_not_spoil_the_tree(tmp_path):
     def work(table):
         runner = computed(scene_of(table, tmp_path), 0)
-        tree = runner.simulation._tree._octree
+        tree = runner.simulation._forces._tree._octree
         reach = tree.nodes.read()[octree.REACH :: octree.NUMBERS][: tree._used.read()[0]]
         return np.median(reach[reach > 0])
 

@@ -13,7 +13,12 @@ FAULTS = [
     ),
     Fault("softening doubled in fast sums", DIRECT, "= softening2 + dx", "= 2 * softening2 + dx", DISK, tiers=FAST),
     Fault(
-        "the last source is dropped", DIRECT, "* run, bodies)):", "* run, bodies - 1)):", "nbody_planets", tiers=FAST
+        "the last source is dropped",
+        DIRECT,
+        "for at in range(start, stop):",
+        "for at in range(start, stop - 1):",
+        "nbody_planets",
+        tiers=FAST,
     ),
     Fault("a tile's padding has mass", DIRECT, "< stop, mass, 0.0)", "< stop, mass, mass)", "plummer", backend="cuda"),
     Fault(
@@ -28,9 +33,9 @@ FAULTS = [
     Fault(
         "z gets no last kick",
         STEPS,
-        "range(3 * bodies):\n        v, a",
-        "range(2 * bodies):\n        v, a",
-        "nbody_planets",
+        "range(3 * bodies):\n        kick_only",
+        "range(2 * bodies):\n        kick_only",
+        "plummer",
         tiers=FAST,
     ),
     Fault(
@@ -46,9 +51,9 @@ FAULTS = [
     ),
     Fault(
         "stale forces within a frame",
-        "scenes.nbody.simulation",
-        "yield from self._forces(potential=ends_frame)",
-        "yield from self._forces(True) if self._stages % in_a_frame != 1 else ()",
+        "kernels.nbody.small",
+        "for turn in range(((bodies + lanes - 1) // lanes - member",
+        "for turn in range(((bodies + lanes - 1) // lanes * ti.min(taken + stage, 1) - member",
         EIGHT,
         tiers=FAST,
         frames=10,
@@ -94,9 +99,9 @@ FAULTS = [
     ),
     Fault(
         "a stale tree",
-        "scenes.nbody.simulation",
+        "scenes.nbody.forces",
         "self._tree.build()",
-        "self._stages or self._tree.build()",
+        "time or self._tree.build()",
         "nbody_spiral",
         BY_TREE,
         FAST,

@@ -35,8 +35,8 @@ class AccuracyJudge:
             mend = partial(self._remedies.for_orbits, self._reference, evidence.index, scale)
             note = "each orbit is held to a far more exact run"
         elif self._by == "steps":
-            body, error, step = context["worst_steps"]
-            when = f"whose worst step was at t = {step * scene.dt:.6g},"
+            body, error, worst = context["worst_steps"]
+            when = f"whose worst step was at t = {worst:.6g},"
             law = Law(f"the estimated error in the orbit of {self._name(body)}, {when}", error, ORBIT_LIMIT)
             mend = partial(self._remedies.for_steps, law, energy, time)
             note = "each orbit's error is estimated from its steps, leaving out chaos"

@@ -30,20 +30,22 @@ def accelerations(
     # |a − b|² as one matrix product is several times quicker, and good enough for float32 if softening hides its error.
     by_product = not precise and softening2 > 1e-7 * norms.max()
     pulls, sizes = np.zeros((3, len(targets))), np.zeros(len(targets))
-    width = min(len(gm), 2048)
+    sources = np.flatnonzero(gm)
+    width, rank = min(max(len(sources), 1), 2048), np.where(gm[targets], np.searchsorted(sources, targets), -1)
     height = _PAIRS_IN_CACHE // width
     own = position[:, targets]
     left = np.vstack([-2 * own, np.ones(len(targets)), norms[targets] + softening2]).T
-    for start in range(0, len(gm), width):
-        places, masses = position[:, start : start + width], gm[start : start + width]
-        right = np.vstack([places, norms[start : start + width], np.ones_like(masses)])
+    for start in range(0, len(sources), width):
+        some = sources[start : start + width]
+        places, masses = position[:, some], gm[some]
+        right = np.vstack([places, norms[some], np.ones_like(masses)])
         moments = np.vstack([places * masses, masses]).T
         for first in range(0, len(targets), height):
             rows = slice(first, first + height)
             if by_product:
                 inverse = np.reciprocal(left[rows] @ right)
-                among = np.flatnonzero(targets[rows] // width == start // width)
-                inverse[among, targets[rows][among] % width] = 0
+                among = np.flatnonzero(rank[rows] // width == start // width)
+                inverse[among, rank[rows][among] % width] = 0
                 sums = (inverse * np.sqrt(inverse) @ moments).T
                 pulls[:, rows] += sums[:3] - own[:, rows] * sums[3]
             else:
@@ -90,7 +92,7 @@ class DirectSums(Oracle[NbodyParameters]):
         allowed = np.minimum(loosest, rounding) + truncation
         return _Forces(Expectation.of(pull, allowed, self._rounding * sizes > loosest), sizes, rounding, pulls)
 
-    def _forces_at(self, evidence: Evidence, positions: str = "position") -> _Forces:
+    def forces_at(self, evidence: Evidence, positions: str = "position") -> _Forces:
         """At positions that the context names. Both the cells and the laws need them, and threads share an oracle."""
         if getattr(self._latest, "evidence", None) is not evidence:
             self._latest.evidence, self._latest.forces = evidence, {}
@@ -103,7 +105,7 @@ class DirectSums(Oracle[NbodyParameters]):
     def laws(self, evidence: Evidence) -> list[Law]:
         if not evidence.context.get("by_tree") or "acceleration" not in evidence.values:
             return []
-        forces = self._forces_at(evidence)
+        forces = self.forces_at(evidence)
         errors = evidence.values["acceleration"] - forces.expected.values
         force, error, sizes, rounding = map(
             np.linalg.norm, (forces.expected.values, errors, forces.sizes, forces.rounding)
@@ -136,4 +138,4 @@ class ForcesOracle(DirectSums):
         return self.parameters.bodies * SECONDS_FOR_A_PAIR
 
     def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
-        return {"acceleration": self._forces_at(evidence).expected}
+        return {"acceleration": self.forces_at(evidence).expected}

@@ -6,6 +6,7 @@ and is compared with a whole run from the start.
 """
 
 import math
+import pkgutil
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -23,8 +24,8 @@ from simloupe.scenes.nbody.oracle.forces import (
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import FOREIGN, Accuracy, Evidence, Expectation, Law, Numbers
 
+_PAIRS_FOR_A_STEP = 50  # what the rest of a body's check costs
 _RUN_TOLERANCE, _RUN_FRAMES, _RUN_PAIRS = 1e-3, 120, 3e11
-_LAST_STAGE = {"euler": 1.0, "leapfrog": 1.0, "yoshida4": 1 / (2 - 2 ** (1 / 3))}
 
 
 class NbodyOracle(DirectSums):
@@ -33,7 +34,7 @@ class NbodyOracle(DirectSums):
         self._run: tuple[int, Numbers, Numbers] | None = None
 
     def seconds_for_a_cell(self, tier: str) -> float:
-        return 0.0 if tier == FOREIGN else 2 / 3 * self.parameters.bodies * SECONDS_FOR_A_PAIR
+        return 0.0 if tier == FOREIGN else 2 / 3 * (self.parameters.terms + _PAIRS_FOR_A_STEP) * SECONDS_FOR_A_PAIR
 
     def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
         if self._out_of_reach(evidence):  # any number might be right, but a NaN is not
@@ -41,7 +42,7 @@ class NbodyOracle(DirectSums):
         if evidence.tier == FOREIGN:
             return {"position": Expectation.of(self._integrated(evidence).ravel()[evidence.cells], _RUN_TOLERANCE)}
         with np.errstate(all="ignore"):
-            expected = self._last_stage(evidence)
+            expected = self._last_step(evidence)
         for channel, part in expected.items():
             # A NaN here comes from a state that has blown up, and must not be taken for an expected one.
             values, given = np.nan_to_num(part.values), evidence.values.get(channel)
@@ -61,25 +62,14 @@ class NbodyOracle(DirectSums):
     def doubt(self, evidence: Evidence) -> str:
         return self._out_of_reach(evidence) or "most of the pulls cancel too nearly for this precision"
 
-    def _last_stage(self, evidence: Evidence) -> dict[str, Expectation]:
-        scene, context, cells = self.parameters, evidence.context, evidence.cells
-        after = self._forces_at(evidence).expected
+    def _last_step(self, evidence: Evidence) -> dict[str, Expectation]:
+        scene, cells = self.parameters, evidence.cells
+        after = self.forces_at(evidence).expected
         if evidence.index == 0:
             position, velocity = scene.start().position.ravel()[cells], scene.start().velocity.ravel()[cells]
             return {"acceleration": after, "position": Expectation.of(position), "velocity": Expectation.of(velocity)}
-        before = self._forces_at(evidence, "earlier_position").expected
-        position, velocity = context["earlier_position"].ravel()[cells], context["earlier_velocity"]
-        dt = float(scene.real(scene.dt * _LAST_STAGE[scene.integrator]))
-        first_kick = dt if scene.integrator == "euler" else dt / 2
-        drifting = velocity + before.values * first_kick
-        slack = (before.allowed + after.allowed) * dt + 2 * self._rounding * (np.abs(velocity) + np.abs(drifting))
-        excluded = before.excluded | after.excluded
-        moved = position + drifting * dt
-        return {
-            "acceleration": after,
-            "position": Expectation.of(moved, 2 * slack * dt + self._rounding * np.abs(moved), excluded),
-            "velocity": Expectation.of(drifting + after.values * (dt - first_kick), slack, excluded),
-        }
+        position, velocity = pkgutil.resolve_name(f"{__package__}.{scene.method.check}")(self, evidence)
+        return {"acceleration": after, "position": position, "velocity": velocity}
 
     def _integrated(self, evidence: Evidence) -> Numbers:
         scene, index, start = self.parameters, evidence.index, self.parameters.start()
@@ -121,8 +111,8 @@ class NbodyOracle(DirectSums):
             return Accuracy()
         change = 0.0
         if evidence.index:
-            after, before = (self._forces_at(evidence, name).pulls for name in ("position", "earlier_position"))
+            after, before = (self.forces_at(evidence, name).pulls for name in ("position", "earlier_position"))
             changes, sizes = np.linalg.norm([after - before, np.maximum(abs(after), abs(before))], axis=1)
-            change = float(np.median(changes / (sizes + 1e-300))) / _LAST_STAGE[self.parameters.integrator]
+            change = float(np.median(changes / (sizes + 1e-300))) / self.parameters.method.last_stage
         with np.errstate(all="ignore"):
             return self._judge(evidence, change)

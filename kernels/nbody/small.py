@@ -1,0 +1,89 @@
+"""Many steps of kicks and drifts in one launch, for a system whose step takes less time than a launch does.
+
+One thread takes every body on the CPU, and one block does on CUDA. The bytes are those of the separate kernels.
+"""
+
+from typing import Any
+
+import taichi as ti
+
+from simloupe.kernels.annotations import Array, Double, Int, Static
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.device import on_cuda
+from simloupe.kernels.lanes import load
+from simloupe.kernels.launch import unsimplified
+from simloupe.kernels.nbody import direct, step_errors, steps
+from simloupe.kernels.nbody.state import Share
+from simloupe.kernels.tiers import Tier
+
+_BLOCK = 128
+_MOST_PAIRS = 128 * 128
+_PAIRS_IN_A_SLICE = {False: 3e7, True: 4e5}  # on the CPU, and for one thread on CUDA: about a twentieth of a second
+
+
+@ti.func
+def _together() -> None:
+    if ti.static(on_cuda()):
+        ti.simt.block.sync()
+
+
+@unsimplified
+@ti.kernel
+def many_steps(
+    lanes: Static,
+    order: Static,
+    state: Array,
+    sources: Array,
+    lengths: Array,
+    fault: Array,
+    record: Array,
+    speeds: Array,
+    share: Share,
+    dt: Double,
+    first: Double,
+    count: Int,
+) -> None:
+    """`lengths` holds each stage's kick, drift and kick. With an `order` of 0, no errors are estimated."""
+    team = ti.static(_BLOCK if on_cuda() else 1)
+    ti.loop_config(block_dim=team)
+    for member in range(team):
+        bodies = share.bodies
+        for taken in range(count):
+            step = first + taken + 1
+            for stage in range(lengths.shape[0] // 3):
+                first_kick, drift, last_kick = load(lengths, 3 * stage, 3)
+                for turn in range((3 * bodies - member + team - 1) // team):
+                    steps.kick_and_drift(state, bodies, member + turn * team, first_kick, drift, step, fault)
+                _together()
+                for turn in range(((bodies + lanes - 1) // lanes - member + team - 1) // team):
+                    direct.sum_pulls(lanes, direct.LISTED, state, sources, share, (member + turn * team) * lanes)
+                _together()
+                if last_kick != 0:
+                    for turn in range((3 * bodies - member + team - 1) // team):
+                        steps.kick_only(state, bodies, member + turn * team, last_kick)
+            if ti.static(order):
+                _together()
+                for turn in range((bodies - member + team - 1) // team):
+                    step_errors.add_error(order, state, record, speeds, bodies, member + turn * team, dt, step)
+                _together()
+
+
+def suits(forces: direct.ForcePass) -> bool:
+    return forces.bodies * forces.terms <= _MOST_PAIRS and forces.bodies <= 8 * _BLOCK
+
+
+class SmallSystem:
+    def __init__(
+        self, state: DeviceArray, forces: direct.ForcePass, lengths: DeviceArray, watch: steps.FiniteWatch
+    ) -> None:
+        self._state, self._forces, self._lengths, self._watch = state, forces, lengths, watch
+        targets = -(-forces.bodies // _BLOCK) if on_cuda() else forces.bodies + 4
+        self.steps_in_a_slice = int(_PAIRS_IN_A_SLICE[on_cuda()] / (targets * (forces.terms + 8) * lengths.size / 3))
+
+    def __call__(self, tier: Tier, first: int, count: int, errors: step_errors.StepErrors | None) -> None:
+        state, forces = self._state, self._forces
+        estimate: tuple[Any, ...] = (errors.record, errors.speeds) if errors else (state, state)
+        order, dt = (errors.order, errors.dt) if errors else (0, 0.0)
+        arrays = state, forces.sources, self._lengths, self._watch.fault, *estimate
+        lanes = 1 if on_cuda() else 32 // state.dtype.itemsize
+        tier.launch(many_steps, lanes, order, *arrays, forces.share(0, forces.bodies), dt, first, count)

@@ -1,0 +1,1 @@
+"""How each integrator takes its steps on the device."""
