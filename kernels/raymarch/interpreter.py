@@ -22,7 +22,7 @@ ROWS, CODES = 114, 64
 MATERIAL = 7  # red, green, blue, gloss, metal, glow, and the index of refraction, which is 0 if it is opaque
 _UNARY = ("abs", "floor", "sqrt", "sin", "cos", "exp", "log", "tanh")
 _BINARY = ("add", "sub", "mul", "div", "min", "max", "less", "at_most", "equal", "pow", "atan2")
-_SOLIDS = ("linear", "sphere", *solids.DISTANCES, *solids.FRACTALS, "grid")
+_SOLIDS = ("linear", "sphere", *solids.DISTANCES, *solids.FRACTALS, *solids.TABLED, "grid")
 _STEPS = ("save", "fetch", "join", "affine", "choose", "enter", "leave", "twist", "repeat")
 _SHAPING = (*_SOLIDS, *_STEPS, *_UNARY, *_BINARY)
 INSTRUCTIONS = (*_SHAPING, "material", "save_material", "mix_materials", "tint")
@@ -75,6 +75,8 @@ class Interpreter:
     def _execute(self, name: str) -> None:
         if name in solids.DISTANCES:
             self._solid(solids.DISTANCES[name])
+        elif name in solids.TABLED:
+            self._tabled(solids.TABLED[name])
         elif name in solids.FRACTALS:
             self._fractal(solids.FRACTALS[name])
         elif name in _UNARY + _BINARY:
@@ -105,6 +107,12 @@ class Interpreter:
         frame, gain, numbers = self._take(_Frame.n), self._take(1), self._numbers_for(distance)
         for lane in range(self._lanes):
             self.value[lane] = distance(_placed(frame, self.point[:, lane]), *numbers) * gain
+
+    @ti.func
+    def _tabled(self, distance: Static) -> None:
+        frame, gain, numbers = self._take(_Frame.n), self._take(1), self._numbers_for(distance)
+        for lane in range(self._lanes):
+            self.value[lane] = distance(self._samples, _placed(frame, self.point[:, lane]), *numbers) * gain
 
     @ti.func
     def _fractal(self, distances: Static) -> None:

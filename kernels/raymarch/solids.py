@@ -1,16 +1,18 @@
 """Signed distances to solids at the origin.
 
-Each function in `DISTANCES` or `FRACTALS` is an instruction of the interpreter. Its `Float` and vector arguments are
-the numbers that its solid gives in scenes/raymarch/language/solids.py.
+Each function in `DISTANCES`, `TABLED` or `FRACTALS` is an instruction of the interpreter. Its `Float` and vector
+arguments are the numbers that its solid gives in scenes/raymarch/language/solids.py.
 """
 
 import taichi as ti
 from taichi.math import cmul
 
 from simloupe.kernels.annotations import Float, Static, Value, Vec2, Vec3
+from simloupe.kernels.geometry.simplices import signed_distance
 from simloupe.kernels.lanes import gathered
 from simloupe.kernels.raymarch.packets import greatest, least, length, saturated
 
+TABLE_STEP = 64  # a table's place is counted in these
 _BULB_SKIN = 0.002
 # An orbit that passes near the origin hardly stretches, which puts spikes in the estimate that rays would jump from.
 _BULB_LEAST_STRETCH = 3.0
@@ -126,6 +128,23 @@ def sampled(grid: Static, point: Value, per_cell: Value, sizes: Value) -> Value:
     return greatest(line.x + (line.y - line.x) * share.x, _beyond(abs(cells) - middle) / per_cell)
 
 
+@ti.func
+def mesh(tables: Static, point: Value, table: Float) -> Value:
+    return signed_distance(tables, int(table) * TABLE_STEP, point)
+
+
+@ti.func
+def profile(
+    tables: Static, point: Value, table: Float, revolved: Float, ring: Float, half: Float, rounding: Float
+) -> Value:
+    """Extruded along z, or revolved about y with its centre on a ring."""
+    flat = Vec2(ti.select(revolved != 0, length(point.xz) - ring, point.x), point.y)
+    return (
+        _beyond(Vec2(signed_distance(tables, int(table) * TABLE_STEP, flat), abs(point.z) - half) + rounding) - rounding
+    )
+
+
+TABLED = {distance.__name__: distance for distance in (mesh, profile)}  # these search the array that holds the grid
 DISTANCES = {distance.__name__: distance for distance in (box, lathe, cone, gyroid)}
 # These take a whole packet: their loops must stand outside the one over lanes, for the CPU to vectorise that.
 FRACTALS = {distances.__name__: distances for distances in (menger, bulb)}

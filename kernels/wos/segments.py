@@ -5,8 +5,8 @@ from typing import Any, NamedTuple
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Vec2
+from simloupe.kernels.geometry.bvh import NOWHERE, least
 from simloupe.kernels.wos.balls import Disc, perpendicular
-from simloupe.kernels.wos.bvh import NOWHERE, least
 
 LIFT = 2.0**-21  # how far inside a wall a walk stands, so that rounding cannot put it outside
 _MARGIN = 8 * LIFT  # and how far from the wall's ends

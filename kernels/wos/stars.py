@@ -8,10 +8,10 @@ run's tier decides only how the user's formulas are evaluated.
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word, Word2
+from simloupe.kernels.geometry.bvh import Tree
 from simloupe.kernels.lanes import is_finite, load, store
 from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.philox import philox, uniform
-from simloupe.kernels.wos.bvh import Tree
 from simloupe.kernels.wos.equation import Coefficients, Equation
 
 TOTALS = ("sum", "squares", "steps", "capped", "escaped")  # planes of float64

@@ -11,6 +11,8 @@ from pydantic import AfterValidator, BeforeValidator
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.expressions import Formula, PlaneExpression, formula
+from simloupe.scenes.geometry.loops import check_count, extent, place
+from simloupe.scenes.geometry.outline import Outline, outline_of, snapped
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import sincos
 from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, attachment, clamped, expression, parameter
@@ -19,8 +21,6 @@ from simloupe.scenes.viewing.tools import Plot, Tool
 from simloupe.scenes.wos.outlines.boundary import Boundary, boundary_of
 from simloupe.scenes.wos.outlines.conditions import recentred, rules
 from simloupe.scenes.wos.outlines.importing import CURVE_TOLERANCE, drawing
-from simloupe.scenes.wos.outlines.loops import check_count, extent, place
-from simloupe.scenes.wos.outlines.outline import Outline, outline_of, snapped
 from simloupe.scenes.wos.parameters import WalkPicture
 
 PROBE, CONDITION, ADD_LOOP, REDRAW, UNTIL = "Probe", "Set a loop", "Add a loop", "New outline", "Run until"

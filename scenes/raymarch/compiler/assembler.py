@@ -1,10 +1,11 @@
 """From a placed shape to instructions for the kernels' interpreter."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 from simloupe.kernels.raymarch.interpreter import CODES, INSTRUCTIONS, MATERIAL
 from simloupe.scenes.expressions.tree import Scalar
 from simloupe.scenes.raymarch.compiler.placing import Frame, Placed
+from simloupe.scenes.raymarch.language.files import Table
 from simloupe.scenes.raymarch.language.reader import spatial_steps
 from simloupe.scenes.raymarch.language.shapes import WARPS
 from simloupe.scenes.raymarch.language.solids import Primitive
@@ -16,8 +17,8 @@ _SIGNS = {"union": (1.0, 1.0), "intersection": (-1.0, -1.0), "difference": (-1.0
 class Assembler:
     """`shaping` gives a shape's field, and `painting` gives its material as well. Rows from `free` up may be used."""
 
-    def __init__(self, numbers: Mapping[Scalar, float]) -> None:
-        self._numbers = numbers
+    def __init__(self, numbers: Mapping[Scalar, float], place: Callable[[Table], int]) -> None:
+        self._numbers, self._place = numbers, place
         self.shaping: list[float] = []
         self.painting: list[float] = []
 
@@ -88,7 +89,7 @@ class Assembler:
             self._emit("box", *frame.numbers, gain, 0.0, 0.0, 0.0, *numbers)
         else:
             frame = frame if solid.scale == 1 else frame.scaled(*[solid.scale] * 3)
-            self._emit(name, *frame.numbers, frame.gain, *numbers)
+            self._emit(name, *frame.numbers, frame.gain, *([self._place(solid.table)] if solid.table else ()), *numbers)
 
     def _formula(self, formula: Scalar, frame: Frame, free: int) -> None:
         """Whatever is linear in the point is never stored: one instruction gives it wherever it is needed."""

@@ -3,16 +3,17 @@
 import math
 from collections.abc import Mapping
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 from simloupe.scenes.expressions.tree import Scalar
-from simloupe.scenes.raymarch.language.grids import DistanceGrid
+from simloupe.scenes.raymarch.language.files import Files
 from simloupe.scenes.raymarch.language.shapes import Shape
 from simloupe.scenes.raymarch.language.solids import SOLIDS, Primitive
 
 Box = tuple[float, ...]  # the low corner, then the high one
 Row = tuple[float, float, float, float]
-_NANS = (math.nan,) * 4
+_NANS = repeat(math.nan)
 _CLAY, _SLATE, _PLAIN_FINISH = (0.86, 0.56, 0.38), (0.58, 0.6, 0.64), (0.35, 0.0, 0.0, 0.0)
 _CLEAR = (1.0, 1.0, 1.0)
 
@@ -103,7 +104,7 @@ class Zone(NamedTuple):
         self,
         shape: Shape,
         numbers: Mapping[Scalar, float],
-        grid: DistanceGrid | None,
+        files: Files,
         frame: Frame | None = None,
         colour: tuple[float, ...] = (),
         finish: tuple[float, ...] = (),
@@ -124,7 +125,9 @@ class Zone(NamedTuple):
                     break
             shape = shape.children[0]
         if not shape.children:
-            solid = SOLIDS[kind].primitive(*own, grid) if kind == "grid" else _primitive(kind, own)
+            solid = _from_files(kind, files, own) if SOLIDS[kind].takes_files else _primitive(kind, own)
+            if solid.centre:
+                frame = frame.moved(*solid.centre)
             if solid.period and self.centres_patterns:
                 frame, _ = frame.centred((solid.period,) * 3)
             colour = colour or (_CLEAR if finish and finish[3] else _SLATE if kind == "plane" else _CLAY)
@@ -136,7 +139,7 @@ class Zone(NamedTuple):
             frame = frame.moved(0, height, 0)
         elif kind == "fold":
             frame, inner = frame.centred(own) if self.centres_patterns else (frame, Frame(gain=frame.gain))
-        children = [self.placed(child, numbers, grid, inner, colour, finish) for child in shape.children]
+        children = [self.placed(child, numbers, files, inner, colour, finish) for child in shape.children]
         return Placed(shape, frame, own, tuple(children))
 
 
@@ -149,3 +152,9 @@ def _about(centre: tuple[float, ...]) -> Frame:
 def _primitive(kind: str, numbers: tuple[float, ...]) -> Primitive:
     """A solid that moves seldom changes its own size."""
     return SOLIDS[kind].primitive(*numbers)
+
+
+@lru_cache(maxsize=64)
+def _from_files(kind: str, files: Files, numbers: tuple[float, ...]) -> Primitive:
+    """Kept apart, and fewer of them, since they hold on to their files and tables."""
+    return SOLIDS[kind].primitive(files, *numbers)

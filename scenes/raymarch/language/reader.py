@@ -14,6 +14,8 @@ from simloupe.scenes.expressions.operations import PORTABLE
 from simloupe.scenes.expressions.reader import Reader, described
 from simloupe.scenes.expressions.syntax import Word
 from simloupe.scenes.expressions.tree import Scalar, in_order
+from simloupe.scenes.raymarch.language.files import NEEDS
+from simloupe.scenes.raymarch.language.profiles import FLAT, PROFILES, SWEEPS
 from simloupe.scenes.raymarch.language.shapes import COMBINATIONS, METHODS, RefusedError, Shape, joined
 from simloupe.scenes.raymarch.language.solids import SOLIDS
 
@@ -48,11 +50,13 @@ def spatial_steps(result: Scalar) -> tuple[tuple[Scalar, int], ...]:
 
 
 def _making(kind: str) -> Callable[..., Shape]:
-    solid = SOLIDS[kind]
-    return wraps(solid.read)(lambda *given, **named: Shape(kind, solid.read(*given, **named), mirrors=solid.mirrors))
+    read, mirrors = SOLIDS[kind].read, SOLIDS[kind].mirrors
+    assert read
+    return wraps(read)(lambda *given, **named: Shape(kind, read(*given, **named), mirrors=mirrors))
 
 
-_MAKERS = {kind: _making(kind) for kind in SOLIDS}
+_METHODS = METHODS | SWEEPS
+_MAKERS = {kind: _making(kind) for kind, solid in SOLIDS.items() if solid.read} | PROFILES
 _MAKERS["rounded_box"] = lambda x, y, z, rounding: _MAKERS["box"](x, y, z, rounding)
 
 
@@ -66,7 +70,7 @@ class _ShapeReader(Reader):
             raise word.mistake(str(error)) from None
 
     def _call(self, word: Word, operands: list[Any], parts: Any) -> Any:
-        if word.text in METHODS and word.text not in {*parts, *self.functions}:
+        if word.text in _METHODS and word.text not in {*parts, *self.functions}:
             raise word.mistake(f"{word.text} follows a shape, as in sphere(1).{word.text}(…).")
         return super()._call(word, operands, parts)
 
@@ -78,7 +82,7 @@ class _ShapeReader(Reader):
         elif spatial and word.text not in FUNCTIONS:
             raise word.mistake(f"{word.text} can depend on t alone. x, y and z are for displace, colour and material.")
         value = super()._invoke(word, function, operands)
-        return replace(value, word=word) if word.text in ("displace", "grid") else value
+        return replace(value, word=word) if word.text in ("displace", *NEEDS, *PROFILES) else value
 
     def _require(self, word: Word, value: Any, wanted: Any) -> None:
         if wanted is Shape and isinstance(value, Scalar):
@@ -88,9 +92,9 @@ class _ShapeReader(Reader):
     def _method(self, word: Word, operands: list[Any]) -> Any:
         if not isinstance(operands[0], Shape):
             return super()._method(word, operands)
-        if word.text not in METHODS:
-            raise word.mistake(f"Shapes have no method {word.text!r}. {suggestion(word.text, METHODS)}")
-        return self._invoke(word, METHODS[word.text], operands)
+        if word.text not in _METHODS:
+            raise word.mistake(f"Shapes have no method {word.text!r}. {suggestion(word.text, _METHODS)}")
+        return self._invoke(word, _METHODS[word.text], operands)
 
     def _operator(self, word: Word, operands: list[Any]) -> Any:
         if not any(isinstance(operand, Shape) for operand in operands):
@@ -116,7 +120,9 @@ class ShapeTree:
             raise word.mistake(f"This is {described(shape)}, and a shape such as sphere(1) is needed.")
         self.parts = shape.parts
         self.moving = {part for part in self.parts if any("t" in n.uses for one in walk(part) for n in one.numbers)}
-        self.grid_word = next((node.word for node in walk(shape) if node.kind == "grid"), None)
+        if flat := next((node.word for node in walk(shape) if node.kind == FLAT), None):
+            raise flat.mistake(f"{flat.text} is flat. Follow it with .extrude(height) or .revolve().")
+        self.file_words = [node.word for node in walk(shape) if node.word and node.word.text in NEEDS]
         self.seconds_to_check_a_ray = 1e-5 + sum(_CHECKING.get(node.kind, 4e-7) for node in walk(shape))
         every = in_order(number for node in walk(shape) for number in node.numbers)
         self._nodes = [node for node in every if not is_spatial(node)]

@@ -31,7 +31,7 @@ class Shape:
     children: tuple["Shape", ...] = ()
     detail: int = 0  # a turn's axis, or the first part of the material that a paint sets
     mirrors: frozenset[int] = frozenset()  # axes along which it is known to be symmetric
-    word: Word | None = None  # where a displacement or a grid was written
+    word: Word | None = None  # where a displacement, a profile or a file's solid was written
     solids: int = field(init=False)  # these count a named part at each use
     nodes: int = field(init=False)
     depth: int = field(init=False)

@@ -7,9 +7,14 @@ import math
 from collections.abc import Callable
 from typing import NamedTuple
 
+import numpy as np
+
 from simloupe.scenes.expressions.functions import greatest, least
 from simloupe.scenes.expressions.tree import Scalar, scalar
-from simloupe.scenes.raymarch.language.grids import DistanceGrid
+from simloupe.scenes.geometry.loops import segments_of
+from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.raymarch.language.files import Files, Table
+from simloupe.scenes.raymarch.language.profiles import loops_of
 from simloupe.scenes.raymarch.language.shapes import ALL_AXES, ZERO, positive, size, whole
 
 _ONE, _TWO, _THREE, _FIVE, _EIGHT = map(scalar, (1, 2, 3, 5, 8))
@@ -26,13 +31,16 @@ class Primitive(NamedTuple):
     shortfall: float = 1.0  # the most that the distance from the hull is, as a multiple of the field
     scale: float = 1.0  # of the instruction's own solid
     period: float = 0.0  # along every axis, if it repeats
+    centre: tuple[float, ...] = ()  # of the instruction's own solid and its hull, if that is not the origin
+    table: Table | None = None  # its place on the device is the instruction's first number
 
 
 class Solid(NamedTuple):
-    read: Callable[..., tuple[Scalar, ...]]  # takes the arguments that the user writes, and gives the shape's numbers
+    read: Callable[..., tuple[Scalar, ...]] | None  # from the arguments that the user writes, to the shape's numbers
     primitive: Callable[..., Primitive]  # takes the values of those numbers
     mirrors: frozenset[int] = ALL_AXES  # axes along which it is symmetric
     seconds_to_check: float = 4e-7  # for a ray
+    takes_files: bool = False  # as the first argument of `primitive`
 
 
 def _sizes(**named: Scalar) -> tuple[Scalar, ...]:
@@ -64,10 +72,42 @@ def _mandelbulb(power: float, iterations: float) -> Primitive:
     return Primitive("bulb", (power, iterations, escape), (0, 0, 0, radius), slope=3.0, shortfall=2.0)
 
 
-def _grid(side: float, grid: DistanceGrid) -> Primitive:
+def _grid(files: Files, side: float) -> Primitive:
+    grid = files.grid
+    assert grid
     cells = max(grid.values.shape) - 1
     slope = max(grid.steepest * cells / side, 1.0)
     return Primitive("grid", (cells / side, *grid.values.shape), (side / 2, side / 2, side / 2, 0), slope)
+
+
+def _mesh(files: Files, side: float) -> Primitive:
+    assert files.mesh
+    hull = (files.mesh.mesh.sides * (side / 2 / files.mesh.mesh.size)).tolist()
+    return Primitive("mesh", (), (*hull, 0), scale=side / 2, table=files.mesh.table)
+
+
+def _fitted(segments: Numbers) -> tuple[Table, list[float], list[float], float]:
+    """Their table, and the centre, half sides and scale of their box."""
+    low, high = segments.min(axis=(0, 1)), segments.max(axis=(0, 1))
+    centre, half = (low + high) / 2, (high - low) / 2
+    scale = max(float(half.max()), 1e-12)
+    return Table(np.nan_to_num((segments - centre) / scale)), centre.tolist(), half.tolist(), scale
+
+
+def _extruded(files: Files, height: float, rounding: float, *profile: float) -> Primitive:
+    table, centre, half, scale = _fitted(np.stack(segments_of(loops_of(profile, files))[:2], axis=1))
+    numbers = (0, 0, height / 2 / scale, rounding / scale)
+    return Primitive("profile", numbers, (*half, height / 2, 0), scale=scale, centre=(*centre, 0), table=table)
+
+
+def _revolved(files: Files, *profile: float) -> Primitive:
+    """A side on the axis is no surface, and whatever is left of the axis is never reached."""
+    segments = np.stack(segments_of(loops_of(profile, files))[:2], axis=1)
+    if (unreached := segments[..., 0].max(axis=1) <= 1e-9 * np.abs(segments[..., 0]).max()).all():
+        return Primitive("sphere", (-1.0,), (0, 0, 0, 0))
+    table, (x, y), (wide, high), scale = _fitted(segments[~unreached])
+    hull = (x + wide, high, x + wide, 0)
+    return Primitive("profile", (1, x / scale, 1e9, 0), hull, scale=scale, centre=(0, y, 0), table=table)
 
 
 SOLIDS = {
@@ -114,5 +154,8 @@ SOLIDS = {
         frozenset(),
         3e-4,
     ),
-    "grid": Solid(lambda size=_TWO: (positive("size", size),), _grid, frozenset(), 1e-5),
+    "grid": Solid(lambda size=_TWO: (positive("size", size),), _grid, frozenset(), 1e-5, True),
+    "mesh": Solid(lambda size=_TWO: (positive("size", size),), _mesh, frozenset(), 2e-3, True),
+    "extrude": Solid(None, _extruded, frozenset(), 3e-4, True),  # these two are methods, in profiles.py
+    "revolve": Solid(None, _revolved, frozenset(), 3e-4, True),
 }

@@ -1,6 +1,6 @@
 """A shape's field in float64 NumPy, for the oracle. It applies each operation as written, and knows no bounds."""
 
-from functools import reduce
+from functools import lru_cache, reduce
 from itertools import product
 from typing import Any
 
@@ -8,7 +8,9 @@ import numpy as np
 
 from simloupe.scenes.expressions.operations import NATIVE
 from simloupe.scenes.expressions.tree import Scalar, in_order
-from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.geometry.reference import ReferenceSurface
+from simloupe.scenes.raymarch.language.files import Files, MeshSolid
+from simloupe.scenes.raymarch.language.profiles import loops_of
 from simloupe.scenes.raymarch.language.reader import is_spatial
 from simloupe.scenes.raymarch.language.shapes import Shape
 
@@ -69,6 +71,37 @@ def _mandelbulb(x: Any, y: Any, z: Any, power: float, iterations: float) -> Any:
     return np.minimum(radius * np.log(radius) / (2 * stretch), norm(x, y, z)) - _BULB_SKIN
 
 
+@lru_cache(maxsize=2)
+def _triangles(solid: MeshSolid) -> ReferenceSurface:
+    return ReferenceSurface(solid.mesh.vertices[solid.mesh.faces])
+
+
+def _mesh(files: Files, x: Any, y: Any, z: Any, size: float) -> Any:
+    assert files.mesh
+    shrink, centre = files.mesh.mesh.size / size, files.mesh.mesh.centre
+    return (
+        _triangles(files.mesh).signed_distances(*(a * shrink + b for a, b in zip((x, y, z), centre, strict=True)))
+        / shrink
+    )
+
+
+@lru_cache(maxsize=64)
+def _segments(files: Files, profile: tuple[float, ...], off_axis: bool = False) -> ReferenceSurface | None:
+    ends = np.concatenate([np.stack([loop, np.roll(loop, -1, axis=0)], axis=1) for loop in loops_of(profile, files)])
+    ends = ends[(ends[..., 0] > 1e-9 * np.abs(ends[..., 0]).max()).any(axis=1)] if off_axis else ends
+    return ReferenceSurface(ends) if len(ends) and np.isfinite(ends).all() else None
+
+
+def _extrude(files: Files, x: Any, y: Any, z: Any, height: float, rounding: float, *profile: float) -> Any:
+    flat = sides.signed_distances(x, y) if (sides := _segments(files, profile)) else x * np.nan
+    return _outside(flat + rounding, np.abs(z) - height / 2 + rounding) - rounding
+
+
+def _revolve(files: Files, x: Any, y: Any, z: Any, *profile: float) -> Any:
+    return sides.signed_distances(norm(x, z), y) if (sides := _segments(files, profile, True)) else norm(x, y, z) + 1
+
+
+_SURFACES: dict[str, Any] = {"mesh": _mesh, "extrude": _extrude, "revolve": _revolve}
 _SOLIDS: dict[str, Any] = {
     "sphere": lambda x, y, z, radius: norm(x, y, z) - radius,
     "box": lambda x, y, z, a, b, c, r: _outside(abs(x) - a / 2 + r, abs(y) - b / 2 + r, abs(z) - c / 2 + r) - r,
@@ -101,8 +134,8 @@ class Fields:
     point is spared until it is used, since the host works that out in float64.
     """
 
-    def __init__(self, time: float, grid: Numbers | None, perturbed: bool = False) -> None:
-        self._time, self._grid, self._perturbed = time, grid, perturbed
+    def __init__(self, time: float, files: Files, perturbed: bool = False) -> None:
+        self._time, self._files, self._perturbed = time, files, perturbed
         self._numbers: dict[Shape, list[Any]] = {}
         self._estimates: dict[Shape, float] = {}
 
@@ -153,6 +186,8 @@ class Fields:
         kind, own = shape.kind, self.numbers(shape)
         if kind == "grid":
             return self._sampled(shape, point, *own)
+        if kind in _SURFACES:
+            return _SURFACES[kind](self._files, *self._rounded(*point), *own), 1.0
         if not shape.children:
             point = point if kind in _ENDLESS else self._rounded(*point)
             return _SOLIDS[kind](*point, *own), _BULB_SLOPE if kind == "mandelbulb" else 1.0
@@ -194,8 +229,8 @@ class Fields:
         return self._estimates[shape]
 
     def _sampled(self, shape: Shape, point: tuple[Any, ...], size: float) -> tuple[Any, float]:
-        grid = self._grid
-        assert grid is not None
+        assert self._files.grid
+        grid = self._files.grid.values
         cell = size / (max(grid.shape) - 1)
         places = [np.clip(x / cell + (n - 1) / 2, 0, n - 1) for x, n in zip(point, grid.shape, strict=True)]
         below = [np.minimum(place.astype(int), n - 2) for place, n in zip(places, grid.shape, strict=True)]

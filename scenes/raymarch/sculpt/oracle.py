@@ -14,7 +14,6 @@ from typing import Any
 import numpy as np
 
 from simloupe.scenes.oracle import Cells, Evidence, Expectation, Numbers, Oracle, in_blocks
-from simloupe.scenes.raymarch.language.grids import read_grid
 from simloupe.scenes.raymarch.language.reader import read_shape, walk
 from simloupe.scenes.raymarch.language.shapes import PLACINGS, Shape
 from simloupe.scenes.raymarch.oracle import loosest_at
@@ -62,10 +61,9 @@ class _Frame:
     """The rays of one frame, in the scene's own coordinates."""
 
     def __init__(self, scene: Sculpt, index: int) -> None:
-        sight, grid = scene.sight(index), read_grid(scene.grid)
+        sight, files, time = scene.sight(index), scene.files, index * scene.dt
         self._scene, self._view, self._finest = scene, sight.view, sight.finest_step
-        time, samples = index * scene.dt, grid.values if grid else None
-        self._fields, self._perturbed = Fields(time, samples), Fields(time, samples, perturbed=True)
+        self._fields, self._perturbed = Fields(time, files), Fields(time, files, perturbed=True)
         self._offset = np.abs(sight.view.eye).max() + sight.unit  # from the origin of the kernels' coordinates
         self.typical_noise = 0.0
         self._parts = read_shape(scene.shape).parts

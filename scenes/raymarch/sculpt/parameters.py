@@ -14,7 +14,7 @@ from simloupe.scenes.errors import InputError, PlacedError
 from simloupe.scenes.portable import length
 from simloupe.scenes.raymarch.compiler.bounds import Bounds
 from simloupe.scenes.raymarch.compiler.placing import Zone
-from simloupe.scenes.raymarch.language.grids import DistanceGrid, read_grid
+from simloupe.scenes.raymarch.language.files import NEEDS, Files
 from simloupe.scenes.raymarch.language.reader import read_shape
 from simloupe.scenes.raymarch.parameters import CameraAxes, RaymarchParameters
 from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, attachment, expression, parameter
@@ -67,6 +67,8 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
     sun: tuple[Coordinate, Coordinate, Coordinate] = parameter((-0.5, 0.75, 0.55), "The direction towards the sun.")
     look: Look = Look()
     grid: str = attachment("A .npy file of distances, for the solid grid().")
+    mesh: str = attachment("An STL, OBJ or PLY file, for the solid mesh().")
+    outline: str = attachment("An SVG file, for the profile outline().")
     bounds: bool = parameter(True, "Whether a ray skips the parts whose boxes it misses.")
     relaxed: bool = parameter(True, "Whether a ray tries longer steps than are sure to be safe.")
     centred: bool = parameter(True, "Whether rays are worked out about the eye, and so as well far from the origin.")
@@ -77,9 +79,13 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
         if any(later.t <= earlier.t for earlier, later in pairwise(self.keyframes)):
             raise InputError("keyframes cannot be used: each one's t must be later than the one before.")
         try:
-            _check(self.shape, read_grid(self.grid), self.sight(0).zone)
+            _check(self.shape, self.files, self.sight(0).zone)
         except PlacedError as error:
             raise PlacedError(error.reason, error.line, error.column, "shape") from None
+
+    @property
+    def files(self) -> Files:
+        return Files.read(self.grid, self.mesh, self.outline)
 
     def camera_at(self, index: int) -> Camera:
         """On a Catmull-Rom spline. A path that ends where it began repeats, and any other stops at its ends."""
@@ -130,13 +136,14 @@ def _power_of_two_over(number: float) -> float:
 
 
 @lru_cache(maxsize=8)
-def _check(text: str, grid: DistanceGrid | None, zone: Zone) -> None:
+def _check(text: str, files: Files, zone: Zone) -> None:
     tree = read_shape(text)
-    if tree.grid_word and grid is None:
-        raise tree.grid_word.mistake("grid() needs its samples. Set the parameter grid to a .npy file.")
+    for word in tree.file_words:
+        if getattr(files, word.text) is None:
+            raise word.mistake(f"{word.text}() needs its file. Set the parameter {word.text} to {NEEDS[word.text]}.")
     numbers = tree.numbers_at(0.0)
     bounds = Bounds(numbers)
     for part in tree.parts:
-        node = zone.placed(part, numbers, grid)
+        node = zone.placed(part, numbers, files)
         if box := bounds.extent(node, zone.box):
             bounds.slope(node, box)

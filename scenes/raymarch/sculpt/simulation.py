@@ -15,7 +15,6 @@ from simloupe.kernels.tiers import FAST, Tier
 from simloupe.scenes.core.grid import device_palette
 from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.core.workload import Workload
-from simloupe.scenes.raymarch.language.grids import DistanceGrid, read_grid
 from simloupe.scenes.raymarch.language.reader import read_shape
 from simloupe.scenes.raymarch.sculpt.oracle import SculptOracle
 from simloupe.scenes.raymarch.sculpt.parameters import Look, Sculpt
@@ -43,7 +42,6 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         self._compiler = Compiler()
         self._tape, self._samples, self._means = (DeviceArray(1) for _ in range(3))
         self._marching: dict[str, Any] = {}
-        self._grid: DistanceGrid | None = None
         self._look: Look | None = None  # of the last picture, if there has been one
         self._distance = 1.0  # from the camera to its target
         self._passes = 0
@@ -65,8 +63,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
             "relaxation": _RELAXATION * scene.relaxed,
             "end_of_nodes": end_of_nodes,
         }
-        if (grid := read_grid(scene.grid)) and grid is not self._grid:
-            self._grid, self._samples = grid, DeviceArray.of(grid.values)
+        self._samples = self._compiler.tables.on_device()
         camera = scene.camera_at(index)
         self._distance, self._passes, self._lit_to = math.dist(camera.position, camera.target), 0, 0
         for span in self._slices(0):

@@ -10,10 +10,10 @@ from simloupe.scenes.errors import PlacedError, RunError
 from simloupe.scenes.raymarch.compiler.assembler import Assembler
 from simloupe.scenes.raymarch.compiler.bounds import Bounds, around
 from simloupe.scenes.raymarch.compiler.placing import Box, Zone
-from simloupe.scenes.raymarch.language.grids import read_grid
 from simloupe.scenes.raymarch.language.reader import read_shape, walk
 from simloupe.scenes.raymarch.language.shapes import Shape
 from simloupe.scenes.raymarch.sculpt.parameters import Sculpt, Sight
+from simloupe.scenes.raymarch.sculpt.tables import Tables
 
 _PADDING = 0.2  # in finest steps, so that a ray enters a box outside its shape
 _GROUP = 4
@@ -34,6 +34,7 @@ class Compiler:
     def __init__(self) -> None:
         self._still: dict[Shape, _Part | None] = {}
         self._still_in: object = None
+        self.tables = Tables()
 
     def tape(self, scene: Sculpt, index: int, sight: Sight) -> tuple[NDArray[np.float32], int]:
         """And where its hierarchy ends."""
@@ -62,12 +63,13 @@ class Compiler:
         return tape.astype(np.float32), end
 
     def _parts(self, scene: Sculpt, index: int, zone: Zone) -> list[_Part]:
-        tree, grid = read_shape(scene.shape), read_grid(scene.grid)
+        tree, files = read_shape(scene.shape), scene.files
         numbers = tree.numbers_at(index * scene.dt)
         bounds = Bounds(numbers)
         if not scene.bounds:
-            first, *others = nodes = [zone.placed(shape, numbers, grid) for shape in tree.parts]
-            whole = Assembler(numbers)
+            self.tables.clear(files.grid)
+            first, *others = nodes = [zone.placed(shape, numbers, files) for shape in tree.parts]
+            whole = Assembler(numbers, self.tables.place)
             whole.add(first)
             for other in others:
                 whole.join("union", other)
@@ -78,16 +80,19 @@ class Compiler:
             return [_Part(zone.box, slope, whole.shaping, whole.painting)]
 
         def part_of(shape: Shape) -> _Part | None:
-            node = zone.placed(shape, numbers, grid)
+            node = zone.placed(shape, numbers, files)
             if (box := bounds.extent(node, zone.box)) is None:
                 return None
-            assembler = Assembler(numbers)
+            assembler = Assembler(numbers, self.tables.place)
             assembler.add(node)
             return _Part(box, bounds.slope(node, box), assembler.shaping, assembler.painting)
 
-        if self._still_in != (tree, grid, zone):
+        if self._still_in != (tree, files, zone):
+            self.tables.clear(files.grid)
             self._still = {shape: part_of(shape) for shape in tree.parts if shape not in tree.moving}
-            self._still_in = (tree, grid, zone)
+            self._still_in = (tree, files, zone)
+            self.tables.keep()
+        self.tables.rewind()
         parts = [part_of(shape) if shape in tree.moving else self._still[shape] for shape in tree.parts]
         return [part for part in parts if part]
 

@@ -9,9 +9,9 @@ import numpy as np
 
 from simloupe.scenes.expressions import Formula
 from simloupe.scenes.expressions.intervals import enclosure
+from simloupe.scenes.geometry.loops import dot, enclosed
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.wos.oracle.queries import ReferenceSegments
-from simloupe.scenes.wos.outlines.loops import dot, enclosed
 from simloupe.scenes.wos.problem import Problem, kept_for_the_problem
 
 _HALVINGS, _MOST_CELLS = 20, 1024

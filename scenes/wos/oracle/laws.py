@@ -8,10 +8,10 @@ from numpy.polynomial.polynomial import polyval
 
 from simloupe.scenes.expressions import formula
 from simloupe.scenes.expressions.intervals import enclosure
+from simloupe.scenes.geometry.loops import enclosed, place
 from simloupe.scenes.oracle import Law, Numbers
 from simloupe.scenes.wos.oracle.extremes import extremes_of
 from simloupe.scenes.wos.oracle.statistics import MOST_LOST, mean_and_variance
-from simloupe.scenes.wos.outlines.loops import enclosed, place
 from simloupe.scenes.wos.problem import Problem, kept_for_the_problem
 
 _MOST_MODES, _INNER = 24, 0.75  # modes are fitted within that share of a patch's radius

@@ -8,10 +8,10 @@ import numpy as np
 
 from simloupe.scenes.errors import InputError, PlacedError
 from simloupe.scenes.expressions import Formula
+from simloupe.scenes.geometry.loops import check_count, cross, dot, place, runs, segments_of
+from simloupe.scenes.geometry.outline import Outline
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.outlines.conditions import Rule
-from simloupe.scenes.wos.outlines.loops import check_count, cross, dot, place, runs, segments_of
-from simloupe.scenes.wos.outlines.outline import Outline
 
 _SAMPLES_ACROSS = 4096  # of neumann_where, along a segment as long as the outline is wide
 _MOST_SAMPLES = 2_000_000

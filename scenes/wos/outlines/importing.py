@@ -7,11 +7,15 @@ from typing import Any
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.formats import Imported
+from simloupe.scenes.geometry.loops import Drawing
 from simloupe.scenes.settings.sources import check_size, kept_until_changed
-from simloupe.scenes.wos.outlines.loops import Drawing
 
 CURVE_TOLERANCE = 1e-5
-_READERS = {".svg": "svg:read", ".obj": "meshes:read_obj", ".poly": "meshes:read_poly"}
+_READERS = {
+    ".svg": "geometry.svg:read",
+    ".obj": "wos.outlines.meshes:read_obj",
+    ".poly": "wos.outlines.meshes:read_poly",
+}
 SUFFIXES = tuple(_READERS)
 _MOST_MEGABYTES = 64
 _CONDITIONS = {"dirichlet", "source", "neumann", "loops"}
@@ -23,7 +27,7 @@ def drawing(path: Path, tolerance: float) -> Drawing:
         raise InputError(f"{path.name} is not an outline. Give a file that ends in {', '.join(SUFFIXES)}.")
     check_size(path, _MOST_MEGABYTES, "an outline")
     try:
-        read: Drawing = pkgutil.resolve_name(f"{__package__}.{reader}")(path, tolerance)
+        read: Drawing = pkgutil.resolve_name(f"simloupe.scenes.{reader}")(path, tolerance)
     except UnicodeDecodeError:
         raise InputError("The outline is not UTF-8 text. Save it as UTF-8.") from None
     return read

@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.geometry.loops import Drawing, check_count, innermost, joined, nesting, surrounding
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.settings.sources import number_or_nan
-from simloupe.scenes.wos.outlines.loops import Drawing, check_count, innermost, joined, nesting, surrounding
 
 _WIDEST_GAP = _FLATNESS = 1e-6  # of the size
 _Edge = tuple[tuple[float, ...], tuple[float, ...]]

@@ -10,9 +10,9 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.tiers import FAST
 from simloupe.kernels.wos import painting
 from simloupe.scenes.core.grid import device_palette
+from simloupe.scenes.geometry.loops import enclosed_grid
 from simloupe.scenes.settings.parameters import clamped
 from simloupe.scenes.viewing.marks import ColourBar
-from simloupe.scenes.wos.outlines.loops import enclosed_grid
 from simloupe.scenes.wos.pictures.annotations import Viewport
 from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.solver.pixels import Pixels

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.wos.bvh import NOWHERE
+from simloupe.kernels.geometry.bvh import NOWHERE
 from simloupe.kernels.wos.segments import Segments
+from simloupe.scenes.geometry.loops import cross, dot, runs
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.outlines.boundary import Boundary
-from simloupe.scenes.wos.outlines.loops import cross, dot, runs
 
 _SLACK = 1.5e-6  # more than float32 can get a distance wrong by, so that no rounding prunes the answer
 _EMPTY = np.array([0, 0, 0, 0, -1, -NOWHERE, 0, 0], np.float32)  # a capsule that no query reaches

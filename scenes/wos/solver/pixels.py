@@ -8,9 +8,9 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.tiers import EXACT
 from simloupe.kernels.wos import estimates
 from simloupe.scenes.expressions import formula
+from simloupe.scenes.geometry.loops import enclosed_grid
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos import stencils
-from simloupe.scenes.wos.outlines.loops import enclosed_grid
 from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.solver.walker import Starts, Walker, on_device, undefined_near
 

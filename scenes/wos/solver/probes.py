@@ -13,10 +13,10 @@ from simloupe.kernels.tiers import Tier
 from simloupe.kernels.wos import stars
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.expressions import formula
+from simloupe.scenes.geometry.loops import dot, enclosed, place
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.wos.oracle.extremes import extremes_of
 from simloupe.scenes.wos.outlines.conditions import rules
-from simloupe.scenes.wos.outlines.loops import dot, enclosed, place
 from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.solver.walker import Starts, Walker, undefined_near
 

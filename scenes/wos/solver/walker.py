@@ -14,8 +14,8 @@ from simloupe.kernels.wos.equation import Program, Terms
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.expressions import Formula
 from simloupe.scenes.expressions.tree import Step
+from simloupe.scenes.geometry.loops import place
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.wos.outlines.loops import place
 from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.solver.hierarchy import geometry_of
 

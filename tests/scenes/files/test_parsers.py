@@ -261,7 +261,7 @@ def test_a_table_past_the_limit_is_refused_before_it_is_parsed(tmp_path, monkeyp
     ("write", "slow_part"), [(obj, "meshes._corners"), (poly, "meshes.joined"), (svg, "svg._strokes")]
 )
 def test_an_outline_past_the_limit_is_refused_before_it_is_parsed(tmp_path, monkeypatch, write, slow_part):
-    monkeypatch.setattr("simloupe.scenes.wos.outlines.loops.MAX_SEGMENTS", 1)
+    monkeypatch.setattr("simloupe.scenes.geometry.loops.MAX_SEGMENTS", 1)
     monkeypatch.setattr(f"simloupe.scenes.wos.outlines.{slow_part}", None)
     (path := tmp_path / f"a.{WRITERS[write]}").write_bytes(write(random.Random(0), Habits()))
     with pytest.raises(InputError, match="over 1 segments"):

@@ -8,7 +8,7 @@ from wos.known import SQUARE, problem
 
 from simloupe.scenes.errors import InputError, PlacedError
 from simloupe.scenes.files.opening import open_scene
-from simloupe.scenes.wos.outlines.loops import cross
+from simloupe.scenes.geometry.loops import cross
 
 FRAME_OBJ = "v 0 0 0\nv 4 0 0\nv 4 4 0\nv 0 4 0\nv 1 1 0\nv 2 1 0\nv 2 2 0\nv 1 2 0\n"
 FRAME_POLY = "8 2 0 0\n1 0 0\n2 4 0\n3 4 4\n4 0 4\n5 1 1\n6 2 1\n7 2 2\n8 1 2\n8 0\n" + "".join(

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.geometry.loops import check_count, cross, dot, enclosed, extent, nesting, place, segments_of
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.wos.outlines.loops import check_count, cross, dot, enclosed, extent, nesting, place, segments_of
 
 _GRID = 2.0**-23
 _SIZES = (1e-12, 1e12)

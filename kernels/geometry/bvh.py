@@ -56,3 +56,21 @@ def least(geometry: Static, tree: Static, query: Static, limit: Value, holder: V
             reach = min(reach, best)
             node, trail = _put_off(node, trail)
     return best, found
+
+
+@ti.func
+def total(geometry: Static, tree: Static, query: Static) -> Value:
+    """The sum of `query.count(primitive)` over the leaves that `query.touches`. They must be packed to the left."""
+    found, node = 0, min(tree.count, 1)
+    while node > 0:
+        touched = FAST.inlined(query.touches)(geometry.node(tree.first_node + node))
+        if touched & (2 * node < tree.nodes):
+            node *= 2
+        else:
+            if touched:
+                for at in range(2 * node - tree.nodes, min(2 * node - tree.nodes + 2, tree.count)):
+                    found += query.count(geometry.primitive(tree.first + at))
+            node += 1
+            node >>= ti.math.popcnt((node & -node) - 1)
+            node = ti.select(node == 1, 0, node)
+    return found

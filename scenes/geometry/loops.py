@@ -25,7 +25,7 @@ class Drawing:
 
 
 def place(point: Sequence[float] | Numbers) -> str:
-    return f"({point[0] + 0.0:.9g}, {point[1] + 0.0:.9g})"
+    return f"({', '.join(f'{part + 0.0:.9g}' for part in point)})"
 
 
 def cross(a: Numbers, b: Numbers) -> Numbers:

@@ -14,9 +14,9 @@ import numpy as np
 import svgelements as svg
 
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.geometry.loops import Drawing, check_count, extent, joined
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import sincos
-from simloupe.scenes.wos.outlines.loops import Drawing, check_count, extent, joined
 
 _WIDEST_GAP = 1e-3  # of the size: minified paths end where they began only as nearly as their few digits allow
 _DIGITS = 11  # kept of a coordinate, so that transforms' rounding leaves x = 1 at exactly 1

@@ -1,0 +1,1 @@
+"""Searching segments and triangles."""

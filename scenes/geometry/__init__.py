@@ -1,0 +1,1 @@
+"""Outlines and meshes, as shapes and walks both use them."""
