@@ -26,6 +26,10 @@ Fps = Annotated[float, typer.Option("--fps", help="Frames a second in movies.")]
 MovieSize = Annotated[
     str | None, typer.Option("--movie-size", metavar="WxH", help="Pictures' size, if not the frames'.")
 ]
+Plots = Annotated[
+    Path | None,
+    typer.Option("--plots", metavar="FILE", help="Write the data of every plot as CSV, a row for each frame."),
+]
 Supersample = Annotated[int, typer.Option("--supersample", metavar="K", help="Average K × K samples in each pixel.")]
 
 
@@ -49,6 +53,7 @@ def dump(
     state: Annotated[
         Path | None, typer.Option("--save-state", metavar="FILE", help="Save the last frame's bodies or location.")
     ] = None,
+    plots: Plots = None,
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or `local`.")] = None,
     backend: options.BackendOption = Backend.auto,
     tier: Annotated[Tier | None, typer.Option("--math-tier", help="exact, unless SCENE is a fast dump.")] = None,
@@ -75,7 +80,7 @@ def dump(
         channel, tier = channel or earlier.channel, tier or Tier(earlier.tier)
     how = ((tier or Tier.exact).value, backend.value, verify.value, resume, overwrite, cluster, state)
     chosen = chosen.with_reference(options.chosen_reference(reference, atol, rtol)).surveyed(backend.value, how[0])
-    job = Job(chosen, directory, chosen.channel(channel), pictures, *how)
+    job = Job(chosen, directory, chosen.channel(channel), pictures, *how, plots=plots)
     from simloupe.export.run import export
 
     _follow(lambda cancelled: export(job, cancelled), resumable=directory is not None)
@@ -89,6 +94,7 @@ def encode(
     fps: Fps = 30,
     size: Annotated[str | None, typer.Option("--size", "--movie-size", metavar="WxH", help="Pictures' size.")] = None,
     supersample: Supersample = 1,
+    plots: Plots = None,
     workload: options.WorkloadOption = None,
     backend: options.BackendOption = Backend.auto,
     assignments: options.SetOption = None,
@@ -100,6 +106,13 @@ def encode(
 
     stored = open_dump(directory, workload).restyled(parse_settings(assignments or []))
     pictures = Pictures(gif, mp4, png, fps, options.parse_size(size) if size else None, supersample)
+    if plots:
+        from simloupe.export.plots import save_stored_plots
+
+        save_stored_plots(stored, plots)
+        print(plots)
+        if not pictures.wanted:
+            return
     from simloupe.export import encoding
 
     _follow(lambda cancelled: encoding.encode(stored, pictures, backend.value, cancelled), resumable=False)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from time import monotonic
 
+from simloupe.export.plots import check_plots
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.saving import state_format
 from simloupe.scenes.files.scene import Scene
@@ -69,9 +70,10 @@ class Job:
     overwrite: bool = False
     cluster: str | None = None
     state: Path | None = None  # where to save the last frame's state
+    plots: Path | None = None  # where to save every frame's diagnostics
 
     def __post_init__(self) -> None:
-        if self.directory is None and not self.pictures.wanted and self.state is None:
+        if self.directory is None and not self.pictures.wanted and self.state is None and self.plots is None:
             raise InputError("There is nothing to write. Give --dir for frames, or --gif, --mp4 or --png.")
         if self.resume and self.overwrite:
             raise InputError("--resume and --overwrite contradict each other. Give one.")
@@ -82,6 +84,8 @@ class Job:
             )
         if self.state:
             state_format(self.scene, self.state)
+        if self.plots:
+            check_plots(self.scene, self.plots)
         self.pictures.size_for(self.scene)
 
     @property

@@ -14,6 +14,7 @@ from simloupe.dumps.writer import DumpWriter
 from simloupe.export import movies
 from simloupe.export.job import Cancelled, Event, Job, Meter, Notice, Outcome, Progress
 from simloupe.export.maker import ExportFrame, FrameMaker
+from simloupe.export.plots import save_plots
 from simloupe.scenes.core.protocols import Concluding, Snapshot
 from simloupe.scenes.errors import RunError, ScriptError
 from simloupe.scenes.files.saving import inputs_beside_state, save_state
@@ -57,15 +58,16 @@ class _Export:
             for index, verdict in enumerate(kept)
             if verdict and not verdict["passed"]
         ]
+        self._diagnostics = dict(enumerate(self._writer.metadata.diagnostics if self._writer else []))
         self._tally = Tally()
         self._unjudged: dict[int, str] = {}  # the reason, by frame
         self._next_checkpoint = monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
 
     def _check_outputs(self, pictures: list[Path]) -> None:
         job = self._job
-        outputs = [*pictures, *filter(None, [job.state])]
+        outputs = [*pictures, *filter(None, [job.plots, job.state])]
         dump = self._writer.paths(outputs) if self._writer else []
-        check_outputs(pictures, job.scene.inputs, dump)
+        check_outputs([*pictures, *filter(None, [job.plots])], job.scene.inputs, dump)
         if job.state:
             check_outputs(outputs, inputs_beside_state(job.scene, job.state), dump)
         movies.check_replaced(job.pictures, pictures)
@@ -91,6 +93,7 @@ class _Export:
         except (RunError, ScriptError):
             for sound in waiting:
                 self._commit(*sound)
+            self._save_plots()  # they show what led up to it
             raise
         while waiting:
             self._commit(*waiting.popleft())
@@ -98,6 +101,7 @@ class _Export:
         written = [self._writer.files.metadata] if self._writer else []
         if whole := self._done == self._total and movies.finished(self._sinks, self._cancelled):
             written += [sink.path for sink in self._sinks]
+            written += self._save_plots()
             if self._job.state:
                 runner = (self._maker or FrameMaker(self._job)).runner
                 runner.seek(self._total - 1)
@@ -105,6 +109,12 @@ class _Export:
                 written.append(self._job.state)
         checks = tuple(self._tally.lines()) if self._tally.statuses else ()
         yield Outcome(self._done, self._total, tuple(written), tuple(self._failures), not whole, checks)
+
+    def _save_plots(self) -> list[Path]:
+        if not (self._job.plots and self._diagnostics):
+            return []
+        save_plots(self._job.scene, self._diagnostics, self._job.plots)
+        return [self._job.plots]
 
     def _frames(self) -> Generator[ExportFrame, None, None]:
         indices = range(self._done, self._total)
@@ -153,6 +163,8 @@ class _Export:
             self._writer.commit(digest, made.diagnostics, verdict.summary() if verdict else None)
             if snapshot:
                 self._writer.save_checkpoint(made.index, snapshot)
+        if self._job.plots:
+            self._diagnostics[made.index] = made.diagnostics
         if made.picture is not None:
             for sink in self._sinks:
                 sink.add(made.index, made.picture)

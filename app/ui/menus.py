@@ -51,6 +51,7 @@ class Menus(QObject):
                 None,
                 ("Save scene…", "Ctrl+S", documents.choose_where_to_save),
                 ("Save bodies or location…", "Ctrl+Shift+S", documents.choose_where_to_save_state),
+                ("Save plots as CSV…", "Ctrl+Shift+P", window.save_plots),
                 ("Export…", "Ctrl+E", window.show_export),
                 None,
                 ("Quit", "Ctrl+Q", window.close),

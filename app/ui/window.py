@@ -87,6 +87,7 @@ class MainWindow(QMainWindow):
         self.script_bar = ScriptBar(player, self.view)
         self.scenes, self.form = Gallery(player), ParameterForm(player)
         self.verification, self.plots = VerificationPanel(player, self.check_log, self.view), Plots(player)
+        self.plots.save_asked.connect(self.save_plots)
         self.comparison = ComparisonPanel(player, self.check_log)
         self.export_dialog, self.battery_dialog = ExportDialog(player, self), BatteryDialog(player, self)
         self.conformance_dialog: ConformanceDialog | None = None
@@ -154,6 +155,9 @@ class MainWindow(QMainWindow):
     def open_path(self, path: Path) -> None:
         self.attempt(self.documents.open, path)
 
+    def save_plots(self) -> None:
+        self.attempt(self.documents.choose_where_to_save_plots, self.plots.save)
+
     def show_export(self) -> None:
         self.export_dialog.follow_scene()
         self.export_dialog.show()
@@ -193,7 +197,7 @@ class MainWindow(QMainWindow):
         player = self.player
         if player.ready:
             self.device_label.setText(f"Running on {player.ready.backend.upper()} ({player.ready.device})")
-        plotted = {name for plot in plots_of(player.parameters) for name in plot.series}
+        plotted = {name for plot in plots_of(player.parameters) for name in plot.series + plot.beside}
         figures = [
             f"{name.replace('_', ' ')} {value:{',' if isinstance(value, int) else '.5g'}}"
             for name, value in player.diagnostics.items()

@@ -108,7 +108,7 @@ def from_recipe(
     own |= {key: folder / str(own[key]) for key in model.parameters.attached() if own.get(key)}
     # Not validated: a model need not have usable defaults.
     blank = Scene(name, model, model.parameters.model_construct(), heading.title or name, heading.description)
-    scene = blank.with_settings(own | dict(flattened(settings)))
+    scene = blank.with_settings(own | model.parameters.with_implied(dict(flattened(settings))))
     preview = {
         backend: {key: value for key, value in flattened(preferred) if key not in dict(flattened(settings))}
         for backend, preferred in heading.preview.items()

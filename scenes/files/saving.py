@@ -67,7 +67,8 @@ def state_format(scene: Scene, path: Path) -> FileFormat:
     writers = {suffix: one for one in state_formats(scene) for suffix in one.suffixes if suffix.startswith(".")}
     if not writers:
         raise InputError(f"{scene.name} has no state to save. Its frames can be dumped with --dir.")
-    if not (writer := writers.get(path.suffix.lower())):
+    ending = max((suffix for suffix in writers if f".{path.name.lower()}".endswith(suffix)), key=len, default="")
+    if not (path.suffix and (writer := writers.get(ending))):
         raise InputError(f"The state cannot be saved as {path.name}. End the name in one of {', '.join(writers)}.")
     if not path.parent.is_dir():
         raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")

@@ -78,7 +78,8 @@ class Scene:
     def with_settings(self, settings: Mapping[str, Any]) -> "Scene":
         """Keys may be dotted. What is set here stands on every back end."""
         values = self.parameters.model_dump()
-        changes, entries = dict(flattened(settings)), {entry.key: entry for entry in declared(self.parameters)}
+        changes = self.parameters.with_implied(dict(flattened(settings)))
+        entries = {entry.key: entry for entry in declared(self.parameters)}
         for key, value in changes.items():
             *groups, name = key.split(".")
             place = values

@@ -61,6 +61,10 @@ class Bodies:
     extent: float = 1.0
 
     @cached_property
+    def total_mass(self) -> float:
+        return float(self.mass.sum(dtype=float))
+
+    @cached_property
     def has_a_sun(self) -> bool:
         return bool(self.mass.max() > 0.95 * self.mass.sum(dtype=float))
 

@@ -1,18 +1,21 @@
 """What a table's columns mean: from the user's `columns`, from a header, or by convention."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import NoReturn
 
-from simloupe.scenes.errors import MissingSettingError
+from simloupe.scenes.errors import InputError, MissingSettingError
+from simloupe.scenes.nbody.units import unit_named, units_of, usual_time
 
 USUAL = ("m", "x", "y", "z", "vx", "vy", "vz")
 NAME, SKIP = "name", "skip"
+SETTING = "The setting `columns`"
 _UNITS = re.compile(r"\(.*?\)|\[.*?\]")
 _MEANINGS = {
     **dict.fromkeys(("m", "mass", "masses"), "m"),
     **dict.fromkeys(("name", "names", "body", "label", "object", "planet"), NAME),
-    **dict.fromkeys(("", "skip", "id", "ids", "index", "particleid", "particleids"), SKIP),
+    **dict.fromkeys(("", "skip", "id", "ids", "index", "particleid", "particleids", "sourceid"), SKIP),
     **{
         form.format(axis): prefix + axis
         for prefix, forms in (
@@ -47,6 +50,10 @@ def meanings(titles: Sequence[str]) -> list[str | None]:
         plain = [
             {"px": "x", "py": "y", "pz": "z"}.get("".join(parts), one) for parts, one in zip(words, plain, strict=True)
         ]
+    if "vx" not in plain and all(any(parts[:1] == [letter] for parts in words) for letter in "uvw"):  # a galaxy's
+        plain = [
+            {"u": "vx", "v": "vy", "w": "vz"}.get("".join(parts), one) for parts, one in zip(words, plain, strict=True)
+        ]
 
     def by_first_words(parts: list[str]) -> str | None:
         found = (_MEANINGS.get("".join(parts[:count])) for count in range(len(parts) - 1, 0, -1))
@@ -55,12 +62,38 @@ def meanings(titles: Sequence[str]) -> list[str | None]:
     return [meaning or by_first_words(parts) for parts, meaning in zip(words, plain, strict=True)]
 
 
+def unit_in(title: str, words: int) -> str:
+    """What is in a title's brackets, or else what follows its first few words."""
+    if bracketed := _UNITS.search(title):
+        return bracketed[0][1:-1].strip().lower()
+    return " ".join(re.findall(r"[^\W_]+", title.lower())[words:])
+
+
+def units_in_titles(titles: Mapping[str, str], lengths: Sequence[str], speeds: Sequence[str]) -> tuple[str, list[str]]:
+    """The setting `units`, if each quantity's title has one and they make a system; and notes for the user."""
+    length, speed, mass = (
+        {
+            unit_named(unit_in(titles[name], 1)) or unit_named(unit_in(titles[name], 2))
+            for name in names
+            if name in titles
+        }
+        for names in (lengths, speeds, ("m",))
+    )
+    if len(length) == len(mass) == 1 >= len(speed):
+        with suppress(InputError):
+            units_of(units := " ".join([*length, *(speed or map(usual_time, length)), *mass]))
+            return units, []
+    stated = any(length | speed | mass) or any(_UNITS.search(titles.get(name, "")) for name in (*lengths, *speeds, "m"))
+    note = "The header's units make no whole system, and are not converted. Set `units` or G to agree with them."
+    return "", [note] * stated
+
+
 def is_header(titles: Sequence[str]) -> bool:
     return {"x", "y"} <= set(meanings(titles))
 
 
-def from_titles(titles: Sequence[str], width: int, source: str) -> tuple[dict[str, int], list[str]]:
-    """Where each quantity is, and notes for the user. `source` says where the titles came from."""
+def from_titles(titles: Sequence[str], width: int, source: str) -> tuple[dict[str, int], list[str], str]:
+    """Where each quantity is, notes for the user, and the units. `source` says where the titles came from."""
     if len(titles) != width:
         ask_for_columns(f"{source} names {len(titles)} columns, but the rows have {width}.", width)
     found = meanings(titles)
@@ -80,15 +113,13 @@ def from_titles(titles: Sequence[str], width: int, source: str) -> tuple[dict[st
         f"Columns that are not used: {unknown}.": unknown,
         "There are no masses, so the bodies share a mass of 1.": "m" not in places,
         "There are no velocities, so the bodies start at rest.": not moving,
-        "Units in the header are not converted: they must agree with each other and with G.": any(
-            map(_UNITS.search, titles)
-        ),
     }
-    return places, [note for note, applies in notes.items() if applies]
+    units, doubts = units_in_titles({name: titles[at] for name, at in places.items()}, USUAL[1:4], USUAL[4:])
+    return places, [note for note, applies in notes.items() if applies] + doubts, units
 
 
-def from_setting(columns: str, width: int) -> tuple[dict[str, int], list[str]]:
-    return from_titles(re.findall(r"[^\s,;]+", columns), width, "The setting `columns`")
+def titles_in(setting: str) -> list[str]:
+    return re.findall(r"[^\s,;]+", setting)
 
 
 def by_convention(width: int, starts_with_ids: bool) -> dict[str, int]:

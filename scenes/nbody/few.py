@@ -1,11 +1,13 @@
 """Systems of a few bodies whose orbits are known."""
 
 import math
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
 from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.units import Units, units_of
 
 FIGURE_EIGHT_PERIOD = 6.32591398
 _DAYS_IN_A_YEAR = 365.24
@@ -57,3 +59,14 @@ def outer_planets() -> Bodies:
     velocity, mass = velocity * _DAYS_IN_A_YEAR, mass * (4 * math.pi * math.pi)
     velocity[:, 0] = [-math.fsum(row * mass) / mass[0] for row in velocity]
     return Bodies(position, velocity, mass, np.array(_PLANET_LIGHTS, np.float32), tuple(_PLANETS))
+
+
+@cache
+def outer_planets_in(units: Units, gravity: float) -> Bodies:
+    planets, own = outer_planets(), units_of("AU yr Msun")
+    length = own.metres / units.metres
+    speed = length * units.seconds / own.seconds
+    mass = planets.mass * (length * speed * speed / gravity)
+    return replace(
+        planets, position=planets.position * length, velocity=planets.velocity * speed, mass=mass, extent=length
+    )

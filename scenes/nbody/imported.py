@@ -11,8 +11,9 @@ from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.formats import Imported
 from simloupe.scenes.nbody import scales, snapshots, tables
 from simloupe.scenes.nbody.bodies import Bodies
-from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision
-from simloupe.scenes.nbody.particles import Particles
+from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision, as_text
+from simloupe.scenes.nbody.particles import Particles, under_gravity
+from simloupe.scenes.nbody.units import units_of
 from simloupe.scenes.settings.parameters import attachment, parameter
 from simloupe.scenes.settings.sources import kept_until_changed
 from simloupe.scenes.viewing.navigation import Camera
@@ -53,12 +54,21 @@ def _number(value: Any) -> float | None:
     return None
 
 
+def _gravity(particles: Particles, settings: Mapping[str, Any]) -> dict[str, Any]:
+    """The file's units stand, unless the user has named others or a G that disagrees."""
+    units = as_text(settings.get("units", particles.units))
+    if "units" not in settings and "G" in settings and not units_of(units).suits(_number(settings["G"]) or 0.0):
+        units = ""
+    return {"G": units_of(units).gravity, "units": units}
+
+
 class FromFile(NbodyParameters):
     """A default of None is taken from the file, or chosen to suit its bodies."""
 
     frames: int = _default("frames", 600)
     bodies: int = _default("bodies", None)
     G: float = _default("G", None)
+    units: str = _default("units", None)
     softening: float = _default("softening", None)
     dt: float = _default("dt", None)
     substeps: int = _default("substeps", None)
@@ -81,14 +91,15 @@ class FromFile(NbodyParameters):
         if _number(given.get("bodies", count)) != count:
             raise InputError(f"bodies = {given['bodies']} cannot be used: the file holds {count:,}.")
         recorded = {key: value for key, value in particles.settings.items() if key in cls.model_fields}
-        known = {"bodies": count, "G": 1.0, "up": "z"} | recorded | given
+        known = {"bodies": count, "up": "z"} | _gravity(particles, given) | recorded | given
+        particles = under_gravity(particles, _number(known["G"]) or 0.0)
         return scales.suggested(particles, _number(known["G"]) or 0.0, _number(known.get("softening"))) | known
 
     def input_files(self) -> list[Path]:
         return snapshots.gadget_parts(Path(self.file))
 
     def _bodies(self) -> Bodies:
-        return scales.bodies_of(particles_in(self.file, self.columns))
+        return scales.bodies_of(under_gravity(particles_in(self.file, self.columns), self.G))
 
 
 def _as_text(columns: Any) -> str:
@@ -97,13 +108,18 @@ def _as_text(columns: Any) -> str:
 
 def read(path: Path, settings: Mapping[str, Any]) -> Imported:
     particles = particles_in(str(path), _as_text(settings.get("columns", "")))
-    known, notes = {"G": 1.0, **particles.settings, **settings}, list(particles.notes)
-    gravity = _number(known["G"]) or 0.0
+    known = {**_gravity(particles, settings), **particles.settings, **FromFile.with_implied(settings)}
+    gravity, notes = _number(known["G"]) or 0.0, list(particles.notes)
+    particles = under_gravity(particles, gravity)
+    if particles.units and not {"G", "units"} & set(settings):
+        notes.append(f'The file gives units = "{particles.units}", so time is in {units_of(particles.units).time}.')
     suggested = scales.suggested(particles, gravity, _number(known.get("softening")))
     if chosen := [f"{key} = {suggested[key]}" for key in ("softening", "dt", "precision") if key not in known]:
         notes.append(
             f"{particles.rows.shape[1]:,} bodies, with G = {gravity:g}. Chosen to suit them: {', '.join(chosen)}."
         )
-    if "G" not in settings and not particles.settings and scales.is_unbound(particles, gravity):
-        notes.append("With G = 1 they fly apart. Set G for their units: 39.4784176 for AU, years and solar masses.")
+    if not ("G" in settings or known["units"] or particles.settings or particles.from_elements) and scales.is_unbound(
+        particles, gravity
+    ):
+        notes.append('With G = 1 they fly apart. Name their units, as in --set units="AU yr Msun".')
     return Imported({"kind": "nbody", "model": "file", "file": str(path)}, tuple(notes))

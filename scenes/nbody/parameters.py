@@ -2,12 +2,18 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from dataclasses import replace
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
+from pydantic import field_validator, model_validator
 
+from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.bodies import MAX_BODIES, Bodies, rounded
+from simloupe.scenes.nbody.following import bodies_named, name_of
 from simloupe.scenes.nbody.integrators import INTEGRATORS, Integrator, IntegratorName
+from simloupe.scenes.nbody.measures import Measures
+from simloupe.scenes.nbody.units import units_of
 from simloupe.scenes.settings.parameters import ListParameters, parameter
 from simloupe.scenes.viewing.navigation import OrbitedParameters
 from simloupe.scenes.viewing.tools import Plot
@@ -23,7 +29,12 @@ _CROSSOVER = {"exact": 8192, "cpu": 3000, "cuda": 90_000}
 MOST_SUBSTEPS = 10_000_000
 _MOST_PAIRS_FOLLOWED = 1024
 _PAIRS_IN_A_CHECK, _FEWEST_CHECKED = 64e6, 24
+_MOST_FOR_CLOSEST, _MOST_FOR_RADII, _FEWEST_IN_A_CLUSTER = 4096, 20_000, 33
 DRIFT = Plot("Drift", "time", ("energy_drift", "momentum_drift", "angular_momentum_drift"))
+
+
+def as_text(value: Any) -> str:
+    return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value).strip()
 
 
 class NbodyParameters(ListParameters, OrbitedParameters):
@@ -37,13 +48,14 @@ class NbodyParameters(ListParameters, OrbitedParameters):
         "exposure",
         "bloom",
         "trail",
+        "follow",
         "energy_limit",
     }
-    plots: ClassVar = (DRIFT,)
     smooth: ClassVar[bool] = False  # the bodies are only samples of a galaxy, however few they are
 
     bodies: int = parameter(4096, "Number of bodies.", 1, MAX_BODIES)
     G: float = parameter(1.0, "The gravitational constant.", 0, 1e15)
+    units: str = parameter("", 'A length, a time and a mass, such as "AU yr Msun". They set G, and label the plots.')
     softening: float = parameter(math.sqrt(0.001), "The length below which gravity stops growing.", 0, 1e30)
     dt: float = parameter(2e-4, "Length of a step.", 1e-30, 1e30)
     substeps: int = parameter(8, "Steps in a frame.", 1, MOST_SUBSTEPS)
@@ -55,6 +67,11 @@ class NbodyParameters(ListParameters, OrbitedParameters):
     judged_by: Literal["auto", "orbits", "steps", "bulk"] = parameter(
         "auto", "What must be accurate: each body's whole orbit, each body's steps, or only the system's bulk."
     )
+    watch: str = parameter("", 'A body whose orbit is plotted, by name or number. "Moon, Earth" names its primary too.')
+    measure: Literal["auto", "all", "none"] = parameter(
+        "auto", "Whether to plot the closest approach, the Lagrangian radii and the virial ratio."
+    )
+    follow: str = parameter("", 'A body that the view follows, or a pair that it turns with, such as "Sun, Jupiter".')
     colour: Literal["galaxy", "speed", "density"] = parameter(
         "galaxy", "By the system that a body came from, by its speed, or by the density of stars on the sky."
     )
@@ -64,6 +81,49 @@ class NbodyParameters(ListParameters, OrbitedParameters):
         0, f"Length of trails, for up to {MOST_BODIES_WITH_TRAILS} bodies.", 0, LONGEST_TRAIL, "frames"
     )
     up: Axis = parameter("y", "The bodies' axis that points up in the picture.")
+
+    @classmethod
+    def with_implied(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        units = units_of(as_text(settings.get("units") or ""))
+        return ({"G": units.gravity} if units.length else {}) | dict(settings)
+
+    @field_validator("units", "watch", "follow", mode="before")
+    @classmethod
+    def _numbers_and_lists_are_text(cls, value: Any) -> str:
+        return as_text(value)
+
+    @model_validator(mode="after")
+    def _names_must_agree(self) -> Self:
+        if not (units := units_of(self.units)).suits(self.G):
+            raise InputError(
+                f'G = {self.G:g} disagrees with units = "{self.units}", in which it is {units.gravity:.9g}. '
+                'Leave G out, or set units = "".'
+            )
+        for key in ("watch", "follow"):
+            if text := getattr(self, key):
+                bodies_named(key, text, self.start())
+        return self
+
+    @property
+    def measures(self) -> Measures:
+        """Unless a body is watched, this does not make the start, which the window could not afford."""
+        watched = bodies_named("watch", self.watch, self.start()) if self.watch and self.bodies > 1 else ()
+        if len(watched) == 1:
+            watched += (int(np.where(np.arange(self.bodies) == watched[0], -1, self.start().mass).argmax()),)
+        every, auto = (self.measure == choice and self.bodies > 1 for choice in ("all", "auto"))
+        points = self.bodies <= _MOST_FOR_CLOSEST and not (self.smooth and self.softening)
+        return Measures(
+            units_of(self.units),
+            watched,
+            name_of(watched[0], self.start()) if watched else "",
+            closest=every or (auto and (points or bool(watched))),
+            radii=every or (auto and _FEWEST_IN_A_CLUSTER <= self.bodies <= _MOST_FOR_RADII),
+            virial=every or (auto and self.bodies >= _FEWEST_IN_A_CLUSTER),
+        )
+
+    @property
+    def plots(self) -> tuple[Plot, ...]:
+        return replace(DRIFT, x_unit=units_of(self.units).time), *self.measures.plots
 
     @property
     def dimensions(self) -> tuple[int, ...]:

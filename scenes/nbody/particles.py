@@ -1,7 +1,9 @@
 """Bodies as a file gives them."""
 
+import math
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,6 +26,15 @@ class Particles:
     types: Numbers | None = None  # as GADGET numbers them. Typed particles sample a fluid, and so need softening
     lights: Numbers | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)  # those that the file records
+    units: str = ""  # as the file states them
+    from_elements: bool = False  # so the velocities are those for G = 1
+
+
+@lru_cache(maxsize=2)
+def under_gravity(particles: Particles, gravity: float) -> Particles:
+    if not particles.from_elements:
+        return particles
+    return replace(particles, rows=np.vstack([particles.rows[:4], particles.rows[4:] * math.sqrt(gravity)]))
 
 
 def check_count(count: int) -> None:

@@ -1,32 +1,63 @@
 """Saving a frame's bodies with every digit, in files that open as scenes again."""
 
 import csv
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.columns import NAME, USUAL
+from simloupe.scenes.nbody.elements import ANGLES, ELEMENTS, elements_of
+from simloupe.scenes.nbody.following import name_of
 from simloupe.scenes.nbody.snapshots import OWN_GROUP
+from simloupe.scenes.nbody.units import units_of
+from simloupe.scenes.oracle import Numbers
 
 if TYPE_CHECKING:
     from simloupe.scenes.core.runner import Runner
     from simloupe.scenes.nbody.simulation import NbodySimulation
 
 _ROWS_AT_ONCE = 1 << 15
-_RECORDED = {"G", "softening", "dt", "substeps", "integrator", "solver", "theta", "precision", "up"}
+_RECORDED = {"G", "units", "softening", "dt", "substeps", "integrator", "solver", "theta", "precision", "up"}
+
+
+def _write_table(path: Path, titles: Sequence[str], rows: Numbers, digits: int, names: Sequence[str]) -> None:
+    with path.open("w", encoding="utf-8", newline="") as file:
+        writer = csv.writer(file, lineterminator="\n")
+        writer.writerow([*titles, *[NAME] * bool(names)])
+        for first in range(0, len(rows), _ROWS_AT_ONCE):
+            for body, values in enumerate(rows[first : first + _ROWS_AT_ONCE].tolist(), first):
+                writer.writerow([*(f"{value:.{digits}g}" for value in values), *names[body : body + 1]])
+
+
+def _titled(names: Sequence[str], units: Sequence[str]) -> list[str]:
+    return [f"{name} [{unit}]" if unit else name for name, unit in zip(names, units, strict=True)]
 
 
 def write_csv(path: Path, runner: "Runner[NbodySimulation]") -> None:
     simulation = runner.simulation
-    start = simulation.parameters.start()
+    start, units = simulation.parameters.start(), units_of(simulation.parameters.units)
     rows, digits = np.vstack([start.mass, *simulation.motion()]).T, 17 if start.mass.dtype == np.float64 else 9
-    with path.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(USUAL + (NAME,) * bool(start.names))
-        for first in range(0, len(rows), _ROWS_AT_ONCE):
-            for body, values in enumerate(rows[first : first + _ROWS_AT_ONCE].tolist(), first):
-                writer.writerow([*(f"{value:.{digits}g}" for value in values), *start.names[body : body + 1]])
+    _write_table(path, _titled(USUAL, [units.mass, *[units.length] * 3, *[units.speed] * 3]), rows, digits, start.names)
+
+
+def write_elements(path: Path, runner: "Runner[NbodySimulation]") -> None:
+    """About the heaviest body, whose own are zeros."""
+    scene = runner.simulation.parameters
+    start, units = scene.start(), units_of(scene.units)
+    mass, central = start.mass.astype(float), int(start.mass.argmax())
+    position, velocity = (part.astype(float) - part[:, [central]] for part in runner.simulation.motion())
+    found = elements_of(position, velocity, scene.G * (mass + mass[central]))
+    rows = np.column_stack([mass, *(np.degrees(found[name]) if name in ANGLES else found[name] for name in ELEMENTS)])
+    rows[central, 1:] = 0
+    if (lacking := ~np.isfinite(rows).all(axis=1) | (rows[:, 2] == 1)).any():
+        raise InputError(
+            f"Orbital elements cannot describe {name_of(int(lacking.argmax()), start)}, which moves on a line or a "
+            f"parabola about {name_of(central, start)}. Save the bodies as a plain .csv."
+        )
+    _write_table(path, _titled(("m", *ELEMENTS), [units.mass, units.length, "", *["deg"] * 4]), rows, 17, start.names)
 
 
 def write_hdf5(path: Path, runner: "Runner[NbodySimulation]") -> None:

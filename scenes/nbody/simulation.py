@@ -137,6 +137,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
             "momentum": math.hypot(*totals.momentum.total),
             "angular_momentum": math.hypot(*totals.spin.total),
             **dict(zip(DRIFT.series, drifts, strict=True)),
+            **self.parameters.measures.of(self._start, self.parameters.G, totals, self.motion),
         }
 
     def context(self, evidence: Evidence) -> dict[str, Any]:

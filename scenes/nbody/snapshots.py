@@ -36,17 +36,17 @@ def read_npy(path: Path, setting: str) -> Particles:
     else:
         raise InputError(f"Its shape is {array.shape}. Save an array with a row for each body, such as (N, 7).")
     check_count(len(array))
-    notes: list[str] = []
+    notes, units = list[str](), ""
     if setting or titles:
-        named = columns.from_setting(setting, len(table)) if setting else columns.from_titles(titles, len(table), "It")
-        places, notes = named
+        named = (columns.titles_in(setting), len(table), columns.SETTING) if setting else (titles, len(table), "It")
+        places, notes, units = columns.from_titles(*named)
     else:
         whole = bool(table) and table[0].dtype.kind in "iuf" and bool((table[0] == np.rint(table[0])).all())
         places = columns.by_convention(len(table), whole)
     used = {name: table[place] for name, place in places.items() if name != columns.NAME}
     if strange := [name for name, values in used.items() if values.dtype.kind not in "iuf" or values.ndim != 1]:
         raise InputError(f"Its {strange[0]} is of type {used[strange[0]].dtype}. Save it as real numbers.")
-    return Particles(checked(gathered(len(array), used), "Row {}".format), tuple(notes))
+    return Particles(checked(gathered(len(array), used), "Row {}".format), tuple(notes), units=units)
 
 
 def _scalar(attributes: Any, name: str, default: float = 0.0) -> float:
@@ -84,7 +84,7 @@ def _gadget_notes(file: Any, header: Any) -> list[str]:
     notes += ["Space is neither periodic nor expanding here."] * (_scalar(header, "BoxSize") > 0)
     if length and mass and speed:
         return [*notes, f"In the file's own units G would be {_G_IN_CGS * mass / (length * speed**2):.6g}."]
-    return notes + ["In kpc, km/s and 1e10 solar masses, G would be 43009."] * (OWN_GROUP not in file)
+    return notes + ['For kpc, km/s and 1e10 solar masses, set units = "kpc km/s 1e10Msun".'] * (OWN_GROUP not in file)
 
 
 def gadget_parts(path: Path) -> list[Path]:
@@ -121,8 +121,9 @@ def read_gadget(path: Path) -> Particles:
         raise
     except (OSError, KeyError, TypeError, ValueError, IndexError, AttributeError, RuntimeError) as error:
         raise InputError(f"It is damaged, or not laid out as GADGET's HDF5 is ({error}).") from None
-    types = np.repeat(list(groups), counts)
-    return Particles(np.concatenate(parts, axis=1), tuple(notes), types=types, lights=lights, settings=settings)
+    types, units = np.repeat(list(groups), counts), str(settings.pop("units", ""))
+    rows = np.concatenate(parts, axis=1)
+    return Particles(rows, tuple(notes), types=types, lights=lights, settings=settings, units=units)
 
 
 def tipsy_header(start: bytes) -> tuple[str, list[int]] | None:

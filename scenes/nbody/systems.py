@@ -4,6 +4,7 @@ from simloupe.scenes.nbody import few, galaxies, starts
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.integrators import IntegratorName
 from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision, Solver
+from simloupe.scenes.nbody.units import units_of
 from simloupe.scenes.settings.parameters import parameter
 from simloupe.scenes.viewing.navigation import Camera
 
@@ -129,4 +130,4 @@ class Planets(_Few):
     camera: Camera = Camera(position=(0.0, 48.0, 62.0), target=(0.0, -6.0, 0.0))
 
     def _bodies(self) -> Bodies:
-        return few.outer_planets()
+        return few.outer_planets_in(units_of(self.units), self.G) if self.units else few.outer_planets()

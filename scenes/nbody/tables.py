@@ -11,7 +11,7 @@ from typing import TextIO
 import numpy as np
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.nbody import columns
+from simloupe.scenes.nbody import columns, element_tables
 from simloupe.scenes.nbody.bodies import MAX_BODIES
 from simloupe.scenes.nbody.particles import Particles, check_count, checked, gathered
 from simloupe.scenes.oracle import Numbers
@@ -54,6 +54,10 @@ def _filled(fields: Sequence[str]) -> int:
     return max((place + 1 for place, field in enumerate(fields) if field), default=0)
 
 
+def _titles_elements(titles: Sequence[str]) -> bool:
+    return element_tables.is_header(titles) and not columns.is_header(titles)
+
+
 def _layout(head: list[Line]) -> tuple[str, int]:
     """The delimiter that finds the most numbers, and the place in `head` of the first row of bodies."""
     texts = [text for _, text in head if not _COMMENT.match(text)]
@@ -66,6 +70,8 @@ def _layout(head: list[Line]) -> tuple[str, int]:
     for place, (_, text) in enumerate(head):
         fields = [] if _COMMENT.match(text) else _fields(text, delimiter)
         numbers = _numbers_in(fields)
+        if numbers and place and delimiter != " " and _titles_elements(_fields(head[place - 1][1], delimiter)):
+            return delimiter, place  # the central body's elements may be blank
         if (numbers > 3 and 2 * numbers >= _filled(fields)) or (_filled(fields) == usual and 2 * numbers >= usual > 0):
             return delimiter, place
     raise InputError(f"It has no rows of numbers. {NOT_BODIES}")
@@ -77,7 +83,7 @@ def _header(preamble: list[Line], delimiter: str, width: int) -> tuple[int, list
         bare = _COMMENT.sub("", text, 1) if _COMMENT.match(text) else text
         loose = columns.without_units(bare.rpartition(":")[2])
         readings = [_fields(bare.lstrip(" "), delimiter), re.findall(r"[^\s,;|]+", loose)]
-        if titles := [titles for titles in readings if columns.is_header(titles)]:
+        if titles := [titles for titles in readings if columns.is_header(titles) or element_tables.is_header(titles)]:
             return number, next((one for one in titles if width in (len(one), _filled(one))), titles[0])
     for number, text in preamble:
         topics = [match.lastindex or 0 for match in _TOPICS.finditer(text)]
@@ -134,18 +140,38 @@ def _check_announced_count(preamble: list[Line], delimiter: str, count: int) -> 
         )
 
 
+def _read_elements(table: element_tables.ElementTable, lines: Iterator[Row]) -> Particles:
+    rows, places = list(islice(lines, MAX_BODIES + 1)), dict(table.places)
+    check_count(len(rows))
+    texts = (places.pop(key, None) for key in (columns.NAME, element_tables.PRIMARY))
+    names, primaries = ([] if place is None else [fields[place] for _, fields in rows] for place in texts)
+    orbit = [place for name, place in places.items() if name != "m"]
+    for _, fields in rows:
+        if all(fields[place] in ("", "-") or fields[place].lower() == "nan" for place in orbit):  # the central body
+            for place in orbit:
+                fields[place] = "0"
+    values = dict(zip(places, _parsed(rows, list(places.values())), strict=True))
+    bodies = table.bodies(values, names, primaries, lambda body: f"Line {rows[body][0]}")
+    labels = tuple(names) if len(names) <= _MOST_NAMES else ()
+    return Particles(bodies, tuple(table.notes), labels, units=table.units, from_elements=True)
+
+
 def _read(path: Path, lines: Iterator[Line], setting: str) -> Particles:
     head = list(islice(lines, _HEAD_LINES))
     delimiter, start = _layout(head)
     _refuse_if_too_long(path)
     first = _fields(head[start][1], delimiter)
-    width, notes = _filled(first), list[str]()
+    width, notes, units = _filled(first), list[str](), ""
     header = None if setting else _header(head[:start], delimiter, width)
-    if setting:
-        places, notes = columns.from_setting(setting, width)
-    elif header:
-        titles = header[1][: _filled(header[1])]
-        places, notes = columns.from_titles(titles, max(width, min(len(titles), len(first))), f"Line {header[0]}")
+    if setting or header:
+        titles = header[1][: _filled(header[1])] if header else columns.titles_in(setting)
+        source = f"Line {header[0]}" if header else columns.SETTING
+        if _titles_elements(titles):
+            width = max(width, min(len(titles), len(first)))
+            table = element_tables.ElementTable(titles, width, source)
+            return _read_elements(table, _rows(chain(head[start:], lines), delimiter, first))
+        width = max(width, min(len(titles), len(first))) if header else width
+        places, notes, units = columns.from_titles(titles, width, source)
     else:
         margin = next(place for place, field in enumerate(first) if field)  # a spreadsheet's empty columns
         whole = _NUMBER.fullmatch(first[margin]) is not None  # the rest of the ids are checked below
@@ -166,7 +192,7 @@ def _read(path: Path, lines: Iterator[Line], setting: str) -> Particles:
         columns.by_convention(8, bool((ids == np.rint(ids)).all()))
     _check_announced_count(head[:start], delimiter, len(numbers))
     bodies = checked(gathered(len(numbers), values), lambda body: f"Line {numbers[body]}")
-    return Particles(bodies, tuple(notes), tuple(names))
+    return Particles(bodies, tuple(notes), tuple(names), units=units)
 
 
 def _refuse_if_too_long(path: Path) -> None:

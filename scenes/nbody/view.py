@@ -15,7 +15,9 @@ from simloupe.kernels.nbody.state import ACCELERATION, POSITION, VELOCITY
 from simloupe.kernels.primitives import Sampler
 from simloupe.kernels.tiers import FAST
 from simloupe.scenes.core.grid import device_palette
+from simloupe.scenes.core.simulation import sample
 from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.following import MovingFrame, bodies_named
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import camera_axes
@@ -81,6 +83,9 @@ class StarPainter:
         quickest = np.percentile(np.linalg.norm(start.velocity[:, some], axis=0), 98)
         return float(f"{max(1.2 * quickest, 1.5 * circular) or 1:.1e}")
 
+    def _frame(self, scene: NbodyParameters) -> MovingFrame | None:
+        return MovingFrame(self._start, bodies_named("follow", scene.follow, self._start)) if scene.follow else None
+
     def _matrix(self, scene: NbodyParameters, channel: str, aspect: float) -> Numbers:
         """Takes a point to (x·w, y·w, w), with x and y as fractions of the canvas."""
         camera = scene.camera
@@ -94,6 +99,10 @@ class StarPainter:
         rows = np.array([(depth + right / aspect) / 2, (depth - up) / 2, depth])
         turned = (rows @ _Z_UP if scene.up == "z" else rows) / self._extents[channel]
         centre = np.array(self._start.centre) * (channel == "position")
+        if channel == "position" and (frame := self._frame(scene)):
+            cells = (np.array(frame.bodies) + np.arange(3)[:, None] * self._bodies).ravel()
+            (centre,), (turn,) = frame.poses(sample(self._state, cells, POSITION * self._bodies).reshape(1, 3, -1))
+            turned = turned @ turn
         return np.column_stack([turned, -rows @ camera.position - turned @ centre])
 
     def projection(self, scene: NbodyParameters, channel: str, aspect: float) -> BodyProjection:
@@ -123,7 +132,8 @@ class StarPainter:
         FAST.launch(splat.splat, self._state, PLANE_OF[channel] * self._bodies, *lights, brush)
         if len(trail) > 1:
             self._paths = self._paths.at_least(3 * self._bodies * len(trail))
-            self._paths.write(np.array(trail))
+            frame = self._frame(scene)
+            self._paths.write(frame.carried(np.array(trail)) if frame else np.array(trail))
             brush |= {"radius": max(height / 330, 1.4), "gain": units * 1.2 / max(peak, 1)}
             FAST.launch(splat.strokes, self._paths, len(trail), scene.trail, *lights, brush)
         palette = device_palette(_DENSITY_PALETTE) if colour == "density" else None

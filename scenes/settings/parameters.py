@@ -76,6 +76,11 @@ class Parameters(ParameterGroup):
         extras = {key: field.json_schema_extra for key, field in cls.model_fields.items()}
         return tuple(key for key, extra in extras.items() if isinstance(extra, dict) and "file" in extra)
 
+    @classmethod
+    def with_implied(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """Some settings, and any others that they stand for."""
+        return dict(settings)
+
     @property
     def picture_channel(self) -> str:
         """What the window and movies show by default."""

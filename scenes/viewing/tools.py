@@ -49,6 +49,9 @@ class Plot:
     series: tuple[str, ...]
     log_x: bool = False
     log_y: bool = True
+    x_unit: str = ""
+    unit: str = ""  # of the series
+    beside: tuple[str, ...] = ()  # diagnostics that go with the series in a table, and are not drawn
 
 
 def tools_of(parameters: object) -> tuple[Tool, ...]:

@@ -1,6 +1,7 @@
 """Opening, saving, copying and pasting scenes."""
 
 import tempfile
+from collections.abc import Callable
 from dataclasses import replace
 from html import escape
 from pathlib import Path
@@ -98,6 +99,10 @@ class DocumentActions(QObject):
         if path := self._ask_where("Save state", formats):
             self._player.do_once(path)
 
+    def choose_where_to_save_plots(self, save: Callable[[Path], None]) -> None:
+        if path := self._ask_where("Save plots", [FileFormat("CSV", (".csv",))], "-plots"):
+            save(path)
+
     def copy(self) -> None:
         QApplication.clipboard().setText(saving.scene_text(self.as_shown()))
         self._player.told.emit("Copied the scene, as the text of a scene file.")
@@ -149,10 +154,12 @@ class DocumentActions(QObject):
         if scene.notes:
             player.told.emit(" ".join(scene.notes))
 
-    def _ask_where(self, title: str, formats: list[FileFormat]) -> Path | None:
+    def _ask_where(self, title: str, formats: list[FileFormat], ending: str = "") -> Path | None:
         scene, suffixes = self._player.wanted.scene, {_filter(one): one.suffixes for one in formats}
         folder = scene.file.parent if scene.file else Path()
-        chosen, kind = QFileDialog.getSaveFileName(self._window, title, str(folder / scene.name), ";;".join(suffixes))
+        chosen, kind = QFileDialog.getSaveFileName(
+            self._window, title, str(folder / scene.name) + ending, ";;".join(suffixes)
+        )
         if not chosen or any(chosen.lower().endswith(one.suffixes) for one in formats):
             return Path(chosen) if chosen else None
         path = Path(chosen + suffixes.get(kind, formats[0].suffixes)[0])  # Qt would take "zoom 4.6" to have a suffix

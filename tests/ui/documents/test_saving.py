@@ -70,3 +70,17 @@ def test_a_replayed_frame_without_its_checksum_fails_however_close_it_is(driver,
         driver.player.seek(index)
         driver.settle()
         assert driver.window.verification.badge.colour == colour
+
+
+def test_a_watched_body_is_plotted_and_the_plots_are_saved(driver, tmp_path, monkeypatch):
+    driver.show(small("nbody_planets"))
+    charts = len(driver.window.plots.charts)
+    driver.player.set_parameters(driver.player.parameters.changed(watch="Jupiter"))
+    for index in (0, 1):
+        driver.player.seek(index)
+        driver.settle()
+    assert len(driver.window.plots.charts) == charts + 4
+    monkeypatch.setattr(QFileDialog, "getSaveFileName", lambda *_: (str(tmp_path / "plots"), ""))
+    driver.choose("Save plots as CSV…")
+    table = np.genfromtxt(tmp_path / "plots.csv", delimiter=",", names=True)
+    assert table["frame"].tolist() == [0, 1] and table["a"] == pytest.approx(5.2, rel=0.01)
