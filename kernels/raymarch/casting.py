@@ -2,8 +2,6 @@
 
 Parts lie in a hierarchy of boxes, and a ray is marched through one part at a time, only within its box. One loop serves
 every purpose, so that a kernel holds one copy of the interpreter.
-
-A tape holds the hierarchy in depth-first order, and then instructions.
 """
 
 import taichi as ti
@@ -11,12 +9,9 @@ import taichi as ti
 from simloupe.kernels.annotations import Array, Float, Int, Int2, Value, Vec3
 from simloupe.kernels.internals import local_object
 from simloupe.kernels.lanes import lane_numbers, load
-from simloupe.kernels.raymarch.interpreter import MATERIAL, Interpreter
+from simloupe.kernels.raymarch.fields import FOLLOWING, MATERIAL, NODE, PER_SLOPE, SHAPING, Program
 from simloupe.kernels.raymarch.packets import Packet, Pinhole, greatest, least, length
 
-# A node: its box's low and high corners, and the node that follows if the box is missed. A part adds where its shape's
-# instructions start (0 for a group), where those that also paint start and end, and 1 over its field's steepest slope.
-NODE = 11
 HIT, NORMAL, PAINT, SHADOW, OCCLUSION = range(5)  # the purposes of a cast
 _SAMPLES = 4
 # A normal is sampled at the corners (1, −1, −1), (−1, −1, 1), (−1, 1, −1) and (1, 1, 1). Each has a bit in these.
@@ -56,10 +51,12 @@ def _reciprocal(vector: Value) -> Value:
 class Caster(Packet):
     """Set `origin`, `heading` and `reach`, which is negative for an idle lane, and then `cast`."""
 
-    def __init__(self, shape: Value, thread: Value, marching: Value, tape: Array, grid: Array, lights: bool) -> None:
+    def __init__(
+        self, program: Program, shape: Value, thread: Value, marching: Value, tape: Array, grid: Array, lights: bool
+    ) -> None:
         super().__init__(shape, thread, marching.size)
         self.marching, self._tape, self._lights = marching, tape, lights
-        self._field = Interpreter(self, tape, grid, lights)
+        self._field = program(self, tape, grid, lights)
         self.origin, self.heading, self._low_rates, self._high_rates = (self.array(3) for _ in range(4))
         self.reach, self.steps, self.exhausted = (self.array() for _ in range(3))
         self.span = self.array()  # how far apart a normal's samples are, or where a shadow ray starts
@@ -103,11 +100,12 @@ class Caster(Packet):
             for lane in range(self.lanes):
                 self._clip(lane, low, high, purpose)
             if self.any(self._going):
-                if self._tape[node + 7] > 0:
-                    self._visit(purpose, widening, low, high, load(self._tape, node + 7, 4))
+                if self._tape[node + SHAPING] > 0:
+                    self._field.enter(node)
+                    self._visit(purpose, widening, low, high, self._tape[node + PER_SLOPE])
                 node += NODE
             else:
-                node = int(self._tape[node + 6])
+                node = int(self._tape[node + FOLLOWING])
 
     @ti.func
     def _finest_at(self, depth: Value) -> Value:
@@ -128,14 +126,13 @@ class Caster(Packet):
         self._depth[lane], self._exit[lane], self._going[lane] = near, far, near <= far
 
     @ti.func
-    def _visit(self, purpose: Value, widening: Value, low: Value, high: Value, part: Value) -> None:
-        shaping, painting, end, per_slope = int(part[0]), int(part[1]), int(part[2]), part[3]
+    def _visit(self, purpose: Value, widening: Value, low: Value, high: Value, per_slope: Value) -> None:
         limit = ti.select(purpose == SHADOW, _SHADOW_STEPS, ti.select(purpose == PAINT, 1, _SAMPLES))
         for lane in range(self.lanes):
             self._clearance[lane], self._stride[lane] = 0.0, 0.0
         for step in range(ti.select(purpose == HIT, self.marching.steps, limit)):
             self._place(purpose, step)
-            self._field.run(ti.select(purpose == PAINT, painting, shaping), ti.select(purpose == PAINT, end, painting))
+            self._field.evaluate(purpose == PAINT)
             if purpose == HIT:
                 for lane in range(self.lanes):
                     self._march(lane, self._field.value[lane] * per_slope)

@@ -16,10 +16,10 @@ from simloupe.kernels.formulas import applied
 from simloupe.kernels.internals import compile_time, local_object
 from simloupe.kernels.lanes import lane_numbers, load
 from simloupe.kernels.raymarch import solids
+from simloupe.kernels.raymarch.fields import MATERIAL, SHAPING, Field
 from simloupe.kernels.raymarch.packets import Packet, greatest, least, length, mix, saturated
 
 ROWS, CODES = 114, 64
-MATERIAL = 7  # red, green, blue, gloss, metal, glow, and the index of refraction, which is 0 if it is opaque
 _UNARY = ("abs", "floor", "sqrt", "sin", "cos", "exp", "log", "tanh")
 _BINARY = ("add", "sub", "mul", "div", "min", "max", "less", "at_most", "equal", "pow", "atan2")
 _SOLIDS = ("linear", "sphere", *solids.DISTANCES, *solids.FRACTALS, *solids.TABLED, "grid")
@@ -42,18 +42,20 @@ def _placed(frame: Static, point: Value) -> Value:
 
 
 @local_object
-class Interpreter:
-    """Set `point`, and `run` leaves the field there in `value`."""
-
+class Interpreter(Field):
     def __init__(self, packet: Packet, tape: Array, grid: Array, paints: bool) -> None:
-        self._packet, self._lanes, self._tape, self._samples = packet, packet.lanes, tape, grid
+        super().__init__(packet, tape, grid, paints)
         self._known = len(INSTRUCTIONS if paints else _SHAPING)
-        self.point, self.value, self.material = packet.array(3), packet.array(), packet.array(MATERIAL)
-        self._memory, self._now = packet.array(ROWS), ti.Struct(at=0, row=0)
+        self._memory, self._now = packet.array(ROWS), ti.Struct(at=0, row=0, shaping=0, painting=0, end=0)
 
     @ti.func
-    def run(self, start: Value, end: Value) -> None:
-        self._now.at = start
+    def enter(self, node: Value) -> None:
+        self._now.shaping, self._now.painting, self._now.end = int(load(self._tape, node + SHAPING, 3))
+
+    @ti.func
+    def evaluate(self, painted: Value) -> None:
+        self._now.at = ti.select(painted, self._now.painting, self._now.shaping)
+        end = ti.select(painted, self._now.end, self._now.painting)
         while True:
             word = int(self._take(1))
             self._now.row = ti.raw_div(word, CODES)

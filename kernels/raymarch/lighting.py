@@ -9,7 +9,7 @@ from simloupe.kernels.internals import local_object
 from simloupe.kernels.lanes import filled, is_finite, load, store
 from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.raymarch.casting import HIT, NORMAL, OCCLUSION, PAINT, SHADOW, UMBRA, Caster, Marching
-from simloupe.kernels.raymarch.interpreter import MATERIAL
+from simloupe.kernels.raymarch.fields import MATERIAL, Program
 from simloupe.kernels.raymarch.packets import greatest, least, mix, saturated
 from simloupe.kernels.raymarch.surfaces import EXHAUSTED, NORMALS, SHADE, STEPS, shade_of
 
@@ -59,8 +59,10 @@ def _sky(look: Static, ray: Value, sun: Value) -> Value:
 class _Paths(Caster):
     """Follows a packet from the eye through its bounces. After each cast it sets up the next."""
 
-    def __init__(self, shape: Value, thread: Value, marching: Value, tape: Array, grid: Array, look: Value) -> None:
-        super().__init__(shape, thread, marching, tape, grid, True)
+    def __init__(
+        self, program: Program, shape: Value, thread: Value, marching: Value, tape: Array, grid: Array, look: Value
+    ) -> None:
+        super().__init__(program, shape, thread, marching, tape, grid, True)
         self._look, self._alive = look, self.array(kind=ti.i32)
         self.colour, self._throughput, self._incoming, self._normal = (self.array(3) for _ in range(4))
         self._travelled, self._sunlit = self.array(), self.array()
@@ -155,12 +157,20 @@ class _Paths(Caster):
 @unsimplified
 @ti.kernel
 def light(
-    shape: Static, marching: Marching, tape: Array, grid: Array, planes: Array, look: Lighting, means: Array, span: Int2
+    program: Static,
+    shape: Static,
+    marching: Marching,
+    tape: Array,
+    grid: Array,
+    planes: Array,
+    look: Lighting,
+    means: Array,
+    span: Int2,
 ) -> None:
     """Adds a pass to the mean colour of the earlier ones, for a span of threads."""
     ti.loop_config(block_dim=shape.block)
     for thread in range(span[0], span[1]):
-        paths = _Paths(shape, thread, marching, tape, grid, look)
+        paths = _Paths(program, shape, thread, marching, tape, grid, look)
         paths.aim(look.within)
         paths.follow(planes, look.passes == 0)
         for lane in range(paths.lanes):  # a filmic curve, and then a display's

@@ -19,11 +19,13 @@ def shade_of(normal: Value, sun: Value) -> Value:
 
 @unsimplified
 @ti.kernel
-def trace(shape: Static, marching: Marching, tape: Array, grid: Array, planes: Array, span: Int2) -> None:
+def trace(
+    program: Static, shape: Static, marching: Marching, tape: Array, grid: Array, planes: Array, span: Int2
+) -> None:
     """For a span of threads."""
     ti.loop_config(block_dim=shape.block)
     for thread in range(span[0], span[1]):
-        rays = Caster(shape, thread, marching, tape, grid, False)
+        rays = Caster(program, shape, thread, marching, tape, grid, False)
         results = rays.array(NORMALS + 3)
         rays.aim(0.5)
         for purpose in range(HIT, NORMAL + 1):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from simloupe.kernels.raymarch import interpreter
+from simloupe.kernels.raymarch import fields, interpreter
 from simloupe.scenes.errors import RunError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import presets
@@ -166,7 +166,7 @@ def test_every_operation_of_a_formula_runs_in_the_interpreter():
 
 
 def test_the_deepest_shape_that_is_allowed_fits_the_interpreters_memory():
-    assert shapes.MAX_HELD * (1 + interpreter.MATERIAL) + 3 + reader.MAX_WAITING <= interpreter.ROWS
+    assert shapes.MAX_HELD * (1 + fields.MATERIAL) + 3 + reader.MAX_WAITING <= interpreter.ROWS
     waves = "".join(f"sin({k}*x) + (" for k in range(1, reader.MAX_WAITING)) + "cos(y)" + ")" * 19
     shape = f"a = sphere(0.2).displace(0.002*({waves}))"
     for level in range(shapes.MAX_HELD):

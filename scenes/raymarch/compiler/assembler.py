@@ -2,7 +2,8 @@
 
 from collections.abc import Callable, Mapping
 
-from simloupe.kernels.raymarch.interpreter import CODES, INSTRUCTIONS, MATERIAL
+from simloupe.kernels.raymarch.fields import MATERIAL
+from simloupe.kernels.raymarch.interpreter import CODES, INSTRUCTIONS
 from simloupe.scenes.expressions.tree import Scalar
 from simloupe.scenes.raymarch.compiler.placing import Frame, Placed
 from simloupe.scenes.raymarch.language.files import Table

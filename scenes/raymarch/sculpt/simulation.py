@@ -18,6 +18,7 @@ from simloupe.scenes.core.workload import Workload
 from simloupe.scenes.raymarch.language.reader import read_shape
 from simloupe.scenes.raymarch.sculpt.oracle import SculptOracle
 from simloupe.scenes.raymarch.sculpt.parameters import Look, Sculpt
+from simloupe.scenes.raymarch.sculpt.programs import Programs
 from simloupe.scenes.raymarch.sculpt.tape import Compiler
 from simloupe.scenes.raymarch.simulation import TracedSimulation
 
@@ -39,7 +40,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
 
     def __init__(self, parameters: Sculpt, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
-        self._compiler = Compiler()
+        self._compiler, self._programs = Compiler(), Programs()
         self._tape, self._samples, self._means = (DeviceArray(1) for _ in range(3))
         self._marching: dict[str, Any] = {}
         self._look: Look | None = None  # of the last picture, if there has been one
@@ -47,7 +48,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         self._passes = 0
         self._lit_to = 0  # the threads of an abandoned pass that are done
 
-    def compute(self, index: int) -> Iterator[None]:
+    def upload(self, index: int) -> None:
         scene = self.parameters
         sight = scene.sight(index)
         tape, end_of_nodes = self._compiler.tape(scene, index, sight)
@@ -64,10 +65,15 @@ class SculptSimulation(TracedSimulation[Sculpt]):
             "end_of_nodes": end_of_nodes,
         }
         self._samples = self._compiler.tables.on_device()
+
+    def compute(self, index: int) -> Iterator[None]:
+        self.upload(index)
+        scene = self.parameters
         camera = scene.camera_at(index)
         self._distance, self._passes, self._lit_to = math.dist(camera.position, camera.target), 0, 0
+        frame = (tuned_shape(), self._marching, self._tape, self._samples, self.values)
         for span in self._slices(0):
-            self.tier.launch(trace, tuned_shape(), self._marching, self._tape, self._samples, self.values, span)
+            self._programs.launch(self.tier, trace, *frame, span)
             yield
         if self._look and scene.look.show == "colour":  # it will be painted, and here the work can still be dropped
             yield from self.refine()
@@ -90,7 +96,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         frame = (tuned_shape(), self._marching, self._tape, self._samples, self.values)
         lighting |= {"passes": self._passes, "within": [(0.5 + self._passes * stride) % 1 for stride in _SCATTER]}
         for span in self._slices(self._lit_to):
-            FAST.launch(light, *frame, lighting, self._means, span)
+            self._programs.launch(FAST, light, *frame, lighting, self._means, span)
             self._lit_to = span[1]
             yield
         self._passes, self._lit_to = self._passes + 1, 0

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from simloupe.kernels.raymarch.casting import NODE
+from simloupe.kernels.raymarch.fields import NODE
 from simloupe.scenes.errors import PlacedError, RunError
 from simloupe.scenes.raymarch.compiler.assembler import Assembler
 from simloupe.scenes.raymarch.compiler.bounds import Bounds, around
@@ -54,9 +54,9 @@ class Compiler:
             if part:
                 start = end + len(code)
                 code += part.shaping + part.painting
-                words += [start, start + len(part.shaping), end + len(code), 1 / part.slope]
+                words += [start, start + len(part.shaping), end + len(code), 1 / part.slope, 0]
             else:
-                words += [0, 0, 0, 0]
+                words += [0, 0, 0, 0, 0]
         tape = np.array(words + code or [0.0])  # a device has no empty arrays
         if not np.abs(tape).max() < 1e38:
             raise RunError(f"At t = {index * scene.dt:g}, a number in the shape is undefined or too large. Clamp it.")
