@@ -67,6 +67,11 @@ def held(value: Value) -> Value:
     return impl.expr_init(value)
 
 
+def double(number: float) -> Value:
+    """`ti.f64(number)`, for plain Python that runs as a kernel compiles."""
+    return Expr(number, dtype=ti.f64)
+
+
 def thread_number() -> Value:
     """`ti.global_thread_idx`, which Taichi refuses outside a loop."""
     return Expr(core.insert_internal_func_call(core.InternalOp.linear_thread_idx, make_expr_group([])))

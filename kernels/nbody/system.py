@@ -1,0 +1,75 @@
+"""A few bodies that one thread moves, in float64. A kernel may give each of its threads a system of its own."""
+
+from collections.abc import Callable
+
+import taichi as ti
+
+from simloupe.kernels.annotations import Array, Static, Value
+from simloupe.kernels.internals import local_object
+
+# The slots that each body has under any integrator. A vector takes three, and MASS holds G·mass.
+POSITION, VELOCITY, PULL, MASS, COMMON = 0, 3, 6, 9, 10
+
+
+@local_object
+class System:
+    """Its cells are `memory[first + k·stride]`, `width` to a body. Only the first `sources` of the bodies pull.
+
+    `outside` gives an acceleration from a position and a time.
+    """
+
+    width = COMMON
+
+    def __init__(
+        self,
+        memory: Array,
+        first: Value,
+        stride: Value,
+        bodies: Value,
+        sources: Value,
+        softening2: Value,
+        outside: Callable[[Value, Value], Value] | None = None,
+    ) -> None:
+        self._memory, self._first, self._stride = memory, first, stride
+        self.bodies, self.sources, self.softening2, self.outside = bodies, sources, softening2, outside
+
+    @classmethod
+    def cells(cls, bodies: int) -> int:
+        """The row after the last body's is the system's own."""
+        return (bodies + 1) * cls.width
+
+    @ti.func
+    def number(self, body: Value, slot: Value) -> Value:
+        return self._memory[self._first + (body * self.width + slot) * self._stride]
+
+    @ti.func
+    def put_number(self, body: Value, slot: Value, value: Value) -> None:
+        self._memory[self._first + (body * self.width + slot) * self._stride] = value
+
+    @ti.func
+    def get(self, body: Value, slot: Value) -> Value:
+        at = self._first + (body * self.width + slot) * self._stride
+        return ti.Vector([self._memory[at], self._memory[at + self._stride], self._memory[at + 2 * self._stride]])
+
+    @ti.func
+    def put(self, body: Value, slot: Value, vector: Value) -> None:
+        at = self._first + (body * self.width + slot) * self._stride
+        self._memory[at], self._memory[at + self._stride], self._memory[at + 2 * self._stride] = vector
+
+    @ti.func
+    def pull(self, time: Value, shift: Static = None) -> None:
+        """Fills PULL. The slot `shift` holds a small part of each position, kept apart so that no digit is lost."""
+        for body in range(self.bodies):
+            here, mass, total = self.get(body, POSITION), self.number(body, MASS), ti.Vector.zero(ti.f64, 3)
+            moved = self.get(body, shift) if ti.static(shift) else total
+            for other in range(ti.min(body, self.sources)):
+                apart = self.get(other, POSITION) - here
+                if ti.static(shift):
+                    apart += self.get(other, shift) - moved
+                square = apart.norm_sqr() + self.softening2
+                weight = ti.select(square > 0, 1 / (square * ti.sqrt(square)), 0.0)
+                total += apart * (weight * self.number(other, MASS))
+                self.put(other, PULL, self.get(other, PULL) - apart * (weight * mass))
+            if ti.static(self.outside):
+                total += self.outside(here + moved, time)  # type: ignore[misc]
+            self.put(body, PULL, total)
