@@ -1,16 +1,23 @@
 """Watch, export and check GPU simulations. Importing this loads neither Taichi nor Qt."""
 
+from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from simloupe.api import InputError, frames, load, presets
+    from simloupe.scenes.script.interface import Simulation
+    from simloupe.scenes.settings.parameters import parameter
+    from simloupe.testing import assert_matches_reference
 
-__all__ = ["InputError", "frames", "load", "presets"]
+__all__ = ["InputError", "Simulation", "assert_matches_reference", "frames", "load", "parameter", "presets"]
+_HOMES = {
+    "Simulation": "scenes.script.interface",
+    "parameter": "scenes.settings.parameters",
+    "assert_matches_reference": "testing",
+}
 
 
 def __getattr__(name: str) -> Any:
     if name not in __all__:
         raise AttributeError(f"module 'simloupe' has no attribute {name!r}")
-    from simloupe import api
-
-    return getattr(api, name)
+    return getattr(import_module(f"simloupe.{_HOMES.get(name, 'api')}"), name)

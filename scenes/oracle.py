@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from simloupe.scenes.errors import InputError
 from simloupe.scenes.settings.parameters import Parameters
 
 P = TypeVar("P", bound=Parameters)
@@ -31,6 +32,17 @@ class Reference:
     path: Path
     atol: float = 0.0
     rtol: float = 0.0
+    edition: int = 0  # rises when the window sees the file saved
+
+    @classmethod
+    def named(cls, path: Path | None, atol: float, rtol: float) -> "Reference | None":
+        if not all(0 <= tolerance < np.inf for tolerance in (atol, rtol)):
+            raise InputError(f"--atol and --rtol must be finite and not negative, not {atol:g} and {rtol:g}.")
+        if path is None and (atol or rtol):
+            raise InputError("--atol and --rtol belong to a reference. Give --reference FILE.py too.")
+        if path and not (path.is_file() and path.suffix.lower() == ".py"):
+            raise InputError(f"There is no Python file {path}. Give --reference a .py with reference(index, channel).")
+        return cls(path.resolve(), atol, rtol) if path else None
 
     def options(self) -> list[str]:
         return ["--reference", str(self.path), "--atol", str(self.atol), "--rtol", str(self.rtol)]

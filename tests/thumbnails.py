@@ -15,11 +15,11 @@ _LAST_WITH_STATE = 200
 
 
 def draw(name):
-    scene = presets()[name].for_preview("cpu")
+    scene = presets()[name].for_preview("cpu").surveyed("auto", "fast")
     parameters, channel = scene.parameters, scene.parameters.picture_channel
     if isinstance(parameters, FreeViewParameters):
         scene = scene.with_settings({"width": WIDTH * SUPERSAMPLE, "height": HEIGHT * SUPERSAMPLE})
-    runner = scene.runner("fast", [channel])
+    runner = scene.for_channel(channel).runner("fast", [channel])
     index = min(parameters.frames // 3, _LAST_WITH_STATE) if parameters.stateful else parameters.frames * 2 // 3
     runner.seek(index)
     imageio.imwrite(

@@ -19,6 +19,7 @@ from simloupe.scenes.errors import InputError
 
 if TYPE_CHECKING:
     from simloupe.dumps.reader import Dump
+    from simloupe.scenes.files.scene import Scene
     from simloupe.verify.report import Tally
 
 _LIKE_FAILURES_SHOWN = 3
@@ -35,8 +36,11 @@ def verify(
     reference: options.ReferenceOption = None,
     atol: options.AtolOption = 0,
     rtol: options.RtolOption = 0,
+    frames: Annotated[int | None, typer.Option(metavar="N", min=1, help="How many of a script's to run.")] = None,
+    channel: Annotated[str | None, typer.Option(metavar="NAME", help="Check this field of a script alone.")] = None,
+    assignments: options.SetOption = None,
 ) -> None:
-    """Check every dump in a folder against the host oracle."""
+    """Check every dump in a folder against the host oracle, or run a script and check that."""
     from simloupe.dumps.reader import open_dump, workloads_in
 
     if seconds is not None and not seconds > 0:
@@ -44,13 +48,43 @@ def verify(
     if backend is Backend.cuda:
         driver.cards()
     given = options.chosen_reference(reference, atol, rtol)
+    if directory.suffix.lower() == ".py" and not directory.is_dir():
+        scene = options.chosen_scene(str(directory), None, assignments).with_reference(given)
+        _conclude([_report_script(scene, frames, backend.value, channel, as_json)], strict)
+        return
+    if frames or channel or assignments:
+        raise InputError("--frames, --channel and --set are for a script. A dump is checked as it was made.")
     dumps = [
         open_dump(directory, name).with_reference(given)
         for name in ([workload] if workload else workloads_in(directory))
     ]
-    tallies = [_report(dump, frame, backend.value, seconds, as_json) for dump in dumps]
+    _conclude([_report(dump, frame, backend.value, seconds, as_json) for dump in dumps], strict)
+
+
+def _conclude(tallies: list["Tally"], strict: bool) -> None:
     if any(tally.statuses["failed"] or (strict and tally.statuses["unconfirmed"]) for tally in tallies):
         raise typer.Exit(options.CHECK_FAILED)
+
+
+def _report_script(scene: "Scene", frames: int | None, backend: str, channel: str | None, as_json: bool) -> "Tally":
+    from pydantic_core import to_json
+
+    from simloupe.verify import own_runs
+    from simloupe.verify.report import Tally
+
+    tally, tell = Tally(), say if as_json else print
+    for found in own_runs.verify(scene, frames or own_runs.USUAL_FRAMES, backend, channel):
+        if isinstance(found, str):
+            tell(f"{scene.name}: {found}")
+            continue
+        tally.add(found)
+        if as_json:
+            print(to_json({"workload": scene.name} | found.summary(), inf_nan_mode="null").decode(), flush=True)
+        elif found.fault and len(tally.faults[found.fault]) == 1:
+            print(f"{scene.name}: frame {found.index}: {found.reason}", flush=True)
+    for text in tally.lines():
+        tell(f"{scene.name}: {text}")
+    return tally
 
 
 def _report(dump: "Dump", frame: int | None, backend: str, seconds: float | None, as_json: bool) -> "Tally":

@@ -43,6 +43,7 @@ def bench(
     from simloupe.bench import battery, report
     from simloupe.dumps.outputs import check_outputs
     from simloupe.scenes.files.registry import presets
+    from simloupe.verify.own_runs import is_a_script
 
     if (window or writing) and (as_table or chart or peers):
         raise InputError("--table, --chart and --peers are for kernels. Leave out --window and --writing.")
@@ -52,6 +53,8 @@ def bench(
     names = playable if window else battery.standard_workloads()
     scenes = [options.chosen_scene(name, size, assignments) for name in ([workload] if workload else names)]
     check_outputs([chart] if chart else [], [path for scene in scenes for path in scene.inputs])
+    if is_a_script(scenes[0]) and (as_table or chart):
+        raise InputError("--table and --chart are for the battery's workloads. A script's rows are JSON Lines.")
     if window:
         require_window(backend)
         from simloupe.ui.benchmark import window_rows
@@ -59,6 +62,10 @@ def bench(
         rows = window_rows(scenes, tiers.names, backend.value, options.parse_size(window))
     elif writing:
         rows = _writing_rows(scenes, tiers.names, backend.value, writing)
+    elif is_a_script(scenes[0]):
+        from simloupe.bench.scripts import script_rows
+
+        rows = script_rows(scenes[0], tiers.names, backend.value, peers)
     elif scenes[0].model.workloads:
         compiling = not workload if compiling is None else compiling
         rows = battery.rows(battery.Battery(scenes, tiers.names, backend.value, plain, peers, compiling))

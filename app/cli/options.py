@@ -1,6 +1,5 @@
 """Options that commands share."""
 
-import math
 import re
 import sys
 from enum import StrEnum
@@ -52,13 +51,7 @@ RtolOption = Annotated[float, typer.Option("--rtol", metavar="X", help="How much
 def chosen_reference(path: Path | None, atol: float, rtol: float) -> "Reference | None":
     from simloupe.scenes.oracle import Reference
 
-    if not all(0 <= tolerance < math.inf for tolerance in (atol, rtol)):
-        raise InputError(f"--atol and --rtol must be finite and not negative, not {atol:g} and {rtol:g}.")
-    if path is None and (atol or rtol):
-        raise InputError("--atol and --rtol belong to a reference. Give --reference FILE.py too.")
-    if path and not (path.is_file() and path.suffix.lower() == ".py"):
-        raise InputError(f"There is no Python file {path}. Give --reference a .py with reference(index, channel).")
-    return Reference(path.resolve(), atol, rtol) if path else None
+    return Reference.named(path, atol, rtol)
 
 
 def parse_size(text: str) -> tuple[int, int]:

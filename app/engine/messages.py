@@ -4,7 +4,7 @@ One request is under way at a time. It is answered by a `Picture`, a `Dropped` o
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Literal
 
@@ -48,6 +48,12 @@ class Request:
     exploring: bool = False  # the user has dragged or zoomed to this view, so its settings may be retuned
     action: ToolUse | Path | None = None  # done once: a tool to use, or a file to save the state in
     events: Mapping[int, Sequence[UserEvent]] = field(default_factory=dict)  # for frames that are not yet shown
+
+    def with_discovered(self, settings: Mapping[str, Any]) -> "Request":
+        """A channel that turns out not to be there gives way to the scene's own."""
+        scene = self.scene.with_discovered(settings)
+        channel = self.channel if self.channel in scene.parameters.channels else scene.parameters.picture_channel
+        return replace(self, scene=scene, channel=channel)
 
 
 @dataclass(frozen=True)

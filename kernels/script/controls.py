@@ -9,11 +9,12 @@ from typing import Literal
 class Control:
     """One of the script's widgets. The script holds it, and reads or sets `value`."""
 
-    type: Literal["slider", "label", "button"]
+    type: Literal["slider", "label", "text", "button", "checkbox"]
     text: str
     value: float = 0.0
     limits: tuple[float, float] = (0.0, 0.0)
     key: str = ""  # of a button's event
+    words: str = ""  # of a text, which may change in every frame
 
 
 @dataclass(frozen=True)
@@ -22,7 +23,7 @@ class Panel:
 
     controls: Sequence[Control]
     listens: bool  # it has asked for keys or the mouse
-    warning: str  # about its kernels
+    warning: str  # about its kernels, and what is not drawn
     area: tuple[float, float, float, float]  # its canvas's left, top, width and height, as fractions of the view
 
 

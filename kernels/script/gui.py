@@ -32,9 +32,10 @@ class HostedGUI(ti.GUI):  # type: ignore[misc]
         self._keeps_its_image = False
         super().__init__(name, res, background_color, show_gui=False)
         self._keeps_its_image = fast_gui  # such a window shows its last image until it is given another
-        self._picture = np.empty_like(self.img)
+        self._picture: NDArray[np.float32] = np.empty_like(self.img)
         self.controls: list[Control] = []
         self.listens = False
+        self.undrawn: dict[str, None] = {}  # what it was asked for and cannot draw
         self._events = deque[UserEvent]()
         self._cursor = (0.0, 0.0)
 
@@ -103,7 +104,9 @@ def stand_in(on_init: Callable[[dict[str, Any]], None], on_show: Callable[[Hoste
         finally:
             ti.init = init
 
-    def refuse(*_: Any, **__: Any) -> None:
-        raise NotImplementedError("Simloupe cannot host a ti.ui window. Draw with ti.GUI.")
+    ti.init, ti.GUI, HostedGUI.on_show = init, HostedGUI, on_show
 
-    ti.init, ti.GUI, ti.ui.Window, HostedGUI.on_show = init, HostedGUI, refuse, on_show
+
+def init(**options: Any) -> None:
+    """As a script would call it."""
+    ti.init(**options)

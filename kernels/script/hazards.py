@@ -41,6 +41,8 @@ class Hazards:
         unrolled = isinstance(node.iter, ast.Call) and ast.unparse(node.iter.func).rpartition(".")[2] == "static"
         if self._indices is not None or unrolled:
             return build()
+        if internals.kernel_being_compiled().endswith(".grad"):
+            self._note("autodiff")
         self._indices, self._outside = _spelt(node.target), variables or set()
         try:
             build()

@@ -11,7 +11,7 @@ from typing import Any
 
 from simloupe.scenes.errors import InputError, MissingSettingError, PlacedError, suggestion
 from simloupe.scenes.files.formats import ANY_SUFFIX, Imported
-from simloupe.scenes.files.registry import as_declared, catalogue, file_formats, from_recipe, preset
+from simloupe.scenes.files.registry import as_declared, catalogue, file_formats, from_recipe, models, preset
 from simloupe.scenes.files.scene import Origin, Scene
 from simloupe.scenes.settings.parsing import flattened
 from simloupe.scenes.settings.sources import read_toml
@@ -27,6 +27,8 @@ def open_scene(source: str | Path, settings: Mapping[str, Any] | None = None) ->
         raise InputError(f"There is no preset {str(source)!r}. {suggestion(str(source), catalogue())}")
     try:
         imported = _read(path, settings)
+        if not imported.model and (named := _when_named(imported.recipe, settings)):
+            imported, settings = named, settings | {"script": named.recipe["script"]}
         model = pkgutil.resolve_name(imported.model) if imported.model else None
         scene = from_recipe(path.stem, imported.recipe, path.parent, settings, model)
         chosen = _keys(settings) | _keys(imported.recipe)
@@ -49,6 +51,11 @@ def open_scene(source: str | Path, settings: Mapping[str, Any] | None = None) ->
         raise InputError(f"{path} has brackets that are nested too deeply. Simplify it.") from None
     except ValueError as error:
         raise InputError(f"{path}: {error}") from None
+
+
+def _when_named(recipe: Mapping[str, Any], settings: Mapping[str, Any]) -> Imported | None:
+    hooks = (model.when_named for model in models() if model.kind == str(recipe.get("kind")).lower())
+    return next((pkgutil.resolve_name(hook)(recipe, settings) for hook in hooks if hook), None)
 
 
 def _keys(settings: Mapping[str, Any]) -> frozenset[str]:

@@ -15,6 +15,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError
 import simloupe.scenes
 from simloupe.scenes.errors import InputError, suggestion
 from simloupe.scenes.files.formats import FileFormat
+from simloupe.scenes.files.plugins import installed_classes, installed_modules
 from simloupe.scenes.files.scene import SCENE_VERSION, Model, Origin, Scene
 from simloupe.scenes.settings.parsing import flattened, respelt
 from simloupe.scenes.settings.sources import read_toml
@@ -42,7 +43,9 @@ class SceneHeader(BaseModel):
 def _kinds() -> list[ModuleType]:
     """Each folder that lists `MODELS`, and perhaps `FORMATS`."""
     folders = (module.name for module in pkgutil.iter_modules(simloupe.scenes.__path__) if module.ispkg)
-    packages = (importlib.import_module(f"simloupe.scenes.{folder}") for folder in folders)
+    packages = map(
+        importlib.import_module, [*(f"simloupe.scenes.{folder}" for folder in folders), *installed_modules()]
+    )
     return [package for package in packages if hasattr(package, "MODELS")]
 
 
@@ -64,6 +67,8 @@ def file_formats(kind: str | None = None) -> list[FileFormat]:
 def catalogue() -> dict[str, SceneHeader]:
     """The presets, without the cost of making them: the default first, and the classic workloads last."""
     headings = {path.stem: SceneHeader.model_validate(read_toml(path)) for path in _PRESETS.glob("*.toml")}
+    offered = {kind: f"From the installed class {target}." for kind, target in installed_classes().items()}
+    headings = {kind: SceneHeader(kind=kind, title=kind, description=offered[kind]) for kind in offered} | headings
     watched = {heading.kind for heading in headings.values() if not heading.classic}
 
     def rank(name: str) -> tuple[bool, bool, bool, str, str]:
@@ -75,7 +80,8 @@ def catalogue() -> dict[str, SceneHeader]:
 
 @cache
 def preset(name: str) -> Scene:
-    return replace(from_recipe(name, read_toml(_PRESETS / f"{name}.toml"), _PRESETS), origin=Origin(name, {}))
+    recipe = read_toml(path) if (path := _PRESETS / f"{name}.toml").is_file() else catalogue()[name].model_dump()
+    return replace(from_recipe(name, recipe, _PRESETS), origin=Origin(name, {}))
 
 
 def presets() -> dict[str, Scene]:
@@ -105,6 +111,7 @@ def from_recipe(
     settings = settings or {}
     model = model or _model_for(heading, settings)
     own = dict(model.parameters.format_1 if heading.version == 1 else {}) | dict(flattened(heading.model_extra or {}))
+    own |= dict(model.fixed)
     own |= {key: folder / str(own[key]) for key in model.parameters.attached() if own.get(key)}
     # Not validated: a model need not have usable defaults.
     blank = Scene(name, model, model.parameters.model_construct(), heading.title or name, heading.description)

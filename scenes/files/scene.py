@@ -10,7 +10,7 @@ from pydantic import ValidationError
 
 from simloupe.scenes.errors import InputError, suggestion
 from simloupe.scenes.oracle import Oracle, Reference
-from simloupe.scenes.settings.declared import declared
+from simloupe.scenes.settings.declared import DeclaresMore, declared
 from simloupe.scenes.settings.parameters import Parameters
 from simloupe.scenes.settings.parsing import as_meant, flattened, refusal
 
@@ -34,6 +34,8 @@ class Model:
     name: str = ""  # a scene file's `model`, which tells apart the further models of one kind
     survey: str | None = None  # `(parameters, backend, tier)` gives the settings that only a first frame can tell
     takes_a_reference: bool = False  # as its oracle's second argument
+    fixed: tuple[tuple[str, Any], ...] = ()  # settings that tell it from other kinds with the same parameters
+    when_named: str | None = None  # `(recipe, settings)` gives what to open if the user has named the Python it needs
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ class Scene:
                 place = place.get(group)  # type: ignore[assignment]
                 if not isinstance(place, dict):
                     raise self._unknown(key)
-            if name not in place:
+            if name not in place and (groups or not isinstance(self.parameters, DeclaresMore)):
                 raise self._unknown(key)
             value = as_meant(entries[key], value) if key in entries else value
             place[name] = _existing(key, Path(str(value))) if key in self.parameters.attached() and value else value
@@ -128,8 +130,8 @@ class Scene:
         return self.with_discovered(pkgutil.resolve_name(survey)(self.parameters, backend, tier)) if survey else self
 
     def with_discovered(self, settings: Mapping[str, Any]) -> "Scene":
-        """A size that the user has chosen stands."""
-        chosen = {"width", "height"} & set(self.origin.settings if self.origin else ())
+        """What the user has chosen stands."""
+        chosen = self.chosen & {entry.key for entry in declared(self.parameters)}
         return self.with_settings({key: value for key, value in settings.items() if key not in chosen})
 
     def with_reference(self, reference: Reference | None) -> "Scene":
@@ -159,7 +161,7 @@ class Scene:
         return made
 
     def _unknown(self, key: str) -> InputError:
-        known = [name for name, _ in flattened(self.parameters.model_dump())]
+        known = [entry.key for entry in declared(self.parameters)]
         return InputError(f"{self.name} has no parameter {key!r}. {suggestion(key, known)}")
 
 

@@ -5,6 +5,8 @@ import re
 import traceback
 from pathlib import Path
 
+from simloupe.scenes.errors import InputError
+
 _IN_A_KERNEL = re.compile(r'File "(.+)", line (\d+), in \w+:\n.*\n')
 
 
@@ -14,6 +16,8 @@ def placed(error: BaseException, script: Path) -> str:
     lines = [(frame.filename, frame.lineno or 0) for frame in traceback.extract_tb(error.__traceback__)]
     lines += [(file, int(line)) for file, line in _IN_A_KERNEL.findall(text)]
     reason = f"{type(error).__name__}: {_IN_A_KERNEL.sub('', text).strip()}"
+    if isinstance(error, InputError):
+        reason = text
     if "Traceback (most recent call last)" in text:  # Taichi's own, of an exception while it compiled
         reason = text.strip().splitlines()[-1]
     if isinstance(error, SyntaxError) and error.filename:

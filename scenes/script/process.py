@@ -1,6 +1,7 @@
 """One run of a script, as its simulation sees it."""
 
 import contextlib
+import json
 import pickle
 import subprocess
 import sys
@@ -11,12 +12,13 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from simloupe.scenes.errors import ScriptError
-from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.script.messages import Advance, Ended
+from simloupe.scenes.script.messages import Advance, Ended, Recall
+from simloupe.scenes.script.parameters import NamedScript
 
 # Standard output is set aside for answers before anything, even an import, can print to it.
 _MAIN = "import os; out = os.dup(1); os.dup2(2, 1); from simloupe.scenes.script.host import main; main(out)"
 _SECONDS_BETWEEN_YIELDS = 0.05
+_PIPE_BYTES = 1 << 20
 
 
 def _listen(process: "subprocess.Popen[bytes]", answers: IO[bytes], heard: SimpleQueue[Any]) -> None:
@@ -35,16 +37,17 @@ def _end(process: "subprocess.Popen[bytes]", requests: IO[bytes]) -> None:
 class ScriptProcess:
     """It is ended when nothing refers to it any more."""
 
-    def __init__(self, script: str, backend: str, quiet: bool = False) -> None:
+    def __init__(self, parameters: NamedScript, backend: str, quiet: bool = False) -> None:
+        given = (parameters.script, backend, json.dumps(parameters.overrides))
         process = subprocess.Popen(
-            [sys.executable, "-P", "-c", _MAIN, script, backend],  # -P imports nothing from the current folder
+            [sys.executable, "-P", "-c", _MAIN, *given],  # -P imports nothing from the current folder
+            pipesize=_PIPE_BYTES,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.DEVNULL if quiet else None,
         )
         assert process.stdin and process.stdout
-        self.index = -1  # of the last frame that it has shown
-        self.running = False  # towards the next
+        self.running = False  # towards its next frame
         self._requests, self._heard = process.stdin, SimpleQueue[Any]()
         threading.Thread(target=_listen, args=(process, process.stdout, self._heard), daemon=True).start()
         weakref.finalize(self, _end, process, process.stdin)
@@ -60,12 +63,12 @@ class ScriptProcess:
             except Empty:
                 yield
             else:
-                self.index, self.running = self.index + 1, False
+                self.running = False
                 return answer
 
-    def read(self, channel: str) -> Numbers:
-        self._send(channel)
-        answer: Numbers | Ended = self._heard.get()
+    def ask(self, request: str | Recall) -> Any:
+        self._send(request)
+        answer = self._heard.get()
         if isinstance(answer, Ended):
             self._heard.put(answer)  # for whoever asks next
             raise ScriptError(answer.message)

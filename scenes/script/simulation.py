@@ -1,9 +1,10 @@
 """Running a script that the user has named."""
 
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
-from dataclasses import replace
-from pathlib import Path
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from time import monotonic
 from typing import Any
+
+import numpy as np
 
 from simloupe.kernels import device, timing
 from simloupe.kernels.arrays import DeviceArray
@@ -11,100 +12,94 @@ from simloupe.kernels.script.controls import Panel, UserEvent
 from simloupe.kernels.script.picture import turn_canvas
 from simloupe.kernels.tiers import EXACT, TIERS, Tier
 from simloupe.scenes.core.grid import extremes
+from simloupe.scenes.core.protocols import Snapshot
 from simloupe.scenes.core.simulation import DeviceSlice
 from simloupe.scenes.errors import ScriptError
 from simloupe.scenes.oracle import Evidence
-from simloupe.scenes.script.messages import Advance, Ended, NotFinite, Shown
+from simloupe.scenes.script.messages import Advance, Recall
 from simloupe.scenes.script.painting import StoredScript
 from simloupe.scenes.script.parameters import PICTURE, NamedScript
-from simloupe.scenes.script.process import ScriptProcess
-from simloupe.scenes.settings.parameters import MAX_SIDE
+from simloupe.scenes.script.run import ScriptRun
 from simloupe.scenes.viewing.projection import GridProjection
+
+_SECONDS_BETWEEN_TIMINGS = 0.5  # on a card, where timing a kernel means waiting for it
 
 
 class ScriptSimulation(StoredScript):
-    """A script cannot go back, so an earlier frame is reached by running it again with the same input."""
+    """Without a snapshot, an earlier frame is reached by running the script again with the same input."""
+
+    parameters: NamedScript
 
     def __init__(self, parameters: NamedScript, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
-        self.activity, self._canvas = "", DeviceArray(1)
         self.events: Mapping[int, Sequence[UserEvent]] = {}
-        self._start()
-
-    def _start(self) -> None:
-        self._process = ScriptProcess(self.parameters.script, device.current().backend)
-        self._orders: list[Advance] = []
-        self._shown = Shown((), [], (), False, "", None)
+        self._run: ScriptRun | None = None  # there is none for painting stored frames
+        self._restored: tuple[int, Snapshot] | None = None  # and not yet sent
         self._fetched: set[str] = set()
-        self._failure = self._fault = ""
+        self._canvas, self._next_timing = DeviceArray(1), 0.0
+
+    @property
+    def activity(self) -> str:
+        return self._run.activity if self._run else ""
 
     def compute(self, index: int) -> Iterator[None]:
-        if index < self._process.index + self._process.running:
-            self._start()
-        while not self._failure:
-            if self._shown.not_finite and not self._fault:
-                self._fault = yield from self._traced(self._shown.not_finite)
-            if self._process.index == index:
-                return
-            yield from self._advance(timed=timing.active is not None and self._process.index + 1 == index)
+        if self._restored and self._restored[0] > index:
+            self._restored = None
+        run = self._run
+        if run is None or (run.is_busy if self._restored else run.is_past(index)):
+            run = self._run = ScriptRun(self.parameters, device.current().backend)
+        while self._restored or run.index != index or run.is_busy:
+            self._fetched = set()
+            if self._restored and run.index >= 0 and not run.is_busy:
+                (at, snapshot), self._restored = self._restored, None
+                yield from run.advance(Advance(self.tier.name, restored=snapshot), at)
+            else:
+                events = tuple(self.events.get(run.index + 1, ()))
+                yield from run.advance(Advance(self.tier.name, events, run.index + 1 == index and self._is_timed()))
+            if timing.active:
+                timing.active.spans += run.shown.spans
             yield
-        raise ScriptError(self._failure)
 
-    def _advance(self, timed: bool) -> Iterator[None]:
-        index, name = self._process.index + 1, Path(self.parameters.script).name
-        if not self._process.running:
-            watched = self.parameters.stop_at_nan and not self._fault
-            self._orders.append(Advance(self.tier.name, tuple(self.events.get(index, ())), timed, watched))
-        self.activity, self._fetched = f"Running {name} to frame {index}", set()
-        answer = yield from self._process.advance(self._orders[-1])
-        if isinstance(answer, Ended):
-            fix = f"Ask for no more, with --frames {index}." if index else "Each show() of a ti.GUI ends a frame."
-            self._failure = answer.message or f"{name} ended after {index} frame{'s' * (index != 1)}. {fix}"
-            return
-        self._shown = answer
-        if timing.active:
-            timing.active.spans += answer.spans
+    def _is_timed(self) -> bool:
+        if timing.active is None or (device.on_cuda() and monotonic() < self._next_timing):
+            return False
+        self._next_timing = monotonic() + _SECONDS_BETWEEN_TIMINGS
+        return True
 
-    def _traced(self, found: NotFinite) -> Generator[None, None, str]:
-        """Looking after every kernel is slow, so only a second run does it, and only in the frame that went wrong."""
-        *earlier, last = self._orders
-        self.activity = f"Finding the kernel that wrote {found.value} in frame {len(earlier)}"
-        again = ScriptProcess(self.parameters.script, device.current().backend, quiet=True)
-        for order in earlier:
-            yield from again.advance(replace(order, timed=False, watched=False))
-            yield
-        answer = yield from again.advance(replace(last, traced=True))
-        if isinstance(answer, NotFinite):
-            words = f"{answer}, first seen after {answer.writer}"
-        elif isinstance(answer, Shown) and answer.not_finite:
-            words = f"{found}, written by the script's Python"
-        else:
-            words = f"{found}. A second run did not repeat that, so its kernel is not known"
-        return f"Frame {len(earlier)}: {words}. If it is meant, set stop_at_nan=false."
+    @property
+    def run(self) -> ScriptRun:
+        assert self._run, "no frame has been computed"
+        return self._run
+
+    def snapshot(self) -> Snapshot:
+        snapshot: Snapshot = self.run.ask(Recall("snapshot")) if self.run.shown.resumable else {}
+        return snapshot
+
+    def restore(self, index: int, snapshot: Snapshot) -> bool:
+        self._restored = index, snapshot
+        return False
 
     def fault(self) -> str:
-        return self._fault
+        return self.run.fault
 
     def conclusion(self) -> str:
-        return self._fault
+        return self.run.fault
 
     def context(self, evidence: Evidence) -> Mapping[str, Any]:
-        return {"fault": self._fault}
+        return self.run.context()
 
     def checked_channels(self) -> Sequence[str]:
         return [self.parameters.channel]
 
     def discovered(self) -> Mapping[str, Any]:
-        if self._shown.shapes == self.parameters.shapes:
-            return {}
-        height, width, _ = self.shape_of(PICTURE)
-        return {"shapes": self._shown.shapes, "width": min(width, MAX_SIDE), "height": min(height, MAX_SIDE)}
+        return self.run.discovered(self.parameters)
 
     def panel(self, aspect: float) -> Panel:
-        rows, columns, _ = self.shape_of(PICTURE)
+        shown = self.run.shown
+        rows, columns, _ = shown.shapes.get(PICTURE, (1, 1, 3))
         fit = GridProjection.fitted(rows, columns, aspect, self.parameters.view)
         area = (-fit.left / fit.across, -fit.top / fit.down, columns / fit.across, rows / fit.down)
-        return Panel(self._shown.controls, self._shown.listens, self._shown.warning, area)
+        return Panel(shown.controls, shown.listens, f"{shown.undrawn} {shown.hazards}".strip(), area)
 
     def diagnostics(self, index: int) -> dict[str, float]:
         if (channel := self.parameters.channel) == PICTURE:
@@ -112,7 +107,9 @@ class ScriptSimulation(StoredScript):
         return dict(zip(("least", "greatest"), extremes(self.sliced(channel)) or (), strict=False))
 
     def shape_of(self, channel: str) -> tuple[int, ...]:
-        if channel not in (shapes := dict(self._shown.shapes)):
+        if self._run is None:
+            return super().shape_of(channel)
+        if channel not in (shapes := self._run.shown.shapes):
             raise ScriptError(f"The script has no channel {channel!r} now. Choose from {', '.join(shapes)}.")
         return shapes[channel] or (1,)
 
@@ -120,14 +117,15 @@ class ScriptSimulation(StoredScript):
         if (now := self.shape_of(channel)) != (before := self.parameters.shape_of(channel)):
             raise ScriptError(f"{channel} has changed its shape from {before} to {now}. An export needs one shape.")
         values = super().values_of(channel)
-        if channel not in self._fetched:
+        if self._run and channel not in self._fetched:
+            given = self._run.ask(channel)
             if channel == PICTURE:
-                canvas = self._process.read(channel)
-                self._canvas = self._canvas.at_least(canvas.size)
-                self._canvas.write(canvas)
+                self._canvas = self._canvas.at_least(given.size)
+                self._canvas.write(given)
                 EXACT.launch(turn_canvas, self._canvas, *now[:2], values.array)
             else:
-                values.write(self._process.read(channel))
+                with np.errstate(over="ignore"):
+                    values.write(given)
             self._fetched.add(channel)
         return values
 

@@ -1,8 +1,8 @@
 """A scene's parameters as a flat list, for the window's form and for `list`."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
-from typing import Any, Literal, get_args, get_origin
+from dataclasses import dataclass, replace
+from typing import Any, Literal, Protocol, get_args, get_origin, runtime_checkable
 
 from pydantic_core import to_json
 
@@ -56,6 +56,13 @@ class DeclaredParameter:
         return f"{self.description} ({allowed})" if allowed else self.description
 
 
+@runtime_checkable
+class DeclaresMore(Protocol):
+    """A group with parameters that the user's own text declares. It allows extra keys, which hold their values."""
+
+    def further(self) -> Iterator[DeclaredParameter]: ...
+
+
 def declared(group: ParameterGroup, prefix: str = "") -> Iterator[DeclaredParameter]:
     for name, field in type(group).model_fields.items():
         value = getattr(group, name)
@@ -70,3 +77,5 @@ def declared(group: ParameterGroup, prefix: str = "") -> Iterator[DeclaredParame
             continue
         words = (field.description or "", str(extra.get("unit", "")))
         yield DeclaredParameter(prefix + name, value, *words, limits, choices, "code" in extra, field.annotation)
+    if isinstance(group, DeclaresMore):
+        yield from (replace(entry, key=prefix + entry.key) for entry in group.further())

@@ -17,7 +17,8 @@ MAX_SIDE = 8192
 MAX_FRAMES = 100_000
 
 
-def parameter(default: Any, help: str, low: float | None = None, high: float | None = None, unit: str = "") -> Any:
+def parameter(default: Any, help: str = "", low: float | None = None, high: float | None = None, unit: str = "") -> Any:
+    """A default, with what the form says of it and the range that it is held to."""
     return Field(default, description=help, ge=low, le=high, json_schema_extra={"unit": unit})
 
 
@@ -36,6 +37,12 @@ def recorded(default: Any) -> Any:
     return Field(default, json_schema_extra={"recorded": True})
 
 
+def redefaulted(declaration: Any, default: Any) -> Any:
+    declaration = copy.copy(declaration)
+    declaration.default = default
+    return declaration
+
+
 def clamped(value: float, low: float, high: float) -> float:
     return min(max(value, low), high)
 
@@ -48,9 +55,7 @@ class ParameterGroup(BaseModel):
     @classmethod
     def redefault(cls, name: str, default: Any) -> Any:
         """One of this group's parameters, for a subclass that gives it another default."""
-        declared = copy.copy(cls.model_fields[name])
-        declared.default = default
-        return declared
+        return redefaulted(cls.model_fields[name], default)
 
     def changed(self, **values: Any) -> Self:
         return self.model_validate({**dict(self), **values})

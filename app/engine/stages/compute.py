@@ -77,7 +77,8 @@ class ComputeStage:
                     one.runner.simulation.events = self._events
             yield from main.compute(request.index)
             if isinstance(runner.simulation, protocols.Discovering) and (found := runner.simulation.discovered()):
-                plan = replace(plan, request=replace(request, scene=request.scene.with_discovered(found)))
+                request = request.with_discovered(found)
+                plan = replace(plan, request=request)
                 for one in filter(None, [main, twin]):
                     one.runner.adopt(plan.scene.parameters)
         frame = ComputedFrame(

@@ -28,11 +28,17 @@ class ParameterForm(QWidget):
         parts.column(self._scroll, self.error, on=self, grows=self._scroll)
         player.leaving.connect(lambda: self.editors.clear())  # the next scene may give a key another type
         player.opened.connect(self._build)
+        player.discovered.connect(self._rebuild_if_outdated)
         player.changed.connect(self._follow)
         self._build()
 
+    def _rebuild_if_outdated(self) -> None:
+        if self._built_for != _layout(self._player.parameters):
+            self._build()
+
     def _build(self) -> None:
         parameters, page = self._player.parameters, QWidget()
+        self._built_for = _layout(parameters)
         rows = QFormLayout(page)
         rows.setContentsMargins(0, 0, 4, 0)
         rows.setVerticalSpacing(4)
@@ -112,3 +118,7 @@ class ParameterForm(QWidget):
             elif editor:
                 editor.setText(entry.text)
                 editor.setCursorPosition(0)
+
+
+def _layout(parameters: Parameters) -> list[tuple[str, str]]:
+    return [(entry.key, entry.help) for entry in declared(parameters)]

@@ -28,6 +28,7 @@ class Header(QWidget):
         words = parts.column(self.title, self._description, spacing=0)
         parts.row(words, self.channel, *self.tiers.values(), self.export, on=self, grows=words, margins=None)
         player.named.connect(self._follow_scene)
+        player.discovered.connect(self._follow_scene)
         player.changed.connect(lambda: self.tiers[player.wanted.tier].setChecked(True))
         self._follow_scene()
 

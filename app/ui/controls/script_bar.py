@@ -5,10 +5,11 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
-from PySide6.QtWidgets import QLabel, QSlider, QWidget
+from PySide6.QtWidgets import QAbstractButton, QLabel, QSlider, QWidget
 
 from simloupe.engine.messages import Picture
 from simloupe.kernels.script.controls import Control, Panel, UserEvent
+from simloupe.scenes.script.parameters import PICTURE
 from simloupe.ui.playback.player import Player
 from simloupe.ui.viewport.view import View
 from simloupe.ui.widgets import parts
@@ -53,12 +54,15 @@ class ScriptBar(QWidget):
             self._build(list(controls))
         for place, caption in self._captions.items():
             control, slider = controls[place], self.widgets[place]
-            caption.setText(f"{control.text} {control.value:.4g}")
+            caption.setText(control.words if control.type == "text" else f"{control.text} {control.value:.4g}")
             if isinstance(slider, QSlider) and not (slider.isSliderDown() or self._player.wanted.events):
                 low, high = control.limits
                 slider.blockSignals(True)
                 slider.setValue(round(min(max(0, (control.value - low) / (high - low or 1)), 1) * _STEPS))
                 slider.blockSignals(False)
+        for control, widget in zip(controls, self.widgets, strict=True):
+            if isinstance(widget, QAbstractButton):
+                widget.setChecked(bool(control.value))
         self.sending.setVisible(bool(panel and panel.listens))
         self.warning.setText(panel.warning if panel else "")
         self.warning.setVisible(bool(self.warning.text()))
@@ -69,8 +73,9 @@ class ScriptBar(QWidget):
         self.widgets, self._captions = [], {}
         for place, control in enumerate(controls):
             widget: QWidget
-            if control.type == "button":
-                widget = parts.bar_button(control.text, partial(self._press, control.key))
+            if control.type in ("button", "checkbox"):
+                press = partial(self._press, control.key)
+                widget = parts.bar_button(control.text, press, checkable=control.type == "checkbox")
             else:
                 widget = self._captions[place] = parts.label()
             self._row.insertWidget(self._row.count() - 1, widget)
@@ -104,7 +109,7 @@ class ScriptBar(QWidget):
         if event.type() == QEvent.Type.FocusOut:  # the release would go elsewhere
             for key in list(self._held):
                 self._change(key, False)
-        if not self.sending.isChecked() or self._player.wanted.channel != self._player.parameters.picture_channel:
+        if not self.sending.isChecked() or self._player.wanted.channel != PICTURE:
             return False
         if isinstance(event, QWheelEvent):
             self._player.give(UserEvent("move", "Wheel", self._place(event.position()), event.angleDelta().y()))

@@ -1,5 +1,6 @@
 """Following a scene file as the user's own editor saves it."""
 
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer
@@ -26,6 +27,7 @@ class Reloader(QObject):
         for signal in (self._watcher.fileChanged, self._watcher.directoryChanged):
             signal.connect(lambda _: self._timer.start())
         player.named.connect(self._follow)
+        player.discovered.connect(self._watch)
         self._follow()
 
     def _follow(self) -> None:
@@ -37,8 +39,7 @@ class Reloader(QObject):
     def _files(self) -> list[Path]:
         if not (scene := self._on_disk) or not scene.origin:
             return []
-        attached = (getattr(scene.parameters, key) for key in scene.parameters.attached())
-        return [Path(path) for path in (scene.origin.source, *attached) if path]
+        return list(dict.fromkeys([*scene.inputs, *self._player.wanted.scene.inputs]))
 
     def _watch(self) -> None:
         """The folders too, since many editors save by putting a new file in the old one's place."""
@@ -58,7 +59,7 @@ class Reloader(QObject):
         try:
             after = open_scene(before.origin.source, before.origin.settings)
             if after.model != before.model:
-                player.open(after)
+                player.open(after.with_reference(before.reference if after.model.takes_a_reference else None))
                 return
             after = after.for_preview(player.ready.backend) if player.ready else after
             revised = player.wanted.scene.with_settings(after.differences_from(before))
@@ -67,7 +68,10 @@ class Reloader(QObject):
             return
         self._on_disk = after
         player.set_parameters(revised.parameters)
-        if stamps[1:] != self._stamps[1:]:  # an attached file changed, though no setting did
+        if stamps[1:] != self._stamps[1:]:  # another of its files changed, though no setting did
+            if reference := (scene := player.wanted.scene).reference:
+                player.rename(scene.with_reference(replace(reference, edition=reference.edition + 1)))
+                self._on_disk = after
             player.restart()
         player.told.emit(" ".join([f"Reloaded {Path(before.origin.source).name}.", *after.notes]))
         self._watch()

@@ -31,6 +31,7 @@ class Player(QObject):
     editing = Signal(bool)  # the parameters are about to change; true if by a gesture
     opened = Signal()  # another scene or dump
     named = Signal()  # after that, and when the scene is saved under another name
+    discovered = Signal()  # running the scene has shown what its channels and its own parameters are
     changed = Signal()  # anything in `wanted`, or `playing`
     restarted = Signal()  # earlier checks no longer describe this run
     shown = Signal(Picture)
@@ -255,7 +256,9 @@ class Player(QObject):
         if picture.diagnostics is not None and current:
             self.diagnostics = picture.diagnostics
         if picture.discovered and current:
-            self.rename(self.wanted.scene.with_discovered(picture.discovered))
+            self.wanted = self.wanted.with_discovered(picture.discovered)
+            self.discovered.emit()
+            self.changed.emit()
         if self.wanted.events and current:
             waiting = {index: events for index, events in self.wanted.events.items() if index > picture.index}
             self.wanted = replace(self.wanted, events=waiting)

@@ -1,0 +1,1 @@
+"""Simulations in one file, to watch and to copy."""
