@@ -19,6 +19,7 @@ from simloupe.ui.controls.form import ParameterForm
 from simloupe.ui.controls.gallery import Gallery
 from simloupe.ui.controls.header import Header
 from simloupe.ui.controls.script_bar import ScriptBar
+from simloupe.ui.controls.sliders import SliderBar
 from simloupe.ui.controls.toolbar import Toolbar
 from simloupe.ui.controls.transport import Transport
 from simloupe.ui.dialogs.battery import BatteryDialog
@@ -84,7 +85,7 @@ class MainWindow(QMainWindow):
         self.overlay, self.notice = TimingOverlay(player, self.view), NoticeBar(player, self.view)
         self.header, self.transport = Header(player, self.show_export), Transport(player, self.check_log)
         self.toolbar, self.editor = Toolbar(player, self.view), Editor(player)
-        self.script_bar = ScriptBar(player, self.view)
+        self.script_bar, self.slider_bar = ScriptBar(player, self.view), SliderBar(player)
         self.scenes, self.form = Gallery(player), ParameterForm(player)
         self.verification, self.plots = VerificationPanel(player, self.check_log, self.view), Plots(player)
         self.plots.save_asked.connect(self.save_plots)
@@ -113,7 +114,14 @@ class MainWindow(QMainWindow):
         scenes = _column("Scenes", self.scenes, grows=self.scenes)
         left = _split(down, {scenes: 310, _column("Parameters", self.form, grows=self.form): 380})
         stage = _column(
-            self.header, self.toolbar, self.script_bar, self.view, self.transport, margin=0, grows=self.view
+            self.header,
+            self.toolbar,
+            self.script_bar,
+            self.view,
+            self.slider_bar,
+            self.transport,
+            margin=0,
+            grows=self.view,
         )
         middle = _split(down, {stage: 530, self.editor: 160})
         right = QScrollArea(widgetResizable=True)

@@ -31,6 +31,7 @@ class Reader:
     def __init__(self, variables: tuple[str, ...]) -> None:
         self._variables = {name: variable(name) for name in variables}
         self._words = self._depth = 0
+        self._naming: Word | None = None  # the part that is being read
 
     def read(self, text: str) -> tuple[Any, Word]:
         """The value of the last statement, and the word that gave it."""
@@ -39,6 +40,7 @@ class Reader:
             name = statement.name
             if name and name.text in self._variables:
                 raise name.mistake(f"{name.text} is a variable, and cannot be set. Write == to compare.")
+            self._naming = name
             value = _Defined(statement, dict(parts)) if statement.arguments else self._run(statement, parts)
             if name:
                 parts[name.text] = value

@@ -3,6 +3,7 @@
 import pkgutil
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import reduce
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,7 +11,7 @@ from pydantic import ValidationError
 
 from simloupe.scenes.errors import InputError, suggestion
 from simloupe.scenes.oracle import Oracle, Reference
-from simloupe.scenes.settings.declared import DeclaresMore, declared
+from simloupe.scenes.settings.declared import declared
 from simloupe.scenes.settings.parameters import Parameters
 from simloupe.scenes.settings.parsing import as_meant, flattened, refusal
 
@@ -82,6 +83,9 @@ class Scene:
         values = self.parameters.model_dump()
         changes = self.parameters.with_implied(dict(flattened(settings)))
         entries = {entry.key: entry for entry in declared(self.parameters)}
+        for key in self.parameters.outdated_by(changes):
+            group, name = key.split(".")
+            del values[group][name]
         for key, value in changes.items():
             *groups, name = key.split(".")
             place = values
@@ -89,7 +93,7 @@ class Scene:
                 place = place.get(group)  # type: ignore[assignment]
                 if not isinstance(place, dict):
                     raise self._unknown(key)
-            if name not in place and (groups or not isinstance(self.parameters, DeclaresMore)):
+            if name not in place and reduce(getattr, groups, self.parameters).model_config.get("extra") != "allow":
                 raise self._unknown(key)
             value = as_meant(entries[key], value) if key in entries else value
             place[name] = _existing(key, Path(str(value))) if key in self.parameters.attached() and value else value

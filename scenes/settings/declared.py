@@ -21,6 +21,7 @@ class DeclaredParameter:
     choices: tuple[str, ...]
     code: bool  # an expression
     type: Any
+    step: float = 0.0  # of its slider, if it has one
 
     @property
     def text(self) -> str:

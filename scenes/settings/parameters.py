@@ -3,7 +3,7 @@
 import copy
 import math
 from abc import abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
@@ -85,6 +85,10 @@ class Parameters(ParameterGroup):
     def with_implied(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
         """Some settings, and any others that they stand for."""
         return dict(settings)
+
+    def outdated_by(self, changes: Mapping[str, Any]) -> Iterable[str]:
+        """Of the parameters that the user's text declares in a group, those that these settings reset."""
+        return ()
 
     @property
     def picture_channel(self) -> str:

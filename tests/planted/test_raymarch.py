@@ -66,8 +66,8 @@ FAULTS = [
     in_shape(
         "a stale tape",
         "scenes.raymarch.sculpt.tape",
-        "numbers_at(index * scene.dt)",
-        "numbers_at(0.0)",
+        "scene.variables_at(index)",
+        "scene.variables_at(0)",
         "sphere(1).move(t)",
         EXACT + FAST,
     ),

@@ -32,7 +32,7 @@ MISTAKES = [
     ("union(sphere(1), sphere(2), 0.2)", 1, 1, "smooth=0.2"),
     ("mandelbulb(2.5)", 1, 1, "whole number"),
     ("sphere(1).displace(0.1*floor(x))", 1, 11, "slope=2"),
-    ("(sphere(1) | box(1, 1, 1)).ring(t)", 1, 28, "cannot change"),
+    ("(sphere(1) | box(1, 1, 1)).ring(t)", 1, 28, "a slider"),
     ("sphere(1) |\n  grid(2)", 2, 3, ".npy"),
     ("sphere(1).ring(500).ring(500)", 1, 21, "512 solids"),
     ("sphere(1)" + ".shell(1)" * 200, 1, 902, "100 operations deep"),
@@ -85,7 +85,7 @@ def test_any_call_gives_a_frame_or_a_message():
 )
 def test_intervals_bound_a_formula_and_its_slopes(amount):
     tree = ShapeTree(f"plane().displace({amount})")
-    found = range_of(tree.parts[0].numbers[0], tree.numbers_at(0), (-1, -0.5, 0, 1, 1, 1.5))
+    found = range_of(tree.parts[0].numbers[0], tree.numbers_at({}), (-1, -0.5, 0, 1, 1, 1.5))
     points = np.random.default_rng(8).uniform((-1, -0.5, 0), (1, 1, 1.5), (5000, 3))
     here, *nearby = (formula(amount, ("x", "y", "z"))(*(points + 1e-7 * step).T) for step in np.eye(4, 3, -1))
     slopes = np.abs(np.array(nearby) - here).max(axis=1) / 1e-7

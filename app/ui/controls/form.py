@@ -107,6 +107,7 @@ class ParameterForm(QWidget):
     def _follow(self) -> None:
         if (parameters := self._player.parameters) is self._displayed:
             return
+        self._rebuild_if_outdated()
         self._displayed = parameters
         self.error.hide()
         for entry in declared(parameters):

@@ -1,7 +1,7 @@
 """Reading a shape's text, and working out its numbers at a given time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache, wraps
 from typing import Any, ClassVar
@@ -12,15 +12,18 @@ from simloupe.scenes.errors import suggestion
 from simloupe.scenes.expressions.functions import FUNCTIONS
 from simloupe.scenes.expressions.operations import PORTABLE
 from simloupe.scenes.expressions.reader import Reader, described
+from simloupe.scenes.expressions.sliders import Slider, usual_step
 from simloupe.scenes.expressions.syntax import Word
 from simloupe.scenes.expressions.tree import Scalar, in_order
 from simloupe.scenes.raymarch.language.files import NEEDS
 from simloupe.scenes.raymarch.language.profiles import FLAT, PROFILES, SWEEPS
-from simloupe.scenes.raymarch.language.shapes import COMBINATIONS, METHODS, RefusedError, Shape, joined
+from simloupe.scenes.raymarch.language.shapes import COMBINATIONS, METHODS, ZERO, RefusedError, Shape, joined
 from simloupe.scenes.raymarch.language.solids import SOLIDS
 
 SPACE = frozenset("xyz")
 MAX_SPATIAL_STEPS, MAX_WAITING = 200, 20  # of one formula in x, y and z: its steps, and values that wait at once
+MAX_SLIDERS = 24
+SLIDER = "sliders."  # begins the name of a slider's variable
 _CHECKING = {"displace": 1e-5, "fold": 1e-5, "twist": 5e-6}  # seconds for a ray
 _CHECKING |= {name: solid.seconds_to_check for name, solid in SOLIDS.items()}
 _JOIN_SIGNS = {"|": "union", "&": "intersection", "-": "difference"}
@@ -49,6 +52,18 @@ def spatial_steps(result: Scalar) -> tuple[tuple[Scalar, int], ...]:
     return tuple(steps)
 
 
+def slider(start: Scalar, low: Scalar, high: Scalar, step: Scalar = ZERO) -> Slider:
+    """A number with a control in the window, as in size = slider(1, 0.5, 2)."""
+    if start.uses | low.uses | high.uses | step.uses:
+        raise RefusedError("A slider's own numbers cannot depend on t or on another slider.")
+    if not low.value <= start.value <= high.value or low.value == high.value:
+        raise RefusedError("Write this as slider(start, low, high), with low below high, and start between them.")
+    if step.value and not 1 <= (high.value - low.value) / step.value <= 1e6:
+        raise RefusedError("A slider's step must be positive, and fit between its limits at most a million times.")
+    numbers = (start.value, low.value, high.value)
+    return Slider("variable", (), 0.0, frozenset(), *numbers, step.value or usual_step(*numbers))
+
+
 def _making(kind: str) -> Callable[..., Shape]:
     read, mirrors = SOLIDS[kind].read, SOLIDS[kind].mirrors
     assert read
@@ -61,7 +76,22 @@ _MAKERS["rounded_box"] = lambda x, y, z, rounding: _MAKERS["box"](x, y, z, round
 
 
 class _ShapeReader(Reader):
-    functions: ClassVar[dict[str, Callable[..., Any]]] = FUNCTIONS | _MAKERS | COMBINATIONS
+    functions: ClassVar[dict[str, Callable[..., Any]]] = FUNCTIONS | _MAKERS | COMBINATIONS | {"slider": slider}
+
+    def __init__(self) -> None:
+        super().__init__(("t", *"xyz"))
+        self.sliders: dict[str, Slider] = {}
+
+    def _declared(self, word: Word, slider: Slider) -> Slider:
+        """It takes the name of its part, in lower case as every key is."""
+        if self._naming is None or self._depth:
+            raise word.mistake("A slider needs a line of its own, as in size = slider(1, 0.5, 2).")
+        if (name := self._naming.text.lower()) in self.sliders:
+            raise word.mistake(f"There is already a slider {name!r}. Give each its own line and name.")
+        if len(self.sliders) == MAX_SLIDERS:
+            raise word.mistake(f"A shape may have {MAX_SLIDERS} sliders.")
+        self.sliders[name] = replace(slider, uses=frozenset({SLIDER + name}))
+        return self.sliders[name]
 
     def _meaning(self, word: Word, operands: list[Any], parts: Any) -> Any:
         try:
@@ -80,8 +110,12 @@ class _ShapeReader(Reader):
             for number in spatial:
                 spatial_steps(number)
         elif spatial and word.text not in FUNCTIONS:
-            raise word.mistake(f"{word.text} can depend on t alone. x, y and z are for displace, colour and material.")
+            raise word.mistake(
+                f"{word.text} can depend on t alone, or on sliders. x, y and z are for displace, colour and material."
+            )
         value = super()._invoke(word, function, operands)
+        if function is slider:
+            return self._declared(word, value)
         return replace(value, word=word) if word.text in ("displace", *NEEDS, *PROFILES) else value
 
     def _require(self, word: Word, value: Any, wanted: Any) -> None:
@@ -115,7 +149,8 @@ class ShapeTree:
     """A shape that has been read, as the parts of which it is a hard union."""
 
     def __init__(self, text: str) -> None:
-        shape, word = _ShapeReader(("t", *"xyz")).read(text)
+        reader = _ShapeReader()
+        (shape, word), self.sliders = reader.read(text), reader.sliders
         if not isinstance(shape, Shape):
             raise word.mistake(f"This is {described(shape)}, and a shape such as sphere(1) is needed.")
         self.parts = shape.parts
@@ -128,7 +163,7 @@ class ShapeTree:
         self._nodes = [node for node in every if not is_spatial(node)]
         places = {node: at for at, node in enumerate(self._nodes)}
         self._constants = np.array([node.value for node in self._nodes])
-        self._times = np.array([node.operation == "variable" for node in self._nodes], bool)
+        self._variables = {places[node]: min(node.uses) for node in self._nodes if node.operation == "variable"}
         # Steps of one kind and depth are done as one array, so that a hundred sines cost no more than one.
         depths: dict[Scalar, int] = {}
         batches = defaultdict(list)
@@ -138,9 +173,10 @@ class ShapeTree:
                 batches[depths[node], node.operation].append([places[one] for one in (node, *node.operands)])
         self._batches = [(PORTABLE[name], np.array(rows).T) for (_, name), rows in sorted(batches.items())]
 
-    def numbers_at(self, time: float) -> dict[Scalar, float]:
+    def numbers_at(self, variables: Mapping[str, float]) -> dict[Scalar, float]:
         """Every number that is the same throughout space, with the same bits on every machine."""
-        values = np.where(self._times, time, self._constants)
+        values = self._constants.copy()
+        values[list(self._variables)] = [variables[name] for name in self._variables.values()]
         with np.errstate(all="ignore"):
             for operation, (results, *operands) in self._batches:
                 values[results] = operation(*(values[operand] for operand in operands))

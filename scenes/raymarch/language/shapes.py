@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from itertools import product
 
 from simloupe.scenes.expressions.functions import cos, floor, greatest, least, sin
+from simloupe.scenes.expressions.sliders import highest
 from simloupe.scenes.expressions.syntax import Word
 from simloupe.scenes.expressions.tree import Scalar, scalar
 
@@ -78,10 +79,12 @@ def whole(name: str, value: Scalar, lowest: int, highest: int) -> Scalar:
     return least(greatest(floor(value), lowest), highest)
 
 
-def _count(value: Scalar) -> int:
-    if value.uses:
-        raise RefusedError("The count of copies cannot change with time. Scale a copy to nothing instead.")
-    return int(whole("count", value, 1, MAX_SOLIDS).value)
+def _numbered(count: Scalar) -> tuple[Scalar, list[Scalar]]:
+    """A count of copies, and each one's number. There are as many as a slider allows, and the spare repeat the last."""
+    count, most = whole("count", count, 1, MAX_SOLIDS), highest(count)
+    if most >= MAX_SOLIDS + 1:
+        raise RefusedError(f"A count of copies must be a number or a slider, and at most {MAX_SOLIDS}.")
+    return count, [least(at, count - 1) for at in range(int(max(most, 1)))]
 
 
 def _is_zero(value: Scalar) -> bool:
@@ -140,16 +143,21 @@ def repeat(shape: Shape, x: Scalar = ZERO, y: Scalar = ZERO, z: Scalar = ZERO) -
 
 
 def copies(shape: Shape, count: Scalar, x: Scalar = ZERO, y: Scalar = ZERO, z: Scalar = ZERO) -> Shape:
-    places = [at - (_count(count) - 1) / 2 for at in range(_count(count))]
-    return _gathered(shape, places, lambda place: move(shape, x * place, y * place, z * place))
+    count, numbers = _numbered(count)
+    places = [at - (count - 1) / 2 for at in numbers]
+    return _gathered(shape, places, lambda place: move(shape, *(_times(step, place) for step in (x, y, z))))
+
+
+def _times(step: Scalar, place: Scalar) -> Scalar:
+    return ZERO if _is_zero(step) and place.uses else step * place
 
 
 def ring(shape: Shape, count: Scalar) -> Shape:
-    angles = [360 * at / _count(count) for at in range(_count(count))]
-    return _gathered(shape, angles, lambda angle: rotate(shape, y=scalar(angle)))
+    count, numbers = _numbered(count)
+    return _gathered(shape, [at * 360 / count for at in numbers], lambda angle: rotate(shape, y=angle))
 
 
-def _gathered(shape: Shape, places: list[float], copy: Callable[[float], Shape]) -> Shape:
+def _gathered(shape: Shape, places: list[Scalar], copy: Callable[[Scalar], Shape]) -> Shape:
     if len(places) * shape.solids > MAX_SOLIDS:  # before they are made
         raise RefusedError(f"This shape has more than {MAX_SOLIDS} solids. Use repeat for an endless pattern.")
     return joined("union", tuple(map(copy, places)))
@@ -178,7 +186,7 @@ def glass(shape: Shape, ior: Scalar = _CROWN_GLASS, roughness: Scalar = ZERO) ->
 
 
 def displace(shape: Shape, amount: Scalar, slope: Scalar = ZERO) -> Shape:
-    if slope.uses - {"t"}:
+    if slope.uses & set("xyz"):
         raise RefusedError("slope is one bound for all of space, so it cannot depend on x, y or z.")
     kept = frozenset(axis for axis in shape.mirrors if "xyz"[axis] not in amount.uses)
     return Shape("displace", (amount, size("slope", slope)), (shape,), mirrors=kept)

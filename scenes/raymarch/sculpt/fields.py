@@ -1,5 +1,6 @@
 """A shape's field in float64 NumPy, for the oracle. It applies each operation as written, and knows no bounds."""
 
+from collections.abc import Mapping
 from functools import lru_cache, reduce
 from itertools import product
 from typing import Any
@@ -134,8 +135,8 @@ class Fields:
     point is spared until it is used, since the host works that out in float64.
     """
 
-    def __init__(self, time: float, files: Files, perturbed: bool = False) -> None:
-        self._time, self._files, self._perturbed = time, files, perturbed
+    def __init__(self, variables: Mapping[str, float], files: Files, perturbed: bool = False) -> None:
+        self._variables, self._files, self._perturbed = variables, files, perturbed
         self._numbers: dict[Shape, list[Any]] = {}
         self._estimates: dict[Shape, float] = {}
 
@@ -147,7 +148,8 @@ class Fields:
         linear: set[Scalar] = set()
         for node in in_order([formula]):
             if node.operation == "variable":
-                values[node] = (np.float64(self._time), *point)["txyz".index(min(node.uses))]
+                name = min(node.uses)
+                values[node] = point["xyz".index(name)] if is_spatial(node) else np.float64(self._variables[name])
                 linear.add(node)
             elif node.operands:
                 operands, varying = [values[one] for one in node.operands], list(filter(is_spatial, node.operands))

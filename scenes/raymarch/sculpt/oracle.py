@@ -61,9 +61,9 @@ class _Frame:
     """The rays of one frame, in the scene's own coordinates."""
 
     def __init__(self, scene: Sculpt, index: int) -> None:
-        sight, files, time = scene.sight(index), scene.files, index * scene.dt
+        sight, files, given = scene.sight(index), scene.files, scene.variables_at(index)
         self._scene, self._view, self._finest = scene, sight.view, sight.finest_step
-        self._fields, self._perturbed = Fields(time, files), Fields(time, files, perturbed=True)
+        self._fields, self._perturbed = Fields(given, files), Fields(given, files, perturbed=True)
         self._offset = np.abs(sight.view.eye).max() + sight.unit  # from the origin of the kernels' coordinates
         self.typical_noise = 0.0
         self._parts = read_shape(scene.shape).parts

@@ -2,21 +2,24 @@
 
 import math
 from bisect import bisect_right
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 from types import MappingProxyType
 from typing import Annotated, Any, Literal, NamedTuple, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import ConfigDict, Field
 
-from simloupe.scenes.errors import InputError, PlacedError
+from simloupe.scenes.errors import InputError, PlacedError, suggestion
 from simloupe.scenes.portable import length
 from simloupe.scenes.raymarch.compiler.bounds import Bounds
 from simloupe.scenes.raymarch.compiler.placing import Zone
 from simloupe.scenes.raymarch.language.files import NEEDS, Files
-from simloupe.scenes.raymarch.language.reader import read_shape
+from simloupe.scenes.raymarch.language.reader import SLIDER, read_shape
 from simloupe.scenes.raymarch.parameters import CameraAxes, RaymarchParameters
+from simloupe.scenes.settings.declared import DeclaredParameter
 from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, attachment, expression, parameter
 from simloupe.scenes.viewing.navigation import Camera, Coordinate, Gesture, OrbitedParameters
 
@@ -42,6 +45,13 @@ class Look(ParameterGroup):
     exposure: float = parameter(1.0, "Brightness before tone mapping.", 0.01, 100, "×")
 
 
+class _Sliders(ParameterGroup):
+    """The value of each that the shape declares."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, float]
+
+
 class Sight(NamedTuple):
     """What a frame's rays go by, about the zone's centre."""
 
@@ -58,6 +68,7 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
     format_1 = MappingProxyType({"centred": False})
 
     shape: str = expression("box(2, 2, 2) - sphere(1.3)", "The solid, as an expression in t.")
+    sliders: _Sliders = _Sliders()
     frames: int = Parameters.redefault("frames", 480)
     dt: float = parameter(1 / 60, "Time between frames: t is the frame's number times this.", 0, 100, "s")
     steps: int = parameter(2048, "The most steps that a ray may take through one part.", 1, 65536)
@@ -79,9 +90,42 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
         if any(later.t <= earlier.t for earlier, later in pairwise(self.keyframes)):
             raise InputError("keyframes cannot be used: each one's t must be later than the one before.")
         try:
-            _check(self.shape, self.files, self.sight(0).zone)
+            self._settle_sliders()
+            _check(self.shape, tuple(self.variables_at(0).items()), self.files, self.sight(0).zone)
         except PlacedError as error:
             raise PlacedError(error.reason, error.line, error.column, "shape") from None
+
+    def _settle_sliders(self) -> None:
+        """One that has not been set starts where the shape says."""
+        declared, given = read_shape(self.shape).sliders, dict(self.sliders)
+        for name, value in given.items():
+            if name not in declared:
+                hint = suggestion(name, declared) if declared else f"Declare it, as in {name} = slider(1, 0, 2)."
+                raise InputError(f"The shape has no slider {name!r}. {hint}")
+            if not (low := declared[name].low) <= value <= (high := declared[name].high):
+                raise InputError(
+                    f"sliders.{name} = {value:g} cannot be used: it must be from {low:g} to {high:g}. To go further, "
+                    "widen the slider in the shape."
+                )
+        self.__dict__["sliders"] = _Sliders(**{name: one.start for name, one in declared.items()} | given)
+
+    def further(self) -> Iterator[DeclaredParameter]:
+        values = dict(self.sliders)
+        for name, one in read_shape(self.shape).sliders.items():
+            about = (f"The shape's {name}.", "", (one.low, one.high), (), False, float, one.step)
+            yield DeclaredParameter(SLIDER + name, values.get(name, one.start), *about)
+
+    def outdated_by(self, changes: Mapping[str, Any]) -> Iterable[str]:
+        """A slider keeps its place through an edit, unless its own numbers were edited."""
+        after = {}
+        with suppress(PlacedError):  # validation reports it
+            after = read_shape(str(changes.get("shape", self.shape))).sliders
+        before = read_shape(self.shape).sliders
+        kept = {name for name in before.keys() & after.keys() if before[name].declaration == after[name].declaration}
+        return [f"sliders.{name}" for name in dict(self.sliders).keys() - kept]
+
+    def variables_at(self, index: int) -> dict[str, float]:
+        return {SLIDER + name: value for name, value in self.sliders} | {"t": index * self.dt}
 
     @property
     def files(self) -> Files:
@@ -136,12 +180,12 @@ def _power_of_two_over(number: float) -> float:
 
 
 @lru_cache(maxsize=8)
-def _check(text: str, files: Files, zone: Zone) -> None:
+def _check(text: str, variables: tuple[tuple[str, float], ...], files: Files, zone: Zone) -> None:
     tree = read_shape(text)
     for word in tree.file_words:
         if getattr(files, word.text) is None:
             raise word.mistake(f"{word.text}() needs its file. Set the parameter {word.text} to {NEEDS[word.text]}.")
-    numbers = tree.numbers_at(0.0)
+    numbers = tree.numbers_at(dict(variables))
     bounds = Bounds(numbers)
     for part in tree.parts:
         node = zone.placed(part, numbers, files)

@@ -64,7 +64,7 @@ class Compiler:
 
     def _parts(self, scene: Sculpt, index: int, zone: Zone) -> list[_Part]:
         tree, files = read_shape(scene.shape), scene.files
-        numbers = tree.numbers_at(index * scene.dt)
+        numbers = tree.numbers_at(scene.variables_at(index))
         bounds = Bounds(numbers)
         if not scene.bounds:
             self.tables.clear(files.grid)
@@ -87,10 +87,10 @@ class Compiler:
             assembler.add(node)
             return _Part(box, bounds.slope(node, box), assembler.shaping, assembler.painting)
 
-        if self._still_in != (tree, files, zone):
+        if self._still_in != (tree, files, zone, scene.sliders):
             self.tables.clear(files.grid)
             self._still = {shape: part_of(shape) for shape in tree.parts if shape not in tree.moving}
-            self._still_in = (tree, files, zone)
+            self._still_in = (tree, files, zone, scene.sliders)
             self.tables.keep()
         self.tables.rewind()
         parts = [part_of(shape) if shape in tree.moving else self._still[shape] for shape in tree.parts]
