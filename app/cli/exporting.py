@@ -51,7 +51,7 @@ def dump(
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an unfinished dump.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace this workload's files.")] = False,
     state: Annotated[
-        Path | None, typer.Option("--save-state", metavar="FILE", help="Save the last frame's bodies or location.")
+        Path | None, typer.Option("--save-state", metavar="FILE", help="Save the last bodies, location or surface.")
     ] = None,
     plots: Plots = None,
     cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or `local`.")] = None,

@@ -38,6 +38,9 @@ def bench(
     writing: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Time a dump in this folder, beside a plain write.")
     ] = None,
+    saving: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Time --save-state to such a file, and measure its memory.")
+    ] = None,
 ) -> None:
     """Print timing rows as JSON Lines."""
     from simloupe.bench import battery, report
@@ -45,8 +48,8 @@ def bench(
     from simloupe.scenes.files.registry import presets
     from simloupe.verify.own_runs import is_a_script
 
-    if (window or writing) and (as_table or chart or peers):
-        raise InputError("--table, --chart and --peers are for kernels. Leave out --window and --writing.")
+    if (window or writing or saving) and (as_table or chart or peers):
+        raise InputError("--table, --chart and --peers are for kernels. Leave out --window, --writing and --saving.")
     if chart and (chart.suffix.lower() != ".svg" or not chart.parent.is_dir()):
         raise InputError(f"The chart cannot be written to {chart}. Give an .svg file in a folder that exists.")
     playable = [name for name, scene in presets().items() if not scene.model.classic and scene.parameters.frames > 1]
@@ -60,8 +63,8 @@ def bench(
         from simloupe.ui.benchmark import window_rows
 
         rows = window_rows(scenes, tiers.names, backend.value, options.parse_size(window))
-    elif writing:
-        rows = _writing_rows(scenes, tiers.names, backend.value, writing)
+    elif writing or saving:
+        rows = _writing_rows(scenes, tiers.names, backend.value, writing, saving)
     elif is_a_script(scenes[0]):
         from simloupe.bench.scripts import script_rows
 
@@ -84,8 +87,11 @@ def bench(
         raise typer.Exit(options.CHECK_FAILED)
 
 
-def _writing_rows(scenes: list["Scene"], tiers: list[str], backend: str, folder: Path) -> Iterator["Row"]:
+def _writing_rows(
+    scenes: list["Scene"], tiers: list[str], backend: str, folder: Path | None, state: Path | None
+) -> Iterator["Row"]:
     from simloupe.bench.rows import meta_row
+    from simloupe.bench.saving import saving_rows
     from simloupe.bench.writing import writing_rows
     from simloupe.kernels import device
 
@@ -93,4 +99,5 @@ def _writing_rows(scenes: list["Scene"], tiers: list[str], backend: str, folder:
     yield meta_row(running.name, running.backend)
     for scene in scenes:
         for tier in tiers:
-            yield from writing_rows(scene, tier, backend, folder)
+            yield from writing_rows(scene, tier, backend, folder) if folder else ()
+            yield from saving_rows(scene, tier, state) if state else ()

@@ -52,6 +52,8 @@ class _Export:
         self._stored = writer.metadata.frames_done if writer else 0
         self._threads = stack.enter_context(ThreadPoolExecutor(_FRAMES_IN_FLIGHT))
         self._done = 0 if self._sinks else self._stored  # a movie needs the stored frames painted again
+        if not (writer or self._sinks or job.plots or job.scene.parameters.stateful):
+            self._done = self._total - 1  # the last state owes nothing to the frames before it
         kept = self._writer.metadata.verdicts[: self._done] if self._writer else []
         self._failures = [
             f"frame {index}: it failed before the export was resumed"
@@ -105,7 +107,8 @@ class _Export:
             if self._job.state:
                 runner = (self._maker or FrameMaker(self._job)).runner
                 runner.seek(self._total - 1)
-                save_state(self._job.scene, runner, self._job.state)
+                if said := str(save_state(self._job.scene, runner, self._job.state)):
+                    yield Notice(said)
                 written.append(self._job.state)
         checks = tuple(self._tally.lines()) if self._tally.statuses else ()
         yield Outcome(self._done, self._total, tuple(written), tuple(self._failures), not whole, checks)

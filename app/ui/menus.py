@@ -50,7 +50,7 @@ class Menus(QObject):
                 ("Replay a dump…", "Ctrl+Shift+O", documents.choose_dump),
                 None,
                 ("Save scene…", "Ctrl+S", documents.choose_where_to_save),
-                ("Save bodies or location…", "Ctrl+Shift+S", documents.choose_where_to_save_state),
+                ("Save bodies, location or surface…", "Ctrl+Shift+S", documents.choose_where_to_save_state),
                 ("Save plots as CSV…", "Ctrl+Shift+P", window.save_plots),
                 ("Export…", "Ctrl+E", window.show_export),
                 None,

@@ -42,7 +42,7 @@ def corners_at(table: Static, first: Value, dimensions: Static) -> Value:
 @ti.func
 def squared_gap(box: Static, point: Value) -> Value:
     """No more than the squared distance to anything in the box."""
-    return max(abs(box.axes @ (point - box.centre)) - box.half, 0.0).norm_sqr() * _SHORT
+    return ti.max(abs(box.axes @ (point - box.centre)) - box.half, 0.0).norm_sqr() * _SHORT
 
 
 @ti.func

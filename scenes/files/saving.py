@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import tomli_w
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.files.formats import FileFormat
+from simloupe.scenes.files.formats import FileFormat, Saved
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import file_formats
 from simloupe.scenes.files.scene import Scene
@@ -60,7 +60,7 @@ def save_scene(scene: Scene, path: Path) -> None:
 
 def state_formats(scene: Scene) -> list[FileFormat]:
     """The formats that this scene's state can be saved in."""
-    return [one for one in file_formats(scene.model.kind) if one.write]
+    return [one for one in file_formats(scene.model.kind) if one.write and one.model in (None, scene.model.name)]
 
 
 def state_format(scene: Scene, path: Path) -> FileFormat:
@@ -85,12 +85,12 @@ def inputs_beside_state(scene: Scene, path: Path) -> list[Path]:
     return scene.parameters.input_files() if _can_update(path) else scene.inputs
 
 
-def save_state(scene: Scene, runner: "Runner[Any]", path: Path) -> None:
+def save_state(scene: Scene, runner: "Runner[Any]", path: Path) -> Saved:
     write = pkgutil.resolve_name(str(state_format(scene, path).write))
     with replacing(path) as temporary:
         if _can_update(path):
             shutil.copy(path, temporary)
-        write(temporary, runner)
+        return write(temporary, runner) or Saved()
 
 
 def command_line(scene: Scene, tier: str, channel: str) -> str:

@@ -1,7 +1,9 @@
 """Triangle meshes from STL, OBJ and PLY files: reading them, turning their faces one way, and finding their holes."""
 
+import codecs
 import io
 import math
+import re
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -19,6 +21,7 @@ MAX_TRIANGLES = 4_000_000
 _MOST_MEGABYTES = 512
 _WIDEST_CRACK = 1e-6  # of the size. Some programs round one vertex differently in each of its faces
 _SIZES = (1e-12, 1e12)
+_SPACED = bytes.maketrans(b"\r\t", b"\n ")
 _AGAIN = "Export it again, as triangles."
 
 
@@ -121,10 +124,12 @@ def _parsed(path: Path) -> tuple[Numbers, Cells]:
     if (suffix := path.suffix.lower()) not in SUFFIXES:
         raise InputError(f"{path.name} is not a mesh. Give a file that ends in {', '.join(SUFFIXES)}.")
     check_size(path, _MOST_MEGABYTES, "a mesh")
-    content = io.BytesIO(_plain(path.read_bytes(), suffix))
+    content = _plain(path.read_bytes(), suffix)
     try:
         with np.errstate(all="ignore"):
-            scene = trimesh.load_scene(content, suffix[1:], process=False, skip_materials=True, fix_texture=False)
+            scene = trimesh.load_scene(
+                io.BytesIO(content), suffix[1:], process=False, skip_materials=True, fix_texture=False
+            )
         parts = [part for part in scene.geometry.values() if isinstance(part, trimesh.Trimesh) and len(part.faces)]
         found = [(np.array(part.vertices, float), np.array(part.faces, np.int64)) for part in parts]
     except Exception as error:  # the library passes on whatever its parsing meets
@@ -138,6 +143,10 @@ def _parsed(path: Path) -> tuple[Numbers, Cells]:
             raise InputError(f"{path.name} has a vertex that is not finite. {_AGAIN}")
     if (count := sum(len(faces) for _, faces in found)) > MAX_TRIANGLES:
         raise InputError(f"{path.name} has {count:,} triangles, and {MAX_TRIANGLES:,} are allowed. Decimate it.")
+    promised = re.search(rb"element face +(\d+)", content[:4096]) if suffix == ".ply" else None
+    listed = content.count(b"\nf ") if suffix == ".obj" else int(promised[1]) if promised else 0
+    if count < listed:
+        raise InputError(f"Only {count:,} of the {listed:,} faces in {path.name} are whole. {_AGAIN}")
     firsts = np.cumsum([0, *(len(vertices) for vertices, _ in found)])
     faces = np.concatenate([faces + first for (_, faces), first in zip(found, firsts, strict=False)])
     return np.concatenate([vertices for vertices, _ in found]), faces
@@ -145,7 +154,34 @@ def _parsed(path: Path) -> tuple[Numbers, Cells]:
 
 def _plain(content: bytes, suffix: str) -> bytes:
     """Text without what editors add, which the library would misread in silence."""
-    return content
+    if suffix == ".stl" and 84 < (end := 84 + 50 * int.from_bytes(content[80:84], "little")) <= len(content):
+        return content[:end]
+    if content[:2] in (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE):
+        content = content.decode("utf-16", "replace").encode()
+    content = content.removeprefix(codecs.BOM_UTF8).lstrip()
+    if suffix == ".ply" and b"format binary" in content[:1024]:
+        return content
+    content = content.replace(b"\r\n", b"\n").replace(b"\xc2\xa0", b" ").replace("−".encode(), b"-")
+    content = content.translate(_SPACED, bytes(range(128, 256)))
+    if b"," in content:
+        content = re.sub(rb"(?<=\d),(?=\d)", b".", content)
+    return _plain_obj(content.lower()) if suffix == ".obj" else content
+
+
+def _plain_obj(content: bytes) -> bytes:
+    """Its vertices and faces alone. A negative number counts back from the vertices that are known at its line."""
+    lines = re.findall(rb"^ *([vf] [^#\n]*)", content.replace(b"\\\n", b" "), re.MULTILINE)
+    vertices, faces = (b"\n".join(line.rstrip() for line in lines if line[0] == letter) for letter in b"vf")
+    faces = re.sub(rb"/\S*", b"", faces)
+    if b" 0 " in faces.replace(b"\n", b" ") + b" ":
+        raise InputError("A face has the vertex 0, but OBJ counts from 1. Add 1 to the numbers in every face.")
+    if b"-" in faces:
+        known = np.cumsum(kinds := np.array([line[0] for line in lines]) == ord("v"))[~kinds].tolist()
+        faces = b"\n".join(
+            re.sub(rb"-\d+", lambda back: b"%d" % (count + 1 + int(back[0])), line)  # noqa: B023
+            for count, line in zip(known, faces.split(b"\n"), strict=True)
+        )
+    return b"\n".join([vertices, faces, b""])
 
 
 def _welded(vertices: Numbers, faces: Cells) -> Mesh:

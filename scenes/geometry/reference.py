@@ -38,14 +38,15 @@ def _crossings(points: Numbers, way: Numbers, first: Numbers, *others: Numbers) 
     """+1 or −1 for each primitive that a ray meets, by Cramer's rule."""
     columns = [way[:, None], *(first - other for other in others)]
 
-    def determinant(a: Numbers, b: Numbers, c: Numbers | None = None) -> Any:
-        return a[0] * b[1] - a[1] * b[0] if c is None else _dot(a, np.cross(b, c, axis=0))
+    def determinant(*of: Numbers) -> Any:
+        a, b = of[:2]
+        return a[0] * b[1] - a[1] * b[0] if len(of) == 2 else _dot(a, np.cross(b, of[2], axis=0))
 
     whole = determinant(*columns)
     ahead, *shares = (
         determinant(*columns[:at], first - points, *columns[at + 1 :]) / whole for at in range(len(columns))
     )
-    return np.sign(whole) * ((ahead > 0) & (np.min(shares, axis=0) >= 0) & (sum(shares) <= 1))
+    return np.sign(whole) * ((ahead > 0) & (np.min(shares, axis=0) >= 0) & (np.sum(shares, axis=0) <= 1))
 
 
 class ReferenceSurface:

@@ -2,6 +2,7 @@
 
 from simloupe.scenes.files.formats import FileFormat
 from simloupe.scenes.files.scene import Model
+from simloupe.scenes.geometry import meshes
 from simloupe.scenes.raymarch.parameters import Carousel, ClassicRaymarch
 from simloupe.scenes.raymarch.sculpt.parameters import Sculpt
 
@@ -13,4 +14,10 @@ MODELS = (
     Model("raymarch", True, ClassicRaymarch, *_BALLS, f"{__name__}.simulation:workloads"),
     Model("raymarch", False, Sculpt, *_SHAPES, f"{__name__}.sculpt.simulation:workloads", name="sculpt"),
 )
-FORMATS = (FileFormat("Distance grid", (".npy",), f"{_GRIDS}:imported", recognises=f"{_GRIDS}:is_grid"),)
+FORMATS = (
+    FileFormat("Distance grid", (".npy",), f"{_GRIDS}:imported", recognises=f"{_GRIDS}:is_grid"),
+    *(
+        FileFormat(f"{suffix[1:].upper()} surface", (suffix,), write=f"{__name__}.surface.saving:write", model="sculpt")
+        for suffix in meshes.SUFFIXES
+    ),
+)

@@ -50,8 +50,8 @@ def _act(frame: ComputedFrame) -> Generator[None, None, ToolEffect | None]:
     try:
         if isinstance(action, Path):
             check_outputs([action], inputs_beside_state(plan.scene, action))
-            save_state(plan.scene, frame.runner, action)
-            return ToolEffect(f"Saved frame {index} as {action}.")
+            saved = save_state(plan.scene, frame.runner, action)
+            return ToolEffect(f"Saved frame {index} as {action}. {saved}".strip())
         if action and isinstance(frame.runner.simulation, protocols.UsesTools):
             return (yield from frame.runner.simulation.use(action, index, plan.aspect))
         return None

@@ -37,7 +37,6 @@ class Table:
 @dataclass(frozen=True, eq=False)
 class MeshSolid:
     mesh: Mesh  # with its holes closed
-    holes: int
 
     @cached_property
     def table(self) -> Table:
@@ -69,9 +68,7 @@ def _named(key: str, read: Callable[[Path], _Read], path: str) -> _Read | None:
 
 @kept_until_changed
 def _mesh(path: Path) -> MeshSolid:
-    mesh = read_mesh(path)
-    closed = capped(mesh)
-    return MeshSolid(closed, len(closed.vertices) - len(mesh.vertices))
+    return MeshSolid(capped(read_mesh(path)))
 
 
 @kept_until_changed

@@ -80,10 +80,12 @@ def _grid(files: Files, side: float) -> Primitive:
     return Primitive("grid", (cells / side, *grid.values.shape), (side / 2, side / 2, side / 2, 0), slope)
 
 
-def _mesh(files: Files, side: float) -> Primitive:
+def _mesh(files: Files, side: float, fit: float) -> Primitive:
     assert files.mesh
-    hull = (files.mesh.mesh.sides * (side / 2 / files.mesh.mesh.size)).tolist()
-    return Primitive("mesh", (), (*hull, 0), scale=side / 2, table=files.mesh.table)
+    mesh = files.mesh.mesh
+    side, centre = (side, ()) if fit else (mesh.size, tuple(mesh.centre.tolist()))
+    hull = (mesh.sides * (side / 2 / mesh.size)).tolist()
+    return Primitive("mesh", (), (*hull, 0), scale=side / 2, centre=centre, table=files.mesh.table)
 
 
 def _fitted(segments: Numbers) -> tuple[Table, list[float], list[float], float]:
@@ -155,7 +157,7 @@ SOLIDS = {
         3e-4,
     ),
     "grid": Solid(lambda size=_TWO: (positive("size", size),), _grid, frozenset(), 1e-5, True),
-    "mesh": Solid(lambda size=_TWO: (positive("size", size),), _mesh, frozenset(), 2e-3, True),
+    "mesh": Solid(lambda size=_TWO, fit=_ONE: (positive("size", size), fit), _mesh, frozenset(), 2e-3, True),
     "extrude": Solid(None, _extruded, frozenset(), 3e-4, True),  # these two are methods, in profiles.py
     "revolve": Solid(None, _revolved, frozenset(), 3e-4, True),
 }

@@ -77,9 +77,9 @@ def _triangles(solid: MeshSolid) -> ReferenceSurface:
     return ReferenceSurface(solid.mesh.vertices[solid.mesh.faces])
 
 
-def _mesh(files: Files, x: Any, y: Any, z: Any, size: float) -> Any:
+def _mesh(files: Files, x: Any, y: Any, z: Any, size: float, fit: float) -> Any:
     assert files.mesh
-    shrink, centre = files.mesh.mesh.size / size, files.mesh.mesh.centre
+    shrink, centre = (files.mesh.mesh.size / size, files.mesh.mesh.centre) if fit else (1.0, np.zeros(3))
     return (
         _triangles(files.mesh).signed_distances(*(a * shrink + b for a, b in zip((x, y, z), centre, strict=True)))
         / shrink

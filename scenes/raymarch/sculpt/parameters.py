@@ -65,6 +65,7 @@ class Sight(NamedTuple):
 
 
 class Sculpt(OrbitedParameters, RaymarchParameters):
+    presentation = Parameters.presentation | {"resolution"}
     format_1 = MappingProxyType({"centred": False})
 
     shape: str = expression("box(2, 2, 2) - sphere(1.3)", "The solid, as an expression in t.")
@@ -80,6 +81,7 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
     grid: str = attachment("A .npy file of distances, for the solid grid().")
     mesh: str = attachment("An STL, OBJ or PLY file, for the solid mesh().")
     outline: str = attachment("An SVG file, for the profile outline().")
+    resolution: int = parameter(0, "Cells along a saved surface's longest side; 0 for as many as it needs.", 0, 1024)
     bounds: bool = parameter(True, "Whether a ray skips the parts whose boxes it misses.")
     relaxed: bool = parameter(True, "Whether a ray tries longer steps than are sure to be safe.")
     centred: bool = parameter(True, "Whether rays are worked out about the eye, and so as well far from the origin.")

@@ -1,0 +1,1 @@
+"""Saving a shape as a closed mesh of triangles."""
