@@ -13,6 +13,7 @@ from simloupe.kernels.device import on_cuda
 from simloupe.kernels.lanes import load
 from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.nbody import direct, step_errors, steps
+from simloupe.kernels.nbody.outside import Outside, add_pull
 from simloupe.kernels.nbody.state import Share
 from simloupe.kernels.tiers import Tier
 
@@ -32,6 +33,7 @@ def _together() -> None:
 def many_steps(
     lanes: Static,
     order: Static,
+    outside: Static,
     state: Array,
     sources: Array,
     lengths: Array,
@@ -49,7 +51,7 @@ def many_steps(
     for member in range(team):
         bodies = share.bodies
         for taken in range(count):
-            step = first + taken + 1
+            step, time = first + taken + 1, (first + taken) * dt
             for stage in range(lengths.shape[0] // 3):
                 first_kick, drift, last_kick = load(lengths, 3 * stage, 3)
                 for turn in range((3 * bodies - member + team - 1) // team):
@@ -58,6 +60,11 @@ def many_steps(
                 for turn in range(((bodies + lanes - 1) // lanes - member + team - 1) // team):
                     direct.sum_pulls(lanes, direct.LISTED, state, sources, share, (member + turn * team) * lanes)
                 _together()
+                if ti.static(outside):
+                    time += drift
+                    for turn in range((bodies - member + team - 1) // team):
+                        add_pull(outside, state, bodies, member + turn * team, time)
+                    _together()
                 if last_kick != 0:
                     for turn in range((3 * bodies - member + team - 1) // team):
                         steps.kick_only(state, bodies, member + turn * team, last_kick)
@@ -80,10 +87,18 @@ class SmallSystem:
         targets = -(-forces.bodies // _BLOCK) if on_cuda() else forces.bodies + 4
         self.steps_in_a_slice = int(_PAIRS_IN_A_SLICE[on_cuda()] / (targets * (forces.terms + 8) * lengths.size / 3))
 
-    def __call__(self, tier: Tier, first: int, count: int, errors: step_errors.StepErrors | None) -> None:
+    def __call__(
+        self,
+        tier: Tier,
+        first: int,
+        count: int,
+        dt: float,
+        outside: Outside | None,
+        errors: step_errors.StepErrors | None,
+    ) -> None:
         state, forces = self._state, self._forces
         estimate: tuple[Any, ...] = (errors.record, errors.speeds) if errors else (state, state)
-        order, dt = (errors.order, errors.dt) if errors else (0, 0.0)
+        order = errors.order if errors else 0
         arrays = state, forces.sources, self._lengths, self._watch.fault, *estimate
         lanes = 1 if on_cuda() else 32 // state.dtype.itemsize
-        tier.launch(many_steps, lanes, order, *arrays, forces.share(0, forces.bodies), dt, first, count)
+        tier.launch(many_steps, lanes, order, outside, *arrays, forces.share(0, forces.bodies), dt, first, count)

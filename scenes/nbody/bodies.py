@@ -32,13 +32,17 @@ class Totals:
     potential: float
     momentum: Conserved
     spin: Conserved
+    outside: float = 0.0  # the energy in an outside potential
+    outside_scale: float | None = None  # Σ m·|x|·|∇Φ|, which unlike that energy has a natural zero
 
     @property
     def energy(self) -> float:
-        return self.kinetic + self.potential
+        return self.kinetic + self.potential + self.outside
 
     def energy_scale(self, first_energy: float, start: "Bodies") -> float:
         """|E| about the centre of mass or, where its two parts all but cancel, a hundredth of them."""
+        if self.outside_scale is not None:
+            return max((self.kinetic + abs(self.potential) + self.outside_scale) / 3, 1e-300)
         coasting = float(start.momenta[0].total @ start.drift) / 2
         return max(abs(first_energy - coasting), (self.kinetic - coasting + abs(self.potential)) / 100, 1e-300)
 

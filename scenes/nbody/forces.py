@@ -9,9 +9,15 @@ import numpy as np
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import direct, state, steps, tree
+from simloupe.kernels.nbody.outside import Outside, outside_pulls
 from simloupe.kernels.tiers import Tier
 from simloupe.scenes.errors import RunError
 from simloupe.scenes.nbody.parameters import NbodyParameters
+from simloupe.scenes.nbody.potential import Potential
+
+
+def for_kernels(potential: Potential | None) -> Outside | None:
+    return Outside(potential.gravity, potential.value, potential.pull, potential.jerk) if potential else None
 
 
 class Forces:
@@ -19,6 +25,7 @@ class Forces:
         self._scene, self._values = scene, values
         self.backend = device.current().backend  # whose choice of solver is followed
         self.watch = steps.FiniteWatch()
+        self.outside = for_kernels(scene.outside)
 
     @cached_property
     def direct(self) -> direct.ForcePass:
@@ -45,6 +52,8 @@ class Forces:
             for first, end in slices(bodies, self.direct.terms):
                 self.direct(tier, first, end, potential)
                 yield
+        if self.outside:
+            tier.launch(outside_pulls, self.outside, self._values, bodies, time)
 
     def stop_if_broken(self) -> None:
         if (fault := self.watch.first_fault()) is None:
@@ -57,6 +66,7 @@ class Forces:
             what, cause, fixes = "potential", "a distance or a mass is too large", ["a smaller dt", "other units"]
         else:
             what, cause, fixes = "acceleration", "a body is too near, too far or too heavy", ["more softening"]
+            cause += ", or `potential` has no value there" * bool(self.outside)
             fixes += ["a smaller dt"] if step else ["other units"]
         fixes += ["precision = f64"] * (scene.real is np.float32)
         frame = math.ceil(step / scene.substeps)

@@ -13,6 +13,7 @@ from simloupe.scenes.nbody import scales, snapshots, tables
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision, as_text
 from simloupe.scenes.nbody.particles import Particles, under_gravity
+from simloupe.scenes.nbody.potential import potential_of
 from simloupe.scenes.nbody.units import units_of
 from simloupe.scenes.settings.parameters import attachment, parameter
 from simloupe.scenes.settings.sources import kept_until_changed
@@ -62,6 +63,13 @@ def _gravity(particles: Particles, settings: Mapping[str, Any]) -> dict[str, Any
     return {"G": units_of(units).gravity, "units": units}
 
 
+def _suggested(particles: Particles, known: Mapping[str, Any]) -> dict[str, Any]:
+    gravity, outside = _number(known["G"]) or 0.0, None
+    with suppress(InputError):  # the parameter itself will say why
+        outside = potential_of(str(known.get("potential", "")).rstrip(), gravity)
+    return scales.suggested(particles, gravity, _number(known.get("softening")), outside)
+
+
 class FromFile(NbodyParameters):
     """A default of None is taken from the file, or chosen to suit its bodies."""
 
@@ -93,13 +101,13 @@ class FromFile(NbodyParameters):
         recorded = {key: value for key, value in particles.settings.items() if key in cls.model_fields}
         known = {"bodies": count, "up": "z"} | _gravity(particles, given) | recorded | given
         particles = under_gravity(particles, _number(known["G"]) or 0.0)
-        return scales.suggested(particles, _number(known["G"]) or 0.0, _number(known.get("softening"))) | known
+        return _suggested(particles, known) | known
 
     def input_files(self) -> list[Path]:
         return snapshots.gadget_parts(Path(self.file))
 
     def _bodies(self) -> Bodies:
-        return scales.bodies_of(under_gravity(particles_in(self.file, self.columns), self.G))
+        return scales.bodies_of(under_gravity(particles_in(self.file, self.columns), self.G), bool(self.outside))
 
 
 def _as_text(columns: Any) -> str:
@@ -113,13 +121,13 @@ def read(path: Path, settings: Mapping[str, Any]) -> Imported:
     particles = under_gravity(particles, gravity)
     if particles.units and not {"G", "units"} & set(settings):
         notes.append(f'The file gives units = "{particles.units}", so time is in {units_of(particles.units).time}.')
-    suggested = scales.suggested(particles, gravity, _number(known.get("softening")))
+    suggested = _suggested(particles, known)
     if chosen := [f"{key} = {suggested[key]}" for key in ("softening", "dt", "precision") if key not in known]:
         notes.append(
             f"{particles.rows.shape[1]:,} bodies, with G = {gravity:g}. Chosen to suit them: {', '.join(chosen)}."
         )
-    if not ("G" in settings or known["units"] or particles.settings or particles.from_elements) and scales.is_unbound(
-        particles, gravity
-    ):
+    if not (
+        {"G", "potential"} & set(settings) or known["units"] or particles.settings or particles.from_elements
+    ) and scales.is_unbound(particles, gravity):
         notes.append('With G = 1 they fly apart. Name their units, as in --set units="AU yr Msun".')
     return Imported({"kind": "nbody", "model": "file", "file": str(path)}, tuple(notes))

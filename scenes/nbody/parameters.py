@@ -13,6 +13,7 @@ from simloupe.scenes.nbody.bodies import MAX_BODIES, Bodies, rounded
 from simloupe.scenes.nbody.following import bodies_named, name_of
 from simloupe.scenes.nbody.integrators import INTEGRATORS, Integrator, IntegratorName
 from simloupe.scenes.nbody.measures import Measures
+from simloupe.scenes.nbody.potential import Potential, PotentialText, potential_of
 from simloupe.scenes.nbody.units import units_of
 from simloupe.scenes.settings.parameters import ListParameters, parameter
 from simloupe.scenes.viewing.navigation import OrbitedParameters
@@ -56,6 +57,7 @@ class NbodyParameters(ListParameters, OrbitedParameters):
     bodies: int = parameter(4096, "Number of bodies.", 1, MAX_BODIES)
     G: float = parameter(1.0, "The gravitational constant.", 0, 1e15)
     units: str = parameter("", 'A length, a time and a mass, such as "AU yr Msun". They set G, and label the plots.')
+    potential: PotentialText = parameter("", "An outside potential, in x, y, z, t and G, such as `-G/hypot(x, y, z)`.")
     softening: float = parameter(math.sqrt(0.001), "The length below which gravity stops growing.", 0, 1e30)
     dt: float = parameter(2e-4, "Length of a step.", 1e-30, 1e30)
     substeps: int = parameter(8, "Steps in a frame.", 1, MOST_SUBSTEPS)
@@ -122,8 +124,18 @@ class NbodyParameters(ListParameters, OrbitedParameters):
         )
 
     @property
+    def outside(self) -> Potential | None:
+        return potential_of(self.potential, self.G)
+
+    @property
+    def drifts(self) -> tuple[str, ...]:
+        """Of what is conserved."""
+        return DRIFT.series[: self.outside.is_steady] if self.outside else DRIFT.series
+
+    @property
     def plots(self) -> tuple[Plot, ...]:
-        return replace(DRIFT, x_unit=units_of(self.units).time), *self.measures.plots
+        drift = replace(DRIFT, series=self.drifts, x_unit=units_of(self.units).time)
+        return (drift,) * bool(self.drifts) + self.measures.plots
 
     @property
     def dimensions(self) -> tuple[int, ...]:

@@ -20,7 +20,19 @@ if TYPE_CHECKING:
     from simloupe.scenes.nbody.simulation import NbodySimulation
 
 _ROWS_AT_ONCE = 1 << 15
-_RECORDED = {"G", "units", "softening", "dt", "substeps", "integrator", "solver", "theta", "precision", "up"}
+_RECORDED = {
+    "G",
+    "units",
+    "potential",
+    "softening",
+    "dt",
+    "substeps",
+    "integrator",
+    "solver",
+    "theta",
+    "precision",
+    "up",
+}
 
 
 def _write_table(path: Path, titles: Sequence[str], rows: Numbers, digits: int, names: Sequence[str]) -> None:

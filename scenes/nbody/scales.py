@@ -9,6 +9,7 @@ import numpy as np
 
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.particles import Particles
+from simloupe.scenes.nbody.potential import Potential
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.start_cache import kept_for_the_scene
 
@@ -51,8 +52,10 @@ def _spread(particles: Particles) -> tuple[Numbers, Numbers]:
 
 
 @kept_for_the_scene
-def bodies_of(particles: Particles) -> Bodies:
+def bodies_of(particles: Particles, about_the_origin: bool = False) -> Bodies:
     rows, (centre, distances) = particles.rows, _spread(particles)
+    if about_the_origin:
+        centre, distances = np.zeros(3), np.hypot.reduce(rows[1:4], axis=0)
     lights = (_lights(particles) if particles.lights is None else particles.lights).astype(np.float32)
     extent = float(np.percentile(distances, 90) or distances.max() or 1)
     return Bodies(rows[1:4], rows[4:7], rows[0], lights, particles.names, tuple(centre), extent)
@@ -73,8 +76,18 @@ def _shortest_encounter(rows: Numbers, gravity: float, softening: float) -> floa
     return float(times[(apart > 0) & (pull > 0)].min(initial=math.inf))
 
 
+def _falling_time(rows: Numbers, outside: Potential) -> float:
+    """Of the quicker bodies, towards the origin of an outside potential. It is infinite if that has no pull."""
+    position = rows[1:4, :: rows.shape[1] // _SAMPLED + 1]
+    times = np.sqrt(np.hypot.reduce(position, axis=0) / np.hypot.reduce(outside.pull_at_first(position), axis=0))
+    times = np.sort(times[times > 0])
+    return float(times[len(times) // 20]) if len(times) else math.inf
+
+
 @lru_cache(maxsize=4)
-def suggested(particles: Particles, gravity: float, softening: float | None) -> dict[str, Any]:
+def suggested(
+    particles: Particles, gravity: float, softening: float | None, outside: Potential | None = None
+) -> dict[str, Any]:
     """Every setting that a scene may leave to its file."""
     rows, count, distances = particles.rows, particles.rows.shape[1], _spread(particles)[1]
     radius, point_masses = float(np.median(distances) or distances.max() or 1), count <= _MOST_POINT_MASSES
@@ -83,6 +96,8 @@ def suggested(particles: Particles, gravity: float, softening: float | None) -> 
     with np.errstate(all="ignore"):
         own_speed = np.hypot.reduce(rows[4:7].std(axis=1))
         crossing = float(radius / (max(own_speed, np.sqrt(gravity * rows[0].sum() / radius)) or radius))
+        if outside and (falling := _falling_time(rows, outside) / 2) < math.inf:
+            crossing = min(crossing, falling) if count > 1 and rows[0].any() else falling
         finest = _shortest_encounter(rows, gravity, softening) if point_masses else crossing * softening / radius / 2
     dt = _round_down(min(max(min(crossing / 128, finest or math.inf), crossing * 1e-6, 1e-30), 1e30))
     furthest, heaviest = float(np.abs(rows[1:4]).max()), float(rows[0].max()) * max(gravity, 1)

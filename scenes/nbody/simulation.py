@@ -11,12 +11,13 @@ import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import state, steps, tree
+from simloupe.kernels.nbody.outside import OutsideSums
 from simloupe.kernels.tiers import TIERS, Tier
 from simloupe.scenes.core.protocols import Snapshot
 from simloupe.scenes.core.simulation import DeviceSlice, Simulation, sample
 from simloupe.scenes.nbody.bodies import Conserved, Totals
 from simloupe.scenes.nbody.forces import Forces
-from simloupe.scenes.nbody.parameters import DRIFT, LONGEST_TRAIL, MOST_BODIES_WITH_TRAILS, NbodyParameters
+from simloupe.scenes.nbody.parameters import LONGEST_TRAIL, MOST_BODIES_WITH_TRAILS, NbodyParameters
 from simloupe.scenes.nbody.steppers.stepper import Stepper
 from simloupe.scenes.nbody.view import PLANE_OF, StarPainter
 from simloupe.scenes.oracle import Evidence, Numbers
@@ -125,7 +126,13 @@ class NbodySimulation(Simulation[NbodyParameters]):
     def _totals(self) -> Totals:
         sums = self._sums()
         energies = float(sums[0] / 2), float((self._own_energy - sums[1]) / 2)
-        return Totals(*energies, Conserved(sums[2:5], float(sums[5])), Conserved(sums[6:9], float(sums[9])))
+        momenta = Conserved(sums[2:5], float(sums[5])), Conserved(sums[6:9], float(sums[9]))
+        return Totals(*energies, *momenta, *(self._outside_sums(self.time) if self._outside_sums else ()))
+
+    @cached_property
+    def _outside_sums(self) -> OutsideSums | None:
+        outside = self._forces.outside
+        return OutsideSums(outside, self.values, self._start.mass) if outside else None
 
     def diagnostics(self, index: int) -> dict[str, float]:
         totals = self._totals()
@@ -136,7 +143,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
             "energy": totals.energy,
             "momentum": math.hypot(*totals.momentum.total),
             "angular_momentum": math.hypot(*totals.spin.total),
-            **dict(zip(DRIFT.series, drifts, strict=True)),
+            **dict(zip(self.parameters.drifts, drifts, strict=False)),
             **self.parameters.measures.of(self._start, self.parameters.G, totals, self.motion),
         }
 
@@ -151,6 +158,7 @@ class NbodySimulation(Simulation[NbodyParameters]):
             "velocity": self.planes(state.VELOCITY) if scene.judgement() == "orbits" else None,
             "earlier_position": self.planes(state.EARLIER_POSITION),
             "earlier_velocity": sample(self.values, evidence.cells, state.EARLIER_VELOCITY * scene.bodies),
+            "time": self.time,
             "by_tree": by_tree,
             "rod": self._rods.get(evidence.tier),
             **self._stepper.context(),

@@ -77,6 +77,7 @@ def declared(group: ParameterGroup, prefix: str = "") -> Iterator[DeclaredParame
         if "recorded" in extra:
             continue
         words = (field.description or "", str(extra.get("unit", "")))
-        yield DeclaredParameter(prefix + name, value, *words, limits, choices, "code" in extra, field.annotation)
+        code = "code" in extra or (isinstance(value, str) and "\n" in value)
+        yield DeclaredParameter(prefix + name, value, *words, limits, choices, code, field.annotation)
     if isinstance(group, DeclaresMore):
         yield from (replace(entry, key=prefix + entry.key) for entry in group.further())

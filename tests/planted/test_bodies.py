@@ -60,6 +60,16 @@ FAULTS = [
         says="angular momentum",
     ),
     Fault(
+        "a root's slope is doubled in an outside potential",
+        "scenes.expressions.derivatives",
+        "scalar(0.5) / node",
+        "scalar(1) / node",
+        EIGHT,
+        {"potential": "0.01*sqrt(1 + x*x)"},
+        EXACT,
+        says="acceleration",
+    ),
+    Fault(
         "quadrupoles dropped in the walk",
         TREE,
         "tide = depth * inverse * inverse2",

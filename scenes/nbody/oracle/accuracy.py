@@ -27,9 +27,9 @@ class AccuracyJudge:
         scale = totals.energy_scale(first, scene.start())
         # The sums' own rounding, and the doubt in the velocities of a run that is steered along stored frames.
         noise = 8 * float(np.finfo(scene.real).eps) * (totals.kinetic - totals.potential + context["own_energy"])
-        noise += 8 * context["blur"] * totals.kinetic
+        noise += 8 * context["blur"] * totals.kinetic + 8 * float(np.finfo(float).eps) * abs(totals.outside)
         limit = energy_limit(scene, scene.integrator) + noise / scale
-        energy = Law("energy drift", abs(totals.energy - first) / scale, limit)
+        energy = Law("energy drift", abs(totals.energy - first) / scale if scene.drifts else 0, limit)
         if self._reference:
             law = self._orbit_law(self._reference, context, evidence.index, time)
             mend = partial(self._remedies.for_orbits, self._reference, evidence.index, scale)
@@ -45,10 +45,12 @@ class AccuracyJudge:
             law = Law("the typical change of a pull in one step", typical_change, CHANGE_LIMIT)
             mend = partial(self._remedies.for_bulk, law, energy)
             note = "a softened galaxy is judged by its bulk, and not by each orbit"
+        laws = (law, energy) if scene.drifts else (law,)
+        note += "; a potential that changes with time keeps no energy" * (not scene.drifts)
         if law.holds and energy.holds:
-            return Accuracy((law, energy), note=note)
+            return Accuracy(laws, note=note)
         remedy, severity = mend(context["by_tree"])
-        return Accuracy((law, energy), remedy, note, severity)
+        return Accuracy(laws, remedy, note, severity)
 
     def _orbit_law(self, reference: Reference, context: Mapping[str, Any], index: int, time: float) -> Law:
         true = reference.at(index)

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simloupe.scenes.nbody.oracle.outside import outside_pulls, outside_sizes
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import Evidence, Expectation, Law, Numbers, Oracle
 
@@ -78,16 +79,21 @@ class DirectSums(Oracle[NbodyParameters]):
     def _gm(self, evidence: Evidence) -> Numbers:
         return np.asarray(self.parameters.real(self.parameters.G) * self.parameters.start().mass)
 
-    def _forces(self, evidence: Evidence, position: Numbers) -> _Forces:
+    def _forces(self, evidence: Evidence, position: Numbers, time: float | None) -> _Forces:
         """A sum is ill-conditioned if one rounding of each term could take it past the loosest tolerance."""
         axis, body = np.divmod(evidence.cells, self.parameters.bodies)
         targets, place = np.unique(body, return_inverse=True)
         pulls, sizes = accelerations(
             position, self._gm(evidence), self.parameters.softening_squared, targets, self.parameters.precision == "f64"
         )
-        pull, sizes = pulls[axis, place], sizes[place]
-        loosest = _LOOSEST_ABSOLUTE + _LOOSEST_RELATIVE * np.abs(pull)
         rounding = 16 * self._rounding * (4 + math.sqrt(self.parameters.bodies / 32)) * sizes
+        if (potential := self.parameters.outside) and time is not None:
+            outside = outside_pulls(potential, position[:, targets], time)
+            pulls += outside
+            rounding += 2 * self._rounding * np.linalg.norm(outside, axis=0)
+            rounding += 64 * np.finfo(float).eps * outside_sizes(potential, position[:, targets], time)
+        pull, sizes, rounding = pulls[axis, place], sizes[place], rounding[place]
+        loosest = _LOOSEST_ABSOLUTE + _LOOSEST_RELATIVE * np.abs(pull)
         truncation = _TREE_WORST * self.parameters.truncation * sizes * evidence.context.get("by_tree", False)
         allowed = np.minimum(loosest, rounding) + truncation
         return _Forces(Expectation.of(pull, allowed, self._rounding * sizes > loosest), sizes, rounding, pulls)
@@ -98,8 +104,11 @@ class DirectSums(Oracle[NbodyParameters]):
             self._latest.evidence, self._latest.forces = evidence, {}
         known: dict[str, _Forces] = self._latest.forces
         if positions not in known:
+            time = evidence.context.get("time")  # a force pass alone has none, and no outside potential
+            if time and positions == "earlier_position":
+                time -= self.parameters.dt * self.parameters.method.last_stage
             with np.errstate(all="ignore"):
-                known[positions] = self._forces(evidence, evidence.context[positions])
+                known[positions] = self._forces(evidence, evidence.context[positions], time)
         return known[positions]
 
     def laws(self, evidence: Evidence) -> list[Law]:

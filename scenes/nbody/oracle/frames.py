@@ -90,6 +90,8 @@ class NbodyOracle(DirectSums):
             if position is None or position.any() or scene.bodies == 1 or not start.ravel()[evidence.cells].any():
                 return []
             return [Law("the share of the bodies that lie at the very origin", 1, 0.5)]
+        if scene.outside:  # it need keep neither momentum
+            return super().laws(evidence)
         momentum, spin = context["totals"].momentum_drifts(scene.start())
         # Every integrator keeps both momenta, so only rounding moves them, or a tree: its pulls are not quite mutual.
         # The window can change the tier, and with it the solver, in the middle of a run.

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.polynomial import legendre
 
+from simloupe.scenes.nbody.oracle.outside import outside_pulls
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import Numbers
 
@@ -23,17 +24,21 @@ _LEAST_DEFLECTION = 1e-14  # a flyby that bends a path by less need not be resol
 _ROOM_FOR_VELOCITY = 10  # in a close pass, the least delay changes it greatly
 MOST_GROWTH = 1e10  # of an error. Past it, float64's own rounding decides where the bodies are
 _MOST_FRAMES_KEPT = 2000
+_BRIEFEST = 1e-5  # of dt: the time that a jump in an outside pull is taken to last
 
 
-def _collocation(count: int) -> tuple[Numbers, Numbers, Numbers]:
-    """On [0, 1]: the nodes and the end, and the weights that integrate the nodes' values up to them, once and twice."""
+def _collocation(count: int) -> tuple[Numbers, Numbers, Numbers, Numbers]:
+    """On [0, 1]: the nodes and the end, and the weights that integrate the nodes' values up to them, once and twice.
+
+    Last come the weights that give their polynomial's highest Legendre coefficient.
+    """
     nodes = legendre.leggauss(count)[0]
     basis, places = np.linalg.inv(legendre.legvander(nodes, count - 1)), np.append(nodes, 1)
     once, twice = (legendre.legval(places, legendre.legint(basis, times, lbnd=-1, scl=0.5)).T for times in (1, 2))
-    return (places + 1) / 2, once, twice
+    return (places + 1) / 2, once, twice, basis[-1]
 
 
-_PLACES, _ONCE, _TWICE = _collocation(10)
+_PLACES, _ONCE, _TWICE, _HIGHEST = _collocation(10)
 
 
 @dataclass(frozen=True)
@@ -48,6 +53,7 @@ class Orbits:
     when: Numbers  # and when it was
     steps: int = 0
     encounter: float = 0.0  # the time in which the closest pair would now fall together or pass
+    outside: Numbers | float = math.inf  # the time in which an outside pull on each body changes
     growth: float = 0.0  # the most that an error in the tightest pass has been magnified
 
     @property
@@ -64,7 +70,12 @@ class Reference:
         self._pair_gm = self._gm[:, None] + self._gm[self._sources]
         motion = np.stack([[start.position] * len(ORDERS), [start.velocity] * len(ORDERS)]).astype(complex)
         never = np.full(scene.bodies, np.inf)
-        self._first = self._noted(Orbits(0.0, motion, 0 * motion, np.zeros(1), never, np.zeros(scene.bodies)))
+        first = Orbits(0.0, motion, 0 * motion, np.zeros(1), never, np.zeros(scene.bodies))
+        self._first = self._noted(first)
+        if scene.outside:  # which is felt out by a trial step
+            with np.errstate(all="ignore"):
+                trial = self._stepped(first, min(scene.dt, _STEP_OVER_ENCOUNTER * self._first.encounter))
+            self._first = self._noted(replace(first, outside=trial.outside))
         self._known = {0: self._first}
         self._lock = threading.Lock()  # an export's threads share an oracle
 
@@ -86,7 +97,7 @@ class Reference:
 
     def misses(self, errors: Numbers, reach: Numbers) -> Numbers:
         """For each body, the worst error of its place or velocity relative to another, over the most that has been."""
-        shares = np.divide(np.linalg.norm(self._apart(errors), axis=-3), reach, np.zeros_like(reach), where=reach > 0)
+        shares = np.divide(self._lengths(errors), reach, np.zeros_like(reach), where=reach > 0)
         return np.asarray(np.maximum(shares[0], shares[1] / _ROOM_FOR_VELOCITY).max(axis=-1))
 
     def forecast(self, orbits: Orbits, order: int) -> tuple[float, float]:
@@ -95,10 +106,16 @@ class Reference:
         for one in (self._first, orbits):
             distance, times = self._encounters(self._spans(one))
             energy += ((self._scene.dt / times) ** order / distance) @ self._gm[self._sources] @ self._mass / 2
+            energy += ((self._scene.dt / one.outside) ** order * one.reach[1, :, -1] ** 2) @ self._mass
         return float(self.misses(errors, orbits.reach).max()), float(energy)
 
     def _apart(self, vectors: Numbers) -> Numbers:
         return np.asarray(vectors[..., None, self._sources] - vectors[..., None])
+
+    def _lengths(self, vectors: Numbers) -> Numbers:
+        """Of each pair's difference. In an outside potential the origin is one more partner, and the last."""
+        origin = [vectors[..., None]] * bool(self._scene.outside)
+        return np.asarray(np.linalg.norm(np.concatenate([self._apart(vectors), *origin], axis=-1), axis=-3))
 
     def _accelerations(self, apart: Numbers) -> Numbers:
         square = np.einsum("...abs,...abs->...bs", apart, apart)
@@ -114,20 +131,38 @@ class Reference:
         fallen, change = np.zeros_like(coasted), math.inf
         while True:  # until the iteration has met rounding
             pulls = self._accelerations(apart + self._apart((coasted + fallen)[:-1]))
+            if potential := self._scene.outside:
+                times = orbits.time + step * _PLACES[:-1, None, None, None]
+                outside = outside_pulls(potential, position + (coasted + fallen)[:-1], times)
+                coarseness = (self._scene.dt / orbits.outside) ** np.reshape(ORDERS, (-1, 1, 1))
+                pulls += outside * (1 + _TINY * 1j * coarseness)
             fallen, before = np.tensordot(_TWICE * step**2, pulls, 1), fallen
             change, last_change = np.abs((fallen - before).real).max(), change
             if not _ROUNDING * np.abs(fallen.real).max() < change < last_change:
                 break
+        if potential:
+            lasts = self._time_scales(outside[:, 0].real, pulls[:, 0].real, step)
+            if step > 2 * _STEP_OVER_ENCOUNTER * lasts.min():
+                return self._stepped(orbits, orbits.time + step / 4)
+            orbits = replace(orbits, outside=lasts)
         gain = np.stack([coasted[-1] + fallen[-1], orbits.residue[1] + np.tensordot(_ONCE[-1] * step, pulls, 1)])
         motion = orbits.motion + gain
         return replace(
             orbits, time=until, motion=motion, residue=gain - (motion - orbits.motion), steps=orbits.steps + 1
         )
 
+    def _time_scales(self, outside: Numbers, pulls: Numbers, step: float) -> Numbers:
+        """Over a step, a pull's Legendre coefficients fall by about step/(4·time scale) each. A jump has none."""
+        tail = np.abs(np.tensordot(_HIGHEST, outside, 1)).max(axis=0) / (np.abs(pulls).max(axis=(0, 1)) + 1e-300)
+        return np.asarray(np.fmax(step / 4 / (tail + 1e-17) ** (1 / (len(_HIGHEST) - 1)), self._scene.dt * _BRIEFEST))
+
     def _noted(self, orbits: Orbits) -> Orbits:
         """With its extremes brought up to date."""
         spans = self._spans(orbits)
-        reach, times = np.maximum(orbits.reach, spans), self._encounters(spans)[1].min(axis=1)
+        reach, times = (
+            np.maximum(orbits.reach, spans),
+            np.minimum(self._encounters(spans)[1].min(axis=1), orbits.outside),
+        )
         tightest = self._scene.dt / min(orbits.shortest.min(), times.min())
         growth = self.misses(orbits.motion[:, 0].imag / _TINY, reach).max() / (tightest ** ORDERS[0] + 1e-300)
         return replace(
@@ -141,11 +176,11 @@ class Reference:
 
     def _spans(self, orbits: Orbits) -> Numbers:
         """Each pair's distance and relative speed."""
-        return np.asarray(np.linalg.norm(self._apart(orbits.motion[:, 0].real), axis=1))
+        return self._lengths(orbits.motion[:, 0].real)
 
     def _encounters(self, spans: Numbers) -> tuple[Numbers, Numbers]:
         """Each pair's softened distance, and the time in which it would fall together or pass."""
-        distance, speed = spans
+        distance, speed = spans[..., : len(self._sources)]
         distance = np.where(distance > 0, np.sqrt(distance**2 + self._scene.softening_squared), np.inf)
         with np.errstate(all="ignore"):
             passing = np.where(self._pair_gm > _LEAST_DEFLECTION * distance * speed**2, distance / speed, np.inf)

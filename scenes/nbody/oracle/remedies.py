@@ -52,7 +52,7 @@ class Remedies:
         order, dt = INTEGRATORS[self._integrator].order, self._scene.dt
         # An ejection can give any energy, which says nothing of the step that would do.
         excess = max(1, orbit.value / orbit.limit, min(energy.value / energy.limit, 1e3))
-        if not self._start.has_a_sun:
+        if self._start.mass.any() and not self._start.has_a_sun:
             factor = (_MARGIN * excess) ** (1 / order)
             return f"{self._softer()}. Unsoftened, they need a dt under {dt / factor:.1g}, and ever less", factor
         # A step that leaps over a pass cannot show how close it was, but the starting orbits can.

@@ -41,19 +41,20 @@ class KickDrift(Stepper):
     def advance(self, tier: Tier, step: int, count: int) -> Iterator[None]:
         if self._is_small(tier):
             for first in range(step, step + count, self._small.steps_in_a_slice):
-                self._small(tier, first, min(self._small.steps_in_a_slice, step + count - first), self._errors)
+                some = min(self._small.steps_in_a_slice, step + count - first)
+                self._small(tier, first, some, self.scene.dt, self.forces.outside, self._errors)
                 yield
         else:
             for one in range(step + 1, step + count + 1):
                 yield from self._step(tier, one)
 
     def _step(self, tier: Tier, step: int) -> Iterator[None]:
-        scene, system, reached = self.scene, (self.values, self.scene.bodies), step - 1.0
+        scene, system, reached = self.scene, (self.values, self.scene.bodies), (step - 1) * self.scene.dt
         for stage, (first_kick, drift, last_kick) in enumerate(scene.method.stages, 1):
-            lengths, reached = (scene.dt * first_kick, scene.dt * drift), reached + drift
+            lengths, reached = (scene.dt * first_kick, scene.dt * drift), reached + scene.dt * drift
             tier.launch(steps.kick_drift, *system, *lengths, step, self.forces.watch.fault)
             ends_frame = stage == len(scene.method.stages) and step % scene.substeps == 0
-            yield from self.forces(tier, reached * scene.dt, potential=ends_frame)
+            yield from self.forces(tier, reached, potential=ends_frame)
             if last_kick:
                 tier.launch(steps.kick, *system, scene.dt * last_kick)
         if self._errors:

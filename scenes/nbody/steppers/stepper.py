@@ -51,4 +51,7 @@ class Stepper(ABC):
     def speeds(self) -> Numbers:
         """The velocity of the centre of mass, and a small speed that stands in for a body at rest."""
         start = self.scene.start()
-        return np.append(start.drift, math.sqrt(self.scene.G * start.mass.sum(dtype=float) / start.extent) / 10)
+        return np.append(
+            start.drift * (not self.scene.outside),
+            math.sqrt(self.scene.G * start.mass.sum(dtype=float) / start.extent) / 10,
+        )
