@@ -28,14 +28,21 @@ def snapped(points: Numbers) -> Numbers:
 
 
 @dataclass(frozen=True, eq=False)
-class Outline:
-    """Loops are in the user's coordinates, each with the domain on its left."""
-
-    loops: Sequence[Numbers]
-    parts: Cells  # for each loop, the outer loop of the connected part that it bounds
+class Frame:
     centre: Numbers
     sides: Numbers  # of the bounding box
-    unit: float  # the frame's, a power of two
+    unit: float  # a power of two
+
+    @staticmethod
+    def round(points: Numbers, what: str) -> "Frame":
+        sides = np.ptp(points, axis=0)
+        if not _SIZES[0] <= (size := float(sides.max())) <= _SIZES[1] or np.abs(points).max() > _FARTHEST * size:
+            raise InputError(
+                f"The {what} is {size:.3g} wide, at {place(points[0])}. Scale it to between {_SIZES[0]:g} and "
+                f"{_SIZES[1]:g}, and move it to within {_FARTHEST:g} widths of the origin."
+            )
+        mantissa, exponent = math.frexp(size / 2)
+        return Frame((points.min(axis=0) + points.max(axis=0)) / 2, sides, math.ldexp(1, exponent - (mantissa == 0.5)))
 
     @property
     def size(self) -> float:
@@ -50,18 +57,19 @@ class Outline:
         return in_place
 
 
+@dataclass(frozen=True, eq=False)
+class Outline(Frame):
+    """Loops are in the user's coordinates, each with the domain on its left."""
+
+    loops: Sequence[Numbers]
+    parts: Cells  # for each loop, the outer loop of the connected part that it bounds
+
+
 def outline_of(loops: Sequence[Numbers]) -> Outline:
     check_count(sum(map(len, loops)))
     loops = [loop for loop in loops if (loop != loop[0]).any()]
-    size, points = extent(loops), np.concatenate(loops)
-    if not _SIZES[0] <= size <= _SIZES[1] or np.abs(points).max() > _FARTHEST * size:
-        raise InputError(
-            f"The outline is {size:.3g} wide, at {place(points[0])}. Scale it to between {_SIZES[0]:g} and "
-            f"{_SIZES[1]:g}, and move it to within {_FARTHEST:g} widths of the origin."
-        )
-    centre, sides = (points.min(axis=0) + points.max(axis=0)) / 2, np.ptp(points, axis=0)
-    mantissa, exponent = math.frexp(size / 2)
-    frame = Outline((), np.zeros(0, int), centre, sides, math.ldexp(1, exponent - (mantissa == 0.5)))
+    extent(loops)  # which refuses a drawing with none
+    frame = Frame.round(np.concatenate(loops), "outline")
     loops = _distinct(frame, loops)
     framed = [frame.framed(loop) for loop in loops]
     depths, parents = nesting(framed)
@@ -72,10 +80,10 @@ def outline_of(loops: Sequence[Numbers]) -> Outline:
     for loop, area in zip(loops, areas, strict=True):
         if abs(area) <= _GRID * extent([loop]) / frame.unit:
             raise InputError(f"The loop through {place(loop[0])} encloses nothing. Remove it, or give it some width.")
-    return Outline(loops, np.where(depths % 2, parents, np.arange(len(loops))), centre, sides, frame.unit)
+    return Outline(frame.centre, frame.sides, frame.unit, loops, np.where(depths % 2, parents, np.arange(len(loops))))
 
 
-def _distinct(frame: Outline, loops: Sequence[Numbers]) -> list[Numbers]:
+def _distinct(frame: Frame, loops: Sequence[Numbers]) -> list[Numbers]:
     """Without points, segments of no length, or second copies of a loop, such as one to fill and one to stroke."""
     kept: dict[bytes, Numbers] = {}
     for loop in loops:
@@ -104,7 +112,7 @@ def _near_pairs(starts: Numbers, ends: Numbers) -> tuple[Cells, Cells]:
     return a[a < b], b[a < b]
 
 
-def _check_contacts(frame: Outline, loops: Sequence[Numbers]) -> None:
+def _check_contacts(frame: Frame, loops: Sequence[Numbers]) -> None:
     """Loops may touch at a point. Where they cross or share an edge, it is not clear which side is meant."""
     starts, ends, owners = segments_of(loops)
     along = ends - starts
