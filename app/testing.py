@@ -1,6 +1,6 @@
 """For a user's own tests."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +16,7 @@ def assert_matches_reference(
     settings: Mapping[str, Any] | None = None,
     *,
     frames: int = USUAL_FRAMES,
-    reference: str | Path | None = None,
+    reference: str | Path | Callable[[int, str], Any] | None = None,
     atol: float = 0.0,
     rtol: float = 0.0,
     tier: str = "exact",
@@ -31,9 +31,7 @@ def assert_matches_reference(
         raise InputError("The tier must be exact or fast, the backend auto, cuda or cpu, and frames at least 1.")
     if backend == "cuda":
         driver.cards()
-    scene = open_scene(script, settings).with_reference(
-        Reference.named(Path(reference) if reference else None, atol, rtol)
-    )
+    scene = open_scene(script, settings).with_reference(Reference.named(reference, atol, rtol))
     check = ReferenceCheck(scene, backend, tier)
     for index in range(frames):
         finding = check.next_frame()

@@ -3,8 +3,9 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from os import PathLike
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any, ClassVar, Generic, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,6 +26,17 @@ class OutOfReachError(Exception):
     """The oracle cannot say whether this frame is right. The message says why."""
 
 
+def check_tolerances(atol: float, rtol: float) -> None:
+    if not all(0 <= tolerance < np.inf for tolerance in (atol, rtol)):
+        raise InputError(f"--atol and --rtol must be finite and not negative, not {atol:g} and {rtol:g}.")
+
+
+def wide_enough(*types: np.dtype[Any]) -> np.dtype[Any]:
+    """A float that holds the values of them all. Float64 would lose the last bits of a 64-bit integer."""
+    floats = (np.longdouble if one.kind in "iu" and one.itemsize > 4 else one for one in types)
+    return np.result_type(*floats, np.float64)
+
+
 @dataclass(frozen=True)
 class Reference:
     """A file of the user's own Python that says what frames should hold. Only the user can name one, never a recipe."""
@@ -33,16 +45,23 @@ class Reference:
     atol: float = 0.0
     rtol: float = 0.0
     edition: int = 0  # rises when the window sees the file saved
+    function: Callable[[int, str], Any] | None = None  # given in place of a file, which `path` then only names
 
     @classmethod
-    def named(cls, path: Path | None, atol: float, rtol: float) -> "Reference | None":
-        if not all(0 <= tolerance < np.inf for tolerance in (atol, rtol)):
-            raise InputError(f"--atol and --rtol must be finite and not negative, not {atol:g} and {rtol:g}.")
-        if path is None and (atol or rtol):
-            raise InputError("--atol and --rtol belong to a reference. Give --reference FILE.py too.")
-        if path and not (path.is_file() and path.suffix.lower() == ".py"):
-            raise InputError(f"There is no Python file {path}. Give --reference a .py with reference(index, channel).")
-        return cls(path.resolve(), atol, rtol) if path else None
+    def named(cls, given: Any, atol: float, rtol: float) -> "Reference | None":
+        """From a file's path or a function."""
+        check_tolerances(atol, rtol)
+        if given is None:
+            if atol or rtol:
+                raise InputError("--atol and --rtol belong to a reference. Give --reference FILE.py too.")
+            return None
+        if callable(given):
+            return cls(Path(getattr(given, "__name__", "the reference")), atol, rtol, function=given)
+        if not (isinstance(given, str | PathLike) and Path(given).is_file() and Path(given).suffix.lower() == ".py"):
+            raise InputError(
+                f"There is no Python file {given!s:.300}. Give --reference a .py with reference(index, channel)."
+            )
+        return cls(Path(given).resolve(), atol, rtol)
 
     def options(self) -> list[str]:
         return ["--reference", str(self.path), "--atol", str(self.atol), "--rtol", str(self.rtol)]
@@ -110,6 +129,8 @@ class Accuracy:
 
 class Oracle(ABC, Generic[P]):
     """The reference that a simulation is held to."""
+
+    expects_infinities: ClassVar[bool] = False  # so that one which is expected passes, and is no overflow
 
     def __init__(self, parameters: P) -> None:
         self.parameters = parameters

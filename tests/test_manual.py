@@ -92,6 +92,9 @@ def test_a_pages_examples_run_in_order(cli, tmp_path, monkeypatch, page):
             printed = "".join(run_line(cli, monkeypatch, line) for line in block.splitlines())
         elif language == "json":
             assert json.loads(block) == json.loads(printed)
+        elif language == "console":  # a command, and all that it prints
+            command, expected = block.split("\n", 1)
+            assert cli(*shlex.split(command)[2:]).out == expected
         elif language == "csv":
             Path("example.csv").write_text(block)
             assert np.isfinite(next(simloupe.frames("example.csv"))).all()

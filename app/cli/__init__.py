@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from simloupe.cli import checking, exporting, measuring, probing, viewing
+from simloupe.cli import checking, comparing, exporting, measuring, probing, viewing
 from simloupe.cli.options import CHECK_FAILED
 from simloupe.cli.signals import Interrupted, interrupt, on_stop
 from simloupe.kernels.driver import CudaUnavailableError
@@ -24,6 +24,7 @@ app.command("gui")(viewing.gui)
 app.command("list")(viewing.list_presets)
 app.command("dump")(exporting.dump)
 app.command("verify")(checking.verify)
+app.command("diff")(comparing.diff)
 app.command("play")(viewing.play)
 app.command("encode")(exporting.encode)
 app.command("probe")(probing.probe)
@@ -33,7 +34,7 @@ app.command("doctor")(checking.doctor)
 
 
 def _with_a_command(arguments: list[str]) -> list[str]:
-    """A scene alone opens the window, and a folder is replayed, as when a file manager starts the program."""
+    """A scene alone opens the window, and frames are replayed, as when a file manager starts the program."""
     first, commands = arguments[0] if arguments else "-", [str(one.name) for one in app.registered_commands]
     if first in ("-h", "--help", *commands):
         return arguments
@@ -41,7 +42,16 @@ def _with_a_command(arguments: list[str]) -> list[str]:
         return ["doctor"]
     if first.isalpha() and guess(first, commands) and not Path(first).exists():
         return arguments  # a misspelt command
-    return ["play" if Path(first).is_dir() else "gui", *arguments]
+    return ["play" if _is_replayed(Path(first)) else "gui", *arguments]
+
+
+def _is_replayed(path: Path) -> bool:
+    if path.suffix.lower() not in (".npy", ".f32"):
+        return path.is_dir()
+    from simloupe.dumps.opening import holds_frames
+    from simloupe.scenes.files.opening import recognised_format
+
+    return holds_frames(path) and (path.is_dir() or not recognised_format(path))
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -39,9 +39,10 @@ def verify(
     frames: Annotated[int | None, typer.Option(metavar="N", min=1, help="How many of a script's to run.")] = None,
     channel: Annotated[str | None, typer.Option(metavar="NAME", help="Check this field of a script alone.")] = None,
     assignments: options.SetOption = None,
+    size: options.RawSizeOption = None,
 ) -> None:
-    """Check every dump in a folder against the host oracle, or run a script and check that."""
-    from simloupe.dumps.reader import open_dump, workloads_in
+    """Check stored frames against the host oracle or --reference, or run a script and check that."""
+    from simloupe.dumps.opening import names_in
 
     if seconds is not None and not seconds > 0:
         raise InputError(f"--seconds must be more than 0, not {seconds:g}. Give inf for whole frames at any cost.")
@@ -55,8 +56,8 @@ def verify(
     if frames or channel or assignments:
         raise InputError("--frames, --channel and --set are for a script. A dump is checked as it was made.")
     dumps = [
-        open_dump(directory, name).with_reference(given)
-        for name in ([workload] if workload else workloads_in(directory))
+        options.chosen_frames(directory, name, size).with_reference(given)
+        for name in ([workload] if workload else names_in(directory))
     ]
     _conclude([_report(dump, frame, backend.value, seconds, as_json) for dump in dumps], strict)
 
@@ -105,27 +106,12 @@ def _report(dump: "Dump", frame: int | None, backend: str, seconds: float | None
                 print(to_json({"workload": name} | finding.summary(), inf_nan_mode="null").decode(), flush=True)
             elif finding.fault and len(tally.faults[finding.fault]) <= _LIKE_FAILURES_SHOWN:
                 print(f"{name}: frame {finding.index}: {finding.reason}")
-                again = [
-                    "simloupe",
-                    "verify",
-                    str(dump.files.directory),
-                    "--workload",
-                    name,
-                    "--frame",
-                    str(finding.index),
-                ]
+                again = ["simloupe", "verify", *dump.arguments, "--frame", str(finding.index)]
                 again += ["--seconds", f"{seconds:g}"] if seconds else []
                 again += dump.scene.reference.options() if dump.scene.reference else []
                 print(f"  to reproduce: {shlex.join(again)}", flush=True)
             show(f"{name}: checked {done} of {len(indices)} frames", done, len(indices))
-    cells, statuses = tally.cells, tally.statuses
-    partly = f"{cells['sampled']} too costly to check whole, unless --seconds allows more"
-    counts = (
-        f"{statuses['passed']} of {len(indices)} frames passed, {statuses['failed']} failed "
-        f"({partly if cells['sampled'] else 'whole frames'}; "
-        f"{cells['checked']:,} cells, {cells['excluded']:,} left out as ill-conditioned)"
-    )
-    for text in filter(None, [counts, *tally.lines(), dump.scene.oracle().caveat(dump.tier, dump.channel)]):
+    for text in filter(None, [tally.counts(), *tally.lines(), dump.scene.oracle().caveat(dump.tier, dump.channel)]):
         (say if as_json else print)(f"{name}: {text}")
     return tally
 

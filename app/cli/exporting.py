@@ -92,19 +92,20 @@ def encode(
     mp4: Mp4 = None,
     png: Png = None,
     fps: Fps = 30,
-    size: Annotated[str | None, typer.Option("--size", "--movie-size", metavar="WxH", help="Pictures' size.")] = None,
+    size: Annotated[str | None, typer.Option(metavar="WxH", help="Size of pictures, and of bare .f32 frames.")] = None,
+    movie_size: MovieSize = None,
     supersample: Supersample = 1,
     plots: Plots = None,
     workload: options.WorkloadOption = None,
     backend: options.BackendOption = Backend.auto,
     assignments: options.SetOption = None,
 ) -> None:
-    """Make movies or stills from a dump. --set changes how it looks."""
-    from simloupe.dumps.reader import open_dump
+    """Make movies or stills from stored frames. --set changes how it looks."""
     from simloupe.export.job import Pictures
     from simloupe.scenes.settings.parsing import parse_settings
 
-    stored = open_dump(directory, workload).restyled(parse_settings(assignments or []))
+    stored = options.chosen_frames(directory, workload, size).restyled(parse_settings(assignments or []))
+    size = movie_size or size
     pictures = Pictures(gif, mp4, png, fps, options.parse_size(size) if size else None, supersample)
     if plots:
         from simloupe.export.plots import save_stored_plots

@@ -1,6 +1,5 @@
 """Options that commands share."""
 
-import re
 import sys
 from enum import StrEnum
 from pathlib import Path
@@ -8,9 +7,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from simloupe.scenes.errors import InputError
-
 if TYPE_CHECKING:
+    from simloupe.dumps.reader import Dump
     from simloupe.scenes.files.scene import Scene
     from simloupe.scenes.oracle import Reference
 
@@ -33,7 +31,9 @@ class Tiers(StrEnum):
 
 
 SCENE_HELP = "A preset's name, a scene's .toml, a dump's .json, a Taichi script, or a file to import."
-Folder = Annotated[Path, typer.Argument(metavar="DIR", help="The folder of a dump.")]
+FRAMES_HELP = "The folder of a dump or of numbered .npy or .f32 files, or a .npy stack."
+Folder = Annotated[Path, typer.Argument(metavar="DIR", help=FRAMES_HELP)]
+RawSizeOption = Annotated[str | None, typer.Option("--size", metavar="WxH", help="Size of bare .f32 frames.")]
 BackendOption = Annotated[Backend, typer.Option("--backend", help="Where kernels run. auto prefers CUDA.")]
 TierOption = Annotated[Tier, typer.Option("--math-tier", help="exact gives the same bytes on every back end.")]
 TiersOption = Annotated[Tiers, typer.Option("--math-tier", help="Which arithmetic.")]
@@ -42,7 +42,7 @@ SetOption = Annotated[list[str] | None, typer.Option("--set", metavar="KEY=VALUE
 WorkloadOption = Annotated[str | None, typer.Option("--workload", metavar="NAME", help="One of several in the folder.")]
 ReferenceOption = Annotated[
     Path | None,
-    typer.Option("--reference", metavar="FILE.py", help="Check a script by this file's reference(index, channel)."),
+    typer.Option("--reference", metavar="FILE.py", help="Check frames by this file's reference(index, channel)."),
 ]
 AtolOption = Annotated[float, typer.Option("--atol", metavar="X", help="How far a cell may be from the reference.")]
 RtolOption = Annotated[float, typer.Option("--rtol", metavar="X", help="How much farther, as a share of its value.")]
@@ -55,9 +55,18 @@ def chosen_reference(path: Path | None, atol: float, rtol: float) -> "Reference 
 
 
 def parse_size(text: str) -> tuple[int, int]:
-    if found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text):
-        return int(found[1]), int(found[2])
-    raise InputError(f"{text!r} is not a size. Write it as WxH, such as 1920x1080.")
+    from simloupe.scenes.settings import parsing
+
+    return parsing.parse_size(text)
+
+
+def chosen_frames(path: Path, workload: str | None, size: str | None) -> "Dump":
+    from simloupe.dumps.opening import open_frames
+
+    opened = open_frames(path, workload, parse_size(size) if size else None)
+    for note in opened.scene.notes:
+        print(note, file=sys.stderr)
+    return opened
 
 
 def chosen_scene(source: str, size: str | None, assignments: list[str] | None, **settings: Any) -> "Scene":

@@ -71,6 +71,8 @@ def gui(
 def play(
     directory: options.Folder,
     workload: options.WorkloadOption = None,
+    against: Annotated[Path | None, typer.Option(metavar="B", help="Other frames, to show beside these.")] = None,
+    size: options.RawSizeOption = None,
     screenshot: Screenshot = None,
     backend: options.BackendOption = Backend.auto,
     assignments: options.SetOption = None,
@@ -78,14 +80,20 @@ def play(
     atol: options.AtolOption = 0,
     rtol: options.RtolOption = 0,
 ) -> None:
-    """Replay a dump in the window. --set changes how it looks."""
-    from simloupe.dumps.reader import open_dump
+    """Replay stored frames in the window. --set changes how they look."""
+    from simloupe.dumps.opening import open_pair
     from simloupe.scenes.settings.parsing import parse_settings
+    from simloupe.verify.differences import side_by_side
 
     settings, given = parse_settings(assignments or []), options.chosen_reference(reference, atol, rtol)
-    _show(
-        lambda: open_dump(directory, workload).restyled(settings).with_reference(given), backend, Tier.exact, screenshot
-    )
+
+    def opened() -> "Dump":
+        if against is None:
+            return options.chosen_frames(directory, workload, size).with_reference(given).restyled(settings)
+        a, b = open_pair(directory, against, workload, options.parse_size(size) if size else None)
+        return side_by_side(a.with_reference(given).restyled(settings), b)
+
+    _show(opened, backend, Tier.exact, screenshot)
 
 
 def list_presets(

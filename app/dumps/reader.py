@@ -12,13 +12,15 @@ from numpy.typing import NDArray
 from pydantic import ValidationError
 
 from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata, checksum, frame_numbers
+from simloupe.scenes.arrays.scene import scene_of
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.registry import as_declared, from_recipe, models
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.oracle import FOREIGN, Reference
+from simloupe.scenes.settings.parameters import MAX_FRAMES
 from simloupe.scenes.settings.sources import file_digest
 
-Frame = NDArray[np.float32]
+Frame = NDArray[Any]
 
 
 class FrameError(InputError):
@@ -33,6 +35,7 @@ class Dump(Sequence[Frame]):
     metadata: Metadata
     scene: Scene
     channel: str
+    against: "Dump | None" = None  # shown beside it
 
     @property
     def tier(self) -> str:
@@ -61,6 +64,16 @@ class Dump(Sequence[Frame]):
     def inputs(self) -> list[Path]:
         return [self.files.metadata, *self.scene.inputs]
 
+    @property
+    def arguments(self) -> list[str]:
+        """That name it in a command."""
+        return [str(self.files.directory), "--workload", self.files.workload]
+
+    @property
+    def diagnostics(self) -> list[dict[str, Any]]:
+        """The figures of each finished frame, such as its energy."""
+        return self.metadata.diagnostics
+
     def unchecked(self, index: int) -> Frame:
         """A frame as it is stored, whatever its checksum."""
         if problem := self.problem(index):
@@ -76,7 +89,11 @@ class Dump(Sequence[Frame]):
         return replace(self, scene=scene)
 
     def with_reference(self, reference: Reference | None) -> "Dump":
-        return replace(self, scene=self.scene.with_reference(reference))
+        """It takes the place of any oracle that the dump's kind has."""
+        scene = self.scene
+        if reference and not scene.model.takes_a_reference:
+            scene = scene_of(scene.name, self.channel, scene.parameters.dimensions, len(self))
+        return replace(self, scene=scene.with_reference(reference))
 
     def fault(self, index: int) -> str:
         """Why a frame cannot be read, in a word or two, if it cannot."""
@@ -95,27 +112,20 @@ class Dump(Sequence[Frame]):
 
 def workloads_in(directory: Path) -> list[str]:
     """Other JSON files may share the folder. Damaged metadata is known by the frames beside it."""
-    if not directory.is_dir():
-        raise InputError(f"{directory} is not a folder. Give the folder that holds the .f32 frames.")
-    numbers, candidates = frame_numbers(directory), (Files(directory, path.stem) for path in directory.glob("*.json"))
-    found = sorted(
+    numbers, candidates = (
+        frame_numbers(directory),
+        (Files(directory, path.stem) for path in directory.glob("*.json") if path.is_file()),
+    )
+    return sorted(
         files.workload
         for files in candidates
         if any(files.frame(index).exists() for index in numbers) or b'"layout"' in files.metadata.read_bytes()
     )
-    if not found:
-        raise InputError(f"{directory} holds no dump: there is no <workload>.json. Make one with `simloupe dump`.")
-    return found
 
 
 def open_dump(directory: Path, workload: str | None = None, *, frames_only: bool = False) -> Dump:
     """An edited copy of an input is refused, unless only the frames are wanted and it still gives their shape."""
-    names = workloads_in(directory)
-    if workload is None and len(names) > 1:
-        raise InputError(f"{directory} holds several dumps. Pick one with --workload: {', '.join(names)}.")
-    if workload is not None and workload not in names:
-        raise InputError(f"{directory} has no dump {workload!r}. It holds {', '.join(names)}.")
-    files = Files(directory, workload or names[0])
+    files = Files(directory, workload or workloads_in(directory)[0])
     try:
         metadata = _metadata(files.metadata)
         if frames_only:
@@ -144,6 +154,8 @@ def _metadata(path: Path) -> Metadata:
 
 
 def _scene(name: str, metadata: Metadata, directory: Path) -> tuple[Scene, str]:
+    if not any(one.kind == metadata.kind and (one.classic or metadata.format is not None) for one in models()):
+        return _of_another_kind(name, metadata)
     if metadata.format is not None:
         scene = from_recipe(name, metadata.scene, directory)
         channel = scene.channel(metadata.channel)
@@ -151,7 +163,15 @@ def _scene(name: str, metadata: Metadata, directory: Path) -> tuple[Scene, str]:
         if differing := [key for key, value in described.items() if getattr(metadata, key) != value]:
             raise InputError(f"Its {differing[0]} disagrees with its scene.")
         return scene.for_channel(channel), channel
-    if (model := next((one for one in models() if one.classic and one.kind == metadata.kind), None)) is None:
-        raise InputError(f"Simloupe has no workload of kind {metadata.kind!r}.")
+    model = next(one for one in models() if one.classic and one.kind == metadata.kind)
     settings, channel = model.parameters.from_header(metadata.model_dump())
     return from_recipe(name, {"kind": metadata.kind, "classic": True, "frames": metadata.frames, **settings}), channel
+
+
+def _of_another_kind(name: str, metadata: Metadata) -> tuple[Scene, str]:
+    if min(metadata.m, metadata.n, metadata.frames) < 1 or metadata.frames > MAX_FRAMES:
+        raise InputError(f"Its m, n and frames must be at least 1, and frames at most {MAX_FRAMES:,}.")
+    planes = (3,) * (metadata.layout == "px,py,pz")
+    shape, channel = (*planes, metadata.m, *(metadata.n,) * (metadata.n > 1)), metadata.channel or name
+    note = f"Simloupe does not know the kind {metadata.kind!r}, so only a reference can confirm its frames."
+    return scene_of(name, channel, shape, metadata.frames, (note,)), channel

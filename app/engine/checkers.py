@@ -20,7 +20,7 @@ from simloupe.scenes.oracle import Evidence, OutOfReachError
 from simloupe.scenes.start_cache import release_starts
 from simloupe.verify.processes import end_with
 from simloupe.verify.report import Finding
-from simloupe.verify.verdict import ALTERED, Comparison
+from simloupe.verify.verdict import Comparison
 
 _NICENESS = 5
 
@@ -36,6 +36,7 @@ class Check:
     probe: int | None
     mapped: bool
     altered: bool  # a stored frame does not have its recorded checksum
+    flaw: str  # what is wrong with a stored frame, even if its oracle cannot judge it
     injected: bool
 
 
@@ -81,8 +82,8 @@ def _serve(pipe: Pipe) -> None:
             report = Report(checked, comparison.error_map() if check.mapped else None)
         except Exception as error:
             reason = str(error) if isinstance(error, OutOfReachError) else failure(error).message
-            altered = Finding(evidence.index, "failed", ALTERED, fault="wrong")
-            finding = altered if check.altered else Finding(evidence.index, "unconfirmed", reason)
+            flawed = Finding(evidence.index, "failed", check.flaw, fault="wrong")
+            finding = flawed if check.flaw else Finding(evidence.index, "unconfirmed", reason)
             report = Report(answer(finding, readings=_unjudged_readings(check)))
         pipe.send(replace(report, seconds=process_time() - began))
 

@@ -87,6 +87,7 @@ class Picture:
     index: int
     size: str  # of the frame, in words
     layers: dict[str, Layer] = field(default_factory=dict)  # one for each tier shown, and perhaps "levels"
+    sides: tuple[str, str] | None = None  # the layers to the left and the right of a split
     timings: dict[str, Timings] = field(default_factory=dict)  # by tier
     diagnostics: Mapping[str, float] | None = None  # while things move, only now and then
     difference: tuple[float, float] | None = None  # the worst and the RMS, between the tiers

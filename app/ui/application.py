@@ -55,7 +55,8 @@ def _photograph(window: MainWindow, path: Path) -> int:
 
     def look() -> None:
         gave_up = problems and (player.wanted.dump is None or len(set(problems)) >= player.frames)
-        if gave_up or (not player.playing and player.wanted.settled and not player.busy and check_log.current):
+        at_rest = not (player.playing or player.busy or window.comparison.scan.running) and player.wanted.settled
+        if gave_up or (at_rest and check_log.current):
             QApplication.exit(0)
         elif player.playing and player.picture and check_log.shown >= min(_SCREENSHOT_FRAMES, player.frames):
             player.set_playing(False)
@@ -72,8 +73,9 @@ def _photograph(window: MainWindow, path: Path) -> int:
         raise InputError(problems[0])
     for problem in dict.fromkeys(problems):
         print(problem, file=sys.stderr)
-    for refresh in (window.overlay.refresh, window.plots.refresh, window.verification.refresh, window.refresh_status):
-        refresh()
+    for panel in (window.overlay, window.plots, window.verification, window.comparison):
+        panel.refresh()
+    window.refresh_status()
     timer.stop()
     QApplication.processEvents()
     (image := window.grab().toImage()).setText("Software", MARK)

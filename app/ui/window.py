@@ -127,7 +127,7 @@ class MainWindow(QMainWindow):
         right = QScrollArea(widgetResizable=True)
         right.setMinimumWidth(270)
         right.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        right.setWidget(_column("Verification", self.verification, "Exact against fast", self.comparison, self.plots))
+        right.setWidget(_column("Verification", self.verification, self.comparison, self.plots))
         body = _split(across, {left: 272, middle: 780, right: 300})
         self._surroundings = (left, right, self.header, self.toolbar, self.editor, self.menuBar(), self.statusBar())
         self.setCentralWidget(body)
@@ -259,6 +259,7 @@ class MainWindow(QMainWindow):
 
     def shut_down(self) -> None:
         self.verification.dump_check.stop()
+        self.comparison.scan.stop()
         self.export_dialog.stop()
         self.export_dialog.close()
         self.battery_dialog.close()

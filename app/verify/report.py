@@ -55,6 +55,15 @@ class Tally:
             if verdict.accurate is False:
                 self._worst = max(self._worst, (verdict.accuracy.severity, verdict.remedy))
 
+    def counts(self) -> str:
+        cells, statuses = self.cells, self.statuses
+        counts = f"{statuses['passed']} of {statuses.total()} frames passed, {statuses['failed']} failed"
+        partly = f"{cells['sampled']} too costly to check whole, unless --seconds allows more"
+        return counts + bool(cells["checked"]) * (
+            f" ({partly if cells['sampled'] else 'whole frames'}; "
+            f"{cells['checked']:,} cells, {cells['excluded']:,} left out as ill-conditioned)"
+        )
+
     def lines(self) -> Iterator[str]:
         for fault, frames in self.faults.items():
             yield f"{fault}: {named(frames)}"

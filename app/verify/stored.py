@@ -6,9 +6,15 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
 from simloupe.dumps.metadata import versions
 from simloupe.dumps.reader import Dump
-from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Numbers, Oracle, OutOfReachError
+from simloupe.scenes.arrays.oracle import not_finite
+from simloupe.scenes.arrays.parameters import ArrayParameters
+from simloupe.scenes.arrays.scene import scene_of
+from simloupe.scenes.files.scene import Scene
+from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Numbers, Oracle, OutOfReachError, Reference
 from simloupe.verify.processes import process_pool
 from simloupe.verify.report import Finding
 from simloupe.verify.sampling import affordable_cells
@@ -19,6 +25,11 @@ _SECONDS_WORTH_A_POOL = 4.0
 
 def stored_evidence(dump: Dump, index: int, frame: Numbers, cells: Cells) -> Evidence:
     return Evidence(index, dump.tier, cells, {dump.channel: frame.ravel()[cells]})
+
+
+def flaw(scene: Scene, frame: Numbers) -> str:
+    """What is wrong with a frame that its oracle cannot judge, if anything shows."""
+    return not_finite(scene.parameters, frame) if isinstance(scene.parameters, ArrayParameters) else ""
 
 
 def needs_rerun(dump: Dump) -> bool:
@@ -42,6 +53,15 @@ def verify(dump: Dump, indices: Sequence[int], backend: str, seconds: float | No
     else:
         with process_pool(min(os.cpu_count() or 1, len(indices), 16)) as pool:
             yield from pool.map(partial(_by_oracle, dump, seconds), indices)
+
+
+def against(reference: Reference, index: int, channel: str, frame: Numbers) -> Finding:
+    """Judges one frame that is at hand."""
+    oracle = scene_of(channel, channel, frame.shape, 1).with_reference(reference).oracle()
+    try:
+        return Finding.of(judge(oracle, Evidence(index, FOREIGN, np.arange(frame.size), {channel: frame.ravel()})))
+    except OutOfReachError as error:
+        return Finding(index, "unconfirmed", str(error))
 
 
 def _unreadable(dump: Dump, index: int) -> Finding | None:
@@ -68,8 +88,8 @@ def _by_oracle(dump: Dump, seconds: float | None, index: int, oracle: Oracle[Any
     try:
         return _concluded(dump, frame, judge(oracle, stored_evidence(dump, index, frame, cells)))
     except OutOfReachError as error:
-        if dump.is_altered(index, frame):
-            return Finding(index, "failed", f"{dump.files.frame(index).name} is wrong: {ALTERED}", fault="wrong")
+        if found := ALTERED if dump.is_altered(index, frame) else flaw(dump.scene, frame):
+            return Finding(index, "failed", f"{dump.files.frame(index).name} is wrong: {found}", fault="wrong")
         return Finding(index, "unconfirmed", str(error))
 
 

@@ -133,6 +133,8 @@ class Comparison:
         for channel, expectation in self._expected.items():
             got = evidence.values[channel]
             errors = self._errors[channel] = errors_between(expectation.values, got)
+            if oracle.expects_infinities:
+                errors[expectation.values == got] = 0
             # Being ill-conditioned excuses any number, but never a NaN.
             self._wrong[channel] = ~(errors <= expectation.allowed) & ~(expectation.excluded & np.isfinite(got))
         self._any_wrong = np.logical_or.reduce(list(self._wrong.values()))

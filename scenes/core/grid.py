@@ -28,7 +28,7 @@ class GridSimulation(Simulation[P]):
 
     def __init__(self, parameters: P, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
-        self.values = DeviceArray(self.planes_needed() * parameters.cells)
+        self.values = DeviceArray(self.planes_needed() * parameters.cells or 1)
         self._image = DeviceArray(1, np.uint32)
 
     def colour(self, channel: str, image: DeviceArray) -> None:

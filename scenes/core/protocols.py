@@ -140,6 +140,12 @@ class Replayable(Protocol):
 
 
 @runtime_checkable
+class SharesScale(Protocol):
+    def scale_like(self, other: Any) -> None:
+        """Paints with the range that another of its class last chose, so that the two can be compared by eye."""
+
+
+@runtime_checkable
 class WatchesWrites(Protocol):
     def overwritten(self) -> None:
         """A channel has been given values from outside, so whatever else `paint` reads may not match it."""

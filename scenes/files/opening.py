@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from simloupe.scenes.errors import InputError, MissingSettingError, PlacedError, suggestion
-from simloupe.scenes.files.formats import ANY_SUFFIX, Imported
+from simloupe.scenes.files.formats import ANY_SUFFIX, FileFormat, Imported
 from simloupe.scenes.files.registry import as_declared, catalogue, file_formats, from_recipe, models, preset
 from simloupe.scenes.files.scene import Origin, Scene
 from simloupe.scenes.settings.parsing import flattened
@@ -92,7 +92,15 @@ def _read(path: Path, settings: Mapping[str, Any]) -> Imported:
     return imported
 
 
+def recognised_format(path: Path) -> FileFormat | None:
+    """The one that claims the file by what it holds, if any does."""
+    formats = (one for one in file_formats() if one.read and path.suffix.lower() in one.suffixes)
+    return next((one for one in formats if one.recognises and pkgutil.resolve_name(one.recognises)(path)), None)
+
+
 def _reader(path: Path, suffix: str) -> str | None:
-    formats = [one for one in file_formats() if one.read and suffix in one.suffixes]
-    recognising = (one.read for one in formats if one.recognises and pkgutil.resolve_name(one.recognises)(path))
-    return next(recognising, None) or next((one.read for one in formats if not one.recognises), None)
+    if suffix != ANY_SUFFIX and (recognised := recognised_format(path)):
+        return recognised.read
+    return next(
+        (one.read for one in file_formats() if one.read and suffix in one.suffixes and not one.recognises), None
+    )

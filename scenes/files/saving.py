@@ -15,7 +15,7 @@ import tomli_w
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.formats import FileFormat, Saved
 from simloupe.scenes.files.opening import open_scene
-from simloupe.scenes.files.registry import file_formats
+from simloupe.scenes.files.registry import file_formats, models
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.settings.declared import declared
 
@@ -38,6 +38,8 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def scene_text(scene: Scene, folder: Path | None = None) -> str:
     """Files within `folder` are named from there, so that the folder can be moved or sent to someone."""
+    if not any(model.kind == scene.model.kind for model in models()):
+        raise InputError(f"{scene.name} is only frames, with no scene that would make them.")
     recipe = {"title": scene.title, "description": scene.description} | scene.recipe()
     for key in scene.parameters.attached():
         if folder and (path := Path(recipe[key])).is_relative_to(folder):

@@ -111,3 +111,9 @@ def refusal(error: ValidationError) -> InputError:
     if not key or isinstance(problem["input"], dict):
         return InputError(f"{key or 'These settings'} cannot be used: {reason}.")
     return InputError(f"{key} = {problem['input']!s:.200} cannot be used: {reason}.")
+
+
+def parse_size(text: str) -> tuple[int, int]:
+    if found := re.fullmatch(r"\s*(\d{1,9})\s*[xX×]\s*(\d{1,9})\s*", text):
+        return int(found[1]), int(found[2])
+    raise InputError(f"{text!r} is not a size. Write it as WxH, such as 1920x1080.")

@@ -80,3 +80,12 @@ def mapped_array(path: Path) -> NDArray[Any]:
             f"{path.name} is not a whole .npy array of numbers ({error}). Write it with numpy.save."
         ) from None
     return array
+
+
+def as_real(array: NDArray[Any], name: str) -> NDArray[Any]:
+    """Truth becomes 0 or 1, and complex numbers gain a last axis for their two parts."""
+    if array.dtype.kind not in "biufc":
+        raise InputError(f"{name} is of the type {array.dtype}, and not plain numbers. Save an array of numbers.")
+    if array.dtype.kind == "c":
+        return np.stack([array.real, array.imag], axis=-1)
+    return array.astype(np.uint8) if array.dtype.kind == "b" else array

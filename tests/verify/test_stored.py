@@ -182,7 +182,7 @@ def test_a_cards_direct_sums_are_not_made_again_by_a_tree(cli, tmp_path):
         (lambda about: about | {"m": 5}, "m disagrees"),
         (lambda about: about | {"tier": "quick"}, "tier"),
         (lambda about: {key: about[key] for key in CLASSIC_KEYS} | {"m": 10**12}, "height"),
-        (lambda about: {key: about[key] for key in CLASSIC_KEYS} | {"kind": "fluid"}, "fluid"),
+        (lambda about: {key: about[key] for key in CLASSIC_KEYS} | {"kind": "fluid", "m": 0}, "at least 1"),
         (lambda about: {key: about[key] for key in CLASSIC_KEYS[1:]}, "workload"),
         (lambda about: [about], "The whole file"),
     ],

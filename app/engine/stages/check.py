@@ -8,9 +8,10 @@ from simloupe.engine.budget import TimeBudget
 from simloupe.engine.checkers import Check
 from simloupe.engine.stages.compute import ComputedFrame
 from simloupe.kernels import device
-from simloupe.scenes.oracle import Cells, Evidence
+from simloupe.scenes.oracle import Cells, Evidence, Numbers
 from simloupe.verify import stored
 from simloupe.verify.sampling import affordable_cells, routine_cells
+from simloupe.verify.verdict import ALTERED
 
 _SHARE_OF_THE_TIME = 0.05  # half of what checks may cost: the window spends some too, in showing them
 _SECONDS_IN_PASSING = 0.002  # that evidence and its verdict cost on their way between processes
@@ -45,16 +46,23 @@ class CheckStage:
             else:
                 cells = routine_cells(scene, request.index)
             evidence = _evidence(frame, cells if probe is None or probe in cells else np.append(cells, probe))
-            dump = request.dump
-            altered = dump is not None and dump.is_altered(request.index, dump.unchecked(request.index))
+            dump, replayed = request.dump, frame.stored
+            altered = dump is not None and replayed is not None and dump.is_altered(request.index, replayed)
+            flaw = ALTERED if altered else stored.flaw(scene, _shown(frame)) if dump else ""
         self._budget.charge(_SECONDS_FOR_A_BYTE * sum(getattr(part, "nbytes", 0) for part in evidence.context.values()))
         self._asked = {asked for asked in self._asked if asked[0]} | {(whole, probe)}
-        return Check(request.run, frame.serial, scene, evidence, probe, whole, altered, request.fault is not None)
+        return Check(request.run, frame.serial, scene, evidence, probe, whole, altered, flaw, request.fault is not None)
+
+
+def _shown(frame: ComputedFrame) -> Numbers:
+    """The device holds any injected fault, but only in float32."""
+    request = frame.plan.request
+    return frame.runner.read(request.channel) if frame.stored is None or request.fault else frame.stored
 
 
 def _evidence(frame: ComputedFrame, cells: Cells) -> Evidence:
     request = frame.plan.request
     if not request.dump:
         return frame.runner.evidence(cells)
-    evidence = stored.stored_evidence(request.dump, request.index, frame.runner.read(request.channel), cells)
+    evidence = stored.stored_evidence(request.dump, request.index, _shown(frame), cells)
     return replace(evidence, context=frame.twin.evidence(cells).context) if frame.twin else evidence

@@ -18,6 +18,7 @@ from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.start_cache import release_starts
 from simloupe.verify import stored
+from simloupe.verify.differences import distances
 from simloupe.verify.verdict import errors_between
 
 _OTHER_TIER = {"exact": "fast", "fast": "exact"}
@@ -35,7 +36,9 @@ class ComputedFrame:
     discovered: Mapping[str, Any]  # settings that the request had wrong, and that `plan` has right
     refinable: bool = False  # the same request again would improve its picture
     twin_timings: dict[str, timing.Timings] = field(default_factory=dict)  # by tier
-    differences: Numbers | None = None  # between the tiers
+    differences: Numbers | None = None  # between the tiers, or from the frame that a replay is set against
+    stored: Numbers | None = None  # a replayed frame, in the type that it was stored in
+    rival: Runner[Simulation[Any]] | None = None  # holds the frame that it is set against
     sound: Numbers | None = None  # its values, while a fault is planted in it
 
     def remove_fault(self) -> None:
@@ -60,6 +63,7 @@ class ComputeStage:
         self._identity: object = None
         self._main: Timeline | None = None
         self._twin: Timeline | None = None
+        self._rival: Runner[Any] | None = None
         self._events: dict[int, Sequence[UserEvent]] = {}
 
     def __call__(self, plan: FramePlan) -> Generator[None, None, ComputedFrame]:
@@ -68,8 +72,9 @@ class ComputeStage:
         main = self._main_run(request, plan.scene)
         runner, twin = main.runner, self._twin_run(request, plan.scene, main)
         held = (runner.index, runner.made_with) == (request.index, request.tier)
-        if request.dump:
-            runner.replay(request.index, request.channel, request.dump.unchecked(request.index))
+        replayed = request.dump.unchecked(request.index) if request.dump else None
+        if replayed is not None:
+            runner.replay(request.index, request.channel, replayed)
         else:
             self._events |= request.events
             for one in filter(None, [main, twin]):
@@ -85,6 +90,8 @@ class ComputeStage:
             plan, self._serial_of(request, runner), runner, twin.runner if twin else None, held, found
         )
         if request.dump:
+            frame.stored = replayed
+            self._set_against(frame, request.dump.against)
             if twin and request.settled and (request.checking or request.whole):  # too slow to do while playing
                 yield from twin.compute(request.index)
         elif twin:
@@ -97,6 +104,22 @@ class ComputeStage:
             frame.refinable = runner.simulation.can_refine()
         frame.sound = yield from plant(request, runner)
         return frame
+
+    def _set_against(self, frame: ComputedFrame, other: Dump | None) -> None:
+        """The other run's frames are painted as this one's are."""
+        request, scene = frame.plan.request, frame.plan.scene
+        if other is None or frame.stored is None or request.compare == "off" or request.index >= len(other):
+            return
+        values = other.unchecked(request.index).reshape(frame.stored.shape)
+        if request.compare == "difference":
+            frame.differences = distances(frame.stored.ravel(), values.ravel())
+            return
+        if not (self._rival and self._rival.adopt(scene.parameters)):
+            self._rival = scene.runner(request.tier, [request.channel])
+        self._rival.replay(request.index, request.channel, values)
+        if isinstance(self._rival.simulation, protocols.SharesScale):
+            self._rival.simulation.scale_like(frame.runner.simulation)
+        frame.rival = self._rival
 
     def _main_run(self, request: Request, scene: Scene) -> Timeline:
         stateful = scene.parameters.stateful

@@ -32,10 +32,14 @@ class PaintStage:
     def __call__(self, frame: ComputedFrame, report: Report | None) -> Painting:
         plan, request, began = frame.plan, frame.plan.request, perf_counter()
         picture = Picture(request.run, frame.serial, request.index, plan.scene.parameters.size_in_words)
-        self._colour(plan, frame.runner, picture)
-        if frame.twin and frame.twin_timings and request.compare == "split":
+        self._colour(plan, frame.runner, picture, "A" if frame.rival else frame.runner.tier)
+        if frame.rival:
+            picture.sides = ("A", "B")
+            self._colour(plan, frame.rival, picture, "B")
+        elif frame.twin and frame.twin_timings and request.compare == "split":
+            picture.sides = ("exact", "fast")
             with timing.recording(frame.twin_timings[frame.twin.tier]):
-                self._colour(plan, frame.twin, picture)
+                self._colour(plan, frame.twin, picture, frame.twin.tier)
         seconds = perf_counter() - began
         report = report if report and report.checked.serial == frame.serial else None
         verdict = report.checked.verdict if report and request.settled else None
@@ -53,10 +57,10 @@ class PaintStage:
             picture.worst_place, *picture.wrong_places = zip(x.tolist(), y.tolist(), strict=True)
         return Painting(picture, seconds, projection.cell_at(*request.probe) if request.probe else None)
 
-    def _colour(self, plan: FramePlan, runner: Runner[Any], picture: Picture) -> None:
+    def _colour(self, plan: FramePlan, runner: Runner[Any], picture: Picture, name: str) -> None:
         self._canvas = self._canvas.at_least(plan.canvas[0] * plan.canvas[1])
         runner.simulation.paint(plan.request.channel, self._canvas, *plan.canvas)
-        self._canvas.read_into(self._layer(plan, picture, runner.tier, plan.canvas, 4))
+        self._canvas.read_into(self._layer(plan, picture, name, plan.canvas, 4))
 
     def _layer(self, plan: FramePlan, picture: Picture, name: str, size: Size, depth: int) -> NDArray[np.uint8]:
         used = sum(4 * layer.width * layer.height for layer in picture.layers.values())

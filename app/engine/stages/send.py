@@ -25,7 +25,7 @@ class SendStage:
     def __call__(self, frame: ComputedFrame, picture: Picture) -> Iterator[None]:
         plan, request, simulation = frame.plan, frame.plan.request, frame.runner.simulation
         picture.improvable = request.settled and (plan.coarse or frame.refinable)
-        if (errors := frame.differences) is not None:
+        if (errors := frame.differences) is not None and not request.dump:
             picture.difference = (float(errors.max()), float(np.sqrt(np.mean(errors * errors))))
         if not request.dump:
             picture.effect = yield from _act(frame)

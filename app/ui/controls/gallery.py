@@ -95,4 +95,4 @@ def _identity(source: str | Scene | Dump) -> object:
     if isinstance(source, Scene):
         origin = source.origin and source.origin.source
         return origin if isinstance(origin, str) else (source.name, origin)
-    return source if isinstance(source, str) else source.files
+    return source if isinstance(source, str) else (source.files, source.against and source.against.files)

@@ -41,7 +41,11 @@ class Header(QWidget):
         self.title.setText(wanted.scene.title)
         description = wanted.scene.description or (f"From {origin.source}" if (origin := wanted.scene.origin) else "")
         if wanted.dump is not None:
-            description = f"Replaying a dump ({wanted.dump.tier}) from {wanted.dump.files.directory}"
+            description = f"Replaying a dump ({wanted.dump.tier}) from {wanted.dump.arguments[0]}"
+            if other := wanted.dump.against:
+                description = (
+                    f"A is {wanted.dump.arguments[0]}, and B is {other.files.workload} in {other.arguments[0]}"
+                )
         self._description.setText(description)
         self._description.setToolTip(f"<p>{escape(self._description.text())}</p>")  # a narrow window cuts it short
         self.channel.clear()

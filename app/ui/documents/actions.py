@@ -3,21 +3,24 @@
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from html import escape
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Qt, Signal
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMessageBox, QWidget
 
+from simloupe.dumps.opening import holds_frames, names_in, open_frames
 from simloupe.dumps.outputs import check_outputs
-from simloupe.dumps.reader import open_dump, workloads_in
+from simloupe.dumps.reader import Dump
 from simloupe.scenes.errors import InputError, MissingSettingError
 from simloupe.scenes.files import saving
 from simloupe.scenes.files.formats import FileFormat
-from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.files.opening import open_scene, recognised_format
 from simloupe.scenes.files.registry import file_formats
 from simloupe.scenes.files.scene import Origin, Scene
 from simloupe.scenes.settings.parameters import PacedParameters
+from simloupe.scenes.settings.parsing import parse_size
 from simloupe.scenes.settings.sources import SCENE_MEGABYTES
 from simloupe.scenes.viewing.navigation import Gesture, NavigableParameters
 from simloupe.ui.playback.player import Player
@@ -33,6 +36,10 @@ def _read(path: Path, settings: dict[str, str]) -> Scene:
     """A large file takes a while."""
     with QApplication.setOverrideCursor(Qt.CursorShape.WaitCursor):  # type: ignore[attr-defined]
         return open_scene(path, settings)
+
+
+def _replayed(path: Path, name: str | None, settings: dict[str, str]) -> Dump:
+    return open_frames(path, name, parse_size(settings["size"]) if settings else None)
 
 
 class DocumentActions(QObject):
@@ -54,16 +61,14 @@ class DocumentActions(QObject):
         return wanted.scene.with_parameters(parameters)
 
     def open(self, path: Path) -> None:
-        """A folder is replayed, and a file is opened as a scene."""
-        if path.is_dir():
-            names, chosen = workloads_in(path), True
-            name = names[0]
-            if len(names) > 1:
-                name, chosen = QInputDialog.getItem(self._window, "Replay", "Which dump?", names, editable=False)
-            if chosen:
-                self._player.open(open_dump(path, name))
-        else:
-            self._open_file(path)
+        """Frames are replayed, and any other file is opened as a scene."""
+        if not holds_frames(path):
+            self._open_asking(path, partial(_read, path))
+        elif path.is_file() and (other := recognised_format(path)):
+            if way := self._pick(path.name, "Open it as:", ["Frames to replay", other.name]):
+                self._open_asking(path, partial(_read, path) if way == other.name else partial(_replayed, path, None))
+        elif name := self._pick("Replay", "Which frames?", names_in(path)):
+            self._open_asking(path, partial(_replayed, path, name))
         self.used.emit(path)
 
     def choose_scene(self) -> None:
@@ -133,15 +138,21 @@ class DocumentActions(QObject):
                 return
         raise InputError(f"The clipboard holds no scene. {' '.join(problems)}")
 
-    def _open_file(self, path: Path) -> None:
+    def _pick(self, title: str, question: str, choices: list[str]) -> str | None:
+        if len(choices) == 1:
+            return choices[0]
+        choice, chosen = QInputDialog.getItem(self._window, title, question, choices, editable=False)
+        return choice if chosen else None
+
+    def _open_asking(self, path: Path, read: Callable[[dict[str, str]], Scene | Dump]) -> None:
         """A file that is ambiguous by itself asks for the setting that it needs."""
         try:
-            self._player.open(_read(path, {}))
+            self._player.open(read({}))
         except MissingSettingError as error:
             answer, given = QInputDialog.getText(self._window, path.name, error.question)
             if not given:
                 raise
-            self._player.open(_read(path, {error.key: answer}))
+            self._player.open(read({error.key: answer}))
 
     def _go_to(self, scene: Scene) -> None:
         """Within a model it is an edit, and so can be undone."""

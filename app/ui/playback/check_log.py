@@ -55,7 +55,7 @@ class CheckLog(QObject):
         self._newest_serial = 0
         self._tiers = defaultdict[str, dict[int, _Entry]](dict)
         if (dump := self._player.wanted.dump) is not None:
-            self._stored = self._dumps[dump.files, repr(dump.scene.parameters.numeric_settings())]
+            self._stored = self._dumps[dump.files, dump.scene.reference, repr(dump.scene.parameters.numeric_settings())]
             for index in list(self._stored):
                 self._forget_if_made_again(index)
 

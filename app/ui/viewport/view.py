@@ -66,11 +66,10 @@ class View(QWidget):
                 painter.drawText(whole, Qt.AlignmentFlag.AlignCenter, "Starting, and compiling kernels…")
                 return
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            painter.drawImage(
-                frame, drawing.image_of(self._player.ring, picture.layers.get("exact") or picture.layers["fast"])
-            )
-            if self._is_split(picture):
-                self._paint_split(painter, picture, frame)
+            first = picture.sides[0] if picture.sides else next(iter(picture.layers))
+            painter.drawImage(frame, drawing.image_of(self._player.ring, picture.layers[first]))
+            if picture.sides:
+                self._paint_split(painter, picture, frame, *picture.sides)
             painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
             if levels := picture.layers.get("levels"):
                 drawing.draw_levels(painter, drawing.image_of(self._player.ring, levels, 1), frame, whole)
@@ -79,20 +78,17 @@ class View(QWidget):
             drawing.draw_marks(painter, self.sketch, whole, whole)
             self._paint_findings(painter, picture)
 
-    def _is_split(self, picture: Picture | None) -> bool:
-        return picture is not None and "exact" in picture.layers and "fast" in picture.layers
-
-    def _paint_split(self, painter: QPainter, picture: Picture, frame: QRectF) -> None:
+    def _paint_split(self, painter: QPainter, picture: Picture, frame: QRectF, left: str, right: str) -> None:
         edge = self.split * self.width()
         painter.setClipRect(QRectF(edge, 0, self.width(), self.height()))
-        painter.drawImage(frame, drawing.image_of(self._player.ring, picture.layers["fast"]))
+        painter.drawImage(frame, drawing.image_of(self._player.ring, picture.layers[right]))
         painter.setClipping(False)
         painter.fillRect(QRectF(edge - 1, 0, 2, self.height()), theme.ON_PICTURE)
         tag = QRectF(edge - 62, self.height() / 2 - 12, 124, 24)
         painter.fillRect(tag, drawing.SHADE)
         painter.setPen(theme.ON_PICTURE)
-        painter.drawText(tag.adjusted(0, 0, -62, 0), Qt.AlignmentFlag.AlignCenter, "◂ exact")
-        painter.drawText(tag.adjusted(62, 0, 0, 0), Qt.AlignmentFlag.AlignCenter, "fast ▸")
+        painter.drawText(tag.adjusted(0, 0, -62, 0), Qt.AlignmentFlag.AlignCenter, f"◂ {left}")
+        painter.drawText(tag.adjusted(62, 0, 0, 0), Qt.AlignmentFlag.AlignCenter, f"{right} ▸")
 
     def _paint_findings(self, painter: QPainter, picture: Picture) -> None:
         painter.setPen(QPen(QColor(theme.FAILED), 2))
@@ -118,7 +114,8 @@ class View(QWidget):
         return (point.x() - self.width() / 2) / self.height(), point.y() / self.height() - 0.5
 
     def _on_split(self, point: QPointF) -> bool:
-        return self._is_split(self._player.picture) and abs(point.x() - self.split * self.width()) < _GRIP
+        picture = self._player.picture
+        return bool(picture and picture.sides) and abs(point.x() - self.split * self.width()) < _GRIP
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         ratio = self.devicePixelRatioF()
