@@ -4,17 +4,33 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from simloupe.api import InputError, frames, load, presets
+    from simloupe.api import InputError, RunError, diff, frames, load, presets, probe, verify
     from simloupe.scenes.script.interface import Simulation
     from simloupe.scenes.settings.parameters import parameter
     from simloupe.testing import assert_matches_reference
 
-__all__ = ["InputError", "Simulation", "assert_matches_reference", "frames", "load", "parameter", "presets"]
+__all__ = [
+    "InputError",
+    "RunError",
+    "Simulation",
+    "assert_matches_reference",
+    "diff",
+    "frames",
+    "load",
+    "parameter",
+    "presets",
+    "probe",
+    "verify",
+]
 _HOMES = {
     "Simulation": "scenes.script.interface",
     "parameter": "scenes.settings.parameters",
     "assert_matches_reference": "testing",
 }
+
+# A package is bound to its name only when it is first imported. So this leaves the name free for the function.
+import_module(f"{__name__}.verify")
+del globals()["verify"]
 
 
 def __getattr__(name: str) -> Any:

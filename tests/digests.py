@@ -14,7 +14,7 @@ from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS
 def of_run(name, settings, channel=None):
     """Under the rules of format 1, whose bytes are promised."""
     digest, settings = hashlib.sha256(), dict(presets()[name].parameters.format_1) | settings
-    for frame in simloupe.frames(name, settings, channel=channel):
+    for frame in simloupe.frames(name, settings, channel=channel, check="off"):
         digest.update(frame.data)
     return digest.hexdigest()[:16]
 

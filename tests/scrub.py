@@ -28,10 +28,10 @@ def written(folder, count):
 
 
 def megabytes():
-    """Of all our processes: resident, and with each shared page counted once (PSS, on Linux)."""
+    """Resident in the largest of our processes, and in them all with each shared page counted once (PSS, on Linux)."""
     own = psutil.Process()
     sizes = [one.memory_full_info() for one in (own, *own.children(recursive=True))]
-    return np.sum([(size.rss, size.pss) for size in sizes], axis=0) / 1e6
+    return np.array([max(size.rss for size in sizes), sum(size.pss for size in sizes)]) / 1e6
 
 
 if __name__ == "__main__":
@@ -50,4 +50,4 @@ if __name__ == "__main__":
             waits.append(time.perf_counter() - began)
             sizes.append(megabytes())
         print(f"{count:,} frames; a seek takes {statistics.median(waits) * 1e3:.0f} ms")
-        print("MB of RSS and PSS after one seek:", sizes[0].round(), "and at most:", np.max(sizes, axis=0).round())
+        print("MB in the largest and in all, at first:", sizes[0].round(), "at most:", np.max(sizes, axis=0).round())

@@ -84,9 +84,12 @@ class Runner(Generic[S_co]):
             self.write(channel, values)
 
     def read(self, channel: str) -> NDArray[np.float32]:
-        values = self.simulation.values_of(channel).read().reshape(self.parameters.dimensions)
         with np.errstate(over="ignore"):
-            return values.astype(np.float32, copy=False)
+            return self.read_unrounded(channel).astype(np.float32, copy=False)
+
+    def read_unrounded(self, channel: str) -> Numbers:
+        """In float64, where the run holds it so."""
+        return self.simulation.values_of(channel).read().reshape(self.parameters.dimensions)
 
     def write(self, channel: str, values: Numbers) -> None:
         self.simulation.values_of(channel).write(values)

@@ -14,6 +14,7 @@ from simloupe.scenes.oracle import Reference
 from simloupe.scenes.script.layout import NO_CELL, ArrangedProjection, arranged
 from simloupe.scenes.viewing.projection import GridProjection
 from simloupe.ui.application import open_window
+from support import spawn
 
 SCRIPT = """\
 import pathlib
@@ -234,7 +235,7 @@ while True:
     assert [np.unique(frame).tolist() for frame in simloupe.frames(script, {"frames": 2})] == [[0.5], [0.5]]
 
 
-def test_kernels_whose_bytes_can_differ_are_named_and_a_changed_shape_stops_a_dump(write, capfd):
+def test_kernels_whose_bytes_can_differ_are_named_and_a_changed_shape_stops_a_dump(write):
     bodies = {
         "own_cell": "x[i] += 1; v[i].x -= 1; a[i] *= 2",
         "own_variable": "mine = 0.0; mine += x[i]; x[i] = mine",
@@ -251,8 +252,7 @@ def test_kernels_whose_bytes_can_differ_are_named_and_a_changed_shape_stops_a_du
         + "".join(f"@ti.kernel\ndef {name}{head}{body}\n    x[1] = total\n{name}(a)\n" for name, body in bodies.items())
         + "gui = ti.GUI('test', 4)\ngui.show()\na = ti.ndarray(float, 5)\ngui.show()\n"
     )
-    with pytest.raises(simloupe.InputError, match=r"a has changed its shape from \(4,\) to \(5,\)"):
-        list(simloupe.frames(script, channel="a"))
+    out, err = (run := spawn("dump", script, "--channel", "a", "--dir", script.parent / "out")).communicate()
+    assert run.returncode == 2 and "a has changed its shape from (4,) to (5,)" in err
     named = "scatters (float atomics), reduces (float atomics), calls (float atomics), draws (ti.random)."
-    printed = capfd.readouterr()
-    assert f"everywhere: {named}" in printed.err and not printed.out
+    assert f"everywhere: {named}" in err and not out
