@@ -18,7 +18,7 @@ _LOST = {"capped": "ran out of steps, which biases the mean. Raise cap.", "escap
 
 def probe(
     scene: Annotated[str, typer.Argument(metavar="SCENE", help=options.SCENE_HELP)],
-    points: Annotated[list[str], typer.Option("--at", metavar="X,Y", help="A point. Give it once for each.")],
+    points: Annotated[list[str], typer.Option("--at", metavar="X,Y[,Z]", help="A point. Give it once for each.")],
     walks: Annotated[str, typer.Option(metavar="N", help="Walks from each point.")] = "1000000",
     error: Annotated[float, typer.Option(metavar="X", help="Stop sooner, once the standard error is below X.")] = 0.0,
     backend: options.BackendOption = Backend.auto,
@@ -40,7 +40,7 @@ def probe(
         raise InputError("This scene has no walks to probe with. Give a scene of kind wos, or an outline to import.")
     for result in simulation.probe(places, count, error):
         print(json.dumps(result), flush=True)
-        where = f"At ({result['x']:.9g}, {result['y']:.9g})"
+        where = f"At ({', '.join(f'{result[axis]:.9g}' for axis in 'xyz' if axis in result)})"
         for how, meaning in _LOST.items():
             if result.get(how):
                 print(f"{where}, {result[how]:,} of {result['walks']:,} walks {meaning}", file=sys.stderr)
@@ -50,11 +50,11 @@ def probe(
             print(f"{where}, the standard error is not yet below {error:g}. Raise --walks.", file=sys.stderr)
 
 
-def _point(text: str) -> tuple[float, float]:
+def _point(text: str) -> tuple[float, ...]:
     parts = [number_or_nan(part) for part in text.strip("()[] ").split(",")]
-    if len(parts) != 2 or not all(map(math.isfinite, parts)):
-        raise InputError(f"--at {text} is not a point. Write it as X,Y, such as -0.5,0.25.")
-    return parts[0], parts[1]
+    if len(parts) not in (2, 3) or not all(map(math.isfinite, parts)):
+        raise InputError(f"--at {text} is not a point. Write it as X,Y, such as -0.5,0.25, or as X,Y,Z.")
+    return tuple(parts)
 
 
 def _count(text: str) -> int:

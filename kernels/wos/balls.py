@@ -20,6 +20,15 @@ def perpendicular(vector: Static) -> Value:
     return ti.Vector([-vector.y, vector.x])
 
 
+@ti.func
+def _heading(word: Value) -> Value:
+    """From float32 series over an eighth of a turn each way, which cost a consumer card far less than float64."""
+    angle, quarter = (uniform(word << 2) - 0.5) * (math.pi / 2), int(word >> 30)
+    way = ti.Vector([polynomial(angle * angle, _COSINE), polynomial(angle * angle, _SINE) * angle])
+    way = ti.select(quarter & 1, perpendicular(way), way)
+    return ti.select(quarter & 2, -way, way)
+
+
 @ti.dataclass
 class Disc:
     """Places in it are shares of its radius. `screened` leaves Bessel's functions out of a kernel that needs none."""
@@ -29,17 +38,17 @@ class Disc:
     screening: Float
 
     @ti.func
-    def direction(self, word: Value) -> Value:
-        """From float32 series over an eighth of a turn each way, which cost a consumer card far less than float64."""
-        angle, quarter = (uniform(word << 2) - 0.5) * (math.pi / 2), int(word >> 30)
-        way = ti.Vector([polynomial(angle * angle, _COSINE), polynomial(angle * angle, _SINE) * angle])
-        way = ti.select(quarter & 1, perpendicular(way), way)
-        return ti.select(quarter & 2, -way, way)
+    def direction(self, words: Static) -> Value:
+        """It must be independent of `source_share`, and of `uniform(words[3])`."""
+        return _heading(words[0])
 
     @ti.func
     def chord(self, words: Static) -> Value:
-        """Its middle, its direction and its offset from the centre. It meets each length of wall equally often."""
-        direction, offset = self.direction(words[0]), self.radius * (2 * uniform(words[1]) - 1)
+        """Its middle, its direction and its offset from the centre. It meets each length of wall equally often.
+
+        Over the walls that it crosses, radius·`green` sums on average to twice the integral of the Green's function.
+        """
+        direction, offset = _heading(words[0]), self.radius * (2 * uniform(words[1]) - 1)
         return self.centre + offset * perpendicular(direction), direction, offset
 
     @ti.func
@@ -56,6 +65,21 @@ class Disc:
     def attenuation(self) -> Value:
         """What screening divides a weight by, on its way to the rim."""
         return polynomial(self.exit_time() * self.screening, _I0)
+
+    @ti.func
+    def girth(self) -> Value:
+        """`green` over this is the Green's function."""
+        return math.tau
+
+    @ti.func
+    def shrinkage(self, share: Value) -> Value:
+        """The size of a smaller sphere, over the rim's."""
+        return share
+
+    @ti.func
+    def return_odds(self, distance: Value) -> Value:
+        """That a walk from so far away ever meets this ball."""
+        return 1.0
 
     @ti.func
     def green(self, share: Value, screened: Static) -> Value:

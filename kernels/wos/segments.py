@@ -7,6 +7,7 @@ import taichi as ti
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Vec2
 from simloupe.kernels.geometry.bvh import NOWHERE, least
 from simloupe.kernels.wos.balls import Disc, perpendicular
+from simloupe.kernels.wos.walls import widest_star
 
 LIFT = 2.0**-21  # how far inside a wall a walk stands, so that rounding cannot put it outside
 _MARGIN = 8 * LIFT  # and how far from the wall's ends
@@ -20,7 +21,7 @@ class Capsule:
     axis: Vec2
     length: Float  # negated if the run is not one unbroken line
     radius: Float
-    slope: Float  # negative if no corner in it can be a silhouette
+    slope: Float  # the steepest of a segment against the axis; negated if no corner in it can be a silhouette
     first: Int
 
     @ti.func
@@ -44,6 +45,7 @@ class Segment:
     own_start: Vec2  # as the user gave it, so that `x == 1` holds all along an edge at 1
     own_along: Vec2
     rule: Float
+    robin: Float  # at least the most that the coefficient is on it, in the frame
 
     @ti.func
     def nearest(self, point: Static) -> Value:
@@ -96,6 +98,29 @@ class ClosestSilhouette:
 
 
 @ti.dataclass
+class RobinRadius:
+    """The widest star in which no wall's reflectance is negative. No wall has a coefficient above `robin`."""
+
+    point: Vec2
+    robin: Float
+
+    @ti.func
+    def bounds(self, node: Static) -> Value:
+        along, across, distance = node.seen_from(self.point)
+        farthest, slope = max(along, abs(node.length) - along) + node.radius, abs(node.slope)
+        height = (abs(across) - node.radius - slope * farthest) / ti.sqrt(1 + slope * slope)
+        return 0.999 * widest_star(distance - node.radius, max(height, LIFT), self.robin), NOWHERE
+
+    @ti.func
+    def measure(self, segment: Static) -> Value:
+        way = self.point - segment.start
+        distance = (way - segment.nearest(self.point) * segment.along).norm()
+        height = segment.along.cross(way) * segment.over_length
+        facing = (segment.robin > 0) & (height > -LIFT)
+        return ti.select(facing, widest_star(distance, max(height, LIFT), max(segment.robin, 1e-9)), NOWHERE)
+
+
+@ti.dataclass
 class Ray:
     origin: Vec2
     direction: Vec2
@@ -129,7 +154,7 @@ class Ray:
 
 
 class Segments(NamedTuple):
-    """A walk's geometry. Another needs the same members, and primitives with a `rule` and `Segment`'s methods."""
+    """A walk's geometry. Another needs the same members, and primitives with `rule`, `robin` and three methods."""
 
     nodes: Array
     table: Array
@@ -145,8 +170,8 @@ class Segments(NamedTuple):
 
     @ti.func
     def primitive(self, at: Value) -> Value:
-        row = [self.table[13 * at + k] for k in ti.static(range(13))]
-        return Segment(row[:2], row[2:4], row[4], row[5], row[6:8], row[8:10], row[10:12], row[12])
+        row = [self.table[14 * at + k] for k in ti.static(range(14))]
+        return Segment(row[:2], row[2:4], row[4], row[5], row[6:8], row[8:10], row[10:12], row[12], row[13])
 
     @ti.func
     def closest(self, tree: Static, point: Value, guess: Value) -> Value:
@@ -158,6 +183,10 @@ class Segments(NamedTuple):
     @ti.func
     def silhouette(self, point: Value, limit: Value) -> Value:
         return least(self, self.neumann, ClosestSilhouette(point), limit, -1)[0]
+
+    @ti.func
+    def robin_radius(self, point: Value, limit: Value, robin: Value) -> Value:
+        return least(self, self.neumann, RobinRadius(point, robin), limit, -1)[0]
 
     @ti.func
     def first_wall(self, ray: Value, limit: Value) -> Value:

@@ -1,6 +1,8 @@
 """Walk on stars (Sawhney, Miller, Gkioulekas and Crane, 2023), which is walk on spheres where nothing is Neumann.
 
-This is the estimator alone. It asks a geometry, such as `Segments`, about the boundary, and an `Equation` for values.
+This is the estimator alone, for any dimension. It asks a geometry, such as `Segments`, about the boundary and for its
+kind of ball, and an `Equation` for values.
+
 A long walk is chaotic: no host could follow one that was rounded differently. So these kernels are always exact, and a
 run's tier decides only how the user's formulas are evaluated.
 """
@@ -9,13 +11,16 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word, Word2
 from simloupe.kernels.geometry.bvh import Tree
-from simloupe.kernels.lanes import is_finite, load, store
+from simloupe.kernels.lanes import load, store
 from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.philox import philox, uniform
+from simloupe.kernels.wos import sources, walls
 from simloupe.kernels.wos.equation import Coefficients, Equation
+from simloupe.kernels.wos.lattice import Cache, Lattice
 
 TOTALS = ("sum", "squares", "steps", "capped", "escaped")  # planes of float64
-_LIGHTEST = 0.25  # a walk that absorption leaves with less weight plays Russian roulette
+_LIGHTEST = 0.25  # a walk that absorption or a wall leaves with less weight plays Russian roulette
+_STEP, _CHORD, _SPOTS, _READING = 0, 1, 1 << 28, (1 << 28) + 1  # a step's draws
 
 
 @ti.dataclass
@@ -23,17 +28,24 @@ class Stopping:
     shell: Float  # a walk ends this close to a Dirichlet boundary
     widest: Float  # ball
     cap: Int
+    hop: Float  # off a Robin wall
+    horizon: Float  # outside an outline: the radius of a ball that holds it, and the source
 
 
 @ti.dataclass
 class Batch:
-    """Walks `done` to `done + more` from starts `first` to `end`. Planes are `stride` long."""
+    """Walks `done` to `done + more` from starts `first` to `end`. Planes are `stride` long.
+
+    After every `turn` starts the numbers rise by one, so that copies of some starts can take their walks side by side.
+    """
 
     first: Int
     end: Int
     done: Int
     more: Int
     stride: Int
+    turn: Int
+    adding: Int  # to earlier totals
     stream: Word
     key: Word2
 
@@ -44,73 +56,135 @@ class Batch:
 
 
 @ti.func
-def _flux(geometry: Static, equation: Static, ball: Static, words: Value) -> Value:
-    """Twice ∫ G·neumann over the walls in sight, from those that a random chord crosses."""
-    middle, direction, offset = ball.chord(words)
-    half = ti.sqrt((ball.radius - offset) * (ball.radius + offset))
-    total, chord = 0.0, geometry.Ray(middle, direction, -half, True)
-    while True:
-        reached, at = geometry.first_wall(chord, half)
-        if at < 0:
-            break
-        wall = geometry.primitive(at)
-        _, spot = chord.crossing(wall)
-        flux = equation.neumann(wall, spot)
-        point, normal = wall.just_inside(spot)
-        sight = point - ball.centre
-        if (sight.dot(normal) < 2 * geometry.lift) & ((flux != 0) | (not is_finite(flux))):
-            way = max(sight.norm(), 1e-12)
-            if geometry.first_wall(geometry.Ray(ball.centre, sight / way, 0.0, False), way)[1] < 0:
-                share = ti.sqrt(offset * offset + reached * reached) / ball.radius
-                total += ball.green(share, equation.terms.screened)[0] * flux
-        chord.after = reached
-    return total * ball.radius
+def _roulette(walk: Static, word: Value) -> None:
+    if walk.weight < _LIGHTEST:
+        walk.weight = ti.select(uniform(word) * _LIGHTEST < walk.weight, _LIGHTEST, 0.0)
 
 
 @ti.func
-def _step(geometry: Static, equation: Static, batch: Static, walk: Static, radius: Value, shell: Value) -> None:
+def _add_sources(
+    geometry: Static, equation: Static, batch: Static, walk: Static, ball: Static, way: Value, share: Value, seen: Value
+) -> None:
+    if seen:
+        walk.value += sources.along_the_ray(equation, ball, way, share, walk.weight)
+    if ti.static(equation.terms.spotted):
+        unit, sides = equation.coefficients.unit, ti.select(walk.normal.any(), 2.0, 1.0)
+        found = sources.from_spots(geometry, equation, ball, walk.normal, batch.random(walk, _SPOTS))
+        walk.value += sides * unit * unit * walk.weight * found
+
+
+@ti.func
+def _land(equation: Static, walk: Static, ball: Static, ray: Static, reached: Value, wall: Static) -> None:
+    spot = ray.crossing(wall)[1]
+    walk.point, walk.normal = wall.just_inside(spot)
+    if ti.static(len(equation.terms.robin)):
+        walk.hopping = wall.robin > 0
+        if walk.hopping:
+            unit = equation.coefficients.unit
+            walk.robin, walk.flux = equation.robin(wall, spot) * unit, equation.neumann(wall, spot) * unit
+            length = walls.exposure(ball, reached, -ray.direction.dot(walk.normal), wall.robin, equation.terms.screened)
+            walk.value += walk.weight * length * walk.flux
+            walk.weight *= 1 - walk.robin * length
+
+
+@ti.func
+def _step(geometry: Static, equation: Static, batch: Static, limits: Static, walk: Static, radius: Value) -> None:
     """Adds the source and the flux in a star round the walk, and moves it to the star's edge."""
     terms = ti.static(equation.terms)
-    unit, words = equation.coefficients.unit, batch.random(walk, 0)
+    unit, words, hopping = equation.coefficients.unit, batch.random(walk, _STEP), False
     if ti.static(terms.mixed):
-        radius = min(max(geometry.silhouette(walk.point, radius), shell), radius)
+        radius = min(max(geometry.silhouette(walk.point, radius), limits.shell), radius)
+    if ti.static(len(terms.robin)):
+        hopping, walk.hopping = walk.hopping, False
+        if hopping:
+            radius = min(radius, 2 * limits.hop)
+        else:
+            radius = geometry.robin_radius(walk.point, radius, equation.coefficients.robin)
     ball = geometry.Ball(walk.point, radius, equation.coefficients.screening)
-    ray = geometry.Ray(walk.point, ball.direction(words[0]), -geometry.lift / 2, False)
+    ray = geometry.Ray(walk.point, ti.select(hopping, walk.normal, ball.direction(words)), -geometry.lift / 2, False)
     reached, wall = radius, -1
     if ti.static(terms.mixed):
         if ray.direction.dot(walk.normal) < 0:
             ray.direction = -ray.direction
         reached, wall = geometry.first_wall(ray, radius + geometry.lift)
-    if ti.static(len(terms.source)):
-        share = ball.source_share(words)
-        if (wall < 0) | (share * radius < reached):
-            weight = ball.exit_time() * unit * unit * walk.weight
-            if ti.static(terms.screened):
-                green, unscreened, _ = ball.green(share, True)
-                weight *= green / unscreened
-            walk.value += weight * equation.source(walk.point + share * radius * ray.direction)
-    if ti.static(len(terms.neumann)):
-        sides = ti.select(walk.normal.any(), 1.0, 0.5)  # on a wall, half the ball counts twice
-        walk.value += sides * unit * walk.weight * _flux(geometry, equation, ball, batch.random(walk, 1))
-    if ti.static(terms.screened):
+    if hopping:  # by a difference quotient for the normal derivative
+        length = max(reached, 0.0) / 2
+        walk.weight /= 1 + walk.robin * length
+        walk.value += walk.weight * length * walk.flux
+        walk.point, walk.normal = walk.point + length * walk.normal, 0 * walk.normal
+    else:
+        if ti.static(len(terms.source)):
+            share = ball.source_share(words)
+            seen = (wall < 0) | (share * radius < reached)
+            _add_sources(geometry, equation, batch, walk, ball, ray.direction, share, seen)
+        if ti.static(len(terms.neumann)):
+            if walls.near_a_flux(equation, ball):
+                sides = ti.select(walk.normal.any(), 1.0, 0.5)  # on a wall, half the ball counts twice
+                found = walls.flux(geometry, equation, ball, batch.random(walk, _CHORD))
+                walk.value += sides * unit * walk.weight * found
         if wall < 0:
-            walk.weight /= ball.attenuation()
+            if ti.static(terms.screened):
+                walk.weight /= ball.attenuation()
+            walk.point, walk.normal = walk.point + radius * ray.direction, 0 * walk.normal
         elif ti.static(terms.mixed):
-            walk.weight *= ball.green(reached / radius, True)[2]
-        if walk.weight < _LIGHTEST:
-            walk.weight = ti.select(uniform(words[3]) * _LIGHTEST < walk.weight, _LIGHTEST, 0.0)
-    if wall < 0:
-        walk.point, walk.normal = walk.point + radius * ray.direction, 0 * walk.normal
-    elif ti.static(terms.mixed):
-        primitive = geometry.primitive(wall)
-        walk.point, walk.normal = primitive.just_inside(ray.crossing(primitive)[1])
-    walk.steps += 1
+            if ti.static(terms.screened):
+                walk.weight *= ball.green(reached / radius, True)[2]
+            _land(equation, walk, ball, ray, reached, geometry.primitive(wall))
+    if ti.static(terms.screened or len(terms.robin) > 0):
+        _roulette(walk, words[3])
+
+
+@ti.func
+def _step_from_afar(geometry: Static, equation: Static, batch: Static, limits: Static, walk: Static) -> None:
+    """Straight back to the horizon, unless absorption weighs on the way there.
+
+    It lands where a walk from its image inside the horizon would. By Malmheden's theorem that is at an end of a random
+    chord through the image, with odds that are linear along the chord.
+    """
+    words, distance, horizon = batch.random(walk, _STEP), walk.point.norm(), limits.horizon
+    if ti.static(equation.terms.screened):
+        ball = geometry.Ball(walk.point, min(distance - horizon, limits.widest), equation.coefficients.screening)
+        walk.point, walk.weight = walk.point + ball.radius * ball.direction(words), walk.weight / ball.attenuation()
+    else:
+        ball, ratio = geometry.Ball(0 * walk.point, horizon, 0.0), horizon / distance
+        image, direction = walk.point * (ratio * ratio), ball.direction(words)
+        middle = -image.dot(direction)
+        half = ti.sqrt(middle * middle + (horizon * horizon - image.norm_sqr()))
+        ahead = uniform(batch.random(walk, _CHORD)[0]) * (2 * half) < half - middle
+        walk.point = image + (middle + ti.select(ahead, half, -half)) * direction
+        walk.weight *= ball.return_odds(distance)
+    _roulette(walk, words[3])
+
+
+@ti.func
+def _read(geometry: Static, equation: Static, batch: Static, cache: Static, walk: Static, reach: Value) -> None:
+    """Ends a walk with the cache's mean over a disk, and the source in one of the circles that make that disk up."""
+    ball = geometry.Ball(walk.point, reach, equation.coefficients.screening)
+    mean, sourced = cache.mean(ball, walk.number)
+    walk.value += walk.weight * mean
+    if ti.static(len(equation.terms.source)):
+        words = batch.random(walk, _STEP)
+        ball.radius *= cache.share(batch.random(walk, _READING))
+        walk.weight *= sourced * ball.attenuation()
+        _add_sources(geometry, equation, batch, walk, ball, ball.direction(words), ball.source_share(words), True)
+    walk.weight = 0
 
 
 @ti.func
 def _walk_from(point: Value, name: Value, number: Value) -> Value:
-    """`normal` is that of the wall that it stands on, or zeros."""
-    return ti.Struct(name=name, number=number, point=point, normal=ti.zero(point), value=0.0, weight=1.0, steps=0)
+    """`normal` is that of the wall that it stands on, or zeros. `robin` and `flux` are that wall's, if it is to hop."""
+    return ti.Struct(
+        name=name,
+        number=number,
+        point=point,
+        normal=ti.zero(point),
+        value=0.0,
+        weight=1.0,
+        steps=0,
+        hopping=False,
+        robin=0.0,
+        flux=0.0,
+    )
 
 
 @unsimplified
@@ -125,6 +199,9 @@ def walks(
     numbers: Array,
     coefficients: Coefficients,
     limits: Stopping,
+    lattice: Lattice,
+    lattice_numbers: Array,
+    estimates: Array,
     shape: Static,
     starts: Array,
     names: Array,
@@ -134,15 +211,20 @@ def walks(
 ) -> None:
     """Sets `totals` to `earlier` plus the batch's walks. `kind` is the geometry's class."""
     geometry, equation = ti.static(kind(nodes, primitives, dirichlet, neumann), Equation(terms, numbers, coefficients))
+    cache = ti.static(Cache(lattice, lattice_numbers, estimates))
     ti.loop_config(block_dim=shape.block)
     for start in range(batch.first, batch.end):
-        sums = ti.select(batch.done > 0, load(earlier, start, ti.static(len(TOTALS)), batch.stride), 0)
-        walk = _walk_from(load(starts, start, kind.dimensions, batch.stride), names[start], batch.done)
-        guess, first_guess = 0, 0
-        while walk.number < batch.done + batch.more:  # one loop over all the steps, so that no thread waits for another
-            distance, guess = geometry.closest(dirichlet, walk.point, guess)
+        sums = ti.select(batch.adding, load(earlier, start, ti.static(len(TOTALS)), batch.stride), 0)
+        done, guess, first_guess = batch.done + start // batch.turn, 0, 0
+        walk = _walk_from(load(starts, start, kind.dimensions, batch.stride), names[start], done)
+        while walk.number < done + batch.more:  # one loop over all the steps, so that no thread waits for another
+            distance = 0.0
+            if walk.weight != 0:
+                distance, guess = geometry.closest(dirichlet, walk.point, guess)
             first_guess = ti.select(walk.steps == 0, guess, first_guess)
-            arrived, escaped = (distance <= limits.shell) | (walk.weight == 0), abs(walk.point).max() > 1.001
+            arrived, escaped = distance <= limits.shell, False
+            if ti.static(not terms.exterior):
+                escaped = abs(walk.point).max() > 1.001
             if arrived | escaped | (walk.steps >= limits.cap):
                 if (walk.weight != 0) & (guess >= 0):
                     nearest = geometry.primitive(guess)
@@ -152,7 +234,19 @@ def walks(
                 walk = _walk_from(load(starts, start, kind.dimensions, batch.stride), walk.name, walk.number + 1)
                 guess = first_guess
             else:
-                _step(geometry, equation, batch, walk, min(distance, limits.widest), limits.shell)
+                radius, stepping = min(distance, limits.widest), True
+                if ti.static(terms.exterior):
+                    if walk.point.norm() > 1.25 * limits.horizon:
+                        _step_from_afar(geometry, equation, batch, limits, walk)
+                        stepping = False
+                if ti.static(terms.cached):
+                    reach = cache.reach(geometry, walk, ti.select(stepping, radius, 0.0))
+                    if reach > 0:
+                        _read(geometry, equation, batch, cache, walk, reach)
+                        stepping = False
+                if stepping:
+                    _step(geometry, equation, batch, limits, walk, radius)
+                walk.steps += 1
         store(totals, start, sums, batch.stride)
 
 

@@ -58,7 +58,7 @@ class Refinable(Protocol):
 
 @runtime_checkable
 class Probeable(Protocol):
-    def probe(self, points: Sequence[tuple[float, float]], walks: int, error: float) -> Iterator[dict[str, Any]]:
+    def probe(self, points: Sequence[tuple[float, ...]], walks: int, error: float) -> Iterator[dict[str, Any]]:
         """An estimate at each point, from that many walks, or fewer once its standard error is below `error`."""
 
 

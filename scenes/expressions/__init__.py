@@ -1,15 +1,15 @@
 """The small language in which users write conditions and shapes."""
 
 from decimal import Decimal
-from functools import lru_cache, partial
+from functools import lru_cache
 from typing import Annotated, Any
 
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import BeforeValidator
 
 from simloupe.scenes.expressions.reader import Reader, described
 from simloupe.scenes.expressions.tree import Formula, Scalar, as_formula
 
-__all__ = ["MAX_STEPS", "Formula", "PlaneExpression", "formula"]
+__all__ = ["MAX_STEPS", "Formula", "Text", "formula"]
 
 MAX_STEPS = 400  # of one formula, which a kernel may have to compile
 PLANE = ("x", "y")
@@ -31,10 +31,5 @@ def _as_text(given: Any) -> Any:
     return str(given).lower() if isinstance(given, int | float | Decimal) else given
 
 
-def _checked(variables: tuple[str, ...], text: str) -> str:
-    formula(text, variables)
-    return text
-
-
-# A parameter that holds the text of an expression in x and y. A plain number or a switch is taken too.
-PlaneExpression = Annotated[str, BeforeValidator(_as_text), AfterValidator(partial(_checked, PLANE))]
+# A parameter that holds the text of an expression. A plain number or a switch is taken too.
+Text = Annotated[str, BeforeValidator(_as_text)]

@@ -16,8 +16,9 @@ from simloupe.scenes.core.grid import GridSimulation
 from simloupe.scenes.core.simulation import DeviceSlice
 from simloupe.scenes.oracle import Evidence, Numbers
 from simloupe.scenes.viewing.projection import PointProjection, Projection
+from simloupe.scenes.wos.equation import LEAST_EPSILON
 from simloupe.scenes.wos.parameters import ClassicWalks, DiskPicture, WalkParameters
-from simloupe.scenes.wos.problem import LEAST_EPSILON, Problem
+from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.solver.pixels import Pixels
 from simloupe.scenes.wos.solver.probes import probed
 from simloupe.scenes.wos.solver.running_mean import RunningMean
@@ -32,7 +33,7 @@ _STEPS_SHOWN = (0.0, 16.0)
 class _InTheDisk(GridSimulation[_W]):
     """Walks in the unit disk, which can be probed."""
 
-    def probe(self, points: Sequence[tuple[float, float]], walks: int, error: float) -> Iterator[dict[str, Any]]:
+    def probe(self, points: Sequence[tuple[float, ...]], walks: int, error: float) -> Iterator[dict[str, Any]]:
         """By the general solver, whose epsilon is a share of the diameter."""
         scene = self.parameters
         problem = Problem(

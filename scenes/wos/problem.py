@@ -1,35 +1,32 @@
-"""A boundary value problem on any outline: Δu − absorption·u = −source."""
+"""A boundary value problem on any outline in the plane."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import AfterValidator, BeforeValidator
+from pydantic import BeforeValidator
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.expressions import Formula, PlaneExpression, formula
-from simloupe.scenes.geometry.loops import check_count, extent, place
+from simloupe.scenes.expressions import PLANE, formula
+from simloupe.scenes.geometry.loops import check_count, extent
 from simloupe.scenes.geometry.outline import Outline, outline_of, snapped
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import sincos
-from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, attachment, clamped, expression, parameter
+from simloupe.scenes.settings.parameters import attachment, parameter
 from simloupe.scenes.settings.sources import file_digest
-from simloupe.scenes.viewing.tools import Plot, Tool
-from simloupe.scenes.wos.outlines.boundary import Boundary, boundary_of
-from simloupe.scenes.wos.outlines.conditions import recentred, rules
+from simloupe.scenes.viewing.tools import Tool
+from simloupe.scenes.wos.equation import BoundaryValueProblem, Look
+from simloupe.scenes.wos.outlines.boundary import OutlineBoundary, boundary_of
+from simloupe.scenes.wos.outlines.conditions import rules
 from simloupe.scenes.wos.outlines.importing import CURVE_TOLERANCE, drawing
-from simloupe.scenes.wos.parameters import WalkPicture
 
 PROBE, CONDITION, ADD_LOOP, REDRAW, UNTIL = "Probe", "Set a loop", "Add a loop", "New outline", "Run until"
 Polygons = tuple[tuple[tuple[float, float], ...], ...]
 Circles = tuple[tuple[float, float, float], ...]
-LEAST_EPSILON = 2e-6
 UNIT_DISK = ((0.0, 0.0, 1.0),)
-_WALKS_TO_CHECK = 1024
-_T = TypeVar("_T")
 
 
 def _table(given: Any, key: str, depth: int, width: int, example: str) -> Any:
@@ -52,36 +49,12 @@ def _circles(given: Any) -> Any:
     return _table(given, "circles", 1, 3, "[[0, 0, 1]], for x, y and radius")
 
 
-def _checked_rules(text: str) -> str:
-    rules(text)
-    return text
-
-
-def _checked_solution(given: Any) -> str:
-    if text := str(given).strip() and str(given):
-        formula(text)
-    return text
-
-
-class Look(ParameterGroup):
-    """How a solution is coloured, and what is drawn over it."""
-
-    palette: Literal["auto", "heat", "magma", "balance"] = parameter(
-        "auto", "auto takes balance for values of both signs."
-    )
-    low: float = parameter(
-        0.0, "The value at the foot of the colour bar. If it equals high, both follow the picture.", -1e30, 1e30
-    )
-    high: float = parameter(0.0, "The value at the head of the colour bar.", -1e30, 1e30)
-    contours: int = parameter(20, "About this many contour lines.", 0, 200)
-    arrows: int = parameter(0, "Gradient arrows down the height of the window.", 0, 64)
-
-
-class Problem(WalkPicture):
+class Problem(BoundaryValueProblem):
     """With no geometry, the domain is the unit disk."""
 
-    presentation = Parameters.presentation | {"solution"}
-    format_1: ClassVar = {"stopping": "observed"}
+    variables = PLANE
+    geometry = "simloupe.scenes.wos.solver.hierarchy:geometry_of"
+    queries = "simloupe.scenes.wos.oracle.queries:ReferenceSegments"
     tools: ClassVar = (
         Tool(PROBE, "Estimate the solution at a point, and draw a few of its walks.", "point"),
         Tool(
@@ -94,27 +67,8 @@ class Problem(WalkPicture):
         Tool(REDRAW, "Draw a polygon to replace the whole outline.", "polygon"),
         Tool(UNTIL, "Pause once the error is small enough.", "nothing", "Run until the standard error is below:"),
     )
-    plots: ClassVar = (Plot("Error", "walks_per_pixel", ("rms_stderr", "worst_stderr", "rms_error"), log_x=True),)
 
-    frames: int = Parameters.redefault("frames", 64)
-    epsilon: float = parameter(
-        1e-5, "A walk ends this close to a Dirichlet boundary.", LEAST_EPSILON, 0.25, "outline sizes"
-    )
-    cap: int = parameter(20_000, "The most steps that a walk may take.", 1, 10_000_000)
-    dirichlet: PlaneExpression = expression("0", "u on the boundary.")
-    source: PlaneExpression = expression("0", "f in Δu − absorption·u = −f.")
-    absorption: float = parameter(0.0, "Screening: how quickly u decays away from what drives it.", 0, 1e30)
-    neumann_where: PlaneExpression = expression("0", "Where this is true, neumann holds in place of dirichlet.")
-    neumann: PlaneExpression = expression("0", "The outward derivative of u.")
-    loops: Annotated[str, AfterValidator(_checked_rules)] = expression(
-        "", "Conditions for single loops, one a line, such as `2: dirichlet = 1` or `3, 4: neumann = 0`."
-    )
-    solution: Annotated[str, BeforeValidator(_checked_solution)] = expression("", "The true u, if it is known.")
     mean_value_cache: bool = parameter(False, "Share walks between pixels: far less noise, and a small bias.")
-    target_error: float = parameter(0.0, "Stop once the picture's RMS standard error is below this. 0 never stops.", 0)
-    stopping: Literal["bounded", "observed"] = parameter(
-        "bounded", "Whether target_error allows for what no walk has found yet, or trusts the spread that was seen."
-    )
     outline: str = attachment("An SVG, OBJ or Triangle .poly file.")
     polygons: Annotated[Polygons, BeforeValidator(_polygons)] = parameter((), "Further loops, as lists of [x, y].")
     circles: Annotated[Circles, BeforeValidator(_circles)] = parameter((), "Further loops, as [x, y, radius].")
@@ -124,50 +78,25 @@ class Problem(WalkPicture):
     y_axis: Literal["auto", "up", "down"] = parameter("auto", "Which way y runs in the picture. auto is down for SVG.")
     look: Look = Look()
 
-    def model_post_init(self, _context: Any) -> None:
-        if not self.model_fields_set:  # the defaults are sound, and quicker left unbuilt
-            return
-        boundary, outline = self.boundary, self.boundary.outline
-        loose = set(outline.parts) - set(outline.parts[boundary.loops[: boundary.dirichlet_count]])
-        if loose and not self.absorption:
-            raise InputError(
-                f"There is no unique solution inside loop {min(loose) + 1}, at {place(outline.loops[min(loose)][0])}: "
-                "its whole boundary is Neumann, so any constant could be added. "
-                "Make some of it Dirichlet, or set an absorption."
-            )
-        if boundary.dirichlet_count and self.screening * self.shell**2 > 0.01:
-            raise InputError("absorption is so strong that u would fade within epsilon of the boundary. Lower either.")
-        if self.screening > 1e12:
-            raise InputError("absorption is so strong that float32 cannot hold a walk's steps. Lower it.")
-
     @property
-    def boundary(self) -> Boundary:
+    def boundary(self) -> OutlineBoundary:
         digest = self.outline and file_digest(Path(self.outline))
         outline = _outline(self.outline, digest, self.polygons, self.circles, self.curve_tolerance)
-        return _boundary(outline, self.neumann_where, self.loops)
+        return _boundary(outline, self.neumann_where, self.loops, self.exterior)
 
     @property
     def downward(self) -> bool:
         return self.y_axis == "down" or (self.y_axis == "auto" and self.outline.lower().endswith(".svg"))
 
     @property
-    def pixel(self) -> float:
-        """In the frame, as are the other lengths here."""
+    def shown(self) -> Numbers:
+        """The sides of the box that a picture covers, in the frame. Open space gets half a size more each way."""
         outline = self.boundary.outline
-        return float((outline.sides / (self.width, self.height)).max() / outline.unit)
+        return np.asarray((outline.sides + self.exterior * outline.size) / outline.unit)
 
     @property
-    def shell(self) -> float:
-        return self.epsilon * self.boundary.outline.size / self.boundary.outline.unit
-
-    @property
-    def screening(self) -> float:
-        return self.absorption * self.boundary.outline.unit**2
-
-    @property
-    def widest(self) -> float:
-        """The largest ball. Under absorption it spans two decay lengths, within which short series are accurate."""
-        return 2 / math.sqrt(max(self.screening, 1))
+    def pixel(self) -> float:
+        return float((self.shown / (self.width, self.height)).max())
 
     def in_frame(self, column: Numbers | float, row: Numbers | float) -> tuple[Any, Any]:
         """From places in the picture, counted in pixels from its top left corner."""
@@ -178,28 +107,6 @@ class Problem(WalkPicture):
         """x for each column, and y for each row."""
         x, y = self.in_frame(np.arange(self.width) + 0.5, np.arange(self.height) + 0.5)
         return snapped(x), snapped(y)
-
-    def conditions(self, neumann: bool) -> dict[int, Formula]:
-        """The formulas of one kind that some segment has, by rule, as kernels evaluate them."""
-        boundary = self.boundary
-        texts = [self.neumann if neumann else self.dirichlet, *(rule.text for rule in rules(self.loops))]
-        used = np.split(boundary.rules, [boundary.dirichlet_count])[neumann]
-        return {rule: self.local(texts[rule]) for rule in np.flatnonzero(np.bincount(used)).tolist()}
-
-    def local(self, text: str) -> Formula:
-        return recentred(formula(text), self.boundary.origin)
-
-    def run_settings(self) -> dict[str, Any]:
-        return self.numeric_settings() | {"target_error": None}
-
-    def cells_to_check(self, index: int) -> int:
-        return int(clamped(_WALKS_TO_CHECK // (1 + 3 * self.boundary.mixed) // self.walks_per_frame, 8, 512))
-
-
-def kept_for_the_problem(work: Callable[[Problem], _T]) -> Callable[[Problem], _T]:
-    """Keeps the last few results. The boundary is part of the key, since its file may change."""
-    kept = lru_cache(maxsize=4)(lambda problem, _: work(problem))
-    return lambda problem: kept(problem.model_copy(update={"view": None, "look": None}), problem.boundary)
 
 
 @lru_cache(maxsize=8)
@@ -222,5 +129,5 @@ def _circle(circle: Sequence[float], count: int) -> Numbers:
 
 
 @lru_cache(maxsize=8)
-def _boundary(outline: Outline, neumann_where: str, loops: str) -> Boundary:
-    return boundary_of(outline, formula(neumann_where), rules(loops))
+def _boundary(outline: Outline, neumann_where: str, loops: str, exterior: bool) -> OutlineBoundary:
+    return boundary_of(outline, formula(neumann_where), rules(loops), exterior)

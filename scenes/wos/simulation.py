@@ -70,7 +70,10 @@ class ProblemSimulation(RunningMean[Problem]):
         return self.parameters.target_error
 
     def walk(self, totals: Sequence[DeviceArray], numbers: range) -> Iterator[None]:
-        return self._walker.walk(self.tier, self.pixels.starts, totals, 0, range(self.pixels.count), numbers)
+        earlier = totals[0] if numbers.start else None
+        return self._walker.walk(
+            self.tier, self.pixels.starts, (earlier, totals[1]), 0, range(self.pixels.count), numbers
+        )
 
     def estimate(self, out: DeviceArray) -> None:
         super().estimate(self._cache.own if self._cache else out)
@@ -141,5 +144,5 @@ class ProblemSimulation(RunningMean[Problem]):
         self._probed = ProbeResult(probe.start, result, paths)
         return ToolEffect(in_words(result))
 
-    def probe(self, points: Sequence[tuple[float, float]], walks: int, error: float) -> Iterator[dict[str, Any]]:
+    def probe(self, points: Sequence[tuple[float, ...]], walks: int, error: float) -> Iterator[dict[str, Any]]:
         return probed(self.parameters, self.tier, points, walks, error)

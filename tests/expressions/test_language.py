@@ -9,7 +9,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from simloupe.scenes.errors import PlacedError
-from simloupe.scenes.expressions import PlaneExpression, formula
+from simloupe.scenes.expressions import Text, formula
 
 X, Y = 0.3, -1.7
 MEANINGS = {
@@ -103,7 +103,7 @@ def test_portable_functions_agree_with_the_library():
 
 
 def test_a_parameter_takes_a_number_or_a_switch():
-    texts = [TypeAdapter(PlaneExpression).validate_python(one) for one in (3, Decimal("-1E-7"), 0.5, True, False)]
+    texts = [TypeAdapter(Text).validate_python(one) for one in (3, Decimal("-1E-7"), 0.5, True, False)]
     assert [formula(text).constant for text in texts] == [3, -1e-7, 0.5, 1, 0]
 
 

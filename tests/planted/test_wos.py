@@ -1,9 +1,10 @@
 from planted.harness import Fault, catching
 from support import WALKS
 
-BALLS, BVH, DISK, ESTIMATES, SEGMENTS, SINGLES, STARS = (
-    f"kernels.wos.{name}" for name in ("balls", "bvh", "disk", "estimates", "segments", "singles", "stars")
+BALLS, DISK, ESTIMATES, SEGMENTS, SINGLES, SOURCES, STARS = (
+    f"kernels.wos.{name}" for name in ("balls", "disk", "estimates", "segments", "singles", "sources", "stars")
 )
+BVH = "kernels.geometry.bvh"
 EXACT, FAST = {"tiers": ("exact",)}, {"tiers": ("fast",)}
 SINK = {"scene": "wos_heat_sink", "settings": {"width": 20, "height": 13}, "frames": 1}
 POISSON = {"scene": "wos_disk_editable", "settings": {"width": 16, "height": 16, "source": "1 + x", "absorption": 2}}
@@ -15,7 +16,7 @@ IN_KERNELS = [
     Fault(
         "a queued walk's stale steps", SINGLES, "idle, 0, steps)", "idle, 1, steps)", WALKS, frames=1, backend="cuda"
     ),
-    Fault("a flux of the wrong sign", STARS, "walk.value += sides", "walk.value -= sides", **SINK, **FAST),
+    Fault("a flux of the wrong sign", STARS, "+= sides * unit * walk", "-= sides * unit * walk", **SINK, **FAST),
     Fault("a dropped term of the weight", BALLS, " - polynomial(q, _K0_SLOPE)", "", **SINK, **EXACT),
     Fault(
         "no silhouettes",
@@ -26,7 +27,7 @@ IN_KERNELS = [
         **FAST,
     ),
     Fault("a leaf's second segment skipped", BVH, "in range(2):", "in range(1):", **POISSON, **EXACT),
-    Fault("an unscreened source", STARS, "weight *= green / unscreened", "weight *= 1", **POISSON, **FAST),
+    Fault("an unscreened source", SOURCES, "weight *= green / unscreened", "weight *= 1", **POISSON, **FAST),
     Fault("stale totals", STARS, "load(earlier, start", "load(totals, start", **POISSON, **EXACT),
     Fault("a variance over n", ESTIMATES, "max(count - 1, 1)", "count", **POISSON, **FAST, channel="stderr"),
     Fault(
@@ -43,8 +44,8 @@ IN_KERNELS = [
 def in_both(name, kernel, host, says, tier, **settings):
     """The host then takes the kernel's wrong walks bit for bit, so only a law can object."""
     settings = {"width": 20, "height": 20, "walks_per_frame": 256, "mean_value_cache": "false"} | settings
-    twin = ("scenes.wos.oracle.walks", *host)
-    return Fault(name, STARS, *kernel, "wos_disk_editable", settings, (tier,), frames=1, says=says, twin=twin)
+    twin = (f"scenes.wos.oracle.{host[0]}", *host[1:])
+    return Fault(name, *kernel, "wos_disk_editable", settings, (tier,), frames=1, says=says, twin=twin)
 
 
 WALL = {
@@ -57,8 +58,8 @@ WALL = {
 IN_THE_HOST_TOO = [
     in_both(
         "a source half too strong",
-        ("ball.exit_time() * unit", "ball.exit_time() * 1.5 * unit"),
-        ("0.25 * self._unit", "0.25 * 1.5 * self._unit"),
+        (SOURCES, "ball.exit_time() * unit", "ball.exit_time() * 1.5 * unit"),
+        ("walks", "exit_time(radius) * self.unit", "exit_time(radius) * 1.5 * self.unit"),
         "mean value property round",
         "exact",
         dirichlet=0,
@@ -66,8 +67,8 @@ IN_THE_HOST_TOO = [
     ),
     in_both(
         "a source of the wrong sign",
-        ("walk.value += weight *", "walk.value += -weight *"),
-        ("_scaled(heft,", "_scaled(-heft,"),
+        (SOURCES, "return weight *", "return -weight *"),
+        ("walks", "seen = _scaled(heft,", "seen = _scaled(-heft,"),
         "maximum principle",
         "fast",
         dirichlet=0,
@@ -75,8 +76,8 @@ IN_THE_HOST_TOO = [
     ),
     in_both(
         "half the absorption",
-        ("equation.coefficients.screening)", "equation.coefficients.screening / 2)"),
-        ("0.25 * self._screening", "0.25 * (self._screening / 2)"),
+        (STARS, "radius, equation.coefficients.screening)", "radius, equation.coefficients.screening / 2)"),
+        ("paths", "* self.screening)", "* (self.screening / 2))"),
         "mean value property round",
         "fast",
         dirichlet=1,
@@ -84,8 +85,8 @@ IN_THE_HOST_TOO = [
     ),
     in_both(
         "a flux that is not doubled on a wall",
-        ("1.0, 0.5)", "0.5, 0.5)"),
-        ("self._unit, self._unit / 2", "self._unit / 2, self._unit / 2"),
+        (STARS, "1.0, 0.5)", "0.5, 0.5)"),
+        ("walks", "self.unit, self.unit / 2", "self.unit / 2, self.unit / 2"),
         "mean value property at the wall",
         "exact",
         **WALL,

@@ -3,21 +3,24 @@
 import math
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from simloupe.scenes.expressions import Formula
 from simloupe.scenes.expressions.intervals import enclosure
-from simloupe.scenes.geometry.loops import dot, enclosed
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.wos.oracle.queries import ReferenceSegments
-from simloupe.scenes.wos.problem import Problem, kept_for_the_problem
+from simloupe.scenes.wos.boundary import halved
+from simloupe.scenes.wos.equation import BoundaryValueProblem, Kind, kept_for_the_problem
+from simloupe.scenes.wos.oracle.paths import geometry_for
+from simloupe.scenes.wos.oracle.queries import norm
+from simloupe.scenes.wos.spots import spots_of
 
 _HALVINGS, _MOST_CELLS = 20, 1024
 _CLOSE_ENOUGH = 0.1  # of the spread of the values that were met
 _ROUNDING = 2.0**-20  # of the outline's size, by which a kernel may misplace a point
-_HALVES, _QUARTERS = np.array([[-1, -1], [1, 1]]), np.array([[-1, -1], [-1, 1], [1, -1], [1, 1]])
+_Judge = Callable[[Numbers], Numbers]
 
 
 class Span(NamedTuple):
@@ -38,11 +41,11 @@ def _span(values: Numbers) -> Span:
     return Span(float(finite.min(initial=np.inf)), float(finite.max(initial=-np.inf)), not np.isinf(values).any())
 
 
-def _refined(judge: Callable[[Numbers, Numbers], Numbers], middles: Numbers, halves: Numbers, parts: Numbers) -> Span:
-    """Branch and bound. `judge` gives rows of cells' least, most and middle values, with NaN outside the domain."""
+def _refined(judge: _Judge, cells: Numbers, split: Callable[[Numbers], Numbers]) -> Span:
+    """Branch and bound, over cells' corners. `judge` gives rows of their least, most and middle values, or NaN."""
     settled = met = Span()
     for halving in range(_HALVINGS + 1):
-        judged = judge(middles, np.abs(halves))
+        judged = judge(cells)
         met = met.joined(_span(judged[2]))
         slack = _CLOSE_ENOUGH * max(met.high - met.low, 0)
         loose = (judged[0] < met.low - slack) | (judged[1] > met.high + slack)
@@ -50,74 +53,91 @@ def _refined(judge: Callable[[Numbers, Numbers], Numbers], middles: Numbers, hal
         settled = settled.joined(_span(judged[:2, ~loose]))
         if not loose.any():
             break
-        middles = (middles[loose, None] + halves[loose, None] * parts / 2).reshape(-1, 2)
-        halves = halves[loose].repeat(len(parts), axis=0) / 2
+        cells = split(cells[loose])
     return settled.joined(met)
 
 
-def _judged(problem: Problem, formula: Formula, middles: Numbers, halves: Numbers) -> Numbers:
-    halves = halves + _ROUNDING * problem.boundary.outline.size
-    return np.vstack([enclosure(formula, middles - halves, middles + halves), formula(*middles.T, portable=True)])
+def _subdivided(boxes: Numbers) -> Numbers:
+    halves = (boxes[:, 1:] - boxes[:, :1]) / 2
+    lows = boxes[:, :1] + halves * list(product((0, 1), repeat=boxes.shape[2]))
+    return np.stack([lows, lows + halves], axis=2).reshape(-1, *boxes.shape[1:])
 
 
-def _on_boundary(problem: Problem, neumann: bool) -> Span:
+def _judged(problem: BoundaryValueProblem, formula: Formula, cells: Numbers) -> Numbers:
+    spare = _ROUNDING * problem.boundary.outline.size
+    bounds = enclosure(formula, cells.min(axis=1) - spare, cells.max(axis=1) + spare)
+    return np.vstack([bounds, formula(*cells.mean(axis=1).T, portable=True)])
+
+
+def _on_boundary(problem: BoundaryValueProblem, kind: Kind) -> Span:
     boundary, span = problem.boundary, Span()
-    for rule, formula in problem.conditions(neumann).items():
+    for rule, formula in problem.conditions(kind).items():
         if formula.constant is None:
-            served = (boundary.rules == rule) & ((np.arange(boundary.count) >= boundary.dirichlet_count) == neumann)
-            starts, ends = (boundary.tips[served] - boundary.origin).swapaxes(0, 1)
-            found = _refined(partial(_judged, problem, formula), (starts + ends) / 2, (ends - starts) / 2, _HALVES)
+            corners = boundary.tips[boundary.served(rule, walls=kind != "dirichlet")] - boundary.origin
+            found = _refined(partial(_judged, problem, formula), corners, halved)
         else:
             found = Span(formula.constant, formula.constant)
         span = span.joined(found)
     return span
 
 
-def _in_domain(problem: Problem, judge: Callable[[Numbers, Numbers], Numbers]) -> Span:
-    """Its cells are in the frame."""
-    boundary, segments = problem.boundary, ReferenceSegments(problem.boundary, slice(None))
+def _in_domain(problem: BoundaryValueProblem, judge: _Judge) -> Span:
+    """Its cells are boxes in the frame."""
+    boundary, geometry = problem.boundary, geometry_for(problem, slice(None))
 
-    def within(middles: Numbers, halves: Numbers) -> Numbers:
-        inside = enclosed(boundary.starts, boundary.ends, middles)
-        touched = inside | (segments.closest(middles.T)[0] <= np.sqrt(dot(halves, halves)))
-        return np.where([touched, touched, inside], judge(middles, halves), np.nan)
+    def within(boxes: Numbers) -> Numbers:
+        touched, middles = (inside := boundary.encloses(boxes.mean(axis=1))).copy(), boxes[~inside].mean(axis=1)
+        touched[~inside] = geometry.closest(middles.T)[0] <= norm((boxes[~inside, 1] - middles).T)
+        return np.where([touched, touched, inside], judge(boxes), np.nan)
 
-    half = boundary.outline.sides.max() / boundary.outline.unit / 2
-    return _refined(within, np.zeros((1, 2)), np.full((1, 2), half), _QUARTERS)
+    half = 1.25 * problem.horizon if problem.exterior else boundary.outline.size / boundary.outline.unit / 2
+    return _refined(within, np.outer((-half, half), np.ones(len(problem.variables)))[None], _subdivided)
 
 
-def _widest_ball(problem: Problem) -> float:
+def _widest_ball(problem: BoundaryValueProblem) -> float:
     if not (count := problem.boundary.dirichlet_count):
-        return problem.widest
-    segments = ReferenceSegments(problem.boundary, slice(count))
+        return min(problem.widest, 2.25 * problem.horizon) if problem.exterior else problem.widest
+    geometry = geometry_for(problem, slice(count))
 
-    def radii(middles: Numbers, halves: Numbers) -> Numbers:
-        distances = segments.closest(middles.T)[0]
-        return np.stack([distances, distances + np.sqrt(dot(halves, halves)), distances])
+    def radii(boxes: Numbers) -> Numbers:
+        distances = geometry.closest(boxes.mean(axis=1).T)[0]
+        return np.stack([distances, distances + norm((boxes[:, 1] - boxes[:, 0]).T) / 2, distances])
 
     return min(_in_domain(problem, radii).high, problem.widest)
+
+
+def _source_span(problem: BoundaryValueProblem, left_out: Numbers) -> Span:
+    """Outside some boxes."""
+    boundary, formula = problem.boundary, problem.local(problem.source)
+
+    def sources(boxes: Numbers) -> Numbers:
+        low, high = left_out[:, 0], left_out.sum(axis=1)
+        within = ((boxes[:, :1] >= low) & (boxes[:, 1:] <= high)).all(axis=2).any(axis=1)
+        touching = ((boxes[:, 1:] > low) & (boxes[:, :1] < high)).all(axis=2).any(axis=1)
+        judged = _judged(problem, formula, boundary.outline.placed(boxes) - boundary.origin)
+        return np.where([within, within, touching], np.nan, judged)
+
+    return _in_domain(problem, sources) if formula.constant is None else Span(formula.constant, formula.constant)
 
 
 class Extremes(NamedTuple):
     """Of a problem's formulas, where each applies."""
 
-    dirichlet: Span  # with zero under absorption, since a walk may end with no weight
+    dirichlet: Span  # with zero, if a walk may end with no weight
     neumann: Span
     source: Span
     swing: float  # how much one exit, or one step's source or flux, can change the value of a walk
 
 
 @kept_for_the_problem
-def extremes_of(problem: Problem) -> Extremes:
-    boundary = problem.boundary
-    outline, formula = boundary.outline, problem.local(problem.source)
-
-    def sources(middles: Numbers, halves: Numbers) -> Numbers:
-        return _judged(problem, formula, outline.placed(middles) - boundary.origin, halves * outline.unit)
-
-    source = _in_domain(problem, sources) if formula.constant is None else Span(formula.constant, formula.constant)
-    dirichlet, neumann = _on_boundary(problem, False), _on_boundary(problem, True)
-    dirichlet = dirichlet.joined(Span(0, 0)) if problem.absorption else dirichlet
-    radius = _widest_ball(problem) * outline.unit if source.largest or neumann.largest else 0.0
-    swing = max(dirichlet.high - dirichlet.low, 0) + radius * (neumann.largest + radius * source.largest / 2)
+def extremes_of(problem: BoundaryValueProblem) -> Extremes:
+    unit, spots, robin = problem.boundary.outline.unit, spots_of(problem).astype(float), problem.robin_bounds
+    source, dirichlet = _source_span(problem, spots[:0]), _on_boundary(problem, "dirichlet")
+    neumann, dirichlet = _on_boundary(problem, "neumann"), dirichlet.joined(Span(0, 0)) if problem.fading else dirichlet
+    radius = _widest_ball(problem) * unit if source.largest or neumann.largest else 0.0
+    plain = bool((robin[problem.boundary.dirichlet_count :] == 0).any())
+    exposure = max(radius * plain, unit / float(robin[robin > 0].min(initial=np.inf)))
+    sourced = radius * radius * (_source_span(problem, spots) if len(spots) else source).largest / 2
+    sourced += source.largest * float(np.square(spots[:, 1] * unit).sum(axis=1).max(initial=0))
+    swing = max(dirichlet.high - dirichlet.low, 0) + exposure * neumann.largest + sourced
     return Extremes(dirichlet, neumann, source, swing)

@@ -8,11 +8,12 @@ from numpy.polynomial.polynomial import polyval
 
 from simloupe.scenes.expressions import formula
 from simloupe.scenes.expressions.intervals import enclosure
-from simloupe.scenes.geometry.loops import enclosed, place
+from simloupe.scenes.geometry.loops import place
 from simloupe.scenes.oracle import Law, Numbers
+from simloupe.scenes.wos.equation import BoundaryValueProblem, kept_for_the_problem
 from simloupe.scenes.wos.oracle.extremes import extremes_of
 from simloupe.scenes.wos.oracle.statistics import MOST_LOST, mean_and_variance
-from simloupe.scenes.wos.problem import Problem, kept_for_the_problem
+from simloupe.scenes.wos.problem import Problem
 
 _MOST_MODES, _INNER = 24, 0.75  # modes are fitted within that share of a patch's radius
 _FEWEST_PIXELS, _FEWEST_WALKS = 32, 16
@@ -22,7 +23,7 @@ _FACTORIALS = np.cumprod([1.0, *range(1, 48)])
 _TERMS = np.arange(16)
 
 
-def maximum_principle(problem: Problem, values: Numbers) -> list[Law]:
+def maximum_principle(problem: BoundaryValueProblem, values: Numbers) -> list[Law]:
     """Unless a source or a flux raises it, no walk exceeds the greatest boundary value; and likewise below."""
     dirichlet, neumann, source, swing = extremes_of(problem)
     drive, values = neumann.joined(source), values[np.isfinite(values)].astype(float)
@@ -50,13 +51,16 @@ class _Patch(NamedTuple):
 
 @kept_for_the_problem
 def _patches(problem: Problem) -> list[_Patch]:
-    """The largest that were found: inside, on any wall, and on one with a flux. Steady ones come first."""
-    boundary, outline, conditions = problem.boundary, problem.boundary.outline, problem.conditions(neumann=True)
-    grid = (np.mgrid[-3:4, -3:4].reshape(2, -1).T / 8) * outline.sides / outline.unit
+    """The largest that were found: inside, on a plain Neumann wall, and on one with a flux. Steady ones come first."""
+    boundary, outline, conditions = problem.boundary, problem.boundary.outline, problem.conditions("neumann")
+    grid = (np.mgrid[-3:4, -3:4].reshape(2, -1).T / 8) * problem.shown
     ways = ((boundary.ends - boundary.starts) * (1, 1j)).sum(axis=1)
-    walls = boundary.dirichlet_count + np.argsort(-np.abs(ways[boundary.dirichlet_count :]))[:_LONGEST_WALLS]
-    centres = [(centre, -1) for centre in grid[enclosed(boundary.starts, boundary.ends, grid)]]
-    centres += [(boundary.starts[at] * (1 - t) + boundary.ends[at] * t, at) for at in walls for t in (0.25, 0.5, 0.75)]
+    walls = boundary.dirichlet_count + np.flatnonzero(problem.robin_bounds[boundary.dirichlet_count :] == 0)
+    walls = walls[np.argsort(-np.abs(ways[walls]))[:_LONGEST_WALLS]]
+    centres = [(centre, -1) for centre in grid[boundary.encloses(grid)]]
+    centres += [
+        (boundary.starts[at] * (1 - t) + boundary.ends[at] * t, at) for at in walls.tolist() for t in (0.25, 0.5, 0.75)
+    ]
     found = []
     for centre, wall in centres:
         clear = boundary.distances(centre)[np.arange(boundary.count) != wall].min()

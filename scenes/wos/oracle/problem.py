@@ -33,9 +33,8 @@ class ProblemOracle(Oracle[Problem]):
     def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
         earlier = earlier_totals(evidence)
         walker, points = ReferenceWalker(self.parameters, evidence.tier == "exact"), self._centres(evidence.cells)
-        inside = np.flatnonzero(
-            walker.dirichlet_segments.crossed_leftwards(points) ^ walker.neumann_segments.crossed_leftwards(points)
-        )
+        enclosed = walker.dirichlet.crossed_leftwards(points) ^ walker.walls.crossed_leftwards(points)
+        inside = np.flatnonzero(enclosed ^ self.parameters.exterior)
         expected, allowed = np.full((3, len(evidence.cells)), np.nan), np.zeros((3, len(evidence.cells)))
         together = max(_WALKS_AT_ONCE // self.parameters.walks_per_frame, 1)
         for among in (inside[at : at + together] for at in range(0, len(inside), together)):
@@ -70,7 +69,7 @@ class ProblemOracle(Oracle[Problem]):
         scene, cells = self.parameters, evidence.cells[among]
         points, decay = self._centres(cells).astype(np.float32), scene.screening * scene.pixel**2
         levels = stencils.levels(
-            np.minimum(walker.dirichlet_segments.closest(points)[0], walker.neumann_segments.closest(points)[0]),
+            np.minimum(walker.dirichlet.closest(points)[0], walker.walls.closest(points)[0]),
             scene.pixel,
             decay,
         )

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from functools import reduce
 
 import numpy as np
 
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.wos.outlines.boundary import Boundary
+from simloupe.scenes.wos.oracle.balls import ReferenceDisc
+from simloupe.scenes.wos.outlines.boundary import OutlineBoundary
 
 _FEW = 32  # segments, which are not worth dividing into blocks
 _SPARE = 1e-5
@@ -15,9 +17,11 @@ _SPARE = 1e-5
 class ReferenceSegments:
     """Points and directions are arrays with the rows x and y. Segments are numbered from the first one given."""
 
-    def __init__(self, boundary: Boundary, among: slice) -> None:
+    ball, lift = ReferenceDisc(), 2.0**-21
+
+    def __init__(self, boundary: OutlineBoundary, among: slice, robin_bounds: Numbers) -> None:
         starts, ends, tips = boundary.starts[among], boundary.ends[among], boundary.tips[among] - boundary.origin
-        self.count, self.rules = len(starts), boundary.rules[among]
+        self.count, self.rules, self.robin = len(starts), boundary.rules[among], robin_bounds[among]
         self._start, self._end, self._before, self._own_start, self._own_along = (
             np.ascontiguousarray(part.T, np.float32)
             for part in (starts, ends, boundary.corners[among], tips[:, 0], tips[:, 1] - tips[:, 0])
@@ -60,14 +64,22 @@ class ReferenceSegments:
         shares: Numbers = np.minimum(np.maximum((way[0] + way[1]) * self._over_squared[segment], 0), 1)
         return shares
 
-    def closest(self, points: Numbers) -> tuple[Numbers, Cells]:
-        def distance(point: Cells, segment: Cells) -> Numbers:
-            here = points.take(point, 1)
-            return norm(
-                (here - self._start.take(segment, 1)) - self.share_nearest(here, segment) * self._along.take(segment, 1)
-            )
+    def _distance(self, points: Numbers, segment: Cells) -> Numbers:
+        way = points - self._start.take(segment, 1)
+        return norm(way - self.share_nearest(points, segment) * self._along.take(segment, 1))
 
-        return self._least(points, None, distance)
+    def closest(self, points: Numbers) -> tuple[Numbers, Cells]:
+        return self._least(points, None, lambda point, segment: self._distance(points.take(point, 1), segment))
+
+    def robin_radius(self, points: Numbers, limit: Numbers) -> Numbers:
+        def radius(point: Cells, segment: Cells) -> Numbers:
+            here, robin = points.take(point, 1), self.robin[segment]
+            height = _wedge(self._along.take(segment, 1), here - self._start.take(segment, 1))
+            height *= self._over_length[segment]
+            widest = widest_star(self._distance(here, segment), np.maximum(height, self.lift), robin)
+            return np.where((robin > 0) & (height > -self.lift), widest, np.inf)
+
+        return self._least(points, limit, radius)[0]
 
     def silhouette(self, points: Numbers, limit: Numbers) -> Numbers:
         def distance(point: Cells, segment: Cells) -> Numbers:
@@ -123,9 +135,19 @@ class ReferenceSegments:
         return odd
 
 
+def inner(a: Numbers, b: Numbers) -> Numbers:
+    """Summed in the order of the axes."""
+    return np.asarray(reduce(np.add, a * b))
+
+
 def norm(vectors: Numbers) -> Numbers:
-    lengths: Numbers = np.sqrt(vectors[0] * vectors[0] + vectors[1] * vectors[1])
-    return lengths
+    return np.asarray(np.sqrt(inner(vectors, vectors)))
+
+
+def widest_star(distance: Numbers, height: Numbers, robin: Numbers) -> Numbers:
+    """The least of r + height/(robin·r) from that distance on."""
+    worst = np.maximum(distance, np.sqrt(height / robin))
+    return np.asarray(worst + height / robin / worst)
 
 
 def _wedge(a: Numbers, b: Numbers) -> Numbers:

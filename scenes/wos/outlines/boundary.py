@@ -8,26 +8,32 @@ import numpy as np
 
 from simloupe.scenes.errors import InputError, PlacedError
 from simloupe.scenes.expressions import Formula
-from simloupe.scenes.geometry.loops import check_count, cross, dot, place, runs, segments_of
+from simloupe.scenes.geometry.loops import (
+    check_count,
+    cross,
+    dot,
+    enclosed,
+    enclosed_grid,
+    nesting,
+    place,
+    runs,
+    segments_of,
+)
 from simloupe.scenes.geometry.outline import Outline
 from simloupe.scenes.oracle import Cells, Numbers
+from simloupe.scenes.wos.boundary import Boundary
 from simloupe.scenes.wos.outlines.conditions import Rule
 
 _SAMPLES_ACROSS = 4096  # of neumann_where, along a segment as long as the outline is wide
 _MOST_SAMPLES = 2_000_000
 _BISECTIONS = 30
-_FAR = 4  # sizes from the origin, beyond which formulas are moved to the outline
 
 
 @dataclass(frozen=True, eq=False)
-class Boundary:
-    """Dirichlet segments come first. Each has the domain on its left, and neighbours in a loop stay together."""
+class OutlineBoundary(Boundary):
+    """Each segment has the domain on its left, and neighbours in a loop stay together."""
 
     outline: Outline
-    dirichlet_count: int
-    tips: Numbers  # each segment's start and end, in the user's coordinates
-    loops: Cells
-    rules: Cells  # 0 for the scene's general condition, or the number of a loop's own
     corners: Numbers  # the segment before, in the frame, if a Neumann boundary bends into the domain here; or zeros
 
     @cached_property
@@ -38,28 +44,38 @@ class Boundary:
     def ends(self) -> Numbers:
         return self.outline.framed(self.tips[:, 1])
 
-    @property
-    def count(self) -> int:
-        return len(self.tips)
+    @cached_property
+    def parts(self) -> Cells:
+        if not self.exterior:
+            return self.outline.parts
+        depths, parents = nesting([self.outline.framed(loop) for loop in self.outline.loops])
+        return np.where(depths % 2, np.arange(len(depths)), parents)
 
-    @property
-    def mixed(self) -> bool:
-        return self.dirichlet_count < self.count
+    @cached_property
+    def areas(self) -> Numbers:
+        return np.asarray((self.ends - self.starts)[:, ::-1] * (1, -1))
 
-    @property
-    def origin(self) -> tuple[float, float]:
-        """Of the coordinates in which kernels evaluate formulas."""
-        x, y = np.where(np.abs(self.outline.centre) > _FAR * self.outline.size, self.outline.centre, 0.0).tolist()
-        return x, y
+    def encloses(self, points: Numbers) -> Numbers:
+        return enclosed(self.starts, self.ends, points) ^ self.exterior
+
+    def encloses_grid(self, x: Numbers, y: Numbers) -> Numbers:
+        """With a row for each y. `x` ascends."""
+        return enclosed_grid(self.starts, self.ends, x, y) ^ self.exterior
+
+    def just_inside(self, primitives: Cells, points: Numbers, lift: float) -> Numbers:
+        starts, along = self.starts[primitives], self.ends[primitives] - self.starts[primitives]
+        lengths = np.sqrt(dot(along, along))
+        inset = np.minimum(8 * lift / lengths, 0.5)
+        shares = np.clip(dot(points - starts, along) / lengths**2, inset, 1 - inset)
+        return np.asarray(starts + shares[:, None] * along + along[:, ::-1] * [-1, 1] * (lift / lengths)[:, None])
 
     def distances(self, point: Numbers) -> Numbers:
-        """From a point of the frame to each segment."""
         along = self.ends - self.starts
         ways = self.starts + np.clip(dot(point - self.starts, along) / dot(along, along), 0, 1)[:, None] * along - point
         return np.asarray(np.sqrt(dot(ways, ways)))
 
 
-def boundary_of(outline: Outline, neumann_where: Formula, rules: Sequence[Rule]) -> Boundary:
+def boundary_of(outline: Outline, neumann_where: Formula, rules: Sequence[Rule], exterior: bool) -> OutlineBoundary:
     own_rule = np.zeros(len(outline.loops), int)
     for number, rule in enumerate(rules, 1):
         if missing := [loop for loop in rule.loops if not 1 <= loop <= len(outline.loops)]:
@@ -67,7 +83,7 @@ def boundary_of(outline: Outline, neumann_where: Formula, rules: Sequence[Rule])
             raise PlacedError(reason, rule.line, rule.column, "loops")
         own_rule[np.array(rule.loops) - 1] = number
     order = np.array(_by_neighbourhood(np.array([loop[0] for loop in outline.loops]), np.arange(len(outline.loops))))
-    starts, ends, owners = segments_of([outline.loops[at] for at in order])
+    starts, ends, owners = segments_of([outline.loops[at][:: -1 if exterior else 1] for at in order])
     tips, loops = np.stack([starts, ends], axis=1), order[owners]
     if neumann_where.constant is None:
         tips, whole = _cut(outline, tips, neumann_where, own_rule[loops] == 0)
@@ -82,7 +98,8 @@ def boundary_of(outline: Outline, neumann_where: Formula, rules: Sequence[Rule])
     bends_in = neumann & neumann[before] & ((turn < 0) | ((turn == 0) & (dot(along[before], along) < 0)))
     kept = np.argsort(neumann, kind="stable")
     corners = np.where(bends_in[:, None], along[before], 0.0)
-    return Boundary(outline, int((~neumann).sum()), tips[kept], loops[kept], own_rule[loops][kept], corners[kept])
+    held, loops = int((~neumann).sum()), loops[kept]
+    return OutlineBoundary(outline, held, tips[kept], loops, own_rule[loops], exterior, corners[kept])
 
 
 def _by_neighbourhood(points: Numbers, among: Cells) -> list[int]:

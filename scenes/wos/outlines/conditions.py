@@ -6,15 +6,17 @@ from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 from simloupe.scenes.errors import PlacedError
-from simloupe.scenes.expressions import Formula, formula
+from simloupe.scenes.expressions import PLANE, Formula, formula
 from simloupe.scenes.expressions.tree import Scalar, applied, as_formula, scalar, variable
 
 MAX_RULES = 32
 _HEAD = re.compile(
-    r"(?:^|;)[ \t]*(?:loops?[ \t]*)?(\d{1,9}(?:[ \t]*,[ \t]*\d{1,9})*)[ \t]*:[ \t]*(?:(dirichlet|neumann)[ \t]*=)?",
+    r"(?:^|;)[ \t]*(?:loops?[ \t]*)?(\d{1,9}(?:[ \t]*,[ \t]*\d{1,9})*)[ \t]*:"
+    r"[ \t]*(?:(dirichlet|neumann|robin)[ \t]*=)?",
     re.MULTILINE | re.IGNORECASE,
 )
-_FORM = "Write each loop's condition as in `2: dirichlet = 1` or `3, 4: neumann = 0`."
+_SECOND = re.compile(r",\s*(neumann|robin)[ \t]*=(?!=)", re.IGNORECASE)
+_FORM = "Write each loop's condition as in `2: dirichlet = 1`, `3, 4: neumann = 0` or `5: robin = 2, neumann = 40`."
 
 
 class Rule(NamedTuple):
@@ -23,16 +25,18 @@ class Rule(NamedTuple):
     loops: tuple[int, ...]  # numbered from 1
     neumann: bool
     text: str
+    robin: str
     line: int
     column: int
 
     @property
-    def formula(self) -> Formula:
-        return formula(self.text)
+    def condition(self) -> str:
+        robin = f"robin = {self.robin}, " * (self.robin != "0")
+        return f"{robin}{'neumann' if self.neumann else 'dirichlet'} = {self.text}"
 
 
 @lru_cache(maxsize=16)
-def rules(text: str) -> tuple[Rule, ...]:
+def rules(text: str, variables: tuple[str, ...] = PLANE) -> tuple[Rule, ...]:
     """A rule that names no condition is a Dirichlet one."""
     text = re.sub(r"#.*", "", text)
     heads = list(_HEAD.finditer(text))
@@ -47,26 +51,37 @@ def rules(text: str) -> tuple[Rule, ...]:
             raise PlacedError(f"Loop {min(twice)} has a condition already. Remove one of the two.", *where)
         if at == MAX_RULES:
             raise PlacedError(f"Only {MAX_RULES} rules are allowed. Let loops share one, as in `3, 4: …`.", *where)
-        if not body or re.fullmatch(r"\s*\w+\s*=[^=;\n]*", body):  # a misspelt condition would name a part
-            raise PlacedError(_FORM, *_place(text, head.end()))
-        formula(re.sub(r"[^\n]", " ", text[: head.end()]) + body)  # so that a mistake keeps its place
-        found.append(Rule(loops, (head[2] or "").lower() == "neumann", body.strip(), *where))
+        kind, begins, given = (head[2] or "dirichlet").lower(), head.end(), {}
+        if second := _SECOND.search(body):
+            if {kind, second[1].lower()} != {"neumann", "robin"}:
+                raise PlacedError(_FORM, *_place(text, begins + second.start(1)))
+            given[second[1].lower()] = _checked(text, begins + second.end(), body[second.end() :], variables)
+        given[kind] = _checked(text, begins, body[: second.start()] if second else body, variables)
+        value = given.get("dirichlet") or given.get("neumann", "0")
+        found.append(Rule(loops, kind != "dirichlet", value, given.get("robin", "0"), *where))
     return tuple(found)
+
+
+def _checked(text: str, begins: int, body: str, variables: tuple[str, ...]) -> str:
+    if not body.strip() or re.fullmatch(r"\s*\w+\s*=[^=;\n]*", body):  # a misspelt condition would name a part
+        raise PlacedError(_FORM, *_place(text, begins))
+    formula(re.sub(r"[^\n]", " ", text[:begins]) + body, variables)  # so that a mistake keeps its place
+    return body.strip()
 
 
 def _place(text: str, offset: int) -> tuple[int, int]:
     return text.count("\n", 0, offset) + 1, offset - text.rfind("\n", 0, offset)
 
 
-def with_rule(text: str, loop: int, condition: str) -> str:
+def with_rule(text: str, loop: int, condition: str, variables: tuple[str, ...] = PLANE) -> str:
     """Replaces one loop's condition. An empty one returns the loop to the scene's general conditions."""
     lines = [
-        f"{', '.join(others)}: {'neumann' if rule.neumann else 'dirichlet'} = {rule.text}"
-        for rule in rules(text)
+        f"{', '.join(others)}: {rule.condition}"
+        for rule in rules(text, variables)
         if (others := [str(one) for one in rule.loops if one != loop])
     ]
     changed = "\n".join(lines + [f"{loop}: {condition}"] * bool(condition))
-    rules(changed)
+    rules(changed, variables)
     return changed
 
 
@@ -96,7 +111,7 @@ def _split_operation(name: str, *operands: _Split) -> _Split:
     return _Split(0.0, applied(name, *(operand.whole() for operand in operands)))
 
 
-def recentred(given: Formula, origin: tuple[float, float]) -> Formula:
+def recentred(given: Formula, origin: tuple[float, ...]) -> Formula:
     """The same formula in coordinates from `origin`. Constants cancel here, so that `x - 5e6` survives float32."""
     if not any(origin):
         return given

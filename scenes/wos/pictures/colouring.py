@@ -10,7 +10,6 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.tiers import FAST
 from simloupe.kernels.wos import painting
 from simloupe.scenes.core.grid import device_palette
-from simloupe.scenes.geometry.loops import enclosed_grid
 from simloupe.scenes.settings.parameters import clamped
 from simloupe.scenes.viewing.marks import ColourBar
 from simloupe.scenes.wos.pictures.annotations import Viewport
@@ -68,7 +67,7 @@ class SolutionPainter:
                 fit.left + (np.arange(width) + 0.5) * step, fit.top + (np.arange(height) + 0.5) * step
             )
             self._covered, self._covers = self._covered.at_least(width * height), (fit, width, height)
-            self._covered.write(enclosed_grid(problem.boundary.starts, problem.boundary.ends, x, y))
+            self._covered.write(problem.boundary.encloses_grid(x, y))
         contours, span = problem.look.contours * (channel == "value"), scale.high - scale.low
         spacing = _round_step(abs(span) / max(contours, 1))
         ink = 0.42 * clamped(1.3 - 3 * scale.noise / spacing, 0, 1) * (contours > 0)  # contours of noise say nothing

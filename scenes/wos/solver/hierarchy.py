@@ -14,16 +14,16 @@ from simloupe.kernels.geometry.bvh import NOWHERE
 from simloupe.kernels.wos.segments import Segments
 from simloupe.scenes.geometry.loops import cross, dot, runs
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.wos.outlines.boundary import Boundary
+from simloupe.scenes.wos.outlines.boundary import OutlineBoundary
 
 _SLACK = 1.5e-6  # more than float32 can get a distance wrong by, so that no rounding prunes the answer
 _EMPTY = np.array([0, 0, 0, 0, -1, -NOWHERE, 0, 0], np.float32)  # a capsule that no query reaches
 
 
-def geometry_of(boundary: Boundary) -> tuple[Any, ...]:
+def geometry_of(boundary: OutlineBoundary, robin_bounds: Numbers) -> tuple[Any, ...]:
     """A walk kernel's first arguments: the geometry's class, its nodes, its primitives, and its two trees."""
     along, tips = boundary.ends - boundary.starts, boundary.tips - boundary.origin
-    squared, own = dot(along, along), (tips[:, 0], tips[:, 1] - tips[:, 0], boundary.rules)
+    squared, own = dot(along, along), (tips[:, 0], tips[:, 1] - tips[:, 0], boundary.rules, robin_bounds)
     table = np.column_stack([boundary.starts, along, 1 / squared, 1 / np.sqrt(squared), boundary.corners, *own])
     nodes, trees = np.zeros((0, 8), np.float32), []
     for first, end in pairwise((0, boundary.dirichlet_count, boundary.count)):
@@ -81,12 +81,11 @@ def _capsules(tips: Numbers, corners: Numbers, firsts: Cells, lines: Cells) -> N
     beyond = dot(unit, ways) - np.clip(dot(unit, ways), 0, spread(length))
     radius = np.sqrt(greatest((beyond**2 + cross(unit, ways) ** 2).max(axis=0))) + _SLACK
     # A corner is a silhouette only from directions between its two segments'. This is the steepest of those.
-    steepest, bent = np.full(len(lines), -1.0), np.flatnonzero(corners.any(axis=1))
-    sides = np.stack([corners[bent], tips[1, bent] - tips[0, bent]])
-    ahead, aside = dot(unit[bent], sides), np.abs(cross(unit[bent], sides))
+    bent, along = np.asarray(corners.any(axis=1)), tips[1] - tips[0]
+    sides = np.stack([np.where(bent[:, None], corners, along), along])
+    ahead, aside = dot(unit, sides), np.abs(cross(unit, sides))
     slopes = (aside / np.maximum(np.abs(ahead), aside / NOWHERE)).max(axis=0)
-    steepest[bent] = np.where(ahead[0] * ahead[1] > 0, 1.001 * slopes, NOWHERE)
+    steepest = greatest(np.where(ahead[0] * ahead[1] > 0, 1.001 * slopes + 1e-12, NOWHERE))
+    steepest = np.where(greatest(bent), steepest, -steepest)
     unbroken = lines[firsts] == lines[firsts + counts - 1]
-    return np.column_stack(
-        [first, unit[firsts], np.where(unbroken, length, -length), radius, greatest(steepest), firsts]
-    )
+    return np.column_stack([first, unit[firsts], np.where(unbroken, length, -length), radius, steepest, firsts])

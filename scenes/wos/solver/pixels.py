@@ -8,7 +8,6 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.tiers import EXACT
 from simloupe.kernels.wos import estimates
 from simloupe.scenes.expressions import formula
-from simloupe.scenes.geometry.loops import enclosed_grid
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos import stencils
 from simloupe.scenes.wos.problem import Problem
@@ -38,7 +37,7 @@ class ProblemPixels(Pixels):
 
     def __init__(self, problem: Problem) -> None:
         self._problem, (x, y) = problem, problem.centres()
-        inside = enclosed_grid(problem.boundary.starts, problem.boundary.ends, x, y)
+        inside = problem.boundary.encloses_grid(x, y)
         super().__init__(x, y[:, None], inside, inside)
         self._truths: dict[str, DeviceArray] = {}
         self._rows = DeviceArray(max(-(-self.count // estimates.RUN), 1) * len(estimates.FIGURES), np.float64)

@@ -12,25 +12,25 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.tiers import Tier
 from simloupe.kernels.wos import stars
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.expressions import formula
-from simloupe.scenes.geometry.loops import dot, enclosed, place
+from simloupe.scenes.geometry.loops import place
 from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.wos.equation import BoundaryValueProblem
 from simloupe.scenes.wos.oracle.extremes import extremes_of
 from simloupe.scenes.wos.outlines.conditions import rules
-from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.solver.walker import Starts, Walker, undefined_near
 
 _LANES = 65536  # a probe's walk k is walk k // lanes of start k % lanes
 _FEWEST_FOR_AN_ERROR = 4096
 _FEW, MISSED = 3, 10  # what that many walks should have met is missed by all 1 time in 20, and in 22,000
-_CLEAR_OF_A_WALL = 2.0**-20
+CLEAR_OF_A_WALL = 2.0**-20
+_FARTHEST = 1e7  # sizes; a point beyond it is probed there
 
 
 @dataclass(frozen=True)
 class Probe:
     """Where walks start for a point that the user chose, or else the value that it has for lying on the boundary."""
 
-    point: tuple[float, float]
+    point: tuple[float, ...]
     start: Numbers
     known: float | None
 
@@ -40,34 +40,34 @@ class Probe:
         return zlib.crc32((self.start + 0.0).astype("<f8").tobytes()) | 1
 
 
-def probe_at(problem: Problem, point: tuple[float, float]) -> Probe:
-    boundary, outline = problem.boundary, problem.boundary.outline
-    start = outline.framed(outline.centre + np.clip(point - outline.centre, -2 * outline.size, 2 * outline.size))
+def probe_at(problem: BoundaryValueProblem, point: Sequence[float]) -> Probe:
+    boundary, outline, point = problem.boundary, problem.boundary.outline, tuple(point)
+    if len(point) != len(problem.variables):
+        raise InputError(f"{place(point)} is no point of this scene. Give {','.join(problem.variables).upper()}.")
+    farthest = outline.size * (_FARTHEST if problem.exterior else 2)
+    start = outline.framed(outline.centre + np.clip(point - outline.centre, -farthest, farthest))
     # A point of a curve lies off its chords by up to the tolerance.
-    reach = problem.shell + min(problem.curve_tolerance * outline.size / outline.unit, 1e-4)
-    inside = enclosed(boundary.starts, boundary.ends, start[None])[0]
-    distances = boundary.distances(start)
-    segment, distance = distances.argmin(), distances.min()
-    if not inside and distance > reach:
-        (left, foot), (right, top) = outline.centre - outline.sides / 2, outline.centre + outline.sides / 2
+    reach = problem.shell + min(getattr(problem, "curve_tolerance", 0) * outline.size / outline.unit, 1e-4)
+    inside, distances = boundary.encloses(start[None])[0], boundary.distances(start)
+    if not inside and distances.min() > reach:
+        spans = zip(problem.variables, outline.centre - outline.sides / 2, outline.sides, strict=True)
         raise InputError(
-            f"{place(point)} is outside the domain. Choose a point inside the outline and in none of its holes; "
-            f"it spans x from {left:.9g} to {right:.9g}, and y from {foot:.9g} to {top:.9g}."
+            f"{place(point)} is outside the domain. Choose a point "
+            + ("outside the outline or in one" if problem.exterior else "inside the outline and in none")
+            + " of its holes; it spans "
+            + ", and ".join(f"{axis} from {low:.9g} to {low + side:.9g}" for axis, low, side in spans)
+            + "."
         )
     if boundary.dirichlet_count:
         nearest = distances[: boundary.dirichlet_count].argmin()
         if distances[nearest] <= (problem.shell if inside else reach):
             rule = boundary.rules[nearest]
-            condition = rules(problem.loops)[rule - 1].formula if rule else formula(problem.dirichlet)
-            if not math.isfinite(value := float(condition(*point, portable=True))):
+            text = rules(problem.loops, problem.variables)[rule - 1].text if rule else problem.dirichlet
+            if not math.isfinite(value := float(problem.formula(text)(*point, portable=True))):
                 raise undefined_near(point)
             return Probe(point, start, value)
-    if not inside or distance < _CLEAR_OF_A_WALL:
-        along = boundary.ends[segment] - boundary.starts[segment]
-        length = math.sqrt(dot(along, along))
-        inset = min(8 * _CLEAR_OF_A_WALL / length, 0.5)
-        share = np.clip(dot(start - boundary.starts[segment], along) / length**2, inset, 1 - inset)
-        start = boundary.starts[segment] + share * along + along[::-1] * [-1, 1] * (_CLEAR_OF_A_WALL / length)
+    if not inside or distances.min() < CLEAR_OF_A_WALL:
+        start = boundary.just_inside(distances.argmin(keepdims=True), start[None], CLEAR_OF_A_WALL)[0]
     return Probe(point, start, None)
 
 
@@ -75,7 +75,7 @@ def estimated(
     walker: Walker, tier: Tier, probe: Probe, walks: int, error: float
 ) -> Generator[None, None, dict[str, Any]]:
     """Stops early once the standard error is below `error`."""
-    line: dict[str, Any] = {"x": probe.point[0], "y": probe.point[1]}
+    line: dict[str, Any] = dict(zip(walker.problem.variables, probe.point, strict=True))
     if probe.known is not None:
         return line | {"mean": probe.known, "stderr": 0.0, "walks": walks, "steps": 0.0, "capped": 0, "escaped": 0}
     lanes, done, goal = min(walks, _LANES), 0, min(_FEWEST_FOR_AN_ERROR, walks) if error else walks
@@ -116,7 +116,7 @@ def _doubts(stderr: float, one_walk: float, lost: int) -> dict[str, Any]:
 
 
 def probed(
-    problem: Problem, tier: Tier, points: Sequence[tuple[float, float]], walks: int, error: float
+    problem: BoundaryValueProblem, tier: Tier, points: Sequence[tuple[float, ...]], walks: int, error: float
 ) -> Iterator[dict[str, Any]]:
     """Every point is judged before any is walked from."""
     probes, walker = [probe_at(problem, point) for point in points], Walker(problem)

@@ -1,7 +1,8 @@
 """A problem on the device, and walks from any points in it."""
 
+import pkgutil
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,13 +14,19 @@ from simloupe.kernels.wos import stars
 from simloupe.kernels.wos.equation import Program, Terms
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.expressions import Formula
+from simloupe.scenes.expressions.intervals import enclosure
 from simloupe.scenes.expressions.tree import Step
 from simloupe.scenes.geometry.loops import place
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.wos.problem import Problem
-from simloupe.scenes.wos.solver.hierarchy import geometry_of
+from simloupe.scenes.wos.equation import BoundaryValueProblem
+from simloupe.scenes.wos.spots import spots_of
 
 _WORK_IN_A_WALK = {False: 3000, True: 40_000}  # by whether there are walls to bounce off
+_SHORTER = 8  # times, is a walk that ends at a cache
+_NO_LATTICE = {"corner": (0, 0), "half": (0, 0)} | dict.fromkeys(
+    ("spacing", "columns", "narrowest", "widest", "first", "count"), 0
+)
+_SPARE = 1e-4  # round a box, for rounding
 
 
 def on_device(values: Numbers, dtype: type = np.float32) -> DeviceArray:
@@ -32,13 +39,22 @@ class Starts(NamedTuple):
 
     points: DeviceArray  # all x, then all y
     names: DeviceArray  # which pick their random numbers
+    turn: int = 2**31 - 1  # so many take walks of the same numbers
 
     @classmethod
     def of(cls, points: Numbers, names: Cells) -> "Starts":
         return cls(on_device(points), on_device(names, np.int32))
 
 
-def undefined_near(point: Numbers | tuple[float, float]) -> InputError:
+class Reading(NamedTuple):
+    """A cache at which walks may end, as the kernel takes it."""
+
+    lattice: Mapping[str, Any]
+    numbers: DeviceArray
+    estimates: DeviceArray
+
+
+def undefined_near(point: Numbers | Sequence[float]) -> InputError:
     return InputError(
         f"Walks from {place(point)} met a condition or a source that has no finite value. "
         "Look for a division by zero, or the root or logarithm of a negative number."
@@ -48,37 +64,53 @@ def undefined_near(point: Numbers | tuple[float, float]) -> InputError:
 class Walker:
     """Holds a problem on the device, and launches walks in it."""
 
-    def __init__(self, problem: Problem) -> None:
-        self.problem, boundary = problem, problem.boundary
-        self._geometry, numbers = geometry_of(boundary), list[float]()
-        dirichlet = _programs(problem.conditions(neumann=False), numbers)
-        neumann, source = (
-            _programs({rule: one for rule, one in formulas.items() if one.constant != 0}, numbers)
-            for formulas in (problem.conditions(neumann=True), {0: problem.local(problem.source)})
+    def __init__(self, problem: BoundaryValueProblem) -> None:
+        self.problem, boundary, numbers = problem, problem.boundary, list[float]()
+        self._geometry = pkgutil.resolve_name(problem.geometry)(boundary, problem.robin_bounds)
+        dirichlet, fluxes = _programs(problem.conditions("dirichlet"), numbers), _nonzero(problem.conditions("neumann"))
+        neumann, robin, source = (
+            _programs(formulas, numbers)
+            for formulas in (fluxes, problem.conditions("robin"), _nonzero({0: problem.local(problem.source)}))
         )
-        self._terms = dirichlet, neumann, source, boundary.mixed, problem.absorption > 0
-        centre = [*(boundary.outline.centre - boundary.origin).tolist(), 0.0]
-        self._constants = (
-            on_device(np.array(numbers)),
-            {"unit": boundary.outline.unit, "centre": centre, "screening": problem.screening},
-            {"shell": problem.shell, "widest": problem.widest, "cap": problem.cap},
-        )
+        spots, screened = spots_of(problem), problem.absorption > 0
+        self._terms = dirichlet, neumann, robin, source, boundary.mixed, screened, problem.exterior, len(spots) > 0
+        coefficients = {
+            "unit": boundary.outline.unit,
+            "centre": _in_space(boundary.outline.centre - boundary.origin),
+            "screening": problem.screening,
+            "robin": float(problem.robin_bounds.max()),
+            **dict(zip(("fluxed_low", "fluxed_high"), map(_in_space, _box_round(problem, fluxes)), strict=True)),
+            "first_spot": len(numbers),
+            "spots": len(spots),
+        }
+        limits = {name: getattr(problem, name) for name in ("shell", "widest", "cap", "hop", "horizon")}
+        self._constants = on_device(np.append(numbers, spots)), coefficients, limits
+        self._unread = Reading(_NO_LATTICE, DeviceArray(1, np.int32), DeviceArray(1, np.float64))
 
     def walk(
-        self, tier: Tier, starts: Starts, totals: Sequence[DeviceArray], stream: int, among: range, numbers: range
+        self,
+        tier: Tier,
+        starts: Starts,
+        totals: Sequence[DeviceArray | None],
+        stream: int,
+        among: range,
+        numbers: range,
+        reading: Reading | None = None,
     ) -> Iterator[None]:
-        """Sets the second totals to the first plus those walks of those starts. It yields between slices."""
+        """Sets the second totals to the first, if any, plus those walks of those starts. It yields between slices."""
         shape, slices = shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(1, 32)), device.current().slices
-        terms, work = Terms(tier, *self._terms), _WORK_IN_A_WALK[self.problem.boundary.mixed]
-        fixed = (*self._geometry, terms, *self._constants, shape, *starts)
-        draws = {"stride": starts.names.size, "stream": stream, "key": self.problem.key}
+        terms, work = Terms(tier, *self._terms, reading is not None), _WORK_IN_A_WALK[self.problem.boundary.mixed]
+        fixed = (*self._geometry, terms, *self._constants, *(reading or self._unread), shape, *starts[:2])
+        draws = {"stride": starts.names.size, "turn": starts.turn, "stream": stream, "key": self.problem.key}
+        work //= _SHORTER if reading and reading.lattice["widest"] else 1
         # Every start at once keeps a card full, so a long frame is cut between its walks first.
         together = max(next(slices(len(among) * len(numbers), work), (0, 0))[1] // max(len(among), 1), 1)
         for done in numbers[::together]:
+            earlier = totals[done > numbers.start]
             for first, end in slices(len(among), work):
                 batch = {"first": among.start + first, "end": among.start + end, "done": done}
-                batch["more"] = min(together, numbers.stop - done)
-                EXACT.launch(stars.walks, *fixed, totals[done > numbers.start], totals[1], batch | draws)
+                batch |= {"more": min(together, numbers.stop - done), "adding": int(earlier is not None)}
+                EXACT.launch(stars.walks, *fixed, earlier or totals[1], totals[1], batch | draws)
                 device.synchronise()  # or slices would queue up, and could not be dropped
                 yield
 
@@ -88,6 +120,25 @@ class Walker:
         distances = DeviceArray(max(2 * count, 1))
         EXACT.launch(stars.clearances, *self._geometry, on_device(points), distances, count)
         return distances.read(2 * count).reshape(2, count)
+
+
+def _nonzero(formulas: Mapping[int, Formula]) -> dict[int, Formula]:
+    return {rule: one for rule, one in formulas.items() if one.constant != 0}
+
+
+def _in_space(point: Numbers) -> list[float]:
+    return [*point.tolist(), 0.0][:3]
+
+
+def _box_round(problem: BoundaryValueProblem, fluxes: Mapping[int, Formula]) -> tuple[Numbers, Numbers]:
+    """The plain Neumann walls on which a flux may not be zero."""
+    boundary, spare = problem.boundary, _SPARE * problem.boundary.outline.size
+    fluxed = np.zeros(boundary.count, bool)
+    for rule, one in fluxes.items():
+        corners = boundary.tips[served := boundary.served(rule, walls=True)] - boundary.origin
+        fluxed[served] = enclosure(one, corners.min(axis=1) - spare, corners.max(axis=1) + spare).any(axis=0)
+    corners = boundary.outline.framed(boundary.tips[fluxed & (problem.robin_bounds == 0)])
+    return corners.min(axis=(0, 1), initial=1e9) - _SPARE, corners.max(axis=(0, 1), initial=-1e9) + _SPARE
 
 
 def _programs(formulas: Mapping[int, Formula], numbers: list[float]) -> tuple[Program, ...]:

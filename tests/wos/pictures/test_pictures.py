@@ -114,6 +114,7 @@ def test_a_run_stops_adding_walks_at_its_target_and_goes_on_for_a_lower_one():
 
 def test_a_run_does_not_stop_on_a_source_that_no_walk_has_found_unless_its_recipe_is_old():
     spot = {"polygons": [SQUARE], "dirichlet": "x", "source": "1e7*(hypot(x - 0.8, y - 0.8) < 1e-4)"}
+    spot["small_sources"] = "by_chance"
     for version, walks in ((2, 80), (1, 16)):
         recipe = {"kind": "wos", "model": "outline", "version": version, "width": 8, "height": 8, "target_error": 0.1}
         runner = computed(from_recipe("spot", recipe | spot), 19)
@@ -121,7 +122,7 @@ def test_a_run_does_not_stop_on_a_source_that_no_walk_has_found_unless_its_recip
 
 
 def test_a_click_warns_of_a_source_that_it_may_have_missed():
-    runner = computed(sized("square", 4, source="1e9*(hypot(x - 0.8, y - 0.8) < 1e-6)"), 0)
+    runner = computed(sized("square", 4, source="1e9*(hypot(x - 0.8, y - 0.8) < 1e-6)", small_sources="by_chance"), 0)
     assert "cannot be trusted" in used(runner, tools.PROBE, (0.3, 0.3)).message
     assert runner.simulation.marks("value", 1.5)[-2].text.endswith("at worst")
 

@@ -65,7 +65,7 @@ SPOT = {"polygons": [SQUARE], "dirichlet": "20 + x", "source": "1e6*(hypot(x - 0
 # The patches' values are their widths times the square's Poisson kernel, or its Green's function, as Fourier series.
 _ODD = np.arange(1, 40, 2) * np.pi
 HARD_TO_FIND = {
-    "a small source": (SPOT, (0.3, 0.3), 20.4742),
+    "a small source": (SPOT | {"small_sources": "by_chance"}, (0.3, 0.3), 20.4742),
     "a rare exit": ({"polygons": [STRIP], "dirichlet": "abs(x) > 4.9999"}, (0, 0), 3.8375879792512e-7),
     "a hot patch": (
         {"polygons": [SQUARE], "dirichlet": "x + 1e5*(y == 0 and abs(x - 0.5) < 1e-6)"},
@@ -89,7 +89,7 @@ def test_a_probe_does_not_stop_on_what_it_has_not_seen(name):
 
 
 def test_the_warning_goes_once_walks_have_found_the_source():
-    wider = problem(**SPOT | {"source": "1e4*(hypot(x - 0.8, y - 0.8) < 0.02)"})
+    wider = problem(**SPOT | {"source": "1e4*(hypot(x - 0.8, y - 0.8) < 0.02)", "small_sources": "by_chance"})
     assert "warning" in probe(wider, (0.3, 0.3), 4096)
     result = probe(wider, (0.3, 0.3), 10**7, error=0.01)
     assert "warning" not in result and result["mean"] == pytest.approx(20.4742, abs=0.04)
