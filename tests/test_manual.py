@@ -5,17 +5,16 @@ import os
 import re
 import runpy
 import shlex
-import shutil
-import sys
+import tomllib
 from pathlib import Path
 
-import imageio.v3 as imageio
 import numpy as np
 import pytest
 import typer
 
 import simloupe
 from simloupe.cli import app
+from simloupe.scenes.files.plugins import GROUP
 from support import spawn
 
 ROOT = Path(__file__).parents[1]
@@ -24,32 +23,6 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 def blocks(page, *languages):
     return re.findall(rf"^```(?:{'|'.join(languages)})\n(.*?)^```", page.read_text("utf-8"), re.DOTALL | re.MULTILINE)
-
-
-def test_the_guide_adds_a_simulation_without_touching_app(tmp_path):
-    package, guide = tmp_path / "site" / "simloupe", ROOT / "docs" / "extending.md"
-    for folder in ("app", "kernels", "scenes", "assets"):
-        shutil.copytree(ROOT / folder, package if folder == "app" else package / folder)
-    for block in blocks(guide, "python", "toml"):
-        name = block.splitlines()[0].removeprefix("# ")
-        assert not name.startswith("app") and not (package / name).exists()
-        (package / name).parent.mkdir(exist_ok=True)
-        (package / name).write_text(block, "utf-8")
-
-    def run(command):
-        path = os.pathsep.join([str(package.parent), *sys.path])
-        process = spawn(*shlex.split(command)[1:], cwd=tmp_path, env=os.environ | {"PYTHONPATH": path})
-        return "".join(process.communicate()), process.returncode
-
-    commands = blocks(guide, "sh")[0].splitlines()
-    printed, statuses = zip(*map(run, commands), strict=True)
-    assert not any(statuses), printed
-    assert "30 of 30 frames passed" in "".join(printed) and (tmp_path / "heat.png").exists()
-    assert np.ptp(imageio.imread(tmp_path / "heat.gif"), axis=0).mean() > 20
-    kernel = package / "kernels" / "heat.py"
-    kernel.write_text(kernel.read_text().replace("4 * here", "4.001 * here"))
-    printed, status = run(f"{commands[0]} --overwrite")
-    assert status == 1 and "the worst is temperature at row" in printed
 
 
 def test_the_readmes_commands_and_example_run(cli, tmp_path, monkeypatch, capsys):
@@ -79,7 +52,7 @@ AT_HAND = {"solar.csv": "1,0,0,0,0,0,0\n3e-6,1,0,0,0,6.28,0", "engine.obj": "v 0
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES[1:] if page.stem != "extending" and "```" in page.read_text("utf-8")],
+    [page for page in PAGES[1:] if "```" in page.read_text("utf-8")],
     ids=lambda page: page.name,
 )
 def test_a_pages_examples_run_in_order(cli, tmp_path, monkeypatch, page):
@@ -98,6 +71,8 @@ def test_a_pages_examples_run_in_order(cli, tmp_path, monkeypatch, page):
         elif language == "csv":
             Path("example.csv").write_text(block)
             assert np.isfinite(next(simloupe.frames("example.csv"))).all()
+        elif language == "ini":  # part of a package's own pyproject.toml
+            assert GROUP in tomllib.loads(block)["project"]["entry-points"]
         elif language == "xml":
             Path("washer.svg").write_text(block)
         elif language == "toml":

@@ -108,6 +108,6 @@ def list_presets(
         for name, heading in catalogue().items():
             print(f"{name:26}{heading.kind:12}{heading.description}")
         return
-    for entry in declared(open_scene(scene).parameters):
+    for entry in declared(open_scene(scene).surveyed("auto", "exact").parameters):
         value = textwrap.shorten(entry.text, 200, placeholder=" …") if not entry.is_short else entry.text
         print(f"{entry.key + ' = ' + value:37} {entry.help}")

@@ -72,6 +72,7 @@ class Menus(QObject):
                 ("Switch tier", "T", lambda: player.want(tier="fast" if player.wanted.tier == "exact" else "exact")),
                 None,
                 ("Check the whole dump", "", window.verification.dump_check.start_or_stop),
+                ("Compare runs of the script", "", window.verification.run_comparison.start_or_stop),
                 ("Next failure", "N", window.verification.go_to_next_failure),
             ],
             "&View": [

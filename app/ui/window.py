@@ -260,6 +260,7 @@ class MainWindow(QMainWindow):
     def shut_down(self) -> None:
         self.verification.dump_check.stop()
         self.comparison.scan.stop()
+        self.verification.run_comparison.stop()
         self.export_dialog.stop()
         self.export_dialog.close()
         self.battery_dialog.close()

@@ -16,9 +16,14 @@ STREAM = 0.1  # cells a step
 class VortexStreet(simloupe.Simulation):
     reynolds: float = simloupe.parameter(160.0, "Of the flow round the cylinder.", 10, 250)
     rows: int = simloupe.parameter(180, "Cells across the stream.", 18, 2048)
-    substeps, frames, atol = 20, 1200, 2e-5
+    substeps, frames = 20, 1200
     channels, state = ("vorticity", "velocity"), ("f",)
     look: ClassVar = {"palette": "balance", "range": (-2.5, 2.5)}
+
+    @property
+    def atol(self) -> float:
+        """Each step may round four velocities by a unit in their last place, and the vorticity magnifies that."""
+        return self.substeps * 4 * float(np.spacing(np.float32(STREAM))) * self.rows / 18 / STREAM
 
     def cells(self) -> tuple[Any, Any]:
         """Which are solid, and which are held at the stream's own flow."""
@@ -41,19 +46,21 @@ class VortexStreet(simloupe.Simulation):
         self.velocity, self.vorticity = ti.Vector.field(2, float, shape), ti.field(float, shape)
         self.solid = ti.field(ti.i8, shape)
         self.solid.from_numpy(self.cells()[0].astype(np.int8))
-        self.f.from_numpy(self.equilibrium(1, self.flow()).astype(np.float32))
+        self.f.from_numpy((self.equilibrium(1, self.flow()) - WEIGHTS).astype(np.float32))
 
     @ti.kernel
     def step(self) -> None:
+        """Each population is kept less its weight, which leaves float32's digits for the flow."""
         columns, rows = ti.static(self.f.shape)
         for i, j in self.f:
             f = ti.Vector([self.f[(i - MOVES[k][0]) % columns, (j - MOVES[k][1]) % rows][k] for k in range(9)])
-            density = f.sum()
-            velocity = ti.Matrix(MOVES).transpose() @ f / density
+            excess = f.sum()
+            velocity = ti.Matrix(MOVES).transpose() @ f / (1 + excess)
             if i == 0:
-                density, velocity = 1.0, ti.Vector([STREAM, 0.0])
+                excess, velocity = 0.0, ti.Vector([STREAM, 0.0])
             along = ti.Matrix(MOVES) @ velocity
-            rest = ti.Vector(WEIGHTS) * density * (1 + 3 * along + 4.5 * along * along - 1.5 * velocity.norm_sqr())
+            moving = 3 * along + 4.5 * along * along - 1.5 * velocity.norm_sqr()
+            rest = ti.Vector(WEIGHTS) * (excess + (1 + excess) * moving)
             self.next[i, j], self.velocity[i, j] = rest if i == 0 else f + self.rate * (rest - f), velocity
             if self.solid[i, j]:
                 self.next[i, j], self.velocity[i, j] = ti.Vector([f[k] for k in ti.static(BACK)]), 0
@@ -68,7 +75,7 @@ class VortexStreet(simloupe.Simulation):
 
     def reference_step(self, state: dict[str, Any]) -> dict[str, Any]:
         solid, inlet = (cells[..., None] for cells in self.cells())
-        f = np.stack([np.roll(state["f"][..., k], move, (0, 1)) for k, move in enumerate(MOVES)], -1).astype(float)
+        f = np.stack([np.roll(state["f"][..., k], move, (0, 1)) for k, move in enumerate(MOVES)], -1) + WEIGHTS
         density = np.where(inlet, 1, f.sum(-1, keepdims=True))
         velocity = np.where(inlet, (STREAM, 0), f @ np.array(MOVES, float) / density)
         relaxation = 0.5 + 3 * STREAM * (self.rows / 9) / self.reynolds
@@ -76,4 +83,4 @@ class VortexStreet(simloupe.Simulation):
         f = np.where(solid, f[..., BACK], np.where(inlet, rest, f - (f - rest) / relaxation))
         u, v = np.moveaxis(velocity * ~solid, -1, 0)
         curl = (np.roll(v, -1, 0) - np.roll(v, 1, 0) - np.roll(u, -1, 1) + np.roll(u, 1, 1)) / 2
-        return {"f": f, "velocity": velocity * ~solid, "vorticity": curl * (self.rows / 9) / STREAM}
+        return {"f": f - WEIGHTS, "velocity": velocity * ~solid, "vorticity": curl * (self.rows / 9) / STREAM}

@@ -21,11 +21,11 @@ class WaveTank(simloupe.Simulation):
     def tank(self) -> tuple[Any, Any, Any]:
         """The square of the waves' speed, the share of its motion that the water keeps, and the paddle's reach."""
         x, y = (np.indices((self.rows * 16 // 9, self.rows)) + 0.5) / self.rows
-        speed = np.where(np.hypot(x - 1.02, y - 0.5) < 0.27, 0.6 * self.lens, 0.6)
+        speed = np.where(np.hypot(x - 0.95, y - 0.5) < 0.27, 0.6 * self.lens, 0.6)
         shore = np.minimum(np.minimum(x, 16 / 9 - x), np.minimum(y, 1 - y))
         kept = 1 - 0.12 * np.clip(1 - shore / 0.08, 0, 1) ** 2
-        wall = (abs(x - 0.3) < 0.008) & (abs(abs(y - 0.5) - self.gap / 2) > 0.022)
-        return speed**2, kept * ~wall, np.clip(1 - abs(x - 0.1) * self.rows / 2, 0, 1)
+        wall = (abs(x - 0.14) < 0.008) & (abs(abs(y - 0.5) - self.gap / 2) > 0.022)
+        return speed**2, kept * ~wall, np.clip(1 - abs(x - 0.09) * self.rows / 2, 0, 1)
 
     def push(self, steps: int) -> float:
         """A smoothed triangle, which unlike a library's sine is the same on every machine."""

@@ -42,7 +42,8 @@ class HostedGUI(ti.GUI):  # type: ignore[misc]
     def picture(self) -> NDArray[np.float32]:
         """Columns of RGBA, from the bottom up."""
         drawn, self.img = self.img, self._picture  # the script may still hold what `get_image` gave it
-        self._picture, self.img = self.get_image(), drawn
+        self.get_image()
+        self._picture, self.img = self.img, drawn
         return self._picture
 
     def take(self, event: UserEvent) -> None:

@@ -1,7 +1,10 @@
-"""The kinds that installed packages offer, Simloupe's own among them."""
+"""The kinds that packages offer. Simloupe's own are offered as another package's entry points would be."""
 
+import pkgutil
 from functools import cache
 from importlib.metadata import entry_points
+
+import simloupe.scenes
 
 GROUP = "simloupe.kinds"
 _EXAMPLES = {"reaction_diffusion": "GrayScott", "vortex_street": "VortexStreet", "wave_tank": "WaveTank"}
@@ -9,8 +12,11 @@ _EXAMPLES = {"reaction_diffusion": "GrayScott", "vortex_street": "VortexStreet",
 
 @cache
 def _offered() -> dict[str, str]:
-    examples = {name: f"simloupe.assets.examples.{name}:{cls}" for name, cls in _EXAMPLES.items()}
-    return examples | {entry.name.lower(): entry.value.replace(" ", "") for entry in entry_points(group=GROUP)}
+    folders = [module.name for module in pkgutil.iter_modules(simloupe.scenes.__path__) if module.ispkg]
+    own = {folder: f"simloupe.scenes.{folder}" for folder in folders}
+    own |= {name: f"simloupe.assets.examples.{name}:{cls}" for name, cls in _EXAMPLES.items()}
+    others = {entry.name.lower(): entry.value.replace(" ", "") for entry in entry_points(group=GROUP)}
+    return own | {name: others[name] for name in sorted(others.keys() - own.keys())}
 
 
 def installed_classes() -> dict[str, str]:
@@ -19,5 +25,5 @@ def installed_classes() -> dict[str, str]:
 
 
 def installed_modules() -> list[str]:
-    """Each lists `MODELS`, and perhaps `FORMATS`."""
-    return sorted(target for target in _offered().values() if ":" not in target)
+    """Each may list `MODELS` and `FORMATS`."""
+    return [target for target in _offered().values() if ":" not in target]

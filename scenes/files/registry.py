@@ -1,7 +1,6 @@
 """Finding models, formats and presets, and making a scene from its recipe."""
 
 import importlib
-import pkgutil
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
@@ -12,7 +11,6 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 
-import simloupe.scenes
 from simloupe.scenes.errors import InputError, suggestion
 from simloupe.scenes.files.formats import FileFormat
 from simloupe.scenes.files.plugins import installed_classes, installed_modules
@@ -41,12 +39,8 @@ class SceneHeader(BaseModel):
 
 @cache
 def _kinds() -> list[ModuleType]:
-    """Each folder that lists `MODELS`, and perhaps `FORMATS`."""
-    folders = (module.name for module in pkgutil.iter_modules(simloupe.scenes.__path__) if module.ispkg)
-    packages = map(
-        importlib.import_module, [*(f"simloupe.scenes.{folder}" for folder in folders), *installed_modules()]
-    )
-    return [package for package in packages if hasattr(package, "MODELS")]
+    """Each module that lists `MODELS`, and perhaps `FORMATS`."""
+    return [module for module in map(importlib.import_module, installed_modules()) if hasattr(module, "MODELS")]
 
 
 def models() -> list[Model]:

@@ -24,11 +24,18 @@ class Simulation:
     look: ClassVar[Mapping[str, Any]] = {}  # the defaults of look.palette, look.range and look.slice
     canvas: ClassVar[tuple[int, int]] = (512, 512)  # the size of what `draw` is given
     options: ClassVar[Mapping[str, Any]] = {}  # for `ti.init`
-    atol: ClassVar[float] = 0.0
-    rtol: ClassVar[float] = 0.0
 
     def __init__(self, **settings: Any) -> None:
         vars(self).update(parameters_of(type(self), settings))
+
+    @property
+    def atol(self) -> float:
+        """A cell may miss its reference by atol + rtol·|expected|. A plain number will do for either."""
+        return 0.0
+
+    @property
+    def rtol(self) -> float:
+        return 0.0
 
     def start(self) -> None:
         """Makes the fields, and fills them with frame 0."""

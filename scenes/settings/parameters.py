@@ -1,14 +1,12 @@
 """Parameters, declared once. Scene files, `--set`, the window's form and a dump's recipe all come from these."""
 
-import copy
 import math
-from abc import abstractmethod
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from functools import cache
 from pathlib import Path
 from typing import Any, ClassVar, Self
 
-from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field
 
 from simloupe.scenes.settings.sources import file_digest
@@ -38,9 +36,11 @@ def recorded(default: Any) -> Any:
 
 
 def redefaulted(declaration: Any, default: Any) -> Any:
-    declaration = copy.copy(declaration)
-    declaration.default = default
-    return declaration
+    """Made anew, since pydantic may overlook a change to a copy."""
+    bounds = {name: limit for bound in declaration.metadata for name, limit in asdict(bound).items()}
+    return Field(
+        default, description=declaration.description, json_schema_extra=declaration.json_schema_extra, **bounds
+    )
 
 
 def clamped(value: float, low: float, high: float) -> float:
@@ -156,21 +156,6 @@ class PacedParameters(Parameters):
 
     def numeric_settings(self) -> dict[str, Any]:
         return super().numeric_settings() | {"frames": self.frames}
-
-
-class SteppedParameters(Parameters):
-    """Of a `SteppedSimulation`: a grid whose every frame is some steps on from the one before."""
-
-    stateful = True
-
-    substeps: int = parameter(1, "Steps in a frame.", 1, 1_000_000)
-
-    @abstractmethod
-    def start(self) -> NDArray[Any]:
-        """Frame 0, with a plane for each channel."""
-
-    def header(self, channel: str) -> dict[str, Any]:
-        return super().header(channel) | {"substeps": self.substeps}
 
 
 class ListParameters(Parameters):

@@ -75,15 +75,6 @@ while gui.running:
 """
 
 
-@pytest.fixture
-def write(tmp_path):
-    def written(text, name="mine.py"):
-        (tmp_path / name).write_text(text)
-        return tmp_path / name
-
-    return written
-
-
 def scripts_running(script):
     children = psutil.Process().children(recursive=True)
     return [one for one in children if one.status() != psutil.STATUS_ZOMBIE and str(script) in one.cmdline()]

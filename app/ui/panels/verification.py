@@ -8,6 +8,7 @@ from simloupe.ui.panels.badge import Badge
 from simloupe.ui.playback.check_log import CheckLog
 from simloupe.ui.playback.dump_check import DumpCheck
 from simloupe.ui.playback.player import Player
+from simloupe.ui.playback.run_comparison import RunComparison
 from simloupe.ui.viewport.view import View
 from simloupe.ui.widgets import parts
 from simloupe.ui.widgets.plot import ErrorPlot
@@ -25,6 +26,7 @@ class VerificationPanel(QWidget):
         self._player, self._check_log, self._view = player, check_log, view
         self._seeking_worst = False
         self.badge, self.dump_check = Badge(), DumpCheck(player, check_log)
+        self.run_comparison = RunComparison(player)
         self.counts, self.details = parts.label(role="muted"), parts.label(wrap=True)
         self.cursor_reading = parts.label(_POINT_AT_A_CELL, "muted", wrap=True)
         self.plot = ErrorPlot()
@@ -44,8 +46,10 @@ class VerificationPanel(QWidget):
         self.fault.activated.connect(lambda _: self._inspect(whole=True, fault=self.fault.currentData()))
         tip = "Checks every frame of this replay, as `simloupe verify` does."
         self.whole_dump = parts.button("", self.dump_check.start_or_stop, tip)
+        tip = "Runs the script again, in the fast tier and on the CPU too, and says where the runs first differ."
+        self.compare_runs = parts.button("", self.run_comparison.start_or_stop, tip)
         self.next_failure = parts.button("Next failure", self.go_to_next_failure, "Goes to the next red frame (N).")
-        buttons = (parts.row(self.whole, self.worst), parts.row(self.whole_dump, self.next_failure))
+        buttons = (parts.row(self.whole, self.worst), parts.row(self.whole_dump, self.compare_runs, self.next_failure))
         controls = (self.checking, *buttons, self.fault)
         # Text comes last, so that it moves no button.
         parts.column(self.badge, self.counts, self.plot, *controls, self.details, self.cursor_reading, on=self)
@@ -122,6 +126,10 @@ class VerificationPanel(QWidget):
         self.whole_dump.setEnabled(wanted.dump is not None)
         done = f"Stop at {self.dump_check.tally.statuses.total() / self._player.frames:.0%}"
         self.whole_dump.setText(done if self.dump_check.running else "Whole dump")
+        runs = self.run_comparison
+        self.whole_dump.setVisible(not runs.is_possible)
+        self.compare_runs.setVisible(runs.is_possible)
+        self.compare_runs.setText(f"Stop at {runs.share_done:.0%}" if runs.running else "Compare runs")
 
     def _finding(self, checked: Checked | None) -> Finding | None:
         """A pass gives way to a more thorough check of the same frame, even one that is still under way."""
