@@ -23,7 +23,7 @@ import numpy as np
 from simloupe.kernels import device, internals, timing
 from simloupe.kernels.script import fields, ggui, gui
 from simloupe.kernels.script.hazards import Hazards
-from simloupe.kernels.tiers import TIERS
+from simloupe.kernels.tiers import EXACT, TIERS
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.script import clock, loading
 from simloupe.scenes.script.interface import Simulation, class_in
@@ -108,9 +108,12 @@ class _Host:
         if self._options is not None:
             if order.fingerprinted:
                 self._fingerprint("the frame before")
-            self._frame.enter_context(TIERS[order.tier].applied(self._options.get("advanced_optimization", True)))
+            simplified = self._options.get("advanced_optimization", True)
             if TIERS[order.tier].exact:
+                self._frame.enter_context(EXACT.applied(simplified))
                 self._frame.enter_context(self._hazards.noticed())
+            else:  # Taichi's own fast math, since our shortcuts suit only our own kernels' ranges
+                self._frame.enter_context(internals.compiling("taichi", True, simplified))
             if order.timed or order.traced or order.fingerprinted:
                 self._frame.enter_context(internals.observing(self._after_kernel))
 

@@ -153,8 +153,9 @@ def test_the_window_gives_a_class_a_form_goes_back_and_compares_its_runs(qtbot, 
             return log.current.finding.status == "passed"
 
         qtbot.waitUntil(lambda: "by" in window.form.editors, timeout=120_000)
-        qtbot.keyClicks(window.form.editors["by"], "\b3\r")
-        assert player.parameters.values["by"] == 3 and passed(12)
+        window.form.editors["by"].selectAll()
+        qtbot.keyClicks(window.form.editors["by"], "3\r")
+        assert passed(12) and player.picture.diagnostics["least"] == 3 * 36 * 37 / 2
         player.want(channel="twice")
         assert passed(5)
         window.verification.compare_runs.click()

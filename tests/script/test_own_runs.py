@@ -27,7 +27,7 @@ def fill(x: ti.template(), seed: float):
 @ti.kernel
 def wave(x: ti.template(), y: ti.template()):
     for i in x:
-        y[i] = ti.exp(ti.sin(x[i] * 0.7)) / 3 + x[i] * 0.1
+        y[i] = x[i] / 7 + (x[i] + 1e8 - 1e8)
 
 def main():
     grid, gui = Grid(), ti.GUI("test", 4)
@@ -82,7 +82,7 @@ def test_a_run_that_does_not_repeat_fails_unless_the_cause_is_named(cli, write, 
 
 
 def test_a_nan_in_an_objects_field_is_found_and_imports_are_inputs(write, sizes, capfd):
-    script = write(SCRIPT.replace("1.0)", "float('inf') if gui.frame else time.time())"))
+    script = write(SCRIPT.replace("1.0)", "float('inf') if gui.frame else time.time() % 1)"))
     with pytest.raises(Exception, match=r"Frame 1: grid.pair\[0\]\[0\] is inf, first seen after the kernel fill"):
         list(simloupe.frames(script, {"frames": 2}))
     assert "It reads the clock (mine.py, line 24)" in capfd.readouterr().err
@@ -94,3 +94,9 @@ def test_a_ggui_script_shows_its_image_and_fields_and_says_what_it_lacks(write, 
     assert picture.shape == (4, 8, 3) and np.argwhere(picture).tolist() == [[0, 6, 1], [0, 7, 1], [1, 6, 1], [1, 7, 1]]
     assert "Not drawn: the 3D scene's particles" in capfd.readouterr().err
     assert [frame[0, 0] for frame in simloupe.frames(write(GGUI), {"frames": 2}, channel="points")] == [2, 4]
+
+
+def test_the_fast_tier_is_taichis_own_and_so_takes_wide_angles(write):
+    script = write(SCRIPT.replace("x[i] / 7 + (x[i] + 1e8 - 1e8)", "ti.sin(x[i] * 2**20)"))
+    values = next(simloupe.frames(script, channel="grid.pair[1]", tier="fast"))
+    assert np.abs(values).max() <= 1
