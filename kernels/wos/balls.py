@@ -21,7 +21,7 @@ def perpendicular(vector: Static) -> Value:
 
 
 @ti.func
-def _heading(word: Value) -> Value:
+def heading(word: Value) -> Value:
     """From float32 series over an eighth of a turn each way, which cost a consumer card far less than float64."""
     angle, quarter = (uniform(word << 2) - 0.5) * (math.pi / 2), int(word >> 30)
     way = ti.Vector([polynomial(angle * angle, _COSINE), polynomial(angle * angle, _SINE) * angle])
@@ -40,7 +40,7 @@ class Disc:
     @ti.func
     def direction(self, words: Static) -> Value:
         """It must be independent of `source_share`, and of `uniform(words[3])`."""
-        return _heading(words[0])
+        return heading(words[0])
 
     @ti.func
     def chord(self, words: Static) -> Value:
@@ -48,7 +48,7 @@ class Disc:
 
         Over the walls that it crosses, radius·`green` sums on average to twice the integral of the Green's function.
         """
-        direction, offset = _heading(words[0]), self.radius * (2 * uniform(words[1]) - 1)
+        direction, offset = heading(words[0]), self.radius * (2 * uniform(words[1]) - 1)
         return self.centre + offset * perpendicular(direction), direction, offset
 
     @ti.func

@@ -54,7 +54,7 @@ class DiskSimulation(RunningMean[DiskPicture], _InTheDisk[DiskPicture]):
         """Released checkpoints have totals for the pixels outside too."""
         scene = self.parameters
         x, y, inside = scene.centres(np.arange(scene.width), np.arange(scene.height)[:, None])
-        return Pixels(x, y, inside, walked=np.ones_like(inside))
+        return Pixels(np.reshape(np.broadcast_arrays(x, y), (2, -1)), inside, walked=np.ones_like(inside))
 
     def walk(self, totals: Sequence[DeviceArray], numbers: range) -> Iterator[None]:
         scene, shape = self.parameters, shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(8, 32))

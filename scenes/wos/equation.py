@@ -13,7 +13,7 @@ from simloupe.scenes.errors import InputError
 from simloupe.scenes.expressions import Formula, Text, formula
 from simloupe.scenes.expressions.intervals import enclosure
 from simloupe.scenes.geometry.loops import place
-from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, clamped, expression, parameter
 from simloupe.scenes.viewing.tools import Plot
 from simloupe.scenes.wos.boundary import Boundary
@@ -75,6 +75,7 @@ class BoundaryValueProblem(WalkPicture):
     small_sources: Literal["direct", "by_chance"] = parameter(
         "direct", "Whether every step samples a small source, or only a ray that happens to meet it."
     )
+    look: Look = Look()
 
     @field_validator("dirichlet", "source", "neumann_where", "neumann", "robin")
     @classmethod
@@ -121,6 +122,19 @@ class BoundaryValueProblem(WalkPicture):
     @property
     @abstractmethod
     def boundary(self) -> Boundary: ...
+
+    @abstractmethod
+    def points_of(self, cells: Cells) -> Numbers:
+        """Pixels' centres in the frame, with a row for each axis."""
+
+    @abstractmethod
+    def cells_inside(self) -> Numbers:
+        """Whether each pixel's centre is in the domain, as a picture."""
+
+    @property
+    def straying(self) -> float:
+        """How far the boundary may lie from the one that was meant, in its sizes."""
+        return 0.0
 
     @property
     def open_space(self) -> bool:

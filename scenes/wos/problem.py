@@ -13,12 +13,12 @@ from simloupe.scenes.errors import InputError
 from simloupe.scenes.expressions import PLANE, formula
 from simloupe.scenes.geometry.loops import check_count, extent
 from simloupe.scenes.geometry.outline import Outline, outline_of, snapped
-from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import sincos
 from simloupe.scenes.settings.parameters import attachment, parameter
 from simloupe.scenes.settings.sources import file_digest
 from simloupe.scenes.viewing.tools import Tool
-from simloupe.scenes.wos.equation import BoundaryValueProblem, Look
+from simloupe.scenes.wos.equation import BoundaryValueProblem
 from simloupe.scenes.wos.outlines.boundary import OutlineBoundary, boundary_of
 from simloupe.scenes.wos.outlines.conditions import rules
 from simloupe.scenes.wos.outlines.importing import CURVE_TOLERANCE, drawing
@@ -76,7 +76,6 @@ class Problem(BoundaryValueProblem):
         CURVE_TOLERANCE, "How far chords stray from curves.", 1e-10, 0.01, "outline sizes"
     )
     y_axis: Literal["auto", "up", "down"] = parameter("auto", "Which way y runs in the picture. auto is down for SVG.")
-    look: Look = Look()
 
     @property
     def boundary(self) -> OutlineBoundary:
@@ -107,6 +106,17 @@ class Problem(BoundaryValueProblem):
         """x for each column, and y for each row."""
         x, y = self.in_frame(np.arange(self.width) + 0.5, np.arange(self.height) + 0.5)
         return snapped(x), snapped(y)
+
+    def points_of(self, cells: Cells) -> Numbers:
+        (x, y), (row, column) = self.centres(), np.divmod(cells, self.width)
+        return np.stack([x[column], y[row]])
+
+    def cells_inside(self) -> Numbers:
+        return self.boundary.encloses_grid(*self.centres())
+
+    @property
+    def straying(self) -> float:
+        return self.curve_tolerance
 
 
 @lru_cache(maxsize=8)

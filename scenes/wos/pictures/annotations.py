@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from simloupe.scenes.geometry.loops import place
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.viewing.marks import MOST_LABELS, Label, Lines, Mark, Place
 from simloupe.scenes.viewing.projection import GridProjection
@@ -80,7 +81,7 @@ def _answer(result: Mapping[str, Any]) -> str:
 
 
 def in_words(result: Mapping[str, Any]) -> str:
-    answer = f"u({result['x']:.9g}, {result['y']:.9g}) = {_answer(result)}"
+    answer = f"u{place([result[axis] for axis in 'xyz' if axis in result])} = {_answer(result)}"
     if not result["steps"]:
         return f"{answer}, on the boundary."
     lost = "".join(f"; {result[how]:,} {how}" for how in ("capped", "escaped") if result[how])

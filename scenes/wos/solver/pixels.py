@@ -10,6 +10,7 @@ from simloupe.kernels.wos import estimates
 from simloupe.scenes.expressions import formula
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos import stencils
+from simloupe.scenes.wos.equation import BoundaryValueProblem
 from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.solver.walker import Starts, Walker, on_device, undefined_near
 
@@ -19,12 +20,12 @@ _PRIME = 2_654_435_761
 class Pixels:
     """Walks start from the centres of the pixels that are `walked`. Starts are numbered in the frame's order."""
 
-    def __init__(self, x: Numbers, y: Numbers, inside: Numbers, walked: Numbers) -> None:
+    def __init__(self, points: Numbers, inside: Numbers, walked: Numbers) -> None:
         self.cell_of, self.count = np.flatnonzero(walked), int(np.count_nonzero(walked))
         self.start_of = np.full(inside.size, -1, np.int32)  # −1 outside
         self.start_of[walked.ravel()] = np.arange(self.count, dtype=np.int32)
         self.start_of[~inside.ravel()] = -1
-        self.points = np.stack([np.broadcast_to(part, walked.shape)[walked] for part in (x, y)])
+        self.points = points
         self.starts, self.starts_on_device = Starts.of(self.points, self.cell_of), DeviceArray.of(self.start_of)
 
     def scattered(self, most: int) -> Cells:
@@ -33,17 +34,16 @@ class Pixels:
 
 
 class ProblemPixels(Pixels):
-    """Those inside an outline, and the figures of their estimates."""
+    """Those inside a domain, and the figures of their estimates."""
 
-    def __init__(self, problem: Problem) -> None:
-        self._problem, (x, y) = problem, problem.centres()
-        inside = problem.boundary.encloses_grid(x, y)
-        super().__init__(x, y[:, None], inside, inside)
+    def __init__(self, problem: BoundaryValueProblem) -> None:
+        self._problem, inside = problem, problem.cells_inside()
+        super().__init__(problem.points_of(np.flatnonzero(inside)), inside, inside)
         self._truths: dict[str, DeviceArray] = {}
         self._rows = DeviceArray(max(-(-self.count // estimates.RUN), 1) * len(estimates.FIGURES), np.float64)
 
     def evaluated(self, text: str) -> Numbers:
-        return formula(text)(*self._problem.boundary.outline.placed(self.points.T).T, portable=True)
+        return self._problem.formula(text)(*self._problem.boundary.outline.placed(self.points.T).T, portable=True)
 
     @np.errstate(over="ignore")
     def figures(self, values: DeviceArray, totals: DeviceArray, walks: int, solution: str) -> dict[str, float]:

@@ -1,0 +1,108 @@
+"""A problem's running mean, pixel by pixel, in any dimension."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Generator, Iterable, Iterator, Sequence
+from functools import cached_property
+from typing import Any, TypeVar
+
+from simloupe.kernels import device
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.tiers import Tier
+from simloupe.kernels.wos import stars
+from simloupe.scenes.oracle import Evidence
+from simloupe.scenes.viewing.marks import Label, Mark
+from simloupe.scenes.wos.equation import BoundaryValueProblem
+from simloupe.scenes.wos.oracle.extremes import extremes_of
+from simloupe.scenes.wos.pictures.colouring import FieldPainter
+from simloupe.scenes.wos.solver.pixels import ProblemPixels
+from simloupe.scenes.wos.solver.probes import MISSED, Probe, estimated, probed
+from simloupe.scenes.wos.solver.running_mean import RunningMean
+from simloupe.scenes.wos.solver.walker import Walker
+
+_FEWEST_TO_STOP_ON = 16  # walks; with fewer, a standard error is itself too unsure
+_P = TypeVar("_P", bound=BoundaryValueProblem)
+
+
+class FieldSimulation(RunningMean[_P]):
+    totalled = stars.TOTALS
+
+    def __init__(self, parameters: _P, tier: Tier, channels: Iterable[str]) -> None:
+        super().__init__(parameters, tier, channels)
+        self._run_settings = parameters.run_settings()  # kept, since the outline's file may change
+        self._figures: dict[str, float] = {}
+        self._solution = ""  # that the figures compare with
+
+    @cached_property
+    def pixels(self) -> ProblemPixels:
+        return ProblemPixels(self.parameters)
+
+    @cached_property
+    def _walker(self) -> Walker:
+        return Walker(self.parameters)
+
+    @cached_property
+    @abstractmethod
+    def _painter(self) -> FieldPainter: ...
+
+    @property
+    def target(self) -> float:
+        return self.parameters.target_error
+
+    def walk(self, totals: Sequence[DeviceArray], numbers: range) -> Iterator[None]:
+        earlier = totals[0] if numbers.start else None
+        return self._walker.walk(
+            self.tier, self.pixels.starts, (earlier, totals[1]), 0, range(self.pixels.count), numbers
+        )
+
+    def _means(self, out: DeviceArray) -> None:
+        super().estimate(out)
+
+    def estimate(self, out: DeviceArray) -> None:
+        self._means(out)
+        self._figures = self.pixels.figures(out, self.totals[0], self.walks, self.parameters.solution)
+        self._solution = self.parameters.solution
+        self.error = self._trusted(self._figures["rms_stderr"]) if self.walks >= _FEWEST_TO_STOP_ON else math.inf
+
+    def _trusted(self, stderr: float) -> float:
+        return max(stderr, self._unseen / self.walks) if self.parameters.stopping == "bounded" else stderr or math.inf
+
+    @cached_property
+    def _unseen(self) -> float:
+        """The RMS error of one walk from each pixel, if a few of them met the most that a walk can."""
+        return extremes_of(self.parameters).swing * math.sqrt(MISSED / max(self.pixels.count, 1))
+
+    def adapt(self, parameters: _P) -> bool:
+        """A new target keeps the walks that have been taken."""
+        return parameters.run_settings() == self._run_settings
+
+    def diagnostics(self, index: int) -> dict[str, float]:
+        if self._solution != self.parameters.solution:
+            self.estimate(self.values)
+        return dict(self._figures)
+
+    def conclusion(self) -> str:
+        walks = f"after {self.walks:,} walks from each pixel"
+        return f"The standard error is {self.error:.3g}, below {self.target:g}, {walks}." * (self.error < self.target)
+
+    def context(self, evidence: Evidence) -> dict[str, Any]:
+        context = super().context(evidence)
+        context["lost"] = self._figures["capped_walks"], self._figures["escaped_walks"], self.walks * self.pixels.count
+        return context
+
+    def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:
+        self._painter.paint(self.parameters, channel, self.values_of(channel).first, canvas, width, height)
+
+    def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
+        marks: list[Mark] = []
+        lost = [f"{count:,} {how}" for how in ("capped", "escaped") if (count := self._figures.get(f"{how}_walks"))]
+        if lost:
+            marks.append(Label((0.02, 0.08), f"Of {self.walks * self.pixels.count:,} walks, {' and '.join(lost)}"))
+        return [*marks, self._painter.bar(self.parameters, channel, self.values_of(channel).first)]
+
+    def _clicked(self, probe: Probe) -> Generator[None, None, dict[str, Any]]:
+        walks = 1 << 20 if device.on_cuda() else 4096 if self.parameters.boundary.mixed else 32768
+        return estimated(self._walker, self.tier, probe, walks, 0.0)
+
+    def probe(self, points: Sequence[tuple[float, ...]], walks: int, error: float) -> Iterator[dict[str, Any]]:
+        return probed(self.parameters, self.tier, points, walks, error)
