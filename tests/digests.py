@@ -39,6 +39,10 @@ RECIPES = {
         {"bodies": 1001, "solver": "tree", "precision": "f64", "integrator": "yoshida4", "frames": 3},
     ),
     "walks as a fold": partial(of_run, WALKS, {"form": "fold"}),
+    **{
+        f"{name}, small": partial(of_run, name, {"rows": 27, "frames": 8})
+        for name in ("reaction_diffusion", "vortex_street", "wave_tank")
+    },
     "conformance": of_conformance,
 }
 

@@ -32,7 +32,9 @@ class Pipeline:
             check = self.check(frame, probed_cell, self._checkers.usual_seconds)
         frame.remove_fault()
         picture.timings = {request.tier: spent} | frame.twin_timings
-        compiling = sum(one.totals()[timing.COMPILE] for one in picture.timings.values())
+        spans = [span for one in picture.timings.values() for span in one.spans]
+        # A script goes on with a frame whose request was dropped, so its compiling may have begun before this one.
+        compiling = sum(seconds for name, start, seconds in spans if name == timing.COMPILE and start >= began)
         self.plan.learn(plan, perf_counter() - began - compiling, seconds_painting, frame.was_held)
         yield from self.send(frame, picture)
         return picture, check

@@ -144,6 +144,7 @@ def test_the_window_gives_a_class_a_form_goes_back_and_compares_its_runs(qtbot, 
     with open_window(open_scene(script, {"frames": 40}), "auto", "exact") as window:
         player, told = window.player, []
         player.told.connect(told.append)
+        player.noticed.connect(pytest.fail)
 
         def passed(index):
             player.set_playing(False)
