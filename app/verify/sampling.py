@@ -50,7 +50,9 @@ def sampled_cells(parameters: Parameters, index: int) -> Cells:
 
 def routine_cells(scene: Scene, index: int) -> Cells:
     """A user's reference gives whole frames, so no cell is passed over."""
-    return np.arange(scene.parameters.cells) if scene.reference else sampled_cells(scene.parameters, index)
+    parameters = scene.parameters
+    whole = scene.reference or parameters.brings_a_reference
+    return np.arange(parameters.cells) if whole else sampled_cells(parameters, index)
 
 
 def affordable_cells(oracle: Oracle[Parameters], tier: str, index: int, seconds: float | None = None) -> Cells:

@@ -14,9 +14,9 @@ class WaveTank(simloupe.Simulation):
     gap: float = simloupe.parameter(0.2, "Between the two slits, over the tank's breadth.", 0, 0.8)
     lens: float = simloupe.parameter(0.68, "The waves' speed over the round shoal, as a share.", 0.3, 1)
     rows: int = simloupe.parameter(360, "Cells across the tank.", 18, 4096)
-    substeps, frames, atol = 4, 900, 1e-5
+    substeps, frames, atol = 6, 900, 1e-5
     channels, state = ("surface",), ("surface", "rising", "steps")
-    look: ClassVar = {"palette": "ocean", "range": (-0.55, 0.75)}
+    look: ClassVar = {"palette": "ocean", "range": (-0.26, 0.34)}
 
     def tank(self) -> tuple[Any, Any, Any]:
         """The square of the waves' speed, the share of its motion that the water keeps, and the paddle's reach."""

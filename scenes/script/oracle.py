@@ -14,7 +14,7 @@ class ScriptOracle(Oracle[RecordedScript]):
 
     def __init__(self, parameters: RecordedScript, reference: Reference | None = None) -> None:
         super().__init__(parameters)
-        own = parameters.script if isinstance(parameters, NamedScript) and parameters.declarations else ""
+        own = parameters.script if parameters.brings_a_reference else ""
         self._answers = UsersReference(reference, own, parameters.values) if reference or own else None
 
     def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:

@@ -135,6 +135,10 @@ class NamedScript(RecordedScript):
 
     stateful = True
 
+    @property
+    def brings_a_reference(self) -> bool:
+        return bool(self.declarations)  # only a class has any
+
 
 class InstalledClass(NamedScript):
     """A class that an installed package offers as a kind. A recipe can choose among those, and name no other."""

@@ -146,6 +146,11 @@ class Parameters(ParameterGroup):
         """A file that has gone has none. Reading it will say so."""
         return {key: file_digest(path) for key in self.attached() if (path := Path(getattr(self, key))).is_file()}
 
+    @property
+    def brings_a_reference(self) -> bool:
+        """Whether the user's own code may say what whole frames should hold."""
+        return False
+
     def cells_to_check(self, index: int) -> int:
         """The most cells that the oracle can afford in the routine check of a frame."""
         return self.cells

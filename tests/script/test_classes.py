@@ -67,6 +67,12 @@ def test_an_example_is_held_to_its_reference(write, name, old, new):
         simloupe.assert_matches_reference(write(text.replace(old, new)), settings, frames=3)
 
 
+def test_a_dump_holds_every_cell_to_the_classs_reference(cli, write, tmp_path):
+    script = write(HEAT.replace("= self.new[i, j]", "= self.new[i, j] + (i == 7 and j == 9) * 1e-4"))
+    ran = cli("dump", script, "--frames", 2, "--set", "substeps=1", "--dir", tmp_path / "out")
+    assert ran.status == 1 and "1 of 64,000 checked cells" in ran.err and "u at [7, 9]" in ran.err
+
+
 def test_a_class_without_a_reference_never_passes(write):
     with pytest.raises(AssertionError, match="frame 1 is unconfirmed"):
         simloupe.assert_matches_reference(write(COUNTER.replace("def reference", "def other")), frames=2)
