@@ -1,4 +1,4 @@
-"""Escape times, by iterating c itself."""
+"""Escape times, by iterating each point itself."""
 
 import math
 from typing import Any, NamedTuple
@@ -7,7 +7,7 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Array, Double, Double2, Int, Static, Value
 from simloupe.kernels.lanes import filled, is_finite, lane_numbers, quotient
-from simloupe.kernels.mandelbrot.formula import Quadratic
+from simloupe.kernels.mandelbrot.formula import Formula
 from simloupe.kernels.mandelbrot.ring import cell_at
 from simloupe.kernels.threads import LaunchShape, shape_for, threads
 
@@ -15,7 +15,7 @@ from simloupe.kernels.threads import LaunchShape, shape_for, threads
 CHANNELS = ("count", "smooth", "distance")
 SINGLE, DOUBLE = ti.f32, ti.f64
 _STEPS_BETWEEN_EXITS = 8
-_STEPS_PAST_ESCAPE = 4
+_LARGEST_SQUARE = 1e12  # of a z that is taken past escape
 
 
 def tuned_shape() -> LaunchShape:
@@ -25,15 +25,16 @@ def tuned_shape() -> LaunchShape:
 class Form(NamedTuple):
     """What a kernel is compiled for."""
 
-    formula: Quadratic
+    formula: Formula
     real: Any
     planes: int
-    long: bool = True  # it looks for cycles, and may leave a hole
+    long: bool = True  # it looks for cycles, may leave a hole, and may be a Julia set
+    skewed: bool = False  # a step across a pixel and a step down need a slope each
 
 
 @ti.dataclass
 class Lattice:
-    """A grid on which c = origin + column·by_column + row·by_row."""
+    """A grid of points, origin + column·by_column + row·by_row. Each is a first z, and c too unless `julia`."""
 
     origin: Double2
     by_column: Double2
@@ -43,25 +44,39 @@ class Lattice:
     cells: Int
     hole: Int
     limit: Int
+    past: Int  # the most steps that are taken after escape
+    julia: Int
+    c: Double2
 
 
 @ti.func
-def _derivative(formula: Static, x: Value, y: Value, dx: Value, dy: Value, pixel: Value) -> Value:
-    """The next dz/dc, in units of a pixel so that it stays in range."""
+def pixel_steps(form: Static, view: Static) -> Value:
+    """The slope of a first z. Slopes are in units of a pixel, so that they stay in range."""
+    if ti.static(form.skewed):
+        return ti.cast(ti.Vector([view.by_column.x, view.by_column.y, view.by_row.x, view.by_row.y]), form.real)
+    else:
+        return ti.cast(ti.Vector([view.pixel, 0]), form.real)
+
+
+@ti.func
+def _derivative(formula: Static, x: Value, y: Value, dx: Value, dy: Value, of_c: Value) -> Value:
     real, imaginary = formula.slope(x, y)
-    return real * dx - imaginary * dy + pixel, real * dy + imaginary * dx
+    across, up = formula.reflected(x, y, dx, dy)
+    return real * across - imaginary * up + of_c.x, real * up + imaginary * across + of_c.y
 
 
 @ti.func
-def _iterate(form: Static, cx: Value, cy: Value, pixel: Value, limit: Value) -> Value:
-    """The count, whether the point stayed, and z and dz/dc as it left. Lanes that have left run on, ignored.
+def _iterate(form: Static, view: Static, x: Value, y: Value, cx: Value, cy: Value, of_c: Value) -> Value:
+    """The count, whether the point stayed, and z and its slopes as it left. Lanes that have left run on, ignored.
 
     A `long` iteration also stops at a z that it has had before, bit for bit, since that orbit can never leave.
     """
-    x, y = cx, cy
-    dx, dy = filled(cx.n, pixel), filled(cx.n, form.real(0.0))
-    last_x, last_y, last_dx, last_dy = x, y, dx, dy
+    first, limit = pixel_steps(form, view), view.limit
+    dx, dy, ex, ey = [filled(x.n, first[at % first.n]) for at in ti.static(range(4))]
+    last_x, last_y, last_dx, last_dy, last_ex, last_ey = x, y, dx, dy, ex, ey
     count, cyclic = filled(cx.n, 0), ti.select(form.formula.known_inside(cx, cy), -1, 0)
+    if ti.static(form.long):
+        cyclic *= 1 - view.julia
     inside, left = ~cyclic, limit
     kept_x, kept_y, lap = x, y, _STEPS_BETWEEN_EXITS
     while left > 0 and inside.sum() != 0:
@@ -69,8 +84,11 @@ def _iterate(form: Static, cx: Value, cy: Value, pixel: Value, limit: Value) -> 
         left -= steps
         for _ in range(steps):
             if ti.static(form.planes > 2):
-                dx, dy = _derivative(form.formula, x, y, dx, dy, pixel)
+                dx, dy = _derivative(form.formula, x, y, dx, dy, of_c[0:2])
                 last_dx, last_dy = ti.select(inside, dx, last_dx), ti.select(inside, dy, last_dy)
+            if ti.static(form.planes > 2 and form.skewed):
+                ex, ey = _derivative(form.formula, x, y, ex, ey, of_c[2:4])
+                last_ex, last_ey = ti.select(inside, ex, last_ex), ti.select(inside, ey, last_ey)
             x, y = form.formula.of(x, y)
             x, y = x + cx, y + cy
             if ti.static(form.planes > 1):
@@ -82,21 +100,25 @@ def _iterate(form: Static, cx: Value, cy: Value, pixel: Value, limit: Value) -> 
             inside &= ~cyclic
             if limit - left >= lap:
                 kept_x, kept_y, lap = x, y, lap + lap // 2
-    return ti.select(cyclic, limit, count), inside | cyclic, (last_x, last_y, last_dx, last_dy)
+    return ti.select(cyclic, limit, count), inside | cyclic, (last_x, last_y, last_dx, last_dy, last_ex, last_ey)
 
 
 @ti.func
-def past_escape(form: Static, z: Value, slope: Value, c: Value, pixel: Value) -> Value:
-    """The fraction that smooths the count, and the distance to the set in pixels, from a few steps further out."""
+def past_escape(form: Static, z: Value, slope: Value, c: Value, of_c: Value, most: Value) -> Value:
+    """The fraction that smooths the count, and the distance to the set in pixels, from some steps further out."""
     steps = 0
-    while steps < _STEPS_PAST_ESCAPE and z.norm_sqr() < 1e6:
+    while steps < most and z.norm_sqr() < ti.static(round(_LARGEST_SQUARE ** (1 / form.formula.power))):
         if ti.static(form.planes > 2):
-            slope = ti.Vector(_derivative(form.formula, z.x, z.y, slope.x, slope.y, pixel))
+            slope = form.formula.carried(z, slope) + of_c
         z = ti.Vector(form.formula.of(z.x, z.y)) + c
         steps += 1
-    square, steepness, distance = ti.max(float(z.norm_sqr()), 2.0), float(slope.norm_sqr()), 0.0
+    square, steepness, distance = float(z.norm_sqr()), float(slope.norm_sqr()), 0.0
+    square = ti.select(is_finite(square), ti.max(square, 2.0), 1e38)  # a high power of a far point overflows
     logarithm = ti.log(square)
     if ti.static(form.planes > 2):
+        if ti.static(form.skewed):
+            outward = float(z) / ti.sqrt(square)
+            steepness = ti.Vector([outward.dot(float(slope[0:2])), outward.dot(float(slope[2:4]))]).norm_sqr()
         if is_finite(steepness):  # it overflows only on the boundary itself
             distance = ti.sqrt(square / ti.max(steepness, 1e-24)) * logarithm * 0.5
     return (steps + 2) - ti.log(logarithm) * ti.static(1 / math.log(form.formula.power)), distance
@@ -118,24 +140,31 @@ def mandelbrot(shape: Static, form: Static, out: Array, view: Lattice, first: In
         item = thread
         while item < (end - first + lanes - 1) // lanes:
             cell = _cell(form, view, ti.min(first + item * lanes + lane_numbers(lanes), end - 1))
-            row, pixel = quotient(cell, view.columns), ti.cast(view.pixel, form.real)
+            row = quotient(cell, view.columns)
             column = cell - row * view.columns
             origin = ti.cast(view.origin, form.real)
             across, down = ti.cast(view.by_column, form.real), ti.cast(view.by_row, form.real)
-            cx, cy = origin.x + column * across.x + row * down.x, origin.y + column * across.y + row * down.y
-            count, inside, last = _iterate(form, cx, cy, pixel, view.limit)
+            x, y = origin.x + column * across.x + row * down.x, origin.y + column * across.y + row * down.y
+            cx, cy, of_c = x, y, pixel_steps(form, view)
+            if ti.static(form.long):
+                if view.julia:
+                    fixed = ti.cast(view.c, form.real)
+                    cx, cy, of_c = filled(lanes, fixed.x), filled(lanes, fixed.y), 0 * of_c
+            count, inside, last = _iterate(form, view, x, y, cx, cy, of_c)
             for lane in ti.static(range(lanes)):
                 out[cell[lane]] = count[lane]
             if ti.static(form.planes > 1):
                 # Copies, since indexing a vector at run time moves it out of registers.
-                x, y, dx, dy = last
-                table = ti.Matrix.rows([x, y, dx, dy, cx, cy, ti.cast(count, form.real), ti.cast(inside, form.real)])
+                x, y, dx, dy, ex, ey = last
+                ends = ti.cast(count, form.real), ti.cast(inside, form.real)
+                table = ti.Matrix.rows([x, y, cx, cy, ends[0], ends[1], dx, dy, ex, ey])
                 for lane in range(lanes):
                     own, fraction, distance = table[:, lane], 0.0, 0.0
-                    if own[7] == 0:
-                        fraction, distance = past_escape(form, own[0:2], own[2:4], own[4:6], pixel)
+                    if own[5] == 0:
+                        slope = ti.Vector([own[6 + at] for at in ti.static(range(of_c.n))])
+                        fraction, distance = past_escape(form, own[0:2], slope, own[2:4], of_c, view.past)
                     at = _cell(form, view, ti.min(first + item * lanes + lane, end - 1))
-                    out[view.cells + at] = float(own[6]) + fraction
+                    out[view.cells + at] = float(own[4]) + fraction
                     if ti.static(form.planes > 2):
                         out[2 * view.cells + at] = distance
             item += shape.stride

@@ -39,12 +39,25 @@ def plain(a: Value, shift: Value = 0) -> Value:
 
 @ti.func
 def times(a: Value, b: Value) -> Value:
-    return ti.Vector([a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x])
+    """`b` may be two numbers end to end, as may whatever else has an exponent here."""
+    if ti.static(b.n == 2):
+        return ti.Vector([a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x])
+    else:
+        return a.x * b + a.y * ti.Vector([-b[1], b[0], -b[3], b[2]])
+
+
+@ti.func
+def conjugate(z: Value, chosen: Value) -> Value:
+    """Only if it is `chosen`."""
+    result = z
+    for at in ti.static(range(1, z.n, 2)):
+        result[at] = ti.select(chosen, -z[at], z[at])
+    return result
 
 
 @ti.func
 def size(z: Value) -> Value:
-    return ti.max(abs(z.x), abs(z.y))
+    return abs(z).max()
 
 
 @ti.func

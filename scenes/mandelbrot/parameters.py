@@ -18,6 +18,7 @@ from simloupe.scenes.viewing.tools import Tool
 
 MIN_ZOOM, MAX_ZOOM = Decimal("0.1"), Decimal("1e10000")
 MAX_DIGITS = 20_000
+MAX_POWER, MAX_STRETCH = 8, 1e6
 MAX_ITERATIONS = 1 << 24  # float32 holds every count up to here
 MINIBROT = Tool("Nearest minibrot", "Go to the minibrot nearest the centre of the view, by Newton's method.")
 _FARTHEST = Decimal(16)
@@ -31,6 +32,7 @@ _FARTHEST_REFERENCE = 4  # from the centre, in view heights
 _SECONDS_TO_CHECK_A_VIEW, _SECONDS_TO_CHECK_IN_PASSING = 4.0, 0.1
 _FEWEST_CELLS_OF_A_VIEW = 4
 _STEPS_TO_CHECK_IN_PASSING = 5_000_000
+_STEPS_PAST_ESCAPE = {"near": 4, "far": 64}  # the second takes an orbit from float64's last bit past |z| = 2
 
 
 def _decimal_between(low: Decimal, high: Decimal) -> BeforeValidator:
@@ -53,13 +55,14 @@ Zoom = Annotated[str, _decimal_between(MIN_ZOOM, MAX_ZOOM)]
 
 @dataclass(frozen=True)
 class Grid:
-    """c = (origin + column·by_column) + row·by_row, each number rounded to the working precision first."""
+    """Points (origin + column·by_column) + row·by_row, each number rounded to the working precision first."""
 
     origin: complex
     by_column: complex
     by_row: complex
     columns: int
     cells: int
+    c: complex | None = None  # of a Julia set. Otherwise each point is its own
 
     @property
     def pixel(self) -> float:
@@ -67,7 +70,11 @@ class Grid:
 
     def nudged(self) -> "Grid":
         """Moved by the last bit, which is as far as rounding moves it."""
-        return replace(self, origin=complex(*(math.nextafter(x, 32) for x in (self.origin.real, self.origin.imag))))
+        return replace(self, origin=_next_to(self.origin), c=None if self.c is None else _next_to(self.c))
+
+
+def _next_to(z: complex) -> complex:
+    return complex(math.nextafter(z.real, 32), math.nextafter(z.imag, 32))
 
 
 def too_far_apart(counts: Numbers, nudged: Numbers) -> bool:
@@ -100,6 +107,20 @@ class MandelbrotParameters(Parameters):
     def grid(self, index: int) -> Grid:
         raise NotImplementedError
 
+    @property
+    def step(self) -> tuple[str, int]:
+        """The formula's name, and its power."""
+        return "mandelbrot", 2
+
+    @property
+    def is_skewed(self) -> bool:
+        """Whether a step across a pixel and a step down it may change z by different amounts."""
+        return False
+
+    @property
+    def steps_past_escape(self) -> int:
+        return _STEPS_PAST_ESCAPE["near"]
+
     def is_double(self, index: int, tier: str) -> bool:
         """Whether c itself is iterated in float64."""
         return False
@@ -110,15 +131,27 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
 
     presentation = Parameters.presentation | {"adaptive", "keyframes"}
     tools: ClassVar = (MINIBROT,)
-    format_1: ClassVar = {"precision": "coarse"}
+    format_1: ClassVar = {"precision": "coarse", "smoothing": "near"}
 
     frames: int = Parameters.redefault("frames", 1)
+    formula: Literal["mandelbrot", "burning_ship", "tricorn"] = parameter(
+        "mandelbrot", "The f in z ← f(z)^power + c: z itself, |Re z| + i·|Im z|, or the conjugate."
+    )
+    power: int = parameter(2, "The power in each step.", 2, MAX_POWER)
+    julia: tuple[Place, ...] = parameter((), "The c of a Julia set, whose z starts at the pixel.")
     re: Place = parameter("-0.6", "Real part of the centre.")
     im: Place = parameter("0", "Imaginary part of the centre.")
     zoom: Zoom = parameter("1.4", "Zoom of the last frame: the view is 4/zoom high.", unit="×")
     start_zoom: Zoom = parameter("1.4", "Zoom of the first frame.", unit="×")
     rotation: float = parameter(0.0, "Turns the picture clockwise.", -360, 360, "degrees")
     mirrored: bool = parameter(False, "Points the imaginary axis down.")
+    stretch: float = parameter(
+        1.0, "Shows this much more of the plane one way, and as much less across that.", 1, MAX_STRETCH, "×"
+    )
+    stretch_angle: float = parameter(0.0, "That way, anticlockwise from the picture's right.", -360, 360, "degrees")
+    smoothing: Literal["far", "near"] = parameter(
+        "far", "`smooth` and `distance` come from a large |z|, or from at most four steps past |z| = 2."
+    )
     precision: Literal["accurate", "coarse"] = parameter(
         "accurate", "The exact tier picks its numbers by their error, or takes any that tell pixels apart."
     )
@@ -126,12 +159,44 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
     keyframes: bool = parameter(True, "Lets a GIF or MP4 reuse keyframes, where that is quicker.")
     reference: tuple[Place, ...] = parameter((), "A point near the centre whose orbit deep pixels follow.")
 
-    @field_validator("reference")
+    @field_validator("julia", "reference", mode="before")
     @classmethod
-    def _a_point_or_nothing(cls, reference: tuple[str, ...]) -> tuple[str, ...]:
-        if len(reference) not in (0, 2):
-            raise ValueError("it must be a real and an imaginary part, or empty")
-        return reference
+    def _a_point_or_nothing(cls, point: Any) -> Any:
+        if point in ("", [""]):
+            return ()
+        if not isinstance(point, list | tuple) or len(point) not in (0, 2):
+            raise ValueError("it must be a real and an imaginary part, as in [-0.8,0.156], or empty")
+        return point
+
+    @property
+    def step(self) -> tuple[str, int]:
+        return self.formula, self.power
+
+    @property
+    def is_skewed(self) -> bool:
+        return self.formula != "mandelbrot" or self.stretch != 1
+
+    @property
+    def steps_past_escape(self) -> int:
+        return _STEPS_PAST_ESCAPE[self.smoothing]
+
+    @property
+    def julia_point(self) -> tuple[Decimal, Decimal] | None:
+        return (Decimal(self.julia[0]), Decimal(self.julia[1])) if self.julia else None
+
+    def finest(self, zoom: Decimal) -> Decimal:
+        """The zoom whose digits the orbits of a view need. Passing 0 raises a Julia set's offsets to the power."""
+        zoom = zoom if self.stretch == 1 else zoom * Decimal(self.stretch)
+        if not (c := self.julia_point):
+            return zoom
+        return max(max(zoom, Decimal(1)) ** self.power, Decimal(10) ** max(len(part.as_tuple().digits) for part in c))
+
+    def _magnification(self, index: int) -> float:
+        """The zoom, as floats feel it: across the stretch, and after a Julia set's first step has shrunk the view."""
+        zoom = self.decimal_zoom(index)
+        if self.julia:
+            zoom /= min(max(*map(abs, self.centre), 2 / zoom), Decimal(1)) ** (self.power - 1)
+        return float(zoom) * self.stretch
 
     def decimal_zoom(self, index: int) -> Decimal:
         if self.frames == 1:
@@ -157,34 +222,40 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
 
     def is_deep(self, index: int) -> bool:
         """Whether a frame is beyond float64, and so has no `grid`."""
-        return self.zoom_at(index) > _DEEPEST_DIRECT
+        return self._magnification(index) > _DEEPEST_DIRECT
 
     def outgrows_float32(self, index: int) -> bool:
         """Whether a fast frame is past iterating c itself in float32."""
-        return self.zoom_at(index) > _DEEPEST_FAST_FLOAT32 or self.grid(index).pixel < _FINEST_FLOAT32_PIXEL
+        return self._magnification(index) > _DEEPEST_FAST_FLOAT32 or self.grid(index).pixel < _FINEST_FLOAT32_PIXEL
 
     def is_double(self, index: int, tier: str) -> bool:
         if tier != "exact":
             return self.outgrows_float32(index)
-        return self.precision == "accurate" or self.grid(index).pixel < _FINEST_FLOAT32_PIXEL
+        return self.precision == "accurate" or self.stretch != 1 or self.grid(index).pixel < _FINEST_FLOAT32_PIXEL
 
     def pilots(self, index: int, tier: str) -> tuple[Grid, ...]:
         """A coarse grid over a frame, and the same nudged, if their counts are to decide whether it is perturbed."""
         if (
             tier != "exact"
             or self.precision == "coarse"
-            or not _SHALLOWEST_PILOT < self.zoom_at(index) <= _DEEPEST_DIRECT
+            or not _SHALLOWEST_PILOT < self._magnification(index) <= _DEEPEST_DIRECT
         ):
             return ()
         grid, stride = self.grid(index), max(math.sqrt(self.cells / _PILOT_CELLS), 1)
         columns, rows = math.ceil(self.width / stride), math.ceil(self.height / stride)
         across, down = (complex(step.real * stride, step.imag * stride) for step in (grid.by_column, grid.by_row))
-        return (pilot := Grid(grid.origin, across, down, columns, columns * rows)), pilot.nudged()
+        return (pilot := Grid(grid.origin, across, down, columns, columns * rows, grid.c)), pilot.nudged()
 
     def axes(self) -> tuple[complex, complex]:
         """The directions in the plane of a step to the right and of a step down."""
         sine, cosine = (float(part) for part in sincos(math.radians(self.rotation)))
         right, down = complex(cosine, sine), complex(sine, -cosine)
+        if self.stretch != 1:
+            sine, cosine = (float(part) for part in sincos(math.radians(self.stretch_angle)))
+            along, across = _weighted(cosine, right, -sine, down), _weighted(-sine, right, -cosine, down)
+            more, less = self.stretch, 1 / self.stretch
+            right = _weighted(more * cosine, along, -less * sine, across)
+            down = _weighted(-more * sine, along, -less * cosine, across)
         return (right.conjugate(), down.conjugate()) if self.mirrored else (right, down)
 
     def grid_about(self, centre: complex, pixel: float) -> Grid:
@@ -192,7 +263,8 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
         columns, rows = (1 - self.width) / 2, (1 - self.height) / 2
         x0 = centre.real + columns * right.real + rows * down.real
         y0 = centre.imag + columns * right.imag + rows * down.imag
-        return Grid(complex(x0, y0), right, down, self.width, self.cells)
+        c = complex(*map(float, self.julia)) if self.julia else None
+        return Grid(complex(x0, y0), right, down, self.width, self.cells, c)
 
     def grid(self, index: int) -> Grid:
         return self.grid_about(complex(*map(float, self.centre)), 4 / self.zoom_at(index) / self.height)
@@ -205,12 +277,13 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
         if not self.reference:
             return False
         gaps = (abs(Decimal(one) - other) for one, other in zip(self.reference, self.centre, strict=True))
-        return max(gaps) * self.deepest <= 4 * _FARTHEST_REFERENCE
+        return max(gaps) * self.deepest <= 4 * _FARTHEST_REFERENCE * Decimal(self.stretch)
 
     def seconds_for_a_deep_cell(self, index: int) -> float:
         """The oracle's rough cost: an orbit in arbitrary precision, to half the limit."""
-        digits = self.decimal_zoom(index).adjusted() + 30
-        return 3e-4 + self.iterations * (1e-6 + 6e-6 * math.pow(digits / 1100, 1.6))
+        digits, products = self.finest(self.decimal_zoom(index)).adjusted() + 30, math.log2(self.power)
+        step = products * (1e-6 + 6e-6 * math.pow(digits / 1100, 1.6)) + 1e-6 * (self.formula != "mandelbrot")
+        return 3e-4 + self.iterations * step
 
     def cells_to_check(self, index: int) -> int:
         last = index == self.frames - 1
@@ -231,21 +304,27 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
         shown = self.decimal_zoom(index)
         zoom = Decimal(f"{min(max(shown * Decimal(gesture.zoom), MIN_ZOOM), MAX_ZOOM):.6g}")
         shift = Gesture(gesture.dx, gesture.dy, float(zoom / shown), gesture.x, gesture.y).centre_shift()
-        re, im = (decimal_place(part, zoom) for part in self._point_at(*shift, shown))
+        re, im = self.place_at(*shift, shown, zoom)
         moved = self.changed(re=re, im=im, zoom=f"{zoom:g}", reference=tuple(map(str, self.reference_point())))
         if not moved.outgrows_float32(self.frames - 1):
             moved = moved.changed(reference=())
         elif not moved._reference_is_near():
-            cursor = moved._point_at(gesture.x, gesture.y, zoom)
-            moved = moved.changed(reference=tuple(decimal_place(part, zoom) for part in cursor))
+            moved = moved.changed(reference=moved.place_at(gesture.x, gesture.y, zoom, zoom))
         return moved, self.frames - 1
 
-    def _point_at(self, across: float, down: float, zoom: Decimal) -> tuple[Decimal, Decimal]:
-        """From view heights right of and below the centre."""
+    def place_at(self, across: float, down: float, shown: Decimal, zoom: Decimal) -> tuple[str, str]:
+        """From view heights right of and below the centre at the zoom that is `shown`, with the digits for another."""
         right, below = self.axes()
-        offset, precise = 4 * (across * right + down * below), Context(prec=max(zoom.adjusted(), 0) + 30)
-        re = precise.add(Decimal(self.re), Decimal(offset.real) / zoom)
-        return re, precise.add(Decimal(self.im), Decimal(offset.imag) / zoom)
+        offset, finest = 4 * (across * right + down * below), zoom * Decimal(self.stretch)
+        precise = Context(prec=max(shown.adjusted(), finest.adjusted(), 0) + 30)
+        re = precise.add(Decimal(self.re), Decimal(offset.real) / shown)
+        im = precise.add(Decimal(self.im), Decimal(offset.imag) / shown)
+        return decimal_place(re, finest), decimal_place(im, finest)
+
+
+def _weighted(first: float, one: complex, second: float, other: complex) -> complex:
+    """In real products, which no machine fuses."""
+    return complex(first * one.real + second * other.real, first * one.imag + second * other.imag)
 
 
 @lru_cache(maxsize=8)

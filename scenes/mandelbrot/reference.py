@@ -9,7 +9,7 @@ import numpy as np
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.mandelbrot import perturbed as kernel
 from simloupe.kernels.mandelbrot.direct import DOUBLE, SINGLE
-from simloupe.kernels.mandelbrot.formula import Quadratic
+from simloupe.kernels.mandelbrot.formula import Formula
 from simloupe.scenes.mandelbrot.orbit import Orbit, bits_for, orbit_of
 from simloupe.scenes.mandelbrot.parameters import Grid, Mandelbrot
 from simloupe.scenes.mandelbrot.skips import NEVER, Extended, runs_of
@@ -34,9 +34,11 @@ PRECISIONS = {
 }
 
 
-def orbit_for(formula: Quadratic, scene: Mandelbrot) -> Orbit:
-    """One for all of a zoom's frames."""
-    return orbit_of(formula, *scene.reference_point(), bits_for(scene.deepest))
+def orbits_for(formula: Formula, scene: Mandelbrot) -> tuple[Orbit, ...]:
+    """For all of a zoom's frames: the orbit of 0 and, in a Julia set, that of the reference point too."""
+    start, bits = scene.reference_point(), bits_for(scene.finest(scene.deepest))
+    c = scene.julia_point or start
+    return tuple(orbit_of(formula, first, c, bits) for first in dict.fromkeys((c, start)))
 
 
 def offsets(scene: Mandelbrot, index: int) -> tuple[Grid, int]:
@@ -49,33 +51,44 @@ def offsets(scene: Mandelbrot, index: int) -> tuple[Grid, int]:
 
 
 class ReferenceTables:
-    """A reference orbit and its skips, on the device.
+    """Reference orbits and their skips, on the device. Each orbit begins at a multiple of the longest skip.
 
-    The tables grow with the iteration limit. A row never changes, so their length cannot change a frame.
+    The tables grow with the iteration limit. An orbit's rows never change, so their number cannot change a frame.
     """
 
-    def __init__(self, orbit: Orbit, precision: Precision) -> None:
-        self.orbit, self.precision = orbit, precision
-        self.last_step = 0
-        self._columns = (kernel.POINT_COLUMNS, kernel.SKIP_COLUMNS, kernel.EXPONENT_COLUMNS)
+    def __init__(self, orbits: tuple[Orbit, ...], precision: Precision) -> None:
+        self.orbits, self.precision, self._formula = orbits, precision, orbits[0].formula
+        self._firsts, self._steps = [0] * len(orbits), [0] * len(orbits)
+        self._columns = kernel.columns_for(self._formula)
         self.tables = [DeviceArray(1, dtype) for dtype in (precision.dtype, precision.dtype, np.int32)]
 
+    @property
+    def places(self) -> dict[str, int]:
+        """As the kernel takes them."""
+        first = self._firsts[-1]
+        return {"last_step": self._steps[0], "start": first + 1, "start_ends": first + self._steps[-1]}
+
     def prepare(self, iterations: int, report: Callable[[str], None]) -> Iterator[None]:
-        steps = iterations + 1
-        for _ in self.orbit.extend(steps):
-            report(f"Reference orbit, {self.orbit.last_step / steps:.0%}")
-            yield
-        last = min(steps, self.orbit.last_step)
-        while self.last_step < last:
-            self._make_room(last + 1)
-            first = self.last_step - self.last_step % kernel.LONGEST_SKIP
-            rows = self.orbit.rows[first : min(first + _ROWS_AT_ONCE, last) + 1]
-            for table, columns, values in zip(self.tables, self._columns, self._tabulated(rows), strict=True):
-                table.write(values, first * columns)
-            self.last_step = first + len(rows) - 1
-            if self.last_step < last:
-                report(f"Skipping table, {self.last_step / last:.0%}")
+        steps, origin = iterations + 1, 0
+        for at, orbit in enumerate(self.orbits):
+            for _ in orbit.extend(steps):
+                report(f"Reference orbit, {orbit.last_step / steps:.0%}")
                 yield
+            if self._firsts[at] != origin:
+                self._firsts[at], self._steps[at] = origin, 0
+            last = min(steps, orbit.last_step)
+            while self._steps[at] < last:
+                self._steps[at + 1 :] = [0] * len(self._steps[at + 1 :])  # these may be written over
+                self._make_room(origin + last + 1)
+                first = self._steps[at] - self._steps[at] % kernel.LONGEST_SKIP
+                rows = orbit.rows[first : min(first + _ROWS_AT_ONCE, last) + 1]
+                for table, columns, values in zip(self.tables, self._columns, self._tabulated(rows), strict=True):
+                    table.write(values, (origin + first) * columns)
+                self._steps[at] = first + len(rows) - 1
+                if self._steps[at] < last:
+                    report(f"Skipping table, {self._steps[at] / last:.0%}")
+                    yield
+            origin += (self._steps[at] // kernel.LONGEST_SKIP + 1) * kernel.LONGEST_SKIP
 
     def _make_room(self, rows: int) -> None:
         for at, (table, columns) in enumerate(zip(self.tables, self._columns, strict=True)):
@@ -92,13 +105,22 @@ class ReferenceTables:
             stored = np.maximum(number.exponent, self.precision.least)
             points[:, parts] = np.stack([np.ldexp(part, stored) for part in number[: len(parts)]], axis=1)
             exponents[:, column] = number.exponent - stored
-        steps = slice(1, None)
-        for length, runs in runs_of(self.orbit.formula, z.at(steps), margin.at(steps), self.precision.reach):
-            middles = slice(length // 2, length * len(runs.a.x), length)
-            terms = (runs.a, runs.b, runs.c)
-            skips[middles] = np.stack([part for term in terms for part in term[:2]], axis=1)
+        steps, own = slice(1, None), []
+        for at in range(2 * self._formula.reflects):
+            part = Extended(rows[:, 5 + at], 0 * z.x, rows[:, 7 + at]).normalised()
+            skips[:, kernel.PARTS + at], exponents[:, kernel.PART_EXPONENTS + at] = part.x, part.exponent
+            own.append(part.at(steps))
+        for length, runs in runs_of(self._formula, z.at(steps), margin.at(steps), own, self.precision.reach):
+            middles, b = slice(length // 2, length * len(runs.a.x), length), runs.b
+            if (other := runs.of_conjugate) is not None:
+                b, other = b.plus(other.scaled(0.0, 0.0)), other.plus(b.scaled(0.0, 0.0))  # to one exponent
+                skips[middles, kernel.OF_CONJUGATE : kernel.PARTS] = np.stack(other[:2], axis=1)
+                exponents[middles, kernel.CONJUGATES] = runs.handedness < 0
+            terms = (runs.a, b, runs.c)
+            skips[middles, : kernel.OF_CONJUGATE] = np.stack([part for term in terms for part in term[:2]], axis=1)
             limits = (np.floor(np.maximum(limit, 2 * NEVER)) for limit in (runs.delta_limit, runs.offset_limit))
-            exponents[middles, kernel.A_EXPONENT :] = np.stack([*(one.exponent for one in terms), *limits], axis=1)
+            row = np.stack([*(one.exponent for one in terms), *limits], axis=1)
+            exponents[middles, kernel.A_EXPONENT : kernel.CONJUGATES] = row
         for table in (points, skips):  # back ends treat subnormal numbers differently
             table[np.abs(table) < np.finfo(self.precision.dtype).tiny] = 0
         return points, skips, exponents

@@ -10,7 +10,7 @@ from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.mandelbrot.colour import colour_frame
 from simloupe.kernels.mandelbrot.direct import CHANNELS, DOUBLE, SINGLE, Form, mandelbrot, tuned_shape
-from simloupe.kernels.mandelbrot.formula import Quadratic
+from simloupe.kernels.mandelbrot.formula import FORMULAS
 from simloupe.kernels.mandelbrot.perturbed import LONGEST_SKIP, perturbed, tuned_block
 from simloupe.kernels.tiers import FAST, Tier
 from simloupe.scenes.core.grid import AdaptableGridSimulation, device_palette
@@ -26,7 +26,7 @@ from simloupe.scenes.mandelbrot.parameters import (
     MandelbrotParameters,
     too_far_apart,
 )
-from simloupe.scenes.mandelbrot.reference import PRECISIONS, ReferenceTables, offsets, orbit_for
+from simloupe.scenes.mandelbrot.reference import PRECISIONS, ReferenceTables, offsets, orbits_for
 from simloupe.scenes.oracle import Evidence
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 
@@ -39,7 +39,6 @@ class EscapeSimulation(AdaptableGridSimulation[M]):
     """Iterates c itself, and colours the result."""
 
     planes = CHANNELS
-    formula = Quadratic()
 
     def __init__(self, parameters: M, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
@@ -53,10 +52,15 @@ class EscapeSimulation(AdaptableGridSimulation[M]):
         """As the kernels take it."""
         steps = {name: (step.real, step.imag) for name, step in vars(grid).items() if isinstance(step, complex)}
         size = {"columns": grid.columns, "cells": grid.cells, "hole": grid.cells if hole is None else hole}
-        return steps | size | {"pixel": grid.pixel, "limit": self.parameters.iterations}
+        limits = {"limit": self.parameters.iterations, "past": self.parameters.steps_past_escape}
+        return {"c": (0.0, 0.0)} | steps | size | limits | {"pixel": grid.pixel, "julia": grid.c is not None}
+
+    def form(self, real: Any, planes: int, long: bool = True) -> Form:
+        name, power = self.parameters.step
+        return Form(FORMULAS[name](power), real, planes, long, planes > 2 and self.parameters.is_skewed)
 
     def _direct(self, view: Mapping[str, Any], real: Any, out: DeviceArray, long: bool = True) -> Launch:
-        form = Form(self.formula, real, self.planes_needed(), long)
+        form = self.form(real, self.planes_needed(), long)
         return partial(self.tier.launch, mandelbrot, tuned_shape(), form, out, view)
 
     def diagnostics(self, index: int) -> dict[str, float]:
@@ -145,10 +149,12 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         return {"perturbed": self._was_perturbed}
 
     def _perturbed(self, index: int, hole: int) -> Generator[None, None, Launch]:
-        scene, precision, orbit = self.parameters, PRECISIONS[self.tier.name], orbit_for(self.formula, self.parameters)
-        if not self._reference or (self._reference.orbit, self._reference.precision) != (orbit, precision):
-            self._reference = ReferenceTables(orbit, precision)
-        reference, planes = self._reference, self.planes_needed()
+        scene, precision, planes = self.parameters, PRECISIONS[self.tier.name], self.planes_needed()
+        form = self.form(precision.real, max(planes, 2))
+        orbits = orbits_for(form.formula, scene)
+        if not self._reference or (self._reference.orbits, self._reference.precision) != (orbits, precision):
+            self._reference = ReferenceTables(orbits, precision)
+        reference = self._reference
         try:
             yield from reference.prepare(scene.iterations, self._report)
         finally:
@@ -158,10 +164,14 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         longest, floor = LONGEST_SKIP, precision.floor
         if not self.skipping:  # the baseline keeps to plain floats wherever δc is one
             longest, floor = 1, precision.least if scale > precision.least else floor
-        form, arrays = Form(self.formula, precision.real, max(planes, 2)), (self.values, self._fractions)
+        arrays = (self.values, self._fractions)
         launch = partial(self.tier.launch, perturbed, tuned_block(), form, *arrays, *reference.tables)
         job = {"view": self.view(grid, hole), "scale": scale, "smooth": planes > 1}
-        job |= {"last_step": reference.last_step, "longest": longest, "floor": floor}
+        job |= reference.places | {
+            "longest": longest,
+            "floor": floor,
+            "creeps": planes > 1 and scene.smoothing == "far",
+        }
         return lambda first, end: launch(job | {"first": first, "end": end})
 
     def _report(self, activity: str) -> None:
