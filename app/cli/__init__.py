@@ -5,7 +5,7 @@ from pathlib import Path
 
 import typer
 
-from simloupe.cli import checking, comparing, exporting, measuring, probing, viewing
+from simloupe.cli import checking, comparing, exporting, finding, measuring, probing, viewing
 from simloupe.cli.options import CHECK_FAILED
 from simloupe.cli.signals import Interrupted, interrupt, on_stop
 from simloupe.kernels.driver import CudaUnavailableError
@@ -28,6 +28,7 @@ app.command("diff")(comparing.diff)
 app.command("play")(viewing.play)
 app.command("encode")(exporting.encode)
 app.command("probe")(probing.probe)
+app.command("find")(finding.find)
 app.command("bench")(measuring.bench)
 app.command("conformance")(checking.conformance)
 app.command("doctor")(checking.doctor)

@@ -49,6 +49,10 @@ class Request:
     action: ToolUse | Path | None = None  # done once: a tool to use, or a file to save the state in
     events: Mapping[int, Sequence[UserEvent]] = field(default_factory=dict)  # for frames that are not yet shown
 
+    @property
+    def retunable(self) -> bool:
+        return self.exploring or self.scene.parameters.always_retuned
+
     def with_discovered(self, settings: Mapping[str, Any]) -> "Request":
         """A channel that turns out not to be there gives way to the scene's own."""
         scene = self.scene.with_discovered(settings)

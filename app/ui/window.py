@@ -197,6 +197,7 @@ class MainWindow(QMainWindow):
 
     def escape(self) -> None:
         self.toolbar.cancel()
+        self.player.abandon_tool()
         self.notice.hide()
         if self.isFullScreen():
             self.set_full_screen(False)

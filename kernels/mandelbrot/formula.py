@@ -28,19 +28,20 @@ def _raised(x: Value, y: Value, power: int) -> tuple[Value, Value]:
     return real, imaginary
 
 
-@compile_time
-def _vector_raised(z: Value, power: int) -> Value:
-    return held(ti.Vector(_raised(z[0], z[1], power)))
+@ti.func
+def _vector_raised(z: Value, power: Static) -> Value:
+    return ti.Vector(_raised(z.x, z.y, power))
 
 
-@compile_time
-def _sum_of_products(a: Value, b: Value, power: int) -> Value:
+@ti.func
+def _sum_of_products(a: Value, b: Value, power: Static) -> Value:
     """(aᵖ − bᵖ) / (a − b)"""
-    if power % 2:
-        return held(times(a, _sum_of_products(a, b, power - 1)) + _vector_raised(b, power - 1))
-    if power == 2:
-        return held(a + b)
-    return held(times(a + b, _sum_of_products(_vector_raised(a, 2), _vector_raised(b, 2), power // 2)))
+    if ti.static(power == 2):
+        return a + b
+    elif ti.static(power % 2):
+        return times(a, _sum_of_products(a, b, ti.static(power - 1))) + _vector_raised(b, ti.static(power - 1))
+    else:
+        return times(a + b, _sum_of_products(_vector_raised(a, 2), _vector_raised(b, 2), ti.static(power // 2)))
 
 
 @dataclass(frozen=True)
@@ -115,8 +116,7 @@ class Formula:
         if ti.static(self.power == 2):
             return reference + reference + delta
         else:
-            moved = reference + delta
-            return _sum_of_products(moved, reference, self.power)
+            return _sum_of_products(reference + delta, reference, self.power)
 
     @ti.func
     def extended_secant(self, reference: Static, delta: Static) -> Value:

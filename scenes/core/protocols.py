@@ -69,6 +69,12 @@ class UsesTools(Protocol):
 
 
 @runtime_checkable
+class FindsPlaces(Protocol):
+    def find(self, at: tuple[float, float] | None, index: int) -> Generator[None, None, ToolEffect]:
+        """A view worth going to, near the centre or so many view heights right of it and below it."""
+
+
+@runtime_checkable
 class HasMarks(Protocol):
     def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
         """Asked for with every picture in the window. Exports do not show them."""

@@ -5,7 +5,7 @@ from simloupe.scenes.files.scene import Model
 from simloupe.scenes.mandelbrot.parameters import ClassicMandelbrot, Mandelbrot
 
 _ORACLE = f"{__name__}.oracle.frames:MandelbrotOracle"
-_FILES = f"{__name__}.files"
+_KFR, _TOML = f"{__name__}.files.kfr", f"{__name__}.files.tables"
 MODELS = (
     Model(
         "mandelbrot",
@@ -14,6 +14,7 @@ MODELS = (
         f"{__name__}.simulation:MandelbrotSimulation",
         _ORACLE,
         f"{__name__}.workloads:location",
+        survey=f"{__name__}.limits:survey",
     ),
     Model(
         "mandelbrot",
@@ -24,10 +25,7 @@ MODELS = (
         f"{__name__}.workloads:classic",
     ),
 )
-_KEPT = f"{_FILES}:is_location"
 FORMATS = (
-    FileFormat("Kalles Fraktaler location", (".kfr",), f"{_FILES}:read_kfr", f"{_FILES}:write_kfr", updates=_KEPT),
-    FileFormat(
-        "Fraktaler 3 location", (".toml",), f"{_FILES}:read_fraktaler", f"{_FILES}:write_fraktaler", updates=_KEPT
-    ),
+    FileFormat("Kalles Fraktaler location", (".kfr",), f"{_KFR}:read", f"{_KFR}:write", updates=f"{_KFR}:is_location"),
+    FileFormat("Fraktaler 3 location", (".toml",), f"{_TOML}:read", f"{_TOML}:write", updates=f"{_TOML}:is_location"),
 )

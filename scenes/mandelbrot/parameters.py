@@ -1,6 +1,7 @@
 """Which points of the plane each frame samples."""
 
 import math
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Context, Decimal, InvalidOperation
 from functools import lru_cache
@@ -9,9 +10,10 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, field_validator
 
+from simloupe.scenes.mandelbrot.sketch import julia_sketch
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import sincos
-from simloupe.scenes.settings.parameters import PacedParameters, ParameterGroup, Parameters, parameter
+from simloupe.scenes.settings.parameters import PacedParameters, ParameterGroup, Parameters, parameter, short_list
 from simloupe.scenes.settings.sources import plain_number
 from simloupe.scenes.viewing.navigation import FreeViewParameters, Gesture, MagnifiedParameters
 from simloupe.scenes.viewing.tools import Tool
@@ -21,6 +23,16 @@ MAX_DIGITS = 20_000
 MAX_POWER, MAX_STRETCH = 8, 1e6
 MAX_ITERATIONS = 1 << 24  # float32 holds every count up to here
 MINIBROT = Tool("Nearest minibrot", "Go to the minibrot nearest the centre of the view, by Newton's method.")
+NEWTON = Tool(
+    "Newton's zoom",
+    "Zoom towards the minibrot nearest a click, as far as `newton_depth`.",
+    "point",
+    must_be_chosen=True,
+)
+JULIA = Tool(
+    "Julia set", "Open the Julia set of a point. From a Julia set, go back to its c.", "point", must_be_chosen=True
+)
+UNSTRETCH = Tool("Unstretch", "Choose the stretch that makes the middle of the view round.")
 _FARTHEST = Decimal(16)
 _FINEST_FLOAT32_PIXEL = 2.0**-19
 _DEEPEST_DIRECT = 1e11  # deeper, float64 cannot tell neighbouring pixels apart
@@ -129,8 +141,8 @@ class MandelbrotParameters(Parameters):
 class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
     """One frame is the view itself. More are a zoom at a steady rate that ends there."""
 
-    presentation = Parameters.presentation | {"adaptive", "keyframes"}
-    tools: ClassVar = (MINIBROT,)
+    presentation = Parameters.presentation | {"adaptive", "auto_limit", "keyframes", "newton_depth", "live_julia"}
+    tools: ClassVar = (MINIBROT, NEWTON, JULIA, UNSTRETCH)
     format_1: ClassVar = {"precision": "coarse", "smoothing": "near"}
 
     frames: int = Parameters.redefault("frames", 1)
@@ -138,7 +150,7 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
         "mandelbrot", "The f in z ← f(z)^power + c: z itself, |Re z| + i·|Im z|, or the conjugate."
     )
     power: int = parameter(2, "The power in each step.", 2, MAX_POWER)
-    julia: tuple[Place, ...] = parameter((), "The c of a Julia set, whose z starts at the pixel.")
+    julia: tuple[Place, ...] = short_list((), "The c of a Julia set, as [re,im]. Its z starts at the pixel.")
     re: Place = parameter("-0.6", "Real part of the centre.")
     im: Place = parameter("0", "Imaginary part of the centre.")
     zoom: Zoom = parameter("1.4", "Zoom of the last frame: the view is 4/zoom high.", unit="×")
@@ -156,6 +168,11 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
         "accurate", "The exact tier picks its numbers by their error, or takes any that tell pixels apart."
     )
     adaptive: bool = parameter(True, "Lets the window change `iterations` to suit the view as you explore.")
+    auto_limit: bool = parameter(
+        False, "Fits `iterations` to every view, and before an export. `iterations=auto` sets it."
+    )
+    newton_depth: float = parameter(1.0, "How much of the way to a minibrot a tool goes, in digits of zoom.", 0.05, 1)
+    live_julia: bool = parameter(True, "Shows the Julia set of the point under the cursor, in a paused window.")
     keyframes: bool = parameter(True, "Lets a GIF or MP4 reuse keyframes, where that is quicker.")
     reference: tuple[Place, ...] = parameter((), "A point near the centre whose orbit deep pixels follow.")
 
@@ -167,6 +184,31 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
         if not isinstance(point, list | tuple) or len(point) not in (0, 2):
             raise ValueError("it must be a real and an imaginary part, as in [-0.8,0.156], or empty")
         return point
+
+    @classmethod
+    def with_implied(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """A `fitted_limit` is what a survey has found, which stands even over a file's own."""
+        given = dict(settings)
+        for other, own in (("real", "re"), ("imag", "im")):  # as other programs name them
+            if other in given and own not in given:
+                given[own] = given.pop(other)
+        if str(given.get("iterations")).lower() == "auto":
+            del given["iterations"]
+            given["auto_limit"] = True
+        if "fitted_limit" in given:
+            given |= {"iterations": given.pop("fitted_limit"), "auto_limit": False}
+        return given
+
+    @property
+    def always_retuned(self) -> bool:
+        return self.auto_limit
+
+    def inset(self, across: float, down: float, index: int) -> Numbers | None:
+        if self.julia or not self.live_julia:
+            return None
+        zoom = self.decimal_zoom(index)
+        c = complex(*map(float, self.place_at(across, down, zoom, Decimal(10**9))))
+        return julia_sketch(self.formula, self.power, c, self.mirrored, self.look.palette)
 
     @property
     def step(self) -> tuple[str, int]:
@@ -245,6 +287,11 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
         columns, rows = math.ceil(self.width / stride), math.ceil(self.height / stride)
         across, down = (complex(step.real * stride, step.imag * stride) for step in (grid.by_column, grid.by_row))
         return (pilot := Grid(grid.origin, across, down, columns, columns * rows, grid.c)), pilot.nudged()
+
+    def coarsened(self, cells: int) -> Self:
+        """The same view with about so many cells."""
+        scale = math.sqrt(cells / self.cells)
+        return self.changed(width=max(round(self.width * scale), 1), height=max(round(self.height * scale), 1))
 
     def axes(self) -> tuple[complex, complex]:
         """The directions in the plane of a step to the right and of a step down."""

@@ -17,9 +17,11 @@ from simloupe.scenes.core.grid import AdaptableGridSimulation, device_palette
 from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.mandelbrot.launches import Launch, LaunchSplitter
 from simloupe.scenes.mandelbrot.limits import fitting_limit
-from simloupe.scenes.mandelbrot.minibrot import visit_minibrot
+from simloupe.scenes.mandelbrot.minibrot import unstretch, visit_minibrot
 from simloupe.scenes.mandelbrot.movie import RingMovie, Rings
 from simloupe.scenes.mandelbrot.parameters import (
+    JULIA,
+    UNSTRETCH,
     ClassicMandelbrot,
     Grid,
     Mandelbrot,
@@ -184,15 +186,23 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
 
     def retuned(self, index: int) -> Mapping[str, Any]:
         scene = self.parameters
-        if not scene.adaptive:
+        if not (scene.adaptive or scene.auto_limit):
             return {}
         cells = np.random.default_rng(0).integers(scene.cells, size=_CELLS_TO_FIT_THE_LIMIT)
         limit = fitting_limit(self.values_of("count").at(cells), scene.iterations, scene.decimal_zoom(index))
         return {} if limit == scene.iterations else {"iterations": limit}
 
     def use(self, use: ToolUse, index: int, aspect: float) -> Generator[None, None, ToolEffect]:
+        at = next((((x - 0.5) * aspect, y - 0.5) for x, y in use.places), None)
+        if use.tool == JULIA.name and at:
+            return _to_or_from_julia(self.parameters, index, at)
+        if use.tool == UNSTRETCH.name:
+            return (yield from unstretch(self.parameters, index))
+        return (yield from self.find(at, index))
+
+    def find(self, at: tuple[float, float] | None, index: int) -> Generator[None, None, ToolEffect]:
         try:
-            return (yield from visit_minibrot(self.parameters, index, self._report))
+            return (yield from visit_minibrot(self.parameters, index, at, self._report))
         finally:
             self._report("")
 
@@ -201,3 +211,14 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         if not scene.keyframes or channel == "distance" or (rings := Rings.of(scene)) is None:
             return None
         return RingMovie(scene, rings, Runner(MandelbrotSimulation, rings.keyframes, self.tier.name, [channel]), check)
+
+
+def _to_or_from_julia(scene: Mandelbrot, index: int, at: tuple[float, float]) -> ToolEffect:
+    whole = {"zoom": "1.4", "stretch": 1, "reference": (), "frames": 1}
+    if scene.julia:
+        return ToolEffect(
+            "The Julia set's c is at the centre.",
+            whole | dict(zip(("re", "im"), scene.julia, strict=True)) | {"julia": ()},
+        )
+    zoom = scene.decimal_zoom(index)
+    return ToolEffect("", whole | {"julia": scene.place_at(*at, zoom, zoom), "re": "0", "im": "0"})

@@ -22,6 +22,7 @@ class DeclaredParameter:
     code: bool  # an expression
     type: Any
     step: float = 0.0  # of its slider, if it has one
+    one_line: bool = False  # a list that is typed in a field, whatever it holds
 
     @property
     def text(self) -> str:
@@ -38,7 +39,7 @@ class DeclaredParameter:
     def is_short(self) -> bool:
         """Whether it suits a field of one line, as a list of polygons does not."""
         if isinstance(self.value, tuple | list):
-            return bool(self.value) and all(isinstance(part, int | float) for part in self.value)
+            return self.one_line or (bool(self.value) and all(isinstance(part, int | float) for part in self.value))
         return not self.code and isinstance(self.value, int | float | str)
 
     @property
@@ -78,6 +79,7 @@ def declared(group: ParameterGroup, prefix: str = "") -> Iterator[DeclaredParame
             continue
         words = (field.description or "", str(extra.get("unit", "")))
         code = "code" in extra or (isinstance(value, str) and "\n" in value)
-        yield DeclaredParameter(prefix + name, value, *words, limits, choices, code, field.annotation)
+        entry = DeclaredParameter(prefix + name, value, *words, limits, choices, code, field.annotation)
+        yield replace(entry, one_line=True) if "one_line" in extra else entry
     if isinstance(group, DeclaresMore):
         yield from (replace(entry, key=prefix + entry.key) for entry in group.further())

@@ -25,6 +25,11 @@ def expression(default: str, help: str) -> Any:
     return Field(default, description=help, json_schema_extra={"unit": "", "code": True})
 
 
+def short_list(default: Any, help: str) -> Any:
+    """A parameter that the form shows in one field, though it may be a list of words, or empty."""
+    return Field(default, description=help, json_schema_extra={"unit": "", "one_line": True})
+
+
 def attachment(help: str) -> Any:
     """A parameter that holds a file's path, or "". It is made absolute on opening, and a dump keeps a copy."""
     return Field("", description=help, json_schema_extra={"unit": "", "file": True})
@@ -112,6 +117,11 @@ class Parameters(ParameterGroup):
     @property
     def size_in_words(self) -> str:
         return f"{self.width} × {self.height}"
+
+    @property
+    def always_retuned(self) -> bool:
+        """Whether a `Retunable` simulation is asked about every view, and not only after a drag or a zoom."""
+        return False
 
     def for_channel(self, channel: str) -> Self:
         """Where channels differ in shape, the parameters whose `dimensions` are this one's."""

@@ -3,8 +3,10 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Protocol, Self, runtime_checkable
 
+import numpy as np
+from numpy.typing import NDArray
 from pydantic import Field
 
 from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, clamped, parameter
@@ -86,6 +88,12 @@ class MagnifiedParameters(NavigableParameters):
 
 class FreeViewParameters(NavigableParameters):
     """A scene with no edges: any shape of picture is a fair view of it, so the preview takes the window's."""
+
+
+@runtime_checkable
+class HasInset(Protocol):
+    def inset(self, across: float, down: float, index: int) -> NDArray[np.uint32] | None:
+        """A small picture about the place under the cursor, in view heights from the centre. The window makes it."""
 
 
 class OrbitedParameters(FreeViewParameters):

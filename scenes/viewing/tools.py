@@ -9,16 +9,17 @@ from simloupe.scenes.viewing.marks import Place
 
 @dataclass(frozen=True)
 class Tool:
-    """A plain click on the view uses the first tool that takes a point and asks no question."""
+    """A plain click on the view uses the first tool that takes a point, asks no question and need not be chosen."""
 
     name: str
     help: str
     takes: Literal["nothing", "point", "polygon"] = "nothing"
     question: str = ""  # asked once the places are chosen
+    must_be_chosen: bool = False
 
     @property
     def takes_a_plain_click(self) -> bool:
-        return self.takes == "point" and not self.question
+        return self.takes == "point" and not (self.question or self.must_be_chosen)
 
 
 @dataclass(frozen=True)

@@ -29,7 +29,7 @@ class SendStage:
             picture.difference = (float(errors.max()), float(np.sqrt(np.mean(errors * errors))))
         if not request.dump:
             picture.effect = yield from _act(frame)
-            if request.exploring and isinstance(simulation, protocols.Retunable):
+            if request.retunable and isinstance(simulation, protocols.Retunable):
                 picture.retuned = simulation.retuned(request.index)
             picture.discovered = frame.discovered
             if isinstance(simulation, protocols.Interactive):

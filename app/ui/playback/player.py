@@ -108,6 +108,10 @@ class Player(QObject):
         self._action = action
         self._refresh()
 
+    def abandon_tool(self) -> None:
+        if self._under_way and isinstance(self._under_way.action, ToolUse):
+            self._refresh()
+
     def give(self, event: UserEvent) -> None:
         """The next frame gets it. Of several moves in a row, only the last counts."""
         index = self.wanted.index + 1
@@ -267,7 +271,7 @@ class Player(QObject):
             self.told.emit(picture.conclusion)
         if picture.effect:
             self._apply(picture.effect, current)
-        if picture.retuned and current and self.wanted.exploring and not self.playing:
+        if picture.retuned and current and self.wanted.retunable and not self.playing:
             self.show_parameters(self.wanted.scene.with_settings(picture.retuned).parameters, None, exploring=True)
         self._stale |= picture.improvable and self.wanted.settled
         self._go_on(answered)  # first, so that the worker computes while the window paints

@@ -3,12 +3,12 @@
 import math
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
-from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
+from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
 from simloupe.engine.messages import Picture
 from simloupe.scenes.viewing.marks import Mark, Place
-from simloupe.scenes.viewing.navigation import Gesture
+from simloupe.scenes.viewing.navigation import Gesture, HasInset
 from simloupe.ui.playback.player import Player
 from simloupe.ui.viewport import drawing
 from simloupe.ui.widgets import theme
@@ -77,6 +77,22 @@ class View(QWidget):
             drawing.draw_marks(painter, () if levels else picture.marks, frame, whole)
             drawing.draw_marks(painter, self.sketch, whole, whole)
             self._paint_findings(painter, picture)
+            self._paint_inset(painter)
+
+    def _paint_inset(self, painter: QPainter) -> None:
+        """In the bottom right corner, or the left if the cursor is in the way."""
+        parameters, wanted = self._player.parameters, self._player.wanted
+        if not isinstance(parameters, HasInset) or not wanted.probe or self._player.playing or self._pressed_at:
+            return
+        cursor = self._point(wanted.probe)
+        if (pixels := parameters.inset(*self._from_centre(cursor), wanted.index)) is not None:
+            rows, columns = pixels.shape
+            box = QRectF(self.width() - columns - 12, self.height() - rows - 12, columns, rows)
+            if box.adjusted(-24, -24, 24, 24).contains(cursor):
+                box.moveLeft(12)
+            painter.drawImage(box, QImage(pixels.data, columns, rows, QImage.Format.Format_RGBX8888))
+            painter.setPen(theme.ON_PICTURE)
+            painter.drawRect(box)
 
     def _paint_split(self, painter: QPainter, picture: Picture, frame: QRectF, left: str, right: str) -> None:
         edge = self.split * self.width()
@@ -138,6 +154,8 @@ class View(QWidget):
         if self._pressed_at is None:
             self.setCursor(Qt.CursorShape.SplitHCursor if self._on_split(point) else Qt.CursorShape.CrossCursor)
             self._player.annotate(probe=self._place(point))
+            if isinstance(self._player.parameters, HasInset):
+                self.update()
             return
         self._dragging |= (point - self._pressed_at).manhattanLength() >= QApplication.startDragDistance() / 2
         if self._moving_split:

@@ -82,7 +82,11 @@ class MandelbrotOracle(Oracle[MandelbrotParameters]):
             "the share of counts that rounding moves by more than 1", len(apart) / len(cells), by_chance / len(cells)
         )
         safe = int(apart[int(usual / 3)]) if len(apart) > usual else scene.iterations
-        return Accuracy((law,), f"lower iterations to {safe}, past which float64 cannot follow this view's orbits")
+        remedy = f"lower iterations to {safe}, past which float64 cannot follow this view's orbits"
+        dust = (
+            ", or set precision=coarse to keep its chaotic dust as a picture" if Step(*scene.step).has_creases else ""
+        )
+        return Accuracy((law,), remedy + dust)
 
     def _expect(
         self, index: int, cells: Cells, tier: str, channels: set[str], nudged: bool = False

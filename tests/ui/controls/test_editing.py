@@ -118,6 +118,32 @@ def test_the_minibrot_tool_moves_the_view(driver):
     driver.wait(lambda: driver.player.wanted.scene.parameters.re.startswith("-1.7548776"))
 
 
+def test_a_julia_set_follows_the_cursor_and_can_be_opened(driver, qtbot):
+    driver.show(small("mandelbrot_seahorse", frames=1, re="-0.6", im="0", zoom="1.4"))
+    view, corners = driver.window.view, []
+    for place in (QPoint(150, 60), QPoint(250, 100)):
+        qtbot.mouseMove(view, place)
+        driver.settle()
+        corners.append(driver.pixels()[-170:-20, -170:-20])
+    assert abs(corners[0] - corners[1]).mean() > 5
+    view.clicked.emit((0.4, 0.4))  # a plain click uses no tool
+    driver.window.toolbar.buttons["Julia set"].click()
+    view.clicked.emit((0.5, 0.5))
+    driver.wait(lambda: driver.player.parameters.julia)
+    assert driver.window.form.editors["julia"].text() == '["-0.6000000","0.0000000"]'
+
+
+def test_escape_abandons_a_tool_and_a_limit_can_follow_every_view(driver):
+    driver.show(small("mandelbrot_seahorse", frames=1, re="-0.1", im="0", zoom="30", iterations=16_000_000))
+    next(iter(driver.window.toolbar.buttons.values())).click()
+    driver.wait(lambda: "period" in driver.player.activity)
+    driver.window.escape()
+    driver.settle()
+    assert driver.player.parameters.re == "-0.1" and not driver.window.notice.isVisible()
+    driver.show(small("mandelbrot_seahorse", frames=1, iterations=100, auto_limit=True))
+    driver.wait(lambda: driver.player.parameters.iterations > 700)
+
+
 def test_a_run_that_blows_up_stops_and_says_when(driver):
     driver.player.open(small("nbody_figure_eight", precision="f32", dt=1e3, G=1e6, substeps=50, softening=0))
     driver.player.set_parameters(driver.player.wanted.scene.parameters.model_copy(update={"G": 1e36}))

@@ -1,0 +1,1 @@
+"""Locations as other programs keep them."""
