@@ -14,7 +14,7 @@ MODELS = (
         f"{__name__}.simulation:MandelbrotSimulation",
         _ORACLE,
         f"{__name__}.workloads:location",
-        survey=f"{__name__}.limits:survey",
+        survey=f"{__name__}.survey:survey",
     ),
     Model(
         "mandelbrot",

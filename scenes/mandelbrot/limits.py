@@ -4,11 +4,10 @@ from decimal import Decimal
 
 import numpy as np
 
-from simloupe.scenes.mandelbrot.parameters import MAX_ITERATIONS, Mandelbrot
+from simloupe.scenes.mandelbrot.parameters import MAX_ITERATIONS
 from simloupe.scenes.oracle import Numbers
 
 _LEAST = 1000
-_SURVEY_CELLS = 4096
 _LATE_SHARE = 0.005  # if so many pixels escape in the limit's second half, about as many lie just past it
 _MOST_FOR_A_DIGIT = 4000  # of the zoom, in a view where nothing has escaped: it may truly be inside the set
 
@@ -25,22 +24,3 @@ def fitting_limit(counts: Numbers, limit: int, zoom: Decimal) -> int:
     if len(escaped) and limit > _LEAST and 16 * escaped.max() < limit:
         return max(4 * int(escaped.max()), _LEAST)
     return limit
-
-
-def survey(scene: Mandelbrot, backend: str, tier: str) -> dict[str, int]:
-    """For `auto_limit`: what the deepest frame needs. The exact tier finds the same on every machine."""
-    if not scene.auto_limit:
-        return {}
-    from simloupe.kernels import device
-    from simloupe.scenes.core.runner import Runner
-    from simloupe.scenes.mandelbrot.simulation import MandelbrotSimulation
-
-    device.start(backend)
-    view = scene.changed(frames=1, zoom=str(scene.deepest)).coarsened(_SURVEY_CELLS)
-    runner, limit, tried = Runner(MandelbrotSimulation, view, "exact", ["count"]), _LEAST, set()
-    while limit not in tried:
-        tried.add(limit)
-        runner.adopt(view.changed(iterations=limit))
-        runner.seek(0)
-        limit = fitting_limit(runner.read("count").ravel(), limit, scene.deepest)
-    return {"fitted_limit": limit}

@@ -28,7 +28,7 @@ _STEPS_BETWEEN_YIELDS = 256
 _PERIODS_TO_TRY = 12  # of each sort
 _NEWTON_STEPS = 48
 _FARTHEST = 2  # times the size of the search
-_SEARCHES_ROUND_A_CLICK = (1 / 32, 1 / 6, 1)  # in view heights
+_SEARCHES_ROUND_A_CLICK = (1 / 12, 1 / 3, 1)  # in view heights
 _PERIODS_IN_THE_LIMIT, _PERIODS_ON_THE_WAY = 200, 20
 _ALL_BUT_THERE = 0.9
 

@@ -81,12 +81,12 @@ class Orbit:
                 rows[at, 7 + part], rows[at, 5 + part] = gmpy2.frexp(precise[at].imag if part else precise[at].real)
         squares = rows[:, 0] * rows[:, 0] + rows[:, 1] * rows[:, 1]
         rows[:, 2] = 4 - squares
-        for at in np.flatnonzero(squares < _TINY):
+        for at in np.flatnonzero(squares < _TINY).tolist():
             rows[at, 3] = exponent = max(
                 (gmpy2.get_exp(x) for x in (precise[at].real, precise[at].imag) if x), default=0
             )
             rows[at, :2] = [self._context.mul_2exp(x, -exponent) for x in (precise[at].real, precise[at].imag)]
-        for at in np.flatnonzero(np.abs(rows[:, 2]) < _NARROW):
+        for at in np.flatnonzero(np.abs(rows[:, 2]) < _NARROW).tolist():
             rows[at, 4], rows[at, 2] = self._context.frexp(self._context.sub(4, self._context.norm(precise[at])))
         self._next, self.last_step = z, self.last_step + len(rounded)
 

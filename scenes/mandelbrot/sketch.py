@@ -16,7 +16,8 @@ _INSIDE = 0xFF050303
 def julia_sketch(formula: str, power: int, c: complex, mirrored: bool, colours: str) -> Numbers:
     """Packed pixels."""
     line = np.linspace(-_REACH, _REACH, _SIDE, dtype=np.float32)
-    z, cell = (line + 1j * line[:, None] * (1 if mirrored else -1)).ravel(), np.arange(_SIDE * _SIDE)
+    z: Numbers = (line + 1j * line[:, None] * (1 if mirrored else -1)).ravel()
+    cell: Numbers = np.arange(len(z))
     pixels, table = np.full(len(z), _INSIDE, np.uint32), palette(colours, _COLOURS)
     for step in range(1, _STEPS):
         if formula != "mandelbrot":

@@ -128,7 +128,8 @@ def test_find_prints_and_saves_the_place(cli, tmp_path):
     assert float(found["re"]) == pytest.approx(-1.9407998065) and "75% of the way" in ran.err
     assert (saved.centre[0], saved.deepest) == (Decimal(found["re"]), Decimal(found["zoom"]))
     for arguments, message in (([*start, "--at=80,0"], "not a pixel"), (["find", "nbody_galaxy"], "no places")):
-        assert (ran := cli(*arguments)).status == 2 and message in ran.err
+        ran = cli(*arguments)
+        assert ran.status == 2 and message in ran.err
 
 
 def test_an_automatic_limit_is_fitted_before_an_export_and_recorded(cli, tmp_path):

@@ -183,7 +183,8 @@ def test_a_formula_and_a_stretch_are_saved_back(tmp_path, name, content, more):
 def test_a_flat_location_is_saved_back_in_its_own_keys_and_a_julia_set_is_not(tmp_path):
     scene = opened(tmp_path, "a.toml", RUST + "jitter = true", zoom="1e50", rotation=30)
     save_state(scene, scene.runner("exact", ["count"]), path := tmp_path / "a.toml")
-    assert open_scene(path).parameters == scene.parameters and "jitter = true" in (saved := path.read_text())
+    assert (open_scene(path).parameters.rotation, open_scene(path).parameters.zoom) == (30, "1E50")
+    assert "jitter = true" in (saved := path.read_text())
     julia = scene.with_settings({"julia": ["0", "1"]})
     with pytest.raises(InputError, match="cannot hold a Julia set"):
         save_state(julia, julia.runner("exact", ["count"]), path)

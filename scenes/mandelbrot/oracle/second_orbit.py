@@ -39,7 +39,7 @@ def _references(scene: Mandelbrot, index: int) -> tuple[Numbers, int]:
     of, orbits = Step(*scene.step).precisely, list[list[Any]]()
     with point_of(scene, index, complex(in_the_plane(scene, _AWAY))) as (first, c, _):
         for z in (c, first)[: 1 + bool(scene.julia)]:
-            orbits.append(orbit := [0j])
+            orbits.append(orbit := list[Any]([0j]))
             while len(orbit) <= scene.iterations + 1 and (abs(orbit[-1]) < 4 or len(orbit) < 3):
                 near = complex(z)
                 tiny = min(abs(near.real), abs(near.imag)) < 1e-280
