@@ -106,8 +106,7 @@ class Reader:
                 raise TypeError
             given = signature.bind(*operands[:unnamed], **named).arguments
         except TypeError:
-            arguments = list(signature.parameters.values())[word.kind == "method" :]
-            raise word.mistake(f"Write this as {word.text}({', '.join(map(_usage, arguments))}).") from None
+            raise word.mistake(f"Write this as {usage(word.text, signature, word.kind == 'method')}.") from None
         for name, value in given.items():
             wanted = signature.parameters[name].annotation
             for one in value if isinstance(value, tuple) else [value]:
@@ -136,6 +135,11 @@ class Reader:
 
 def described(value: Any) -> str:
     return "a number" if isinstance(value, Scalar) else "text in quotes" if isinstance(value, str) else "a shape"
+
+
+def usage(name: str, signature: inspect.Signature, is_method: bool) -> str:
+    """A call, with its arguments' names and defaults."""
+    return f"{name}({', '.join(map(_usage, list(signature.parameters.values())[is_method:]))})"
 
 
 def _usage(argument: inspect.Parameter) -> str:

@@ -1,6 +1,6 @@
 """A scene's parameters as a flat list, for the window's form and for `list`."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, Literal, Protocol, get_args, get_origin, runtime_checkable
 
@@ -63,6 +63,24 @@ class DeclaresMore(Protocol):
     """A group with parameters that the user's own text declares. It allows extra keys, which hold their values."""
 
     def further(self) -> Iterator[DeclaredParameter]: ...
+
+
+@dataclass(frozen=True)
+class Term:
+    """A word of the language that an expression is written in. One with no name is a piece of syntax."""
+
+    name: str
+    written: str  # with its arguments
+    meaning: str
+    group: str
+    is_method: bool = False
+
+
+@runtime_checkable
+class HasGlossary(Protocol):
+    """Parameters whose expressions the editor can complete and explain."""
+
+    def glossary(self) -> Sequence[Term]: ...
 
 
 def declared(group: ParameterGroup, prefix: str = "") -> Iterator[DeclaredParameter]:

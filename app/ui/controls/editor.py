@@ -1,18 +1,22 @@
 """Editing a scene's expressions. Each takes effect after a pause in the typing, if it has no mistake."""
 
 import re
+from collections.abc import Sequence
+from functools import partial
 
 from PySide6.QtCore import Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QTextEdit, QWidget
+from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QSplitter, QTextEdit, QWidget
 
 from simloupe.scenes.errors import InputError, PlacedError
-from simloupe.scenes.settings.declared import declared
+from simloupe.scenes.settings.declared import HasGlossary, Term, declared
 from simloupe.scenes.settings.parameters import Parameters
+from simloupe.ui.controls.glossary import Completer, Reference, insert
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts, theme
 
 _PAUSE_MS = 400
+_ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 # These can be read in either theme.
 _COLOURS = {"call": "#3f93f0", "number": "#d9822b", "text": "#26a862", "comment": "#7f899e"}
 _TOKEN = re.compile(
@@ -32,9 +36,9 @@ class CodeField(QPlainTextEdit):
 
     paused = Signal()
 
-    def __init__(self, one_line: bool) -> None:
+    def __init__(self, one_line: bool, terms: Sequence[Term]) -> None:
         super().__init__(tabChangesFocus=True)
-        self._one_line = one_line
+        self._one_line, self.completer = one_line, Completer(self, terms) if terms else None
         self._highlighter = _Highlighter(self.document())
         self.setFont(theme.monospace())
         self.typing = QTimer(self, singleShot=True, interval=_PAUSE_MS)
@@ -63,12 +67,39 @@ class CodeField(QPlainTextEdit):
         selection.cursor, selection.format = cursor, look
         self.setExtraSelections([selection])
 
+    @property
+    def _is_offering(self) -> bool:
+        return bool(self.completer and self.completer.list.isVisible())
+
+    def focusNextPrevChild(self, onward: bool) -> bool:
+        return not self._is_offering and super().focusNextPrevChild(onward)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if self._one_line and event.key() in (Qt.Key.Key_Return, Qt.Key.Key_Enter):
+        offering = self._is_offering
+        if offering and event.key() in (*_ENTER, Qt.Key.Key_Tab, Qt.Key.Key_Escape):
+            event.ignore()  # which leaves it to the completer
+        elif self._one_line and event.key() in _ENTER:
             self.typing.stop()
             self.paused.emit()
+        elif self.isReadOnly() or not self.completer:
+            super().keyPressEvent(event)
+        elif event.key() == Qt.Key.Key_Space and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
+            self.completer.offer(asked=True)
         else:
             super().keyPressEvent(event)
+            if offering or (event.text() and event.text().isprintable()):
+                self.completer.offer(asked=False)
+
+
+def _beside_a_reference(field: CodeField, terms: Sequence[Term]) -> QSplitter:
+    splitter, reference = QSplitter(), Reference(terms)
+    if not field.isReadOnly():
+        reference.chosen.connect(partial(insert, field))
+    splitter.addWidget(field)
+    splitter.addWidget(reference)
+    splitter.setCollapsible(0, False)
+    splitter.setSizes([6200, 3800])  # as shares of its width
+    return splitter
 
 
 class Editor(QWidget):
@@ -110,8 +141,9 @@ class Editor(QWidget):
         grid.setContentsMargins(0, 0, 0, 0)
         grid.setVerticalSpacing(3)
         self.fields, self._displayed, self._followed = {}, {}, None
+        terms = self._player.parameters.glossary() if isinstance(self._player.parameters, HasGlossary) else ()
         for position, entry in enumerate(entries):
-            field = self.fields[entry.key] = CodeField(one_line=several and "\n" not in entry.text.strip())
+            field = self.fields[entry.key] = CodeField(several and "\n" not in entry.text.strip(), terms)
             field.setToolTip(entry.help)
             field.setPlaceholderText(
                 f"such as {example[1]}" if (example := re.search("`(.*?)`", entry.description)) else entry.description
@@ -121,7 +153,8 @@ class Editor(QWidget):
             if several:
                 field.setMaximumHeight(min(field.maximumHeight(), 3 * field.fontMetrics().lineSpacing() + 12))
                 grid.addWidget(parts.label(entry.key.replace("_", " ")), position // 2, position % 2 * 2)
-            grid.addWidget(field, position // 2, position % 2 * 2 + 1)
+            shown = _beside_a_reference(field, terms) if terms and not several else field
+            grid.addWidget(shown, position // 2, position % 2 * 2 + 1)
         self._follow()
         if self._draft and self._draft[0] == self._player.parameters:
             for key, text in self._draft[1].items():

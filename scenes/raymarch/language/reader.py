@@ -184,3 +184,4 @@ class ShapeTree:
 
 
 read_shape = lru_cache(maxsize=8)(ShapeTree)
+ALL_FUNCTIONS, ALL_METHODS = _ShapeReader.functions, _METHODS
