@@ -140,7 +140,8 @@ class Menus(QObject):
             self._window.overlay.save_trace(Path(chosen))
 
     def _show_keys(self) -> None:
-        keys = {"Drag": "Pan, or orbit", "Scroll": "Zoom", "Drop a file": "Open it; a folder is replayed"}
+        keys = {"Drag": "Pan, or orbit", "Shift-drag or right-drag": "Pan a camera", "Scroll": "Zoom"}
+        keys["Drop a file"] = "Open it; a folder is replayed"
         for text, action in self.actions.items():
             if shortcut := action.shortcut().toString(QKeySequence.SequenceFormat.NativeText):
                 keys[shortcut] = text.removesuffix("…")

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,7 +40,7 @@ class BallScene(NamedTuple):
 
 
 class RaymarchParameters(Parameters):
-    channels = ("shade", "depth")
+    channels: ClassVar[tuple[str, ...]] = ("shade", "depth")
 
     steps: int = parameter(128, "The most steps that a ray may take.", 1, 4096)
     far: float = parameter(40.0, "The distance at which a ray is taken to be sky.", 0.01, 1e4)
@@ -77,7 +77,9 @@ class Carousel(OrbitedParameters, RaymarchParameters):
         return BallScene(np.array(view, np.float32), np.vstack([centre, ring]).astype(np.float32))
 
     def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
-        return self.changed(camera=self.camera.moved(gesture, lowest=0.0)), index
+        camera = self.camera.moved(gesture, lowest=0.0)
+        sunk = gesture.pans and min(camera.position[1], camera.target[1]) < 0  # into the floor
+        return self if sunk else self.changed(camera=camera), index
 
 
 class ClassicRaymarch(PacedParameters, MagnifiedParameters, RaymarchParameters):

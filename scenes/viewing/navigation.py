@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field
 
+from simloupe.scenes.portable import camera_axes, length
 from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, clamped, parameter
 
 _DEGREES_FOR_A_VIEW = 150
@@ -23,6 +24,7 @@ class Gesture:
     zoom: float = 1.0
     x: float = 0.0
     y: float = 0.0
+    pans: bool = False  # the drag slides a camera, which it would otherwise turn
 
     def centre_shift(self) -> tuple[float, float]:
         """Where the view's centre goes, in the old view's units."""
@@ -59,6 +61,8 @@ class Camera(ParameterGroup):
 
     def moved(self, gesture: Gesture, lowest: float = -89.0) -> Self:
         """Orbits the target, no lower than `lowest` degrees of elevation."""
+        if gesture.pans:
+            return self._slid(gesture)
         x, y, z = (eye - centre for eye, centre in zip(self.position, self.target, strict=True))
         distance = clamped(math.hypot(x, y, z) / gesture.zoom, 1e-2, 1e4)
         turn = math.atan2(x, z) - math.radians(gesture.dx * _DEGREES_FOR_A_VIEW)
@@ -67,6 +71,14 @@ class Camera(ParameterGroup):
         offset = (math.cos(rise) * math.sin(turn), math.sin(rise), math.cos(rise) * math.cos(turn))
         place = (centre + distance * part for centre, part in zip(self.target, offset, strict=True))
         return self.changed(position=tuple(round(clamped(part, -1e6, 1e6), 5) for part in place))
+
+    def _slid(self, gesture: Gesture) -> Self:
+        """Whatever is as far away as the target stays under the cursor."""
+        right, up, forward = camera_axes(self.position, self.target, self.fov)
+        shift = (up * gesture.dy - right * gesture.dx) * (2 * math.dist(self.position, self.target) / length(forward))
+        ends = np.array([self.position, self.target])
+        position, target = (ends + np.clip(shift, -1e6 - ends.min(axis=0), 1e6 - ends.max(axis=0))).round(9).tolist()
+        return self.changed(position=position, target=target)
 
 
 class NavigableParameters(Parameters):

@@ -15,6 +15,7 @@ from simloupe.ui.widgets import theme
 
 _ZOOM_FOR_A_NOTCH = 1.25
 _GRIP = 10
+_PANNING_BUTTONS = Qt.MouseButton.RightButton | Qt.MouseButton.MiddleButton
 _LOUPE_SIDE, _LOUPE_POWER = 150, 6
 _LARGEST_STAND_IN = 4096  # times the view: beyond it, the old picture is less than one pixel
 
@@ -163,7 +164,8 @@ class View(QWidget):
             self.update()
         elif self._dragging:
             moved, self._pressed_at = (point - self._pressed_at) / self.height(), point
-            self._player.navigate(Gesture(moved.x(), moved.y()))
+            pans = event.buttons() & _PANNING_BUTTONS or event.modifiers() & Qt.KeyboardModifier.ShiftModifier
+            self._player.navigate(Gesture(moved.x(), moved.y(), pans=bool(pans)))
 
     def leaveEvent(self, event: QEvent) -> None:
         self._player.annotate(probe=None)
