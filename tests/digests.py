@@ -8,7 +8,7 @@ import simloupe
 from simloupe.conformance import suite
 from simloupe.kernels import device
 from simloupe.scenes.files.registry import presets
-from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS
+from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS, like_channels
 
 
 def of_run(name, settings, channel=None):
@@ -29,7 +29,7 @@ RECIPES = {
     **{
         f"{name}, small, {channel}": partial(of_run, name, settings | {"frames": 8}, channel)
         for name, settings in SMALL.items()
-        for channel in presets()[name].parameters.channels
+        for channel in like_channels(presets()[name])
     },
     "unsoftened bodies": partial(of_run, "nbody_galaxy", {"bodies": 77, "softening": 0, "frames": 8}),
     "tree": partial(of_run, "plummer", {"bodies": 3001, "solver": "tree", "frames": 4}, "acceleration"),
@@ -38,6 +38,7 @@ RECIPES = {
         "nbody_collision",
         {"bodies": 1001, "solver": "tree", "precision": "f64", "integrator": "yoshida4", "frames": 3},
     ),
+    "traced light": partial(of_run, "sculpt_glass", {"width": 61, "height": 35, "light.samples": 8}, "radiance"),
     "walks as a fold": partial(of_run, WALKS, {"form": "fold"}),
     **{
         f"{name}, small": partial(of_run, name, {"rows": 27, "frames": 8})

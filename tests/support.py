@@ -30,8 +30,14 @@ def small_arguments(name, **settings):
     return [name, *(f"--set={key}={value}" for key, value in (SMALL[name] | settings).items())]
 
 
+def like_channels(scene):
+    """Those with the shape of the scene's own frame. That leaves out radiance, which is slow and has its own tests."""
+    parameters = scene.parameters
+    return [name for name in parameters.channels if parameters.for_channel(name).dimensions == parameters.dimensions]
+
+
 def computed(scene, index, tier="exact", channels=None):
-    runner = scene.runner(tier, channels or scene.parameters.channels)
+    runner = scene.runner(tier, channels or like_channels(scene))
     runner.seek(index)
     return runner
 

@@ -57,6 +57,9 @@ class FrameMaker:
             if cancelled() or any(cancelled() for _ in one.compute(index)):
                 return None
         runner.stop_at_a_fault()
+        pictured = self._painter and self._pictured.simulation
+        if isinstance(pictured, protocols.Converging) and any(cancelled() for _ in pictured.converge(self._shown)):
+            return None
         if self._movie and self._painter:
             picture = self._painter.paint(self._movie, self._shown)
             return ExportFrame(index, self.device, None, picture, {}, None, tuple(self._on_the_way))

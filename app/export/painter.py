@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.picture import resize
 from simloupe.kernels.tiers import EXACT
-from simloupe.scenes.core.protocols import KeyframeMovie
+from simloupe.scenes.core.protocols import Converging, KeyframeMovie
 from simloupe.scenes.core.simulation import Simulation
 
 
@@ -24,6 +24,9 @@ class Painter:
     def paint(self, source: Simulation[Any] | KeyframeMovie, channel: str) -> NDArray[np.uint8]:
         """Rows of RGBA, the top one first."""
         width, height, factor = self._width, self._height, self._factor
+        if isinstance(source, Converging):
+            for _ in source.converge(channel):
+                pass
         source.paint(channel, self._fine, *self._fine_size)
         if factor > 1:
             crop = {"corner": (0, 0), "step": (factor, factor), "taps": factor}

@@ -37,7 +37,7 @@ def sampled_cells(parameters: Parameters, index: int) -> Cells:
     """
     cells = [standard_cells(parameters.cells)]
     if parameters.is_grid:
-        rows, columns = parameters.dimensions
+        rows, columns = parameters.dimensions[0], math.prod(parameters.dimensions[1:])
         place = 0.2 + 0.6 * ((0.5 + index * GOLDEN) % 1)
         cells.append(int(place * rows) * columns + np.arange(0, columns, -(-columns // _CELLS_ON_A_LINE)))
         cells.append(np.arange(0, rows, -(-rows // _CELLS_ON_A_LINE)) * columns + int(place * columns))
@@ -70,7 +70,7 @@ def _lattice(parameters: Parameters, sparseness: float, index: int) -> Cells:
 
     The mesh moves from frame to frame, and each of its rows is shifted, so that it follows no one lane of a kernel.
     """
-    columns = parameters.dimensions[-1]
+    columns = math.prod(parameters.dimensions[1:]) if parameters.is_grid else parameters.dimensions[-1]
     rows = np.arange(parameters.cells // columns)
     down = min(int(math.sqrt(sparseness)), len(rows)) if parameters.is_grid else 1
     rows, across = rows[index % down :: down, None], min(sparseness / down, columns)

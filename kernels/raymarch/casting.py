@@ -20,7 +20,7 @@ _NORMAL_SPAN = 4.0  # in finest steps
 _SHADOW_STEPS = 96
 # The clearance, in radii of a shadow ray's cone, at which no light gets by. At −1 a thin sheet would let half through.
 UMBRA = -0.25
-_NOWHERE = 1e30
+_NOWHERE, _TOUCHING = 1e30, 1e-15
 
 
 @ti.dataclass
@@ -34,6 +34,7 @@ class Marching:
     finest: Float
     growth: Float
     relaxation: Float
+    open_cuts: Int  # whether a ray goes on through the mouth of a flush cut
     end_of_nodes: Int
 
 
@@ -129,7 +130,7 @@ class Caster(Packet):
     def _visit(self, purpose: Value, widening: Value, low: Value, high: Value, per_slope: Value) -> None:
         limit = ti.select(purpose == SHADOW, _SHADOW_STEPS, ti.select(purpose == PAINT, 1, _SAMPLES))
         for lane in range(self.lanes):
-            self._clearance[lane], self._stride[lane] = 0.0, 0.0
+            self._clearance[lane], self._stride[lane], self._field.mouth[lane] = 0.0, 0.0, _NOWHERE
         for step in range(ti.select(purpose == HIT, self.marching.steps, limit)):
             self._place(purpose, step)
             self._field.evaluate(purpose == PAINT)
@@ -148,7 +149,8 @@ class Caster(Packet):
                         self._shade(lane, self._bounded_field(lane, low, high), widening, per_slope)
                 else:
                     for lane in range(self.lanes):
-                        self._sample(lane, step, self._bounded_field(lane, low, high))
+                        in_a_cut = self._field.value[lane] == self._field.mouth[lane]
+                        self._sample(lane, step, ti.select(in_a_cut, _NOWHERE, self._bounded_field(lane, low, high)))
             if not self.any(self._going):
                 break
         if purpose == HIT:  # a ray that is out of steps stops where it is, and leaves no hole
@@ -174,6 +176,7 @@ class Caster(Packet):
     def _march(self, lane: Value, ahead: Value) -> None:
         """Goes on until the field changes sign, and interpolates. A long stride stands if its ends' spheres meet."""
         going, depth, stride, behind = self._going[lane], self._depth[lane], self._stride[lane], self._clearance[lane]
+        ahead = ti.select(self._at_a_mouth(lane) & (self.marching.open_cuts != 0), greatest(ahead, _TOUCHING), ahead)
         sound = (stride <= greatest(behind, self._finest_at(depth))) | ((ahead > 0) & (behind + ahead >= stride))
         hit = (going != 0) & sound & (ahead <= 0)
         # At a hit this gives the root. Elsewhere it gives the stride whose spheres would just meet, over a plane.
@@ -197,6 +200,11 @@ class Caster(Packet):
         return greatest(greatest(self._field.value[lane], x), greatest(y, z))
 
     @ti.func
+    def _at_a_mouth(self, lane: Value) -> Value:
+        """Whether the field is the distance to the mouth of a flush cut, where nothing is."""
+        return abs(self._field.value[lane]) == abs(self._field.mouth[lane])
+
+    @ti.func
     def _sample(self, lane: Value, step: Value, field: Value) -> None:
         samples, taken = self.samples[:, lane], ti.select(self._going[lane], step, -1) == lane_numbers(_SAMPLES)
         self.samples[:, lane] = ti.select(taken, least(samples, field), samples)
@@ -214,7 +222,7 @@ class Caster(Packet):
         """Keeps, in the first sample, the least clearance as a share of the cone's radius."""
         going, depth, clearance = self._going[lane], self._depth[lane], self.samples[0, lane]
         radius = depth * widening + 1e-12
-        clearance = ti.select(going, least(clearance, field / radius), clearance)
+        clearance = ti.select(ti.select(self._at_a_mouth(lane), 0, going), least(clearance, field / radius), clearance)
         depth += greatest(abs(field) * least(per_slope * 1.5, 0.9), radius * 0.25 + self.span[lane] * 0.5)
         self.samples[0, lane], self._depth[lane] = clearance, depth
         self.reach[lane] = ti.select(clearance <= UMBRA, -1.0, self.reach[lane])

@@ -30,6 +30,9 @@ class Field:
     def __init__(self, packet: Packet, tape: Array, grid: Array, paints: bool) -> None:
         self._packet, self._lanes, self._tape, self._samples, self._paints = packet, packet.lanes, tape, grid, paints
         self.point, self.value, self.material = packet.array(3), packet.array(), packet.array(MATERIAL)
+        # Where a cutter's face lies on the face that it cuts, the field falls to zero though nothing is there. This is
+        # the last value that came about so, negated if the point was outside the cut.
+        self.mouth = packet.array()
 
     def enter(self, node: Value) -> None:
         raise NotImplementedError

@@ -20,6 +20,7 @@ from simloupe.kernels.raymarch.fields import MATERIAL, SHAPING, Field
 from simloupe.kernels.raymarch.packets import Packet, greatest, least, length, mix, saturated
 
 ROWS, CODES = 114, 64
+_FLUSH = 1e-5  # faces that are closer together are one face
 _UNARY = ("abs", "floor", "sqrt", "sin", "cos", "exp", "log", "tanh")
 _BINARY = ("add", "sub", "mul", "div", "min", "max", "less", "at_most", "equal", "pow", "atan2")
 _SOLIDS = ("linear", "sphere", *solids.DISTANCES, *solids.FRACTALS, *solids.TABLED, "grid")
@@ -168,6 +169,8 @@ class Interpreter(Field):
         a, b = signs * Vec2(self._memory[row, lane], self.value[lane])
         overlap = greatest(width - abs(a - b), 0.0)
         self.value[lane] = (least(a, b) - overlap * per_four_widths * overlap) * signs[0]
+        flush = (signs[0] != signs[1]) & (abs(a + b) < _FLUSH)
+        self.mouth[lane] = ti.select(flush, ti.select(a > 0, 1, -1) * self.value[lane], self.mouth[lane])
 
     @ti.func
     def _affine(self, lane: Value, row: Value, factor: Float, offset: Float) -> None:

@@ -21,6 +21,7 @@ _LEAST_OPENNESS = 0.22  # stands for the light that bounces into a crevice
 _STEPS_AT_FULL_HEAT = 128.0
 _OUT_OF_STEPS = 0xFF40FF20  # green, which the palette of steps lacks
 _SHADE_SLACK = 0.015
+BRIGHTEST_GLOW = 100.0
 
 
 @ti.dataclass
@@ -48,11 +49,36 @@ def _eased(share: Value) -> Value:
 
 
 @ti.func
-def _sky(look: Static, ray: Value, sun: Value) -> Value:
+def sky(look: Static, ray: Value, sun: Value) -> Value:
     low, under = whole_power(1 - saturated(ray.y), 4), _eased(-ray.y * 1.4 - 0.1)
     near_sun = whole_power(saturated(ray.dot(sun)), 8)
     halo = near_sun * 0.1 + whole_power(near_sun, 16) * 0.5
     return mix(mix(look.zenith, look.horizon, low), look.ground, under) + halo * look.sunlight
+
+
+@ti.func
+def linear(colour: Value) -> Value:
+    """Near enough to sRGB's curve."""
+    return colour * colour * (0.75 + 0.25 * colour)
+
+
+@ti.func
+def clearness(depth: Value, far: Value, fog: Value) -> Value:
+    """The share of a surface's light that reaches the eye. The sky's takes the place of the rest."""
+    return (1 - _eased(depth / far * 2 - 1)) / whole_power(1 + whole_power(depth * fog, 2) * 0.25, 4)
+
+
+@ti.func
+def toned(light: Value) -> Value:
+    """A filmic curve, and then a display's."""
+    light = greatest(light, 0.0)
+    return saturated(ti.sqrt(light * (0.7 + light * 3.6) / (1 + light * (1.1 + light * 3.45))))
+
+
+@ti.func
+def dither(cell: Value) -> Value:
+    """Less than one level of a byte, which hides banding."""
+    return (ti.cast(ti.cast(cell, ti.u32) * ti.u32(0x9E3779B9) >> 24, ti.i32) / 256 - 0.5) / 255
 
 
 @local_object
@@ -127,8 +153,8 @@ class _Paths(Caster):
         ray, normal, depth = self._incoming[:, lane], self._normal[:, lane], self._travelled[lane]
         material = saturated(self.material[:, lane])
         paint, gloss, metal = material[:3], material[3], material[4]
-        glow, alive = least(greatest(self.material[5, lane], 0.0), 100.0), self._alive[lane]
-        albedo = paint * paint * (0.75 + 0.25 * paint)  # near enough to sRGB's curve
+        glow, alive = least(greatest(self.material[5, lane], 0.0), BRIGHTEST_GLOW), self._alive[lane]
+        albedo = linear(paint)
         facing = saturated(-ray.dot(normal))
         mirrored = ray + 2 * facing * normal
 
@@ -143,11 +169,11 @@ class _Paths(Caster):
 
         fresnel = gloss * (0.05 + 0.75 * whole_power(1 - facing, 5))
         mirror = mix(fresnel, mix(albedo, 1.0, fresnel) * mix(0.3, 0.9, gloss), metal)
-        clear = (1 - _eased(depth / far * 2 - 1)) / whole_power(1 + whole_power(depth * look.fog, 2) * 0.25, 4)
+        clear = clearness(depth, far, look.fog)
         onward = ti.select(alive, self._throughput[:, lane] * mirror * clear, 0.0)
         bouncing = may_bounce & (onward.sum() > 3 * _FAINTEST_REFLECTION)
-        lit += ti.select(bouncing, 0.0, mirror * _sky(look, mirrored, sun) * openness)
-        behind = _sky(look, ray, sun)
+        lit += ti.select(bouncing, 0.0, mirror * sky(look, mirrored, sun) * openness)
+        behind = sky(look, ray, sun)
         shown = self._throughput[:, lane] * ti.select(alive, mix(behind, lit, clear), behind)
         self.colour[:, lane] = self.colour[:, lane] + ti.select(depth < 0, 0.0, shown)
         self._throughput[:, lane], self._alive[lane] = onward, bouncing
@@ -173,10 +199,8 @@ def light(
         paths = _Paths(program, shape, thread, marching, tape, grid, look)
         paths.aim(look.within)
         paths.follow(planes, look.passes == 0)
-        for lane in range(paths.lanes):  # a filmic curve, and then a display's
-            exposed = greatest(paths.colour[:, lane] * look.exposure, 0.0)
-            toned = exposed * (0.7 + exposed * 3.6) / (1 + exposed * (1.1 + exposed * 3.45))
-            paths.colour[:, lane] = saturated(ti.sqrt(toned))
+        for lane in range(paths.lanes):
+            paths.colour[:, lane] = toned(paths.colour[:, lane] * look.exposure)
         for lane in range(paths.lanes):
             column, row = paths.place(lane)
             if (column < marching.size.x) & (row < marching.size.y):
@@ -196,8 +220,7 @@ def colour_pixels(planes: Array, means: Array, cells: Int, sun: Vec3, palette: A
         solid = normal.norm_sqr() > 0
         colour = ti.select(solid, normal * 0.5 + 0.5, 0.05)
         if view == 0:
-            grain = ti.cast(ti.cast(cell, ti.u32) * ti.u32(0x9E3779B9) >> 24, ti.i32) / 256 - 0.5  # hides banding
-            colour = load(means, cell, 3, cells) + grain / 255
+            colour = load(means, cell, 3, cells) + dither(cell)
             if abs(shade - shade_of(normal, sun) * solid) > _SHADE_SLACK:
                 colour = Vec3(shade)
         elif view == 2:

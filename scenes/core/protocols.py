@@ -57,6 +57,16 @@ class Refinable(Protocol):
 
 
 @runtime_checkable
+class Converging(Protocol):
+    """Its picture is unfinished until it has been refined in full, so an export waits for that."""
+
+    def converge(self, channel: str) -> Iterator[None]:
+        """Finishes what `paint` gives, by the quickest way. It yields wherever it can be abandoned."""
+
+    def has_converged(self) -> bool: ...
+
+
+@runtime_checkable
 class Probeable(Protocol):
     def probe(self, points: Sequence[tuple[float, ...]], walks: int, error: float) -> Iterator[dict[str, Any]]:
         """An estimate at each point, from that many walks, or fewer once its standard error is below `error`."""

@@ -89,7 +89,7 @@ class Runner(Generic[S_co]):
 
     def read_unrounded(self, channel: str) -> Numbers:
         """In float64, where the run holds it so."""
-        return self.simulation.values_of(channel).read().reshape(self.parameters.dimensions)
+        return self.simulation.values_of(channel).read().reshape(self.parameters.for_channel(channel).dimensions)
 
     def write(self, channel: str, values: Numbers) -> None:
         self.simulation.values_of(channel).write(values)

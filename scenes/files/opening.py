@@ -19,7 +19,11 @@ from simloupe.scenes.settings.sources import read_toml
 
 def open_scene(source: str | Path, settings: Mapping[str, Any] | None = None) -> Scene:
     """A preset's name, a scene file, a dump's metadata, or a file that a simulation imports."""
-    settings = as_declared(settings or {})
+    scene = _opened(source, as_declared(settings or {}))
+    return replace(scene, notes=(*scene.notes, advice)) if (advice := scene.parameters.advice()) else scene
+
+
+def _opened(source: str | Path, settings: dict[str, Any]) -> Scene:
     if isinstance(source, str) and source in catalogue():
         return replace(preset(source).with_settings(settings), chosen=_keys(settings))
     path = Path(source)

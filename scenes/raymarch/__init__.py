@@ -7,12 +7,12 @@ from simloupe.scenes.raymarch.parameters import Carousel, ClassicRaymarch
 from simloupe.scenes.raymarch.sculpt.parameters import Sculpt
 
 _BALLS = (f"{__name__}.simulation:RaymarchSimulation", f"{__name__}.oracle:RaymarchOracle")
-_SHAPES = (f"{__name__}.sculpt.simulation:SculptSimulation", f"{__name__}.sculpt.oracle:SculptOracle")
+_SHAPES = (f"{__name__}.light.simulation:LitSimulation", f"{__name__}.light.oracle:LitOracle")
 _GRIDS = f"{__name__}.language.grids"
 MODELS = (
     Model("raymarch", False, Carousel, *_BALLS),
     Model("raymarch", True, ClassicRaymarch, *_BALLS, f"{__name__}.simulation:workloads"),
-    Model("raymarch", False, Sculpt, *_SHAPES, f"{__name__}.sculpt.simulation:workloads", name="sculpt"),
+    Model("raymarch", False, Sculpt, *_SHAPES, f"{__name__}.light.simulation:workloads", name="sculpt"),
 )
 FORMATS = (
     FileFormat("Distance grid", (".npy",), f"{_GRIDS}:imported", recognises=f"{_GRIDS}:is_grid"),

@@ -137,6 +137,10 @@ class Parameters(ParameterGroup):
         """The settings and the channel of a dump that has the classic keys alone."""
         return {"height": header["m"], "width": header["n"]}, cls.channels[0]
 
+    def advice(self) -> str:
+        """What the user should know of settings that are allowed, but are unlikely to be what was meant."""
+        return ""
+
     def describe(self, cell: int) -> str:
         return "row {}, column {}".format(*divmod(cell, self.width))
 

@@ -56,6 +56,23 @@ class GridProjection:
         return _pooled_rows(image.T, self.left, self.across, width).T
 
 
+@dataclass(frozen=True)
+class ColourProjection:
+    """A grid with three cells for each pixel: red, green and blue."""
+
+    pixels: GridProjection
+
+    def places(self, cells: Cells) -> tuple[Numbers, Numbers]:
+        return self.pixels.places(cells // 3)
+
+    def cell_at(self, x: float, y: float) -> int | None:
+        pixel = self.pixels.cell_at(x, y)
+        return None if pixel is None else 3 * pixel + 1  # green, which is most of its brightness
+
+    def rasterise(self, levels: NDArray[np.uint8], width: int, height: int) -> NDArray[np.uint8]:
+        return self.pixels.rasterise(levels.reshape(-1, 3).max(axis=1), width, height)
+
+
 def _pooled_rows(image: NDArray[np.uint8], start: float, span: float, count: int) -> NDArray[np.uint8]:
     edges = start + np.arange(count + 1) * (span / count)
     first = np.floor(np.minimum(edges[:-1], edges[1:]) + 1e-6).astype(int)

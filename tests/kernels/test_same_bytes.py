@@ -9,7 +9,7 @@ import pytest
 import digests
 from simloupe.kernels import device
 from simloupe.kernels.threads import LaunchShape, forced
-from support import SMALL, WALKS, computed, small
+from support import SMALL, WALKS, computed, like_channels, small
 
 TESTS = Path(__file__).parents[1]
 
@@ -31,7 +31,7 @@ def test_launch_shape_changes_no_result(name, monkeypatch):
     for shape in (LaunchShape(1, 32), LaunchShape(3, 256)):
         with forced(shape):
             other = computed(scene, 2)
-        for channel in scene.parameters.channels:
+        for channel in like_channels(scene):
             assert other.read(channel).tobytes() == usual.read(channel).tobytes()
 
 

@@ -116,3 +116,19 @@ def test_a_spoiled_shade_shows_in_the_picture():
     shade[3, 3:5] = np.nan, 0
     runner.write("shade", shade)
     assert painted(runner)[3, 3:5].tolist() == [[255, 0, 255], [0, 0, 0]]
+
+
+@pytest.mark.parametrize(
+    "cut",
+    [
+        "cylinder(3, 2) - cylinder(2, {})",
+        "(box(6, 2, 6) - box(3, {}, 3)).rotate(10, 20, 5).scale(0.9)",
+        "(box(6, 2, 6) | box(1, 4, 6).move(-2.5)) - cylinder(1.5, {})",
+    ],
+)
+def test_a_cut_that_is_flush_with_a_face_is_lit_like_any_other(cut):
+    view = {"camera.position": (2, 12, 8), "camera.fov": 30, "far": 40, "sun": (-0.3, 1, 0.3)}
+    scenes = (scene_of(f"({cut.format(length)}) | plane(-3)").with_settings(view) for length in (2, 6))
+    flush, through = (computed(scene, 0, "fast") for scene in scenes)
+    assert np.abs(flush.read("depth") - through.read("depth")).max() < 0.01
+    assert (np.abs(painted(flush) - painted(through)).max(axis=-1) > 20).mean() < 0.005

@@ -104,6 +104,8 @@ def test_depth_matches_closed_forms_at_grazing_angles_and_sky_is_far(tier):
 def test_presets_agree_with_the_oracle_and_loop_without_a_jump(name):
     scene = open_scene(name, SIZE)
     assert agreeing(scene, 97, "exact").diagnostics()["exhausted_rays"] == 0
+    if scene.parameters.frames == 1:
+        return
     first, second, again = (computed(scene, index).read("depth") for index in (0, 10, scene.parameters.frames))
     assert np.mean(np.abs(again - first) > 1e-3) < 0.005 < np.mean(np.abs(second - first) > 1e-3)
 

@@ -8,7 +8,7 @@ import pytest
 from simloupe.scenes.files.opening import open_scene
 from simloupe.verify.sampling import sampled_cells
 from simloupe.verify.verdict import Comparison, judge
-from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS, computed, small, whole_verdict
+from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS, computed, like_channels, small, whole_verdict
 
 tiers = pytest.mark.parametrize("tier", ["exact", "fast"])
 
@@ -36,7 +36,7 @@ def test_one_wrong_cell_or_one_nan_is_found_in_every_channel(name, tier):
     scene = small(name)
     runner = computed(scene, 2, tier)
     cell = scene.parameters.cells * 43 // 60
-    for channel in scene.parameters.channels:
+    for channel in like_channels(scene):
         for spoil in (lambda value: value * 1.01 + 0.02, lambda value: np.nan):
             frame = runner.read(channel)
             frame.flat[cell] = spoil(frame.flat[cell])

@@ -8,6 +8,7 @@ from simloupe.engine.budget import TimeBudget
 from simloupe.engine.checkers import Check
 from simloupe.engine.stages.compute import ComputedFrame
 from simloupe.kernels import device
+from simloupe.scenes.core.protocols import Converging
 from simloupe.scenes.oracle import Cells, Evidence, Numbers
 from simloupe.verify import stored
 from simloupe.verify.sampling import affordable_cells, routine_cells
@@ -24,14 +25,17 @@ class CheckStage:
     def __init__(self) -> None:
         self._budget = TimeBudget(_SHARE_OF_THE_TIME)
         self._run = self._serial = 0
+        self._converged = False
         self._asked: set[tuple[bool, int | None]] = set()  # of this frame: whether whole, and with which probed cell
 
     def __call__(self, frame: ComputedFrame, probe: int | None, oracle_seconds: float) -> Check | None:
         request, scene = frame.plan.request, frame.plan.scene
         if request.run != self._run:
             self._run, self._budget = request.run, TimeBudget(_SHARE_OF_THE_TIME)
-        if frame.serial != self._serial:
+        converged = isinstance(simulation := frame.runner.simulation, Converging) and simulation.has_converged()
+        if frame.serial != self._serial or converged > self._converged:  # its light can be judged only now
             self._serial, self._asked = frame.serial, set()
+        self._converged = converged
         self._budget.grant(request.idle_seconds)
         whole = request.whole and request.settled and not any(mapped for mapped, _ in self._asked)
         repeated = not whole and self._asked and (probe is None or (False, probe) in self._asked)

@@ -137,6 +137,8 @@ class Player(QObject):
         """An edit, which can be undone."""
         if parameters != self.parameters:
             self.editing.emit(by_gesture)
+            if advice := parameters.advice():
+                self.told.emit(advice)
         self.show_parameters(parameters, index, exploring=by_gesture)
 
     def show_parameters(self, parameters: Parameters, index: int | None, exploring: bool = False) -> None:

@@ -143,7 +143,7 @@ class Fields:
     def _rounded(self, *numbers: Any) -> tuple[Any, ...]:
         return tuple(x + _EXAGGERATION * (np.float32(x) - x) for x in numbers) if self._perturbed else numbers
 
-    def _formula(self, formula: Scalar, point: tuple[Any, ...]) -> Any:
+    def formula(self, formula: Scalar, point: tuple[Any, ...]) -> Any:
         values: dict[Scalar, Any] = {}
         linear: set[Scalar] = set()
         for node in in_order([formula]):
@@ -163,7 +163,7 @@ class Fields:
 
     def numbers(self, shape: Shape) -> list[Any]:
         if shape not in self._numbers:
-            self._numbers[shape] = [float(self._formula(number, (np.nan,) * 3)) for number in shape.numbers]
+            self._numbers[shape] = [float(self.formula(number, (np.nan,) * 3)) for number in shape.numbers]
         return self._numbers[shape]
 
     def own_point(self, shape: Shape, point: tuple[Any, ...]) -> tuple[Any, ...]:
@@ -208,7 +208,7 @@ class Fields:
             case "twist":
                 return value, slope * (1 + abs(own[0]) * np.minimum(norm(point[0], point[2]), self._size(shape)))
             case "displace":
-                return value + self._formula(shape.numbers[0], point), slope + (own[1] or self._sampled_slope(shape))
+                return value + self.formula(shape.numbers[0], point), slope + (own[1] or self._sampled_slope(shape))
         return value, slope
 
     def _size(self, shape: Shape) -> float:
@@ -224,7 +224,7 @@ class Fields:
         if shape not in self._estimates:
             points = np.random.default_rng(0).uniform(-1, 1, (3, 2048)) * np.resize([1.0, 3.0], 2048)
             here, *nearby = (
-                self._formula(shape.numbers[0], tuple(points + 1e-6 * step[:, None])) for step in np.eye(4, 3, -1)
+                self.formula(shape.numbers[0], tuple(points + 1e-6 * step[:, None])) for step in np.eye(4, 3, -1)
             )
             slopes = norm(*(value - here for value in nearby)) / 1e-6
             self._estimates[shape] = _SLOPE_MARGIN * float(np.max(np.nan_to_num(slopes)))

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import lru_cache
 from itertools import pairwise
 from types import MappingProxyType
-from typing import Annotated, Any, Literal, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from pydantic import ConfigDict, Field
@@ -17,12 +17,19 @@ from simloupe.scenes.portable import length
 from simloupe.scenes.raymarch.compiler.bounds import Bounds
 from simloupe.scenes.raymarch.compiler.placing import Zone
 from simloupe.scenes.raymarch.language.files import NEEDS, Files
+from simloupe.scenes.raymarch.language.glossary import glossary
 from simloupe.scenes.raymarch.language.reader import SLIDER, read_shape
 from simloupe.scenes.raymarch.parameters import CameraAxes, RaymarchParameters
-from simloupe.scenes.settings.declared import DeclaredParameter
-from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, attachment, expression, parameter
+from simloupe.scenes.raymarch.sculpt.framing import beyond_far, boxes_of, framing
+from simloupe.scenes.raymarch.sculpt.lights import Light
+from simloupe.scenes.raymarch.sculpt.materials import has_glass
+from simloupe.scenes.settings.declared import DeclaredParameter, Term
+from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, attachment, expression, parameter, recorded
 from simloupe.scenes.viewing.navigation import Camera, Coordinate, Gesture, OrbitedParameters
+from simloupe.scenes.viewing.tools import Tool
 
+RADIANCE = "radiance"
+FRAME = Tool("Frame the shape", "Moves the camera so that the shape fills the view.")
 _SECONDS_FOR_A_CHECK, _FEWEST_CHECKED = 0.06, 256
 
 
@@ -31,12 +38,15 @@ class Keyframe(Camera):
 
 
 class Look(ParameterGroup):
-    """How the picture is lit. It changes no channel."""
+    """How the picture is lit. Only `sky`, `softness` and `fog` change a channel, which is radiance."""
 
     show: Literal["colour", "normals", "steps"] = parameter(
         "colour", "What the picture shows. Among the steps, a ray that ran out of them is green."
     )
-    sky: Literal["day", "dusk", "studio", "night"] = parameter("day", "The sky, and the colour of its light.")
+    traced: Literal["auto", "always", "never"] = parameter(
+        "auto", "Whether a still or exported picture is path-traced; auto for glass, lamps or an aperture."
+    )
+    sky: Literal["day", "dusk", "studio", "night", "white"] = parameter("day", "The sky, and the colour of its light.")
     shadows: bool = parameter(True, "Whether the sun casts shadows.")
     softness: float = parameter(0.055, "The sun's radius, which blurs shadows.", 0.005, 0.5, "radians")
     occlusion: float = parameter(0.6, "How far a surface hides the sky from its neighbours; 0 for not at all.", 0, 100)
@@ -65,8 +75,10 @@ class Sight(NamedTuple):
 
 
 class Sculpt(OrbitedParameters, RaymarchParameters):
-    presentation = Parameters.presentation | {"resolution"}
-    format_1 = MappingProxyType({"centred": False})
+    format_1 = MappingProxyType({"centred": False, "open_cuts": False})
+    presentation = Parameters.presentation | {"resolution", "light"}
+    channels = (*RaymarchParameters.channels, RADIANCE)
+    tools: ClassVar = (FRAME,)
 
     shape: str = expression("box(2, 2, 2) - sphere(1.3)", "The solid, as an expression in t.")
     sliders: _Sliders = _Sliders()
@@ -78,6 +90,8 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
     follow: bool = parameter(True, "Whether the camera follows the keyframes, if there are any.")
     sun: tuple[Coordinate, Coordinate, Coordinate] = parameter((-0.5, 0.75, 0.55), "The direction towards the sun.")
     look: Look = Look()
+    light: Light = Light()
+    in_colour: bool = recorded(False)  # a frame is radiance, with three cells for each pixel
     grid: str = attachment("A .npy file of distances, for the solid grid().")
     mesh: str = attachment("An STL, OBJ or PLY file, for the solid mesh().")
     outline: str = attachment("An SVG file, for the profile outline().")
@@ -85,6 +99,7 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
     bounds: bool = parameter(True, "Whether a ray skips the parts whose boxes it misses.")
     relaxed: bool = parameter(True, "Whether a ray tries longer steps than are sure to be safe.")
     centred: bool = parameter(True, "Whether rays are worked out about the eye, and so as well far from the origin.")
+    open_cuts: bool = parameter(True, "Whether no ray stops in the mouth of a cut that is flush with a face.")
 
     def model_post_init(self, _context: Any) -> None:
         if math.hypot(*self.sun) < 1e-9:
@@ -133,6 +148,53 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
     def files(self) -> Files:
         return Files.read(self.grid, self.mesh, self.outline)
 
+    @property
+    def pixels(self) -> int:
+        return self.width * self.height
+
+    @property
+    def dimensions(self) -> tuple[int, ...]:
+        return (self.height, self.width, 3) if self.in_colour else (self.height, self.width)
+
+    @property
+    def is_traced(self) -> bool:
+        if self.look.traced != "auto":
+            return self.look.traced == "always"
+        return bool(self.light.lamps or self.light.aperture) or any(map(has_glass, read_shape(self.shape).parts))
+
+    @property
+    def lit_by(self) -> dict[str, Any]:
+        """What radiance depends on and the other channels do not."""
+        return {"light": self.light.model_dump(mode="json")} | self.look.model_dump(include={"sky", "softness", "fog"})
+
+    def for_channel(self, channel: str) -> Self:
+        return self.model_copy(update={"in_colour": channel == RADIANCE})
+
+    def numeric_settings(self) -> dict[str, Any]:
+        return super().numeric_settings() | (self.lit_by if self.in_colour else {})
+
+    def header(self, channel: str) -> dict[str, Any]:
+        plain = RaymarchParameters.header(self.for_channel("depth"), channel)
+        return plain | ({"n": 3 * self.width, "layout": "row-major rgb"} if channel == RADIANCE else {})
+
+    def describe(self, cell: int) -> str:
+        if self.in_colour:
+            return f"{super().describe(cell // 3)}, {('red', 'green', 'blue')[cell % 3]}"
+        return super().describe(cell)
+
+    def framed(self, index: int, aspect: float) -> dict[str, Any]:
+        """Settings that fill the view with the shape. They take the camera off its path."""
+        boxes = boxes_of(read_shape(self.shape), tuple(self.variables_at(index).items()), self.files)
+        settings = framing(boxes, self.camera_at(index), aspect, self.far, self.look.fog)
+        return settings | ({"follow": False, "camera.fov": self.camera_at(index).fov} if self.keyframes else {})
+
+    def glossary(self) -> tuple[Term, ...]:
+        return glossary()
+
+    def advice(self) -> str:
+        boxes = boxes_of(read_shape(self.shape), tuple(self.variables_at(0).items()), self.files)
+        return beyond_far(boxes, self.camera_at(0), self.width / self.height, self.far, self.look.fog)
+
     def camera_at(self, index: int) -> Camera:
         """On a Catmull-Rom spline. A path that ends where it began repeats, and any other stops at its ends."""
         keys = self.keyframes
@@ -169,6 +231,8 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
         return Sight(view, Zone(tuple(origin.tolist()), reach, self.centred), growth, unit)
 
     def cells_to_check(self, index: int) -> int:
+        if self.in_colour:  # the oracle shares its paths among however many there are
+            return self.cells
         return max(int(_SECONDS_FOR_A_CHECK / read_shape(self.shape).seconds_to_check_a_ray), _FEWEST_CHECKED)
 
     def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:

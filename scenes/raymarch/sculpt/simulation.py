@@ -16,6 +16,7 @@ from simloupe.scenes.core.grid import device_palette
 from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.core.workload import Workload
 from simloupe.scenes.raymarch.language.reader import read_shape
+from simloupe.scenes.raymarch.sculpt.lights import SKIES
 from simloupe.scenes.raymarch.sculpt.oracle import SculptOracle
 from simloupe.scenes.raymarch.sculpt.parameters import Look, Sculpt
 from simloupe.scenes.raymarch.sculpt.programs import Programs
@@ -26,13 +27,6 @@ PASSES = 8  # of a paused picture
 _SCATTER = (0.7548776662466927, 0.5698402909980532)  # their multiples cover a pixel evenly
 _RELAXATION = 0.85  # the share that is taken of the longest stride that a plane would allow
 _STEPS_FOR_A_RAY, _STEPS_FOR_A_NODE = 200, 20  # in the units of `Device.slices`
-# Linear light: the zenith, the horizon, the ground and the sun.
-_SKIES = {
-    "day": ((0.1, 0.24, 0.62), (0.62, 0.72, 0.86), (0.2, 0.18, 0.16), (1.5, 1.33, 1.1)),
-    "dusk": ((0.03, 0.07, 0.24), (0.72, 0.36, 0.24), (0.07, 0.05, 0.06), (1.9, 1.1, 0.58)),
-    "studio": ((0.6, 0.66, 0.82), (0.035, 0.04, 0.055), (0.04, 0.04, 0.05), (1.7, 1.62, 1.5)),
-    "night": ((0.012, 0.022, 0.07), (0.03, 0.035, 0.09), (0.005, 0.006, 0.012), (0.36, 0.48, 0.8)),
-}
 
 
 class SculptSimulation(TracedSimulation[Sculpt]):
@@ -62,6 +56,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
             "finest": sight.finest_step(0),
             "growth": sight.growth,
             "relaxation": _RELAXATION * scene.relaxed,
+            "open_cuts": scene.open_cuts,
             "end_of_nodes": end_of_nodes,
         }
         self._samples = self._compiler.tables.on_device()
@@ -91,8 +86,8 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         scene, look = self.parameters, self.parameters.look
         if look != self._look:
             self._look, self._passes, self._lit_to = look, 0, 0
-        lighting = dict(zip(("zenith", "horizon", "ground", "sunlight"), _SKIES[look.sky], strict=True)) | dict(look)
-        self._means = self._means.at_least(3 * scene.cells)
+        lighting = SKIES[look.sky]._asdict() | dict(look)
+        self._means = self._means.at_least(3 * scene.pixels)
         frame = (tuned_shape(), self._marching, self._tape, self._samples, self.values)
         lighting |= {"passes": self._passes, "within": [(0.5 + self._passes * stride) % 1 for stride in _SCATTER]}
         for span in self._slices(self._lit_to):
@@ -103,7 +98,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
 
     def diagnostics(self, index: int) -> dict[str, float]:
         return {
-            "mean_steps": self.values_of("steps").total() / self.parameters.cells,
+            "mean_steps": self.values_of("steps").total() / self.parameters.pixels,
             "exhausted_rays": self.values_of("exhausted").total(),
         }
 
@@ -117,7 +112,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
             for _ in self.refine():
                 pass
         sun, view = self._marching["view"]["sun"], VIEWS.index(scene.look.show)
-        FAST.launch(colour_pixels, self.values, self._means, scene.cells, sun, device_palette("magma"), view, image)
+        FAST.launch(colour_pixels, self.values, self._means, scene.pixels, sun, device_palette("magma"), view, image)
 
 
 def workloads(scene: Sculpt, tier: str) -> Iterator[Workload]:
@@ -127,12 +122,12 @@ def workloads(scene: Sculpt, tier: str) -> Iterator[Workload]:
 
 
 def _picture(scene: Sculpt, tier: str, kernel: str) -> Workload:
-    runner, canvas = Runner(SculptSimulation, scene, tier, scene.channels), DeviceArray(scene.cells, np.uint32)
+    runner, canvas = Runner(SculptSimulation, scene, tier, ("shade", "depth")), DeviceArray(scene.pixels, np.uint32)
 
     def launch() -> None:
         runner.seek(0, afresh=True)
         runner.simulation.paint("shade", canvas, scene.width, scene.height)
 
-    about = (launch, runner.evidence, SculptOracle(scene), 0, 4 * scene.cells, kernel)
+    about = (launch, runner.evidence, SculptOracle(scene), 0, 4 * scene.pixels, kernel)
     slow = kernel == "plain" or not device.current().is_cuda
     return Workload(*about, note="a lit picture" + ", without bounds" * (not scene.bounds), slow=slow)

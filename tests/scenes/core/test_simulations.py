@@ -3,7 +3,7 @@ import pytest
 
 from simloupe.export.painter import Painter
 from simloupe.scenes.viewing.navigation import Gesture
-from support import DISK, MANDELBROT, SMALL, WALKS, computed, small, whole_verdict
+from support import DISK, MANDELBROT, SMALL, WALKS, computed, like_channels, small, whole_verdict
 
 STATEFUL = [DISK, "nbody_galaxy", "wos_disk"]
 
@@ -35,7 +35,7 @@ def test_a_restored_run_equals_an_unbroken_one(name):
 def test_every_channel_paints_a_picture(name):
     scene = small(name)
     runner = computed(scene, 3)
-    for channel in scene.parameters.channels:
+    for channel in like_channels(scene):
         picture = Painter((97, 61), 2).paint(runner.simulation, channel)
         assert picture.shape == (61, 97, 4) and (picture[..., 3] == 255).all()
         assert len(np.unique(picture.reshape(-1, 4), axis=0)) > 30

@@ -1,0 +1,1 @@
+"""Traced light for shapes that the user writes: its parameters, its film and its oracle."""
