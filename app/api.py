@@ -171,25 +171,33 @@ def verify(
 
 def probe(
     scene: Source,
-    points: ArrayLike,
+    points: ArrayLike = (),
     settings: Settings = None,
     *,
+    gradient: bool = False,
+    flux: int | str | None = None,
     walks: float = 1_000_000,
     error: float = 0.0,
     tier: str = "exact",
     backend: str = "auto",
 ) -> list[dict[str, Any]]:
-    """Estimates a solution at each point by random walks. It stops sooner once the standard error is below `error`."""
+    """Estimates a solution at each point by random walks, and then the `flux` through a loop, a part or "all".
+
+    It stops sooner once the standard error is below `error`.
+    """
     try:
         places = np.array(points, float, ndmin=2)
     except (TypeError, ValueError):
         places = np.array(np.nan)
-    if places.shape[1:] != (2,) or not np.isfinite(places).all():
+    if flux is not None and not places.size:
+        places = np.zeros((0, 2))
+    if places.shape[1:] not in ((2,), (3,)) or not np.isfinite(places).all():
         raise InputError("points must be finite, with a row for each, such as [(0.5, 0.25)].")
     if not (1 <= walks <= _MOST_WALKS and walks == int(walks) and 0 <= error < math.inf):
         raise InputError("walks must be a whole number from 1 to 1e13, and error must be finite and not negative.")
     remote = _started(scene, settings, None, tier, backend)
-    return list(remote.call("probe", list(map(tuple, places.tolist())), int(walks), error))
+    fluxes = [] if flux is None else [str(flux)]
+    return list(remote.call("probe", list(map(tuple, places.tolist())), int(walks), error, gradient, 0, fluxes))
 
 
 def diff(

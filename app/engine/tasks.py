@@ -1,12 +1,12 @@
 """What the Python API asks of the process that holds the device."""
 
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+from simloupe.engine.probing import results_of
 from simloupe.kernels import device
-from simloupe.scenes.core.protocols import Probeable
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.arrays import HeldFile
 from simloupe.scenes.files.opening import open_scene
@@ -74,10 +74,8 @@ class LiveRun:
     def diagnostics(self) -> dict[str, float]:
         return self._runner.diagnostics() if self._runner.index is not None else {}
 
-    def probe(self, points: Sequence[Any], walks: int, error: float) -> list[dict[str, Any]]:
-        if not isinstance(self._runner.simulation, Probeable):
-            raise InputError("This scene has no walks to probe with. Give a scene of kind wos, or an outline.")
-        return list(self._runner.simulation.probe(points, walks, error))
+    def probe(self, *request: Any) -> list[dict[str, Any]]:
+        return list(results_of(self._runner.simulation, *request))
 
     def _make(self, index: int) -> None:
         self._runner.seek(index)

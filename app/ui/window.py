@@ -32,6 +32,7 @@ from simloupe.ui.documents.reloader import Reloader
 from simloupe.ui.documents.unsaved import UnsavedWork
 from simloupe.ui.panels.comparison import ComparisonPanel
 from simloupe.ui.panels.plots import Plots
+from simloupe.ui.panels.profile import ProfilePanel
 from simloupe.ui.panels.verification import VerificationPanel
 from simloupe.ui.playback.check_log import CheckLog
 from simloupe.ui.playback.history import History
@@ -89,6 +90,8 @@ class MainWindow(QMainWindow):
         self.scenes, self.form = Gallery(player), ParameterForm(player)
         self.verification, self.plots = VerificationPanel(player, self.check_log, self.view), Plots(player)
         self.plots.save_asked.connect(self.save_plots)
+        self.profile = ProfilePanel(player)
+        self.profile.save_asked.connect(self.save_profile)
         self.comparison = ComparisonPanel(player, self.check_log)
         self.export_dialog, self.battery_dialog = ExportDialog(player, self), BatteryDialog(player, self)
         self.conformance_dialog: ConformanceDialog | None = None
@@ -127,7 +130,7 @@ class MainWindow(QMainWindow):
         right = QScrollArea(widgetResizable=True)
         right.setMinimumWidth(270)
         right.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        right.setWidget(_column("Verification", self.verification, self.comparison, self.plots))
+        right.setWidget(_column("Verification", self.verification, self.comparison, self.profile, self.plots))
         body = _split(across, {left: 272, middle: 780, right: 300})
         self._surroundings = (left, right, self.header, self.toolbar, self.editor, self.menuBar(), self.statusBar())
         self.setCentralWidget(body)
@@ -164,7 +167,10 @@ class MainWindow(QMainWindow):
         self.attempt(self.documents.open, path)
 
     def save_plots(self) -> None:
-        self.attempt(self.documents.choose_where_to_save_plots, self.plots.save)
+        self.attempt(self.documents.choose_where_to_save_table, "plots", self.plots.save)
+
+    def save_profile(self) -> None:
+        self.attempt(self.documents.choose_where_to_save_table, "profile", self.profile.save)
 
     def show_export(self) -> None:
         self.export_dialog.follow_scene()

@@ -73,6 +73,17 @@ class Probeable(Protocol):
 
 
 @runtime_checkable
+class Surveyable(Probeable, Protocol):
+    def survey(
+        self, points: Sequence[tuple[float, ...]], walks: int, error: float, gradients: bool, line: int
+    ) -> Iterator[dict[str, Any]]:
+        """As `probe`, perhaps with gradients; and unless `line` is 0, at so many places along a line through those."""
+
+    def fluxes(self, parts: Sequence[str], walks: int, error: float) -> Iterator[dict[str, Any]]:
+        """Through each part of the boundary: a loop's number, a formula, or "all" for every loop and their sum."""
+
+
+@runtime_checkable
 class UsesTools(Protocol):
     def use(self, use: ToolUse, index: int, aspect: float) -> Generator[None, None, ToolEffect]:
         """Applies one of the parameters' tools to the finished frame. It yields wherever it can be abandoned."""

@@ -1,6 +1,6 @@
 """What a scene offers in the window besides its parameters: tools to use on it, and plots of its diagnostics."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -13,7 +13,7 @@ class Tool:
 
     name: str
     help: str
-    takes: Literal["nothing", "point", "polygon"] = "nothing"
+    takes: Literal["nothing", "point", "line", "polygon"] = "nothing"
     question: str = ""  # asked once the places are chosen
     must_be_chosen: bool = False
 
@@ -39,6 +39,7 @@ class ToolEffect:
     settings: Mapping[str, Any] = field(default_factory=dict)  # applied as by --set, and can be undone
     index: int | None = None  # the frame to go to
     play: bool = False  # once the settings are applied
+    profile: Sequence[Mapping[str, Any]] = ()  # to plot: probes along a line, with `distance`, `mean` and `stderr`
 
 
 @dataclass(frozen=True)

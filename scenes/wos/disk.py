@@ -20,8 +20,9 @@ from simloupe.scenes.wos.equation import LEAST_EPSILON
 from simloupe.scenes.wos.parameters import ClassicWalks, DiskPicture, WalkParameters
 from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.solver.pixels import Pixels
-from simloupe.scenes.wos.solver.probes import probed
 from simloupe.scenes.wos.solver.running_mean import RunningMean
+from simloupe.scenes.wos.solver.surveys import Surveyor
+from simloupe.scenes.wos.solver.walker import Walker
 
 _W = TypeVar("_W", bound=WalkParameters)
 _WORK_IN_A_WALK = 400
@@ -30,16 +31,17 @@ _CONTOURS = 24
 _STEPS_SHOWN = (0.0, 16.0)
 
 
-class _InTheDisk(GridSimulation[_W]):
+class _InTheDisk(GridSimulation[_W], Surveyor):
     """Walks in the unit disk, which can be probed."""
 
-    def probe(self, points: Sequence[tuple[float, ...]], walks: int, error: float) -> Iterator[dict[str, Any]]:
-        """By the general solver, whose epsilon is a share of the diameter."""
+    @property
+    def walker(self) -> Walker:
+        """The general solver, whose epsilon is a share of the diameter."""
         scene = self.parameters
         problem = Problem(
             dirichlet="x**3 - 3*x*y**2", seed=scene.seed, epsilon=max(scene.epsilon / 2, LEAST_EPSILON), cap=scene.cap
         )
-        return probed(problem, self.tier, points, walks, error)
+        return Walker(problem)
 
 
 def _walks(scene: WalkParameters, starts: int, first: int, end: int) -> dict[str, Any]:

@@ -24,6 +24,7 @@ from simloupe.scenes.wos.outlines.conditions import rules
 from simloupe.scenes.wos.outlines.importing import CURVE_TOLERANCE, drawing
 
 PROBE, CONDITION, ADD_LOOP, REDRAW, UNTIL = "Probe", "Set a loop", "Add a loop", "New outline", "Run until"
+PROFILE, FLUXES = "Profile", "Fluxes"
 Polygons = tuple[tuple[tuple[float, float], ...], ...]
 Circles = tuple[tuple[float, float, float], ...]
 UNIT_DISK = ((0.0, 0.0, 1.0),)
@@ -55,13 +56,16 @@ class Problem(BoundaryValueProblem):
     variables = PLANE
     geometry = "simloupe.scenes.wos.solver.hierarchy:geometry_of"
     queries = "simloupe.scenes.wos.oracle.queries:ReferenceSegments"
+    format_1: ClassVar = BoundaryValueProblem.format_1 | {"cache_points": 0}
     tools: ClassVar = (
         Tool(PROBE, "Estimate the solution at a point, and draw a few of its walks.", "point"),
+        Tool(PROFILE, "Plot the solution along a line, with its error.", "line"),
+        Tool(FLUXES, "Show or hide each loop's flux, and their balance."),
         Tool(
             CONDITION,
             "Click a loop to give it a condition of its own.",
             "point",
-            "Condition, such as dirichlet = 1 or neumann = 0 (or none):",
+            "Condition, such as dirichlet = 1, neumann = 0 or robin = 2, neumann = 40 (or none):",
         ),
         Tool(ADD_LOOP, "Draw a polygon: a hole inside the domain, or an island outside it.", "polygon"),
         Tool(REDRAW, "Draw a polygon to replace the whole outline.", "polygon"),
@@ -69,6 +73,9 @@ class Problem(BoundaryValueProblem):
     )
 
     mean_value_cache: bool = parameter(False, "Share walks between pixels: far less noise, and a small bias.")
+    cache_points: int = parameter(
+        0, "With mean_value_cache: share through a lattice of so many points, which reaches walls too.", 0, 1_000_000
+    )
     outline: str = attachment("An SVG, OBJ or Triangle .poly file.")
     polygons: Annotated[Polygons, BeforeValidator(_polygons)] = parameter((), "Further loops, as lists of [x, y].")
     circles: Annotated[Circles, BeforeValidator(_circles)] = parameter((), "Further loops, as [x, y, radius].")
@@ -82,6 +89,11 @@ class Problem(BoundaryValueProblem):
         digest = self.outline and file_digest(Path(self.outline))
         outline = _outline(self.outline, digest, self.polygons, self.circles, self.curve_tolerance)
         return _boundary(outline, self.neumann_where, self.loops, self.exterior)
+
+    @property
+    def cached(self) -> bool:
+        """Whether pixels' walks end at a lattice."""
+        return self.mean_value_cache and self.cache_points > 0
 
     @property
     def downward(self) -> bool:

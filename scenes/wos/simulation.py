@@ -1,6 +1,6 @@
 """The picture of a problem in the plane."""
 
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
@@ -8,8 +8,8 @@ import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.scenes.core.simulation import sample
-from simloupe.scenes.oracle import Evidence
-from simloupe.scenes.viewing.marks import Mark
+from simloupe.scenes.oracle import Evidence, Numbers
+from simloupe.scenes.viewing.marks import Lines, Mark
 from simloupe.scenes.viewing.projection import Projection
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 from simloupe.scenes.wos.field import FieldSimulation
@@ -24,20 +24,38 @@ from simloupe.scenes.wos.pictures.annotations import (
     probe_marks,
 )
 from simloupe.scenes.wos.pictures.colouring import SolutionPainter
-from simloupe.scenes.wos.problem import PROBE, Problem
+from simloupe.scenes.wos.problem import FLUXES, PROBE, PROFILE, Problem
 from simloupe.scenes.wos.solver.pixels import MeanValueCache
 from simloupe.scenes.wos.solver.probes import probe_at
+from simloupe.scenes.wos.solver.surveys import along, gathered
+from simloupe.scenes.wos.solver.walk_cache import WalkCache
+from simloupe.scenes.wos.solver.walker import Reading
 
-_WALKS_DRAWN = 4
+_WALKS_DRAWN, _POINTS_IN_A_PROFILE = 4, 65
 _SURVEYED = 8192  # pixels, whose totals the laws are given
 
 
 class ProblemSimulation(FieldSimulation[Problem]):
     _probed: ProbeResult | None = None
+    _line: Numbers | None = None  # a profile's ends
 
     @cached_property
     def _cache(self) -> MeanValueCache | None:
-        return MeanValueCache(self.parameters, self.pixels, self._walker) if self.parameters.mean_value_cache else None
+        wanted = self.parameters.mean_value_cache and not self.parameters.cached
+        return MeanValueCache(self.parameters, self.pixels, self.walker) if wanted else None
+
+    @cached_property
+    def _lattice(self) -> WalkCache | None:
+        return WalkCache(self.parameters, self.walker, self.tier) if self.parameters.cached else None
+
+    @property
+    def _independent(self) -> int:
+        return self._lattice.count if self._lattice else self.pixels.count
+
+    def walk(self, totals: Sequence[DeviceArray], numbers: range, reading: Reading | None = None) -> Iterator[None]:
+        if self._lattice:
+            yield from self._lattice.fill(numbers)
+        yield from super().walk(totals, numbers, self._lattice.reading if self._lattice else None)
 
     @cached_property
     def _painter(self) -> SolutionPainter:
@@ -55,6 +73,10 @@ class ProblemSimulation(FieldSimulation[Problem]):
             around = self._cache.around(evidence.cells)
             own = sample(self._cache.own, np.concatenate([around, around + self.parameters.cells]))
             context |= {"around": around, "own": own.reshape(2, -1)}
+        if self._lattice:
+            numbers = range(self.walks - self.parameters.walks_per_frame, self.walks)
+            list(self._lattice.fill(numbers))  # as after a restore
+            context |= self._lattice.context(numbers)
         return context
 
     def projection(self, channel: str, aspect: float) -> Projection:
@@ -65,12 +87,21 @@ class ProblemSimulation(FieldSimulation[Problem]):
         marks = list(outline_marks(viewport))
         if channel == "value" and self.parameters.look.arrows:
             marks += arrow_marks(viewport, self.values_of("value").at)
+        if self._line is not None:
+            marks.append(Lines(viewport.places(self._line), "#7df9ff", 2))
         if self._probed:
             marks += probe_marks(viewport, self._probed)
         return [*marks, *super().marks(channel, aspect)]
 
     def use(self, use: ToolUse, index: int, aspect: float) -> Generator[None, None, ToolEffect]:
         scene, viewport = self.parameters, Viewport(self.parameters, aspect)
+        if use.tool == FLUXES:
+            return (yield from self._show_fluxes())
+        if use.tool == PROFILE:
+            ends, walks = [viewport.point_at(place) for place in use.places], self._walks_for_a_click // 8
+            profile = yield from gathered(along(self.walker, self.tier, ends, _POINTS_IN_A_PROFILE, walks, 0.0, False))
+            self._line = scene.boundary.outline.framed(np.array(ends))
+            return ToolEffect(f"The profile has {len(profile)} points, of {walks:,} walks each.", profile=profile)
         if use.tool != PROBE:
             return editing.edited(viewport, use)
         self._probed = None

@@ -12,6 +12,7 @@ from simloupe.ui.widgets import parts, theme
 
 _PROMPTS = {
     "point": "Click a point. Esc cancels.",
+    "line": "Click each end of a line. Esc cancels.",
     "polygon": "Click each corner, and double-click the last. Esc cancels.",
 }
 
@@ -65,6 +66,8 @@ class Toolbar(QWidget):
         tool = self._armed or next((one for one in self._tools if one.takes_a_plain_click), None)
         if tool and tool.takes == "point":
             self._use(tool, (place,))
+        elif tool and tool.takes == "line" and self._places:
+            self._use(tool, (*self._places, place))
         elif tool:
             self._places.append(place)
             outline = Lines(np.array([*self._places, self._places[0]]), theme.WARNING, 2)

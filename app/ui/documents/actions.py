@@ -104,8 +104,8 @@ class DocumentActions(QObject):
         if path := self._ask_where("Save state", formats):
             self._player.do_once(path)
 
-    def choose_where_to_save_plots(self, save: Callable[[Path], None]) -> None:
-        if path := self._ask_where("Save plots", [FileFormat("CSV", (".csv",))], "-plots"):
+    def choose_where_to_save_table(self, what: str, save: Callable[[Path], None]) -> None:
+        if path := self._ask_where(f"Save {what}", [FileFormat("CSV", (".csv",))], f"-{what}"):
             save(path)
 
     def copy(self) -> None:

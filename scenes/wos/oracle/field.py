@@ -9,7 +9,9 @@ import numpy as np
 
 from simloupe.scenes.oracle import Accuracy, Cells, Evidence, Expectation, Law, Numbers, Oracle
 from simloupe.scenes.wos.equation import BoundaryValueProblem
+from simloupe.scenes.wos.oracle.balance import flux_balance
 from simloupe.scenes.wos.oracle.laws import maximum_principle
+from simloupe.scenes.wos.oracle.paths import Reader
 from simloupe.scenes.wos.oracle.queries import norm
 from simloupe.scenes.wos.oracle.rounding import ROUNDING
 from simloupe.scenes.wos.oracle.statistics import STANDARD_ERRORS, earlier_totals, finished_walks, mean_and_variance
@@ -46,6 +48,10 @@ class FieldOracle(Oracle[_P]):
     def _enclosed(self, walker: ReferenceWalker, points: Numbers) -> tuple[Numbers, Numbers]:
         """Whether each point is in the domain, and whether rounding decides that."""
 
+    def _reader(self, walker: ReferenceWalker, evidence: Evidence, first: int) -> Reader | None:
+        """Of a cache at which the frame's walks may end."""
+        return None
+
     def _estimates(
         self, walker: ReferenceWalker, evidence: Evidence, among: Cells, sums: Numbers
     ) -> tuple[Numbers, Numbers]:
@@ -54,7 +60,8 @@ class FieldOracle(Oracle[_P]):
         batch, count = scene.walks_per_frame, (evidence.index + 1) * scene.walks_per_frame
         count = min(count, evidence.context["walks"]) if scene.target_error else count
         numbers = np.arange(count - batch, count).repeat(len(cells))
-        walks = walker.walk(np.tile(self.parameters.points_of(cells), batch), numbers, np.tile(cells, batch), 0)
+        points, read = np.tile(scene.points_of(cells), batch), self._reader(walker, evidence, count - batch)
+        walks = walker.walk(points, numbers, np.tile(cells, batch), 0, read)
         value, doubt = walks.value.astype(float).reshape(batch, -1), walks.doubt.reshape(batch, -1)
         for terms in np.stack([value, value * value, walks.steps.reshape(batch, -1)], axis=1):
             sums = sums + terms
@@ -66,10 +73,12 @@ class FieldOracle(Oracle[_P]):
 
     def laws(self, evidence: Evidence) -> list[Law]:
         values = evidence.values.get("value")
-        return [] if values is None else maximum_principle(self.parameters, values)
+        laws = [] if values is None else maximum_principle(self.parameters, values)
+        return laws + flux_balance(evidence.context.get("fluxes", ()), self.parameters.epsilon)
 
     def accuracy(self, evidence: Evidence) -> Accuracy:
-        finished = finished_walks(self.parameters, *evidence.context["lost"])
+        counts = (evidence.context[key] for key in ("lost", "cache_lost") if key in evidence.context)
+        finished = finished_walks(self.parameters, *max(counts, key=lambda lost: sum(lost[:2]) / max(lost[2], 1)))
         if not finished.laws[0].holds or not (known := self._against_the_solution(evidence)):
             return finished
         remedy = "check that `solution` solves this problem; if it does, lower epsilon"
@@ -101,6 +110,8 @@ class FieldOracle(Oracle[_P]):
         typical = math.sqrt(variance.mean()) + 1e-30
         # The noise may lie in only a few of the cells.
         carriers = variance.sum() ** 2 / (np.square(variance).sum() + 1e-300)
+        # Pixels that read one cache may all err together.
+        carriers, apart = (1, 1) if "cache" in context else (carriers, len(error))
         return (
             Law(
                 "RMS error against the known solution, in standard errors",
@@ -109,7 +120,7 @@ class FieldOracle(Oracle[_P]):
             ),
             Law(
                 "mean error against the known solution, in standard errors",
-                abs(error.mean()) * math.sqrt(len(error)) / typical,
-                STANDARD_ERRORS + bias * math.sqrt(len(error)) / typical,
+                abs(error.mean()) * math.sqrt(apart) / typical,
+                STANDARD_ERRORS + bias * math.sqrt(apart) / typical,
             ),
         )

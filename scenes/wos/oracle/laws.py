@@ -19,6 +19,7 @@ _MOST_MODES, _INNER = 24, 0.75  # modes are fitted within that share of a patch'
 _FEWEST_PIXELS, _FEWEST_WALKS = 32, 16
 _STRAY, _MISSED = 7, 21  # standard errors, and walks that met the most that one can; each has odds under 1e-9
 _LONGEST_WALLS = 8
+_LARGEST_TAP = 0.03  # of a cache's estimate, that one whole walk makes up
 _FACTORIALS = np.cumprod([1.0, *range(1, 48)])
 _TERMS = np.arange(16)
 
@@ -111,6 +112,8 @@ def mean_value_laws(problem: Problem, points: Numbers, totals: Numbers, walks: i
         driven = -patch.source.mean() * square / 4 * polyval(screening * square / 4, _FACTORIALS[_TERMS + 1] ** -2)
         driven -= patch.flux.mean() * z.imag * polyval(screening * z.imag**2, 1 / _FACTORIALS[2 * _TERMS + 1])
         noise = _STRAY * math.sqrt(weights**2 @ variances[near]) + _MISSED * np.abs(weights).max() * swing / walks
+        if problem.cached:  # pixels then err together, and one walk of the cache reaches many
+            noise = np.abs(weights) @ (_STRAY * np.sqrt(variances[near]) + _MISSED * _LARGEST_TAP * swing / walks)
         # As shares of u: the modes that were left out, walks that ended early or were lost, and float32.
         bias = np.abs(weights) @ (share ** len(orders) / (1 - share)) + (problem.shell / patch.radius) ** 1.5 * 4
         allowed = noise + patch.unevenness + (bias + 4 * lost + 1e-5) * (swing + np.abs(means).max())

@@ -7,6 +7,8 @@ from simloupe.scenes.oracle import Cells, Evidence, Law, Numbers
 from simloupe.scenes.wos import stencils
 from simloupe.scenes.wos.oracle.field import FieldOracle
 from simloupe.scenes.wos.oracle.laws import mean_value_laws
+from simloupe.scenes.wos.oracle.paths import Reader
+from simloupe.scenes.wos.oracle.readings import ReferenceReader, cache_law
 from simloupe.scenes.wos.oracle.rounding import ROUNDING
 from simloupe.scenes.wos.oracle.walks import ReferenceWalker
 from simloupe.scenes.wos.problem import Problem
@@ -14,7 +16,12 @@ from simloupe.scenes.wos.problem import Problem
 
 class ProblemOracle(FieldOracle[Problem]):
     def caveat(self, tier: str, channel: str) -> str:
+        if self.parameters.cached:
+            return "most of the cache's estimates are taken as given"
         return "each pixel's mean takes its neighbours' own estimates as given" * self.parameters.mean_value_cache
+
+    def _reader(self, walker: ReferenceWalker, evidence: Evidence, first: int) -> Reader | None:
+        return ReferenceReader(walker, evidence.context["cache"][2], first) if self.parameters.cached else None
 
     def _enclosed(self, walker: ReferenceWalker, points: Numbers) -> tuple[Numbers, Numbers]:
         odd = walker.dirichlet.crossed_leftwards(points) ^ walker.walls.crossed_leftwards(points)
@@ -24,7 +31,7 @@ class ProblemOracle(FieldOracle[Problem]):
         self, walker: ReferenceWalker, evidence: Evidence, among: Cells, sums: Numbers
     ) -> tuple[Numbers, Numbers]:
         means, doubts = super()._estimates(walker, evidence, among, sums)
-        if self.parameters.mean_value_cache:
+        if self.parameters.mean_value_cache and not self.parameters.cached:
             means[:2], doubts[:2] = self._shared(walker, evidence, among, means[:2], doubts[:2])
         return means, doubts
 
@@ -57,8 +64,10 @@ class ProblemOracle(FieldOracle[Problem]):
         return np.stack([terms.sum(axis=1), stderr]), doubts * for_values[:, others.shape[1] // 2] + rounding
 
     def laws(self, evidence: Evidence) -> list[Law]:
-        (capped, escaped, walks), (cells, totals) = evidence.context["lost"], evidence.context["survey"]
-        lost, points = (capped + escaped) / max(walks, 1), self.parameters.points_of(cells)
-        return super().laws(evidence) + mean_value_laws(
-            self.parameters, points, totals, evidence.context["walks"], lost
-        )
+        scene, context, laws = self.parameters, evidence.context, super().laws(evidence)
+        (capped, escaped, walks), (cells, totals) = context.get("cache_lost", context["lost"]), context["survey"]
+        if scene.cached:
+            walker = ReferenceWalker(scene, evidence.tier == "exact")
+            laws += cache_law(walker, context["cache"], context["walks"] - scene.walks_per_frame)
+        lost = (capped + escaped) / max(walks, 1)
+        return laws + mean_value_laws(scene, scene.points_of(cells), totals, context["walks"], lost)

@@ -80,6 +80,14 @@ def _answer(result: Mapping[str, Any]) -> str:
     return with_error_bar(result["mean"], result["stderr"])
 
 
+def flux_words(row: Mapping[str, Any]) -> str:
+    flux = with_error_bar(row["flux"], row.get("bound", row["stderr"])) + " at worst" * ("bound" in row)
+    if "balanced" not in row:
+        return f"{'Sum' if isinstance(row['loop'], str) else row['loop']}: {flux}"
+    verdict = "against" if row["balanced"] else "which does not balance"
+    return f"Sum: {flux}, {verdict} {with_error_bar(row['expected'], row['expected_stderr'])}"
+
+
 def in_words(result: Mapping[str, Any]) -> str:
     answer = f"u{place([result[axis] for axis in 'xyz' if axis in result])} = {_answer(result)}"
     if not result["steps"]:

@@ -2,7 +2,7 @@
 
 import math
 import zlib
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -20,7 +20,7 @@ from simloupe.scenes.wos.outlines.conditions import rules
 from simloupe.scenes.wos.solver.walker import Starts, Walker, undefined_near
 
 _LANES = 65536  # a probe's walk k is walk k // lanes of start k % lanes
-_FEWEST_FOR_AN_ERROR = 4096
+FEWEST_FOR_AN_ERROR = 4096
 _FEW, MISSED = 3, 10  # what that many walks should have met is missed by all 1 time in 20, and in 22,000
 CLEAR_OF_A_WALL = 2.0**-20
 _FARTHEST = 1e7  # sizes; a point beyond it is probed there
@@ -40,10 +40,18 @@ class Probe:
         return zlib.crc32((self.start + 0.0).astype("<f8").tobytes()) | 1
 
 
-def probe_at(problem: BoundaryValueProblem, point: Sequence[float]) -> Probe:
-    boundary, outline, point = problem.boundary, problem.boundary.outline, tuple(point)
+def check_axes(problem: BoundaryValueProblem, point: Sequence[float]) -> None:
     if len(point) != len(problem.variables):
         raise InputError(f"{place(point)} is no point of this scene. Give {','.join(problem.variables).upper()}.")
+
+
+class OutsideError(InputError):
+    """A point is not in the domain."""
+
+
+def probe_at(problem: BoundaryValueProblem, point: Sequence[float]) -> Probe:
+    check_axes(problem, point)
+    boundary, outline, point = problem.boundary, problem.boundary.outline, tuple(point)
     farthest = outline.size * (_FARTHEST if problem.exterior else 2)
     start = outline.framed(outline.centre + np.clip(point - outline.centre, -farthest, farthest))
     # A point of a curve lies off its chords by up to the tolerance.
@@ -51,7 +59,7 @@ def probe_at(problem: BoundaryValueProblem, point: Sequence[float]) -> Probe:
     inside, distances = boundary.encloses(start[None])[0], boundary.distances(start)
     if not inside and distances.min() > reach:
         spans = zip(problem.variables, outline.centre - outline.sides / 2, outline.sides, strict=True)
-        raise InputError(
+        raise OutsideError(
             f"{place(point)} is outside the domain. Choose a point "
             + ("outside the outline or in one" if problem.exterior else "inside the outline and in none")
             + " of its holes; it spans "
@@ -78,7 +86,7 @@ def estimated(
     line: dict[str, Any] = dict(zip(walker.problem.variables, probe.point, strict=True))
     if probe.known is not None:
         return line | {"mean": probe.known, "stderr": 0.0, "walks": walks, "steps": 0.0, "capped": 0, "escaped": 0}
-    lanes, done, goal = min(walks, _LANES), 0, min(_FEWEST_FOR_AN_ERROR, walks) if error else walks
+    lanes, done, goal = min(walks, _LANES), 0, min(FEWEST_FOR_AN_ERROR, walks) if error else walks
     starts = Starts.of(probe.start.repeat(lanes), np.arange(lanes))
     totals, swing = DeviceArray(len(stars.TOTALS) * lanes, np.float64), extremes_of(walker.problem).swing
     while True:
@@ -96,12 +104,16 @@ def estimated(
         if done == walks or max(stderr, MISSED * swing / done) < error:
             counts = {"walks": done, "steps": steps / done, "capped": int(capped), "escaped": int(escaped)}
             line |= {"mean": total / done, "stderr": max(stderr, swing / done)} | counts
-            return line | _doubts(stderr, swing / done, int(capped + escaped))
-        needed = max(done * min(stderr / error, 4) ** 2, min(MISSED * swing / error, 16 * done))
-        goal = min(math.ceil(1.02 * needed), walks)
+            return line | doubts(stderr, swing / done, int(capped + escaped))
+        goal = min(next_goal(done, stderr, swing, error), walks)
 
 
-def _doubts(stderr: float, one_walk: float, lost: int) -> dict[str, Any]:
+def next_goal(done: int, stderr: float, swing: float, error: float) -> int:
+    """About as many walks as will bring the error down, but not many times more than have been taken."""
+    return math.ceil(1.02 * max(done * min(stderr / error, 4) ** 2, min(MISSED * swing / error, 16 * done)))
+
+
+def doubts(stderr: float, one_walk: float, lost: int) -> dict[str, Any]:
     """A warning and a bound on the error, if a few walks could move the mean by more than its standard error."""
     if (_FEW + lost) * one_walk <= stderr:
         return {}
@@ -113,16 +125,3 @@ def _doubts(stderr: float, one_walk: float, lost: int) -> dict[str, Any]:
     )
     warning = f"The standard error cannot be trusted, since {cause}. The mean may be off by up to {bound:.2g}."
     return {"warning": warning, "bound": bound}
-
-
-def probed(
-    problem: BoundaryValueProblem, tier: Tier, points: Sequence[tuple[float, ...]], walks: int, error: float
-) -> Iterator[dict[str, Any]]:
-    """Every point is judged before any is walked from."""
-    probes, walker = [probe_at(problem, point) for point in points], Walker(problem)
-
-    def estimates() -> Iterator[dict[str, Any] | None]:
-        for probe in probes:
-            yield (yield from estimated(walker, tier, probe, walks, error))
-
-    return filter(None, estimates())
