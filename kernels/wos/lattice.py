@@ -18,6 +18,7 @@ class Lattice:
     half: Vec2  # a disk must lie within this of the origin
     narrowest: Float  # disk
     widest: Float  # or 0, for walks that are to read nothing
+    stride: Float  # the widest star on the way to one, since a long step is a noisy one
     first: Int
     count: Int
 

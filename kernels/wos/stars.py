@@ -244,6 +244,7 @@ def walks(
                     if reach > 0:
                         _read(geometry, equation, batch, cache, walk, reach)
                         stepping = False
+                    radius = min(radius, max(lattice.stride, (abs(walk.point) - lattice.half).max()))
                 if stepping:
                     _step(geometry, equation, batch, limits, walk, radius)
                 walk.steps += 1

@@ -15,7 +15,8 @@ from simloupe.scenes.wos.equation import kept_for_the_problem
 from simloupe.scenes.wos.problem import Problem
 
 PASSES = 12  # of short walks
-NARROWEST, WIDEST = 2.5, 6.0  # disk, in spacings
+NARROWEST, WIDEST = 2.0, 6.0  # disk, in spacings
+STRIDE = 3.0  # the widest star of a short walk
 _MOST_PLACES = 4_000_000
 
 

@@ -20,7 +20,8 @@ def _array(name: str, values: Numbers) -> str:
 
 
 def write(path: Path, runner: "Runner[Any]") -> None:
-    problem, outline = runner.parameters, runner.parameters.boundary.outline
+    problem = runner.simulation.parameters
+    outline = problem.boundary.outline
     frames = runner.simulation.values.read().reshape(-1, problem.height, problem.width)
     first, right, last = problem.points_of(np.array([0, problem.width - 1, problem.cells - problem.width])).T
     counts = np.ones(3, int)

@@ -59,7 +59,8 @@ class Stars(NamedTuple):
     paid: Numbers  # rows of what a Robin wall adds last and its doubt, and of what a cache adds first
 
 
-Reader = Callable[[Walkers, Numbers], tuple[Numbers, Stars]]  # takes any that can end at a cache, given their radii
+# Given walks and their radii: which end at a cache, their last steps, and radii for the others.
+Reader = Callable[[Walkers, Numbers], tuple[Numbers, Stars, Numbers]]
 
 
 def geometry_for(problem: BoundaryValueProblem, among: slice) -> Any:
@@ -108,7 +109,7 @@ class ReferencePaths:
                 moved.append(self._from_afar(going[far]))
                 going, radius = going[~far], radius[~far]
             if read:
-                done, star = read(going, radius)
+                done, star, radius = read(going, radius)
                 yield star
                 moved.append(going[done])
                 moved[-1].weight, going, radius = 0 * moved[-1].weight, going[~done], radius[~done]
@@ -154,7 +155,7 @@ class ReferencePaths:
             served = self.walls.rules[wall] == rule
             robin[served] = bounded(formula, places[:, served], True)[0]
         flux, doubt = self.condition(self.walls, self.fluxes, wall, spot)
-        return np.stack([robin, flux, doubt.astype(np.float32)]) * self.unit
+        return np.array([robin, flux, doubt], np.float32) * np.float32(self.unit)
 
     def _exposure(self, radius: Numbers, reached: Numbers, cosine: Numbers) -> Numbers:
         share = np.maximum(reached, 0) / radius

@@ -4,7 +4,7 @@ import numpy as np
 
 from simloupe.scenes.oracle import Law, Numbers
 from simloupe.scenes.portable import uniform
-from simloupe.scenes.wos.lattice import NARROWEST, PASSES, WIDEST, lattice_of, stream_of
+from simloupe.scenes.wos.lattice import NARROWEST, PASSES, STRIDE, WIDEST, lattice_of, stream_of
 from simloupe.scenes.wos.oracle.paths import READING, STEP, Stars, Walkers
 from simloupe.scenes.wos.oracle.walks import ReferenceWalker
 
@@ -19,7 +19,7 @@ class ReferenceReader:
         self._numbers, self._spacing = lattice.numbers, np.float32(lattice.spacing)
         self._corner, self._half = (part.astype(np.float32)[:, None] for part in (lattice.corner, lattice.half))
 
-    def __call__(self, going: Walkers, limit: Numbers) -> tuple[Numbers, Stars]:
+    def __call__(self, going: Walkers, limit: Numbers) -> tuple[Numbers, Stars, Numbers]:
         walker, margin = self._walker, (self._half - np.abs(going.points)).min(axis=0)
         reach = np.minimum(np.minimum(limit, WIDEST * self._spacing), margin) * ~going.normals.any(axis=0)
         near = reach >= NARROWEST * self._spacing
@@ -29,7 +29,8 @@ class ReferenceReader:
         (mean, sourced), paid = self._mean(at, reach), np.zeros((3, len(reach)), np.float32)
         radius, words = reach * np.sqrt(uniform(walker.random(at, READING)[:3]).min(axis=0)), walker.random(at, STEP)
         paid[2], at.weight = at.weight * mean, at.weight * (sourced * walker.ball.attenuation(walker.rim(radius)))
-        return done, Stars(at, radius, walker.ball.direction(words), radius + np.inf, words, paid)
+        last = Stars(at, radius, walker.ball.direction(words), radius + np.inf, words, paid)
+        return done, last, np.minimum(limit, np.maximum(STRIDE * self._spacing, -margin))
 
     def _mean(self, at: Walkers, reach: Numbers) -> tuple[Numbers, Numbers]:
         place, span = (at.points - self._corner) / self._spacing, reach / self._spacing

@@ -34,7 +34,6 @@ class OutlineBoundary(Boundary):
     """Each segment has the domain on its left, and neighbours in a loop stay together."""
 
     outline: Outline
-    outline: Outline
     corners: Numbers  # the segment before, in the frame, if a Neumann boundary bends into the domain here; or zeros
 
     @cached_property

@@ -75,7 +75,7 @@ def probe_at(problem: BoundaryValueProblem, point: Sequence[float]) -> Probe:
                 raise undefined_near(point)
             return Probe(point, start, value)
     if not inside or distances.min() < CLEAR_OF_A_WALL:
-        start = boundary.just_inside(distances.argmin(keepdims=True), start[None], CLEAR_OF_A_WALL)[0]
+        start = boundary.just_inside(distances.argmin(0, keepdims=True), start[None], CLEAR_OF_A_WALL)[0]
     return Probe(point, start, None)
 
 

@@ -9,7 +9,7 @@ from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.tiers import Tier
 from simloupe.kernels.wos import stars
-from simloupe.scenes.wos.lattice import NARROWEST, PASSES, WIDEST, lattice_of, stream_of
+from simloupe.scenes.wos.lattice import NARROWEST, PASSES, STRIDE, WIDEST, lattice_of, stream_of
 from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.solver.walker import Reading, Starts, Walker, on_device
 
@@ -36,6 +36,7 @@ class WalkCache:
             "half": lattice.half.tolist(),
             "narrowest": NARROWEST * lattice.spacing,
             "widest": WIDEST * lattice.spacing,
+            "stride": STRIDE * lattice.spacing,
             "count": self.count,
         }
 
@@ -44,7 +45,7 @@ class WalkCache:
             return
         first, among, self._held = numbers.start - numbers.start % self._sets, range(self.count * self._sets), range(0)
         self._lattice["first"] = first
-        reading, totals = Reading(self._lattice | {"widest": 0.0}, self._numbers, self._last), self._whole
+        reading, totals = Reading(self._lattice | {"widest": 0.0, "stride": 1e9}, self._numbers, self._last), self._whole
         for turn in range(PASSES + 1):
             walks = self._starts, (None, totals), stream_of(turn), among, range(first, first + 1), reading
             yield from self._walker.walk(self._tier, *walks)

@@ -24,7 +24,7 @@ from simloupe.scenes.wos.spots import spots_of
 _WORK_IN_A_WALK = {False: 3000, True: 40_000}  # by whether there are walls to bounce off
 _SHORTER = 8  # times, is a walk that ends at a cache
 _NO_LATTICE = {"corner": (0, 0), "half": (0, 0)} | dict.fromkeys(
-    ("spacing", "columns", "narrowest", "widest", "first", "count"), 0
+    ("spacing", "columns", "narrowest", "widest", "stride", "first", "count"), 0
 )
 _SPARE = 1e-4  # round a box, for rounding
 
