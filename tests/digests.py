@@ -39,6 +39,12 @@ RECIPES = {
         {"bodies": 1001, "solver": "tree", "precision": "f64", "integrator": "yoshida4", "frames": 3},
     ),
     "traced light": partial(of_run, "sculpt_glass", {"width": 61, "height": 35, "light.samples": 8}, "radiance"),
+    "walks with a cache": partial(
+        of_run, "wos_heat_sink", {"width": 70, "height": 44, "frames": 2, "cache_points": 500}
+    ),
+    "walks at Robin walls": partial(
+        of_run, "wos_heat_sink", {"width": 20, "height": 13, "frames": 1, "absorption": 0, "robin": "0.005 * (y >= 20)"}
+    ),
     "walks as a fold": partial(of_run, WALKS, {"form": "fold"}),
     **{
         f"{name}, small": partial(of_run, name, {"rows": 27, "frames": 8})

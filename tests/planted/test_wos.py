@@ -7,7 +7,8 @@ BALLS, DISK, ESTIMATES, SEGMENTS, SINGLES, SOURCES, STARS = (
 BVH = "kernels.geometry.bvh"
 EXACT, FAST = {"tiers": ("exact",)}, {"tiers": ("fast",)}
 SINK = {"scene": "wos_heat_sink", "settings": {"width": 20, "height": 13}, "frames": 1}
-POISSON = {"scene": "wos_disk_editable", "settings": {"width": 16, "height": 16, "source": "1 + x", "absorption": 2}}
+DISK_OF_16 = {"width": 16, "height": 16, "source": "1 + x", "absorption": 2}
+POISSON = {"scene": "wos_disk_editable", "settings": DISK_OF_16 | {"cache_points": 0}}
 IN_KERNELS = [
     Fault("a wrong boundary value", DISK, "- 3 * x * y * y", "- 2.9 * x * y * y", WALKS, frames=1),
     Fault("a key that ignores the walk", DISK, "(cell, number, 0, 0)", "(cell, 0, 0, 0)", "wos_disk", **FAST),

@@ -40,7 +40,7 @@ def imported(path: Path, settings: Mapping[str, Any]) -> Imported:
         "cpu": {"width": 256, "height": 256, "walks_per_frame": 1},
         "cuda": {"width": 720, "height": 720, "walks_per_frame": 8},
     }
-    shared = {"frames": 4000, "mean_value_cache": True} | first_look
+    shared = {"frames": 4000, "mean_value_cache": True, "cache_points": 8000} | first_look
     recipe = {"kind": "wos", "model": "outline", "outline": str(path)}
     recipe_with_preview = recipe | {"preview": {backend: size | shared for backend, size in preview.items()}}
     return Imported(recipe_with_preview, drawing(path, CURVE_TOLERANCE).notes)

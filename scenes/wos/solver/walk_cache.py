@@ -45,7 +45,10 @@ class WalkCache:
             return
         first, among, self._held = numbers.start - numbers.start % self._sets, range(self.count * self._sets), range(0)
         self._lattice["first"] = first
-        reading, totals = Reading(self._lattice | {"widest": 0.0, "stride": 1e9}, self._numbers, self._last), self._whole
+        reading, totals = (
+            Reading(self._lattice | {"widest": 0.0, "stride": 1e9}, self._numbers, self._last),
+            self._whole,
+        )
         for turn in range(PASSES + 1):
             walks = self._starts, (None, totals), stream_of(turn), among, range(first, first + 1), reading
             yield from self._walker.walk(self._tier, *walks)
