@@ -40,6 +40,13 @@ def threads(shape: Static, items: Static) -> Value:
     return shape.stride if ti.static(on_cuda()) else items
 
 
+@ti.func
+def together() -> None:
+    """Waits for the rest of a team: one block on CUDA, and one thread on the CPU."""
+    if ti.static(on_cuda()):
+        ti.simt.block.sync()
+
+
 @contextmanager
 def forced(shape: LaunchShape) -> Iterator[None]:
     """Launches every simulation kernel in one shape: for tuning, and for showing that results do not depend on it."""

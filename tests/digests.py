@@ -2,13 +2,19 @@
 
 import hashlib
 import json
+import tempfile
 from functools import partial
+from pathlib import Path
+
+import numpy as np
 
 import simloupe
 from simloupe.conformance import suite
 from simloupe.kernels import device
+from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import presets
-from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS, like_channels
+from simloupe.scenes.nbody.problems import with_a_belt
+from support import DISK, MANDELBROT, RAYMARCH, SMALL, WALKS, computed, like_channels
 
 
 def of_run(name, settings, channel=None):
@@ -17,6 +23,14 @@ def of_run(name, settings, channel=None):
     for frame in simloupe.frames(name, settings, channel=channel, check="off"):
         digest.update(frame.data)
     return digest.hexdigest()[:16]
+
+
+def of_bodies(rows, settings):
+    """Of every digit, and not only of the frames' float32."""
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(path := Path(folder) / "bodies.npy", rows.round(6))  # NumPy's sines differ in the last bit
+        runner = computed(open_scene(path, settings), 3)
+    return hashlib.sha256(runner.snapshot()["state"].tobytes()).hexdigest()[:16]
 
 
 def of_conformance():
@@ -45,6 +59,9 @@ RECIPES = {
     "walks at Robin walls": partial(
         of_run, "wos_heat_sink", {"width": 20, "height": 13, "frames": 1, "absorption": 0, "robin": "0.005 * (y >= 20)"}
     ),
+    "radau15": partial(of_bodies, with_a_belt(3), {"integrator": "radau15", "dt": 2.0}),
+    "wisdom_holman": partial(of_bodies, with_a_belt(21), {"integrator": "wisdom_holman", "dt": 0.1, "substeps": 9}),
+    "hermite4": partial(of_run, "plummer", {"bodies": 301, "softening": 0, "integrator": "hermite4", "frames": 4}),
     "walks as a fold": partial(of_run, WALKS, {"form": "fold"}),
     **{
         f"{name}, small": partial(of_run, name, {"rows": 27, "frames": 8})

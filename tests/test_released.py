@@ -43,7 +43,7 @@ def test_a_released_dump_verifies_resumes_and_is_made_again(cli, tmp_path, name)
 @pytest.mark.parametrize("source", SOURCES)
 def test_a_released_scene_gives_its_released_bytes(cli, tmp_path, source):
     rules = [f"--set={key}={json.dumps(rule)}" for key, rule in open_scene(SCENES / source).parameters.format_1.items()]
-    assert cli("dump", SCENES / source, "--dir", tmp_path, "--frames", 2, *SOURCES[source], *rules).status == 0
+    assert cli("dump", SCENES / source, "--dir", tmp_path, "--frames", 2, *rules, *SOURCES[source]).status == 0
     assert frames_of(tmp_path, Path(source).stem) == frames_of(STORED, Path(source).stem) != []
 
 

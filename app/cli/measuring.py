@@ -20,12 +20,12 @@ if TYPE_CHECKING:
 
 
 def bench(
-    workload: Annotated[str | None, typer.Argument(help="A preset or a file; by default, the whole battery.")] = None,
+    workload: Annotated[str | None, typer.Argument(help="A preset, a file or orbits; by default, the battery.")] = None,
     backend: options.BackendOption = Backend.auto,
     tiers: options.TiersOption = Tiers.exact,
     size: options.SizeOption = None,
     assignments: options.SetOption = None,
-    peers: Annotated[bool, typer.Option("--peers", help="Add other systems: Warp, CUDA C, Numba, pytreegrav.")] = False,
+    peers: Annotated[bool, typer.Option("--peers", help="Add other systems, such as CUDA C or REBOUND.")] = False,
     plain: Annotated[bool, typer.Option("--plain", help="Add our own untuned forms, as baselines.")] = False,
     compiling: Annotated[
         bool | None, typer.Option("--compile/--no-compile", help="Time compiling too, as the whole battery does.")
@@ -43,7 +43,7 @@ def bench(
     ] = None,
 ) -> None:
     """Print timing rows as JSON Lines."""
-    from simloupe.bench import battery, report
+    from simloupe.bench import battery
     from simloupe.dumps.outputs import check_outputs
     from simloupe.scenes.files.registry import presets
     from simloupe.verify.own_runs import is_a_script
@@ -52,6 +52,12 @@ def bench(
         raise InputError("--table, --chart and --peers are for kernels. Leave out --window, --writing and --saving.")
     if chart and (chart.suffix.lower() != ".svg" or not chart.parent.is_dir()):
         raise InputError(f"The chart cannot be written to {chart}. Give an .svg file in a folder that exists.")
+    if workload == "orbits":
+        if window or writing or saving or size or assignments:
+            raise InputError("`bench orbits` times fixed problems. It takes --peers, --table and --chart.")
+        from simloupe.bench.orbits import orbit_rows
+
+        return _report(orbit_rows(tiers.names, backend.value, peers), as_table, chart)
     playable = [name for name, scene in presets().items() if not scene.model.classic and scene.parameters.frames > 1]
     names = playable if window else battery.standard_workloads()
     scenes = [options.chosen_scene(name, size, assignments) for name in ([workload] if workload else names)]
@@ -74,6 +80,12 @@ def bench(
         rows = battery.rows(battery.Battery(scenes, tiers.names, backend.value, plain, peers, compiling))
     else:
         raise InputError(f"{workload} is not a benchmark workload. Choose from {', '.join(names)}, or use --window.")
+    _report(rows, as_table, chart)
+
+
+def _report(rows: Iterator["Row"], as_table: bool, chart: Path | None) -> None:
+    from simloupe.bench import report
+
     gathered = []
     with progress() if as_table else nullcontext() as show:
         for row in rows:

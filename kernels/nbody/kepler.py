@@ -44,8 +44,16 @@ def _stumpff(z: Value) -> Value:
 def drift_factors(square: Value, outward: Value, speed2: Value, gm: Value, duration: Value) -> Value:
     """From x·x, x·v and v·v: f − 1, g, ḟ and ġ − 1, by which x gains (f − 1)·x + g·v and v gains ḟ·x + (ġ − 1)·v.
 
-    The duration is not negative. Time grows with the universal anomaly s, so a bracket catches any wild guess.
+    Going back is going on with the velocity reversed.
     """
+    way = ti.select(duration < 0, ti.f64(-1.0), ti.f64(1.0))
+    f, g, f_rate, g_rate = _forward_factors(square, outward * way, speed2, gm, duration * way)
+    return f, g * way, f_rate * way, g_rate
+
+
+@ti.func
+def _forward_factors(square: Value, outward: Value, speed2: Value, gm: Value, duration: Value) -> Value:
+    """Time grows with the universal anomaly s, so a bracket catches any wild guess."""
     radius = ti.sqrt(square)
     inverse = 1 / radius
     binding, first = 2 * gm * inverse - speed2, duration * inverse

@@ -33,9 +33,10 @@ _NODES = (
     0.8853209468390958,
     0.9775206135612875,
 )
-_SHARE2_OVER_ETA = 9  # so that the usual eta of 0.01 gives steps of 0.3 of an encounter
+_SHARE2_OVER_ETA = 4  # so that the usual eta of 0.01 gives steps of 0.2 of an encounter, whose error is under rounding
 _SHORTEST = 2.0**-50  # of a span. A shorter step would not move the clock
 _FIRST_OUTSIDE, _MOST_GROWTH = 2.0**-20, 4
+_QUADRATURE = 1.5e-9  # the integral of t times the square of the other nodes' polynomial
 _MOST_SWEEPS, _SETTLED, _FORESEEN = 12, 1e-16, 1e-18
 
 
@@ -61,8 +62,18 @@ _TWICE, _ONCE, _GAPS, _MOVED_ON, _NEWTON = _tables()
 
 
 @compile_time
-def _table(rows: Sequence[Sequence[float]]) -> Value:
-    return held(ti.Matrix([[double(number) for number in row] for row in rows]))
+def _doubles(*numbers: float) -> Value:
+    return ti.Vector([double(number) for number in numbers])
+
+
+@ti.func
+def _of_node(node: Value) -> Value:
+    """Its share of the step, and its rows of _TWICE and _GAPS. Taichi would copy a whole table at each look-up."""
+    row = ti.Vector.zero(ti.f64, 15)
+    for one in ti.static(range(7)):
+        if node == one:
+            row = _doubles(_NODES[one], *_TWICE[one], *_GAPS[one])
+    return row
 
 
 @compile_time
@@ -83,10 +94,6 @@ def _two_sum(a: Value, b: Value) -> Value:
 class Radau(System):
     width = _DIFFERENCES + 21
 
-    def __init__(self, *system: Any, **named: Any) -> None:
-        super().__init__(*system, **named)
-        self._rows = _table([[node, *twice, *gaps] for node, twice, gaps in zip(_NODES, _TWICE, _GAPS, strict=False)])
-
     @ti.func
     def begin(self) -> None:
         """After POSITION or VELOCITY has been written."""
@@ -100,9 +107,12 @@ class Radau(System):
         """Goes on through what is LEFT of a span that lasts until `end`. Gives FINISHED, UNFINISHED or COLLIDED."""
         left, last, status, taken = self.number(self.bodies, LEFT), self.number(self.bodies, LAST), FINISHED, 0
         while left > 0:
+            if taken == most_steps:
+                status = UNFINISHED
+                break
             allowed = self._allowed(span, eta)
-            if not allowed > span * ti.f64(_SHORTEST) or taken == most_steps:
-                status = ti.select(allowed > span * ti.f64(_SHORTEST), UNFINISHED, COLLIDED)
+            if not allowed > span * ti.f64(_SHORTEST):
+                status = COLLIDED
                 break
             after = ti.select(left <= allowed, 0.0, ti.max(left - allowed, left / 2))
             step = left - after  # exact, so the steps add up to the span
@@ -112,6 +122,12 @@ class Radau(System):
         self.put_number(self.bodies, LAST, last)
         self.put_number(self.bodies, TAKEN, self.number(self.bodies, TAKEN) + taken)
         return status
+
+    @ti.func
+    def missed(self, body: Value) -> Value:
+        """About how much of its pull the last step left out: a smooth pull's differences shrink by a steady ratio."""
+        size = ti.max(self.get(body, _FIRST_PULL).norm(), self.get(body, _DIFFERENCES).norm())
+        return ti.select(size > 0, self.get(body, _DIFFERENCES + 18).norm_sqr() * _QUADRATURE / size, 0.0)
 
     @ti.func
     def _allowed(self, span: Value, eta: Value) -> Value:
@@ -178,20 +194,22 @@ class Radau(System):
 
     @ti.func
     def _refine(self, node: Value, time: Value, step: Value) -> None:
-        share = self._rows[node, 0]
+        row = _of_node(node)
+        share = row[0]
         since = share * step
         for body in range(self.bodies):
             bent = ti.Vector.zero(ti.f64, 3)
             for m in ti.static(range(6, -1, -1)):
-                bent += self._rows[node, 1 + m] * self.get(body, _DIFFERENCES + 3 * m)
+                bent += row[1 + m] * self.get(body, _DIFFERENCES + 3 * m)
             fallen = self.get(body, _FIRST_PULL) * (since * since / 2) + bent * (step * step)
             self.put(body, _SHIFT, self.get(body, VELOCITY) * since + (fallen + self.get(body, POSITION_REST)))
         self.pull(time + since, _SHIFT)
         for body in range(self.bodies):
             # A rounded reciprocal here would err the same way in every step.
             difference = (self.get(body, PULL) - self.get(body, _FIRST_PULL)) / share
-            for m in range(node):
-                difference = (difference - self.get(body, _DIFFERENCES + 3 * m)) * self._rows[node, 8 + m]
+            for m in ti.static(range(6)):
+                if m < node:
+                    difference = (difference - self.get(body, _DIFFERENCES + 3 * m)) * row[8 + m]
             self.put(body, _DIFFERENCES + 3 * node, difference)
 
     @ti.func

@@ -15,17 +15,12 @@ from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.nbody import direct, step_errors, steps
 from simloupe.kernels.nbody.outside import Outside, add_pull
 from simloupe.kernels.nbody.state import Share
+from simloupe.kernels.threads import together
 from simloupe.kernels.tiers import Tier
 
 _BLOCK = 128
 _MOST_PAIRS = 128 * 128
 _PAIRS_IN_A_SLICE = {False: 3e7, True: 4e5}  # on the CPU, and for one thread on CUDA: about a twentieth of a second
-
-
-@ti.func
-def _together() -> None:
-    if ti.static(on_cuda()):
-        ti.simt.block.sync()
 
 
 @unsimplified
@@ -56,23 +51,23 @@ def many_steps(
                 first_kick, drift, last_kick = load(lengths, 3 * stage, 3)
                 for turn in range((3 * bodies - member + team - 1) // team):
                     steps.kick_and_drift(state, bodies, member + turn * team, first_kick, drift, step, fault)
-                _together()
+                together()
                 for turn in range(((bodies + lanes - 1) // lanes - member + team - 1) // team):
                     direct.sum_pulls(lanes, direct.LISTED, state, sources, share, (member + turn * team) * lanes)
-                _together()
+                together()
                 if ti.static(outside):
                     time += drift
                     for turn in range((bodies - member + team - 1) // team):
                         add_pull(outside, state, bodies, member + turn * team, time)
-                    _together()
+                    together()
                 if last_kick != 0:
                     for turn in range((3 * bodies - member + team - 1) // team):
                         steps.kick_only(state, bodies, member + turn * team, last_kick)
             if ti.static(order):
-                _together()
+                together()
                 for turn in range((bodies - member + team - 1) // team):
                     step_errors.add_error(order, state, record, speeds, bodies, member + turn * team, dt, step)
-                _together()
+                together()
 
 
 def suits(forces: direct.ForcePass) -> bool:

@@ -17,3 +17,17 @@ class Share:
     first: Int
     end: Int
     softening2: Double
+
+
+@ti.dataclass
+class Stretch:
+    """One launch's part of a run whose integrator keeps the bodies in memory of its own, the massive ones first."""
+
+    bodies: Int
+    sources: Int
+    softening2: Double
+    dt: Double
+    eta: Double
+    first: Double  # in steps of dt since the run began
+    end: Double
+    work: Double  # the pairs that it may work out before it stops, to be launched again

@@ -15,20 +15,31 @@ _LAST_PULL, _TOTAL, _WORST, _WORST_STEP, _PLANES = 0, 3, 4, 5, 6
 
 
 @ti.func
+def speed_through(speeds: Static, velocity: Value) -> Value:
+    return (velocity - load(speeds, 0, 3)).norm() + speeds[3]
+
+
+@ti.func
+def note_errors(record: Static, bodies: Value, body: Value, added: Value, worst: Value, step: Value) -> None:
+    """Adds to a body's total. `worst` is the greatest part of that, and `step` is when it came."""
+    real, total = type_of(record[0]), _TOTAL * bodies + body
+    record[total] = record[total] + added  # `+=` would be atomic
+    if worst > record[_WORST * bodies + body]:
+        record[_WORST * bodies + body], record[_WORST_STEP * bodies + body] = worst, ti.cast(step, real)
+
+
+@ti.func
 def add_error(
     order: Static, state: Static, record: Static, speeds: Static, bodies: Value, body: Value, dt: Value, step: Value
 ) -> None:
     """A step misses about (Δa/a)ᵖ of its kick. That counts as a share of the body's speed through the system."""
     pull, last = load(state, ACCELERATION * bodies + body, 3, bodies), load(record, body, 3, bodies)
-    speed = (load(state, VELOCITY * bodies + body, 3, bodies) - load(speeds, 0, 3)).norm() + speeds[3]
+    speed = speed_through(speeds, load(state, VELOCITY * bodies + body, 3, bodies))
     size, change = ti.max(pull.norm(), last.norm()), (pull - last).norm()
     store(record, _LAST_PULL * bodies + body, pull, bodies)
     if change > 0 and step > 0:
         error = (change / size) ** order * size * ti.cast(dt, type_of(size)) / speed
-        total = _TOTAL * bodies + body
-        record[total] = record[total] + error  # `+=` would be atomic
-        if error > record[_WORST * bodies + body]:
-            record[_WORST * bodies + body], record[_WORST_STEP * bodies + body] = error, ti.cast(step, type_of(size))
+        note_errors(record, bodies, body, error, error, step)
 
 
 @ti.kernel
@@ -47,15 +58,19 @@ class StepErrors:
         self.speeds = DeviceArray.of(speeds.astype(state.dtype))
         self.record = DeviceArray(_PLANES * self._bodies, state.dtype)
 
+    def clear(self, keeping_pulls: bool = False) -> None:
+        first = _TOTAL * self._bodies * keeping_pulls
+        self.record.write(np.zeros(self.record.size - first), first)
+
     def begin(self) -> None:
-        self.record.write(np.zeros(self.record.size))
+        self.clear()
         self.add(0)
 
     def add(self, step: int) -> None:
         FAST.launch(_add_step, self.order, self._state, self.record, self.speeds, self._bodies, self.dt, step)
 
-    def worst(self) -> tuple[int, float, float]:
+    def worst(self, in_one_step: bool = False) -> tuple[int, float, float]:
         """The body with the greatest error, that error, and the time of its worst step."""
-        totals = self.record.read(self._bodies, _TOTAL * self._bodies)
+        totals = self.record.read(self._bodies, (_WORST if in_one_step else _TOTAL) * self._bodies)
         body = int(totals.argmax())
         return body, float(totals[body]), self.dt * float(self.record.read(1, _WORST_STEP * self._bodies + body)[0])

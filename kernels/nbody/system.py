@@ -57,6 +57,12 @@ class System:
         self._memory[at], self._memory[at + self._stride], self._memory[at + 2 * self._stride] = vector
 
     @ti.func
+    def publish(self, body: Value, state: Static, first: Value, bodies: Value) -> None:
+        """Copies a position and a velocity into six planes of that many bodies."""
+        for part in ti.static(range(6)):
+            state[first + part * bodies] = self.number(body, POSITION + part)
+
+    @ti.func
     def pull(self, time: Value, shift: Static = None) -> None:
         """Fills PULL. The slot `shift` holds a small part of each position, kept apart so that no digit is lost."""
         for body in range(self.bodies):

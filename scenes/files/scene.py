@@ -120,7 +120,11 @@ class Scene:
         recorded, now = dict(flattened(stored)), dict(flattened(dict(self.parameters)))
         usual = dict(flattened(dict(self.model.parameters.model_construct())))
         rules = {key: rule for key, rule in self.parameters.format_1.items() if recorded.get(key, rule) == rule}
-        return self.with_settings({key: rules[key] for key in rules.keys() - self.chosen if now[key] == usual[key]})
+        kept = {key: rules[key] for key in rules.keys() - self.chosen if usual[key] in (now[key], None)}
+        if any(usual[key] is None and now[key] != rule for key, rule in kept.items()):
+            # The rule was picked to suit a file, and so were the other settings that have no default.
+            kept |= {key: recorded[key] for key in recorded.keys() - self.chosen if usual.get(key, "") is None}
+        return self.with_settings(kept)
 
     def for_preview(self, backend: str) -> "Scene":
         return replace(self.with_settings(self.preview.get(backend, {})), preview={})

@@ -20,8 +20,9 @@ class Conserved:
     total: Numbers
     scale: float
 
-    def drift_from(self, first: "Conserved") -> float:
-        return math.dist(self.total, first.total) / (max(self.scale, first.scale) + 1e-300)
+    def drift_from(self, first: "Conserved", peak: float = 0.0) -> float:
+        """`peak` is the most that the scale has been in between, where that is known."""
+        return math.dist(self.total, first.total) / (max(self.scale, first.scale, peak) + 1e-300)
 
 
 @dataclass(frozen=True)

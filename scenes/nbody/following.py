@@ -34,6 +34,11 @@ def name_of(body: int, start: Bodies) -> str:
     return start.names[body] if start.names and start.names[body] else f"body {body}"
 
 
+def label_of(body: int, start: Bodies) -> str:
+    """Its number, and its name if it has one."""
+    return f"body {body}" + "".join(f" ({name})" for name in start.names[body : body + 1] if name)
+
+
 @dataclass(frozen=True)
 class MovingFrame:
     """It follows one body, or a pair's centre of mass while it turns with them. Positions alone decide it."""

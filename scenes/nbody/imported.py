@@ -3,14 +3,16 @@
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 from pydantic import model_validator
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.formats import Imported
-from simloupe.scenes.nbody import scales, snapshots, tables
+from simloupe.scenes.nbody import choosing, scales, snapshots, tables
 from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.integrators import IntegratorName
 from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision, as_text
 from simloupe.scenes.nbody.particles import Particles, under_gravity
 from simloupe.scenes.nbody.potential import potential_of
@@ -67,11 +69,14 @@ def _suggested(particles: Particles, known: Mapping[str, Any]) -> dict[str, Any]
     gravity, outside = _number(known["G"]) or 0.0, None
     with suppress(InputError):  # the parameter itself will say why
         outside = potential_of(str(known.get("potential", "")).rstrip(), gravity)
-    return scales.suggested(particles, gravity, _number(known.get("softening")), outside)
+    integrator = str(known.get("integrator", "leapfrog" if choosing.asks_for_leapfrog(known) else "")).strip().lower()
+    return scales.suggested(particles, gravity, _number(known.get("softening")), outside, integrator)
 
 
 class FromFile(NbodyParameters):
     """A default of None is taken from the file, or chosen to suit its bodies."""
+
+    format_1 = MappingProxyType({"integrator": "leapfrog"})
 
     frames: int = _default("frames", 600)
     bodies: int = _default("bodies", None)
@@ -80,6 +85,8 @@ class FromFile(NbodyParameters):
     softening: float = _default("softening", None)
     dt: float = _default("dt", None)
     substeps: int = _default("substeps", None)
+    integrator: IntegratorName = _default("integrator", None)
+    eta: float = _default("eta", None)
     precision: Precision = _default("precision", None)
     trail: int = _default("trail", None)
     up: Axis = _default("up", None)
@@ -101,7 +108,7 @@ class FromFile(NbodyParameters):
         recorded = {key: value for key, value in particles.settings.items() if key in cls.model_fields}
         known = {"bodies": count, "up": "z"} | _gravity(particles, given) | recorded | given
         particles = under_gravity(particles, _number(known["G"]) or 0.0)
-        return _suggested(particles, known) | known
+        return {"eta": NbodyParameters.model_fields["eta"].default} | _suggested(particles, known) | known
 
     def input_files(self) -> list[Path]:
         return snapshots.gadget_parts(Path(self.file))
@@ -122,7 +129,8 @@ def read(path: Path, settings: Mapping[str, Any]) -> Imported:
     if particles.units and not {"G", "units"} & set(settings):
         notes.append(f'The file gives units = "{particles.units}", so time is in {units_of(particles.units).time}.')
     suggested = _suggested(particles, known)
-    if chosen := [f"{key} = {suggested[key]}" for key in ("softening", "dt", "precision") if key not in known]:
+    noted = ("integrator", "eta", "softening", "dt", "precision")
+    if chosen := [f"{key} = {suggested[key]}" for key in noted if key in suggested and key not in known]:
         notes.append(
             f"{particles.rows.shape[1]:,} bodies, with G = {gravity:g}. Chosen to suit them: {', '.join(chosen)}."
         )

@@ -1,5 +1,6 @@
 """The integrators. To add one, give it a record here, a stepper in `steppers` and a check in `oracle`."""
 
+import math
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
 
@@ -21,6 +22,15 @@ class Integrator(NamedTuple):
     check: str = "kicks:last_stage"  # in `oracle`: it takes the last step again, from the state before it
     stages: tuple[Stage, ...] = ()
     last_stage: float = 1.0  # its share of dt, which the oracle is told apart from the stages
+    adaptive: bool = False  # dt is only its longest step
+    momenta_kept: int = 2  # but for rounding: neither, the linear one, or the angular one too
+    check_passes: int = 1  # what its check costs, in force passes
+    # One thread or one block works out this many pairs in a step at most. More would be one launch of many seconds.
+    most_pairs: float = math.inf
+    test_particles_count: bool = True  # towards that
+
+    def takes(self, bodies: int, massive: int) -> bool:
+        return (bodies if self.test_particles_count else massive) * massive <= self.most_pairs
 
 
 def _leapfrogs(*shares: float) -> tuple[Stage, ...]:
@@ -37,6 +47,38 @@ INTEGRATORS = {
         1e-5,
         stages=_leapfrogs(_OUTER, 1 - 2 * _OUTER, _OUTER),
         last_stage=1 / (2 - 2 ** (1 / 3)),
+    ),
+    "radau15": Integrator(
+        "adaptive Gauss-Radau for close passes",
+        15,
+        1e-9,
+        "radau:GaussRadau",
+        "radau:last_step",
+        adaptive=True,
+        momenta_kept=1,
+        check_passes=300,
+        most_pairs=256**2,
+    ),
+    "wisdom_holman": Integrator(
+        "Wisdom and Holman's map for planets",
+        2,
+        1e-5,
+        "wisdom_holman:WisdomHolmanMap",
+        "wisdom_holman:last_step",
+        check_passes=40,
+        most_pairs=512**2,
+        test_particles_count=False,
+    ),
+    "hermite4": Integrator(
+        "Hermite's block steps for clusters",
+        4,
+        1e-4,
+        "hermite:Hermite",
+        "hermite:last_step",
+        adaptive=True,
+        momenta_kept=0,
+        check_passes=30,
+        most_pairs=16384**2,
     ),
 }
 if TYPE_CHECKING:

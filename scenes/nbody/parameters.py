@@ -59,12 +59,13 @@ class NbodyParameters(ListParameters, OrbitedParameters):
     units: str = parameter("", 'A length, a time and a mass, such as "AU yr Msun". They set G, and label the plots.')
     potential: PotentialText = parameter("", "An outside potential, in x, y, z, t and G, such as `-G/hypot(x, y, z)`.")
     softening: float = parameter(math.sqrt(0.001), "The length below which gravity stops growing.", 0, 1e30)
-    dt: float = parameter(2e-4, "Length of a step.", 1e-30, 1e30)
+    dt: float = parameter(2e-4, "Length of a step, or the longest that radau15 and hermite4 may take.", 1e-30, 1e30)
     substeps: int = parameter(8, "Steps in a frame.", 1, MOST_SUBSTEPS)
     integrator: IntegratorName = parameter("leapfrog", f"In turn: {', '.join(i.title for i in INTEGRATORS.values())}.")
+    eta: float = parameter(0.01, "The steps of radau15 and hermite4 go as its square root.", 1e-6, 0.1)
     solver: Solver = parameter("auto", "Every pair, a Barnes-Hut tree, or whichever is quicker.")
     theta: float = parameter(0.8, "The tree's opening angle. Less is slower and more accurate.", 0, 1.5)
-    precision: Precision = parameter("f32", "Of the state and the forces. Dumped frames are always float32.")
+    precision: Precision = parameter("f32", "Of euler, leapfrog and yoshida4. The other integrators are always f64.")
     energy_limit: float = parameter(0.0, "The drift in energy, over |E|, that is too much. 0 suits the run.", 0, 1e9)
     judged_by: Literal["auto", "orbits", "steps", "bulk"] = parameter(
         "auto", "What must be accurate: each body's whole orbit, each body's steps, or only the system's bulk."
@@ -104,6 +105,22 @@ class NbodyParameters(ListParameters, OrbitedParameters):
         for key in ("watch", "follow"):
             if text := getattr(self, key):
                 bodies_named(key, text, self.start())
+        return self
+
+    @model_validator(mode="after")
+    def _integrator_must_suit(self) -> Self:
+        if self.method.stages:
+            return self
+        if self.solver == "tree":
+            raise InputError(f"{self.integrator} sums every pair. Set solver = auto, or use leapfrog with the tree.")
+        if not self.method.takes(self.bodies, massive := self.terms):
+            most = f"{math.isqrt(int(self.method.most_pairs)):,} massive bodies"
+            most += ", or as many pairs of a body and a massive one" * self.method.test_particles_count
+            other = "hermite4" if INTEGRATORS["hermite4"].takes(self.bodies, massive) else "leapfrog"
+            raise InputError(
+                f"{self.integrator} takes up to {most}, and {massive:,} of these {self.bodies:,} have mass. "
+                f"Use fewer, or set integrator = {other}."
+            )
         return self
 
     @property
@@ -147,13 +164,13 @@ class NbodyParameters(ListParameters, OrbitedParameters):
 
     @property
     def real(self) -> type[np.floating]:
-        return np.float64 if self.precision == "f64" else np.float32
+        return np.float32 if self.precision == "f32" and self.method.stages else np.float64
 
     @property
     def softening_squared(self) -> float:
         with np.errstate(over="ignore"):
             square = float(self.real(self.softening * self.softening))
-        least = 1e-150 if self.precision == "f64" else 1e-20  # any less, and a body's pull on itself would overflow
+        least = 1e-150 if self.real is np.float64 else 1e-20  # any less, and a body's pull on itself would overflow
         return square if square > least else 0.0
 
     @property
@@ -162,23 +179,22 @@ class NbodyParameters(ListParameters, OrbitedParameters):
         return max(self.theta**3, self.theta**5)
 
     def uses_tree(self, tier: str, backend: str) -> bool:
-        if self.solver == "auto":
+        if self.solver == "auto" and self.method.stages:
             return self.bodies > _CROSSOVER[tier if tier == "exact" else backend]
         return self.solver == "tree"
 
     def judgement(self) -> str:
         """What `judged_by` comes to."""
-        if self.judged_by == "auto" and self.smooth and self.softening:
+        if self.judged_by == "auto" and self.smooth and self.softening and self.method.stages:
             return "bulk"
         start = self.start()
         if self.judged_by in ("auto", "orbits") and self.bodies * len(start.sources) <= _MOST_PAIRS_FOLLOWED:
             return "orbits"
         softened = self.softening * self.bodies ** (1 / 3) > start.extent / 200  # against the bodies' spacing
-        return (
-            "bulk"
-            if self.judged_by == "bulk" or (self.judged_by == "auto" and softened and not start.has_a_sun)
-            else "steps"
-        )
+        # Chaos parts a cluster's orbits within a few crossings, long before the phase of a hard binary would matter.
+        cluster = self.integrator == "hermite4" and len(start.sources) >= _FEWEST_IN_A_CLUSTER
+        in_bulk = self.judged_by == "auto" and not start.has_a_sun and (softened if self.method.stages else cluster)
+        return "bulk" if self.judged_by == "bulk" or in_bulk else "steps"
 
     def _bodies(self) -> Bodies:
         raise NotImplementedError
@@ -192,7 +208,7 @@ class NbodyParameters(ListParameters, OrbitedParameters):
         return self.bodies if self.smooth else len(self.start().sources)
 
     def cells_to_check(self, index: int) -> int:
-        return max(int(_PAIRS_IN_A_CHECK / self.terms), _FEWEST_CHECKED)
+        return max(int(_PAIRS_IN_A_CHECK / self.terms / self.method.check_passes), _FEWEST_CHECKED)
 
     def header(self, channel: str) -> dict[str, Any]:
         return super().header(channel) | {"substeps": self.substeps, "layout": "px,py,pz"}

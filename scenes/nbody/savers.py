@@ -28,6 +28,7 @@ _RECORDED = {
     "dt",
     "substeps",
     "integrator",
+    "eta",
     "solver",
     "theta",
     "precision",

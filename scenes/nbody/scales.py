@@ -7,7 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from simloupe.scenes.nbody import choosing
 from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.integrators import INTEGRATORS
 from simloupe.scenes.nbody.particles import Particles
 from simloupe.scenes.nbody.potential import Potential
 from simloupe.scenes.oracle import Numbers
@@ -86,11 +88,16 @@ def _falling_time(rows: Numbers, outside: Potential) -> float:
 
 @lru_cache(maxsize=4)
 def suggested(
-    particles: Particles, gravity: float, softening: float | None, outside: Potential | None = None
+    particles: Particles, gravity: float, softening: float | None, outside: Potential | None, integrator: str | None
 ) -> dict[str, Any]:
     """Every setting that a scene may leave to its file."""
     rows, count, distances = particles.rows, particles.rows.shape[1], _spread(particles)[1]
     radius, point_masses = float(np.median(distances) or distances.max() or 1), count <= _MOST_POINT_MASSES
+    if integrator not in INTEGRATORS:
+        few_pull = np.count_nonzero(rows[0]) <= _MOST_POINT_MASSES and particles.types is None
+        integrator = choosing.integrator_for(rows, gravity, bool(softening), bool(outside)) if few_pull else "leapfrog"
+    if softening is None and not INTEGRATORS[integrator].stages and particles.types is None:
+        softening = 0.0
     if softening is None:
         softening = 0.0 if point_masses and particles.types is None else _round_down(radius / count ** (1 / 3) / 2)
     with np.errstate(all="ignore"):
@@ -105,14 +112,19 @@ def suggested(
     fits_single = (
         radius > 1e-8 and furthest < 1e11 and heaviest < 1e35 and np.abs(_spread(particles)[0]).max() < 1e3 * radius
     )
-    return {
-        "softening": softening,
+    common = {"integrator": integrator, "softening": softening, "trail": 200 if count <= _FEW else 0}
+    if not INTEGRATORS[integrator].stages:
+        frame = min(max(crossing / 16, 1e-30), 1e30)
+        dt = _round_down(max(choosing.longest_step(integrator, rows, gravity, frame), 1e-30))
+        eta = {"eta": choosing.CLUSTER_ETA} if integrator == "hermite4" else {}
+        substeps = 1 if INTEGRATORS[integrator].adaptive else max(int(frame / dt), 1)
+        return common | eta | {"dt": dt, "substeps": substeps, "precision": "f64"}
+    return common | {
         "dt": dt,
         "substeps": int(min(max(crossing / 32 / dt, 1), 200 if count <= _FEW else 8 if point_masses else 1)),
         "precision": "f32"
         if count > _FEW and fits_single and not 0 < rows[0].max() * min(gravity or 1, 1) < 1e-25
         else "f64",
-        "trail": 200 if count <= _FEW else 0,
     }
 
 

@@ -10,6 +10,7 @@ from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.nbody.oracle.reference import Reference
 from support import computed, frame_bytes, whole_verdict
 
+FIXED = {"integrator": "leapfrog"}
 SUN = [1, 0, 0, 0, 0, 0, 0]
 BURRAU = [[3, 1, 3, 0, 0, 0, 0], [4, -2, -1, 0, 0, 0, 0], [5, 1, -1, 0, 0, 0, 0]]
 
@@ -40,13 +41,13 @@ def table(tmp_path):
 
 def last_verdict(path, index, **settings):
     """No earlier frame is checked, as may happen in the window."""
-    scene = open_scene(path, settings)
+    scene = open_scene(path, FIXED | settings)
     return whole_verdict(scene, computed(scene, index))
 
 
 def test_the_reference_follows_burraus_problem_to_its_end(table):
     """The values are those of REBOUND's IAS15."""
-    reference = Reference(open_scene(table(BURRAU), {"dt": 1e-3, "substeps": 1000}).parameters)
+    reference = Reference(open_scene(table(BURRAU), FIXED | {"dt": 1e-3, "substeps": 1000}).parameters)
     early = [[0.778480, -2.025092, 1.152986], [0.141392, 0.097219, -0.162611]]
     assert reference.at(10).motion[0, 0, :2].real == pytest.approx(np.array(early), abs=1e-6)
     assert reference.at(70).motion[0, 0, :2, 0].real == pytest.approx([6.934, 20.262], abs=0.003)
@@ -67,7 +68,7 @@ def test_the_reference_follows_burraus_problem_to_its_end(table):
 )
 def test_a_coarse_run_fails_and_each_remedy_works(cli, table, tmp_path, rows, settings, says):
     arguments = ["dump", table(rows), "--frames", 5, "--dir", folder := tmp_path / "out", "--overwrite"]
-    arguments += [f"--set={setting}" for setting in settings.split()]
+    arguments += [f"--set={setting}" for setting in f"integrator=leapfrog {settings}".split()]
     ran, checked = cli(*arguments), cli("verify", folder)
     assert ran.status == checked.status == 1 and len(frame_bytes(folder)) == 5
     assert re.search(says, checked.out) and "computed as written: yes" in checked.out
@@ -82,7 +83,7 @@ def test_a_coarse_run_fails_and_each_remedy_works(cli, table, tmp_path, rows, se
 
 @pytest.mark.parametrize("others", [[], belt()], ids=["orbits", "steps"])
 def test_a_close_pass_between_two_checks_is_found_and_outlives_a_restore(table, others):
-    scene = open_scene(table([SUN, comet(0.99), *others]), {"dt": 0.01, "substeps": 100})
+    scene = open_scene(table([SUN, comet(0.99), *others]), FIXED | {"dt": 0.01, "substeps": 100})
     assert whole_verdict(scene, computed(scene, 2)).accurate
     restored = scene.runner("exact", ["position"])
     restored.restore(5, computed(scene, 5).snapshot())
@@ -111,7 +112,7 @@ def test_massless_bodies_count_in_a_bulk(table):
 def test_energy_is_held_against_its_own_size_however_the_system_moves(table):
     for speed in (0, 100):
         rows = np.add([SUN, comet(0.5, 0.5)], [0, 0, 0, 0, speed, 0, 0])
-        scene = open_scene(table(rows), {"dt": 0.05, "substeps": 50})
+        scene = open_scene(table(rows), FIXED | {"dt": 0.05, "substeps": 50})
         first, last = (computed(scene, index).diagnostics() for index in (0, 1))
         binding = 1 * 0.5 / 2  # G·m·m′/2a
         assert last["energy_drift"] == pytest.approx(abs(last["energy"] - first["energy"]) / binding)

@@ -184,7 +184,7 @@ def test_a_scene_file_can_name_a_table(tmp_path):
 def test_a_saved_state_goes_on_to_the_same_bytes(tmp_path, name, suffix):
     scene, path = small(name), tmp_path / f"state{suffix}"
     save_state(scene, computed(scene, 2), path)
-    settings = scene.parameters.model_dump(include={"softening", "dt", "substeps", "precision"})
+    settings = scene.parameters.model_dump(include={"softening", "dt", "substeps", "precision", "integrator"})
     again = open_scene(path, settings if suffix == ".csv" else {})
     assert computed(again, 3).simulation.motion()[0].tobytes() == computed(scene, 5).simulation.motion()[0].tobytes()
 

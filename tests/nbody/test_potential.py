@@ -48,7 +48,9 @@ def test_a_driven_oscillator(tmp_path, monkeypatch):
     coarse = scene.with_settings({"dt": 0.2, "substeps": 1})
     verdict = whole_verdict(coarse, computed(coarse, 10))
     assert verdict.as_written and not verdict.accurate and "orbit of body 0" in verdict.reason
-    mended = coarse.with_settings(dict(word.split("=") for word in verdict.remedy.split() if "=" in word))
+    mended = coarse.with_settings(
+        dict(word.split("=") for word in verdict.remedy.split(". Or")[0].split() if "=" in word)
+    )
     assert whole_verdict(mended, computed(mended, 10)).accurate
     monkeypatch.setattr(small, "suits", lambda _: False)
     assert np.array_equal(computed(scene, 5).simulation.motion(), runner.simulation.motion())

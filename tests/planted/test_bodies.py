@@ -5,6 +5,9 @@ from support import DISK
 
 DIRECT, STEPS, TREE, OCTREE = (f"kernels.nbody.{name}" for name in ("direct", "steps", "tree", "octree"))
 EIGHT, BY_TREE, EXACT, FAST = "nbody_figure_eight", {"solver": "tree", "bodies": 2000}, ("exact",), ("fast",)
+RADAU, MAP, HERMITE = (
+    {"integrator": name, "dt": 0.5, "substeps": 2} for name in ("radau15", "wisdom_holman", "hermite4")
+)
 
 FAULTS = [
     Fault("gravity repels along z", DIRECT, "source.z - target[2]", "target[2] - source.z", DISK),
@@ -68,6 +71,36 @@ FAULTS = [
         {"potential": "0.01*sqrt(1 + x*x)"},
         EXACT,
         says="acceleration",
+    ),
+    Fault(
+        "a Radau step stops after one sweep",
+        "kernels.nbody.radau",
+        "range(_MOST_SWEEPS)",
+        "range(1)",
+        EIGHT,
+        RADAU | {"eta": 0.1},
+        EXACT,
+        says="cells are wrong",
+    ),
+    Fault(
+        "Kepler's series is cut short",
+        "kernels.nbody.kepler",
+        "k in range(8)",
+        "k in range(3)",
+        "nbody_planets",
+        MAP,
+        FAST,
+        says="cells are wrong",
+    ),
+    Fault(
+        "a wrong factor in the jerk",
+        "kernels.nbody.hermite",
+        "(3 * inverse2)",
+        "(3.001 * inverse2)",
+        EIGHT,
+        HERMITE,
+        EXACT,
+        says="cells are wrong",
     ),
     Fault(
         "quadrupoles dropped in the walk",

@@ -84,7 +84,7 @@ class DirectSums(Oracle[NbodyParameters]):
         axis, body = np.divmod(evidence.cells, self.parameters.bodies)
         targets, place = np.unique(body, return_inverse=True)
         pulls, sizes = accelerations(
-            position, self._gm(evidence), self.parameters.softening_squared, targets, self.parameters.precision == "f64"
+            position, self._gm(evidence), self.parameters.softening_squared, targets, self.parameters.real is np.float64
         )
         rounding = 16 * self._rounding * (4 + math.sqrt(self.parameters.bodies / 32)) * sizes
         if (potential := self.parameters.outside) and time is not None:

@@ -34,7 +34,8 @@ class NbodyOracle(DirectSums):
         self._run: tuple[int, Numbers, Numbers] | None = None
 
     def seconds_for_a_cell(self, tier: str) -> float:
-        return 0.0 if tier == FOREIGN else 2 / 3 * (self.parameters.terms + _PAIRS_FOR_A_STEP) * SECONDS_FOR_A_PAIR
+        pairs = (self.parameters.terms + _PAIRS_FOR_A_STEP) * self.parameters.method.check_passes
+        return 0.0 if tier == FOREIGN else 2 / 3 * pairs * SECONDS_FOR_A_PAIR
 
     def expect(self, evidence: Evidence) -> Mapping[str, Expectation]:
         if self._out_of_reach(evidence):  # any number might be right, but a NaN is not
@@ -92,17 +93,15 @@ class NbodyOracle(DirectSums):
             return [Law("the share of the bodies that lie at the very origin", 1, 0.5)]
         if scene.outside:  # it need keep neither momentum
             return super().laws(evidence)
-        momentum, spin = context["totals"].momentum_drifts(scene.start())
-        # Every integrator keeps both momenta, so only rounding moves them, or a tree: its pulls are not quite mutual.
+        totals, first = context["totals"], scene.start().momenta
+        momentum, spin = totals.momentum.drift_from(first[0], context.get("peak", 0)), totals.spin.drift_from(first[1])
+        # Only rounding moves the momenta, or a tree: its pulls are not quite mutual.
         # The window can change the tier, and with it the solver, in the middle of a run.
         ever_by_tree = context["by_tree"] or scene.uses_tree("exact", "")
         each = 1e-5 * self._rounding / SINGLE_ROUNDING + TREE_RMS_OF_SIZES * scene.truncation * ever_by_tree
-        limit = each * (1 + math.sqrt(evidence.index * scene.substeps) / 10) + 4 * context["blur"]
-        return [
-            *super().laws(evidence),
-            Law("momentum drift", momentum, limit),
-            Law("angular momentum drift", spin, limit),
-        ]
+        limit = each * (1 + math.sqrt(context.get("steps", evidence.index * scene.substeps)) / 10) + 4 * context["blur"]
+        momenta = [Law("momentum drift", momentum, limit), Law("angular momentum drift", spin, limit)]
+        return super().laws(evidence) + momenta[: scene.method.momenta_kept]
 
     @cached_property
     def _judge(self) -> AccuracyJudge:
@@ -112,7 +111,7 @@ class NbodyOracle(DirectSums):
         if evidence.context.get("first_energy") is None:
             return Accuracy()
         change = 0.0
-        if evidence.index:
+        if evidence.index and self.parameters.judgement() == "bulk" and self.parameters.method.stages:
             after, before = (self.forces_at(evidence, name).pulls for name in ("position", "earlier_position"))
             changes, sizes = np.linalg.norm([after - before, np.maximum(abs(after), abs(before))], axis=1)
             change = float(np.median(changes / (sizes + 1e-300))) / self.parameters.method.last_stage

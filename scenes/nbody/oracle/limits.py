@@ -10,5 +10,6 @@ _BULK_ENERGY_LIMIT = 2e-2
 
 
 def energy_limit(scene: NbodyParameters, integrator: str) -> float:
-    usual = _BULK_ENERGY_LIMIT if scene.judgement() == "bulk" else INTEGRATORS[integrator].energy_limit
+    method = INTEGRATORS[integrator]
+    usual = _BULK_ENERGY_LIMIT if scene.judgement() == "bulk" and method.stages else method.energy_limit
     return scene.energy_limit or usual

@@ -2,7 +2,8 @@
 
 It also forecasts what a fixed step would cost. An integrator of order p follows a system whose pulls are wrong by about
 (dt/τ)ᵖ, where τ is a pair's free-fall time. So each pull is given that much of a tiny imaginary part. The real parts
-do not feel it, and the imaginary parts grow as the integrator's errors would.
+do not feel it, and the imaginary parts grow as the integrator's errors would. Adaptive steps err
+alike at every distance, which order 0 stands for.
 """
 
 import math
@@ -16,10 +17,11 @@ from simloupe.scenes.nbody.oracle.outside import outside_pulls
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import Numbers
 
-ORDERS = (2, 4)  # those that are forecast
+ORDERS = (2, 4, 0)  # those that are forecast
 _TINY, _ROUNDING = 1e-100, 1e-14
 _STEP_OVER_ENCOUNTER = 0.3
 _SPARE_STEPS = 2000  # over those of the run itself
+_MOST_STEPS = 50_000  # for an integrator whose own steps say nothing of how many are needed: about a minute
 _LEAST_DEFLECTION = 1e-14  # a flyby that bends a path by less need not be resolved
 _ROOM_FOR_VELOCITY = 10  # in a close pass, the least delay changes it greatly
 MOST_GROWTH = 1e10  # of an error. Past it, float64's own rounding decides where the bodies are
@@ -27,18 +29,17 @@ _MOST_FRAMES_KEPT = 2000
 _BRIEFEST = 1e-5  # of dt: the time that a jump in an outside pull is taken to last
 
 
-def _collocation(count: int) -> tuple[Numbers, Numbers, Numbers, Numbers]:
-    """On [0, 1]: the nodes and the end, and the weights that integrate the nodes' values up to them, once and twice.
+def collocation(nodes: Numbers) -> tuple[Numbers, Numbers, Numbers, Numbers]:
+    """Moved from [−1, 1] to [0, 1]: the nodes and the end, and the weights that integrate up to them, once and twice.
 
     Last come the weights that give their polynomial's highest Legendre coefficient.
     """
-    nodes = legendre.leggauss(count)[0]
-    basis, places = np.linalg.inv(legendre.legvander(nodes, count - 1)), np.append(nodes, 1)
+    basis, places = np.linalg.inv(legendre.legvander(nodes, len(nodes) - 1)), np.append(nodes, 1)
     once, twice = (legendre.legval(places, legendre.legint(basis, times, lbnd=-1, scl=0.5)).T for times in (1, 2))
     return (places + 1) / 2, once, twice, basis[-1]
 
 
-_PLACES, _ONCE, _TWICE, _HIGHEST = _collocation(10)
+_PLACES, _ONCE, _TWICE, _HIGHEST = collocation(legendre.leggauss(10)[0])
 
 
 @dataclass(frozen=True)
@@ -68,6 +69,8 @@ class Reference:
         self._gm = (scene.real(scene.G) * start.mass).astype(float)
         self._sources = np.union1d(np.flatnonzero(self._gm), [self._gm.argmax()])
         self._pair_gm = self._gm[:, None] + self._gm[self._sources]
+        self._unevenness = np.ones((len(ORDERS), *self._pair_gm.shape))  # or order 0 would only change G
+        self._unevenness[-1] = np.random.default_rng(0).normal(size=self._pair_gm.shape)
         motion = np.stack([[start.position] * len(ORDERS), [start.velocity] * len(ORDERS)]).astype(complex)
         never = np.full(scene.bodies, np.inf)
         first = Orbits(0.0, motion, 0 * motion, np.zeros(1), never, np.zeros(scene.bodies))
@@ -84,8 +87,8 @@ class Reference:
         scene = self._scene
         with self._lock, np.errstate(all="ignore"):
             orbits = self._known.get(index) or self._known[max(known for known in self._known if known < index)]
-            end, most_steps = index * scene.substeps * scene.dt, _SPARE_STEPS + index * (scene.substeps + 1)
-            while orbits.time < end and orbits.steps < most_steps and not orbits.chaotic:
+            end = index * scene.substeps * scene.dt
+            while orbits.time < end and orbits.steps < self.most_steps(index) and not orbits.chaotic:
                 until = min(orbits.time + _STEP_OVER_ENCOUNTER * orbits.encounter, end)
                 if not until > orbits.time:
                     break
@@ -94,6 +97,12 @@ class Reference:
                 self._known = dict(sorted(self._known.items())[::2])
             self._known[index] = orbits
         return orbits
+
+    def most_steps(self, index: int) -> float:
+        scene = self._scene
+        if scene.method.stages:
+            return _SPARE_STEPS + index * (scene.substeps + 1)
+        return math.inf if scene.judged_by == "orbits" else _MOST_STEPS + index
 
     def misses(self, errors: Numbers, reach: Numbers) -> Numbers:
         """For each body, the worst error of its place or velocity relative to another, over the most that has been."""
@@ -122,7 +131,7 @@ class Reference:
         square = np.where(square.real > 0, square + self._scene.softening_squared, 1)
         weight = 1 / (square * np.sqrt(square))
         coarseness = (self._scene.dt**2 * self._pair_gm * weight.real) ** (np.reshape(ORDERS, (-1, 1, 1)) // 2)
-        weight *= self._gm[self._sources] * (1 + _TINY * 1j * coarseness)
+        weight *= self._gm[self._sources] * (1 + _TINY * 1j * coarseness * self._unevenness)
         return np.asarray(np.einsum("...abs,...bs->...ab", apart, weight))
 
     def _stepped(self, orbits: Orbits, until: float) -> Orbits:
@@ -165,6 +174,8 @@ class Reference:
         )
         tightest = self._scene.dt / min(orbits.shortest.min(), times.min())
         growth = self.misses(orbits.motion[:, 0].imag / _TINY, reach).max() / (tightest ** ORDERS[0] + 1e-300)
+        if self._scene.method.adaptive:
+            growth = max(growth, self.misses(orbits.motion[:, -1].imag / _TINY, reach).max())
         return replace(
             orbits,
             reach=reach,

@@ -6,9 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from simloupe.scenes.nbody.choosing import CLUSTER_ETA
 from simloupe.scenes.nbody.integrators import INTEGRATORS
 from simloupe.scenes.nbody.oracle.limits import ORBIT_LIMIT, STEPS_IN_A_PASS, energy_limit
-from simloupe.scenes.nbody.oracle.reference import Reference
+from simloupe.scenes.nbody.oracle.reference import Orbits, Reference
 from simloupe.scenes.nbody.parameters import MOST_SUBSTEPS, NbodyParameters
 from simloupe.scenes.oracle import Law, Numbers
 
@@ -18,6 +19,8 @@ _MARGIN = 3  # a remedy aims this far under a limit
 _STEPS_IN_A_SOFTENED_PASS = 4
 _STEPS_TO_WAIT_FOR = 1e8
 _SAMPLED = 20_000
+_USUAL_ETA, _LEAST_ETA = NbodyParameters.model_fields["eta"].default, 1e-6
+_SMOOTH = 0.1  # an error up to this still goes as a power of dt
 
 
 class Remedies:
@@ -45,8 +48,8 @@ class Remedies:
         if len(INTEGRATORS["yoshida4"].stages) * _round_up(fewer) < factor:
             remedy += f". Less work is {self._options(fewer, exactly | {'integrator': 'yoshida4'})}"
         if (steps := fewer * true.time / scene.dt) > _STEPS_TO_WAIT_FOR:
-            remedy += f". That is over {steps:.0e} steps, so end the run sooner. Or {otherwise}"
-        return remedy, factor
+            remedy += f". That is over {steps:.0e} steps"
+        return f"{remedy}. Or let the steps adapt: {self._adapting('radau15')}", factor
 
     def for_steps(self, orbit: Law, energy: Law, time: float, by_tree: bool) -> tuple[str, float]:
         order, dt = INTEGRATORS[self._integrator].order, self._scene.dt
@@ -54,12 +57,45 @@ class Remedies:
         excess = max(1, orbit.value / orbit.limit, min(energy.value / energy.limit, 1e3))
         if self._start.mass.any() and not self._start.has_a_sun:
             factor = (_MARGIN * excess) ** (1 / order)
-            return f"{self._softer()}. Unsoftened, they need a dt under {dt / factor:.1g}, and ever less", factor
+            remedy = f"{self._softer()}. Unsoftened, they need a dt under {dt / factor:.1g}, and ever less"
+            if INTEGRATORS["hermite4"].takes(self._scene.bodies, self._scene.terms):
+                remedy += f". Or let the steps adapt: {self._adapting('hermite4')}"
+            return remedy, factor
         # A step that leaps over a pass cannot show how close it was, but the starting orbits can.
         passes, periods = self._pericentres
         foreseen = np.nan_to_num(4 * (dt / passes) ** order * (1 + time / periods), posinf=0).max()
         factor = (_MARGIN * max(excess, float(foreseen) / ORBIT_LIMIT)) ** (1 / order)
         return self._shorter(factor, {"solver": "direct"} if by_tree else {}), factor
+
+    def for_own_steps(self, orbit: Law, energy: Law, true: Orbits | None) -> tuple[str, float]:
+        """For the integrators that are not kicks and drifts. `true` is given if the orbits were followed."""
+        scene = self._scene
+        excess = float(np.fmin(np.max([1, orbit.value / orbit.limit, energy.value / energy.limit]), 1e6))
+        if true and true.chaotic:
+            lost = f"no step can follow these chaotic orbits past t = {true.time:.6g}, so end the run well before that"
+            return f"{lost}. Or judge each step alone: {self._adapting('radau15')} --set judged_by=steps", math.inf
+        factor = (_MARGIN * excess) ** (1 / min(scene.method.order, 4))
+        if scene.integrator == "radau15" and scene.eta <= _USUAL_ETA:
+            return f"float64 has too few digits for a pass so close. End the run sooner, or {self._softer()}", factor
+        if scene.integrator == "radau15" or (true and scene.method.adaptive):
+            return f"use {self._adapting('radau15')}", factor
+        if scene.method.adaptive:
+            eta = scene.eta / _round_up(factor**2)
+            if eta < _LEAST_ETA:
+                return f"their passes are too close for float64, so {self._softer()}", factor
+            return f"shorten the steps: --set eta={eta:.6g}", factor
+        other = "radau15" if INTEGRATORS["radau15"].takes(scene.bodies, scene.terms) else "hermite4"
+        adapt = f"let the steps adapt: {self._adapting(other)}"
+        if orbit.value > _SMOOTH or energy.value > _SMOOTH**2:  # a close pass, which says nothing of the step for it
+            return adapt, factor
+        return f"{self._shorter(factor, {})}. Or {adapt}", factor
+
+    def _adapting(self, integrator: str) -> str:
+        """With a frame as the longest step."""
+        scene = self._scene
+        frame = {"dt": float(f"{scene.dt * scene.substeps:.15g}"), "substeps": 1}
+        settings = {"integrator": integrator, "eta": _USUAL_ETA if integrator == "radau15" else CLUSTER_ETA}
+        return self._options(1, frame | settings | ({"solver": "auto"} if scene.solver == "tree" else {}))
 
     def for_bulk(self, change: Law, energy: Law, by_tree: bool) -> tuple[str, float]:
         heating = min(self._resolving(self._scene.softening), _MARGIN * energy.value / energy.limit)
@@ -92,7 +128,8 @@ class Remedies:
     def _softer(self) -> str:
         spacing = self._size_and_speed[0] / self._scene.bodies ** (1 / 3)
         softening = max(float(f"{spacing / 5:.1g}"), self._scene.softening)
-        options = self._options(self._resolving(softening), {"softening": softening, "judged_by": "bulk"})
+        factor = 1 if self._scene.method.adaptive else self._resolving(softening)
+        options = self._options(factor, {"softening": softening, "judged_by": "bulk"})
         return f"soften the bodies, and judge their bulk: {options}"
 
     def _shorter(self, factor: float, settings: dict[str, Any]) -> str:

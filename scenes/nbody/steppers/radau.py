@@ -1,0 +1,53 @@
+"""Gauss-Radau steps, which all the bodies share."""
+
+from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.nbody import radau, system
+from simloupe.kernels.nbody.radau_run import DONE, PEAK, STATUS, radau_steps
+from simloupe.kernels.tiers import EXACT, Tier
+from simloupe.scenes.nbody.steppers.packed import Packed
+from simloupe.scenes.oracle import Numbers
+
+
+class GaussRadau(Packed):
+    @cached_property
+    def _memory(self) -> DeviceArray:
+        return DeviceArray(radau.Radau.cells(self.scene.bodies), np.float64)
+
+    @property
+    def kept(self) -> dict[str, DeviceArray]:
+        return {"memory": self._memory}
+
+    def _own_row(self) -> Numbers:
+        return self._memory.read(first=self.scene.bodies * radau.Radau.width)
+
+    def take_up(self, step: int) -> None:
+        rows = self.system_rows(self.order, radau.Radau.width)
+        history = [radau.TAKEN, PEAK]
+        rows[-1, DONE], rows[-1, history] = step, self._own_row()[history] if step else 0
+        self._memory.write(rows)
+
+    def move(self, tier: Tier, step: int, end: int) -> Iterator[None]:
+        """Fast math would cancel the compensation, so both tiers take exact steps."""
+        while step < end:
+            EXACT.launch(radau_steps, self.forces.outside, self._memory, *self.shared, self.stretch(step, end))
+            own = self._own_row()
+            step = int(own[DONE])
+            if own[STATUS] == radau.COLLIDED:
+                time = (step + 1) * self.scene.dt - own[radau.LEFT]
+                if 0 < own[radau.OUTSIDE_ALLOWED] <= own[radau.ALLOWED]:
+                    rows = self._memory.read().reshape(-1, radau.Radau.width)[:-1]
+                    pulled = np.abs(rows[:, system.PULL : system.PULL + 3]).max(axis=1).argmax()
+                    raise self.singularity(int(self.order[pulled]), time)
+                raise self.collision(self.order[own[radau.PAIR : radau.PAIR + 2].astype(int)], time)
+            yield
+
+    def context(self) -> dict[str, Any]:
+        own = self._own_row()
+        peak = float(own[PEAK]) / (self.scene.G or 1)
+        return super().context() | {"last_step": float(own[radau.LAST]), "steps": int(own[radau.TAKEN]), "peak": peak}

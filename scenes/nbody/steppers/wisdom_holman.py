@@ -1,0 +1,125 @@
+"""Wisdom and Holman's map, for planets and the test particles among them."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+
+import numpy as np
+
+from simloupe.kernels import device
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.nbody import planets, state
+from simloupe.kernels.nbody.planets import GROUP, TRACKED
+from simloupe.kernels.nbody.wisdom_holman import WisdomHolman
+from simloupe.kernels.tiers import EXACT, Tier
+from simloupe.scenes.nbody.hierarchy import Hierarchy, hierarchy_of
+from simloupe.scenes.nbody.steppers.packed import Packed
+from simloupe.scenes.oracle import Numbers
+
+_PAIRS_FOR_A_DRIFT = 40
+_LONGEST_TRACK = 1024
+_UNSHOWN = -1
+# The time and length of each kick, in steps. Σ length·exp(time·x) is ((x/2)/sinh(x/2) − 1)/x, up to x⁶.
+_LATE_KICKS = ((1.5, -377 / 120960), (1.0, 367 / 15120), (0.5, -9781 / 120960))
+_CORRECTOR = tuple((way * time, way * length) for time, length in _LATE_KICKS for way in (1, -1))
+
+
+class WisdomHolmanMap(Packed):
+    _owed = 0.0  # of a drift
+
+    @cached_property
+    def _hierarchy(self) -> Hierarchy:
+        return hierarchy_of(self.scene.start(), self.scene.G)
+
+    @cached_property
+    def order(self) -> Numbers:
+        return self._hierarchy.chain
+
+    @cached_property
+    def _members(self) -> Numbers:
+        """A row for each lane. The last group about each centre is filled up with its last body."""
+        inside, rows = self._hierarchy.inside, [np.zeros((0, 2), np.int32)]
+        tests = np.delete(np.arange(self.scene.bodies), self.order)
+        for outermost in np.unique(inside[tests]):
+            bodies = tests[inside[tests] == outermost]
+            bodies = np.pad(bodies, (0, -len(bodies) % GROUP), "edge")
+            rows.append(np.column_stack([bodies, inside[bodies]]).astype(np.int32))
+        return np.concatenate(rows)
+
+    @cached_property
+    def _members_on_device(self) -> DeviceArray:
+        return DeviceArray.of(self._members)
+
+    @cached_property
+    def kept(self) -> dict[str, DeviceArray]:
+        sizes = {"memory": WisdomHolman.cells(len(self.order)), "belt": planets.GROUP_PLANES * len(self._members)}
+        return {name: DeviceArray(size, np.float64) for name, size in sizes.items() if size}
+
+    @cached_property
+    def _steps_in_a_slice(self) -> int:
+        running, sources = device.current(), len(self.order)
+        each = sources + _PAIRS_FOR_A_DRIFT
+        steps = self.work[running.is_cuda] / (sources * each)
+        if len(self._members):
+            steps = min(steps, (2e9 if running.is_cuda else 5e7 * running.threads) / (len(self._members) * each))
+        return max(int(min(steps, _LONGEST_TRACK) if len(self._members) else steps), 1)
+
+    @cached_property
+    def _track(self) -> DeviceArray:
+        rows = 1 + self._steps_in_a_slice * bool(len(self._members))
+        return DeviceArray(rows * len(self.order) * TRACKED, np.float64)
+
+    def take_up(self, step: int) -> None:
+        motion = self.planes(state.POSITION, 6)
+        self.kept["memory"].write(self.system_rows(self.order, WisdomHolman.width))
+        self._move_planets(EXACT, self.stretch(step, step), 0.0, state.EARLIER_POSITION, beginning=True)
+        self._owed = 0.0
+        if len(self._members):
+            centres = self._track.read(len(self.order) * TRACKED).reshape(-1, TRACKED)[:, 3:]
+            bodies, inside = self._members.T
+            lanes = np.zeros((planets.GROUP_PLANES, len(bodies)))
+            lanes[:6] = motion[:, bodies] - centres.T[:, inside]
+            self.kept["belt"].write(lanes.reshape(planets.GROUP_PLANES, -1, GROUP).swapaxes(0, 1))
+
+    def _move_planets(self, tier: Tier, run: dict[str, float], owed: float, plane: int, beginning: bool) -> None:
+        arrays = self.kept["memory"], *self.shared, self._track
+        tier.launch(planets.planet_steps, self.forces.outside, *arrays, run, owed, plane, beginning)
+
+    def _move_all(self, tier: Tier, run: dict[str, float], owed: float, plane: int = _UNSHOWN) -> None:
+        self._move_planets(tier, run, owed, state.EARLIER_POSITION if plane == _UNSHOWN else plane, beginning=False)
+        if len(self._members):
+            static = 1 if device.on_cuda() else GROUP, self.forces.outside
+            arrays = self.kept["belt"], self._members_on_device, self.kept["memory"], *self.shared[1:], self._track
+            tier.launch(planets.belt_steps, *static, *arrays, run, owed, plane)
+
+    def _correct(self, tier: Tier) -> Iterator[None]:
+        """The map follows a slightly other system, in which orbits from the true start would run ever further ahead.
+
+        So the start is moved to that system's coordinates (Wisdom, Holman and Touma 1996). Moving each frame back would
+        mend only an error that does not grow.
+        """
+        dt, reached = self.scene.dt, 0.0
+        for time, share in _CORRECTOR:
+            kick = share * dt
+            run = self.stretch(0, 1) | {"dt": kick, "first": time / share - 0.5, "end": time / share + 0.5}
+            self._move_all(tier, run, (time - reached) * dt - kick / 2)
+            reached = time
+            yield
+        self._owed = -reached * dt
+        self.errors.clear(keeping_pulls=True)
+
+    def move(self, tier: Tier, step: int, end: int) -> Iterator[None]:
+        if step == 0:
+            yield from self._correct(tier)
+        for stop, plane in ((end - 1, state.EARLIER_POSITION), (end, state.POSITION)):
+            for first in range(step, stop, self._steps_in_a_slice) or [step]:
+                step = min(first + self._steps_in_a_slice, stop)
+                self._move_all(tier, self.stretch(first, step), self._owed, plane if step == stop else _UNSHOWN)
+                self._owed = self.scene.dt / 2 if step > first else self._owed
+                yield
+
+    def snapshot(self) -> dict[str, Numbers]:
+        return super().snapshot() | {"owed": np.array(self._owed)}
+
+    def restore(self, snapshot: Mapping[str, Numbers]) -> bool:
+        self._owed = float(snapshot["owed"])
+        return super().restore(snapshot)
