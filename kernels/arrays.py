@@ -43,7 +43,7 @@ class DeviceArray:
         _check_cap(size * self.dtype.itemsize)
         _dropped.clear()
         try:
-            self.ndarray, self._address = internals.allocate(self.dtype.type, size)
+            self.ndarray, self.address = internals.allocate(self.dtype.type, size)
         except RuntimeError as error:
             megabytes = size * self.dtype.itemsize / 1e6
             raise MemoryError(f"The device has no room for another {megabytes:,.0f} MB.") from error
@@ -67,7 +67,7 @@ class DeviceArray:
 
     def copy_from(self, other: "DeviceArray") -> None:
         copy = driver.copy_on_device if self._on_cuda else ctypes.memmove
-        copy(self._address, other._address_of(0, self.size), self.size * self.dtype.itemsize)
+        copy(self.address, other._address_of(0, self.size), self.size * self.dtype.itemsize)
 
     def read(self, count: int | None = None, first: int = 0) -> NDArray[Any]:
         values = np.empty(self.size - first if count is None else count, self.dtype)
@@ -86,7 +86,7 @@ class DeviceArray:
     def _address_of(self, first: int, count: int) -> int:
         if not 0 <= first <= first + count <= self.size:
             raise IndexError(f"Cells {first} to {first + count} are outside an array of {self.size}.")
-        return self._address + first * self.dtype.itemsize
+        return self.address + first * self.dtype.itemsize
 
 
 @contextmanager

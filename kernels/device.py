@@ -35,6 +35,8 @@ class Device:
 
 
 _running: Device | None = None
+_libc = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
+_taichis_environment = ctypes.create_string_buffer(64)
 
 
 def start(backend: str = "auto", threads: int | None = None, **options: Any) -> Device:
@@ -90,16 +92,24 @@ def _initialise(device: Device, options: dict[str, Any]) -> Device:
             unrolling_limit=0,  # lanes are unrolled on purpose
             **options,
         )
+        _libc.fegetenv(_taichis_environment)
     return device
 
 
 @contextlib.contextmanager
 def _float_environment_kept() -> Iterator[None]:
     """ti.init makes the calling thread flush subnormals to zero, which would change the caller's NumPy results."""
-    libc = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
     environment = ctypes.create_string_buffer(64)
-    libc.fegetenv(environment)
+    _libc.fegetenv(environment)
     try:
         yield
     finally:
-        libc.fesetenv(environment)
+        _libc.fesetenv(environment)
+
+
+@contextlib.contextmanager
+def flushing_subnormals() -> Iterator[None]:
+    """As the threads that run kernels do."""
+    with _float_environment_kept():
+        _libc.fesetenv(_taichis_environment)
+        yield

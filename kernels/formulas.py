@@ -13,6 +13,7 @@ from simloupe.kernels.annotations import Array, Static, Value
 from simloupe.kernels.elementary import is_small_power, small_power
 from simloupe.kernels.internals import compile_time, held
 from simloupe.kernels.lanes import nan_unless
+from simloupe.kernels.noise import lattice_hash, noise
 
 _INFINITY, _MAGNITUDE = 0x7F800000, 0x7FFFFFFF
 OPERATIONS: dict[str, Callable[..., Value]] = {
@@ -24,6 +25,9 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "at_most": lambda a, b: ti.select(a <= b, 1.0, 0.0),
     "equal": lambda a, b: ti.select(a == b, 1.0, 0.0),
     "choose": lambda condition, a, b: ti.select(condition == 0, b, a),
+    "hash": lattice_hash,
+    "noise2": noise,
+    "noise3": noise,
 }
 
 

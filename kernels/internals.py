@@ -3,6 +3,7 @@
 import ast
 import gc
 import math
+import os
 import textwrap
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -16,7 +17,7 @@ import taichi as ti
 from taichi._lib import core
 from taichi.lang import impl, kernel_arguments, kernel_impl, ops
 from taichi.lang.any_array import AnyArray
-from taichi.lang.ast.ast_transformer import ASTTransformer, build_stmt
+from taichi.lang.ast.ast_transformer import ASTTransformer, build_stmt, build_stmts
 from taichi.lang.ast.ast_transformer_utils import ASTTransformerContext
 from taichi.lang.expr import Expr, make_expr_group
 from taichi.lang.matrix import MatrixType
@@ -29,7 +30,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 # What stands in for an operation on real numbers, by Taichi's name for it. One that gives None leaves it to Taichi.
 Rules = Mapping[str, Callable[..., Value]]
 
-_BITCODE = str(Path(__file__).with_name("instructions.bc"))
+_BITCODE, _LOOPS = (str(Path(__file__).with_name(name)) for name in ("instructions.bc", "loops.bc"))
+LIBRARIES = Path(ti.__file__).parent / "_lib"
 _NUMBERS = (ti.f32, ti.f64, ti.i32, ti.i64, ti.u32, ti.u64)
 _set_array = core.KernelLaunchContext.set_arg_ndarray
 _rules: Rules = {}
@@ -67,6 +69,19 @@ def held(value: Value) -> Value:
     return impl.expr_init(value)
 
 
+def assign(variable: Value, value: Value) -> None:
+    """`variable = value`, for plain Python that runs as a kernel compiles. So are the next two."""
+    variable._assign(value)
+
+
+def element(array: Value, *indices: Value) -> Value:
+    return impl.subscript(_builder(), array, *indices)
+
+
+def parts(vector: Value) -> list[Value]:
+    return [Expr(part) for part in _builder().expand_exprs([held(vector).ptr])]
+
+
 def double(number: float) -> Value:
     """`ti.f64(number)`, for plain Python that runs as a kernel compiles."""
     return Expr(number, dtype=ti.f64)
@@ -89,13 +104,13 @@ def _elementwise(function: Callable[..., Value], *values: Value) -> Value:
     values = tuple(map(held, values))
     if not (tensors := [value for value in values if value.is_tensor()]):
         return function(*values)
-    spread = {id(one): [Expr(part) for part in _builder().expand_exprs([one.ptr])] for one in tensors}
+    spread = {id(one): parts(one) for one in tensors}
     results = [
         function(*[spread[id(one)][at] if one.is_tensor() else one for one in values])
         for at in range(len(spread[id(tensors[0])]))
     ]
-    parts = [result.ptr for result in results]
-    return Expr(_builder().make_matrix_expr(tensors[0].get_shape(), type_of(results[0]), parts, _here()))
+    elements = [result.ptr for result in results]
+    return Expr(_builder().make_matrix_expr(tensors[0].get_shape(), type_of(results[0]), elements, _here()))
 
 
 def instruction(name: str, real: Any, *values: Value) -> Value:
@@ -103,11 +118,14 @@ def instruction(name: str, real: Any, *values: Value) -> Value:
 
     def call(*scalars: Value) -> Value:
         variables = [held(ti.cast(scalar, real)) for scalar in scalars]
-        given, none = make_expr_group(variables), make_expr_group([])
-        _builder().insert_external_func_call(0, "", _BITCODE, f"{name}_{real}", given, none, _here())
+        _call_linked(_BITCODE, f"{name}_{real}", *variables)
         return variables[0]
 
     return _elementwise(call, *values)
+
+
+def _call_linked(bitcode: str, name: str, *variables: Value) -> None:
+    _builder().insert_external_func_call(0, "", bitcode, name, make_expr_group(variables), make_expr_group([]), _here())
 
 
 def _builder() -> Any:
@@ -121,13 +139,17 @@ def _here() -> Any:
 def _only_if(condition: Value, evaluate: Callable[[], Value]) -> Value:
     """A variable that is set only where the condition holds. Taichi learns its type from that assignment."""
     result = held(None)
+    _if(condition, lambda: assign(result, evaluate()))
+    return result
+
+
+def _if(condition: Value, then: Callable[[], None]) -> None:
     impl.begin_frontend_if(_builder(), condition, _here())
     _builder().begin_frontend_if_true()
-    result._assign(evaluate())
+    then()
     _builder().pop_scope()
     _builder().begin_frontend_if_false()
     _builder().pop_scope()
-    return result
 
 
 # Changing how kernels compile.
@@ -216,6 +238,29 @@ def _conditional(own: Callable[..., Any], context: Any, node: Any) -> Any:
     return node.ptr
 
 
+class Lanes(int):
+    """A count of lanes on the CPU. A loop over its `range` is vectorised 16 wide, and cannot `break` or `continue`.
+
+    Left to itself, LLVM goes by the name of the processor, and takes 4 for one that is newer than it is.
+    """
+
+
+def _loop_over_lanes(own: Callable[..., Any], context: Any, node: Any) -> Any:
+    count, *others = node.iter.args
+    if others or not isinstance(count, ast.Attribute | ast.Name) or not isinstance(build_stmt(context, count), Lanes):
+        return own(context, node)
+    lane, lanes = held(0), held(int(built(count)))
+    with context.variable_scope_guard():
+        _builder().begin_frontend_while(Expr(1, dtype=ti.i32).ptr, _here())
+        context.create_variable(node.target.id, held(lane))
+        build_stmts(context, node.body)
+        _call_linked(_LOOPS, "next_lane", lane, lanes, done := held(0))
+        _if(done, lambda: _builder().insert_break_stmt(_here()))
+        _builder().pop_scope()
+    _call_linked(_LOOPS, "after_lanes")
+    return None
+
+
 def _read_where_used(own: Callable[..., Any], *arguments: Any) -> Any:
     """Taichi copies a struct argument before the kernel's loop, which on CUDA costs a launch of its own."""
     copy, impl.expr_init = impl.expr_init, lambda member: member
@@ -236,6 +281,7 @@ _REPLACEMENTS = (
     (ops, "_binary_operation", partial(_operate, ops._binary_operation)),
     (ASTTransformer, "build_BoolOp", staticmethod(partial(_short_circuit, ASTTransformer.build_BoolOp))),
     (ASTTransformer, "build_IfExp", staticmethod(partial(_conditional, ASTTransformer.build_IfExp))),
+    (ASTTransformer, "build_range_for", staticmethod(partial(_loop_over_lanes, ASTTransformer.build_range_for))),
     (kernel_arguments, "decl_struct_arg", partial(_read_where_used, kernel_arguments.decl_struct_arg)),
     (ASTTransformerContext, "get_pos_info", _position),
     # A function's source is read and laid out again wherever it is called.
@@ -259,13 +305,25 @@ def parameters_of(kernel: Any) -> dict[str, Any]:
     return {parameter.name: parameter.annotation for parameter in kernel._primal.arguments}
 
 
+@contextmanager
+def _without_remarks() -> Iterator[None]:
+    """LLVM tells standard error of each loop over `Lanes` that it leaves scalar. Its errors are raised."""
+    with Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2), "wb") as own:
+        os.dup2(nowhere.fileno(), 2)
+        try:
+            yield
+        finally:
+            os.dup2(own.fileno(), 2)
+
+
 class CompiledKernel:
     """One variant of a `ti.kernel`. Make it within `compiling`."""
 
     def __init__(self, kernel: Any, arguments: list[Any]) -> None:
         program, key = impl.get_runtime().prog, kernel._primal.ensure_compiled(*arguments)
         self._source = kernel._primal.compiled_kernels[key]
-        code = program.compile_kernel(program.config(), program.get_device_caps(), self._source)
+        with _without_remarks():
+            code = program.compile_kernel(program.config(), program.get_device_caps(), self._source)
         self._launch = partial(program.launch_kernel, code)
         passed = [
             (at, kind) for at, kind in enumerate(parameters_of(kernel).values()) if not isinstance(kind, ti.template)
@@ -299,12 +357,59 @@ class CompiledKernel:
 def _numbers(kind: Any, slot: tuple[int, ...], keys: tuple[Any, ...] = ()) -> Iterator[tuple[Any, ...]]:
     """For each number in an argument: the keys that lead to it, its slot, and the function that puts it there."""
     if isinstance(kind, StructType | MatrixType):
-        members = kind.members if isinstance(kind, StructType) else dict.fromkeys(range(kind.n), kind.dtype)
-        for place, (key, member) in enumerate(members.items()):
+        for place, (key, member) in enumerate(_members(kind).items()):
             yield from _numbers(member, (*slot, place), (*keys, key))
     else:
         family = "float" if core.is_real(cook_dtype(kind)) else "int" if core.is_signed(cook_dtype(kind)) else "uint"
         yield keys, slot, getattr(core.KernelLaunchContext, f"set_{'struct_' * bool(keys)}arg_{family}")
+
+
+# Compiling ahead of time. Taichi's C interface takes no structs, so each number in one becomes an argument of its own.
+
+
+def flat_parameters(kernel: Any) -> Iterator[tuple[int, tuple[Any, ...], Any]]:
+    """For each: the argument that holds it, the keys that lead to it there, and its type, or None for an array."""
+
+    def within(kind: Any, keys: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
+        if not isinstance(kind, StructType | MatrixType):
+            yield keys, None if isinstance(kind, ti.types.ndarray) else cook_dtype(kind)
+        for key, member in _members(kind).items():
+            yield from within(member, (*keys, key))
+
+    for at, kind in enumerate(parameters_of(kernel).values()):
+        if not isinstance(kind, ti.template):
+            yield from ((at, *found) for found in within(kind, ()))
+
+
+def _members(kind: Any) -> dict[Any, Any]:
+    if isinstance(kind, MatrixType):
+        return dict.fromkeys(range(kind.n), kind.dtype)
+    return dict(kind.members) if isinstance(kind, StructType) else {}
+
+
+def _declared_flat(kind: Any, name: str, depth: int) -> Value:
+    members = {key: _declared_flat(member, f"{name}_{key}", depth) for key, member in _members(kind).items()}
+    if isinstance(kind, StructType):
+        return _read_where_used(ti.Struct, members)
+    return ti.Vector(list(members.values())) if members else kernel_arguments.decl_scalar_arg(kind, name, depth)
+
+
+@contextmanager
+def exporting(folder: str) -> Iterator[Callable[[str, Any, list[Any]], None]]:
+    """Gives what adds a kernel to the folder's module, from a name and its arguments. Call that within `compiling`."""
+    module = ti.aot.Module()
+
+    def export(name: str, kernel: Any, arguments: list[Any]) -> None:
+        own = kernel_arguments.decl_struct_arg, kernel_arguments.decl_matrix_arg
+        kernel_arguments.decl_struct_arg = kernel_arguments.decl_matrix_arg = _declared_flat
+        try:
+            key = kernel._primal.ensure_compiled(*arguments)
+        finally:
+            kernel_arguments.decl_struct_arg, kernel_arguments.decl_matrix_arg = own
+        module._aot_builder.add(name, kernel._primal.compiled_kernels[key])
+
+    yield export
+    module.save(folder)
 
 
 # Hosting a user's script.

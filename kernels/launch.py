@@ -26,7 +26,7 @@ class Launcher:
     """Keeps a kernel's variants: one for each tier, set of static arguments and type of array."""
 
     def __init__(self, kernel: Any) -> None:
-        self._kernel, self._name = kernel, kernel.__name__.strip("_")
+        self._kernel, self.name = kernel, kernel.__name__.strip("_")
         self.parameters = internals.parameters_of(kernel)
         self._static = [at for at, kind in enumerate(self.parameters.values()) if isinstance(kind, ti.template)]
         self._arrays = [at for at, kind in enumerate(self.parameters.values()) if isinstance(kind, ti.types.ndarray)]
@@ -45,12 +45,22 @@ class Launcher:
         if timing.active:
             device.synchronise()
             if known:
-                timing.active.add(self._name, began, *self.cost(arguments))
+                timing.active.add(self.name, began, *self.cost(arguments))
             else:  # machine code is made during the first launch
                 timing.active.add(timing.COMPILE, began)
 
+    def signature(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
+        """What a variant is compiled for: static arguments, the types of arrays, and None for the rest."""
+        return tuple(
+            given.dtype if at in self._arrays else given if at in self._static else None
+            for at, given in enumerate(arguments)
+        )
+
+    def stand_ins(self, signature: tuple[Any, ...]) -> list[Any]:
+        return [_stand_in(given) if at in self._arrays else given for at, given in enumerate(signature)]
+
     def _compile(self, compiling: _Compiling, arguments: tuple[Any, ...]) -> internals.CompiledKernel:
-        native = [_stand_in(given.dtype) if at in self._arrays else given for at, given in enumerate(arguments)]
+        native = self.stand_ins(self.signature(arguments))
         with compiling(self.simplified):
             return internals.CompiledKernel(self._kernel, native)
 

@@ -6,7 +6,7 @@ every purpose, so that a kernel holds one copy of the interpreter.
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Float, Int, Int2, Value, Vec3
+from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value, Vec3
 from simloupe.kernels.internals import local_object
 from simloupe.kernels.lanes import lane_numbers, load
 from simloupe.kernels.raymarch.fields import FOLLOWING, MATERIAL, NODE, PER_SLOPE, SHAPING, Program
@@ -58,12 +58,22 @@ class Caster(Packet):
         super().__init__(shape, thread, marching.size)
         self.marching, self._tape, self._lights = marching, tape, lights
         self._field = program(self, tape, grid, lights)
-        self.origin, self.heading, self._low_rates, self._high_rates = (self.array(3) for _ in range(4))
+        self.origin, self.heading, self._low, self._high = (self.array(3) for _ in range(4))
         self.reach, self.steps, self.exhausted = (self.array() for _ in range(3))
         self.span = self.array()  # how far apart a normal's samples are, or where a shadow ray starts
         self.samples = self.array(_SAMPLES)  # the least of all parts' fields, at each of four points
         self.material, self._going = self.array(MATERIAL), self.array(kind=ti.i32)
         self._depth, self._exit, self._clearance, self._stride = (self.array() for _ in range(4))
+
+    @ti.func
+    def for_each_purpose(self, work: Static, last: Static, given: Static) -> None:
+        """A short field is copied into a loop for each, which then does nothing else."""
+        if ti.static(self._field.is_short):
+            for purpose in ti.static(range(last + 1)):
+                work(purpose, given)
+        else:
+            for purpose in range(last + 1):
+                work(purpose, given)
 
     @ti.func
     def aim(self, within: Value) -> None:
@@ -92,14 +102,20 @@ class Caster(Packet):
     def cast(self, purpose: Value, widening: Value) -> None:
         """A ray is a cone whose radius grows by `widening` for each unit of its length."""
         for lane in range(self.lanes):
-            self._low_rates[:, lane] = _reciprocal(self.heading[:, lane] + widening)
-            self._high_rates[:, lane] = _reciprocal(self.heading[:, lane] - widening)
             self.samples[:, lane] = ti.Vector([_NOWHERE] * _SAMPLES)
+        self._prepare(purpose, widening)
         node = 0
         while node < self.marching.end_of_nodes:
             low, high = load(self._tape, node, 3), load(self._tape, node + 3, 3)
-            for lane in range(self.lanes):
-                self._clip(lane, low, high, purpose)
+            if purpose == HIT:
+                for lane in range(self.lanes):
+                    self._clip_ray(lane, low, high)
+            elif self._lights & (purpose == SHADOW):
+                for lane in range(self.lanes):
+                    self._clip_cone(lane, low, high)
+            else:
+                for lane in range(self.lanes):
+                    self._clip_box(lane, low, high)
             if self.any(self._going):
                 if self._tape[node + SHAPING] > 0:
                     self._field.enter(node)
@@ -113,15 +129,47 @@ class Caster(Packet):
         return depth * self.marching.growth + self.marching.finest
 
     @ti.func
-    def _clip(self, lane: Value, low: Value, high: Value, purpose: Value) -> None:
-        """Finds the stretch of a cone that touches a box."""
-        span, origin = self.span[lane], self.origin[:, lane]
-        low_rate, high_rate = self._low_rates[:, lane], self._high_rates[:, lane]
-        margin = ti.select((purpose == NORMAL) | (purpose == PAINT), span + span, 0.0)
-        to_low, to_high = (low - origin - margin) * low_rate, (high - origin + margin) * high_rate
+    def _prepare(self, purpose: Value, widening: Value) -> None:
+        """`_low` and `_high` become the rates of a cone's sides along each axis, or else a box about the samples."""
+        if purpose == HIT:
+            for lane in range(self.lanes):
+                self._low[:, lane] = _reciprocal(self.heading[:, lane])
+        elif self._lights & (purpose == SHADOW):
+            for lane in range(self.lanes):
+                self._low[:, lane] = _reciprocal(self.heading[:, lane] + widening)
+                self._high[:, lane] = _reciprocal(self.heading[:, lane] - widening)
+        else:
+            for lane in range(self.lanes):
+                heading, reach = self.heading[:, lane], self.reach[lane]
+                margin = ti.select(reach < 0, -_NOWHERE, ti.select(purpose == OCCLUSION, 0.0, self.span[lane] * 2))
+                self._low[:, lane] = least((heading - widening) * reach, 0.0) - margin
+                self._high[:, lane] = greatest((heading + widening) * reach, 0.0) + margin
+                self._depth[lane] = 0.0
+
+    @ti.func
+    def _clip_box(self, lane: Value, low: Value, high: Value) -> None:
+        origin = self.origin[:, lane]
+        x, y, z = greatest(low - origin - self._high[:, lane], self._low[:, lane] - (high - origin))
+        self._going[lane] = greatest(greatest(x, y), z) <= 0
+
+    @ti.func
+    def _clip_ray(self, lane: Value, low: Value, high: Value) -> None:
+        origin, rate = self.origin[:, lane], self._low[:, lane]
+        to_low, to_high = (low - origin) * rate, (high - origin) * rate
+        self._narrow(lane, 0.0, least(to_low, to_high), greatest(to_low, to_high))
+
+    @ti.func
+    def _clip_cone(self, lane: Value, low: Value, high: Value) -> None:
+        origin, low_rate, high_rate = self.origin[:, lane], self._low[:, lane], self._high[:, lane]
+        to_low, to_high = (low - origin) * low_rate, (high - origin) * high_rate
         entries = greatest(ti.select(low_rate > 0, to_low, 0.0), ti.select(high_rate > 0, 0.0, to_high))
         exits = least(ti.select(low_rate > 0, _NOWHERE, to_low), ti.select(high_rate > 0, to_high, _NOWHERE))
-        near, far = ti.select(purpose == SHADOW, span, 0.0), self.reach[lane]
+        self._narrow(lane, self.span[lane], entries, exits)
+
+    @ti.func
+    def _narrow(self, lane: Value, near: Value, entries: Value, exits: Value) -> None:
+        """Finds the stretch of a ray that is within a box along every axis."""
+        far = self.reach[lane]
         for axis in ti.static(range(3)):
             near, far = greatest(near, entries[axis]), least(far, exits[axis])
         self._depth[lane], self._exit[lane], self._going[lane] = near, far, near <= far

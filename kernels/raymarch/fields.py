@@ -25,7 +25,7 @@ class Field:
     A kernel holds a copy of the whole field for each place at which it is evaluated, so keep those few.
     """
 
-    compiled = False
+    is_short = False  # whether more copies would cost little
 
     def __init__(self, packet: Packet, tape: Array, grid: Array, paints: bool) -> None:
         self._packet, self._lanes, self._tape, self._samples, self._paints = packet, packet.lanes, tape, grid, paints

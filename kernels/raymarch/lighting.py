@@ -103,27 +103,31 @@ class _Paths(Caster):
                 cell, cells = self.cell(lane), self.size.x * self.size.y
                 self.reach[lane], self._normal[:, lane] = planes[cell], load(planes, NORMALS * cells + cell, 3, cells)
         for bounce in range(1 + self._look.reflections):
-            for purpose in range(OCCLUSION + 1):
-                given = known & (bounce == 0) & (purpose <= NORMAL)
-                if not given:
-                    self.cast(purpose, ti.select(purpose == SHADOW, self._look.softness, float(purpose == OCCLUSION)))
-                if purpose == HIT:
-                    self._arrive()
-                elif purpose == NORMAL:
-                    for lane in range(self.lanes):
-                        self._normal[:, lane] = ti.select(given, self._normal[:, lane], self.normal(lane))
-                        self.material[:, lane] = filled(MATERIAL, 0.0)
-                elif purpose == PAINT:
-                    for lane in range(self.lanes):
-                        self._turn_to_sun(lane)
-                elif purpose == SHADOW:
-                    for lane in range(self.lanes):
-                        self._look_up(lane, bounce)
-                else:
-                    for lane in range(self.lanes):
-                        self._light(lane, bounce < self._look.reflections)
+            self.for_each_purpose(self._step, OCCLUSION, (known, bounce))
             if not self.any(self._alive):
                 break
+
+    @ti.func
+    def _step(self, purpose: Value, state: Static) -> None:
+        known, bounce = state
+        given = known & (bounce == 0) & (purpose <= NORMAL)
+        if not given:
+            self.cast(purpose, ti.select(purpose == SHADOW, self._look.softness, float(purpose == OCCLUSION)))
+        if purpose == HIT:
+            self._arrive()
+        elif purpose == NORMAL:
+            for lane in range(self.lanes):
+                self._normal[:, lane] = ti.select(given, self._normal[:, lane], self.normal(lane))
+                self.material[:, lane] = filled(MATERIAL, 0.0)
+        elif purpose == PAINT:
+            for lane in range(self.lanes):
+                self._turn_to_sun(lane)
+        elif purpose == SHADOW:
+            for lane in range(self.lanes):
+                self._look_up(lane, bounce)
+        else:
+            for lane in range(self.lanes):
+                self._light(lane, bounce < self._look.reflections)
 
     @ti.func
     def _arrive(self) -> None:

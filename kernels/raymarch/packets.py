@@ -5,13 +5,23 @@ and each piece of arithmetic is a loop over its lanes. LLVM vectorises such loop
 as scalar code does.
 """
 
+from collections.abc import Callable
 from typing import Any
 
 import taichi as ti
 
 from simloupe.kernels.annotations import Int2, Static, Value, Vec3
 from simloupe.kernels.device import on_cuda
-from simloupe.kernels.internals import compile_time, local_object, uninitialised
+from simloupe.kernels.internals import (
+    Lanes,
+    assign,
+    compile_time,
+    element,
+    is_vector,
+    local_object,
+    parts,
+    uninitialised,
+)
 from simloupe.kernels.lanes import quotient
 from simloupe.kernels.threads import LaunchShape, shape_for
 
@@ -61,11 +71,31 @@ def length(vector: Value) -> Value:
     return ti.sqrt(vector.norm_sqr())
 
 
+def _cell(array: Value, row: Value, lane: Value) -> Value:
+    return element(array, row, lane) if len(array.get_shape()) == 2 else element(array, lane)
+
+
+def column(array: Value, first: Value, lane: Value, count: int) -> Value:
+    """One lane's number, or its vector, from some rows of a packet's array."""
+    cells = [_cell(array, first + row, lane) for row in range(count)]
+    return ti.Vector(cells) if count > 1 else cells[0]
+
+
+def set_column(array: Value, first: Value, lane: Value, value: Value) -> None:
+    for row, part in enumerate(parts(value) if is_vector(value) else [value]):
+        assign(_cell(array, first + row, lane), part)
+
+
+@compile_time
+def _call(function: Callable[[Value], None], lane: Value) -> None:
+    function(lane)
+
+
 class Tiling:
     """How a picture is cut into packets, and a packet into threads."""
 
     def __init__(self, shape: LaunchShape) -> None:
-        self.threads, self.lanes = (_WARP, 1) if on_cuda() else (1, shape.lanes)
+        self.threads, self.lanes = (_WARP, 1) if on_cuda() else (1, Lanes(shape.lanes))
         self.rays = self.threads * self.lanes
         self.width = 8 if self.rays % 8 == 0 else self.rays
         self.height = self.rays // self.width
@@ -88,6 +118,11 @@ class Packet(Tiling):
         return uninitialised(kind, *rows, self.lanes)
 
     @ti.func
+    def in_each_lane(self, function: Static) -> None:
+        for lane in range(self.lanes):
+            _call(function, lane)
+
+    @ti.func
     def place(self, lane: Value) -> Value:
         """A lane's column and row, which may lie beyond the picture's edge."""
         tile, across = quotient(self._thread, self.threads), quotient(self.size.x + (self.width - 1), self.width)
@@ -102,8 +137,8 @@ class Packet(Tiling):
 
     @ti.func
     def cell(self, lane: Value) -> Value:
-        column, row = self.pixel(lane)
-        return row * self.size.x + column
+        across, down = self.pixel(lane)
+        return down * self.size.x + across
 
     @ti.func
     def film_point(self, lane: Value, within: Value) -> Value:

@@ -1,6 +1,6 @@
 """Signed distances to solids at the origin.
 
-Each function in `DISTANCES`, `TABLED` or `FRACTALS` is an instruction of the interpreter. Its `Float` and vector
+Each function in `DISTANCES` or `FRACTALS` is an instruction of a shape's tape. Its `Float` and vector
 arguments are the numbers that its solid gives in scenes/raymarch/language/solids.py.
 """
 
@@ -115,15 +115,15 @@ def bulb(packet: Static, seed: Static, out: Static, gain: Float, power: Float, r
 
 
 @ti.func
-def sampled(grid: Static, point: Value, per_cell: Value, sizes: Value) -> Value:
+def grid(tables: Static, point: Value, per_cell: Float, sizes: Vec3) -> Value:
     """A grid of distances about the origin, trilinear, and cut off at its own box."""
     middle, cells = (sizes - 1) * 0.5, point * per_cell
     place = ti.min(ti.max(cells + middle, 0.0), sizes - 1)  # these also keep a NaN within the array
     below = least(ti.floor(place), sizes - 2)
     share, row, slab = place - below, int(sizes.z), int(sizes.y) * int(sizes.z)
     edges = int(below.x) * slab + int(below.y) * row + int(below.z) + ti.Vector([0, slab, row, slab + row])
-    low = gathered(grid, edges)
-    face = low + (gathered(grid, edges + 1) - low) * share.z
+    low = gathered(tables, edges)
+    face = low + (gathered(tables, edges + 1) - low) * share.z
     line = face.xy + (face.zw - face.xy) * share.y
     return greatest(line.x + (line.y - line.x) * share.x, _beyond(abs(cells) - middle) / per_cell)
 
@@ -144,7 +144,6 @@ def profile(
     )
 
 
-TABLED = {distance.__name__: distance for distance in (mesh, profile)}  # these search the array that holds the grid
-DISTANCES = {distance.__name__: distance for distance in (box, lathe, cone, gyroid)}
+DISTANCES = {distance.__name__: distance for distance in (box, lathe, cone, gyroid, grid, mesh, profile)}
 # These take a whole packet: their loops must stand outside the one over lanes, for the CPU to vectorise that.
 FRACTALS = {distances.__name__: distances for distances in (menger, bulb)}

@@ -17,6 +17,16 @@ def shade_of(normal: Value, sun: Value) -> Value:
     return least(0.2 + 0.1 * normal.y + 0.7 * greatest(normal.dot(sun), 0.0), 1.0)
 
 
+@ti.func
+def _cast(purpose: Value, given: Static) -> None:
+    rays, results = ti.static(given)
+    rays.cast(purpose, 0.0)
+    if purpose == HIT:
+        for lane in range(rays.lanes):
+            results[DEPTH, lane] = rays.reach[lane]
+        rays.advance()
+
+
 @unsimplified
 @ti.kernel
 def trace(
@@ -28,12 +38,7 @@ def trace(
         rays = Caster(program, shape, thread, marching, tape, grid, False)
         results = rays.array(NORMALS + 3)
         rays.aim(0.5)
-        for purpose in range(HIT, NORMAL + 1):
-            rays.cast(purpose, 0.0)
-            if purpose == HIT:
-                for lane in range(rays.lanes):
-                    results[DEPTH, lane] = rays.reach[lane]
-                rays.advance()
+        rays.for_each_purpose(_cast, NORMAL, (rays, results))
         for lane in range(rays.lanes):
             normal, sky = rays.normal(lane), rays.reach[lane] < 0
             results[SHADE, lane] = ti.select(sky, 0.0, shade_of(normal, marching.view.sun))

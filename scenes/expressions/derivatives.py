@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from simloupe.scenes.expressions.functions import choose, cos, less, log, sin
+from simloupe.scenes.expressions.functions import choose, cos, floor, less, log, sin
 from simloupe.scenes.expressions.tree import Operand, Scalar, applied, in_order, scalar
 
 _ZERO = scalar(0)
@@ -22,7 +22,7 @@ def derivative(result: Scalar, rates: Mapping[str, Operand]) -> Scalar:
 
 
 def _chained(node: Scalar, rates: list[Scalar]) -> Scalar:
-    if node.operation in ("floor", "less", "at_most", "equal"):
+    if node.operation in ("floor", "less", "at_most", "equal", "hash"):
         return _ZERO
     if node.operation == "choose":
         return choose(node.operands[0], *rates[1:])
@@ -65,6 +65,10 @@ def _slope(node: Scalar, place: int) -> Scalar:
         case "pow", 0:
             slope = b * applied("pow", a, b - 1)
             return slope if not b.uses and b.value >= 1 else choose(a, slope, 0)
+        case "noise2" | "noise3", _:
+            before, at, after = node.operands[:place], node.operands[place], node.operands[place + 1 :]
+            near, far = (applied(node.operation, *before, floor(at) + side, *after) for side in (0, 1))
+            return (far - near) * (share := at - floor(at)) * (one - share) * 6
         case "pow", 1:
             return node * log(a)
     assert node.operation == "atan2"

@@ -6,6 +6,7 @@ from functools import partial, reduce
 
 from simloupe.scenes.expressions.tree import Operand, Scalar, applied, scalar
 
+_ZERO = scalar(0)
 CONSTANTS = {"pi": math.pi, "π": math.pi, "tau": math.tau, "e": math.e, "true": 1, "false": 0, "True": 1, "False": 0}
 
 sin, cos, exp, log, tanh, sqrt, floor, atan2, less, at_most, equal, choose = (
@@ -38,6 +39,19 @@ def _other_side(x: Scalar) -> Scalar:
 def _smoothstep(low: Scalar, high: Scalar, x: Scalar) -> Scalar:
     share = least(greatest((x - low) / (high - low), 0), 1)
     return share * share * (share * -2 + 3)
+
+
+def fract(x: Scalar) -> Scalar:
+    return x - floor(x)
+
+
+def noise(x: Scalar, y: Scalar = _ZERO, z: Scalar = _ZERO) -> Scalar:
+    return applied("noise2", x, y) if z is _ZERO else applied("noise3", x, y, z)
+
+
+def _smooth_least(a: Scalar, b: Scalar, width: Scalar) -> Scalar:
+    overlap = greatest(width - applied("abs", a - b), 0)
+    return least(a, b) - overlap * overlap / (greatest(width, 1e-30) * 4)
 
 
 def _modulo(x: Scalar, period: Scalar) -> Scalar:
@@ -86,7 +100,7 @@ FUNCTIONS: dict[str, Callable[..., Scalar]] = {
     "floor": lambda x: floor(x),
     "ceil": lambda x: -floor(-x),
     "round": lambda x: floor(x + 0.5),
-    "fract": lambda x: x - floor(x),
+    "fract": fract,
     "mod": _modulo,
     "sign": lambda x: less(0, x) - less(x, 0),
     "clamp": lambda x, low, high: least(greatest(x, low), high),
@@ -94,6 +108,10 @@ FUNCTIONS: dict[str, Callable[..., Scalar]] = {
     "step": lambda edge, x: at_most(edge, x),
     "smoothstep": _smoothstep,
     "where": lambda condition, a, b: choose(condition, a, b),
+    "smin": _smooth_least,
+    "smax": lambda a, b, width: -_smooth_least(-a, -b, width),
+    "hash": lambda x, y=_ZERO, z=_ZERO: applied("hash", x, y, z),
+    "noise": noise,
     "radians": lambda degrees: degrees * (math.pi / 180),
     "degrees": lambda radians: radians * (180 / math.pi),
 }

@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from simloupe.scenes.expressions.noise import STEEPEST, noise
 from simloupe.scenes.expressions.operations import PORTABLE, Operations
 from simloupe.scenes.expressions.tree import Formula
 from simloupe.scenes.oracle import Numbers
@@ -47,6 +48,11 @@ def _choice(condition: Interval, a: Interval, b: Interval) -> Interval:
     return np.where(_holds_zero(condition), np.where(condition.any(axis=0), either, b), a)
 
 
+def _noise(*point: Interval) -> Interval:
+    middle, reach = noise(*((a[0] + a[1]) / 2 for a in point)), sum((a[1] - a[0]) * (STEEPEST / 2) for a in point)
+    return np.stack([np.fmax(middle - reach, -1), np.fmin(middle + reach, 1)])
+
+
 _OPERATIONS: Operations = {
     **{name: PORTABLE[name] for name in ("add", "min", "max", "floor", "exp", "tanh")},  # these only ever rise
     "sub": lambda a, b: a - b[::-1],
@@ -64,6 +70,9 @@ _OPERATIONS: Operations = {
     "at_most": lambda a, b: 1.0 * (a[::-1] <= b),
     "equal": lambda a, b: 1.0 * ((a[::-1] <= b) & (b[::-1] <= a)),
     "choose": _choice,
+    "hash": lambda *_: np.array([[0.0], [1.0]]),
+    "noise2": _noise,
+    "noise3": _noise,
 }
 
 

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from simloupe.scenes.expressions.noise import lattice_hash, noise
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import sincos
 
@@ -94,6 +95,9 @@ NATIVE: Operations = {
     "at_most": lambda a, b: np.where(a <= b, 1.0, 0.0),
     "equal": lambda a, b: np.where(a == b, 1.0, 0.0),
     "choose": lambda condition, a, b: np.where(condition == 0, b, a),
+    "hash": lattice_hash,
+    "noise2": noise,
+    "noise3": noise,
     "sin": _on_angles(np.sin),
     "cos": _on_angles(np.cos),
     "exp": np.exp,

@@ -1,18 +1,25 @@
 """What statements mean. A subclass adds values of other types, such as shapes."""
 
 import inspect
-from collections.abc import Callable, Mapping
-from functools import cache, reduce
+import math
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache, partial, reduce
 from itertools import pairwise
 from typing import Any, ClassVar, NamedTuple
 
 from simloupe.scenes.errors import guess, suggestion
-from simloupe.scenes.expressions.functions import CONSTANTS, FUNCTIONS, OPERATORS, choose, equal
-from simloupe.scenes.expressions.syntax import MAX_NESTING, Statement, Word, statements
-from simloupe.scenes.expressions.tree import Scalar, scalar, variable
+from simloupe.scenes.expressions.functions import CONSTANTS, FUNCTIONS, OPERATORS, choose, equal, less
+from simloupe.scenes.expressions.sliders import highest
+from simloupe.scenes.expressions.statements import Statement, statements
+from simloupe.scenes.expressions.syntax import MAX_NESTING
+from simloupe.scenes.expressions.tokens import Word
+from simloupe.scenes.expressions.tree import RefusedError, Scalar, scalar, variable
+from simloupe.scenes.expressions.vectors import VECTOR_FUNCTIONS, VECTOR_METHODS, Vector, as_colour, each, spread
 
-MAX_WORDS = 20_000  # read in all, counting a function's at each call
+MAX_WORDS = 20_000  # read in all, counting a function's at each call and a loop's at each turn
+MAX_TURNS = 512
 _LARGEST = 3.4e38  # kernels work in float32
+_OF_A_POINT = ("hypot", "noise", "hash")  # of the functions of numbers, these take a vector's parts all together
 _signature = cache(inspect.signature)
 
 
@@ -23,43 +30,101 @@ class _Defined(NamedTuple):
     parts: Mapping[str, Any]
 
 
+class _Loop(NamedTuple):
+    """A loop is written out in full. Once it may have ended, what it sets is chosen by whether it is still `going`."""
+
+    outer: frozenset[str]  # the names that were set before it
+    going: Scalar
+
+
 class Reader:
     """Turns an expression's text into a tree of values."""
 
-    functions: ClassVar[Mapping[str, Callable[..., Any]]] = FUNCTIONS
+    functions: ClassVar[Mapping[str, Callable[..., Any]]] = FUNCTIONS | VECTOR_FUNCTIONS
+    other_names: ClassVar[Mapping[str, str]] = {"lerp": "mix", "norm": "length", "frac": "fract", "random": "hash"}
 
     def __init__(self, variables: tuple[str, ...]) -> None:
         self._variables = {name: variable(name) for name in variables}
         self._words = self._depth = 0
-        self._naming: Word | None = None  # the part that is being read
+        self._naming: Word | None = None  # the part that is being read, if it is in no function or loop
 
     def read(self, text: str) -> tuple[Any, Word]:
         """The value of the last statement, and the word that gave it."""
         parts: dict[str, Any] = {name: scalar(value) for name, value in CONSTANTS.items()} | self._variables
-        for statement in statements(text):
-            name = statement.name
-            if name and name.text in self._variables:
-                raise name.mistake(f"{name.text} is a variable, and cannot be set. Write == to compare.")
-            self._naming = name
-            value = _Defined(statement, dict(parts)) if statement.arguments else self._run(statement, parts)
-            if name:
-                parts[name.text] = value
-        if statement.name and statement.arguments:
-            raise statement.name.mistake("This defines a function. Add a last line that uses it.")
-        return value, statement.words[-1]
+        if len(point := tuple(self._variables[name] for name in "xyz" if name in self._variables)) > 1:
+            parts = {"p": Vector(point)} | parts
+        found = statements(text)
+        return self._block(found, parts, []), found[-1].words[-1]
+
+    def _block(self, block: Sequence[Statement], parts: dict[str, Any], loops: list[_Loop]) -> Any:
+        value: Any = None
+        for statement in block:
+            name = statement.first
+            self._naming = name if statement.kind == "part" and not (loops or self._depth) else None
+            if statement.kind not in ("result", "break") and name.text in self._variables and not self._depth:
+                raise name.mistake(f"{name.text} is a variable. Write == to compare, or choose another name.")
+            value = _Defined(statement, dict(parts)) if statement.kind == "function" else self._run(statement, parts)
+            if statement.kind == "loop":
+                self._repeat(statement, value, parts, loops)
+            elif statement.kind == "break":
+                if not loops:
+                    raise name.mistake("break stands in a loop, and this is in none.")
+                self._require(name, value, Scalar)
+                loops[-1] = loops[-1]._replace(going=_both(loops[-1].going, equal(value, 0)))
+            elif statement.kind != "result":
+                self._set(name, value, parts, loops)
+            if loops and not loops[-1].going.uses and not loops[-1].going.value:
+                break
+        return value
+
+    def _set(self, name: Word, value: Any, parts: dict[str, Any], loops: list[_Loop]) -> None:
+        going = reduce(_both, [loop.going for loop in loops if name.text in loop.outer], scalar(1))
+        if going.uses:
+            value = self._guarded(name, partial(self._chosen, name, going, value, parts[name.text]))
+        parts[name.text] = value
+
+    def _chosen(self, name: Word, going: Scalar, value: Any, otherwise: Any) -> Any:
+        value, otherwise = as_colour(value), as_colour(otherwise)
+        if not all(isinstance(one, Scalar | Vector) for one in (value, otherwise)):
+            raise name.mistake(f"{name.text} is {described(value)}, so it needs a loop of fixed length. Or use copies.")
+        return each(lambda new, old: new if new is old else choose(going, new, old), value, otherwise)
+
+    def _repeat(self, loop: Statement, bounds: list[Scalar], parts: dict[str, Any], loops: list[_Loop]) -> None:
+        start, end, step = [scalar(0), *bounds, scalar(1)] if len(bounds) == 1 else [*bounds, scalar(1)][:3]
+        count = (end - start) / step
+        if not (most := highest(count)) <= MAX_TURNS:
+            raise loop.words[-1].mistake(f"A loop's length must be a number or a slider, and at most {MAX_TURNS}.")
+        loops.append(_Loop(frozenset(parts) - {loop.first.text}, scalar(1)))
+        for turn in range(math.ceil(max(most, 0))):
+            going = _both(loops[-1].going, less(turn, count))
+            if not going.uses and not going.value:
+                break
+            loops[-1], parts[loop.first.text] = loops[-1]._replace(going=going), start + step * turn
+            self._block(loop.body, parts, loops)
+        if (ended := loops.pop()).going.uses:  # what it named for itself may be from a turn after its end
+            for name in parts.keys() - ended.outer:
+                del parts[name]
 
     def _run(self, statement: Statement, parts: Mapping[str, Any]) -> Any:
         stack: list[Any] = []
         for word in statement.words:
             self._words += 1
             if self._words > MAX_WORDS:
-                raise word.mistake(f"With its functions written out, this has over {MAX_WORDS:,} terms. Simplify it.")
+                written_out = "With its functions and loops written out"
+                raise word.mistake(f"{written_out}, this has over {MAX_WORDS:,} terms. Simplify it.")
             operands = [stack.pop() for _ in range(word.arity)][::-1]
-            value = self._meaning(word, operands, parts)
-            if isinstance(value, Scalar) and not abs(value.value) <= _LARGEST:
-                raise word.mistake(f"This gives {value.value:g}, and a number within ±{_LARGEST:g} is needed.")
+            value = self._guarded(word, partial(self._meaning, word, operands, parts))
+            for number in value.parts if isinstance(value, Vector) else [value]:
+                if isinstance(number, Scalar) and not abs(number.value) <= _LARGEST:
+                    raise word.mistake(f"This gives {number.value:g}, and a number within ±{_LARGEST:g} is needed.")
             stack.append(value)
         return stack.pop()
+
+    def _guarded(self, word: Word, work: Callable[[], Any]) -> Any:
+        try:
+            return work()
+        except RefusedError as error:
+            raise word.mistake(str(error)) from None
 
     def _meaning(self, word: Word, operands: list[Any], parts: Mapping[str, Any]) -> Any:
         if word.kind == "number":
@@ -72,12 +137,30 @@ class Reader:
             if word.text in parts or word.text in self.functions:
                 raise word.mistake(f"{word.text} is a function. Follow it with brackets, as in {word.text}(…).")
             usable = f"The variables here are {', '.join(self._variables)}."
-            raise word.mistake(f"There is no {word.text!r}. {guess(word.text, [*parts, *self.functions]) or usable}")
+            hint = self._our_name(word) or guess(word.text, [*parts, *self.functions])
+            raise word.mistake(f"There is no {word.text!r}. {hint or usable}")
         if word.kind == "call":
             return self._call(word, operands, parts)
         if word.kind == "method":
             return self._method(word, operands)
+        if word.kind == "range":
+            for operand in operands:
+                self._require(word, operand, Scalar)
+            return operands
+        if word.kind in ("swizzle", "replace"):
+            return self._swizzle(word, *map(as_colour, operands))
         return self._operator(word, operands)
+
+    def _our_name(self, word: Word) -> str:
+        return f"Write {self.other_names[word.text]}." if word.text in self.other_names else ""
+
+    def _swizzle(self, word: Word, vector: Any, value: Any = None) -> Any:
+        if not isinstance(vector, Vector):
+            raise word.mistake(f"This follows {described(vector)}, which has no parts. A method needs brackets.")
+        if value is None:
+            return vector.swizzled(word.text)
+        self._require(word, value, Vector if isinstance(value, Vector) else Scalar)
+        return vector.replaced(word.text, value)
 
     def _call(self, word: Word, operands: list[Any], parts: Mapping[str, Any]) -> Any:
         if isinstance(defined := parts.get(word.text), _Defined):
@@ -87,41 +170,61 @@ class Reader:
             self._depth += 1
             if self._depth > MAX_NESTING:
                 raise word.mistake(f"Functions call one another more than {MAX_NESTING} deep. Simplify them.")
-            value = self._run(defined.statement, {**defined.parts, **dict(zip(names, operands, strict=True))})
-            self._depth -= 1
+            given = dict(zip(names, operands, strict=True))
+            naming, value = self._naming, self._block(defined.statement.body, {**defined.parts, **given}, [])
+            self._naming, self._depth = naming, self._depth - 1
             return value
+        if word.text in FUNCTIONS and any(isinstance(one, Vector | str) for one in operands):
+            return self._on_vectors(word, list(map(as_colour, operands)))
         if word.text in self.functions:
             return self._invoke(word, self.functions[word.text], operands)
         if word.text in parts:
             raise word.mistake(f"{word.text} is not a function. To multiply, write {word.text}*(…).")
         known = [*self.functions, *(name for name, part in parts.items() if isinstance(part, _Defined))]
-        raise word.mistake(f"There is no function {word.text!r}. {suggestion(word.text, known)}")
+        raise word.mistake(
+            f"There is no function {word.text!r}. {self._our_name(word) or suggestion(word.text, known)}"
+        )
+
+    def _on_vectors(self, word: Word, operands: list[Any]) -> Any:
+        if word.text in _OF_A_POINT or (word.text in ("min", "max") and len(operands) == 1):
+            return self._invoke(word, FUNCTIONS[word.text], operands)
+        return each(lambda *numbers: self._invoke(word, FUNCTIONS[word.text], list(numbers)), *operands)
 
     def _invoke(self, word: Word, function: Callable[..., Any], operands: list[Any]) -> Any:
-        """Calls a built-in function. An argument is a number unless its annotation names another class."""
+        """Calls a built-in function. An argument is a number unless its annotation names another class.
+
+        Where it takes no vector, a vector's parts are given to it one by one.
+        """
         signature, unnamed = _signature(function), len(operands) - len(word.keywords)
         named = dict(zip((keyword.text for keyword in word.keywords), operands[unnamed:], strict=True))
+        takes_vectors = any(argument.annotation is Vector for argument in signature.parameters.values())
+        ordered = list(map(as_colour, operands[:unnamed])) if takes_vectors else spread(operands[:unnamed])
         try:
             if len(named) < len(word.keywords):
                 raise TypeError
-            given = signature.bind(*operands[:unnamed], **named).arguments
+            given = signature.bind(*ordered, **named).arguments
         except TypeError:
             raise word.mistake(f"Write this as {usage(word.text, signature, word.kind == 'method')}.") from None
         for name, value in given.items():
             wanted = signature.parameters[name].annotation
             for one in value if isinstance(value, tuple) else [value]:
                 self._require(word, one, Scalar if wanted is inspect.Parameter.empty else wanted)
-        return function(*operands[:unnamed], **named)
+        return function(*ordered, **named)
 
     def _require(self, word: Word, value: Any, wanted: Any) -> None:
         if not isinstance(value, wanted):
-            needed = ", where a number is needed" if wanted is Scalar else ""
-            raise word.mistake(f"{word.text} is given {described(value)}{needed}.")
+            needed = {Scalar: ", where a number is needed", Vector: ", where a vector such as vec2(x, y) is needed"}
+            raise word.mistake(f"{word.text} is given {described(value)}{needed.get(wanted, '')}.")
 
     def _method(self, word: Word, operands: list[Any]) -> Any:
-        raise word.mistake(f"Only shapes have methods, and this follows {described(operands[0])}.")
+        if isinstance(operands[0], Vector) and word.text in VECTOR_METHODS:
+            return self._invoke(word, VECTOR_METHODS[word.text], operands[:1] + spread(operands[1:]))
+        raise word.mistake(f"This follows {described(operands[0])}, which has no method {word.text!r}.")
 
     def _operator(self, word: Word, operands: list[Any]) -> Any:
+        return each(partial(self._on_numbers, word), *map(as_colour, operands))
+
+    def _on_numbers(self, word: Word, *operands: Scalar) -> Scalar:
         for operand in operands:
             self._require(word, operand, Scalar)
         if word.kind == "unary":
@@ -133,8 +236,18 @@ class Reader:
         return reduce(Scalar.__mul__, (OPERATORS[sign](*pair) for sign, pair in links))
 
 
+def _both(a: Scalar, b: Scalar) -> Scalar:
+    """Of two that are each 0 or 1."""
+    if a.uses and b.uses:
+        return a * b
+    known, other = (b, a) if a.uses else (a, b)
+    return other if known.value else known
+
+
 def described(value: Any) -> str:
-    return "a number" if isinstance(value, Scalar) else "text in quotes" if isinstance(value, str) else "a shape"
+    return {Scalar: "a number", Vector: "a vector", str: "text in quotes"}.get(
+        Scalar if isinstance(value, Scalar) else type(value), "a function" if isinstance(value, _Defined) else "a shape"
+    )
 
 
 def usage(name: str, signature: inspect.Signature, is_method: bool) -> str:

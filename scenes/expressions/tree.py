@@ -1,7 +1,8 @@
 """Formulas: lists of steps, each an operation on earlier ones. Their numbers are kept apart from their structure."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -12,6 +13,10 @@ from simloupe.scenes.oracle import Numbers
 
 # ("number", its place in `numbers`), ("variable", its place in `variables`), or an operation and its operands' steps.
 Step = tuple[Any, ...]
+
+
+class RefusedError(Exception):
+    """The reader adds the place."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,7 @@ class Scalar:
     operands: tuple["Scalar", ...] = ()
     value: float = 0.0  # of a number
     uses: frozenset[str] = frozenset()  # variables
+    serial: int = field(default_factory=count().__next__, kw_only=True)  # later nodes have higher ones
 
     def __add__(self, other: "Operand") -> "Scalar":
         return applied("add", self, other)

@@ -15,7 +15,7 @@ from simloupe.scenes.expressions.operations import NATIVE
 
 EVERY_OPERATION = ["x + y", "x - y", "x*y", "x/y", "-x", "abs(x)", "min(x, y)", "max(x, y)", "floor(x)", "sqrt(x)"]
 EVERY_OPERATION += ["x < y", "x <= y", "x == y", "1 if x else y", "sin(x)", "cos(x)", "exp(x)", "log(x)", "tanh(x)"]
-EVERY_OPERATION += ["x**y", "x**2.5", "atan2(y, x)", "7"]
+EVERY_OPERATION += ["x**y", "x**2.5", "atan2(y, x)", "7", "hash(x, y, 3)", "noise(x, y)", "noise(y, 0.25, x)"]
 
 
 @ti.kernel
@@ -57,7 +57,9 @@ def test_exact_operations_agree_with_numpy_even_where_they_are_undefined():
         with np.errstate(over="ignore"):
             expected = formula(text)(x, y).astype(np.float32)
         asked = ~np.isnan(y) if text == "x**y" else slice(None)  # NumPy has 1**NaN = 1
-        np.testing.assert_allclose(values[asked], expected[asked], rtol=3e-7, atol=1e-37, err_msg=text)
+        np.testing.assert_allclose(
+            values[asked], expected[asked], rtol=3e-7, atol=5e-7 if "noise" in text else 1e-37, err_msg=text
+        )
     assert set(got[np.isnan(got)].view(np.uint32)) == {0x7FC00000}
 
 

@@ -39,6 +39,22 @@ MEANINGS = {
     "a = 1\n  - x\n-a": X - 1,
     "a = x +\n1\nb = (a\n+ 1)\nb\n- 1\n* 2": X,
     "u = x + 1": 1.3,
+    "a = 1\n  if x > 1 else 2\na": 2,
+    "v = vec3(p.yx, 2); dot(v, [1, 10, 100]) + v.b": Y + 10 * X + 202,
+    "c = cross(vec3(x, y, 1), vec3(2, 3, 5)); c.x + 10*c.y + 100*c.z": 5 * Y - 3 + 10 * (2 - 5 * X) + 300 * X - 200 * Y,
+    "length(2*p - 1) + distance(p, vec2(1))": math.hypot(2 * X - 1, 2 * Y - 1) + math.hypot(X - 1, Y - 1),
+    "normalize(p).y + reflect(p, [0, 1]).y": Y / math.hypot(X, Y) - Y,
+    "mix(p, abs(p), 0.75).y + max(p) + min(p, 0).x + (p > 0 ? 1 : 2).y": -Y / 2 + X + 2,
+    "v = vec3(1, 2, 3); v.zx = p; v.y *= 5; v -= 1; v.x + v.y + 100*v.z": Y + 8 + 100 * (X - 1),
+    "p.rotate(90).x + vec3(p, 0).rotate(y=90).z": -Y - X,
+    "c = #ff8000\nc.g + mix(#000, #fff, x).b + hsv(1/3, 0.5, 0.8).r": 128 / 255 + X + 0.4,
+    "smin(x, x, 1) + smax(x, y, 1)": 2 * X - 0.25,
+    "s = 0\nfor i in range(4) { s += i*x }\ns": 6 * X,
+    "s = 0\nfor i in range(5, 0, -2):\n  for j in range(i):\n    s += 1\n  s *= 2\ns": 54,
+    "float s = x; // the start\nfor (int i = 1; i < 4; i++)\n{\n  s *= 2.; /* twice\n */ }\nreturn s;": 8 * X,
+    "s = x; n = 0\nfor i in range(20) {\n s *= 2\n break if s > 4\n n += 1 }\ns + n": 16 * X + 3,
+    "s = x\nfor i in range(20) { if (s > 4) break; s *= 2 }\ns": 16 * X,
+    "float f(vec2 q) {\n z = q*q\n return z.x + z.y\n}\nf(p)": X * X + Y * Y,
 }
 MISTAKES = [
     ("", 1, 1, "nothing"),
@@ -61,8 +77,21 @@ MISTAKES = [
     ("1 if x", 1, 6, "else"),
     ("f(a) = f(a)\nf(1)", 1, 8, "no function"),
     ("__import__('os').system('true')", 1, 1, "no function"),
-    ("x.__class__", 1, 2, "method"),
-    ("[x]", 1, 1, "round brackets"),
+    ("x.__class__", 1, 3, "no parts"),
+    ("p[0]", 1, 2, "v.x"),
+    ("p.xz", 1, 3, "parts are x, y"),
+    ("p + vec3(1)", 1, 3, "different sizes"),
+    ("p", 1, 1, "a vector, and a number"),
+    ("dot(x, y)", 1, 1, "vec2(x, y)"),
+    ("7 // 2", 1, 3, "floor(a/b)"),
+    ("lerp(x, y, 0.5)", 1, 1, "Write mix"),
+    ("for (i = [0:5]) { a = i }\na", 1, 1, "for i in range(8)"),
+    ("while x < 1 { a = 1 }\na", 1, 1, "Write a loop"),
+    ("for i in range(x) { a = i }\n1", 1, 10, "number or a slider"),
+    ("for i in range(2) { a = i\n", 1, 19, "bracket is never"),
+    ("for i in range(2) { i }\n1", 1, 21, "must set"),
+    ("for i in range(500) { for j in range(500) { a = 1 } }\na", 1, 49, "loops written out"),
+    ("if x > 0 { a = 1 }\na", 1, 1, "b if c else a"),
     ("'x'", 1, 1, "a number is needed"),
     ("(" * 5000 + "x" + ")" * 5000, 1, 49, "nested"),
     ("-" * 5000 + "x", 1, 49, "nested"),
@@ -102,6 +131,18 @@ def test_portable_functions_agree_with_the_library():
         np.testing.assert_allclose(formula(text)(x, y, portable=True), formula(text)(x, y), 1e-12, err_msg=text)
 
 
+def test_noise_is_smooth_and_even_and_meets_the_hash_at_each_corner():
+    x, y = np.random.default_rng(2).uniform(-300, 300, (2, 20_000))
+    hashes, noise = formula("hash(p)")(x, y), formula("noise(p)")
+    assert np.histogram(hashes, 10, (0, 1))[0] == pytest.approx(2000, rel=0.08)
+    for other in ("hash(x + 1, y)", "hash(x, y + 1)", "hash(y, x)", "hash(-x, -y)", "hash(x, y, 1)"):
+        assert abs(np.corrcoef(hashes, formula(other)(x, y))[0, 1]) < 0.03
+    assert noise(np.floor(x), np.floor(y)) == pytest.approx(2 * hashes - 1)
+    assert 2.5 < np.abs(noise(x + 1e-6, y) - noise(x, y)).max() / 1e-6 <= 3
+    assert np.abs(formula("fbm(p, 4)")(x, y)).max() < 1
+    assert formula("fbm(p, 1) - noise(x, y, 0)")(x, y) == pytest.approx(0)
+
+
 def test_a_parameter_takes_a_number_or_a_switch():
     texts = [TypeAdapter(Text).validate_python(one) for one in (3, Decimal("-1E-7"), 0.5, True, False)]
     assert [formula(text).constant for text in texts] == [3, -1e-7, 0.5, 1, 0]
@@ -109,6 +150,7 @@ def test_a_parameter_takes_a_number_or_a_switch():
 
 def test_garbage_is_either_a_formula_or_a_placed_mistake():
     pieces = [*"xy()(),.+-*/^%<>=&|!?:;#'\"\n 012²é\\\0", "sin(", "f(a)=", "f(", "a=", "a", " if ", " else ", "e9"]
+    pieces += [*"{}[]p", "p.x", "for i in range(2)", "for ", "break", "+=", "//", "#fff", "return ", "vec2 "]
     chance, understood = random.Random(8), 0
     for _ in range(20_000):
         text = "".join(chance.choices(pieces, k=chance.randrange(1, 9)))
@@ -116,4 +158,4 @@ def test_garbage_is_either_a_formula_or_a_placed_mistake():
             understood += formula(text)(X, Y).shape == ()
         except PlacedError as error:
             assert 1 <= error.line <= text.count("\n") + 1 and 1 <= error.column <= len(text) + 1, text
-    assert understood > 200
+    assert understood > 100

@@ -29,16 +29,16 @@ FAULTS = [
     in_balls("the balls of a stale frame", ".balls_at(index)", ".balls_at(0)", "scenes.raymarch.simulation"),
     in_kernel(
         "a blend twice as deep",
-        "interpreter",
+        "instructions",
         "overlap * per_four_widths *",
         "overlap * per_four_widths * 2 *",
         "union(sphere(1), box(3, 1, 1), smooth=0.3)",
         EXACT,
     ),
     in_kernel(
-        "a twist the wrong way", "interpreter", "ti.sin(angle)", "-ti.sin(angle)", "box(1, 3, 1).twist(20)", FAST
+        "a twist the wrong way", "instructions", "ti.sin(angle)", "-ti.sin(angle)", "box(1, 3, 1).twist(20)", FAST
     ),
-    in_kernel("cells off by half", "interpreter", "frequency + 0.5)", "frequency)", "sphere(0.5).repeat(x=2)", EXACT),
+    in_kernel("cells off by half", "instructions", "+ 0.5) * _vector", ") * _vector", "sphere(0.5).repeat(x=2)", EXACT),
     in_kernel(
         "a box without its rounding",
         "solids",
@@ -66,8 +66,8 @@ FAULTS = [
     in_shape(
         "a stale tape",
         "scenes.raymarch.sculpt.tape",
-        "scene.variables_at(index)",
-        "scene.variables_at(0)",
+        "values_at(scene.variables_at(index))",
+        "values_at(scene.variables_at(0))",
         "sphere(1).move(t)",
         EXACT + FAST,
     ),

@@ -11,7 +11,7 @@ from simloupe.scenes.errors import RunError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import presets
 from simloupe.scenes.raymarch.compiler import bounds
-from simloupe.scenes.raymarch.language import reader, shapes
+from simloupe.scenes.raymarch.language import formulas, shapes
 from simloupe.verify.verdict import judge
 from support import computed, whole_verdict
 
@@ -168,9 +168,10 @@ def test_every_operation_of_a_formula_runs_in_the_interpreter():
 
 
 def test_the_deepest_shape_that_is_allowed_fits_the_interpreters_memory():
-    assert shapes.MAX_HELD * (1 + fields.MATERIAL) + 3 + reader.MAX_WAITING <= interpreter.ROWS
-    waves = "".join(f"sin({k}*x) + (" for k in range(1, reader.MAX_WAITING)) + "cos(y)" + ")" * 19
-    shape = f"a = sphere(0.2).displace(0.002*({waves}))"
+    assert shapes.MAX_HELD * (1 + fields.MATERIAL) + 3 + formulas.MAX_WAITING <= interpreter.ROWS
+    waves = [f"w{k}" for k in range(formulas.MAX_WAITING - 1)]
+    shape = "".join(f"{wave} = sin({k}*x + 1); " for k, wave in enumerate(waves))
+    shape += f"a = sphere(0.2).displace(0.001*({' + '.join(waves)} + max({', '.join(waves)})))"
     for level in range(shapes.MAX_HELD):
         shape += f"; a = sphere({0.3 + level / 10}).move(z={level / 9}) - a"
     agreeing(sculpt(shape))

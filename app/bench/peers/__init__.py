@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 
 from simloupe.scenes.core.workload import Workload
+from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Numbers
 
@@ -44,10 +45,19 @@ PEERS = (
     Peer("numba", "cpu", "in_numba", "numba", "numba", _PICTURES, tuned=True),
 )
 _TREECODE = Peer("pytreegrav", "cpu", "treecode", "pytreegrav", "pytreegrav", ("nbody",), tuned=True)
+_SHAPES = Peer("cuda-c", "cuda", "shapes", "cupy", "CuPy", ("raymarch",), tuned=True)
+
+
+def _is_written_in_cuda(scene: Scene) -> bool:
+    """One of those presets, at any size."""
+    if scene.name not in importlib.import_module(f"{__name__}.shapes").SCENES:
+        return False
+    preset = open_scene(scene.name)
+    return scene.model == preset.model and scene.differences_from(preset).keys() <= {"width", "height"}
 
 
 def peers_of(scene: Scene, backend: str) -> list[Peer]:
-    candidates = PEERS if scene.model.classic else (_TREECODE,)
+    candidates = PEERS if scene.model.classic else (_SHAPES,) if _is_written_in_cuda(scene) else (_TREECODE,)
     return [peer for peer in candidates if peer.backend == backend and scene.model.kind in peer.kinds]
 
 
@@ -55,6 +65,9 @@ def workloads(peer: Peer, scene: Scene, tier: str, ours: Workload) -> Iterator[W
     module = importlib.import_module(f"{__name__}.{peer.module}")
     if peer is _TREECODE:
         yield from module.workloads(scene.parameters, tier)
+        return
+    if peer is _SHAPES:
+        yield from module.workloads(scene.name, scene.parameters, ours)
         return
     baseline = module.BASELINES[scene.model.kind](scene.parameters, peer.tuned)
 

@@ -20,8 +20,8 @@ _ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 # These can be read in either theme.
 _COLOURS = {"call": "#3f93f0", "number": "#d9822b", "text": "#26a862", "comment": "#7f899e"}
 _TOKEN = re.compile(
-    r"""(?P<text>"[^"]*"|'[^']*')|(?P<comment>#.*)|"""
-    r"""(?P<call>\b[A-Za-z_]\w*(?=\())|(?P<number>\b\d[\d.]*(?:e[-+]?\d+)?)"""
+    r"""(?P<text>"[^"]*"|'[^']*'|#[0-9a-fA-F]{6}(?=\s*[,)]))|(?P<comment>(?:#|//).*)|"""
+    r"""(?P<call>\b[A-Za-z_]\w*(?=\()|\b(?:for|in|break|if|else)\b)|(?P<number>\b\d[\d.]*(?:e[-+]?\d+)?)"""
 )
 
 

@@ -1,11 +1,14 @@
 """Where a placed shape can be, and how steep its field can be there. Rays rely on both to leave no holes."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
 
 from simloupe.scenes.expressions.tree import Scalar
+from simloupe.scenes.raymarch.compiler import bending
 from simloupe.scenes.raymarch.compiler.placing import Box, Frame, Placed, mapped
 from simloupe.scenes.raymarch.compiler.ranges import range_of, steepest_in
+from simloupe.scenes.raymarch.compiler.surveys import slope_of, solid_extent
 from simloupe.scenes.raymarch.language.shapes import WARPS
 from simloupe.scenes.raymarch.language.solids import Primitive
 
@@ -48,6 +51,9 @@ class Bounds:
         kind, frame, own = node.shape.kind, node.frame, node.numbers
         if node.solid:
             return within(_solid_extent(node.solid, frame, zone, max(level, 0.0) / frame.gain), zone)
+        if kind == "field":
+            box = solid_extent(node.shape.numbers[0], self._numbers, mapped(zone, frame.rows), level / frame.gain)
+            return box and within(mapped(box, frame.inverse()), zone)
         if kind == "union":
             # Each blend digs at most a quarter of its width, and all of them together at most the whole.
             level += own[0] * frame.gain * min((len(node.children) - 1) / 4, 1) if own else 0
@@ -63,7 +69,10 @@ class Bounds:
         if kind in WARPS:
             if (box := self.extent(node.children[0], self._inner_zone(node, zone), level)) is None:
                 return None
-            box = _spun(box) if kind == "twist" else _with_axes(box, own, mapped(zone, frame.rows))
+            if kind == "fold":
+                box = _with_axes(box, own, mapped(zone, frame.rows))
+            else:
+                box = _spun(box) if kind == "twist" else bending.bent(box, *own)
             return within(mapped(box, frame.inverse()), zone)
         if kind == "shell":
             level += own[0] / 2 * frame.gain
@@ -80,22 +89,22 @@ class Bounds:
         kind = node.shape.kind
         if node.solid:
             return node.solid.slope
+        if kind == "field":
+            own = mapped(zone, node.frame.rows)
+            return _usable(node, node.numbers[1] or slope_of(node.shape.numbers[0], self._numbers, own))
         inner = self._inner_zone(node, zone) if kind in WARPS else zone
         slope = max([self.slope(child, inner) for child in node.children])
         if kind == "twist":  # the most that a shear stretches any length
             shear = abs(node.numbers[0]) * inner[3]
             return slope * (shear + math.sqrt(shear * shear + 4)) / 2
+        if kind == "bend":
+            solid = self.extent(node.children[0], inner) or inner
+            return slope * bending.steepening(mapped(zone, node.frame.rows), solid, *node.numbers)
         if kind == "displace":
             steepest = node.numbers[1] or steepest_in(
                 node.shape.numbers[0], self._numbers, mapped(zone, node.frame.rows)
             )
-            if not steepest <= _STEEPEST:
-                assert node.shape.word
-                raise node.shape.word.mistake(
-                    "This displacement may jump, be undefined or be infinitely steep, so rays could pass through it. "
-                    "Make it smooth, or give its steepest slope, as in displace(…, slope=2)."
-                )
-            return slope + steepest
+            return slope + _usable(node, steepest)
         return slope
 
     def _lowest(self, displaced: Placed, zone: Box) -> float:
@@ -105,7 +114,19 @@ class Bounds:
         own = mapped(zone, node.frame.rows)
         if node.shape.kind == "twist":
             return _spun(own)
+        if node.shape.kind == "bend":
+            return bending.straightened(own, *node.numbers)
         return _with_axes(own, node.numbers, tuple(sign * period for sign in (-0.5, 0.5) for period in node.numbers))
+
+
+def _usable(node: Placed, slope: float) -> float:
+    assert node.shape.word
+    if not slope <= _STEEPEST:
+        raise node.shape.word.mistake(
+            "This formula may jump, be undefined or be infinitely steep, so rays could pass through it. "
+            f"Make it smooth, or give its steepest slope, as in {node.shape.kind}(…, slope=2)."
+        )
+    return slope
 
 
 def _solid_extent(solid: Primitive, frame: Frame, zone: Box, level: float) -> Box:
@@ -114,11 +135,14 @@ def _solid_extent(solid: Primitive, frame: Frame, zone: Box, level: float) -> Bo
         return mapped((x0, min(y0, height), z0, x1, height + level, z1), frame.inverse())
     if not solid.hull:
         return zone
-    x, y, z, ball = solid.hull
-    ball += level * solid.shortfall
+    return hull_extent((*solid.hull[:3], solid.hull[3] + level * solid.shortfall), frame)
+
+
+def hull_extent(hull: tuple[float, ...], frame: Frame, sqrt: Callable[[Any], Any] = math.sqrt) -> Box:
+    x, y, z, ball = hull
     lows, highs = [], []
     for a, b, c, centre in frame.inverse():
-        half = abs(a) * x + abs(b) * y + abs(c) * z + ball * math.sqrt(a * a + b * b + c * c)
+        half = abs(a) * x + abs(b) * y + abs(c) * z + ball * sqrt(a * a + b * b + c * c)
         lows.append(centre - half)
         highs.append(centre + half)
     return (*lows, *highs)

@@ -40,9 +40,24 @@ class Frame(NamedTuple):
         rows[second] = e * cosine - a * sine, f * cosine - b * sine, g * cosine - c * sine, h * cosine - d * sine
         return Frame(tuple(rows), self.gain, self.size)
 
+    def reflected(self, *normal: float) -> "Frame":
+        x, y, z = normal
+        a, b, c, d = (2 * (x * p + y * q + z * r) for p, q, r in zip(*self.rows, strict=True))
+        rows = [(p - k * a, q - k * b, r - k * c, s - k * d) for k, (p, q, r, s) in zip(normal, self.rows, strict=True)]
+        return Frame(tuple(rows), self.gain, self.size)
+
     def scaled(self, *factors: float) -> "Frame":
         rows = tuple([(a / by, b / by, c / by, d / by) for (a, b, c, d), by in zip(self.rows, factors, strict=True)])
         return Frame(rows, self.gain * min(factors), self.size * factors[0] * (min(factors) == max(factors)))
+
+    def grown(self, by: float) -> "Frame":
+        rows = tuple([(a / by, b / by, c / by, d / by) for a, b, c, d in self.rows])
+        return Frame(rows, gain := self.gain * by, gain if self.size is self.gain else self.size * by)
+
+    @property
+    def is_similar(self) -> bool:
+        """Whether it keeps a sphere round, and its distances true."""
+        return self.size is self.gain or self.size == self.gain
 
     def centred(self, periods: tuple[float, ...]) -> tuple["Frame", "Frame"]:
         """This frame with small offsets, and the one inside a pattern, which takes those of the axes with no period."""
@@ -57,7 +72,8 @@ class Frame(NamedTuple):
             (f * g - d * i, a * i - c * g, c * d - a * f),
             (d * h - e * g, b * g - a * h, a * e - b * d),
         )
-        k = 1 / (a * adjugate[0][0] + b * adjugate[1][0] + c * adjugate[2][0] or math.nan)
+        determinant = a * adjugate[0][0] + b * adjugate[1][0] + c * adjugate[2][0]
+        k = math.nan if isinstance(determinant, float) and not determinant else 1 / determinant
         return tuple([(p * k, q * k, r * k, -(p * x + q * y + r * z) * k) for p, q, r in adjugate])
 
 
@@ -76,7 +92,7 @@ def mapped(box: Box, rows: tuple[Row, ...]) -> Box:
 
 
 class Placed(NamedTuple):
-    """A solid, or an operation that cannot be folded into its children."""
+    """A solid, a user's field, or an operation that cannot be folded into its children."""
 
     shape: Shape
     frame: Frame
@@ -100,6 +116,10 @@ class Zone(NamedTuple):
     def box(self) -> Box:
         return (-self.reach,) * 3 + (self.reach,) * 3
 
+    @property
+    def frame(self) -> Frame:
+        return _about(self.centre)
+
     def placed(
         self,
         shape: Shape,
@@ -110,13 +130,15 @@ class Zone(NamedTuple):
         finish: tuple[float, ...] = (),
     ) -> Placed:
         """An outer paint covers an inner one."""
-        frame = frame or _about(self.centre)
+        frame = frame or self.frame
         while True:
             kind, own = shape.kind, tuple(map(numbers.get, shape.numbers, _NANS))
             if kind == "turn":
                 frame = frame.turned(shape.detail, *own[1:])
             elif kind in ("move", "scale"):
                 frame = frame.moved(*own) if kind == "move" else frame.scaled(*own)
+            elif kind == "reflect":
+                frame = frame.reflected(*own)
             elif kind != "paint":
                 break
             elif not (finish if shape.detail else colour):
@@ -125,18 +147,22 @@ class Zone(NamedTuple):
                     break
             shape = shape.children[0]
         if not shape.children:
+            colour = colour or (_CLEAR if finish and finish[3] else _SLATE if kind == "plane" else _CLAY)
+            if kind == "field":
+                return Placed(shape, frame, own, (), None, colour + (finish or _PLAIN_FINISH))
             solid = _from_files(kind, files, own) if SOLIDS[kind].takes_files else _primitive(kind, own)
             if solid.centre:
                 frame = frame.moved(*solid.centre)
             if solid.period and self.centres_patterns:
                 frame, _ = frame.centred((solid.period,) * 3)
-            colour = colour or (_CLEAR if finish and finish[3] else _SLATE if kind == "plane" else _CLAY)
             return Placed(shape, frame, own, (), solid, colour + (finish or _PLAIN_FINISH))
         inner = frame
         if kind == "twist":  # the height of the zone's centre becomes a phase
             height = frame.rows[1][3] if self.centres_patterns else 0.0
             own, inner = (*own, own[0] * height % math.tau), Frame(gain=frame.gain).moved(0, -height, 0)
             frame = frame.moved(0, height, 0)
+        elif kind == "bend":
+            inner = Frame(gain=frame.gain)
         elif kind == "fold":
             frame, inner = frame.centred(own) if self.centres_patterns else (frame, Frame(gain=frame.gain))
         children = [self.placed(child, numbers, files, inner, colour, finish) for child in shape.children]

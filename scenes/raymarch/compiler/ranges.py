@@ -6,11 +6,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from functools import reduce
 from typing import NamedTuple
 
+from simloupe.scenes.expressions.noise import STEEPEST
 from simloupe.scenes.expressions.tree import Scalar
-from simloupe.scenes.raymarch.language.reader import spatial_steps
+from simloupe.scenes.raymarch.language.formulas import spatial_steps
 
 _INF = math.inf
-_GENTLE_SLOPE, _MOST_SPLITS = 2.5, 64
+_GENTLE_SLOPE, _MOST_SPLITS, _LONGEST_SPLIT = 2.5, 64, 200
 
 
 class Range(NamedTuple):
@@ -70,7 +71,7 @@ def steepest_in(formula: Scalar, numbers: Mapping[Scalar, float], box: Sequence[
         return -range_of(formula, numbers, box).steepest, box
 
     pieces, axes = [piece(tuple(box))], [axis for axis in range(3) if "xyz"[axis] in formula.uses]
-    for _ in range(_MOST_SPLITS):
+    for _ in range(_MOST_SPLITS * (len(spatial_steps(formula)) <= _LONGEST_SPLIT)):
         negated, box = pieces[0]
         middle = [(box[axis] + box[axis + 3]) / 2 for axis in range(3)]
         if -negated <= _GENTLE_SLOPE or negated >= 1.5 * piece(middle * 2)[0]:
@@ -211,9 +212,11 @@ def _apply(name: str, a: Range, *rest: Range) -> Range:
             return _chained(-math.pi / 2, math.pi / 2, (1 / b.low, a), (0.5 / b.low, b))
         case "atan2":
             return _wild(-math.pi, math.pi)
+        case "noise2" | "noise3":
+            return _chained(-1, 1, *((STEEPEST, one) for one in (a, *rest)))
         case "floor":
             return _wild(a.low - 1, a.high)
-        case "less" | "at_most" | "equal":
+        case "less" | "at_most" | "equal" | "hash":
             return _wild(0, 1)
         case "choose" if a.low == a.high:
             return b if a.low else rest[1]

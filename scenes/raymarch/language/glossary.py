@@ -3,8 +3,7 @@
 from functools import cache
 from inspect import signature
 
-from simloupe.scenes.expressions.functions import FUNCTIONS
-from simloupe.scenes.expressions.reader import usage
+from simloupe.scenes.expressions.reader import Reader, usage
 from simloupe.scenes.raymarch.language.reader import ALL_FUNCTIONS, ALL_METHODS
 from simloupe.scenes.settings.declared import Term
 
@@ -13,8 +12,11 @@ _SYNTAX = {
     "name = …": "A named part. The last line is the result",
     "name(k) = …": "A function of your own",
     "t": "The time, in seconds",
-    "x, y, z": "The place, in a formula",
-    "# …": "A comment",
+    "x, y, z,  p": "The place, in a formula; p is all three",
+    "[1, 2, 3],  v.xz": "A vector, and some of its parts",
+    "for i in range(8) { … }": "A loop. Leave it early with break if …",
+    "name(k) { … }": "A function of several lines",
+    "# …,  // …": "A comment",
 }
 _MEANINGS = {
     "sphere": "A ball about the origin",
@@ -37,7 +39,16 @@ _MEANINGS = {
     "intersection": "Keeps what shapes share",
     "difference": "Cuts the later shapes from the first",
     "slider": "A number with a control in the window",
+    "field": "The solid where a formula is negative",
     "move": "Moves it",
+    "translate": "The same as move",
+    "mirror": "Adds its image in a plane that faces this way",
+    "bend": "Curls x towards y, for each unit of length",
+    "hash": "From 0 to 1, the same throughout each unit cell",
+    "noise": "Smooth, from −1 to 1",
+    "fbm": "Noise with finer and finer detail",
+    "hsv": "A colour, from a hue that goes round once in 1",
+    "smin": "A minimum, blended over a width",
     "rotate": "Turns it, in degrees",
     "scale": "By one factor, or one for each axis",
     "twist": "About y, for each unit of height",
@@ -46,7 +57,7 @@ _MEANINGS = {
     "ring": "Copies about y",
     "shell": "Keeps a wall at its surface",
     "displace": "Adds a formula to its distance",
-    "colour": '"#ff8800", or red, green and blue from 0 to 1',
+    "colour": "#ff8800, or red, green and blue from 0 to 1",
     "material": "Gloss, metal and glow",
     "glass": "Clear, with this index of refraction",
     "extrude": "Makes a profile solid, along z",
@@ -61,7 +72,7 @@ def glossary() -> tuple[Term, ...]:
     for is_method, table in ((False, ALL_FUNCTIONS), (True, ALL_METHODS)):
         for name, function in table.items():
             written = "." * is_method + usage(name, signature(function), is_method)
-            group = "Methods" if is_method else "Numbers" if name in FUNCTIONS else "Shapes"
+            group = "Methods" if is_method else "Numbers" if name in Reader.functions else "Shapes"
             terms.append(Term(name, written, _MEANINGS.get(name, ""), group, is_method))
     order = ("Shapes", "Methods", "Syntax", "Numbers")
     return tuple(sorted(terms, key=lambda term: order.index(term.group)))

@@ -11,12 +11,12 @@ import numpy as np
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.expressions.functions import least
-from simloupe.scenes.expressions.tree import Scalar, scalar
+from simloupe.scenes.expressions.tree import RefusedError, Scalar, scalar
 from simloupe.scenes.geometry.text import lettering
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import sincos
 from simloupe.scenes.raymarch.language.files import Files
-from simloupe.scenes.raymarch.language.shapes import JOINS, ZERO, RefusedError, Shape, positive, size, whole
+from simloupe.scenes.raymarch.language.shapes import JOINS, ZERO, Shape, positive, size, whole
 
 FLAT = "profile"
 MAX_POINTS, MAX_AROUND = 1000, 360

@@ -1,7 +1,7 @@
 """Reading a shape's text, and working out its numbers at a given time."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import lru_cache, wraps
 from typing import Any, ClassVar
@@ -9,47 +9,32 @@ from typing import Any, ClassVar
 import numpy as np
 
 from simloupe.scenes.errors import suggestion
-from simloupe.scenes.expressions.functions import FUNCTIONS
-from simloupe.scenes.expressions.operations import PORTABLE
+from simloupe.scenes.expressions.operations import NATIVE, PORTABLE
 from simloupe.scenes.expressions.reader import Reader, described
 from simloupe.scenes.expressions.sliders import Slider, usual_step
-from simloupe.scenes.expressions.syntax import Word
-from simloupe.scenes.expressions.tree import Scalar, in_order
+from simloupe.scenes.expressions.tokens import Word
+from simloupe.scenes.expressions.tree import RefusedError, Scalar, in_order
+from simloupe.scenes.expressions.vectors import VECTOR_METHODS, spread
+from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.raymarch.language.files import NEEDS
+from simloupe.scenes.raymarch.language.formulas import is_spatial, spatial_steps
 from simloupe.scenes.raymarch.language.profiles import FLAT, PROFILES, SWEEPS
-from simloupe.scenes.raymarch.language.shapes import COMBINATIONS, METHODS, ZERO, RefusedError, Shape, joined
+from simloupe.scenes.raymarch.language.shapes import COMBINATIONS, METHODS, ZERO, Shape, field, joined
 from simloupe.scenes.raymarch.language.solids import SOLIDS
 
-SPACE = frozenset("xyz")
-MAX_SPATIAL_STEPS, MAX_WAITING = 200, 20  # of one formula in x, y and z: its steps, and values that wait at once
 MAX_SLIDERS = 24
 SLIDER = "sliders."  # begins the name of a slider's variable
-_CHECKING = {"displace": 1e-5, "fold": 1e-5, "twist": 5e-6}  # seconds for a ray
+_CHECKING = {"displace": 1e-5, "fold": 1e-5, "twist": 5e-6, "bend": 2e-5, "field": 2e-5}  # seconds for a ray
+_CHECKING_A_STEP, _STEPS_FOR_A_NODE = 1e-6, 4
 _CHECKING |= {name: solid.seconds_to_check for name, solid in SOLIDS.items()}
 _JOIN_SIGNS = {"|": "union", "&": "intersection", "-": "difference"}
-_SPATIAL = ("displace", "colour", "color", "material", "glass")
-
-
-def is_spatial(number: Scalar) -> bool:
-    return not number.uses.isdisjoint(SPACE)
-
-
-@lru_cache(maxsize=4096)
-def spatial_steps(result: Scalar) -> tuple[tuple[Scalar, int], ...]:
-    """The steps of a formula that vary in space, each with a row that is its own while it waits."""
-    nodes = [node for node in in_order([result]) if is_spatial(node)]
-    if len(nodes) > MAX_SPATIAL_STEPS:
-        raise RefusedError(f"A formula in x, y and z may have {MAX_SPATIAL_STEPS} steps. Simplify this one.")
-    last_use = {operand: node for node in nodes for operand in node.operands}
-    waiting: dict[Scalar, int] = {}
-    steps = []
-    for node in nodes:
-        waiting = {held: row for held, row in waiting.items() if last_use[held] is not node}
-        waiting[node] = min(set(range(len(waiting) + 1)) - set(waiting.values()))
-        if len(waiting) > MAX_WAITING:
-            raise RefusedError(f"This formula holds more than {MAX_WAITING} values at once. Simplify it.")
-        steps.append((node, waiting[node]))
-    return tuple(steps)
+_OTHER_NAMES = {
+    **dict.fromkeys(("cube", "sdBox"), "box(x, y, z)"),
+    **dict.fromkeys(("iTime", "time"), "t"),
+    **{"sdSphere": "sphere(radius)", "sdTorus": "torus(radius, tube)", "hull": "union(a, b, smooth=0.5)"},
+    **{"linear_extrude": "polygon(…).extrude(height)", "rotate_extrude": "polygon(…).revolve()"},
+}
+_SPATIAL = ("field", "displace", "colour", "color", "material", "glass")
 
 
 def slider(start: Scalar, low: Scalar, high: Scalar, step: Scalar = ZERO) -> Slider:
@@ -76,7 +61,14 @@ _MAKERS["rounded_box"] = lambda x, y, z, rounding: _MAKERS["box"](x, y, z, round
 
 
 class _ShapeReader(Reader):
-    functions: ClassVar[dict[str, Callable[..., Any]]] = FUNCTIONS | _MAKERS | COMBINATIONS | {"slider": slider}
+    functions: ClassVar[dict[str, Callable[..., Any]]] = {
+        **Reader.functions,
+        **_MAKERS,
+        **COMBINATIONS,
+        "field": field,
+        "slider": slider,
+    }
+    other_names: ClassVar[dict[str, str]] = {**Reader.other_names, **_OTHER_NAMES}
 
     def __init__(self) -> None:
         super().__init__(("t", *"xyz"))
@@ -84,7 +76,7 @@ class _ShapeReader(Reader):
 
     def _declared(self, word: Word, slider: Slider) -> Slider:
         """It takes the name of its part, in lower case as every key is."""
-        if self._naming is None or self._depth:
+        if self._naming is None:
             raise word.mistake("A slider needs a line of its own, as in size = slider(1, 0.5, 2).")
         if (name := self._naming.text.lower()) in self.sliders:
             raise word.mistake(f"There is already a slider {name!r}. Give each its own line and name.")
@@ -93,30 +85,24 @@ class _ShapeReader(Reader):
         self.sliders[name] = replace(slider, uses=frozenset({SLIDER + name}))
         return self.sliders[name]
 
-    def _meaning(self, word: Word, operands: list[Any], parts: Any) -> Any:
-        try:
-            return super()._meaning(word, operands, parts)
-        except RefusedError as error:
-            raise word.mistake(str(error)) from None
-
     def _call(self, word: Word, operands: list[Any], parts: Any) -> Any:
         if word.text in _METHODS and word.text not in {*parts, *self.functions}:
             raise word.mistake(f"{word.text} follows a shape, as in sphere(1).{word.text}(…).")
         return super()._call(word, operands, parts)
 
     def _invoke(self, word: Word, function: Callable[..., Any], operands: list[Any]) -> Any:
-        spatial = [operand for operand in operands if isinstance(operand, Scalar) and is_spatial(operand)]
+        if word.text in Reader.functions or function in VECTOR_METHODS.values():
+            return super()._invoke(word, function, operands)
+        spatial = [operand for operand in spread(operands) if isinstance(operand, Scalar) and is_spatial(operand)]
         if word.text in _SPATIAL:
-            for number in spatial:
-                spatial_steps(number)
-        elif spatial and word.text not in FUNCTIONS:
-            raise word.mistake(
-                f"{word.text} can depend on t alone, or on sliders. x, y and z are for displace, colour and material."
-            )
+            spatial_steps(*spatial)
+        elif spatial:
+            reason = "can depend on t alone, or on sliders. x, y and z are for field, displace, colour and material"
+            raise word.mistake(f"{word.text} {reason}.")
         value = super()._invoke(word, function, operands)
         if function is slider:
             return self._declared(word, value)
-        return replace(value, word=word) if word.text in ("displace", *NEEDS, *PROFILES) else value
+        return replace(value, word=word) if word.text in ("displace", "field", *NEEDS, *PROFILES) else value
 
     def _require(self, word: Word, value: Any, wanted: Any) -> None:
         if wanted is Shape and isinstance(value, Scalar):
@@ -145,6 +131,12 @@ def walk(shape: Shape) -> Iterator[Shape]:
         waiting.extend(shape.children)
 
 
+def _formula_steps(node: Shape) -> int:
+    """Of those beyond a short formula's, which is counted with its node."""
+    steps = spatial_steps(node.numbers[0]) if node.kind in ("field", "displace") else ()
+    return max(sum(10 if step.operation.startswith("noise") else 1 for step, _ in steps) - 20, 0)
+
+
 class ShapeTree:
     """A shape that has been read, as the parts of which it is a hard union."""
 
@@ -158,29 +150,49 @@ class ShapeTree:
         if flat := next((node.word for node in walk(shape) if node.kind == FLAT), None):
             raise flat.mistake(f"{flat.text} is flat. Follow it with .extrude(height) or .revolve().")
         self.file_words = [node.word for node in walk(shape) if node.word and node.word.text in NEEDS]
+        formulas = {part: [_formula_steps(node) for node in walk(part)] for part in self.parts}
+        self.work = [part.nodes + sum(formulas[part]) // _STEPS_FOR_A_NODE for part in self.parts]  # in nodes
         self.seconds_to_check_a_ray = 1e-5 + sum(_CHECKING.get(node.kind, 4e-7) for node in walk(shape))
-        every = in_order(number for node in walk(shape) for number in node.numbers)
-        self._nodes = [node for node in every if not is_spatial(node)]
-        places = {node: at for at, node in enumerate(self._nodes)}
-        self._constants = np.array([node.value for node in self._nodes])
-        self._variables = {places[node]: min(node.uses) for node in self._nodes if node.operation == "variable"}
-        # Steps of one kind and depth are done as one array, so that a hundred sines cost no more than one.
-        depths: dict[Scalar, int] = {}
+        self.seconds_to_check_a_ray += _CHECKING_A_STEP * sum(map(sum, formulas.values()))
+        self.places = {node: at for at, node in enumerate(_uniform(self.parts))}
+        self.varies = np.array([bool(node.uses) for node in self.places])
+        self._constants = np.array([node.value for node in self.places])
+        self._variables = {at: min(node.uses) for node, at in self.places.items() if node.operation == "variable"}
+        # Steps of one kind and depth are done as one array, so that a hundred sines cost no more than one. Those of a
+        # series wait for all the plain arithmetic that can come before them.
+        depths: dict[Scalar, tuple[int, int]] = {}
         batches = defaultdict(list)
-        for node in self._nodes:
-            depths[node] = 1 + max((depths[operand] for operand in node.operands), default=-1)
+        for node in self.places:
+            series, steps = max((depths[operand] for operand in node.operands), default=(0, 0))
+            plain = not node.operands or PORTABLE[node.operation] is NATIVE[node.operation]
+            depths[node] = (series, steps + 1) if plain else (series + 1, 0)
             if node.operands:
-                batches[depths[node], node.operation].append([places[one] for one in (node, *node.operands)])
-        self._batches = [(PORTABLE[name], np.array(rows).T) for (_, name), rows in sorted(batches.items())]
+                batches[depths[node], node.operation].append([self.places[one] for one in (node, *node.operands)])
+        self._batches = [(PORTABLE[name], tuple(np.array(rows).T)) for (_, name), rows in sorted(batches.items())]
 
-    def numbers_at(self, variables: Mapping[str, float]) -> dict[Scalar, float]:
-        """Every number that is the same throughout space, with the same bits on every machine."""
+    def values_at(self, variables: Mapping[str, float]) -> Numbers:
+        """Of every number that is the same throughout space, at its place, with the same bits on every machine."""
         values = self._constants.copy()
         values[list(self._variables)] = [variables[name] for name in self._variables.values()]
         with np.errstate(all="ignore"):
             for operation, (results, *operands) in self._batches:
-                values[results] = operation(*(values[operand] for operand in operands))
-        return dict(zip(self._nodes, values.tolist(), strict=True))
+                values[results] = operation(*[values[operand] for operand in operands])
+        return values
+
+    def numbers_at(self, variables: Mapping[str, float]) -> dict[Scalar, float]:
+        return dict(zip(self.places, self.values_at(variables).tolist(), strict=True))
+
+    def selecting(self, parts: Iterable[Shape]) -> Callable[[Numbers], dict[Scalar, float]]:
+        """Gives what picks some parts' numbers from the values."""
+        nodes = _uniform(parts)
+        places = np.array([self.places[node] for node in nodes], int)
+        return lambda values: dict(zip(nodes, values[places].tolist(), strict=True))
+
+
+def _uniform(parts: Iterable[Shape]) -> list[Scalar]:
+    """The numbers that are the same throughout space, and all that they are made from."""
+    every = in_order(number for part in parts for node in walk(part) for number in node.numbers)
+    return [node for node in every if not is_spatial(node)]
 
 
 read_shape = lru_cache(maxsize=8)(ShapeTree)

@@ -1,29 +1,26 @@
 """Shapes as immutable trees, and the language's operations on them. Their numbers are expressions."""
 
+import dataclasses
 import math
-import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from itertools import product
 
-from simloupe.scenes.expressions.functions import cos, floor, greatest, least, sin
+from simloupe.scenes.expressions.functions import choose, cos, floor, greatest, hypot, least, less, sin
 from simloupe.scenes.expressions.sliders import highest
-from simloupe.scenes.expressions.syntax import Word
-from simloupe.scenes.expressions.tree import Scalar, scalar
+from simloupe.scenes.expressions.tokens import Word
+from simloupe.scenes.expressions.tree import RefusedError, Scalar, applied, scalar
+from simloupe.scenes.expressions.vectors import as_colour, spread
 
 MAX_SOLIDS, MAX_NODES, MAX_DEPTH, MAX_HELD = 512, 4096, 100, 10
 JOINS = ("union", "intersection", "difference")
-PLACINGS = ("move", "turn", "scale")
-WARPS = ("twist", "fold")
+PLACINGS = ("move", "turn", "scale", "reflect")
+WARPS = ("twist", "bend", "fold")
 ZERO, _ONE, _CROWN_GLASS = scalar(0), scalar(1), scalar(1.5)
+_SLIGHTEST_BEND = 1e-6
 ALL_AXES = frozenset(range(3))
 
 
-class RefusedError(Exception):
-    """The reader adds the place."""
-
-
-@dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(frozen=True, eq=False)
 class Shape:
     """A solid, or an operation on its children."""
 
@@ -33,10 +30,10 @@ class Shape:
     detail: int = 0  # a turn's axis, or the first part of the material that a paint sets
     mirrors: frozenset[int] = frozenset()  # axes along which it is known to be symmetric
     word: Word | None = None  # where a displacement, a profile or a file's solid was written
-    solids: int = field(init=False)  # these count a named part at each use
-    nodes: int = field(init=False)
-    depth: int = field(init=False)
-    held: int = field(init=False)  # results and points that wait while an inner shape is worked out
+    solids: int = dataclasses.field(init=False)  # these count a named part at each use
+    nodes: int = dataclasses.field(init=False)
+    depth: int = dataclasses.field(init=False)
+    held: int = dataclasses.field(init=False)  # results and points that wait while an inner shape is worked out
 
     def __post_init__(self) -> None:
         children = self.children
@@ -49,7 +46,7 @@ class Shape:
                 "held",
                 max((child.held + wait for child, wait in zip(children, waits, strict=True)), default=0),
                 MAX_HELD,
-                "nests combinations, twists and repeats more than {} deep",
+                "nests combinations, twists, bends and repeats more than {} deep",
             ),
         ):
             if value > limit:
@@ -164,10 +161,10 @@ def _gathered(shape: Shape, places: list[Scalar], copy: Callable[[Scalar], Shape
 
 
 def colour(shape: Shape, *rgb: Scalar | str) -> Shape:
-    if len(rgb) == 1 and isinstance(code := rgb[0], str) and re.fullmatch("#?[0-9a-fA-F]{6}", code):
-        rgb = tuple(scalar(byte / 255) for byte in bytes.fromhex(code[-6:]))
-    numbers = tuple(part for part in rgb if isinstance(part, Scalar))
-    if len(rgb) != 3 or len(numbers) != 3 or any(not 0 <= part.value <= 1 for part in numbers):
+    given = spread([as_colour(part) for part in rgb])
+    given *= 3 if len(given) == 1 else 1  # a grey
+    numbers = tuple(part for part in given if isinstance(part, Scalar))
+    if len(given) != 3 or len(numbers) != 3 or any(not 0 <= part.value <= 1 for part in numbers):
         raise RefusedError('Write this as colour("#ff8800"), or as colour(red, green, blue) with each from 0 to 1.')
     return _over_parts(shape, "paint", numbers, ALL_AXES)
 
@@ -185,11 +182,21 @@ def glass(shape: Shape, ior: Scalar = _CROWN_GLASS, roughness: Scalar = ZERO) ->
     return _over_parts(shape, "paint", (_ONE - roughness, ZERO, ZERO, least(greatest(ior, 1), 4)), ALL_AXES, 3)
 
 
-def displace(shape: Shape, amount: Scalar, slope: Scalar = ZERO) -> Shape:
+def _slope(slope: Scalar) -> Scalar:
     if slope.uses & set("xyz"):
         raise RefusedError("slope is one bound for all of space, so it cannot depend on x, y or z.")
+    return size("slope", slope)
+
+
+def field(distance: Scalar, slope: Scalar = ZERO) -> Shape:
+    if not (axes := {axis for axis in range(3) if "xyz"[axis] in distance.uses}):
+        raise RefusedError("field needs a formula in x, y and z that is negative inside, as in field(length(p) - 1).")
+    return Shape("field", (distance, _slope(slope)), mirrors=ALL_AXES - axes)
+
+
+def displace(shape: Shape, amount: Scalar, slope: Scalar = ZERO) -> Shape:
     kept = frozenset(axis for axis in shape.mirrors if "xyz"[axis] not in amount.uses)
-    return Shape("displace", (amount, size("slope", slope)), (shape,), mirrors=kept)
+    return Shape("displace", (amount, _slope(slope)), (shape,), mirrors=kept)
 
 
 def shell(shape: Shape, thickness: Scalar) -> Shape:
@@ -198,6 +205,21 @@ def shell(shape: Shape, thickness: Scalar) -> Shape:
 
 def twist(shape: Shape, degrees: Scalar) -> Shape:
     return Shape("twist", (degrees * (math.pi / 180),), (shape,))
+
+
+def bend(shape: Shape, degrees: Scalar) -> Shape:
+    """The slightest bend stands in for none, whose circle would have no radius."""
+    rate = degrees * (math.pi / 180)
+    curvature = choose(less(applied("abs", rate), _SLIGHTEST_BEND), _SLIGHTEST_BEND, rate)
+    return Shape("bend", (curvature,), (shape,), mirrors=shape.mirrors - {1})
+
+
+def mirror(shape: Shape, x: Scalar = ZERO, y: Scalar = ZERO, z: Scalar = ZERO, keep: Scalar = _ONE) -> Shape:
+    if keep.uses or all(map(_is_zero, (x, y, z))):
+        raise RefusedError("Give the direction that the mirror faces, as in mirror(x=1), and keep=true or keep=false.")
+    kept, norm = frozenset(axis for axis in range(3) if _is_zero((x, y, z)[axis])), hypot(x, y, z)
+    image = _over_parts(shape, "reflect", (x / norm, y / norm, z / norm), kept)
+    return joined("union", (shape, image)) if keep.value else image
 
 
 def _joining(kind: str) -> Callable[..., Shape]:
@@ -210,6 +232,7 @@ def _joining(kind: str) -> Callable[..., Shape]:
 COMBINATIONS = {kind: _joining(kind) for kind in JOINS}
 METHODS: dict[str, Callable[..., Shape]] = {
     **{method.__name__: method for method in (move, rotate, scale, twist, repeat, copies, ring, shell, displace)},
+    **{"bend": bend, "mirror": mirror, "translate": move},
     **{"colour": colour, "color": colour, "material": material, "glass": glass},
     **COMBINATIONS,
 }

@@ -73,26 +73,27 @@ class LitSimulation(sculpt.SculptSimulation):
     def _is_traced(self, channel: str) -> bool:
         return channel == "shade" and self.parameters.is_traced and self.parameters.look.show == "colour"
 
-    def _add_samples(self, most: int) -> None:
+    def _add_samples(self, most: int, hurried: bool = False) -> None:
         """To one span of threads. A new pass takes `most` of them."""
         scene, film = self.parameters, self._film
         if film.lit_by != scene.lit_by:
             film.start(scene, self._index)
         if not film.threads_done:
             film.samples_after_pass = min(film.samples + most, scene.light.samples)
-        steps = _STEPS_FOR_A_PATH + _STEPS_FOR_A_NODE * sum(part.nodes for part in read_shape(scene.shape).parts)
+        steps = _STEPS_FOR_A_PATH + _STEPS_FOR_A_NODE * sum(read_shape(scene.shape).work)
         span = next(self.slices(steps * (film.samples_after_pass - film.samples), film.threads_done))
         tracing = film.tracing | {"samples": (film.samples, film.samples_after_pass)}
         frame = (tuned_shape(), self._marching, self._tape, self._samples)
-        self._programs.launch(self.tier, trace_paths, *frame, tracing, film.sources, film.totals, film.radiance, span)
+        arguments = (*frame, tracing, film.sources, film.totals, film.radiance, span)
+        self._programs.launch(self.tier, trace_paths, *arguments, hurried=hurried)
         film.threads_done = span[1] % self.threads()
         if not film.threads_done:
             film.samples = film.samples_after_pass
 
     def _fill_film(self) -> Iterator[None]:
-        self._programs.hurried = self.parameters.pixels * self.parameters.light.samples > _PATHS_WORTH_COMPILING
+        long = self.parameters.pixels * self.parameters.light.samples > _PATHS_WORTH_COMPILING
         while self._samples_taken() < self.parameters.light.samples:
-            self._add_samples(_LONGEST_PASS)
+            self._add_samples(_LONGEST_PASS, long)
             yield
 
     def converge(self, channel: str) -> Iterator[None]:

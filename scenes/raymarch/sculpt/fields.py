@@ -11,12 +11,14 @@ from simloupe.scenes.expressions.operations import NATIVE
 from simloupe.scenes.expressions.tree import Scalar, in_order
 from simloupe.scenes.geometry.reference import ReferenceSurface
 from simloupe.scenes.raymarch.language.files import Files, MeshSolid
+from simloupe.scenes.raymarch.language.formulas import is_spatial
 from simloupe.scenes.raymarch.language.profiles import loops_of
-from simloupe.scenes.raymarch.language.reader import is_spatial
 from simloupe.scenes.raymarch.language.shapes import Shape
 
 _BULB_SKIN, _BULB_LEAST_STRETCH, _BULB_SLOPE = 0.002, 3.0, 4.5
 _SLOPE_MARGIN = 1.3  # over the most that was sampled
+_BEND_MARGIN = 3.0
+_FIELD_SAMPLES, _NEWTON_STEPS, _FIELD_LEVELS = 1024, 4, 16
 _AFAR = 1e3
 _EXAGGERATION = 4
 _LINEAR = ("add", "sub", "mul", "neg")
@@ -139,6 +141,7 @@ class Fields:
         self._variables, self._files, self._perturbed = variables, files, perturbed
         self._numbers: dict[Shape, list[Any]] = {}
         self._estimates: dict[Shape, float] = {}
+        self._steepness: dict[Shape, tuple[Any, Any]] = {}  # values of a user's field, and its slope up to each
 
     def _rounded(self, *numbers: Any) -> tuple[Any, ...]:
         return tuple(x + _EXAGGERATION * (np.float32(x) - x) for x in numbers) if self._perturbed else numbers
@@ -176,6 +179,13 @@ class Fields:
                 return tuple(part / factor for part, factor in zip(point, own, strict=True))
             case "turn":
                 return _turned(point, shape.detail, -own[0])
+            case "reflect":
+                along = sum(part * normal for part, normal in zip(point, own, strict=True))
+                return tuple(part - 2 * along * normal for part, normal in zip(point, own, strict=True))
+            case "bend":
+                (x, y), radius = self._rounded(*point[:2]), 1 / own[0]
+                inward = (radius - y) * np.sign(radius)
+                return abs(radius) * np.arctan2(x, inward), radius - np.sign(radius) * norm(x, inward), point[2]
             case "twist":
                 x, z = self._rounded(point[0], point[2])
                 return _turned((x, point[1], z), 1, -own[0] * point[1])
@@ -186,6 +196,8 @@ class Fields:
     def at(self, shape: Shape, point: tuple[Any, ...]) -> tuple[Any, Any]:
         """The field, and a generous estimate of how steep it is between here and the surface."""
         kind, own = shape.kind, self.numbers(shape)
+        if kind == "field":
+            return self._own_field(shape, point)
         if kind == "grid":
             return self._sampled(shape, point, *own)
         if kind in _SURFACES:
@@ -207,9 +219,34 @@ class Fields:
                 return np.abs(value) - own[0] / 2, slope
             case "twist":
                 return value, slope * (1 + abs(own[0]) * np.minimum(norm(point[0], point[2]), self._size(shape)))
+            case "bend":
+                return value, slope * np.clip(_BEND_MARGIN / norm(own[0] * point[0], 1 - own[0] * point[1]), 1, 12)
             case "displace":
                 return value + self.formula(shape.numbers[0], point), slope + (own[1] or self._sampled_slope(shape))
         return value, slope
+
+    def _own_field(self, shape: Shape, point: tuple[Any, ...]) -> tuple[Any, Any]:
+        """A stated slope is not trusted: one that is too small is the likeliest cause of a wrong picture."""
+        if shape not in self._steepness:
+            chance = np.random.default_rng(0)
+            points = chance.normal(size=(3, _FIELD_SAMPLES)) * 2 ** chance.uniform(-3, 5, _FIELD_SAMPLES)
+            found = []
+            for _ in range(_NEWTON_STEPS):  # which bring some samples to the surface
+                here, gradient = self._sampled_gradient(shape, points)
+                found.append((here, norm(*gradient)))
+                points = points - np.nan_to_num(gradient * (here / norm(*gradient) ** 2)).clip(-_AFAR, _AFAR)
+            here, slopes = np.hstack(found)
+            order = np.argsort(np.abs(here) + 0 * slopes)[: max(np.isfinite(here + slopes).sum(), 1)]
+            levels = np.array_split(order, min(len(order), _FIELD_LEVELS))
+            steepest = np.maximum.accumulate([np.quantile(slopes[level], 0.99) for level in levels])
+            self._steepness[shape] = [abs(here[level[0]]) for level in levels], _SLOPE_MARGIN * steepest
+        value = self.formula(shape.numbers[0], point)
+        return value, np.fmax(np.interp(np.abs(value), *self._steepness[shape]), max(self.numbers(shape)[1], 1e-9))
+
+    def _sampled_gradient(self, shape: Shape, points: Any) -> tuple[Any, Any]:
+        """Its formula's values, and their gradients."""
+        here, *nearby = self.formula(shape.numbers[0], tuple(points[:, None] + 1e-6 * np.eye(3, 4, 1)[..., None]))
+        return here, (np.array(nearby) - here) / 1e-6
 
     def _size(self, shape: Shape) -> float:
         """How far from the origin its child may reach, judged by the field at a great distance."""
@@ -223,10 +260,7 @@ class Fields:
     def _sampled_slope(self, shape: Shape) -> float:
         if shape not in self._estimates:
             points = np.random.default_rng(0).uniform(-1, 1, (3, 2048)) * np.resize([1.0, 3.0], 2048)
-            here, *nearby = (
-                self.formula(shape.numbers[0], tuple(points + 1e-6 * step[:, None])) for step in np.eye(4, 3, -1)
-            )
-            slopes = norm(*(value - here for value in nearby)) / 1e-6
+            slopes = norm(*self._sampled_gradient(shape, points)[1]) if is_spatial(shape.numbers[0]) else 0
             self._estimates[shape] = _SLOPE_MARGIN * float(np.max(np.nan_to_num(slopes)))
         return self._estimates[shape]
 

@@ -155,16 +155,18 @@ class _Frame:
             places, lanes = depth + stride * np.arange(count)[:, None], np.arange(len(going))
             points = self._eye[:, None] + places * rays[:, None, going]
             value, slope = self._fields.at(part, tuple(points))
+            slope = np.broadcast_to(slope, value.shape)  # noise is kept as a length: a field may flatten on the way
             if count > 1 or round_number % _NOISE_ROUNDS == 0:  # one sample's may be small by chance, so keep the most
-                noise = np.fmax(noise, _NOISE_MARGIN * abs(self._perturbed.at(part, tuple(points[:, 0]))[0] - value[0]))
-            clearance = (value - noise) / slope
+                moved = abs(self._perturbed.at(part, tuple(points[:, 0]))[0] - value[0])
+                noise = np.fmax(noise, _NOISE_MARGIN * moved / slope[0])
+            clearance = value / slope - noise
             touching = ~(clearance > self._rounding(places))
             stops = touching | (_CAUTION * clearance < stride)  # the next sample would be out of this one's reach
             stops[-1] = True
             last = stops.argmax(axis=0)
             place, clearance, touched = places[last, lanes], clearance[last, lanes], touching[last, lanes]
             result[going[touched]] = np.minimum(place, limit[going])[touched]
-            noises[going[touched]] = noise[touched]
+            noises[going[touched]] = (noise * slope[last, lanes])[touched]
             depth = place + _CAUTION * clearance
             keep = ~touched & (depth < limit[going])
             going, depth, stride, noise = going[keep], depth[keep], 0.4 * clearance[keep], noise[keep]

@@ -81,7 +81,7 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
     tools: ClassVar = (FRAME,)
 
     shape: str = expression("box(2, 2, 2) - sphere(1.3)", "The solid, as an expression in t.")
-    sliders: _Sliders = _Sliders()
+    sliders: _Sliders = _Sliders.model_validate({})
     frames: int = Parameters.redefault("frames", 480)
     dt: float = parameter(1 / 60, "Time between frames: t is the frame's number times this.", 0, 100, "s")
     steps: int = parameter(2048, "The most steps that a ray may take through one part.", 1, 65536)
@@ -124,7 +124,7 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
                     f"sliders.{name} = {value:g} cannot be used: it must be from {low:g} to {high:g}. To go further, "
                     "widen the slider in the shape."
                 )
-        self.__dict__["sliders"] = _Sliders(**{name: one.start for name, one in declared.items()} | given)
+        self.__dict__["sliders"] = _Sliders.model_validate({name: one.start for name, one in declared.items()} | given)
 
     def further(self) -> Iterator[DeclaredParameter]:
         values = dict(self.sliders)

@@ -42,12 +42,17 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         self._passes = 0
         self._lit_to = 0  # the threads of an abandoned pass that are done
 
+    def compile_at_once(self) -> None:
+        """From now on a frame waits for its shape to be compiled, and is never interpreted."""
+        self._programs.hurried = True
+
     def upload(self, index: int) -> None:
         scene = self.parameters
         sight = scene.sight(index)
-        tape, end_of_nodes = self._compiler.tape(scene, index, sight)
-        self._tape = self._tape.at_least(tape.size)
-        self._tape.write(tape)
+        tape = self._compiler.tape(scene, index, sight)
+        self._programs.follow(tape, scene.shape)
+        self._tape = self._tape.at_least(tape.words.size)
+        self._tape.write(tape.words)
         self._marching = {
             "view": sight.view._asdict(),
             "size": (scene.width, scene.height),
@@ -57,7 +62,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
             "growth": sight.growth,
             "relaxation": _RELAXATION * scene.relaxed,
             "open_cuts": scene.open_cuts,
-            "end_of_nodes": end_of_nodes,
+            "end_of_nodes": tape.end_of_nodes,
         }
         self._samples = self._compiler.tables.on_device()
 
@@ -75,7 +80,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
 
     def _slices(self, done: int) -> Iterator[tuple[int, int]]:
         scene = self.parameters
-        nodes = (max if scene.bounds else sum)([part.nodes for part in read_shape(scene.shape).parts])
+        nodes = (max if scene.bounds else sum)(read_shape(scene.shape).work)
         return self.slices(_STEPS_FOR_A_RAY + _STEPS_FOR_A_NODE * nodes, done)
 
     def can_refine(self) -> bool:
@@ -123,6 +128,7 @@ def workloads(scene: Sculpt, tier: str) -> Iterator[Workload]:
 
 def _picture(scene: Sculpt, tier: str, kernel: str) -> Workload:
     runner, canvas = Runner(SculptSimulation, scene, tier, ("shade", "depth")), DeviceArray(scene.pixels, np.uint32)
+    runner.simulation.compile_at_once()
 
     def launch() -> None:
         runner.seek(0, afresh=True)

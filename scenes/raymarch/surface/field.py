@@ -35,7 +35,7 @@ class ShapeField:
     def _compile(self, scene: Sculpt, index: int, reach: float) -> int:
         """Gives the number of parts that were left out for being endless."""
         compiler, zone = Compiler(), Zone(tuple(self.centre.tolist()), reach, True)
-        tape, self._end_of_nodes = compiler.tape(scene, index, scene.sight(index)._replace(zone=zone, growth=0.0))
+        tape, self._end_of_nodes, *_ = compiler.tape(scene, index, scene.sight(index)._replace(zone=zone, growth=0.0))
         nodes = tape[: self._end_of_nodes].reshape(-1, NODE)
         endless = (nodes[:, SHAPING] > 0) & (np.abs(nodes[:, :6]).max(axis=1, initial=0) >= 0.999 * reach)
         nodes[endless, SHAPING] = 0
