@@ -486,3 +486,9 @@ def is_real(value: Value) -> bool:
 def is_in_memory(value: Value) -> bool:
     """Whether it is a field or an ndarray, and so is seen by every thread."""
     return isinstance(value, ti.Field | AnyArray)
+
+
+@compile_time
+def element_type(array: Any) -> Any:
+    """Of an array of scalars that a kernel was given."""
+    return array.get_type().element_type

@@ -40,6 +40,8 @@ SHORTER = {
     "--frames 600": "--frames 2 --size 32x18",
     "--frames 1800": "--frames 2 --size 32x18",
     "--frames 60 --mp4": "--frames 2 --size 64x36",
+    "--size 16384x16384": "--size 48x32",
+    "--out seahorse.exr": "--size 32x18",
     "bodies=20000": "--set bodies=3000",
     "bench --math-tier": "nbody_f32_4096 --set bodies=300",
     "bench engine.obj": "--size 32x32 --set walks_per_frame=4",

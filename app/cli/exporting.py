@@ -1,4 +1,4 @@
-"""`dump` and `encode`."""
+"""`dump`, `encode` and `poster`."""
 
 from collections.abc import Callable, Iterator
 from enum import StrEnum
@@ -17,6 +17,8 @@ if TYPE_CHECKING:
 
 _FAILURES_SHOWN = 3
 Verify = StrEnum("Verify", ["frames", "steps", "off"])
+VerifyTiles = StrEnum("VerifyTiles", ["tiles", "off"])
+Cluster = Annotated[str | None, typer.Option("--cluster", metavar="ADDRESS", help="A Dask scheduler, or `local`.")]
 Gif = Annotated[Path | None, typer.Option("--gif", metavar="FILE", help="Write a looping GIF.")]
 Mp4 = Annotated[Path | None, typer.Option("--mp4", metavar="FILE", help="Write an H.264 movie.")]
 Png = Annotated[
@@ -54,7 +56,7 @@ def dump(
         Path | None, typer.Option("--save-state", metavar="FILE", help="Save the last bodies, location or surface.")
     ] = None,
     plots: Plots = None,
-    cluster: Annotated[str | None, typer.Option(metavar="ADDRESS", help="A Dask scheduler, or `local`.")] = None,
+    cluster: Cluster = None,
     backend: options.BackendOption = Backend.auto,
     tier: Annotated[Tier | None, typer.Option("--math-tier", help="exact, unless SCENE is a fast dump.")] = None,
     size: options.SizeOption = None,
@@ -67,11 +69,15 @@ def dump(
     from simloupe.dumps.metadata import Files
     from simloupe.dumps.reader import open_dump
     from simloupe.export.job import Job, Pictures
+    from simloupe.scenes.errors import InputError
+    from simloupe.scenes.settings.parameters import MAX_SIDE
 
     if Path(scene).suffix.lower() == ".json" and Files(Path(scene).parent, Path(scene).stem).record():
         earlier = open_dump(Path(scene).parent, Path(scene).stem)  # it is made again as it was made
     else:
         earlier = None
+    if png and size and max(options.parse_size(size)) > MAX_SIDE:
+        raise InputError(f"A frame's sides are at most {MAX_SIDE}. `simloupe poster` makes larger stills, in tiles.")
     chosen = options.chosen_scene(scene, size, assignments, frames=frames, dt=dt)
     pictures = Pictures(
         gif, mp4, png, fps, options.parse_size(movie_size) if movie_size else None, supersample, channel
@@ -119,6 +125,41 @@ def encode(
     _follow(lambda cancelled: encoding.encode(stored, pictures, backend.value, cancelled), resumable=False)
 
 
+def poster(
+    scene: Annotated[str, typer.Argument(help=options.SCENE_HELP)],
+    out: Annotated[Path, typer.Option("--out", metavar="FILE", help="A .png, or an .exr with the raw channels.")],
+    size: Annotated[str | None, typer.Option(metavar="WxH", help="Its size; by default, the scene's.")] = None,
+    supersample: Supersample = 1,
+    frame: Annotated[int | None, typer.Option(metavar="N", help="Which frame; by default, the last.")] = None,
+    channel: Annotated[str | None, typer.Option(metavar="NAME", help="Which quantity to paint.")] = None,
+    bits: Annotated[int | None, typer.Option(metavar="8|16", help="Bits for each colour of a PNG.")] = None,
+    tile: Annotated[int, typer.Option(metavar="N", help="The side of a tile, in samples.")] = 1024,
+    verify: Annotated[VerifyTiles, typer.Option(help="Check every tile, or nothing.")] = VerifyTiles.tiles,
+    resume: Annotated[bool, typer.Option("--resume", help="Go on with an unfinished poster.")] = False,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Drop an unfinished poster's tiles.")] = False,
+    cluster: Cluster = None,
+    backend: options.BackendOption = Backend.auto,
+    tier: options.TierOption = Tier.exact,
+    assignments: options.SetOption = None,
+) -> None:
+    """Write one frame as a PNG or EXR of any size, in tiles."""
+    from simloupe.export.poster.job import Poster, within_a_frame
+
+    asked = options.parse_size(size) if size else None
+    chosen = options.chosen_scene(scene, "{}x{}".format(*within_a_frame(asked)) if asked else None, assignments)
+    chosen = chosen.surveyed(backend.value, tier.value)
+    parameters, last = chosen.parameters, chosen.parameters.frames - 1
+    if frame is None:
+        frame = last if chosen.frame is None else min(chosen.frame, last)
+    what = (asked or (parameters.width, parameters.height), frame)
+    painted = chosen.channel(channel or parameters.picture_channel)
+    how = (tier.value, backend.value, verify != VerifyTiles.off, resume, overwrite, cluster)
+    job = Poster(chosen, out, *what, painted, supersample, bits, tile, *how)
+    from simloupe.export.poster.run import make_poster
+
+    _follow(lambda cancelled: make_poster(job, cancelled), resumable=True)
+
+
 def _follow(start: Callable[["Cancelled"], Iterator["Event"]], resumable: bool) -> None:
     """Runs an export to its end. A first Ctrl-C stops it in good order, and a second at once."""
     from simloupe.export.job import Notice, Outcome
@@ -142,10 +183,12 @@ def _follow(start: Callable[["Cancelled"], Iterator["Event"]], resumable: bool) 
     for summary in outcome.checks:
         say(summary[0].upper() + summary[1:])
     if outcome.cancelled:
-        say(f"Interrupted after {outcome.done} of {outcome.total} frames." + " Go on with --resume." * resumable)
+        say(
+            f"Interrupted after {outcome.done} of {outcome.total} {outcome.unit}." + " Go on with --resume." * resumable
+        )
         raise typer.Exit(128 + received[0])
     for path in outcome.written:
         print(path)
     if outcome.failures:
-        say(f"{len(outcome.failures)} of {outcome.total} frames failed their checks.")
+        say(f"{len(outcome.failures)} of {outcome.total} {outcome.unit} failed their checks.")
         raise typer.Exit(options.CHECK_FAILED)

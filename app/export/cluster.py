@@ -1,15 +1,14 @@
-"""Spreading independent frames over Dask workers. They compute; this process alone writes."""
+"""Spreading independent frames or tiles over Dask workers. They compute; this process alone writes."""
 
 import logging
 import os
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
-from typing import Any, Self
+from typing import Any, Generic, Protocol, Self, TypeVar
 
-from simloupe.export.job import Cancelled, Job
-from simloupe.export.maker import ExportFrame, FrameMaker
+from simloupe.export.job import Cancelled
 from simloupe.kernels import driver
 from simloupe.scenes.errors import InputError
 
@@ -22,7 +21,16 @@ _SECONDS_TO_CONNECT = 10
 _SECONDS_WITHOUT_WORKERS = 60
 _FRAMES_FOR_A_WORKER = 2
 _LOOPBACK = "127.0.0.1"
-_maker: tuple[Job, FrameMaker] | None = None
+Made_co = TypeVar("Made_co", covariant=True)
+
+
+class Maker(Protocol[Made_co]):
+    """Makes a job's frames or tiles, by their numbers."""
+
+    def make(self, index: int, /) -> Made_co | None: ...
+
+
+_maker: tuple[Any, Maker[Any]] | None = None  # a worker's, with its job
 
 
 @cache
@@ -31,15 +39,15 @@ def _device_thread() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(1)
 
 
-def _make(job: Job, index: int) -> ExportFrame | None:
+def _make(job: Any, maker_for: Callable[[Any], Maker[Any]], index: int) -> Any:
     global _maker
     if _maker is None or _maker[0] != job:
-        _maker = (job, FrameMaker(job))
+        _maker = (job, maker_for(job))
     return _maker[1].make(index)
 
 
-def _make_on_worker(job: Job, index: int) -> ExportFrame | None:
-    return _device_thread().submit(_make, job, index).result()
+def _make_on_worker(*arguments: Any) -> Any:
+    return _device_thread().submit(_make, *arguments).result()
 
 
 def _local_cluster(backend: str) -> Any:
@@ -61,11 +69,12 @@ def _local_cluster(backend: str) -> Any:
     return distributed.SpecCluster(workers, scheduler, silence_logs=logging.ERROR)
 
 
-class Cluster:
+class Cluster(Generic[Made_co]):
     """As a context, it holds a connection to a Dask scheduler, which it starts for `local`."""
 
-    def __init__(self, job: Job) -> None:
-        self._job = job
+    def __init__(self, job: Any, maker_for: Callable[[Any], Maker[Made_co]]) -> None:
+        """The job has a `cluster` and a `backend`."""
+        self._job, self._maker_for = job, maker_for
 
     def __enter__(self) -> Self:
         address = self._job.cluster
@@ -83,22 +92,23 @@ class Cluster:
         if self._local:
             self._local.close()
 
-    def frames(self, indices: range, cancelled: Cancelled) -> Iterator[ExportFrame]:
+    def made(self, indices: Iterable[int], cancelled: Cancelled) -> Iterator[Made_co]:
         """In order, with few enough under way that memory stays flat. Dask makes a lost worker's frames again."""
         under_way: deque[Any] = deque()
         upcoming = deque(indices)
         while upcoming or under_way:
             while upcoming and len(under_way) < _FRAMES_FOR_A_WORKER * max(len(self._client.nthreads()), 1):
-                under_way.append(self._client.submit(_make_on_worker, self._job, upcoming.popleft(), pure=False))
+                work = (self._job, self._maker_for, upcoming.popleft())
+                under_way.append(self._client.submit(_make_on_worker, *work, pure=False))
             if (made := self._result(under_way.popleft(), cancelled)) is None:
                 return
             yield made
 
-    def _result(self, future: Any, cancelled: Cancelled) -> ExportFrame | None:
+    def _result(self, future: Any, cancelled: Cancelled) -> Made_co | None:
         seconds_alone = 0
         while not cancelled():
             try:
-                made: ExportFrame | None = future.result(timeout=1)
+                made: Made_co | None = future.result(timeout=1)
                 return made
             except TimeoutError:
                 seconds_alone = 0 if self._client.nthreads() else seconds_alone + 1

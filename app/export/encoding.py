@@ -1,6 +1,7 @@
 """Making movies and stills from a dump."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from itertools import takewhile
 
 from simloupe.dumps.outputs import check_outputs, check_room
@@ -27,7 +28,7 @@ def encode(dump: Dump, pictures: Pictures, backend: str, cancelled: Cancelled) -
     device.start(backend)
     runner, painter = dump.scene.runner("exact", [dump.channel]), Painter(size, pictures.supersample)
     meter, done = Meter(present), 0
-    with movies.sinks(pictures, dump.files.workload, present) as sinks:
+    with movies.sinks(pictures, replace(dump.scene, name=dump.files.workload), present) as sinks:
         for index in takewhile(lambda _: not cancelled(), range(len(dump))):
             try:
                 runner.replay(index, dump.channel, dump[index])

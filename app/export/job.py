@@ -13,7 +13,8 @@ from simloupe.scenes.settings.parameters import MAX_SIDE
 from simloupe.scenes.viewing.navigation import FreeViewParameters
 
 MAX_FPS, MAX_SUPERSAMPLE = 240, 4
-_PICTURE_SUFFIXES = {".gif", ".mp4", ".png", ".jpg", ".jpeg", ".webp", ".bmp", ".tiff", ".webm", ".mov", ".mkv", ".avi"}
+_PICTURE_SUFFIXES = {".png", ".exr", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".jxl", ".hdr"}
+_PICTURE_SUFFIXES |= {".gif", ".mp4", ".webm", ".mov", ".mkv", ".avi"}
 Cancelled = Callable[[], bool]
 
 
@@ -31,6 +32,8 @@ class Pictures:
     named: bool = True  # the user chose the files' names, and so means to replace what has them
 
     def __post_init__(self) -> None:
+        if self.png and self.png.suffix.lower() == ".exr":
+            raise InputError(f"--png writes PNG. For EXR, use `simloupe poster SCENE --out {self.png.name}`.")
         for kind, path in (("gif", self.gif), ("mp4", self.mp4), ("png", self.png)):
             if path and path.suffix.lower() in _PICTURE_SUFFIXES - {f".{kind}"}:
                 raise InputError(
@@ -50,7 +53,7 @@ class Pictures:
         if min(width, height) < 1 or max(width, height) * self.supersample > MAX_SIDE:
             raise InputError(
                 f"A picture's sides, times its supersampling, must be from 1 to {MAX_SIDE}. "
-                f"This one is {width}×{height}, times {self.supersample}."
+                f"This one is {width}×{height}, times {self.supersample}. `simloupe poster` makes larger stills."
             )
         return width, height
 
@@ -109,26 +112,27 @@ class Job:
 class Progress:
     done: int
     total: int
-    rate: float = 0.0  # frames a second
+    rate: float = 0.0  # a second
+    unit: str = "frames"
 
     def __str__(self) -> str:
         if not self.rate or self.done == self.total:
-            return f"{self.done} of {self.total} frames"
+            return f"{self.done} of {self.total} {self.unit}"
         minutes, seconds = divmod(round((self.total - self.done) / self.rate), 60)
-        return f"{self.done} of {self.total} frames, {self.rate:.1f} frames/s, {minutes}:{seconds:02d} left"
+        return f"{self.done} of {self.total} {self.unit}, {self.rate:.1f} {self.unit}/s, {minutes}:{seconds:02d} left"
 
 
 class Meter:
     """The rate leaves out the first frame, which includes compiling."""
 
-    def __init__(self, total: int) -> None:
-        self._total = total
+    def __init__(self, total: int, unit: str = "frames") -> None:
+        self._total, self._unit = total, unit
         self._first: tuple[int, float] | None = None
 
     def progress(self, done: int) -> Progress:
         if self._first is None:
             self._first = (done, monotonic())
-        return Progress(done, self._total, (done - self._first[0]) / (monotonic() - self._first[1] + 1e-9))
+        return Progress(done, self._total, (done - self._first[0]) / (monotonic() - self._first[1] + 1e-9), self._unit)
 
 
 @dataclass(frozen=True)
@@ -148,6 +152,7 @@ class Outcome:
     failures: tuple[str, ...] = ()  # a line for each frame that failed its check
     cancelled: bool = False
     checks: tuple[str, ...] = ()  # the summary of the checks, with the remedy for an inaccurate run
+    unit: str = "frames"
 
 
 Event = Progress | Notice | Outcome

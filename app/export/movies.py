@@ -17,7 +17,7 @@ from simloupe.dumps.outputs import MARK, check_marked, not_ours
 from simloupe.dumps.writer import exclusive
 from simloupe.export.job import Cancelled, Pictures
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.files.saving import replacing
+from simloupe.scenes.files.saving import picture_notes, replacing
 from simloupe.scenes.files.scene import Scene
 
 Picture = NDArray[np.uint8]
@@ -153,29 +153,31 @@ def _still(folder: Path, name: str, index: int) -> Path:
 
 
 class Stills:
-    """PNG files: one of the last frame, or a folder with one of each."""
+    """PNG files: one of the last frame, or a folder with one of each. Each carries its scene."""
 
-    def __init__(self, path: Path, name: str) -> None:
-        self.path, self._name = path, name
+    def __init__(self, path: Path, scene: Scene) -> None:
+        self.path, self._scene = path, scene
         self._single = _is_single(path)
         (path.parent if self._single else path).mkdir(parents=True, exist_ok=True)
-        self._last: Picture | None = None
+        self._last: tuple[int, Picture] | None = None
 
     def add(self, index: int, picture: Picture) -> None:
         if self._single:
-            self._last = picture
+            self._last = index, picture
         else:
-            self._write(_still(self.path, self._name, index), picture)
+            self._write(_still(self.path, self._scene.name, index), index, picture)
 
     def finish(self, cancelled: Cancelled) -> None:
         if self._last is not None:
-            self._write(self.path, self._last)
+            self._write(self.path, *self._last)
 
     def close(self) -> None:
         self._last = None
 
-    def _write(self, path: Path, picture: Picture) -> None:
+    def _write(self, path: Path, index: int, picture: Picture) -> None:
         (text := PngImagePlugin.PngInfo()).add_text("Software", MARK)
+        for key, note in picture_notes(self._scene, index, (picture.shape[1], len(picture)), path.parent).items():
+            text.add_itxt(key, note)
         with replacing(path) as temporary:
             Image.fromarray(picture[..., :3]).save(temporary, "PNG", pnginfo=text)
 
@@ -209,7 +211,7 @@ def finished(sinks: Sequence[Sink], cancelled: Cancelled) -> bool:
 
 
 @contextlib.contextmanager
-def sinks(pictures: Pictures, name: str, frames: int) -> Iterator[list[Sink]]:
+def sinks(pictures: Pictures, scene: Scene, frames: int) -> Iterator[list[Sink]]:
     with contextlib.ExitStack() as stack:
         opened: list[Sink] = []
         if pictures.gif:
@@ -217,7 +219,7 @@ def sinks(pictures: Pictures, name: str, frames: int) -> Iterator[list[Sink]]:
         if pictures.mp4:
             opened.append(stack.enter_context(contextlib.closing(Mp4(pictures.mp4, pictures.fps))))
         if pictures.png:
-            opened.append(stack.enter_context(contextlib.closing(Stills(pictures.png, name))))
+            opened.append(stack.enter_context(contextlib.closing(Stills(pictures.png, scene))))
         yield opened
 
 

@@ -40,13 +40,13 @@ class _Export:
         if job.cluster:
             from simloupe.export.cluster import Cluster
 
-            self._cluster = stack.enter_context(Cluster(job))
+            self._cluster = stack.enter_context(Cluster(job, FrameMaker))
         if writer := self._writer:
             name = self._maker.device.name if self._maker else ""
             growth = stack.enter_context(writer).plan(resume=job.resume, overwrite=job.overwrite, device=name)
             needs.append((writer.files.metadata, growth))
         check_room(needs)
-        self._sinks = stack.enter_context(movies.sinks(job.pictures, job.scene.name, self._total))
+        self._sinks = stack.enter_context(movies.sinks(job.pictures, job.scene, self._total))
         if writer:
             writer.begin()  # last, since it removes what --overwrite replaces
         self._stored = writer.metadata.frames_done if writer else 0
@@ -122,7 +122,7 @@ class _Export:
     def _frames(self) -> Generator[ExportFrame, None, None]:
         indices = range(self._done, self._total)
         if self._cluster:
-            yield from self._cluster.frames(indices, self._cancelled)
+            yield from self._cluster.made(indices, self._cancelled)
             return
         assert self._maker
         if self._done and self._writer and (checkpoint := self._writer.checkpoint()):

@@ -53,6 +53,7 @@ class Menus(QObject):
                 ("Save bodies, location or surface…", "Ctrl+Shift+S", documents.choose_where_to_save_state),
                 ("Save plots as CSV…", "Ctrl+Shift+P", window.save_plots),
                 ("Export…", "Ctrl+E", window.show_export),
+                ("Poster…", "Ctrl+P", window.show_poster),
                 None,
                 ("Quit", "Ctrl+Q", window.close),
             ],

@@ -25,6 +25,7 @@ from simloupe.ui.controls.transport import Transport
 from simloupe.ui.dialogs.battery import BatteryDialog
 from simloupe.ui.dialogs.conformance import ConformanceDialog
 from simloupe.ui.dialogs.export import ExportDialog
+from simloupe.ui.dialogs.poster import PosterDialog
 from simloupe.ui.documents.actions import DocumentActions
 from simloupe.ui.documents.drops import FileDrops
 from simloupe.ui.documents.preferences import Preferences
@@ -94,6 +95,7 @@ class MainWindow(QMainWindow):
         self.profile.save_asked.connect(self.save_profile)
         self.comparison = ComparisonPanel(player, self.check_log)
         self.export_dialog, self.battery_dialog = ExportDialog(player, self), BatteryDialog(player, self)
+        self.poster_dialog = PosterDialog(player, self)
         self.conformance_dialog: ConformanceDialog | None = None
         self.device_label, self._diagnostics = parts.label("Starting…"), parts.label(role="muted", squeezed=True)
         self._splitters = self._lay_out()
@@ -176,6 +178,11 @@ class MainWindow(QMainWindow):
         self.export_dialog.follow_scene()
         self.export_dialog.show()
 
+    def show_poster(self) -> None:
+        self.player.set_playing(False)
+        self.poster_dialog.follow_scene()
+        self.poster_dialog.show()
+
     def show_conformance(self) -> None:
         if self.conformance_dialog is None or self.conformance_dialog.isHidden():
             self.conformance_dialog = ConformanceDialog(self.player.backend, self)
@@ -221,14 +228,17 @@ class MainWindow(QMainWindow):
         hint = _navigation_hint(player.parameters)
         if self.export_dialog.job.running:
             hint = f"Exporting, {self.export_dialog.progress.text()} (Ctrl+E)"
+        elif self.poster_dialog.job.running:
+            hint = f"Making a poster, {self.poster_dialog.progress.text()} (Ctrl+P)"
         self._diagnostics.setText("   ·   ".join([f"  {hint}", *figures]))
         self._diagnostics.setToolTip("\n".join(figures))
 
     def _may_quit(self) -> bool:
         button = QMessageBox.StandardButton
-        question = "An export is running. Stop it and quit? Its finished .f32 frames can be resumed."
-        if self.export_dialog.job.running and QMessageBox.question(self, "Quit", question) != button.Yes:
-            return False
+        for dialog in (self.export_dialog, self.poster_dialog):
+            question = f"An export is running. Stop it and quit? {dialog.resumable}"
+            if dialog.job.running and QMessageBox.question(self, "Quit", question) != button.Yes:
+                return False
         if self.editor.has_a_mistake:
             question = "What you typed has a mistake, and so is not saved. Quit anyway?"
             if QMessageBox.question(self, "Quit", question) != button.Yes:
@@ -268,8 +278,9 @@ class MainWindow(QMainWindow):
         self.verification.dump_check.stop()
         self.comparison.scan.stop()
         self.verification.run_comparison.stop()
-        self.export_dialog.stop()
-        self.export_dialog.close()
+        for dialog in (self.export_dialog, self.poster_dialog):
+            dialog.stop()
+            dialog.close()
         self.battery_dialog.close()
         if self.conformance_dialog:
             self.conformance_dialog.close()

@@ -6,7 +6,7 @@ import taichi as ti
 from taichi.math import clamp, fract
 
 from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value
-from simloupe.kernels.colour import FAULT, from_palette, packed
+from simloupe.kernels.colour import from_palette, packed, put
 from simloupe.kernels.lanes import gathered, is_finite, load, store
 from simloupe.kernels.mandelbrot.ring import cell_at, place_of
 
@@ -87,11 +87,8 @@ def _shaded(value: Value, slope: Value, palette: Static, look: Static) -> Value:
 def colour_frame(values: Array, fractions: Array, land: Landscape, palette: Array, look: Shading, image: Array) -> None:
     ti.loop_config(block_dim=_BLOCK)
     for cell in range(land.size.x * land.size.y):
-        pixel = ti.u32(FAULT)
-        if is_finite(values[land.first + cell]):
-            sample = _sample(values, fractions, land, cell)
-            pixel = packed(_shaded(sample.x, sample.yz, palette, look))
-        image[cell] = pixel
+        sample = _sample(values, fractions, land, cell)
+        put(image, cell, _shaded(sample.x, sample.yz, palette, look), is_finite(values[land.first + cell]))
 
 
 @ti.kernel

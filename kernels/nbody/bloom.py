@@ -6,7 +6,7 @@ from taichi.math import clamp, mix
 
 from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.colour import from_palette, packed
+from simloupe.kernels.colour import from_palette, put
 from simloupe.kernels.lanes import load, quotient, store
 from simloupe.kernels.tiers import FAST
 
@@ -94,7 +94,7 @@ def _tone_map(sharp: Array, glow: Array, exposure: _Exposure, palette: Array, ca
             light = light * ti.rsqrt(1 + light.sum() * 0.35) + ti.Vector([0.0003, 0.0005, 0.0016])
             colour = ti.sqrt(light / (1 + light))
             colour *= 0.85 + 0.4 * colour
-        canvas[at] = packed(colour)
+        put(canvas, at, colour, True)
 
 
 class Bloom:

@@ -4,8 +4,9 @@ import taichi as ti
 from taichi.math import fract
 
 from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value, Vec3
-from simloupe.kernels.colour import FAULT, packed
+from simloupe.kernels.colour import packed_for
 from simloupe.kernels.elementary import whole_power
+from simloupe.kernels.internals import element_type
 from simloupe.kernels.lanes import is_finite
 from simloupe.kernels.raymarch.balls import FLOOR, Rays, ball_in, view_in
 from simloupe.kernels.raymarch.packets import greatest, least, mix, saturated
@@ -61,7 +62,8 @@ def colour_balls(
     ti.loop_config(block_dim=shape.block)
     for thread in range(end):
         view, rays = view_in(scene), Rays(shape, thread, size)
-        shade, colour, hit, pixel = rays.array(), rays.array(3), rays.array(kind=ti.i32), rays.array(kind=ti.u32)
+        shade, colour, hit = rays.array(), rays.array(3), rays.array(kind=ti.i32)
+        pixel, rows = rays.array(kind=element_type(image)), size.y / view.up.norm()  # of the whole picture, in a tile
         for lane in range(rays.lanes):
             cell = rays.cell(lane)
             rays.depth[lane], shade[lane] = planes[cell], planes[size.x * size.y + cell]
@@ -76,13 +78,13 @@ def colour_balls(
                 depth, light, on_floor = rays.depth[lane], shade[lane], rays.ball[lane] == FLOOR
                 facing = saturated(-rays.heading[:, lane].dot(rays.normal[:, lane]))
                 gloss = ti.select(on_floor, 0.08, 0.07) + whole_power(1 - facing, 5) * 0.55
-                tiles = _tiles(rays.point[:, lane], depth / (size.y * greatest(facing, 0.02)) * 0.35)
+                tiles = _tiles(rays.point[:, lane], depth / (rows * greatest(facing, 0.02)) * 0.35)
                 lit = ti.select(on_floor, tiles, paint[:, lane]) * light * mix(_SHADOW, _SUNLIGHT, light)
                 haze = ti.select(hit[lane], whole_power(least(depth / far * 1.15, 1.0), 3), 1.0)
                 colour[:, lane] = mix(mix(lit, reflected[:, lane], gloss), colour[:, lane], haze)
         for lane in range(rays.lanes):
             exposed = greatest(colour[:, lane], 0.0)
             toned = ti.sqrt(exposed * (1.3 + exposed) / (1 + exposed * (0.9 + exposed)))
-            pixel[lane] = ti.select(is_finite(shade[lane]), packed(toned), ti.u32(FAULT))
+            pixel[lane] = packed_for(image, toned, is_finite(shade[lane]))
         for lane in range(rays.lanes):
             image[rays.cell(lane)] = pixel[lane]

@@ -3,9 +3,9 @@
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value, Vec2, Vec3
-from simloupe.kernels.colour import FAULT, from_palette, packed
+from simloupe.kernels.colour import from_palette, put
 from simloupe.kernels.elementary import whole_power
-from simloupe.kernels.internals import local_object
+from simloupe.kernels.internals import element_type, local_object
 from simloupe.kernels.lanes import filled, is_finite, load, store
 from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.raymarch.casting import HIT, NORMAL, OCCLUSION, PAINT, SHADOW, UMBRA, Caster, Marching
@@ -19,7 +19,7 @@ _OCCLUSION_WEIGHTS = ti.Vector([0.12, 0.25, 0.28, 0.25])
 _PER_OCCLUSION_PLACE = ti.Vector([16 / k**2 for k in (1, 2, 3, 4)])  # its samples lie at k²/16 of its reach
 _LEAST_OPENNESS = 0.22  # stands for the light that bounces into a crevice
 _STEPS_AT_FULL_HEAT = 128.0
-_OUT_OF_STEPS = 0xFF40FF20  # green, which the palette of steps lacks
+_OUT_OF_STEPS = Vec3(32 / 255, 1, 64 / 255)  # green, which the palette of steps lacks
 _SHADE_SLACK = 0.015
 BRIGHTEST_GLOW = 100.0
 
@@ -76,9 +76,10 @@ def toned(light: Value) -> Value:
 
 
 @ti.func
-def dither(cell: Value) -> Value:
-    """Less than one level of a byte, which hides banding."""
-    return (ti.cast(ti.cast(cell, ti.u32) * ti.u32(0x9E3779B9) >> 24, ti.i32) / 256 - 0.5) / 255
+def dither(image: Static, cell: Value) -> Value:
+    """Less than one level of a colour, which hides banding."""
+    levels = ti.static(65535 if element_type(image) == ti.u64 else 255)
+    return (ti.cast(ti.cast(cell, ti.u32) * ti.u32(0x9E3779B9) >> 24, ti.i32) / 256 - 0.5) / levels
 
 
 @local_object
@@ -224,12 +225,10 @@ def colour_pixels(planes: Array, means: Array, cells: Int, sun: Vec3, palette: A
         solid = normal.norm_sqr() > 0
         colour = ti.select(solid, normal * 0.5 + 0.5, 0.05)
         if view == 0:
-            colour = load(means, cell, 3, cells) + dither(cell)
+            colour = load(means, cell, 3, cells) + dither(image, cell)
             if abs(shade - shade_of(normal, sun) * solid) > _SHADE_SLACK:
                 colour = Vec3(shade)
         elif view == 2:
             colour = from_palette(palette, ti.sqrt(planes[STEPS * cells + cell] / _STEPS_AT_FULL_HEAT))
-        pixel = packed(colour)
-        if view == 2 and planes[EXHAUSTED * cells + cell] > 0:
-            pixel = ti.u32(_OUT_OF_STEPS)
-        image[cell] = ti.select(is_finite(shade), pixel, ti.u32(FAULT))
+            colour = ti.select(planes[EXHAUSTED * cells + cell] > 0, _OUT_OF_STEPS, colour)
+        put(image, cell, colour, is_finite(shade))

@@ -67,6 +67,12 @@ class Converging(Protocol):
 
 
 @runtime_checkable
+class PaintsDeep(Protocol):
+    def paints_deep(self, channel: str) -> bool:
+        """Whether `paint` can also fill a canvas of uint64, with 16 bits for each colour."""
+
+
+@runtime_checkable
 class Probeable(Protocol):
     def probe(self, points: Sequence[tuple[float, ...]], walks: int, error: float) -> Iterator[dict[str, Any]]:
         """An estimate at each point, from that many walks, or fewer once its standard error is below `error`."""

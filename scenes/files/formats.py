@@ -14,6 +14,7 @@ class Imported:
     recipe: Mapping[str, Any]  # what a scene file would hold
     notes: tuple[str, ...] = ()  # what the user should know, such as a setting that is ignored
     model: str | None = None  # "module:name" of one that is not listed, so that no recipe can reach it
+    frame: int | None = None  # the one that a picture shows
 
 
 @dataclass(frozen=True)

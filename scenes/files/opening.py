@@ -11,6 +11,7 @@ from typing import Any
 
 from simloupe.scenes.errors import InputError, MissingSettingError, PlacedError, suggestion
 from simloupe.scenes.files.formats import ANY_SUFFIX, FileFormat, Imported
+from simloupe.scenes.files.pictures import PICTURES, carried_scene
 from simloupe.scenes.files.registry import as_declared, catalogue, file_formats, from_recipe, models, preset
 from simloupe.scenes.files.scene import Origin, Scene
 from simloupe.scenes.settings.parsing import flattened
@@ -36,7 +37,8 @@ def _opened(source: str | Path, settings: dict[str, Any]) -> Scene:
         model = pkgutil.resolve_name(imported.model) if imported.model else None
         scene = from_recipe(path.stem, imported.recipe, path.parent, settings, model)
         chosen = _keys(settings) | _keys(imported.recipe)
-        return replace(scene, origin=Origin(path.resolve(), settings), notes=imported.notes, chosen=chosen)
+        origin = Origin(path.resolve(), settings)
+        return replace(scene, origin=origin, notes=imported.notes, chosen=chosen, frame=imported.frame)
     except MissingSettingError as error:
         raise MissingSettingError(f"{path}: {error}", error.key, error.question) from None
     except PlacedError as error:
@@ -85,6 +87,8 @@ def _read(path: Path, settings: Mapping[str, Any]) -> Imported:
         if not isinstance(metadata, dict) or not isinstance(recipe := metadata.get("scene"), dict):
             raise InputError("It holds no recipe. Only the metadata of a Simloupe dump opens as a scene.")
         return Imported(recipe)
+    if suffix in PICTURES.suffixes:
+        return carried_scene(path)
     reader = _reader(path, suffix)
     if suffix == ".toml":
         recipe = as_declared(read_toml(path))

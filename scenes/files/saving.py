@@ -15,9 +15,11 @@ import tomli_w
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.formats import FileFormat, Saved
 from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.files.pictures import FRAME_KEY, SCENE_KEY
 from simloupe.scenes.files.registry import file_formats, models
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.settings.declared import declared
+from simloupe.scenes.viewing.navigation import FreeViewParameters
 
 if TYPE_CHECKING:
     from simloupe.scenes.core.runner import Runner
@@ -45,6 +47,15 @@ def scene_text(scene: Scene, folder: Path | None = None) -> str:
         if folder and (path := Path(recipe[key])).is_relative_to(folder):
             recipe[key] = path.relative_to(folder).as_posix()
     return tomli_w.dumps({key: value for key, value in recipe.items() if value is not None}, multiline_strings=True)
+
+
+def picture_notes(scene: Scene, frame: int, size: tuple[int, int], folder: Path) -> dict[str, str]:
+    """What a picture of a frame carries, so that it opens as its scene. A scene that needs the user's Python cannot."""
+    if scene.model not in models() or scene.model.when_named:
+        return {}
+    if isinstance(scene.parameters, FreeViewParameters):
+        scene = scene.with_parameters(scene.parameters.model_copy(update={"width": size[0], "height": size[1]}))
+    return {SCENE_KEY: scene_text(scene, folder.resolve()), FRAME_KEY: str(frame)}
 
 
 def inputs_beside_scene(scene: Scene) -> list[Path]:

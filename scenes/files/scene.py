@@ -62,6 +62,7 @@ class Scene:
     preview: Mapping[str, Mapping[str, Any]] = field(default_factory=dict, compare=False)
     reference: Reference | None = None
     chosen: frozenset[str] = field(default=frozenset(), compare=False)  # the keys that the user or their file has set
+    frame: int | None = field(default=None, compare=False)  # the one to open at, if it came from a picture
 
     @property
     def file(self) -> Path | None:

@@ -13,9 +13,17 @@ from pydantic import BeforeValidator, field_validator
 from simloupe.scenes.mandelbrot.sketch import julia_sketch
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import sincos
-from simloupe.scenes.settings.parameters import PacedParameters, ParameterGroup, Parameters, parameter, short_list
+from simloupe.scenes.settings.parameters import (
+    MAX_SIDE,
+    PacedParameters,
+    ParameterGroup,
+    Parameters,
+    parameter,
+    short_list,
+)
 from simloupe.scenes.settings.sources import plain_number
-from simloupe.scenes.viewing.navigation import FreeViewParameters, Gesture, MagnifiedParameters
+from simloupe.scenes.viewing.navigation import Gesture, MagnifiedParameters
+from simloupe.scenes.viewing.tiles import TiledParameters
 from simloupe.scenes.viewing.tools import Tool
 
 MIN_ZOOM, MAX_ZOOM = Decimal("0.1"), Decimal("1e10000")
@@ -138,7 +146,7 @@ class MandelbrotParameters(Parameters):
         return False
 
 
-class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
+class Mandelbrot(PacedParameters, TiledParameters, MandelbrotParameters):
     """One frame is the view itself. More are a zoom at a steady rate that ends there."""
 
     presentation = Parameters.presentation | {"adaptive", "auto_limit", "keyframes", "newton_depth", "live_julia"}
@@ -238,7 +246,7 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
         zoom = self.decimal_zoom(index)
         if self.julia:
             zoom /= min(max(*map(abs, self.centre), 2 / zoom), Decimal(1)) ** (self.power - 1)
-        return float(zoom) * self.stretch
+        return float(zoom) * self.stretch * max(self.whole_size[1] / MAX_SIDE, 1)  # a poster has finer pixels
 
     def decimal_zoom(self, index: int) -> Decimal:
         if self.frames == 1:
@@ -307,14 +315,14 @@ class Mandelbrot(PacedParameters, FreeViewParameters, MandelbrotParameters):
 
     def grid_about(self, centre: complex, pixel: float) -> Grid:
         right, down = (complex(axis.real * pixel, axis.imag * pixel) for axis in self.axes())
-        columns, rows = (1 - self.width) / 2, (1 - self.height) / 2
+        columns, rows = (first + (1 - whole) / 2 for first, whole in zip(self.corner, self.whole_size, strict=True))
         x0 = centre.real + columns * right.real + rows * down.real
         y0 = centre.imag + columns * right.imag + rows * down.imag
         c = complex(*map(float, self.julia)) if self.julia else None
         return Grid(complex(x0, y0), right, down, self.width, self.cells, c)
 
     def grid(self, index: int) -> Grid:
-        return self.grid_about(complex(*map(float, self.centre)), 4 / self.zoom_at(index) / self.height)
+        return self.grid_about(complex(*map(float, self.centre)), 4 / self.zoom_at(index) / self.whole_size[1])
 
     def reference_point(self) -> tuple[Decimal, Decimal]:
         """It is a setting, and not whichever orbit is at hand, so that a frame's bytes depend on its scene alone."""

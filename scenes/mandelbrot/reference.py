@@ -44,7 +44,7 @@ def orbits_for(formula: Formula, scene: Mandelbrot) -> tuple[Orbit, ...]:
 def offsets(scene: Mandelbrot, index: int) -> tuple[Grid, int]:
     """A frame's grid about the reference, in units of a power of two, and that power."""
     with gmpy2.context(precision=53):
-        scale, pixel = gmpy2.frexp(gmpy2.mpfr(str(4 / scene.decimal_zoom(index) / scene.height)))
+        scale, pixel = gmpy2.frexp(gmpy2.mpfr(str(4 / scene.decimal_zoom(index) / scene.whole_size[1])))
         gaps = (part - origin for part, origin in zip(scene.centre, scene.reference_point(), strict=True))
         re, im = (float(gmpy2.mul_2exp(gmpy2.mpfr(str(gap)), max(-scale, 0))) / 2.0 ** max(scale, 0) for gap in gaps)
     return scene.grid_about(complex(re, im), float(pixel)), int(scale)

@@ -30,6 +30,7 @@ from simloupe.scenes.mandelbrot.parameters import (
 )
 from simloupe.scenes.mandelbrot.reference import PRECISIONS, ReferenceTables, offsets, orbits_for
 from simloupe.scenes.oracle import Evidence
+from simloupe.scenes.viewing.tiles import whole_size
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 
 M = TypeVar("M", bound=MandelbrotParameters)
@@ -80,7 +81,7 @@ class EscapeSimulation(AdaptableGridSimulation[M]):
 
     def look(self, channel: str) -> tuple[Any, ...]:
         look, lit = self.parameters.look, channel == "smooth"
-        relief = look.relief * self.parameters.height / 400  # the same look at every size
+        relief = look.relief * whole_size(self.parameters)[1] / 400  # the same look at every size
         return device_palette(look.palette), vars(look) | {"relief": relief * lit, "outline": look.outline * lit}
 
     def colour(self, channel: str, image: DeviceArray) -> None:
@@ -175,6 +176,9 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
             "creeps": planes > 1 and scene.smoothing == "far",
         }
         return lambda first, end: launch(job | {"first": first, "end": end})
+
+    def paints_deep(self, channel: str) -> bool:
+        return channel != "distance"
 
     def _report(self, activity: str) -> None:
         self.activity = activity

@@ -240,5 +240,8 @@ class NbodySimulation(Simulation[NbodyParameters]):
     def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
         return self._painter.marks(self.parameters, channel, self._colour(channel), aspect)
 
+    def paints_deep(self, channel: str) -> bool:
+        return True
+
     def projection(self, channel: str, aspect: float) -> Projection:
         return self._painter.projection(self.parameters, channel, aspect)

@@ -11,6 +11,7 @@ from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import camera_axes, sincos, sincos32
 from simloupe.scenes.settings.parameters import PacedParameters, Parameters, parameter
 from simloupe.scenes.viewing.navigation import Camera, Gesture, MagnifiedParameters, OrbitedParameters
+from simloupe.scenes.viewing.tiles import TiledParameters
 
 SHADED_LAYOUT = "row-major shade, sky zero"
 _WARM_PAINTS = [(0.85, 0.07, 0.06), (0.95, 0.42, 0.03), (0.9, 0.75, 0.1)]
@@ -27,9 +28,15 @@ class CameraAxes(NamedTuple):
     sun: Numbers  # the unit vector towards it
 
     @classmethod
-    def of(cls, camera: Camera, aspect: float, sun: ArrayLike) -> Self:
+    def of(cls, camera: Camera, frame: TiledParameters, sun: ArrayLike) -> Self:
+        """A tile's are those of a lens that is shifted to its centre."""
         right, up, forward = camera_axes(camera.position, camera.target, camera.fov)
-        return cls(np.array(camera.position), right * aspect, up, forward, np.asarray(sun))
+        (left, top), (width, height) = frame.corner, frame.whole_size
+        if frame.tile:
+            across, upward = 2 * left + frame.width - width, height - 2 * top - frame.height
+            forward = forward + right * (across / height) + up * (upward / height)
+        right, up = right * (frame.width / height), up * (frame.height / height)
+        return cls(np.array(camera.position), right, up, forward, np.asarray(sun))
 
 
 class BallScene(NamedTuple):
@@ -56,7 +63,7 @@ class RaymarchParameters(Parameters):
         return super().from_header(header)[0], "shade" if header["layout"] == SHADED_LAYOUT else "depth"
 
 
-class Carousel(OrbitedParameters, RaymarchParameters):
+class Carousel(OrbitedParameters, TiledParameters, RaymarchParameters):
     """A ring of balls that bounce in a wave around a large one. The motion repeats every 8 seconds."""
 
     frames: int = Parameters.redefault("frames", 480)
@@ -73,7 +80,7 @@ class Carousel(OrbitedParameters, RaymarchParameters):
         paints = _PAINTS[np.arange(self.balls) % len(_PAINTS)]
         ring = np.column_stack([2.5 * cosine, height, 2.5 * sine, np.full(self.balls, 0.48), paints])
         centre = np.array([0, 1.35 + 0.15 * sincos(2 * turn)[0], 0, 1.15, 0.5, 0.53, 0.6])
-        view = CameraAxes.of(self.camera, self.width / self.height, (-9 / 11, 6 / 11, 2 / 11))
+        view = CameraAxes.of(self.camera, self, (-9 / 11, 6 / 11, 2 / 11))
         return BallScene(np.array(view, np.float32), np.vstack([centre, ring]).astype(np.float32))
 
     def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:

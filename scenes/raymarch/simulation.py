@@ -18,6 +18,7 @@ from simloupe.scenes.core.workload import Workload
 from simloupe.scenes.oracle import Numbers, P
 from simloupe.scenes.raymarch.oracle import RaymarchOracle
 from simloupe.scenes.raymarch.parameters import RaymarchParameters
+from simloupe.scenes.viewing.tiles import TiledParameters
 
 
 class TracedSimulation(AdaptableGridSimulation[P]):
@@ -33,6 +34,9 @@ class TracedSimulation(AdaptableGridSimulation[P]):
         left = (self.threads() - done) // tiling.threads
         for first, end in device.current().slices(left, steps_for_a_ray * tiling.rays):
             yield done + first * tiling.threads, done + end * tiling.threads
+
+    def paints_deep(self, channel: str) -> bool:
+        return channel != "depth" and isinstance(self.parameters, TiledParameters)
 
     def checked_channels(self) -> tuple[str, ...]:
         return tuple(dict.fromkeys((*self.channels, "depth")))

@@ -101,6 +101,11 @@ class Parameters(ParameterGroup):
         return self.channels[0]
 
     @property
+    def raw_channels(self) -> tuple[str, ...]:
+        """Those that an EXR picture holds beside its colours."""
+        return self.channels if self.is_grid else ()
+
+    @property
     def dimensions(self) -> tuple[int, ...]:
         """Of one frame as an array."""
         return self.height, self.width

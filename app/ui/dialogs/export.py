@@ -1,42 +1,27 @@
-"""The export dialog. It is not modal, and the export has its own process, so the preview stays alive."""
+"""The dialog that exports frames, movies and stills."""
 
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtWidgets import (
-    QCheckBox,
-    QComboBox,
-    QDialog,
-    QFileDialog,
-    QFormLayout,
-    QLineEdit,
-    QProgressBar,
-    QSpinBox,
-    QWidget,
-)
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QSpinBox, QWidget
 
 from simloupe.dumps.outputs import check_marked
-from simloupe.export.job import MAX_FPS, MAX_SUPERSAMPLE, Job, Notice, Outcome, Pictures, Progress
+from simloupe.export.job import MAX_FPS, MAX_SUPERSAMPLE, Job, Pictures
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.settings.parameters import MAX_FRAMES, MAX_SIDE
-from simloupe.ui.playback.job import CRASHED, BackgroundJob
+from simloupe.ui.dialogs.job import JobDialog
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
 
 _OUTPUTS = {"frames": ".f32 frames", "gif": "GIF", "mp4": "MP4", "png": "PNGs"}
 _EXISTING = {"refuse": "Leave them alone", "resume": "Resume the dump", "overwrite": "Replace them"}
-_SECONDS_TO_STOP = 10.0
 
 
-class ExportDialog(QDialog):
+class ExportDialog(JobDialog):
+    resumable = "Finished .f32 frames can be resumed."
+
     def __init__(self, player: Player, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Export")
-        self.setMinimumWidth(480)
-        self._player, self.job = player, BackgroundJob()
-        self.job.produced.connect(self._take)
-        self.job.ended.connect(self._finish)
-        self._notices: list[str] = []
+        super().__init__("Export", player, parent)
         self.folder = QLineEdit(str(Path.home() / "simloupe-exports"))
         self.outputs = {name: QCheckBox(text) for name, text in _OUTPUTS.items()}
         for name in ("frames", "gif"):
@@ -46,11 +31,7 @@ class ExportDialog(QDialog):
         self.fps = QSpinBox(minimum=1, maximum=MAX_FPS, value=30, suffix=" frames/s")
         self.supersample = QSpinBox(minimum=1, maximum=MAX_SUPERSAMPLE, suffix="× each way")
         self.channel, self.existing = QComboBox(), parts.choice(_EXISTING)
-        self.progress, self.status = QProgressBar(value=0), parts.label(wrap=True)
-        self.status.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
-        self.start, self.cancel = parts.button("Export", self._start, default=True), parts.button("Close", self._cancel)
-        self.start.setProperty("role", "primary")
-        form = QFormLayout(self)
+        form = self.form
         form.addRow("Folder", parts.row(self.folder, parts.button("Browse…", self._browse)))
         form.addRow("Write", parts.row(*self.outputs.values()))
         form.addRow("Frames", self.frames)
@@ -59,9 +40,7 @@ class ExportDialog(QDialog):
         form.addRow("Movie rate", self.fps)
         form.addRow("Supersampling", self.supersample)
         form.addRow("If files exist", self.existing)
-        form.addRow(self.progress)
-        form.addRow(self.status)
-        form.addRow(parts.row(self.cancel, self.start))
+        self.add_footer()
         for box in (self.frames, self.columns, self.rows):
             box.valueChanged.connect(self._show_bytes)
         player.opened.connect(self.follow_scene)
@@ -86,10 +65,6 @@ class ExportDialog(QDialog):
         cells = self.columns.value() * self.rows.value() if parameters.is_grid else parameters.cells
         self.outputs["frames"].setText(f"{_OUTPUTS['frames']} ({4 * cells * self.frames.value() / 1e6:,.1f} MB)")
 
-    def stop(self) -> None:
-        """Cancels, and waits until the finished frames are safe."""
-        self.job.stop(_SECONDS_TO_STOP)
-
     def _browse(self) -> None:
         if chosen := QFileDialog.getExistingDirectory(self, "Export to", self.folder.text()):
             self.folder.setText(chosen)
@@ -106,7 +81,7 @@ class ExportDialog(QDialog):
         size = (self.columns.value(), self.rows.value())
         return Pictures(gif, mp4, png, self.fps.value(), size, self.supersample.value(), wanted.channel, named=False)
 
-    def _task(self) -> tuple[str, *tuple[object, ...]]:
+    def task(self) -> tuple[str, *tuple[object, ...]]:
         wanted, backend, policy = self._player.wanted, self._player.backend, self.existing.currentData()
         if not self.folder.text().strip():
             raise InputError("Choose a folder to export to.")
@@ -126,53 +101,3 @@ class ExportDialog(QDialog):
             overwrite=policy == "overwrite",
         )
         return "simloupe.export.run:export", job
-
-    def _start(self) -> None:
-        try:
-            self.job.start(*self._task(), cancellable=True)
-        except (InputError, OSError) as error:
-            self.status.setText(str(error))
-            return
-        self._notices = []
-        self.progress.setValue(0)
-        self.status.setText("Starting…")
-        self._enable_buttons()
-
-    def _cancel(self) -> None:
-        if self.job.running:
-            self.job.cancel()
-        else:
-            self.close()
-
-    def _take(self, event: object) -> None:
-        if isinstance(event, Notice):
-            self._notices.append(event.text)
-        elif isinstance(event, Progress):
-            self.progress.setMaximum(event.total)
-            self.progress.setValue(event.done)
-            self._say(str(event))
-        elif isinstance(event, Outcome):
-            self._say(_conclusion(event))
-
-    def _say(self, text: str) -> None:
-        self.status.setText("\n".join([text, *self._notices[:2]]))
-
-    def _finish(self, problem: str) -> None:
-        if problem:
-            self._say(problem + " Finished .f32 frames can be resumed." * (problem == CRASHED))
-        if self.isHidden():
-            self._player.told.emit(self.status.text())
-        self._enable_buttons()
-
-    def _enable_buttons(self) -> None:
-        self.start.setEnabled(not self.job.running)
-        self.cancel.setText("Cancel" if self.job.running else "Close")
-
-
-def _conclusion(outcome: Outcome) -> str:
-    if outcome.cancelled:
-        return f"Cancelled after {outcome.done} of {outcome.total} frames. Finished .f32 frames can be resumed."
-    wrote = f"Wrote {', '.join(path.name for path in outcome.written)}."
-    if outcome.failures:
-        wrote += f" {len(outcome.failures)} frames failed their checks, the first being {outcome.failures[0]}"
-    return "\n".join([wrote, *outcome.checks])

@@ -17,6 +17,7 @@ from simloupe.scenes.errors import InputError, MissingSettingError
 from simloupe.scenes.files import saving
 from simloupe.scenes.files.formats import FileFormat
 from simloupe.scenes.files.opening import open_scene, recognised_format
+from simloupe.scenes.files.pictures import PICTURES
 from simloupe.scenes.files.registry import file_formats
 from simloupe.scenes.files.scene import Origin, Scene
 from simloupe.scenes.settings.parameters import PacedParameters
@@ -72,7 +73,7 @@ class DocumentActions(QObject):
         self.used.emit(path)
 
     def choose_scene(self) -> None:
-        filters = ["All files (*)", *(_filter(one) for one in (_SCENES, *file_formats()) if one.read or one is _SCENES)]
+        filters = ["All files (*)", *map(_filter, (_SCENES, PICTURES, *(one for one in file_formats() if one.read)))]
         if chosen := QFileDialog.getOpenFileName(self._window, "Open", filter=";;".join(filters))[0]:
             self.open(Path(chosen))
 

@@ -90,10 +90,11 @@ class Player(QObject):
         if self.ready:
             scene = scene.for_preview(self.ready.backend)
         self.leaving.emit()
-        self.playing, self.diagnostics, self._action = scene.parameters.frames > 1, {}, None
+        self.playing, self.diagnostics, self._action = scene.parameters.frames > 1 and scene.frame is None, {}, None
         self.unshown_gestures, self._gestures_under_way = [], 0
         channel = dump.channel if dump is not None else scene.parameters.picture_channel
-        self._restart(scene=scene, dump=dump, channel=channel, index=0, whole=False, fault=None, exploring=False)
+        index = min(scene.frame or 0, scene.parameters.frames - 1)
+        self._restart(scene=scene, dump=dump, channel=channel, index=index, whole=False, fault=None, exploring=False)
         self.opened.emit()
         self.named.emit()
         if scene.notes:

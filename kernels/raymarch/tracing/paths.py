@@ -10,7 +10,7 @@ import math
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value, Vec3, Word
-from simloupe.kernels.colour import FAULT, packed
+from simloupe.kernels.colour import put
 from simloupe.kernels.elementary import whole_power
 from simloupe.kernels.internals import local_object
 from simloupe.kernels.lanes import is_finite, load, store
@@ -58,6 +58,7 @@ class Tracing:
     aims: Int  # whether there is any source to aim at
     glows: Int  # whether any part may glow
     seed: Word
+    corner: Int2  # of a tile. A pixel's random numbers go by its place in the whole picture
     samples: Int2  # the first, and the one after the last
 
 
@@ -79,8 +80,8 @@ class _Paths(Crossings):
     def follow(self) -> None:
         """Adds each lane's samples to its `total`."""
         for lane in range(self.lanes):
-            column, row = ti.cast(self.pixel(lane), ti.u32)
-            self._key[lane] = hashed(hashed(self._tracing.seed) ^ hashed(row << 16 | column))
+            column, row = ti.cast(self.pixel(lane) + self._tracing.corner, ti.u32)
+            self._key[lane] = hashed(hashed(self._tracing.seed) ^ hashed((row << 16) + column))
             self._sample[lane], self._bounce[lane], self._light[:, lane] = self._tracing.samples[0] - 1, -1, Vec3(0)
         while True:
             for lane in range(self.lanes):
@@ -252,4 +253,4 @@ def tone_map(radiance: Array, pixels: Int, exposure: Float, image: Array) -> Non
     ti.loop_config(block_dim=512)
     for pixel in range(pixels):
         light = load(radiance, 3 * pixel, 3)
-        image[pixel] = ti.select(is_finite(light.sum()), packed(toned(light * exposure) + dither(pixel)), ti.u32(FAULT))
+        put(image, pixel, toned(light * exposure) + dither(image, pixel), is_finite(light.sum()))

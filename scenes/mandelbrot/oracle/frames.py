@@ -20,6 +20,7 @@ from simloupe.scenes.mandelbrot.oracle.floats import ROUNDING, Beyond, Orbits, P
 from simloupe.scenes.mandelbrot.oracle.step import Step, in_the_plane, steepest
 from simloupe.scenes.mandelbrot.parameters import Mandelbrot, MandelbrotParameters, too_far_apart
 from simloupe.scenes.oracle import FOREIGN, Accuracy, Cells, Evidence, Expectation, Law, Numbers, Oracle, in_blocks
+from simloupe.scenes.viewing.tiles import whole_size
 
 _LOOSEST = 1.05
 _NUDGES = {"exact": 2.0**-38, "fast": 2.0**-18}
@@ -102,12 +103,13 @@ class MandelbrotOracle(Oracle[MandelbrotParameters]):
         points, rule = Points.of(grid, cells, real, pixel), Step(*scene.step)
         # How far another order of rounding can move a point: its terms are no larger than |origin| + |point|.
         slack = np.finfo(real).eps * 2 * (abs(grid.origin) + np.hypot(points.x, points.y))
+        width, height = whole_size(scene)
         if stretched:  # but here the steps across and down may cancel
-            slack += np.finfo(real).eps * 2 * abs(grid.by_column) * scene.width
+            slack += np.finfo(real).eps * 2 * abs(grid.by_column) * width
         if nudge is not None:
-            slack += nudge * pixel * scene.height
+            slack += nudge * pixel * height
         limit = scene.iterations
-        parting = math.inf if nudge is None else PARTED / scene.height
+        parting = math.inf if nudge is None else PARTED / height
         orbits = iterate(rule, points, limit, None if tier == "exact" else slack, parting, "distance" in channels)
         count = np.minimum(orbits.count, limit)
         doubt = np.maximum(np.minimum(orbits.latest, limit) - count, count - orbits.earliest)
@@ -145,8 +147,9 @@ def _scattered(cells: Cells, width: int) -> Cells:
 def _places(scene: Mandelbrot, cells: Cells) -> Numbers:
     """In the plane, in view heights from the centre."""
     row, column = np.divmod(cells, scene.width)
-    pixels = column + (1 - scene.width) / 2 + 1j * ((scene.height - 1) / 2 - row)
-    places: Numbers = in_the_plane(scene, pixels / scene.height)
+    (left, top), (width, height) = scene.corner, scene.whole_size
+    pixels = left + column + (1 - width) / 2 + 1j * ((height - 1) / 2 - top - row)
+    places: Numbers = in_the_plane(scene, pixels / height)
     return places
 
 
@@ -172,9 +175,9 @@ def _expect_deep(scene: Mandelbrot, index: int, cells: Cells, tier: str) -> dict
     unsure, on_an_edge = ~(nudge * sensitivity < _LINEAR), ~(nudge * closeness < _LINEAR)
     unsure |= on_an_edge & (np.abs(c) > NEAR_THE_TIP)
     radius = np.maximum(nudge * steepest(*slopes), nudge * sensitivity)
-    rows = np.stack([part for one in (z, *np.divide(slopes, scene.height)) for part in (one.real, one.imag)])
+    rows = np.stack([part for one in (z, *np.divide(slopes, scene.whole_size[1])) for part in (one.real, one.imag)])
     orbits = Orbits(count, escaped, rows, count, count, radius, ~(nudge * crease < _LINEAR))
-    pixel = float(4 / scene.decimal_zoom(index) / scene.height)
+    pixel = float(4 / scene.decimal_zoom(index) / scene.whole_size[1])
     points = Points(z.real, z.imag, c.real, c.imag, pixel, 0.0 if scene.julia else pixel)
     vague = unsure | on_an_edge | (radius > _VAGUE)
     vague |= (beyond > 0) & (count + beyond >= scene.iterations) & (np.abs(c) > NEAR_THE_TIP)  # it was cut short

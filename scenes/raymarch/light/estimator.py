@@ -89,7 +89,10 @@ class Estimator:
 
     def __init__(self, scene: Sculpt, index: int) -> None:
         self._scene, self._light, self._surfaces = scene, scene.light, Surfaces(scene, index)
-        self._camera, self._random = scene.camera_at(index), np.random.default_rng([index, scene.light.seed])
+        self._camera, self._random = (
+            scene.camera_at(index),
+            np.random.default_rng([index, scene.light.seed, *scene.corner]),
+        )
         *sky, sunlight = np.array(SKIES[scene.look.sky], float)[..., None]
         self._sky_colours, self._sunlight = np.array(sky) * self._light.sky, sunlight * self._light.sun
         self._sun = _unit(np.array(scene.sun)[:, None])
@@ -167,8 +170,9 @@ class Estimator:
         scene, camera = self._scene, self._camera
         right, up, forward = (axis[:, None] for axis in _axes(camera.position, camera.target))
         row, column = np.divmod(pixels, scene.width)
-        pixel = 2 * np.tan(np.radians(camera.fov / 2)) / scene.height
-        across, down = column + within[0] - scene.width / 2, row + within[1] - scene.height / 2
+        (left, top), (width, height) = scene.corner, scene.whole_size
+        pixel = 2 * np.tan(np.radians(camera.fov / 2)) / height
+        across, down = left + column + within[0] - width / 2, top + row + within[1] - height / 2
         focus = self._light.focus or norm(*np.subtract(camera.target, camera.position))
         sharp = self._surfaces.eye + focus * (forward + pixel * (across * right - down * up))
         origin = self._surfaces.eye + self._light.aperture * (on_lens[0] * right + on_lens[1] * up)

@@ -22,7 +22,7 @@ _Source = tuple[float, list[float]]  # how well it lights the target, and its ro
 
 def tracing_of(scene: Sculpt, index: int) -> tuple[dict[str, Any], NDArray[np.float32]]:
     """A `Tracing` without its samples, and the table of sources."""
-    light, sight, camera = scene.light, scene.sight(index), scene.camera_at(index)
+    light, sight, camera = scene.light, scene.untiled().sight(index), scene.camera_at(index)
     zenith, horizon, ground, sunlight = (
         np.array(SKIES[scene.look.sky]) * np.array([light.sky] * 3 + [light.sun])[:, None]
     )
@@ -43,6 +43,7 @@ def tracing_of(scene: Sculpt, index: int) -> tuple[dict[str, Any], NDArray[np.fl
         "caustics": light.caustics,
         "bounces": light.bounces,
         "seed": light.seed,
+        "corner": scene.corner,
         "lens_right": view.right * (light.aperture / length(view.right)),
         "lens_up": view.up * light.aperture,
         "focus": (light.focus or length(target - view.eye)) / length(view.forward),

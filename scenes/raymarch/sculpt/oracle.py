@@ -61,7 +61,7 @@ class _Frame:
     """The rays of one frame, in the scene's own coordinates."""
 
     def __init__(self, scene: Sculpt, index: int) -> None:
-        sight, files, given = scene.sight(index), scene.files, scene.variables_at(index)
+        sight, files, given = scene.untiled().sight(index), scene.files, scene.variables_at(index)
         self._scene, self._view, self._finest = scene, sight.view, sight.finest_step
         self._fields, self._perturbed = Fields(given, files), Fields(given, files, perturbed=True)
         self._offset = np.abs(sight.view.eye).max() + sight.unit  # from the origin of the kernels' coordinates
@@ -84,7 +84,8 @@ class _Frame:
     def expect(self, cells: Cells, shaded: bool) -> dict[str, Expectation]:
         scene, view, far = self._scene, self._view, self._scene.far
         row, column = np.divmod(cells, scene.width)
-        u, v = (column + 0.5) * 2 / scene.width - 1, 1 - (row + 0.5) * 2 / scene.height
+        (left, top), (width, height) = scene.corner, scene.whole_size
+        u, v = (left + column + 0.5) * 2 / width - 1, 1 - (top + row + 0.5) * 2 / height
         rays = np.outer(view.right, u) + np.outer(view.up, v) + view.forward[:, None]
         rays /= norm(*rays)
         beyond = far + _WINDOW[-1] * self._finest(far)

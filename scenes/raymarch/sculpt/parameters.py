@@ -26,6 +26,7 @@ from simloupe.scenes.raymarch.sculpt.materials import has_glass
 from simloupe.scenes.settings.declared import DeclaredParameter, Term
 from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, attachment, expression, parameter, recorded
 from simloupe.scenes.viewing.navigation import Camera, Coordinate, Gesture, OrbitedParameters
+from simloupe.scenes.viewing.tiles import TiledParameters
 from simloupe.scenes.viewing.tools import Tool
 
 RADIANCE = "radiance"
@@ -74,7 +75,7 @@ class Sight(NamedTuple):
         return self.growth * (depth + self.unit)
 
 
-class Sculpt(OrbitedParameters, RaymarchParameters):
+class Sculpt(OrbitedParameters, TiledParameters, RaymarchParameters):
     format_1 = MappingProxyType({"centred": False, "open_cuts": False})
     presentation = Parameters.presentation | {"resolution", "light"}
     channels = (*RaymarchParameters.channels, RADIANCE)
@@ -157,6 +158,10 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
         return (self.height, self.width, 3) if self.in_colour else (self.height, self.width)
 
     @property
+    def raw_channels(self) -> tuple[str, ...]:
+        return self.channels if self.is_traced else RaymarchParameters.channels
+
+    @property
     def is_traced(self) -> bool:
         if self.look.traced != "auto":
             return self.look.traced == "always"
@@ -221,7 +226,7 @@ class Sculpt(OrbitedParameters, RaymarchParameters):
 
     def sight(self, index: int) -> Sight:
         camera, sun = self.camera_at(index), np.array(self.sun)
-        view = CameraAxes.of(camera, self.width / self.height, sun / length(sun))
+        view = CameraAxes.of(camera, self, sun / length(sun))
         growth, unit, origin = 2.5e-5, length(view.eye - camera.target), np.zeros(3)
         if self.centred:  # the origin is on a lattice, so that a small move of the camera changes no part
             growth, unit = 4e-5, min(unit, 1.0)

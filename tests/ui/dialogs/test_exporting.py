@@ -86,3 +86,23 @@ def test_quitting_during_an_export_asks_first_and_leaves_nothing_running(driver,
     assert driver.window.close()
     assert len(started) >= 4 and not [one for one in started if one.is_running()]
     assert {path.suffix for path in tmp_path.iterdir()} <= {".f32", ".json", ".npz"}
+
+
+def test_a_poster_is_made_of_the_frame_on_the_screen_and_dropping_it_goes_back_there(driver, tmp_path):
+    driver.show(small("raymarch_carousel"), 7)
+    driver.player.navigate(Gesture(0.2, 0.1, 1.3))
+    camera = driver.player.parameters.camera
+    driver.choose("Poster…")
+    dialog = driver.window.poster_dialog
+    dialog.file.setText(str(tmp_path / "zoom 4.6"))
+    dialog.columns.setValue(1100)
+    dialog.rows.setValue(40)
+    dialog.start.click()
+    driver.wait(lambda: not dialog.job.running)
+    assert dialog.status.text().startswith("Wrote zoom 4.6.png.\n2 of 2 tiles passed")
+    dialog.start.click()
+    assert "already exists" in dialog.status.text()
+    dialog.close()
+    driver.show(small(DISK))
+    driver.drop(tmp_path / "zoom 4.6.png")
+    assert (driver.player.parameters.camera, driver.player.wanted.index, driver.player.playing) == (camera, 7, False)

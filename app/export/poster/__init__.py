@@ -1,0 +1,1 @@
+"""One frame as a picture of any size, made in tiles."""
