@@ -28,6 +28,7 @@ class Terms(NamedTuple):
     screened: bool
     exterior: bool
     spotted: bool  # some small sources are sampled directly
+    layered: bool  # there are regions of different conductivity
     cached: bool
 
 

@@ -16,7 +16,9 @@ from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.philox import philox, uniform
 from simloupe.kernels.wos import sources, walls
 from simloupe.kernels.wos.equation import Coefficients, Equation
+from simloupe.kernels.wos.interfaces import Interfaces, Layers
 from simloupe.kernels.wos.lattice import Cache, Lattice
+from simloupe.kernels.wos.segments import Segments
 
 TOTALS = ("sum", "squares", "steps", "capped", "escaped")  # planes of float64
 _LIGHTEST = 0.25  # a walk that absorption or a wall leaves with less weight plays Russian roulette
@@ -65,12 +67,15 @@ def _roulette(walk: Static, word: Value) -> None:
 def _add_sources(
     geometry: Static, equation: Static, batch: Static, walk: Static, ball: Static, way: Value, share: Value, seen: Value
 ) -> None:
+    weight = walk.weight
+    if ti.static(equation.terms.layered):
+        weight /= walk.conductivity
     if seen:
-        walk.value += sources.along_the_ray(equation, ball, way, share, walk.weight)
+        walk.value += sources.along_the_ray(equation, ball, way, share, weight)
     if ti.static(equation.terms.spotted):
         unit, sides = equation.coefficients.unit, ti.select(walk.normal.any(), 2.0, 1.0)
         found = sources.from_spots(geometry, equation, ball, walk.normal, batch.random(walk, _SPOTS))
-        walk.value += sides * unit * unit * walk.weight * found
+        walk.value += sides * unit * unit * weight * found
 
 
 @ti.func
@@ -171,8 +176,26 @@ def _read(geometry: Static, equation: Static, batch: Static, cache: Static, walk
 
 
 @ti.func
-def _walk_from(point: Value, name: Value, number: Value) -> Value:
+def _onto(geometry: Static, interfaces: Static, walk: Static, at: Value, radius: Value, shell: Value) -> Value:
+    """Moves a walk onto an interface, and gives the radius of its step. At a corner it steps from where it is."""
+    segment = interfaces.segments.primitive(at)
+    foot = segment.just_inside(segment.nearest(walk.point))[0]
+    clear = interfaces.widest(segment, foot, radius)
+    clear = min(
+        clear, geometry.closest(geometry.neumann, foot, min(geometry.neumann.count, 1) * geometry.neumann.first)[0]
+    )
+    walk.point, walk.conductivity = ti.select(clear > 2 * shell, foot, walk.point), interfaces.side(segment, False)
+    return min(max(clear, 2 * shell), radius)
+
+
+@ti.func
+def _walk_from(
+    kind: Static, terms: Static, starts: Static, at: Value, stride: Value, name: Value, number: Value
+) -> Value:
     """`normal` is that of the wall that it stands on, or zeros. `robin` and `flux` are that wall's, if it is to hop."""
+    point, conductivity = load(starts, at, kind.dimensions, stride), 1.0
+    if ti.static(terms.layered):
+        conductivity = starts[kind.dimensions * stride + at]
     return ti.Struct(
         name=name,
         number=number,
@@ -184,6 +207,7 @@ def _walk_from(point: Value, name: Value, number: Value) -> Value:
         hopping=False,
         robin=0.0,
         flux=0.0,
+        conductivity=conductivity,
     )
 
 
@@ -199,6 +223,10 @@ def walks(
     numbers: Array,
     coefficients: Coefficients,
     limits: Stopping,
+    layers: Layers,
+    layer_nodes: Array,
+    layer_segments: Array,
+    layer_tree: Tree,
     lattice: Lattice,
     lattice_numbers: Array,
     estimates: Array,
@@ -212,11 +240,12 @@ def walks(
     """Sets `totals` to `earlier` plus the batch's walks. `kind` is the geometry's class."""
     geometry, equation = ti.static(kind(nodes, primitives, dirichlet, neumann), Equation(terms, numbers, coefficients))
     cache = ti.static(Cache(lattice, lattice_numbers, estimates))
+    interfaces = ti.static(Interfaces(Segments(layer_nodes, layer_segments, layer_tree, layer_tree), layers, numbers))
     ti.loop_config(block_dim=shape.block)
     for start in range(batch.first, batch.end):
         sums = ti.select(batch.adding, load(earlier, start, ti.static(len(TOTALS)), batch.stride), 0)
-        done, guess, first_guess = batch.done + start // batch.turn, 0, 0
-        walk = _walk_from(load(starts, start, kind.dimensions, batch.stride), names[start], done)
+        done, guess, first_guess, interface = batch.done + start // batch.turn, 0, 0, 0
+        walk = _walk_from(kind, terms, starts, start, batch.stride, names[start], done)
         while walk.number < done + batch.more:  # one loop over all the steps, so that no thread waits for another
             distance = 0.0
             if walk.weight != 0:
@@ -231,22 +260,36 @@ def walks(
                     walk.value += walk.weight * equation.dirichlet(nearest, nearest.nearest(walk.point))
                 wide, capped = ti.f64(walk.value), ti.select(arrived | escaped, 0, 1)  # its square is exact
                 sums += ti.Vector([wide, wide * wide, walk.steps, capped, ti.select(escaped, 1, 0)], ti.f64)
-                walk = _walk_from(load(starts, start, kind.dimensions, batch.stride), walk.name, walk.number + 1)
+                walk = _walk_from(kind, terms, starts, start, batch.stride, walk.name, walk.number + 1)
                 guess = first_guess
             else:
-                radius, stepping = min(distance, limits.widest), True
+                radius, stepping, crossing = min(distance, limits.widest), True, False
+                if ti.static(terms.layered):
+                    gap, interface = interfaces.closest(walk.point, interface)
+                    crossing = (gap <= limits.shell) & (not walk.hopping)
+                    if crossing:
+                        radius = _onto(geometry, interfaces, walk, interface, radius, limits.shell)
+                    else:
+                        radius = min(radius, max(gap, limits.shell))
                 if ti.static(terms.exterior):
                     if walk.point.norm() > 1.25 * limits.horizon:
                         _step_from_afar(geometry, equation, batch, limits, walk)
                         stepping = False
                 if ti.static(terms.cached):
-                    reach = cache.reach(geometry, walk, ti.select(stepping, radius, 0.0))
+                    reach = cache.reach(geometry, walk, ti.select(stepping & (not crossing), radius, 0.0))
                     if reach > 0:
                         _read(geometry, equation, batch, cache, walk, reach)
                         stepping = False
                     radius = min(radius, max(lattice.stride, (abs(walk.point) - lattice.half).max()))
+                point, normal = walk.point, walk.normal
                 if stepping:
                     _step(geometry, equation, batch, limits, walk, radius)
+                if ti.static(terms.layered):
+                    if crossing:
+                        greater = walk.conductivity
+                        walk.conductivity = interfaces.conductivity_at(walk.point, interface, point)
+                        if uniform(batch.random(walk, _READING)[0]) * greater >= walk.conductivity:
+                            walk.point, walk.normal, walk.hopping = point, normal, False
                 walk.steps += 1
         store(totals, start, sums, batch.stride)
 

@@ -13,6 +13,7 @@ import numpy as np
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.geometry.loops import check_count, cross, dot, enclosed, extent, nesting, place, segments_of
 from simloupe.scenes.oracle import Cells, Numbers
+from simloupe.scenes.portable import sincos
 
 _GRID = 2.0**-23
 _SIZES = (1e-12, 1e12)
@@ -63,6 +64,18 @@ class Outline(Frame):
 
     loops: Sequence[Numbers]
     parts: Cells  # for each loop, the outer loop of the connected part that it bounds
+
+
+def chords_of(radius: float, straying: float) -> int:
+    """A multiple of four puts vertices at the extremes, so that the bounding box is the circle's."""
+    return 4 * math.ceil(math.pi / 4 * math.sqrt(radius / (2 * straying)) + 1)
+
+
+def circle(given: Sequence[float] | Numbers, straying: float) -> Numbers:
+    """The loop for an x, a y and a radius."""
+    check_count(count := chords_of(given[2], straying))
+    sine, cosine = sincos(np.arange(count) * (math.tau / count))
+    return np.stack([given[0] + given[2] * cosine, given[1] + given[2] * sine], axis=1)
 
 
 def outline_of(loops: Sequence[Numbers]) -> Outline:

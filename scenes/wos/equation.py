@@ -18,6 +18,7 @@ from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, clam
 from simloupe.scenes.viewing.tools import Plot
 from simloupe.scenes.wos.boundary import Boundary
 from simloupe.scenes.wos.outlines.conditions import recentred, rules
+from simloupe.scenes.wos.outlines.regions import Interfaces
 from simloupe.scenes.wos.parameters import WalkPicture
 
 LEAST_EPSILON = 2e-6
@@ -113,6 +114,8 @@ class BoundaryValueProblem(WalkPicture):
             raise InputError("absorption is so strong that u would fade within epsilon of the boundary. Lower either.")
         if self.screening > 1e12:
             raise InputError("absorption is so strong that float32 cannot hold a walk's steps. Lower it.")
+        if self.interfaces and (self.absorption or self.exterior):
+            raise InputError("regions cannot be used with absorption or exterior. Remove one or the other.")
         if self.horizon == math.inf:
             raise InputError(
                 "In open space the source must be zero beyond one size from the outline's centre. "
@@ -135,6 +138,24 @@ class BoundaryValueProblem(WalkPicture):
     def straying(self) -> float:
         """How far the boundary may lie from the one that was meant, in its sizes."""
         return 0.0
+
+    @property
+    def interfaces(self) -> Interfaces | None:
+        """Between regions, unless the conductivity is 1 throughout."""
+        return None
+
+    def conductivity_at(self, points: Numbers) -> Numbers:
+        return interfaces.conductivity_at(points) if (interfaces := self.interfaces) else np.ones(len(points))
+
+    @property
+    def turn(self) -> float:
+        """That an interface may turn by within a step across it. The bias is about a twelfth of its square."""
+        return min(32 * math.sqrt(self.epsilon), 0.25)
+
+    @property
+    def turning_reach(self) -> float:
+        """The longest such step."""
+        return self.turn * self.boundary.outline.size / self.boundary.outline.unit / 2
 
     @property
     def open_space(self) -> bool:

@@ -104,7 +104,7 @@ class FieldSimulation(RunningMean[_P], Surveyor):
     def _flux_rows(self) -> list[dict[str, Any]]:
         """For the law of their balance. They are made again whenever the picture's walks have grown fourfold."""
         (least, most), loops = _BALANCED[device.on_cuda()], len(self.parameters.boundary.parts)
-        walks = min(self.walks * self._independent // _SHARE_BALANCED, most)
+        walks = min(self.walks * self._independent // _SHARE_BALANCED, most // self._dearness)
         if loops <= MOST_LABELS and walks >= max(least * loops, 4 * self._balance[0]):
             self._balance = walks, list(filter(None, flux_rows(self.walker, self.tier, walks // loops, 0.0)))
         return self._balance[1]
@@ -121,7 +121,12 @@ class FieldSimulation(RunningMean[_P], Surveyor):
 
     @property
     def _walks_for_a_click(self) -> int:
-        return 1 << 20 if device.on_cuda() else 4096 if self.parameters.boundary.mixed else 32768
+        return (1 << 20 if device.on_cuda() else 4096 if self.parameters.boundary.mixed else 32768) // self._dearness
+
+    @property
+    def _dearness(self) -> int:
+        """Walks that cross interfaces are far longer."""
+        return 8 if self.parameters.interfaces else 1
 
     def _clicked(self, probe: Probe) -> Generator[None, None, dict[str, Any]]:
         return estimated(self.walker, self.tier, probe, self._walks_for_a_click, 0.0)
@@ -136,4 +141,4 @@ class FieldSimulation(RunningMean[_P], Surveyor):
         rows = yield from gathered(flux_table(self.walker, self.tier, 2 * self._walks_for_a_click, 0.0))
         words = [flux_words(row) for row in rows]
         self._fluxes = [Label((0.02, 0.13 + 0.034 * at), text) for at, text in enumerate(words)]
-        return ToolEffect(f"Flux, as the integral of the outward derivative. {'; '.join(words)}.")
+        return ToolEffect(f"Each loop's flux into the domain. {'; '.join(words)}.")

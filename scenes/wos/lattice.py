@@ -17,7 +17,7 @@ from simloupe.scenes.wos.problem import Problem
 PASSES = 12  # of short walks
 NARROWEST, WIDEST = 2.3, 6.0  # disk, in spacings
 STRIDE = 3.0  # the widest star of a short walk
-_MOST_PLACES = 4_000_000
+_USUAL_POINTS, _MOST_PLACES = 8000, 4_000_000
 _PIXELS_FOR_A_POINT = 6  # at least, so that a small picture is a quick one
 
 
@@ -49,7 +49,7 @@ class Lattice:
 def lattice_of(problem: Problem) -> Lattice:
     sides, shares = problem.shown, (np.arange(256) + 0.5) / 256 - 0.5
     filled = float(problem.boundary.encloses_grid(shares * sides[0], shares * sides[1]).mean())
-    count = min(problem.cache_points, problem.cells / _PIXELS_FOR_A_POINT)
+    count = min(problem.cache_points or _USUAL_POINTS, problem.cells / _PIXELS_FOR_A_POINT)
     spacing = math.sqrt(sides.prod() * max(min(filled / count, 1 / 16), 1 / _MOST_PLACES))
     spacing = math.ceil(max(spacing, sides.max() / 8192) * 2**20) / 2**20
     steps = np.ceil(sides / 2 / spacing) + 1.5

@@ -1,27 +1,25 @@
 """A boundary value problem on any outline in the plane."""
 
-import math
-from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from pydantic import BeforeValidator
+from pydantic import AfterValidator, BeforeValidator
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.expressions import PLANE, formula
 from simloupe.scenes.geometry.loops import check_count, extent
-from simloupe.scenes.geometry.outline import Outline, outline_of, snapped
+from simloupe.scenes.geometry.outline import Outline, chords_of, circle, outline_of, snapped
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.portable import sincos
-from simloupe.scenes.settings.parameters import attachment, parameter
+from simloupe.scenes.settings.parameters import attachment, expression, parameter
 from simloupe.scenes.settings.sources import file_digest
 from simloupe.scenes.viewing.tools import Tool
 from simloupe.scenes.wos.equation import BoundaryValueProblem
 from simloupe.scenes.wos.outlines.boundary import OutlineBoundary, boundary_of
 from simloupe.scenes.wos.outlines.conditions import rules
 from simloupe.scenes.wos.outlines.importing import CURVE_TOLERANCE, drawing
+from simloupe.scenes.wos.outlines.regions import Interfaces, interfaces_of, regions_in
 
 PROBE, CONDITION, ADD_LOOP, REDRAW, UNTIL = "Probe", "Set a loop", "Add a loop", "New outline", "Run until"
 PROFILE, FLUXES = "Profile", "Fluxes"
@@ -48,6 +46,11 @@ def _polygons(given: Any) -> Any:
 
 def _circles(given: Any) -> Any:
     return _table(given, "circles", 1, 3, "[[0, 0, 1]], for x, y and radius")
+
+
+def _checked_regions(text: str) -> str:
+    regions_in(text)
+    return text
 
 
 class Problem(BoundaryValueProblem):
@@ -82,6 +85,9 @@ class Problem(BoundaryValueProblem):
     curve_tolerance: float = parameter(
         CURVE_TOLERANCE, "How far chords stray from curves.", 1e-10, 0.01, "outline sizes"
     )
+    regions: Annotated[str, AfterValidator(_checked_regions)] = expression(
+        "", "Conductivities other than 1, one a line: `10: [x, y, radius]`, `2: [[x, y], …]`, or `file`."
+    )
     y_axis: Literal["auto", "up", "down"] = parameter("auto", "Which way y runs in the picture. auto is down for SVG.")
 
     @property
@@ -91,9 +97,13 @@ class Problem(BoundaryValueProblem):
         return _boundary(outline, self.neumann_where, self.loops, self.exterior)
 
     @property
+    def interfaces(self) -> Interfaces | None:
+        return _interfaces(self.boundary, self.regions, self.curve_tolerance) if regions_in(self.regions) else None
+
+    @property
     def cached(self) -> bool:
         """Whether pixels' walks end at a lattice."""
-        return self.mean_value_cache and self.cache_points > 0
+        return self.mean_value_cache and bool(self.cache_points or regions_in(self.regions))
 
     @property
     def downward(self) -> bool:
@@ -139,15 +149,13 @@ def _outline(path: str, _digest: str, polygons: Polygons, circles: Circles, tole
     if any(radius <= 0 for _, _, radius in circles):
         raise InputError("circles cannot be used: each is [x, y, radius], with a radius above 0.")
     size = extent(read + drawn + [np.array([[x - r, y - r], [x + r, y + r]]) for x, y, r in circles])
-    # A multiple of four puts vertices at the extremes, so that the bounding box is the circle's.
-    counts = [4 * math.ceil(math.pi / 4 * math.sqrt(r / (2 * tolerance * size)) + 1) for _, _, r in circles]
-    check_count(sum(counts))
-    return outline_of([*read, *map(_circle, circles, counts), *drawn])
+    check_count(sum(chords_of(radius, tolerance * size) for _, _, radius in circles))
+    return outline_of([*read, *(circle(one, tolerance * size) for one in circles), *drawn])
 
 
-def _circle(circle: Sequence[float], count: int) -> Numbers:
-    sine, cosine = sincos(np.arange(count) * (math.tau / count))
-    return np.stack([circle[0] + circle[2] * cosine, circle[1] + circle[2] * sine], axis=1)
+@lru_cache(maxsize=4)
+def _interfaces(boundary: OutlineBoundary, text: str, tolerance: float) -> Interfaces:
+    return interfaces_of(boundary, [one for one in regions_in(text) if one], np.zeros((0, 2, 2)), tolerance)
 
 
 @lru_cache(maxsize=8)

@@ -139,5 +139,6 @@ def extremes_of(problem: BoundaryValueProblem) -> Extremes:
     exposure = max(radius * plain, unit / float(robin[robin > 0].min(initial=np.inf)))
     sourced = radius * radius * (_source_span(problem, spots) if len(spots) else source).largest / 2
     sourced += source.largest * float(np.square(spots[:, 1] * unit).sum(axis=1).max(initial=0))
+    sourced /= min(one for one, _ in problem.interfaces.borders) if problem.interfaces else 1.0
     swing = max(dirichlet.high - dirichlet.low, 0) + exposure * neumann.largest + sourced
     return Extremes(dirichlet, neumann, source, swing)

@@ -50,6 +50,10 @@ class _Patch(NamedTuple):
         return float(self.radius * (self.radius * np.ptp(self.source) / 8 + np.ptp(self.flux) / 2))
 
 
+def _inward(way: complex) -> Numbers:
+    return np.array([-way.imag, way.real]) / abs(way)
+
+
 @kept_for_the_problem
 def _patches(problem: Problem) -> list[_Patch]:
     """The largest that were found: inside, on a plain Neumann wall, and on one with a flux. Steady ones come first."""
@@ -65,6 +69,7 @@ def _patches(problem: Problem) -> list[_Patch]:
     found = []
     for centre, wall in centres:
         clear = boundary.distances(centre)[np.arange(boundary.count) != wall].min()
+        clear = problem.interfaces.distances(centre).min(initial=clear) if problem.interfaces else clear
         radii = min(clear, 2 * problem.widest) / np.array([1, 2, 4])
         middle, reach = outline.placed(centre), radii[:, None] * outline.unit
         sources, fluxes = enclosure(formula(problem.source), middle - reach * (1, 1), middle + reach), np.zeros((2, 3))
@@ -73,6 +78,7 @@ def _patches(problem: Problem) -> list[_Patch]:
             middle = start + (end - start) * abs((centre - boundary.starts[wall]) @ (1, 1j) / ways[wall])
             reach = np.abs(end - start) * radii[:, None] / abs(ways[wall])
             fluxes = enclosure(conditions[boundary.rules[wall]], middle - reach, middle + reach)
+        sources = sources / problem.conductivity_at((centre + 1e-5 * _inward(ways[wall]) * (wall >= 0))[None])
         along = ways[wall] / abs(ways[wall]) * (wall >= 0)
         for radius, source, flux in zip(radii, sources.T * outline.unit**2, fluxes.T * outline.unit, strict=True):
             if radius > 0 and np.isfinite([source, flux]).all():

@@ -11,7 +11,7 @@ from simloupe.scenes.expressions import Formula
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import philox, uniform
 from simloupe.scenes.wos.equation import BoundaryValueProblem
-from simloupe.scenes.wos.oracle.queries import inner, norm
+from simloupe.scenes.wos.oracle.queries import ReferenceInterfaces, inner, norm
 from simloupe.scenes.wos.oracle.rounding import Bounded, bounded
 
 STEP, CHORD, SPOTS, READING = 0, 1, 1 << 28, (1 << 28) + 1  # a step's draws
@@ -32,12 +32,15 @@ class Walkers:
     weight: Numbers
     hopping: Numbers
     wall: Numbers  # rows of the robin and the flux to hop with, and the flux's doubt
+    conductivity: Numbers
 
     @classmethod
-    def at(cls, points: Numbers, numbers: Cells, names: Cells, stream: int) -> "Walkers":
+    def at(cls, points: Numbers, numbers: Cells, names: Cells, stream: int, conductivity: Numbers) -> "Walkers":
         each, points = np.arange(len(numbers)), points.astype(np.float32)
         state = 0 * points, np.ones(len(each), np.float32), each < 0, np.zeros((3, len(each)), np.float32)
-        return cls(each, numbers, names, np.full(len(each), stream), 0 * each, points, *state)
+        return cls(
+            each, numbers, names, np.full(len(each), stream), 0 * each, points, *state, conductivity.astype(np.float32)
+        )
 
     def __getitem__(self, among: Any) -> "Walkers":
         return Walkers(*(part[..., among] for part in vars(self).values()))
@@ -59,8 +62,8 @@ class Stars(NamedTuple):
     paid: Numbers  # rows of what a Robin wall adds last and its doubt, and of what a cache adds first
 
 
-# Given walks and their radii: which end at a cache, their last steps, and radii for the others.
-Reader = Callable[[Walkers, Numbers], tuple[Numbers, Stars, Numbers]]
+# Given walks, their radii and which are free to: which end at a cache, their last steps, and radii for the others.
+Reader = Callable[[Walkers, Numbers, Numbers], tuple[Numbers, Stars, Numbers]]
 
 
 def geometry_for(problem: BoundaryValueProblem, among: slice) -> Any:
@@ -80,6 +83,10 @@ class ReferencePaths:
         self._shell, self._widest, self._hop, self._horizon = map(
             np.float32, (problem.shell, problem.widest, problem.hop, problem.horizon)
         )
+        self.interfaces = ReferenceInterfaces(problem.interfaces) if problem.interfaces else None
+
+    def starting(self, points: Numbers, numbers: Cells, names: Cells, stream: int) -> Walkers:
+        return Walkers.at(points, numbers, names, stream, self.problem.conductivity_at(points.T))
 
     def random(self, at: Walkers, draw: int) -> Numbers:
         return np.stack(philox((2 * at.step + draw, at.number, at.name, at.stream), self.problem.key))
@@ -108,14 +115,42 @@ class ReferencePaths:
             if self.problem.exterior and (far := norm(going.points) > 1.25 * self._horizon).any():
                 moved.append(self._from_afar(going[far]))
                 going, radius = going[~far], radius[~far]
+            crossed = np.full(len(radius), -1)
+            if self.interfaces:
+                crossed, radius = self._onto(self.interfaces, going, radius)
             if read:
-                done, star, radius = read(going, radius)
+                done, star, radius = read(going, radius, crossed < 0)
                 yield star
                 moved.append(going[done])
                 moved[-1].weight, going, radius = 0 * moved[-1].weight, going[~done], radius[~done]
+                crossed = crossed[~done]
             star, going = self._stepped(going, radius)
+            if self.interfaces and (crossed >= 0).any():
+                self._across(self.interfaces, star.at, going, crossed)
             yield star
             going = Walkers.joined([going, *moved])
+
+    def _onto(self, interfaces: ReferenceInterfaces, at: Walkers, radius: Numbers) -> tuple[Cells, Numbers]:
+        """Moves those within the shell onto their interfaces. Gives each one's interface or −1, and its radius."""
+        gap, nearest = interfaces.closest(at.points)
+        crossing, radii = (gap <= self._shell) & ~at.hopping, np.minimum(radius, np.maximum(gap, self._shell))
+        points, own, problem = at.points[:, crossing], nearest[crossing], self.problem
+        foot = interfaces.just_inside(own, interfaces.share_nearest(points, own), self.lift)[0]
+        clear = interfaces.widest(own, foot, radius[crossing], problem.turn, problem.turning_reach)
+        clear = np.minimum(clear, self.walls.closest(foot)[0])
+        at.points[:, crossing] = np.where(clear > 2 * self._shell, foot, points)
+        at.conductivity[crossing] = interfaces.sides[interfaces.rules[own], 0]
+        radii[crossing] = np.minimum(np.maximum(clear, 2 * self._shell), radius[crossing])
+        return np.where(crossing, nearest, -1), radii
+
+    def _across(self, interfaces: ReferenceInterfaces, at: Walkers, then: Walkers, crossed: Cells) -> None:
+        among = np.flatnonzero(crossed >= 0)
+        then.conductivity[among] = interfaces.conductivity_at(
+            then.points[:, among], crossed[among], at.points[:, among]
+        )
+        undone = among[uniform(self.random(at[among], READING)[0]) * at.conductivity[among] >= then.conductivity[among]]
+        then.points[:, undone], then.normals[:, undone] = at.points[:, undone], at.normals[:, undone]
+        then.hopping[undone] = False
 
     def _stepped(self, at: Walkers, radius: Numbers) -> tuple[Stars, Walkers]:
         words, walls, hopping = self.random(at, STEP), self.walls, at.hopping
@@ -126,7 +161,8 @@ class ReferencePaths:
         direction = np.where(inner(direction, at.normals) < 0, -direction, direction)
         reached, wall = walls.first_hit(at.points, direction, np.full_like(radius, -self.lift / 2), radius + self.lift)
         hit, length = (wall >= 0) & ~hopping, np.where(hopping, np.maximum(reached, 0) / 2, radius)
-        then = Walkers(**vars(at) | {"points": at.points + length * direction, "normals": np.zeros_like(at.normals)})
+        then = at[np.arange(len(radius))]  # a copy
+        then.points, then.normals = at.points + length * direction, np.zeros_like(at.normals)
         if self.problem.absorption:
             rim = self.rim(radius)
             arriving = self.ball.green(reached / radius, rim)[2]

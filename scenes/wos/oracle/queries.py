@@ -9,6 +9,7 @@ import numpy as np
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.oracle.balls import ReferenceDisc
 from simloupe.scenes.wos.outlines.boundary import OutlineBoundary
+from simloupe.scenes.wos.outlines.regions import Interfaces
 
 _FEW = 32  # segments, which are not worth dividing into blocks
 _SPARE = 1e-5
@@ -133,6 +134,32 @@ class ReferenceSegments:
             sense = (start[1] <= here[1]).astype(int) - (end[1] <= here[1])
             odd[level] ^= np.logical_xor.reduce((sense != 0) & (sense * _wedge(end - start, here - start) <= 0))
         return odd
+
+
+class ReferenceInterfaces(ReferenceSegments):
+    def __init__(self, interfaces: Interfaces) -> None:
+        super().__init__(interfaces, slice(None), np.zeros(interfaces.count))
+        self.sides = interfaces.sides.reshape(-1, 2).astype(np.float32)
+
+    def widest(self, own: Cells, points: Numbers, limit: Numbers, turn: float, reach: float) -> Numbers:
+        """The distance to a segment that is not nearly in line with one's own, or at most `reach` past one that is."""
+        tangents = self._along.take(own, 1) * self._over_length[own]
+
+        def radius(point: Cells, segment: Cells) -> Numbers:
+            tangent, along = tangents.take(point, 1), self._along.take(segment, 1)
+            distance = self._distance(points.take(point, 1), segment)
+            alike = (self.rules[segment] == self.rules[own[point]]) & (inner(tangent, along) > 0)
+            alike &= np.abs(_wedge(tangent, along)) * self._over_length[segment] <= turn
+            return np.where(segment == own[point], np.inf, np.where(alike, np.maximum(distance, reach), distance))
+
+        return self._least(points, limit, radius)[0]
+
+    def conductivity_at(self, ends: Numbers, own: Cells, starts: Numbers) -> Numbers:
+        way = np.maximum(norm(starts - ends), 1e-12)
+        crossed = self.first_hit(ends, (starts - ends) / way, 0 * way, 0.99 * way, True)[1]
+        segment = np.where(crossed < 0, own, crossed)
+        right = _wedge(self._along.take(segment, 1), ends - self._start.take(segment, 1)) < 0
+        return self.sides[self.rules[segment], right.astype(int)]
 
 
 def inner(a: Numbers, b: Numbers) -> Numbers:

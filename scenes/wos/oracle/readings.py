@@ -19,9 +19,9 @@ class ReferenceReader:
         self._numbers, self._spacing = lattice.numbers, np.float32(lattice.spacing)
         self._corner, self._half = (part.astype(np.float32)[:, None] for part in (lattice.corner, lattice.half))
 
-    def __call__(self, going: Walkers, limit: Numbers) -> tuple[Numbers, Stars, Numbers]:
+    def __call__(self, going: Walkers, limit: Numbers, free: Numbers) -> tuple[Numbers, Stars, Numbers]:
         walker, margin = self._walker, (self._half - np.abs(going.points)).min(axis=0)
-        reach = np.minimum(np.minimum(limit, WIDEST * self._spacing), margin) * ~going.normals.any(axis=0)
+        reach = np.minimum(np.minimum(limit, WIDEST * self._spacing), margin) * (free & ~going.normals.any(axis=0))
         near = reach >= NARROWEST * self._spacing
         reach[near] = np.minimum(reach[near], walker.walls.closest(going.points[:, near])[0])
         done = reach >= NARROWEST * self._spacing

@@ -67,7 +67,7 @@ class ReferenceWalker(ReferencePaths):
     def paths(self, start: Numbers, stream: int, count: int) -> list[Numbers]:
         """The first walks of a probe: a row of the point and the radius for each step."""
         names, ended = np.arange(count), list[Walkers]()
-        going = Walkers.at(np.repeat(start[:, None], count, axis=1), 0 * names, names, stream)
+        going = self.starting(np.repeat(start[:, None], count, axis=1), 0 * names, names, stream)
         stars = self.stars(going, min(self.problem.cap, _LONGEST_DRAWN), ended)
         steps = [(one.at.walk, *one.at.points, one.radius) for one in stars]
         rows = np.concatenate([*steps, *((one.walk, *one.points, 0 * one.walk) for one in ended)], axis=1).T
@@ -76,7 +76,7 @@ class ReferenceWalker(ReferencePaths):
     @np.errstate(all="ignore")
     def walk(self, points: Numbers, numbers: Cells, names: Cells, stream: int, read: Reader | None = None) -> Walks:
         """Walk `numbers[i]` of the start called `names[i]`, which is at `points[:, i]`."""
-        sums, going = _Sums(len(numbers)), Walkers.at(points, numbers, names, stream)
+        sums, going = _Sums(len(numbers)), self.starting(points, numbers, names, stream)
         ended, steps = [going[:0]], np.zeros(len(numbers))
         # What a star adds does not steer the walk, so many are worked out at once.
         for stars in _gathered(self.stars(going, self.problem.cap, ended, read)):
@@ -86,7 +86,7 @@ class ReferenceWalker(ReferencePaths):
                 terms[..., 1] = self._along_the_ray(stars)
             if len(self._spots):
                 area = np.where(sides, 2 * self.unit, self.unit) * self.unit
-                terms[..., 2] = _scaled(area * at.weight, self._from_spots(stars))
+                terms[..., 2] = _scaled(area * (at.weight / at.conductivity), self._from_spots(stars))
             if self.fluxes:
                 terms[..., 3] = _scaled(np.where(sides, self.unit, self.unit / 2) * at.weight, self._flux(stars))
             sums.add(at.walk.repeat(5), (terms[0].astype(np.float32).ravel(), terms[1].ravel()))
@@ -107,7 +107,8 @@ class ReferenceWalker(ReferencePaths):
     def _along_the_ray(self, stars: Stars) -> Bounded:
         share, radius = self.ball.source_share(stars.words), stars.radius
         green, unscreened, _ = self.ball.green(share, self.rim(radius))
-        heft = self.ball.exit_time(radius) * self.unit * self.unit * stars.at.weight * (green / unscreened)
+        weight = stars.at.weight / stars.at.conductivity
+        heft = self.ball.exit_time(radius) * self.unit * self.unit * weight * (green / unscreened)
         points = stars.at.points + share * radius * stars.direction
         for low, sides in self._spots:
             heft[(sides.max() < radius) & ((points >= low) & (points - low < sides)).all(axis=0)] = 0

@@ -16,6 +16,7 @@ from simloupe.scenes.wos.problem import Problem
 
 _MARGIN = 0.92  # of the canvas is filled, which leaves room for the boundary's line
 _DIRICHLET, _NEUMANN = "#e8ffffff", "#ff4fd8c4"
+_INTERFACE = "#e09db8ff"
 _WALKS = ("#7df9ff", "#b6ff7d", "#ffffff", "#ff9df5")
 _FINEST = 1500  # places down the canvas; closer vertices are not drawn
 _CIRCLES_DRAWN = 12
@@ -106,6 +107,8 @@ def outline_marks(viewport: Viewport) -> tuple[Mark, ...]:
         for among, colour in ((slice(split), _DIRICHLET), (slice(split, None), _NEUMANN))
         if len(starts[among])
     ]
+    if (interfaces := viewport.problem.interfaces) and interfaces.count:
+        marks.append(Lines(_strokes(*map(viewport.places, (interfaces.starts, interfaces.ends))), _INTERFACE))
     if 1 < len(boundary.outline.loops) <= MOST_LABELS:
         for number, loop in enumerate(boundary.outline.loops, 1):
             places = viewport.places(boundary.outline.framed(loop))

@@ -37,16 +37,23 @@ class Grid:
         return touched
 
 
-@lru_cache(maxsize=3)
-def grid_over(boundary: Boundary, cells: int) -> Grid:
-    outline, kept = boundary.outline, []
-    side, pieces, owners = outline.size / outline.unit / cells, outline.framed(boundary.tips), np.arange(boundary.count)
+def cut_up(boundary: Boundary, side: float) -> tuple[Numbers, Cells]:
+    """The corners of pieces that span less than `side`, and the primitive of each."""
+    pieces, owners = boundary.outline.framed(boundary.tips), np.arange(boundary.count)
+    kept = [(pieces[:0], owners[:0])]
     while len(pieces):
         short = np.ptp(pieces, axis=1).max(axis=1) < side
         kept.append((pieces[short], owners[short]))
         pieces, owners = halved(pieces[~short]), np.tile(owners[~short], 2)
+    return np.concatenate([one[0] for one in kept]), np.concatenate([one[1] for one in kept])
+
+
+@lru_cache(maxsize=3)
+def grid_over(boundary: Boundary, cells: int) -> Grid:
+    outline = boundary.outline
+    side = outline.size / outline.unit / cells
     shape = np.ceil(outline.sides / outline.unit / side + 2 * (5 + boundary.exterior * _COLLAR * cells)).astype(int)
-    return Grid(-shape * side / 2, side, tuple(shape.tolist()), *map(np.concatenate, zip(*kept, strict=True)))
+    return Grid(-shape * side / 2, side, tuple(shape.tolist()), *cut_up(boundary, side))
 
 
 @dataclass(frozen=True)
@@ -87,7 +94,7 @@ def uniform_cutoff(boundary: Boundary, value: float) -> Cutoff:
     return Cutoff(grid, np.full(grid.shape, value), False)
 
 
-def cutoff_round(boundary: Boundary, chosen: Numbers) -> Cutoff:
+def cutoff_round(boundary: Boundary, chosen: Numbers, interfaces: Boundary | None) -> Cutoff:
     """`chosen` says of each primitive whether it is one of those meant."""
     held = np.arange(boundary.count) < boundary.dirichlet_count
     if not (chosen & held).any():
@@ -102,6 +109,11 @@ def cutoff_round(boundary: Boundary, chosen: Numbers) -> Cutoff:
     behind = ndimage.distance_transform_edt(~own)
     ahead = np.maximum(_COLLAR * cells - behind, 0)
     ahead = np.minimum(ahead, ndimage.distance_transform_edt(~other)) if other.any() else ahead
+    if interfaces and interfaces.count:  # a good conductor would magnify the noise, so it falls before them if it can
+        met = np.zeros(grid.shape, bool)
+        met[tuple(grid.cells_of(cut_up(interfaces, grid.side)[0][:, 0]).T)] = True
+        if behind[met := ndimage.maximum_filter(met, 5)].min() > _COLLAR * cells / 4:
+            ahead = np.minimum(ahead, ndimage.distance_transform_edt(~met))
     shares = np.where(own & other, 0.5, ahead / np.maximum(ahead + behind, 1e-9))
     values, fixed = shares * shares * (3 - 2 * shares), own | (ahead == 0)
     for _ in range(_SMOOTHINGS):  # of the ridges that distances have

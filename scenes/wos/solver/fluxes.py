@@ -1,4 +1,4 @@
-"""∮ ∂u/∂n over part of the boundary, with n out of the domain.
+"""∮ conductivity·∂u/∂n over part of the boundary, with n out of the domain.
 
 A difference quotient would be biased, and worst at corners. So for a cutoff φ that is 1 on the part's Dirichlet
 primitives and 0 on the others, Green's identity gives the flux from values of u alone:
@@ -6,6 +6,7 @@ primitives and 0 on the others, Green's identity gives the flux from values of u
     ∫ (absorption·φ − Δφ)·u − φ·source  +  ∮ u·∂φ/∂n  +  ∮ over walls of (χ − φ)·(neumann − robin·u)
 
 where χ is 1 on the part. Any constant may be taken from u throughout, and a typical value lessens the noise.
+With regions the identity is summed over them, so an interface adds its jump in conductivity times u·∂φ/∂n.
 """
 
 from collections.abc import Generator, Mapping
@@ -20,7 +21,7 @@ from simloupe.scenes.expressions.intervals import enclosure
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.equation import BoundaryValueProblem
 from simloupe.scenes.wos.oracle.extremes import extremes_of
-from simloupe.scenes.wos.solver.cutoffs import Cutoff, cutoff_round, uniform_cutoff
+from simloupe.scenes.wos.solver.cutoffs import Cutoff, cut_up, cutoff_round, uniform_cutoff
 from simloupe.scenes.wos.solver.integrals import Integrand, Samples, chosen, integrated, randomness, walked
 from simloupe.scenes.wos.solver.probes import CLEAR_OF_A_WALL, doubts
 from simloupe.scenes.wos.solver.walker import Walker
@@ -70,9 +71,18 @@ class _Terms:
         steepest = np.max([slope[at] for at in ends], axis=0)
         exposed = np.max([np.where(self._part, 1 - low[at], high[at]) for at in ends], axis=0) * self._wall
         surfaces = (steepest + exposed * problem.robin_bounds[grid.owners]) * self._sizes
-        self._odds = np.concatenate([volumes[tuple(self._cells.T)], surfaces])
-        self._given = exposed * self._sizes * self._unit * self._most_flux()
-        self._robins = exposed * self._sizes * problem.robin_bounds[grid.owners]
+        inward = grid.pieces.mean(axis=1) - 4 * CLEAR_OF_A_WALL * self._normals[grid.owners]
+        self._conductivities = problem.conductivity_at(inward)  # a guess, for the odds alone
+        volumes = volumes[tuple(self._cells.T)] * problem.conductivity_at(grid.corner + (self._cells + 0.5) * grid.side)
+        self._seams, self._jumps = grid.pieces[:0], np.zeros((0, axes))  # of interfaces: pieces, and jump·normal·length
+        if interfaces := problem.interfaces:
+            self._seams, owners = cut_up(interfaces, grid.side)
+            jumps = -np.diff(interfaces.sides.reshape(-1, 2)[interfaces.rules[owners]])
+            self._jumps = jumps * (self._seams[:, 1] - self._seams[:, 0])[:, ::-1] * (1, -1)
+        seams = np.abs(self._jumps).sum(axis=1) * slope[tuple(grid.cells_of(self._seams).T)].max(axis=0, initial=0)
+        self._odds = np.concatenate([volumes, surfaces * self._conductivities, seams])
+        self._given = exposed * self._sizes * self._unit * self._most_flux() * self._conductivities
+        self._robins = exposed * self._sizes * self._conductivities * problem.robin_bounds[grid.owners]
         reach = np.full(axes, problem.horizon) if problem.exterior else boundary.outline.sides / self._unit / 2
         reach = np.maximum(reach, -grid.corner) if problem.exterior else reach
         self._boxes = (
@@ -117,7 +127,9 @@ class _Terms:
         points, weights = np.zeros((count, axes)), np.zeros(count)
         if self._odds.any():
             picks, rarities = chosen(random, self._odds, count)
-            within, pieces = picks < len(self._cells), picks[picks >= len(self._cells)] - len(self._cells)
+            within, seam = picks < len(self._cells), picks >= len(self._cells) + len(grid.owners)
+            outer = ~within & ~seam
+            pieces = picks[outer] - len(self._cells)
             places = grid.corner + (self._cells[picks[within]] + random.random((within.sum(), axes))) * grid.side
             value, _, laplacian = self._cutoff(places)
             density = (problem.screening * value - laplacian) * problem.boundary.encloses(places)
@@ -125,8 +137,13 @@ class _Terms:
             places, owners = self._on_pieces(random, pieces)
             value, slope, _ = self._cutoff(places)
             lost = (self._part[pieces] - value) * self._condition(problem.conditions("robin"), places, owners)
-            weights[~within] = ((slope * self._normals[owners]).sum(axis=1) - lost) * self._sizes[pieces]
-            points[~within] = problem.boundary.just_inside(owners, places, CLEAR_OF_A_WALL)
+            weights[outer] = ((slope * self._normals[owners]).sum(axis=1) - lost) * self._sizes[pieces]
+            points[outer] = problem.boundary.just_inside(owners, places, CLEAR_OF_A_WALL)
+            weights *= problem.conductivity_at(points)
+            if seam.any():
+                pieces, shares = picks[seam] - len(self._cells) - len(grid.owners), random.random((seam.sum(), 1))
+                points[seam] = self._seams[pieces, 0] * (1 - shares) + self._seams[pieces, 1] * shares
+                weights[seam] = (self._cutoff(points[seam])[1] * self._jumps[pieces]).sum(axis=1)
             weights *= rarities * self._scale
         return points, weights
 
@@ -137,6 +154,8 @@ class _Terms:
             places, owners = self._on_pieces(random, pieces)
             flux, robin = (self._condition(problem.conditions(kind), places, owners) for kind in ("neumann", "robin"))
             exposed = (self._part[pieces] - self._cutoff(places)[0]) * self._sizes[pieces]
+            if problem.interfaces:
+                exposed *= problem.conductivity_at(problem.boundary.just_inside(owners, places, CLEAR_OF_A_WALL))
             known += exposed * (flux - robin * self.typical) * rarities
         source = problem.formula(problem.source)
         for number, (low, sides) in enumerate(self._boxes if source.constant != 0 or problem.absorption else ()):
@@ -173,7 +192,7 @@ def _estimated(
 
 def flux(walker: Walker, tier: Tier, name: str, walks: int, error: float) -> Generator[None, None, dict[str, Any]]:
     problem, part = walker.problem, part_named(walker.problem, name)
-    cutoff = cutoff_round(problem.boundary, part)
+    cutoff = cutoff_round(problem.boundary, part, problem.interfaces)
     line = yield from _estimated(walker, tier, name.strip(), _Terms(problem, part, cutoff), walks, error)
     if cutoff.blurred:
         width = 3 * cutoff.grid.side * problem.boundary.outline.unit

@@ -21,7 +21,10 @@ _EMPTY = np.array([0, 0, 0, 0, -1, -NOWHERE, 0, 0], np.float32)  # a capsule tha
 
 
 def geometry_of(boundary: OutlineBoundary, robin_bounds: Numbers) -> tuple[Any, ...]:
-    """A walk kernel's first arguments: the geometry's class, its nodes, its primitives, and its two trees."""
+    """A walk kernel's first arguments: the geometry's class, its nodes, its primitives, and its two trees.
+
+    The table ends in a blank row, so that there is one to read though there be no segments.
+    """
     along, tips = boundary.ends - boundary.starts, boundary.tips - boundary.origin
     squared, own = dot(along, along), (tips[:, 0], tips[:, 1] - tips[:, 0], boundary.rules, robin_bounds)
     table = np.column_stack([boundary.starts, along, 1 / squared, 1 / np.sqrt(squared), boundary.corners, *own])
@@ -30,7 +33,7 @@ def geometry_of(boundary: OutlineBoundary, robin_bounds: Numbers) -> tuple[Any, 
         more = _nodes(boundary.starts[first:end], boundary.ends[first:end], boundary.corners[first:end])
         trees.append({"first_node": len(nodes), "nodes": len(more), "first": first, "count": end - first})
         nodes = np.concatenate([nodes, more])
-    return Segments, DeviceArray.of(nodes), DeviceArray.of(table.astype(np.float32)), *trees
+    return Segments, DeviceArray.of(nodes), DeviceArray.of(np.vstack([table, np.zeros(14)], dtype=np.float32)), *trees
 
 
 def _nodes(starts: Numbers, ends: Numbers, corners: Numbers) -> Numbers:

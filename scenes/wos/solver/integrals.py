@@ -57,7 +57,8 @@ def walked(walker: Walker, tier: Tier, points: Numbers, stream: int, numbers: ra
     """Planes of the totals of some walks from each point."""
     count = len(points)
     totals = DeviceArray(len(stars.TOTALS) * max(count, 1), np.float64)
-    yield from walker.walk(tier, Starts.of(points.T, np.arange(count)), (None, totals), stream, range(count), numbers)
+    starts = Starts.of(points.T, np.arange(count), walker.problem)
+    yield from walker.walk(tier, starts, (None, totals), stream, range(count), numbers)
     planes = totals.read().reshape(len(stars.TOTALS), -1)[:, :count]
     if not (finite := np.isfinite(planes[0])).all():
         raise undefined_near(walker.problem.boundary.outline.placed(points[finite.argmin()]))

@@ -20,13 +20,15 @@ _PRIME = 2_654_435_761
 class Pixels:
     """Walks start from the centres of the pixels that are `walked`. Starts are numbered in the frame's order."""
 
-    def __init__(self, points: Numbers, inside: Numbers, walked: Numbers) -> None:
+    def __init__(
+        self, points: Numbers, inside: Numbers, walked: Numbers, problem: BoundaryValueProblem | None = None
+    ) -> None:
         self.cell_of, self.count = np.flatnonzero(walked), int(np.count_nonzero(walked))
         self.start_of = np.full(inside.size, -1, np.int32)  # −1 outside
         self.start_of[walked.ravel()] = np.arange(self.count, dtype=np.int32)
         self.start_of[~inside.ravel()] = -1
         self.points = points
-        self.starts, self.starts_on_device = Starts.of(self.points, self.cell_of), DeviceArray.of(self.start_of)
+        self.starts, self.starts_on_device = Starts.of(points, self.cell_of, problem), DeviceArray.of(self.start_of)
 
     def scattered(self, most: int) -> Cells:
         """Cells from all over the picture, with none twice."""
@@ -38,7 +40,7 @@ class ProblemPixels(Pixels):
 
     def __init__(self, problem: BoundaryValueProblem) -> None:
         self._problem, inside = problem, problem.cells_inside()
-        super().__init__(problem.points_of(np.flatnonzero(inside)), inside, inside)
+        super().__init__(problem.points_of(np.flatnonzero(inside)), inside, inside, problem)
         self._truths: dict[str, DeviceArray] = {}
         self._rows = DeviceArray(max(-(-self.count // estimates.RUN), 1) * len(estimates.FIGURES), np.float64)
 
@@ -75,7 +77,7 @@ class MeanValueCache:
         self.own = DeviceArray(len(problem.channels) * problem.cells)  # each pixel's estimates from its own walks
         self._problem, decay = problem, problem.screening * problem.pixel**2
         levels, source = np.zeros(problem.cells, np.int32), np.zeros(problem.cells, np.float32)
-        levels[pixels.cell_of] = stencils.levels(walker.clearances(pixels.points).min(axis=0), problem.pixel, decay)
+        levels[pixels.cell_of] = stencils.levels(walker.clearances(pixels.points), problem.pixel, decay)
         self._levels, self._sourced = DeviceArray.of(levels), DeviceArray(problem.cells, np.float64)
         self._taps, for_source = map(self._listed, stencils.stencils(decay))
         if formula(problem.source).constant != 0:

@@ -87,7 +87,7 @@ def estimated(
     if probe.known is not None:
         return line | {"mean": probe.known, "stderr": 0.0, "walks": walks, "steps": 0.0, "capped": 0, "escaped": 0}
     lanes, done, goal = min(walks, _LANES), 0, min(FEWEST_FOR_AN_ERROR, walks) if error else walks
-    starts = Starts.of(probe.start.repeat(lanes), np.arange(lanes))
+    starts = Starts.of(probe.start[:, None].repeat(lanes, axis=1), np.arange(lanes), walker.problem)
     totals, swing = DeviceArray(len(stars.TOTALS) * lanes, np.float64), extremes_of(walker.problem).swing
     while True:
         while done < goal:

@@ -24,7 +24,7 @@ class WalkCache:
         self.count, batch = lattice.points.shape[1], problem.walks_per_frame
         self._sets = batch * max(_ENOUGH_FOR_A_CARD * device.on_cuda() // max(self.count * batch, 1), 1)
         names, self._held = np.tile(np.arange(self.count), self._sets), range(0)
-        self._starts = Starts.of(np.tile(lattice.points, self._sets), names)._replace(turn=max(self.count, 1))
+        self._starts = Starts.of(np.tile(lattice.points, self._sets), names, problem)._replace(turn=max(self.count, 1))
         self._whole, self._before, self._last = (
             DeviceArray(len(stars.TOTALS) * max(len(names), 1), np.float64) for _ in range(3)
         )

@@ -19,13 +19,16 @@ from simloupe.scenes.expressions.tree import Step
 from simloupe.scenes.geometry.loops import place
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.equation import BoundaryValueProblem
+from simloupe.scenes.wos.solver.hierarchy import geometry_of
 from simloupe.scenes.wos.spots import spots_of
 
 _WORK_IN_A_WALK = {False: 3000, True: 40_000}  # by whether there are walls to bounce off
+_WORK_IN_LAYERS = 400_000
 _SHORTER = 8  # times, is a walk that ends at a cache
 _NO_LATTICE = {"corner": (0, 0), "half": (0, 0)} | dict.fromkeys(
     ("spacing", "columns", "narrowest", "widest", "stride", "first", "count"), 0
 )
+_NO_TREE = dict.fromkeys(("first_node", "nodes", "first", "count"), 0)
 _SPARE = 1e-4  # round a box, for rounding
 
 
@@ -37,12 +40,14 @@ def on_device(values: Numbers, dtype: type = np.float32) -> DeviceArray:
 class Starts(NamedTuple):
     """The points that walks start from, on the device."""
 
-    points: DeviceArray  # all x, then all y
+    points: DeviceArray  # all x, then all y, and so on; and then any conductivities
     names: DeviceArray  # which pick their random numbers
     turn: int = 2**31 - 1  # so many take walks of the same numbers
 
     @classmethod
-    def of(cls, points: Numbers, names: Cells) -> "Starts":
+    def of(cls, points: Numbers, names: Cells, problem: BoundaryValueProblem | None = None) -> "Starts":
+        if problem and (interfaces := problem.interfaces):
+            points = np.vstack([points, interfaces.conductivity_at(points.T)])
         return cls(on_device(points), on_device(names, np.int32))
 
 
@@ -84,7 +89,15 @@ class Walker:
             "spots": len(spots),
         }
         limits = {name: getattr(problem, name) for name in ("shell", "widest", "cap", "hop", "horizon")}
-        self._constants = on_device(np.append(numbers, spots)), coefficients, limits
+        numbers += spots.ravel().tolist()
+        layers = {"first_side": len(numbers), "turn": problem.turn, "reach": problem.turning_reach}
+        self._layers: tuple[Any, ...] = DeviceArray(1), DeviceArray(1), _NO_TREE
+        if interfaces := problem.interfaces:
+            self._layers = geometry_of(interfaces, np.zeros(interfaces.count))[1:4]
+            numbers += interfaces.sides.ravel().tolist()
+        self._constants = on_device(np.array(numbers)), coefficients, limits, layers, *self._layers
+        self._layered = interfaces is not None
+        self._work = _WORK_IN_A_WALK[boundary.mixed] + _WORK_IN_LAYERS * self._layered
         self._unread = Reading(_NO_LATTICE, DeviceArray(1, np.int32), DeviceArray(1, np.float64))
 
     def walk(
@@ -99,7 +112,7 @@ class Walker:
     ) -> Iterator[None]:
         """Sets the second totals to the first, if any, plus those walks of those starts. It yields between slices."""
         shape, slices = shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(1, 32)), device.current().slices
-        terms, work = Terms(tier, *self._terms, reading is not None), _WORK_IN_A_WALK[self.problem.boundary.mixed]
+        terms, work = Terms(tier, *self._terms, self._layered, reading is not None), self._work
         fixed = (*self._geometry, terms, *self._constants, *(reading or self._unread), shape, *starts[:2])
         draws = {"stride": starts.names.size, "turn": starts.turn, "stream": stream, "key": self.problem.key}
         work //= _SHORTER if reading and reading.lattice["widest"] else 1
@@ -115,11 +128,13 @@ class Walker:
                 yield
 
     def clearances(self, points: Numbers) -> Numbers:
-        """Rows of each point's distance from the Dirichlet boundary, and from the walls."""
-        count = points.shape[1]
-        distances = DeviceArray(max(2 * count, 1))
-        EXACT.launch(stars.clearances, *self._geometry, on_device(points), distances, count)
-        return distances.read(2 * count).reshape(2, count)
+        """Each point's distance from the boundary and from interfaces."""
+        count, found = points.shape[1], []
+        distances, kind = DeviceArray(max(2 * count, 1)), self._geometry[0]
+        for geometry in [self._geometry, *[(kind, *self._layers, self._layers[-1])] * self._layered]:
+            EXACT.launch(stars.clearances, *geometry, on_device(points), distances, count)
+            found.append(distances.read(2 * count).reshape(2, count))
+        return np.asarray(np.min(found, axis=(0, 1)))
 
 
 def _nonzero(formulas: Mapping[int, Formula]) -> dict[int, Formula]:
