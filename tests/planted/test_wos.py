@@ -96,4 +96,68 @@ IN_THE_HOST_TOO = [
         walks_per_frame=512,
     ),
 ]
-test_the_fault_is_caught = catching(IN_KERNELS + IN_THE_HOST_TOO)
+BALANCE = "imbalance of the loops' fluxes"
+SQUARE = {"circles": [], "polygons": [[[0, 0], [1, 0], [1, 1], [0, 1]]], "width": 12, "height": 12}
+IN_THE_HOST_TOO += [
+    in_both(
+        "a Robin wall that takes too little",
+        (STARS, "1 - walk.robin * length", "1 - walk.robin * length / 2"),
+        ("paths", "1 - then.wall[0, met] * length", "1 - then.wall[0, met] * length / 2"),
+        BALANCE,
+        "exact",
+        **SQUARE,
+        neumann_where=1,
+        robin=4,
+        source=1,
+    ),
+    in_both(
+        "a small source counted twice",
+        (SOURCES, "total += weight *", "total += 2 * weight *"),
+        (
+            "walks",
+            "_scaled(heft, self._source_at(points[:, seen]))",
+            "_scaled(2 * heft, self._source_at(points[:, seen]))",
+        ),
+        BALANCE,
+        "exact",
+        **SQUARE,
+        dirichlet=0,
+        source="1e6*(hypot(x - 0.7, y - 0.6) < 0.002)",
+        walks_per_frame=1024,
+    ),
+    in_both(
+        "a return to the horizon at the wrong end of its chord",
+        (STARS, "< half - middle", "< half + middle"),
+        ("paths", "< half - middle", "< half + middle"),
+        "mean value property round",
+        "exact",
+        exterior=True,
+        dirichlet="x",
+        width=48,
+        height=48,
+        walks_per_frame=512,
+    ),
+]
+CACHED = {"scene": "wos_heat_sink", "settings": {"width": 70, "height": 44, "walks_per_frame": 1}, "frames": 1}
+ELSEWHERE = [
+    Fault(
+        "a step across an interface that is always kept",
+        STARS,
+        "* greater >= walk.conductivity",
+        "* greater >= 9 * walk.conductivity",
+        "wos_motz",
+        {"width": 8, "height": 4, "regions": "4: [[0, -1], [2, -1], [0, 2]]", "mean_value_cache": "false"},
+        frames=1,
+        **EXACT,
+    ),
+    Fault(
+        "a cache whose passes share their random numbers",
+        "scenes.wos.solver.walk_cache",
+        "stream_of(turn)",
+        "stream_of(0)",
+        **CACHED,
+        **EXACT,
+        says="the cache's walks",
+    ),
+]
+test_the_fault_is_caught = catching(IN_KERNELS + IN_THE_HOST_TOO + ELSEWHERE)

@@ -1,10 +1,11 @@
-"""Problems with known answers. Run this file with `answers`, `intervals`, `alarms` or `bias` for the docs' figures."""
+"""Problems with known answers. The docs' figures are from its `answers`, `fields`, `intervals`, `alarms` and `bias`."""
 
 import math
 import sys
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import k0
 
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
@@ -24,14 +25,16 @@ def problem(**settings):
     return from_recipe("problem", {"kind": "wos", "model": "outline"}, settings=settings)
 
 
-def made_up(curvature, absorption, neumann_where):
+def made_up(curvature, absorption, neumann_where, robin=0):
     """u = x² + curvature·y² + y on the L. Every one has formulas of the same form, and so shares kernels."""
     u, across, up = f"x*x + {curvature}*y*y + y", "2*x", f"({2 * curvature}*y + 1)"
     flux = f"where(y == 0, -{up}, where(y == 1 or y == 2, {up}, {across}))"
     source = f"{absorption}*({u}) - {2 + 2 * curvature}" if absorption else -2 - 2 * curvature
     loops = f"1: neumann = -({across}*(x - 0.5) + {up}*(y - 0.5)) / 0.2" if neumann_where != "false" else ""
+    if robin:  # on some walls, so that the rest stay plain
+        flux, loops = f"{flux} + {robin}*y*({u})", f"{loops} + {robin}*({u}), robin = {robin}"
     conditions = {"dirichlet": u, "source": source, "neumann": flux, "neumann_where": neumann_where, "loops": loops}
-    return problem(**ELL, **conditions, absorption=absorption, solution=u)
+    return problem(**ELL, **conditions, absorption=absorption, solution=u, robin=f"{robin}*y" if robin else 0)
 
 
 class Case(NamedTuple):
@@ -39,15 +42,42 @@ class Case(NamedTuple):
     point: tuple[float, float]
     truth: float
 
-    def deviations(self, walks, seed=0):
+    def deviations(self, walks, seed=0, error=0.0):
         """The error in standard errors, and the probe's result."""
-        result = probe(self.scene.with_settings({"seed": seed}), self.point, walks)
+        result = probe(self.scene.with_settings({"seed": seed}), self.point, walks, error)
         return (result["mean"] - self.truth) / result["stderr"], result
 
 
 def probe(scene, point, walks, error=0.0):
-    (result,) = scene.runner("exact", ["value"]).simulation.probe([point], walks, error)
+    (result,) = simulation(scene).probe([point], walks, error)
     return result
+
+
+def simulation(scene):
+    return scene.runner("exact", ["value"]).simulation
+
+
+class Flux(NamedTuple):
+    scene: object
+    part: str
+    truth: float
+
+    def deviations(self, walks, seed=0, error=0.0):
+        (result,) = simulation(self.scene.with_settings({"seed": seed})).fluxes([self.part], walks, error)
+        return (result["flux"] - self.truth) / result["stderr"], result | {"mean": result["flux"]}
+
+
+class Slope(NamedTuple):
+    """Along y."""
+
+    scene: object
+    point: tuple[float, float]
+    truth: float
+
+    def deviations(self, walks, seed=0, error=0.0):
+        (result,) = simulation(self.scene.with_settings({"seed": seed})).survey([self.point], walks, error, True, 0)
+        mean, stderr = result["gradient"][1], result["gradient_stderr"][1]
+        return (mean - self.truth) / stderr, result | {"mean": mean, "stderr": stderr}
 
 
 def _made_up_case(*arguments):
@@ -55,6 +85,17 @@ def _made_up_case(*arguments):
     return Case(scene, (0.9, 1.2), float(formula(scene.parameters.solution)(0.9, 1.2)))
 
 
+WIRES = problem(circles=[[-2, 0, 1], [2, 0, 1]], loops="1: -0.5; 2: 0.5", exterior=True)
+SPOT = {"polygons": [SQUARE], "dirichlet": "20 + x", "source": "1e6*(hypot(x - 0.8, y - 0.8) < 0.002)"}
+ACROSS = {"polygons": [SQUARE], "dirichlet": "x", "neumann_where": "y == 0 or y == 1"}
+# In both halves conductivity·du/dx = 2.3 − 2x.
+LAYERS = problem(**ACROSS, regions="4: [[0.5, -1], [2, -1], [2, 2], [0.5, 2]]", source=2)
+# A rod of conductivity 3 in an even field, inside which u = x/2.
+ROD = problem(
+    polygons=[[[-1, -1], [1, -1], [1, 1], [-1, 1]]], regions="3: [0, 0, 0.5]", dirichlet="x - x / (8*(x*x + y*y))"
+)
+# u = 21 + 2/3 + x − r²
+COOLED = problem(neumann_where=True, robin=3, neumann="60 + 4*x", source=4)
 CASES = {
     "square": Case(problem(polygons=[SQUARE], source=1), (0.5, 0.5), 0.0736713532815),
     "Motz, middle": Case(open_scene("wos_motz"), (0, 0.5), 176.0454),
@@ -67,6 +108,40 @@ CASES = {
     "Poisson, mixed": _made_up_case(0.5, 0, "x > 0"),
     "screened, mixed": _made_up_case(0.5, 3, "x > 0"),
     "screened, Neumann": _made_up_case(0.5, 3, "true"),
+    "screened, Robin": _made_up_case(0.5, 3, "x > 0", 2),
+    "Robin disk": Case(COOLED, (0.5, 0.2), 21 + 2 / 3 + 0.5 - 0.29),
+    "two wires": Case(WIRES, (4, 0), 0.352022),
+    "screened wire": Case(problem(dirichlet=1, absorption=0.25, exterior=True), (3, 0), k0(1.5) / k0(0.5)),
+    "small source": Case(problem(**SPOT), (0.3, 0.3), 20.4742),
+    "two layers": Case(LAYERS, (0.75, 0.9), 0.965625),
+}
+FLUXES = {
+    "a wire": Flux(WIRES, "2", math.pi / math.acosh(2)),
+    "Motz's right side": Flux(open_scene("wos_motz"), "x == 1", 340.30),
+    "round a small source": Flux(problem(**SPOT), "1", -4 * math.pi),
+    "the upper half of the Robin disk": Flux(COOLED, "y > 0", -2 * math.pi),
+    "the hole, screened": Flux(CASES["screened, Dirichlet"].scene, "1", -3 * math.pi * 0.04),
+    "out of two layers": Flux(LAYERS, "x == 0", -2.3),
+}
+SLOPES = {
+    "slope, Poisson": Slope(CASES["Poisson, Dirichlet"].scene, (0.5, 1.4), 2.4),
+    "slope, screened": Slope(CASES["screened, Dirichlet"].scene, (0.5, 1.4), 2.4),
+}
+SINK = open_scene("wos_heat_sink")
+AIRED = SINK.with_settings({"absorption": 0, "robin": "0.005 * (y >= 20)"})
+# The first three groups are by finite elements.
+DEARER = {
+    "heat sink at (0, 5)": Case(SINK, (0, 5), 52.611),
+    "heat sink at (0, 55)": Case(SINK, (0, 55), 20.973),
+    "heat sink at (45, 55)": Case(SINK, (45, 55), 16.911),
+    "heat sink, slope at (0, 30)": Slope(SINK, (0, 30), -0.686),
+    "heat sink, pipe 1": Flux(SINK, "1", 82.8),
+    "heat sink, pipe 2": Flux(SINK, "2", 40.75),
+    "in air at (0, 5)": Case(AIRED, (0, 5), 65.57),
+    "in air at (0, 55)": Case(AIRED, (0, 55), 21.66),
+    "in air at (45, 55)": Case(AIRED, (45, 55), 15.30),
+    "a disc of conductivity 10": Flux(problem(**ACROSS, regions="10: [0.5, 0.5, 0.25]", cap=10**5), "x == 1", 1.383),
+    "inside a rod": Case(ROD, (0.4, 0.1), 0.2),
 }
 
 
@@ -106,17 +181,27 @@ BIASES = {
 }
 
 
+def _told(name, case, deviations, result):
+    estimate = f"{result['mean']:.7g} ± {result['stderr']:.2g}, true {case.truth:.7g}, {deviations:+.2f} errors"
+    lost = f"{result['capped']} capped, {result['escaped']} escaped"
+    print(f"{name}: {estimate}; {result['walks']:,} walks, {lost}{', warned' * ('warning' in result)}", flush=True)
+
+
 def answers(walks=1_000_000):
-    for name, case in CASES.items():
-        deviations, result = case.deviations(walks)
-        estimate = f"{result['mean']:.7g} ± {result['stderr']:.2g}, true {case.truth:.7g}, {deviations:+.2f} errors"
-        print(f"{name}: {estimate}; {result['capped']} capped, {result['escaped']} escaped", flush=True)
+    for name, case in (CASES | FLUXES | SLOPES).items():
+        _told(name, case, *case.deviations(walks))
 
 
-def intervals(seeds=400, walks=2000):
-    held = []
-    for name, case in CASES.items():
-        held += [abs(case.deviations(walks, 1 + len(held) + seed)[0]) < 1.96 for seed in range(seeds)]
+def fields(parts_in_10000=50):
+    """Until the standard error is that share of the answer."""
+    for name, case in ({"two wires": CASES["two wires"], "a wire": FLUXES["a wire"]} | DEARER).items():
+        _told(name, case, *case.deviations(10**10, error=abs(case.truth) * parts_in_10000 / 1e4))
+
+
+def intervals(seeds=400, walks=2000, first=0):
+    held, cases = [], list((CASES | FLUXES | SLOPES).items())
+    for number, (name, case) in list(enumerate(cases))[first:]:
+        held += [abs(case.deviations(walks, 1 + number * seeds + seed)[0]) < 1.96 for seed in range(seeds)]
         print(f"{name}: {np.mean(held[-seeds:]):.1%}", flush=True)
     print(f"In all, {np.mean(held):.1%} of {len(held):,} intervals hold the truth.")
 
@@ -141,4 +226,4 @@ def bias():
 
 if __name__ == "__main__":
     print(device.current().name)
-    {"answers": answers, "intervals": intervals, "alarms": alarms, "bias": bias}[sys.argv[1]](*map(int, sys.argv[2:]))
+    {one.__name__: one for one in (answers, fields, intervals, alarms, bias)}[sys.argv[1]](*map(int, sys.argv[2:]))

@@ -84,6 +84,22 @@ def test_a_click_probes_and_one_outside_is_refused_without_losing_the_run(driver
     assert line.sum() > 50
 
 
+def test_a_line_is_plotted_and_saved_and_fluxes_are_shown(driver, qtbot, tmp_path):
+    driver.window.open_path(square(tmp_path))
+    driver.settle()
+    window, profile = driver.window, driver.window.profile
+    window.toolbar.buttons["Profile"].click()
+    click(driver, qtbot, -0.3, 0), click(driver, qtbot, 0.3, 0)
+    driver.wait(lambda: not profile.isHidden())
+    assert (np.abs(driver.pixels(profile)[20:140] - list(bytes.fromhex(theme.ACCENT[1:]))) < 40).all(axis=-1).sum() > 50
+    profile.save(tmp_path / "line.csv")
+    table = np.genfromtxt(tmp_path / "line.csv", delimiter=",", names=True)
+    assert table["mean"].tolist() == profile.curves[-1].getData()[1].tolist() and len(table) > 20
+    window.toolbar.buttons["Fluxes"].click()
+    driver.wait(lambda: "Sum: " in window.notice.text())
+    assert any(getattr(mark, "text", "").startswith("1: ") for mark in driver.player.picture.marks)
+
+
 def test_a_drawn_polygon_becomes_a_hole_that_can_be_undone(driver, qtbot, tmp_path):
     driver.window.open_path(square(tmp_path))
     driver.settle()

@@ -33,7 +33,20 @@ def used(runner, tool, *points, answer=""):
     return finished.value.value
 
 
-@pytest.mark.parametrize("name", ["square", "Motz, left", "screened, Dirichlet", "Poisson, mixed", "screened, mixed"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "square",
+        "Motz, left",
+        "screened, Dirichlet",
+        "Poisson, mixed",
+        "screened, mixed",
+        "screened, Robin",
+        "two wires",
+        "screened wire",
+        "two layers",
+    ],
+)
 def test_the_host_takes_the_same_walks_bit_for_bit(name):
     scene = sized(name, 11, mean_value_cache=False)
     verdict = whole_verdict(scene, computed(scene, 1))

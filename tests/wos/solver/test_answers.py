@@ -4,16 +4,17 @@ import json
 
 import numpy as np
 import pytest
-from wos.known import CASES, SQUARE, probe, problem
+from wos.known import CASES, SPOT, SQUARE, probe, problem
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.wos.spots import spots_of
 
 
 @pytest.mark.parametrize("name", CASES)
 def test_a_probe_finds_the_known_answer(name):
     case = CASES[name]
-    deviations, result = case.deviations(10_000 if "Neumann" in name else 25_000)
+    deviations, result = case.deviations(10_000 if "Neumann" in name or "Robin" in name else 25_000)
     assert abs(deviations) < 4
     assert result["stderr"] < 0.015 * max(abs(case.truth), 2)
     assert result["capped"] == result["escaped"] == 0
@@ -61,7 +62,6 @@ def test_a_probe_stops_once_its_error_is_small_enough_and_has_the_same_walks():
 
 
 STRIP = [[-5, -0.5], [5, -0.5], [5, 0.5], [-5, 0.5]]
-SPOT = {"polygons": [SQUARE], "dirichlet": "20 + x", "source": "1e6*(hypot(x - 0.8, y - 0.8) < 0.002)"}
 # The patches' values are their widths times the square's Poisson kernel, or its Green's function, as Fourier series.
 _ODD = np.arange(1, 40, 2) * np.pi
 HARD_TO_FIND = {
@@ -93,6 +93,27 @@ def test_the_warning_goes_once_walks_have_found_the_source():
     assert "warning" in probe(wider, (0.3, 0.3), 4096)
     result = probe(wider, (0.3, 0.3), 10**7, error=0.01)
     assert "warning" not in result and result["mean"] == pytest.approx(20.4742, abs=0.04)
+
+
+def test_a_small_source_is_sampled_directly_and_needs_no_warning():
+    result = probe(CASES["small source"].scene, (0.3, 0.3), 10**6, error=0.01)
+    assert result["walks"] < 10**5 and "warning" not in result and result["mean"] == pytest.approx(20.4742, abs=0.04)
+
+
+def test_spots_hold_each_strong_part_and_no_wide_source():
+    def boxes(source):
+        scene = problem(polygons=[SQUARE], source=source).parameters
+        return [(*scene.boundary.outline.placed(low), *(sides / 2)) for low, sides in spots_of(scene)]
+
+    (x, y, width, height), weaker = boxes(f"1 + {SPOT['source']} + 1e3*(abs(x - 0.2) + abs(y - 0.3) < 0.01)")
+    assert 0.797 < x <= 0.798 and 0.797 < y <= 0.798 and 0.802 <= x + width < 0.803 and 0.802 <= y + height < 0.803
+    assert weaker == pytest.approx((0.19, 0.29, 0.02, 0.02), abs=2e-3)
+    assert boxes("1 + x") == boxes("x > 0.5") == boxes("sin(40*x)") == []
+
+
+def test_a_point_far_out_in_the_open_plane_is_one_step_from_the_outline():
+    result = probe(CASES["two wires"].scene, (-3e30, 1), 4000)
+    assert abs(result["mean"]) < 4 * result["stderr"] and result["steps"] < 30
 
 
 def test_only_a_constant_answer_has_no_error():
@@ -134,6 +155,24 @@ def test_capped_walks_are_counted_and_told(cli):
         (["wos_motz", "--at", "0,0.5", "--walks", "0"], "whole number"),
         (["wos_motz", "--at", "0,0.5", "--set", "neumann_where=true"], "no unique solution"),
         (["wos_motz", "--at", "0,0.5", "--set", "source=sin(z)"], "column 5"),
+        (["wos_motz", "--at", "0,0.5,0"], "Give X,Y."),
+        (["wos_motz"], "no point"),
+        (["wos_motz", "--at", "0,0.5", "--set", "robin=x"], "robin is negative"),
+        (["wos_motz", "--at", "0,0.5", "--set", "robin=1e9"], "make it Dirichlet"),
+        (["wos_motz", "--at", "0,0.5", "--set", "loops=1: dirichlet = 1, robin = 2"], "column 19"),
+        (["wos_motz", "--at", "0,0.5", "--set", "exterior=true"], "outside the outline or in one"),
+        (["wos_motz", "--at", "0,5", "--set", "exterior=true", "--set", "source=1"], "Confine it"),
+        (["wos_motz", "--at", "0,5", "--set", "exterior=true", "--set", "neumann_where=1"], "outside the loops"),
+        (["wos_motz", "--at", "0,0.5", "--at", "0.5,1", "--gradient"], "(0.5, 1) is too near the boundary"),
+        (["wos_motz", "--at", "0,0.5", "--flux", "2"], "no loop 2"),
+        (["wos_motz", "--flux", "x == 7"], "picks no part"),
+        (["wos_motz", "--flux", "left"], "no formula"),
+        (["wos_motz", "--at", "0,0.5", "--line", "9"], "two different points"),
+        (["wos_motz", "--at", "3,3", "--at", "4,4", "--line", "9"], "No point of the line"),
+        (["wos_motz", "--at", "0,0.5", "--csv", "out.txt"], "End it in .csv"),
+        (["wos_motz", "--at", "0,0.5", "--set", "regions=0: [0, 0, 1]"], "conductivity above 0"),
+        (["wos_motz", "--at", "0,0.5", "--set", "regions=2: [9, 9, 1]"], "covers none"),
+        (["wos_heat_sink", "--at", "0,5", "--set", "regions=2: [0, 9, 1]"], "with absorption"),
         (["raymarch_carousel", "--at", "0,0"], "no walks"),
     ],
 )
