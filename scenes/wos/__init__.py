@@ -26,4 +26,10 @@ MODELS = (
         f"{__name__}.workloads:workloads",
     ),
 )
-FORMATS = (FileFormat("Outlines", SUFFIXES, read=f"{__name__}.outlines.importing:imported"),)
+FORMATS = (
+    FileFormat("Outlines", SUFFIXES, read=f"{__name__}.outlines.importing:imported"),
+    *(
+        FileFormat("ParaView image", (".vti",), write=f"{__name__}.paraview:write", model=name)
+        for name in ("outline", "mesh")
+    ),
+)

@@ -106,7 +106,7 @@ class FieldSimulation(RunningMean[_P], Surveyor):
         (least, most), loops = _BALANCED[device.on_cuda()], len(self.parameters.boundary.parts)
         walks = min(self.walks * self._independent // _SHARE_BALANCED, most // self._dearness)
         if loops <= MOST_LABELS and walks >= max(least * loops, 4 * self._balance[0]):
-            self._balance = walks, list(filter(None, flux_rows(self.walker, self.tier, walks // loops, 0.0)))
+            self._balance = walks, list(filter(None, flux_rows(self.walker, self.tier, walks // loops, 0.0, False)))
         return self._balance[1]
 
     def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:

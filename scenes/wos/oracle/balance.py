@@ -14,8 +14,8 @@ _SHELLS = 10  # a walk that ends early changes a flux by about epsilon over the 
 
 
 def flux_balance(rows: Sequence[Mapping[str, Any]], epsilon: float) -> list[Law]:
-    """A last row that names no loop is what the others should sum to."""
-    if not rows or "loop" in rows[-1]:
+    """A last row that names no loop is what the others should sum to. Loops that touch may share some flux twice."""
+    if not rows or "loop" in rows[-1] or any("blurred" in row for row in rows):
         return []
     noise = _STRAY * math.sqrt(math.fsum(row["stderr"] ** 2 for row in rows))
     bias = math.fsum(_SHELLS * epsilon * abs(row["flux"]) + row.get("bound", 0.0) for row in rows)

@@ -1,7 +1,7 @@
 """A smooth function that is 1 on some of the Dirichlet boundary and 0 on the rest, as a quadratic B-spline."""
 
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from itertools import product
 
 import numpy as np
@@ -79,6 +79,7 @@ class Cutoff:
             laplacian, value = level(laplacian) + (value[0] - 2 * value[1] + value[2]), level(value)
         return value, np.stack(slopes, axis=1) / grid.side, laplacian / grid.side**2
 
+    @cached_property
     def bounds(self) -> tuple[Numbers, Numbers, Numbers, Numbers]:
         """On each cell: the least value and the most, and about the most that the slope and the Laplacian reach.
 
@@ -94,12 +95,18 @@ def uniform_cutoff(boundary: Boundary, value: float) -> Cutoff:
     return Cutoff(grid, np.full(grid.shape, value), False)
 
 
-def cutoff_round(boundary: Boundary, chosen: Numbers, interfaces: Boundary | None) -> Cutoff:
-    """`chosen` says of each primitive whether it is one of those meant."""
+def cutoff_round(boundary: Boundary, chosen: Numbers, interfaces: Boundary | None, finest: bool = True) -> Cutoff:
+    """`chosen` says of each primitive whether it is one of those meant. The finest grid can take seconds."""
+    return (_cutoff_round.__wrapped__ if finest else _cutoff_round)(boundary, chosen.tobytes(), interfaces, finest)
+
+
+@lru_cache(maxsize=8)
+def _cutoff_round(boundary: Boundary, flags: bytes, interfaces: Boundary | None, finest: bool) -> Cutoff:
+    chosen = np.frombuffer(flags, bool)
     held = np.arange(boundary.count) < boundary.dirichlet_count
     if not (chosen & held).any():
         return uniform_cutoff(boundary, 0.0)
-    for cells in _CELLS[boundary.tips.shape[2]]:
+    for cells in _CELLS[boundary.tips.shape[2]][: 2 + finest]:
         grid = grid_over(boundary, cells)
         own, other = (
             ndimage.maximum_filter(grid.touched_by((held & part)[grid.owners]), 3) for part in (chosen, ~chosen)

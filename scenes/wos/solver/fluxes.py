@@ -61,7 +61,7 @@ class _Terms:
         spans = grid.pieces[:, 1:] - grid.pieces[:, :1]
         spans = spans[:, 0] if axes == 2 else np.cross(spans[:, 0], spans[:, 1]) / 2
         self._sizes = np.sqrt(np.square(spans).sum(axis=1))
-        low, high, slope, bends = cutoff.bounds()
+        low, high, slope, bends = cutoff.bounds
         volumes = (bends + problem.screening * high) * grid.side**axes
         self._cells = np.argwhere(volumes)
         inside = boundary.encloses(grid.corner + (self._cells + 0.5) * grid.side)
@@ -190,12 +190,15 @@ def _estimated(
     return line | doubts(float(found.stderr[0]), found.one_walk * bool(weights.any()), found.capped + found.escaped)
 
 
-def flux(walker: Walker, tier: Tier, name: str, walks: int, error: float) -> Generator[None, None, dict[str, Any]]:
+def flux(
+    walker: Walker, tier: Tier, name: str, walks: int, error: float, finest: bool = True
+) -> Generator[None, None, dict[str, Any]]:
     problem, part = walker.problem, part_named(walker.problem, name)
-    cutoff = cutoff_round(problem.boundary, part, problem.interfaces)
+    cutoff = cutoff_round(problem.boundary, part, problem.interfaces, finest)
     line = yield from _estimated(walker, tier, name.strip(), _Terms(problem, part, cutoff), walks, error)
     if cutoff.blurred:
         width = 3 * cutoff.grid.side * problem.boundary.outline.unit
+        line["blurred"] = width
         line["warning"] = (
             f"This part meets other Dirichlet boundary, and shares the flux within {width:.2g} of where they meet. "
             f"If u jumps there, the true flux is infinite. {line.get('warning', '')}"

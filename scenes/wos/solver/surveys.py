@@ -47,12 +47,12 @@ def along(
     return _at_points(walker, tier, probes, walks, error)
 
 
-def flux_rows(walker: Walker, tier: Tier, walks: int, error: float) -> Iterator[Line | None]:
+def flux_rows(walker: Walker, tier: Tier, walks: int, error: float, finest: bool = True) -> Iterator[Line | None]:
     """Each loop's flux, and then what they should sum to, if that can be known. None marks a pause."""
     from simloupe.scenes.wos.solver.fluxes import demand, flux
 
     for loop in range(len(walker.problem.boundary.parts)):
-        yield (yield from flux(walker, tier, str(loop + 1), walks, error))
+        yield (yield from flux(walker, tier, str(loop + 1), walks, error, finest))
     yield (yield from demand(walker, tier, walks, error))
 
 
