@@ -33,7 +33,7 @@ def _strongest(problem: BoundaryValueProblem, known: Numbers) -> Numbers:
     """The low and high corners of cells that hold all of the strong part outside the known boxes."""
     outline, source, axes = problem.boundary.outline, problem.formula(problem.source), len(problem.variables)
     corners, side = np.array(list(product((0, 1), repeat=axes))), 8.0 if problem.exterior else 2.0
-    lows = np.full((1, axes), -side / 2)
+    lows = found = np.full((1, axes), -side / 2)
     reach = problem.horizon if problem.exterior else outline.sides / outline.unit / 2
     for _ in range(_HALVINGS):
         if len(lows) > _MOST_CELLS >> axes:
@@ -43,8 +43,10 @@ def _strongest(problem: BoundaryValueProblem, known: Numbers) -> Numbers:
         taken = ((lows[:, None] >= known[:, 0]) & (lows[:, None] + side <= known[:, 1])).all(axis=2).any(axis=1)
         lows = lows[~taken & ((lows < reach) & (lows + side > -reach)).all(axis=1)]
         most = np.abs(enclosure(source, outline.placed(lows), outline.placed(lows + side))).max(axis=0)
-        lows = lows[most > most[np.isfinite(most)].max(initial=0) / _CONTRAST]
-    return np.stack([lows, lows + side], axis=1)
+        apart = ~((lows[:, None] < known[:, 1]) & (lows[:, None] + side > known[:, 0])).all(axis=2).any(axis=1)
+        strong = most > most[np.isfinite(most) & apart].max(initial=0) / _CONTRAST
+        lows, found = lows[strong], lows[strong & apart]
+    return np.stack([found, found + side], axis=1)
 
 
 def _merged(boxes: Numbers) -> Numbers:

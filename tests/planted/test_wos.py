@@ -125,39 +125,29 @@ IN_THE_HOST_TOO += [
         source="1e6*(hypot(x - 0.7, y - 0.6) < 0.002)",
         walks_per_frame=1024,
     ),
-    in_both(
-        "a return to the horizon at the wrong end of its chord",
-        (STARS, "< half - middle", "< half + middle"),
-        ("paths", "< half - middle", "< half + middle"),
-        "mean value property round",
-        "exact",
-        exterior=True,
-        dirichlet="x",
-        width=48,
-        height=48,
-        walks_per_frame=512,
-    ),
 ]
-CACHED = {"scene": "wos_heat_sink", "settings": {"width": 70, "height": 44, "walks_per_frame": 1}, "frames": 1}
+TINY = SQUARE | {"dirichlet": "x", "epsilon": 1e-3, "walks_per_frame": 1}
+
+
+def once(name, module, old, new, says="", **settings):
+    return Fault(name, module, old, new, "wos_disk_editable", TINY | settings, ("exact",), frames=1, says=says)
+
+
 ELSEWHERE = [
-    Fault(
+    once("a return to the wrong end of a chord", STARS, "< half - middle", "< half + middle", exterior=True),
+    once(
         "a step across an interface that is always kept",
         STARS,
         "* greater >= walk.conductivity",
         "* greater >= 9 * walk.conductivity",
-        "wos_motz",
-        {"width": 8, "height": 4, "regions": "4: [[0, -1], [2, -1], [0, 2]]", "mean_value_cache": "false"},
-        frames=1,
-        **EXACT,
+        regions="4: [[0.5, -1], [2, -1], [0.5, 9]]",
     ),
-    Fault(
+    once(
         "a cache whose passes share their random numbers",
         "scenes.wos.solver.walk_cache",
         "stream_of(turn)",
         "stream_of(0)",
-        **CACHED,
-        **EXACT,
-        says="the cache's walks",
+        "the cache's walks",
     ),
 ]
 test_the_fault_is_caught = catching(IN_KERNELS + IN_THE_HOST_TOO + ELSEWHERE)

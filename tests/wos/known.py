@@ -5,7 +5,7 @@ import sys
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import k0
+from scipy.special import k0, k1
 
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
@@ -120,7 +120,7 @@ FLUXES = {
     "Motz's right side": Flux(open_scene("wos_motz"), "x == 1", 340.30),
     "round a small source": Flux(problem(**SPOT), "1", -4 * math.pi),
     "the upper half of the Robin disk": Flux(COOLED, "y > 0", -2 * math.pi),
-    "the hole, screened": Flux(CASES["screened, Dirichlet"].scene, "1", -3 * math.pi * 0.04),
+    "a screened wire": Flux(CASES["screened wire"].scene, "1", math.pi * k1(0.5) / k0(0.5)),
     "out of two layers": Flux(LAYERS, "x == 0", -2.3),
 }
 SLOPES = {

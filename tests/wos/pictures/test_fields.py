@@ -26,10 +26,10 @@ def test_the_host_takes_the_same_walks_to_the_cache_and_batches_change_nothing()
 
 
 def test_the_lattice_cuts_the_error_at_walls_and_its_error_bars_stay_honest():
-    shared = computed(MIXED, 23).diagnostics()
-    own = computed(MIXED.with_settings({"cache_points": 0}), 5).diagnostics()
+    shared = computed(MIXED, 11).diagnostics()
+    own = computed(MIXED.with_settings({"mean_value_cache": False}), 0).diagnostics()
     assert shared["rms_error"] == pytest.approx(shared["rms_stderr"], rel=0.15)
-    assert shared["rms_error"] < own["rms_error"] / 2 / 2  # it had four times the walks
+    assert shared["rms_error"] < own["rms_error"] / 12**0.5 / 2
 
 
 def test_a_disks_mean_over_the_lattice_is_off_centre_by_no_more_than_is_stated():

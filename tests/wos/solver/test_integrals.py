@@ -15,7 +15,7 @@ from simloupe.scenes.wos.solver.cutoffs import cutoff_round
 @pytest.mark.parametrize("name", FLUXES | SLOPES)
 def test_an_integral_finds_the_known_answer(name):
     case = (FLUXES | SLOPES)[name]
-    deviations, result = case.deviations(100_000 if "hole" in name else 40_000)
+    deviations, result = case.deviations(40_000)
     assert abs(deviations) < 4 and result["stderr"] < 0.04 * max(abs(case.truth), 1) and "warning" not in result
 
 
