@@ -51,7 +51,7 @@ class _Patch(NamedTuple):
 
 
 def _inward(way: complex) -> Numbers:
-    return np.array([-way.imag, way.real]) / abs(way)
+    return np.array([-way.imag / abs(way), way.real / abs(way)])
 
 
 @kept_for_the_problem

@@ -159,7 +159,7 @@ class ReferenceInterfaces(ReferenceSegments):
         crossed = self.first_hit(ends, (starts - ends) / way, 0 * way, 0.99 * way, True)[1]
         segment = np.where(crossed < 0, own, crossed)
         right = _wedge(self._along.take(segment, 1), ends - self._start.take(segment, 1)) < 0
-        return self.sides[self.rules[segment], right.astype(int)]
+        return np.asarray(self.sides[self.rules[segment], right.astype(int)])
 
 
 def inner(a: Numbers, b: Numbers) -> Numbers:
