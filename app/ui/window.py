@@ -179,7 +179,8 @@ class MainWindow(QMainWindow):
         self.export_dialog.show()
 
     def show_poster(self) -> None:
-        self.player.set_playing(False)
+        if self.player.playing:
+            self.player.set_playing(False)
         self.poster_dialog.follow_scene()
         self.poster_dialog.show()
 

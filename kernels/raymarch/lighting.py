@@ -170,6 +170,8 @@ class _Paths(Caster):
         blur = whole_power(mix(0.8, 0.3, gloss), 4)
         glint = direct * gloss * blur / whole_power(blur + (1 - mirrored.dot(sun)), 2) * 0.5
         lit = albedo * ((look.sunlight * direct + ambient) * (1 - metal * gloss * 0.85) + glow)
+        behind = sky(look, ray, sun)
+        lit = ti.select(self.material[6, lane] >= 1, albedo * behind * mix(0.3, 1.0, facing), lit)  # a sketch of glass
         lit += look.sunlight * glint * mix(0.06, albedo * 0.3, metal)
 
         fresnel = gloss * (0.05 + 0.75 * whole_power(1 - facing, 5))
@@ -178,7 +180,6 @@ class _Paths(Caster):
         onward = ti.select(alive, self._throughput[:, lane] * mirror * clear, 0.0)
         bouncing = may_bounce & (onward.sum() > 3 * _FAINTEST_REFLECTION)
         lit += ti.select(bouncing, 0.0, mirror * sky(look, mirrored, sun) * openness)
-        behind = sky(look, ray, sun)
         shown = self._throughput[:, lane] * ti.select(alive, mix(behind, lit, clear), behind)
         self.colour[:, lane] = self.colour[:, lane] + ti.select(depth < 0, 0.0, shown)
         self._throughput[:, lane], self._alive[lane] = onward, bouncing

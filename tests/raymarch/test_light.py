@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from simloupe.export.painter import Painter
-from simloupe.kernels import device
+from simloupe.kernels import device, internals
+from simloupe.kernels.raymarch.tracing.paths import trace_paths
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.raymarch.light.estimator import Estimator
@@ -146,6 +147,10 @@ def test_a_picture_that_is_refined_in_pieces_ends_as_the_channel_and_is_judged(s
     runner.write("radiance", whole.read("radiance"))
     painter = Painter((48, 27), 1)
     assert np.array_equal(painter.paint(runner.simulation, "shade"), painter.paint(whole.simulation, "radiance"))
+
+
+def test_the_tracer_takes_only_numbers_that_a_kernel_compiled_in_the_background_can():
+    assert {str(kind) for *_, kind in internals.flat_parameters(trace_paths)} == {"None", "f32", "i32"}
 
 
 def test_a_dump_of_radiance_has_three_cells_for_a_pixel_and_verifies(cli, tmp_path):

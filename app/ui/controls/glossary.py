@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import groupby
 
 from PySide6.QtCore import QModelIndex, Qt, Signal
-from PySide6.QtGui import QStandardItem, QStandardItemModel, QTextCursor
+from PySide6.QtGui import QColor, QFont, QStandardItem, QStandardItemModel, QTextCursor
 from PySide6.QtWidgets import QAbstractItemView, QCompleter, QPlainTextEdit, QTreeWidget, QTreeWidgetItem
 
 from simloupe.scenes.settings.declared import Term
@@ -90,19 +90,23 @@ class Reference(QTreeWidget):
         self.setHeaderHidden(True)
         self.setIndentation(8)
         self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setColumnCount(2)
-        (font := theme.monospace()).setPointSize(8)
+        (code := theme.monospace()).setPointSize(8)
+        (prose := self.font()).setPointSize(8)
         for group, members in groupby(terms, lambda term: term.group):
             heading = QTreeWidgetItem(self, [group])
             for term in members:
-                item = QTreeWidgetItem(heading, [term.written, term.meaning])
-                item.setData(0, _TERM, term)
-                item.setFont(0, font)
-                item.setToolTip(0, f"{term.written}\n{term.meaning}".strip())
-                item.setToolTip(1, term.meaning)
+                self._row(heading, term, term.written, code)
+                if term.meaning:
+                    self._row(heading, term, f"    {term.meaning}", prose).setForeground(0, QColor(theme.MUTED))
         self.expandAll()
-        self.setColumnWidth(0, 190)
         self.itemDoubleClicked.connect(self._choose)
+
+    def _row(self, heading: QTreeWidgetItem, term: Term, text: str, font: QFont) -> QTreeWidgetItem:
+        item = QTreeWidgetItem(heading, [text])
+        item.setData(0, _TERM, term)
+        item.setFont(0, font)
+        item.setToolTip(0, text.strip())
+        return item
 
     def _choose(self, item: QTreeWidgetItem) -> None:
         if (term := item.data(0, _TERM)) and term.name:

@@ -9,7 +9,7 @@ import math
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value, Vec3, Word
+from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value, Vec3
 from simloupe.kernels.colour import put
 from simloupe.kernels.elementary import whole_power
 from simloupe.kernels.internals import local_object
@@ -57,7 +57,7 @@ class Tracing:
     end_of_lamps: Int
     aims: Int  # whether there is any source to aim at
     glows: Int  # whether any part may glow
-    seed: Word
+    seed: Int
     corner: Int2  # of a tile. A pixel's random numbers go by its place in the whole picture
     samples: Int2  # the first, and the one after the last
 
@@ -81,7 +81,7 @@ class _Paths(Crossings):
         """Adds each lane's samples to its `total`."""
         for lane in range(self.lanes):
             column, row = ti.cast(self.pixel(lane) + self._tracing.corner, ti.u32)
-            self._key[lane] = hashed(hashed(self._tracing.seed) ^ hashed((row << 16) + column))
+            self._key[lane] = hashed(hashed(ti.cast(self._tracing.seed, ti.u32)) ^ hashed((row << 16) + column))
             self._sample[lane], self._bounce[lane], self._light[:, lane] = self._tracing.samples[0] - 1, -1, Vec3(0)
         while True:
             for lane in range(self.lanes):

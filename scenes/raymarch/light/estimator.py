@@ -89,10 +89,8 @@ class Estimator:
 
     def __init__(self, scene: Sculpt, index: int) -> None:
         self._scene, self._light, self._surfaces = scene, scene.light, Surfaces(scene, index)
-        self._camera, self._random = (
-            scene.camera_at(index),
-            np.random.default_rng([index, scene.light.seed, *scene.corner]),
-        )
+        self._camera = scene.camera_at(index)
+        self._random = np.random.default_rng([index, scene.light.seed, *scene.corner])
         *sky, sunlight = np.array(SKIES[scene.look.sky], float)[..., None]
         self._sky_colours, self._sunlight = np.array(sky) * self._light.sky, sunlight * self._light.sun
         self._sun = _unit(np.array(scene.sun)[:, None])

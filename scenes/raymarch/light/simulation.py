@@ -1,10 +1,12 @@
 """Sculpted frames with path-traced light."""
 
 from collections.abc import Generator, Iterable, Iterator
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
+from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.raymarch.packets import Tiling, tuned_shape
 from simloupe.kernels.raymarch.tracing.paths import tone_map, trace_paths
@@ -22,6 +24,7 @@ from simloupe.scenes.viewing.projection import ColourProjection, Projection
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 
 _LONGEST_PASS = 32  # in samples. In a long one, few lanes wait for the rest of their packet
+_SECONDS_BETWEEN_PICTURES = 0.1
 _PATHS_WORTH_COMPILING = 2e7
 _STEPS_FOR_A_PATH, _STEPS_FOR_A_NODE = 800, 40  # in the units of `Device.slices`
 
@@ -109,10 +112,18 @@ class LitSimulation(sculpt.SculptSimulation):
     def refine(self) -> Iterator[None]:
         previewed = self._passes and self._look == self.parameters.look  # the quick picture comes first
         if previewed and any(map(self._is_traced, self.channels)):
-            self._add_samples(min(max(self._samples_taken() // 2, 1), _LONGEST_PASS))
-            yield
+            self._trace_for_a_moment()
         else:
             yield from super().refine()
+
+    def _trace_for_a_moment(self) -> None:
+        """To the end of a pass at most. It cannot be abandoned, since the window would then start the film again."""
+        deadline = perf_counter() + _SECONDS_BETWEEN_PICTURES
+        while True:
+            self._add_samples(min(max(self._samples_taken() // 2, 1), _LONGEST_PASS))
+            device.synchronise()
+            if not self._film.threads_done or perf_counter() > deadline:
+                return
 
     def diagnostics(self, index: int) -> dict[str, float]:
         taken = self._samples_taken()
