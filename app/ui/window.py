@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QMainWindow, QMessageBox, QScrollArea, QSplitter, 
 
 from simloupe.scenes.errors import InputError, explained
 from simloupe.scenes.settings.parameters import Parameters
-from simloupe.scenes.viewing.navigation import NavigableParameters, OrbitedParameters
+from simloupe.scenes.viewing.navigation import NavigableParameters
 from simloupe.scenes.viewing.tools import plots_of, tools_of
 from simloupe.ui.controls.editor import Editor
 from simloupe.ui.controls.form import ParameterForm
@@ -68,7 +68,7 @@ def _split(direction: Qt.Orientation, sizes: dict[QWidget, int]) -> QSplitter:
 def _navigation_hint(parameters: Parameters) -> str:
     hints = [f"click to {tool.name}" for tool in tools_of(parameters) if tool.takes_a_plain_click][:1]
     if isinstance(parameters, NavigableParameters):
-        hints += [f"drag to {'orbit' if isinstance(parameters, OrbitedParameters) else 'pan'}", "scroll to zoom"]
+        hints += [f"drag to {'orbit' if parameters.orbits else 'pan'}", "scroll to zoom"]
     return ", ".join(hints).capitalize()
 
 

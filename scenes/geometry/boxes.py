@@ -6,12 +6,16 @@ each level however fine the mesh is, where upright boxes would open more and mor
 Node k has children 2k and 2k + 1, and the last hold two primitives each. Coordinates are from −1 to 1.
 """
 
+from functools import reduce
+from itertools import product
+
 import numpy as np
 
 from simloupe.scenes.oracle import Cells, Numbers
 
 _SLACK = 3e-6  # more than float32 can get a distance wrong by, so that no rounding prunes the answer
 _EMPTY = -1e9  # the half sides of a box that no query reaches
+_LAG = 4  # levels between boxes and those that are fitted to their corners
 _FLAT = 0.5  # of a patch's area, that its mean normal must keep for its box to be turned
 
 
@@ -22,8 +26,8 @@ def slots_for(count: int) -> int:
 
 def arranged(corners: Numbers) -> Cells:
     """An order in which each node's primitives are halved across their longest extent. It is the same everywhere."""
-    count = len(corners)
-    middles = np.ascontiguousarray((corners.min(axis=1) + corners.max(axis=1)).T, np.float32)
+    count, each = len(corners), corners.swapaxes(0, 1)
+    middles = np.ascontiguousarray((reduce(np.minimum, each) + reduce(np.maximum, each)).T, np.float32)
     order, span = np.arange(count), slots_for(count)
     while span > 2:
         firsts = np.arange(0, count, span)
@@ -46,6 +50,7 @@ def boxes(corners: Numbers) -> Numbers:
     areas = largest = np.sqrt((normals * normals).sum(axis=1))
     rows = np.zeros((slots, dimensions * (dimensions + 1)), np.float32)
     rows[:, -dimensions:], nodes = _EMPTY, slots // 2
+    waiting = []
     while nodes:
         firsts = np.arange(0, len(areas), 2)
         larger = firsts + (largest[np.minimum(firsts + 1, len(areas) - 1)] > largest[firsts])
@@ -60,8 +65,18 @@ def boxes(corners: Numbers) -> Numbers:
         rows[nodes : nodes + len(axes)] = np.hstack(
             [centres, axes[:, :-1].reshape(len(axes), -1), (high - low) / 2 + _SLACK]
         )
+        if slots // nodes >= 1 << _LAG:
+            waiting.append(_box_corners(centres, axes, (high - low) / 2 + _SLACK / 8, nodes))
+            points = waiting.pop(0) if len(waiting) >= _LAG else points
         nodes //= 2
     return rows
+
+
+def _box_corners(centres: Numbers, axes: Numbers, halves: Numbers, nodes: int) -> Numbers:
+    """Boxes far above are fitted to these, which are fewer than the primitives' corners and hardly wider."""
+    signs = np.array(list(product((-1, 1), repeat=centres.shape[1])), np.float32)
+    corners = centres[:, None] + (signs * halves[:, None]) @ axes
+    return np.ascontiguousarray(np.pad(corners, ((0, nodes - len(corners)), (0, 0), (0, 0)), "edge").transpose(2, 0, 1))
 
 
 def _normals_and_grain(corners: Numbers) -> tuple[Numbers, Numbers]:
@@ -89,11 +104,12 @@ def _axes(normals: Numbers, grain: Numbers, areas: Numbers) -> Numbers:
 
 def unit_normals(corners: Numbers) -> Numbers:
     """Of triangles. One too thin to have a direction has zeros, and is then no more than its sides."""
-    sides = np.roll(corners, -1, axis=1).astype(float) - corners
-    x, y, z = (normals := np.cross(sides[:, 0], sides[:, 1])).T
+    a, b, c = corners.transpose(1, 2, 0).astype(float, order="C")
+    (ux, uy, uz), (vx, vy, vz) = sides = b - a, c - b
+    x, y, z = normals = np.stack([uy * vz - uz * vy, uz * vx - ux * vz, ux * vy - uy * vx])
     lengths = np.sqrt(x * x + y * y + z * z)
-    solid = lengths > 1e-6 * np.square(np.abs(sides).max(axis=(1, 2)))
-    return np.where(solid[:, None], normals / np.maximum(lengths, 1e-300)[:, None], 0.0)
+    solid = lengths > 1e-6 * np.square(reduce(np.maximum, (np.abs(side).max(axis=0) for side in (*sides, a - c))))
+    return np.ascontiguousarray(np.where(solid, normals / np.maximum(lengths, 1e-300), 0.0).T)
 
 
 def table_of(corners: Numbers) -> Numbers:

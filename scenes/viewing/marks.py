@@ -33,4 +33,19 @@ class ColourBar:
     caption: str
 
 
-Mark = Lines | Label | ColourBar
+@dataclass(frozen=True)
+class Handle:
+    """A knob that drags a parameter along a track, from its least value at `start` to its greatest at `end`."""
+
+    key: str
+    start: Place
+    end: Place
+    share: float  # of the way that it now stands
+
+    @property
+    def place(self) -> Place:
+        x, y = (start + self.share * (end - start) for start, end in zip(self.start, self.end, strict=True))
+        return x, y
+
+
+Mark = Lines | Label | ColourBar | Handle

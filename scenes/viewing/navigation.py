@@ -3,7 +3,7 @@
 import math
 from abc import abstractmethod
 from dataclasses import dataclass
-from typing import Annotated, Any, Protocol, Self, runtime_checkable
+from typing import Annotated, Any, ClassVar, Protocol, Self, runtime_checkable
 
 import numpy as np
 from numpy.typing import NDArray
@@ -84,6 +84,8 @@ class Camera(ParameterGroup):
 class NavigableParameters(Parameters):
     """A scene that the user can drag and zoom."""
 
+    orbits: ClassVar[bool] = False  # a drag turns the view, and does not slide it
+
     @abstractmethod
     def navigated(self, gesture: Gesture, index: int) -> tuple[Self, int]:
         """The settings, and the frame to show, after a drag or a zoom."""
@@ -110,6 +112,8 @@ class HasInset(Protocol):
 
 class OrbitedParameters(FreeViewParameters):
     """A scene in space: dragging orbits its camera, and zooming draws it nearer."""
+
+    orbits = True
 
     camera: Camera = Camera()
 

@@ -2,9 +2,13 @@
 
 from simloupe.scenes.files.formats import FileFormat
 from simloupe.scenes.files.scene import Model
+from simloupe.scenes.geometry import meshes
+from simloupe.scenes.wos.mesh_problem import MeshProblem
 from simloupe.scenes.wos.outlines.importing import SUFFIXES
 from simloupe.scenes.wos.parameters import ClassicWalks, DiskPicture
 from simloupe.scenes.wos.problem import Problem
+
+_MESHES = f"{__name__}.outlines.solids"
 
 MODELS = (
     Model("wos", False, DiskPicture, f"{__name__}.disk:DiskSimulation", f"{__name__}.oracle.disk:DiskOracle"),
@@ -19,6 +23,15 @@ MODELS = (
     ),
     Model(
         "wos",
+        False,
+        MeshProblem,
+        f"{__name__}.mesh_simulation:MeshSimulation",
+        f"{__name__}.oracle.slices:MeshOracle",
+        f"{__name__}.workloads:problem_workloads",
+        name="mesh",
+    ),
+    Model(
+        "wos",
         True,
         ClassicWalks,
         f"{__name__}.disk:WalksSimulation",
@@ -27,6 +40,7 @@ MODELS = (
     ),
 )
 FORMATS = (
+    FileFormat("Closed meshes", meshes.SUFFIXES, f"{_MESHES}:imported", recognises=f"{_MESHES}:is_solid"),
     FileFormat("Outlines", SUFFIXES, read=f"{__name__}.outlines.importing:imported"),
     *(
         FileFormat("ParaView image", (".vti",), write=f"{__name__}.paraview:write", model=name)

@@ -17,7 +17,7 @@ from simloupe.kernels.timing import Limits
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.settings.parameters import PacedParameters, Parameters
-from simloupe.scenes.viewing.navigation import Gesture, NavigableParameters, OrbitedParameters
+from simloupe.scenes.viewing.navigation import Gesture, NavigableParameters
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 from simloupe.ui.playback.supervisor import Supervisor
 
@@ -161,7 +161,7 @@ class Player(QObject):
             return  # a stored frame has one viewpoint
         if isinstance(parameters, PacedParameters) and parameters.numeric_settings() != old.numeric_settings():
             self.playing = False
-        if not isinstance(old, OrbitedParameters):  # the old picture, slid and scaled, can stand in for the new
+        if not old.orbits:  # the old picture, slid and scaled, can stand in for the new
             self.unshown_gestures.append(gesture)
         self.set_parameters(parameters, index, by_gesture=True)
 

@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from simloupe.engine.messages import Layer
 from simloupe.engine.ring import Ring
-from simloupe.scenes.viewing.marks import ColourBar, Label, Lines, Mark
+from simloupe.scenes.viewing.marks import ColourBar, Handle, Label, Lines, Mark
 from simloupe.scenes.viewing.palettes import palette
 from simloupe.ui.widgets import theme
 from simloupe.verify.verdict import LARGEST_ERROR, RAMP_TOP, SMALLEST_ERROR
@@ -57,8 +57,19 @@ def draw_marks(painter: QPainter, marks: Iterable[Mark], frame: QRectF, view: QR
             _draw_lines(painter, mark, frame)
         elif isinstance(mark, Label):
             _draw_label(painter, mark, frame, view)
+        elif isinstance(mark, Handle):
+            _draw_handle(painter, mark, frame)
         else:
             _draw_colour_bar(painter, mark, view)
+
+
+def _draw_handle(painter: QPainter, handle: Handle, frame: QRectF) -> None:
+    _draw_lines(painter, Lines(np.array([handle.start, handle.end]), "#90ffffff", 2), frame)
+    x, y = handle.place
+    painter.setPen(QPen(SHADE, 2))
+    painter.setBrush(theme.ON_PICTURE)
+    painter.drawEllipse(frame.topLeft() + QPointF(x * frame.width(), y * frame.height()), 8, 8)
+    painter.setBrush(Qt.BrushStyle.NoBrush)
 
 
 def _draw_lines(painter: QPainter, lines: Lines, frame: QRectF) -> None:

@@ -7,7 +7,9 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QP
 from PySide6.QtWidgets import QApplication, QWidget
 
 from simloupe.engine.messages import Picture
-from simloupe.scenes.viewing.marks import Mark, Place
+from simloupe.scenes.settings.declared import declared
+from simloupe.scenes.settings.parameters import clamped
+from simloupe.scenes.viewing.marks import Handle, Mark, Place
 from simloupe.scenes.viewing.navigation import Gesture, HasInset
 from simloupe.ui.playback.player import Player
 from simloupe.ui.viewport import drawing
@@ -29,6 +31,7 @@ class View(QWidget):
         self._player = player
         self._pressed_at: QPointF | None = None
         self._dragging = self._moving_split = False
+        self._held: Handle | None = None
         self.split = 0.5
         self.marking_worst = False
         self.sketch: tuple[Mark, ...] = ()  # of a tool that is in use
@@ -134,17 +137,31 @@ class View(QWidget):
         picture = self._player.picture
         return bool(picture and picture.sides) and abs(point.x() - self.split * self.width()) < _GRIP
 
+    def _handle_at(self, point: QPointF) -> Handle | None:
+        marks = self._player.picture.marks if self._player.picture and self._player.wanted.dump is None else ()
+        handles = (mark for mark in marks if isinstance(mark, Handle))
+        return next((one for one in handles if (self._point(one.place) - point).manhattanLength() < 2 * _GRIP), None)
+
+    def _drag(self, handle: Handle, point: QPointF) -> None:
+        scene, start = self._player.wanted.scene, self._point(handle.start)
+        track = self._point(handle.end) - start
+        share = QPointF.dotProduct(point - start, track) / max(QPointF.dotProduct(track, track), 1)
+        low, high = next(entry.limits for entry in declared(scene.parameters) if entry.key == handle.key)
+        value = low + (high - low) * round(clamped(share, 0, 1), 3)
+        self._player.set_parameters(scene.with_settings({handle.key: value}).parameters, by_gesture=True)
+
     def resizeEvent(self, event: QResizeEvent) -> None:
         ratio = self.devicePixelRatioF()
         self._player.want(size=(round(self.width() * ratio), round(self.height() * ratio)))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed_at, self._moving_split = event.position(), self._on_split(event.position())
+        self._held = self._handle_at(event.position())
         self._dragging = self.marking_worst = False
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         pressed, self._pressed_at = self._pressed_at, None
-        if pressed is not None and not self._dragging and event.button() == Qt.MouseButton.LeftButton:
+        if pressed is not None and not (self._dragging or self._held) and event.button() == Qt.MouseButton.LeftButton:
             self.clicked.emit(self._place(pressed))
 
     def mouseDoubleClickEvent(self, event: QMouseEvent) -> None:
@@ -153,7 +170,8 @@ class View(QWidget):
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         point = event.position()
         if self._pressed_at is None:
-            self.setCursor(Qt.CursorShape.SplitHCursor if self._on_split(point) else Qt.CursorShape.CrossCursor)
+            usual = Qt.CursorShape.OpenHandCursor if self._handle_at(point) else Qt.CursorShape.CrossCursor
+            self.setCursor(Qt.CursorShape.SplitHCursor if self._on_split(point) else usual)
             self._player.annotate(probe=self._place(point))
             if isinstance(self._player.parameters, HasInset):
                 self.update()
@@ -162,6 +180,8 @@ class View(QWidget):
         if self._moving_split:
             self.split = min(max(point.x() / self.width(), 0.0), 1.0)
             self.update()
+        elif self._dragging and self._held:
+            self._drag(self._held, point)
         elif self._dragging:
             moved, self._pressed_at = (point - self._pressed_at) / self.height(), point
             pans = event.buttons() & _PANNING_BUTTONS or event.modifiers() & Qt.KeyboardModifier.ShiftModifier

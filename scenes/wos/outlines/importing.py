@@ -33,14 +33,17 @@ def drawing(path: Path, tolerance: float) -> Drawing:
     return read
 
 
-def imported(path: Path, settings: Mapping[str, Any]) -> Imported:
+def first_look(settings: Mapping[str, Any]) -> dict[str, str]:
     """Every condition is zero until it is set, so the window starts with a source, to have something to show."""
-    first_look = {} if _CONDITIONS & set(settings) else {"source": "1"}
+    return {} if _CONDITIONS & set(settings) else {"source": "1"}
+
+
+def imported(path: Path, settings: Mapping[str, Any]) -> Imported:
     preview = {
         "cpu": {"width": 256, "height": 256, "walks_per_frame": 1},
         "cuda": {"width": 720, "height": 720, "walks_per_frame": 8},
     }
-    shared = {"frames": 4000, "mean_value_cache": True, "cache_points": 8000} | first_look
+    shared = {"frames": 4000, "mean_value_cache": True, "cache_points": 8000} | first_look(settings)
     recipe = {"kind": "wos", "model": "outline", "outline": str(path)}
     recipe_with_preview = recipe | {"preview": {backend: size | shared for backend, size in preview.items()}}
     return Imported(recipe_with_preview, drawing(path, CURVE_TOLERANCE).notes)

@@ -20,7 +20,8 @@ _INTERFACE = "#e09db8ff"
 _WALKS = ("#7df9ff", "#b6ff7d", "#ffffff", "#ff9df5")
 _FINEST = 1500  # places down the canvas; closer vertices are not drawn
 _CIRCLES_DRAWN = 12
-_PEN_UP = np.full((1, 2), np.nan)
+_ANGLES = np.append(np.linspace(0, math.tau, 65), np.nan)  # and then the pen is lifted
+_RING = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)])
 
 
 @dataclass(frozen=True)
@@ -162,13 +163,13 @@ def arrow_marks(viewport: Viewport, values_at: Callable[[Cells], Numbers]) -> li
 
 
 def probe_marks(viewport: Viewport, probed: ProbeResult) -> list[Mark]:
-    angles = np.linspace(0, math.tau, 65)
-    ring = np.concatenate([np.column_stack([np.cos(angles), np.sin(angles)]), _PEN_UP])
     marks: list[Mark] = []
     for path in probed.paths[:1]:
         balls = path[:_CIRCLES_DRAWN, None]
-        marks.append(Lines(viewport.places((balls[..., :2] + balls[..., 2:] * ring).reshape(-1, 2)), "#707df9ff"))
+        marks.append(Lines(viewport.places((balls[..., :2] + balls[..., 2:] * _RING).reshape(-1, 2)), "#707df9ff"))
     marks += [Lines(viewport.places(path[:, :2]), colour) for path, colour in zip(probed.paths, _WALKS, strict=False)]
-    x, y = viewport.places(probed.start)
-    marks.append(Lines(ring * (0.005 / viewport.aspect, 0.005) + (x, y), "#ffffff", 2.5))
-    return [*marks, Label((x, y), _answer(probed.result))]
+    return marks + pinned(viewport.places(probed.start), viewport.aspect, probed.result)
+
+
+def pinned(at: Numbers, aspect: float, result: Mapping[str, Any]) -> list[Mark]:
+    return [Lines(_RING * (0.005 / aspect, 0.005) + at, "#ffffff", 2.5), Label((at[0], at[1]), _answer(result))]

@@ -141,7 +141,7 @@ def test_what_an_importer_leaves_out_or_assumes_is_told(tmp_path):
         ("a.obj", "v 1,500 1 0", "Line 1 .* decimal points"),
         ("a.obj", "v nan 1 0", "finite"),
         ("a.obj", FRAME_OBJ, "no lines"),
-        ("a.obj", "v 0 0 0\nv 1 0 1\nv 0 1 0\nf 1 2 3", "not flat"),
+        ("a.obj", "v 0 0 0\nv 1 0 1\nv 0 1 0\nl 1 2 3 1", "not flat"),
         ("a.obj", FRAME_OBJ.encode("utf-16"), "UTF-8"),
         ("a.poly", FRAME_POLY[:-12], "only 6 segments"),
         ("a.poly", "0 2 0 0\n1 0\n1 1 2", r"\.node"),
