@@ -102,8 +102,8 @@ class Problem(BoundaryValueProblem):
 
     @property
     def cached(self) -> bool:
-        """Whether pixels' walks end at a lattice."""
-        return self.mean_value_cache and bool(self.cache_points or regions_in(self.regions))
+        """Whether pixels' walks end at a lattice. Pixels alone cannot share past an interface or a picture's edge."""
+        return self.mean_value_cache and bool(self.cache_points or self.exterior or regions_in(self.regions))
 
     @property
     def downward(self) -> bool:

@@ -9,11 +9,13 @@ from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.tiers import Tier
 from simloupe.kernels.wos import stars
+from simloupe.scenes.errors import InputError
 from simloupe.scenes.wos.lattice import NARROWEST, PASSES, STRIDE, WIDEST, lattice_of, stream_of
 from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.solver.walker import Reading, Starts, Walker, on_device
 
 _ENOUGH_FOR_A_CARD = 200_000  # walks at once. With fewer it only waits for the longest
+_MOST_AT_ONCE = 1 << 23  # of 120 bytes each
 
 
 class WalkCache:
@@ -22,6 +24,11 @@ class WalkCache:
     def __init__(self, problem: Problem, walker: Walker, tier: Tier) -> None:
         self._walker, self._tier, lattice = walker, tier, lattice_of(problem)
         self.count, batch = lattice.points.shape[1], problem.walks_per_frame
+        if self.count * batch > _MOST_AT_ONCE:
+            raise InputError(
+                f"A frame would hold {batch} sets of {self.count:,} estimates, and {_MOST_AT_ONCE:,} estimates are "
+                "allowed. Lower walks_per_frame or cache_points, and take more frames."
+            )
         self._sets = batch * max(_ENOUGH_FOR_A_CARD * device.on_cuda() // max(self.count * batch, 1), 1)
         names, self._held = np.tile(np.arange(self.count), self._sets), range(0)
         self._starts = Starts.of(np.tile(lattice.points, self._sets), names, problem)._replace(turn=max(self.count, 1))

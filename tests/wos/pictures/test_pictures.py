@@ -156,8 +156,10 @@ def test_a_picture_covers_the_bounding_box_with_the_greatest_y_on_top():
     assert np.isfinite(computed(problem(**settings, y_axis="down"), 0).read("stderr")).tolist() == inside[::-1]
 
 
-def test_a_domain_that_holds_no_pixel_still_runs():
-    scene = problem(circles=[[0, 0, 1], [0, 0, 0.5]], source=1, width=1, height=1, mean_value_cache=True)
+@pytest.mark.parametrize("points", [0, 100])
+def test_a_domain_that_holds_no_pixel_still_runs(points):
+    settings = {"width": 1, "height": 1, "mean_value_cache": True, "cache_points": points}
+    scene = problem(circles=[[0, 0, 1], [0, 0, 0.9999]], source=1, **settings)
     runner = computed(scene, 1)
     assert np.isnan(runner.read("value")).all() and whole_verdict(scene, runner).passed
     assert Painter((9, 9), 1).paint(runner.simulation, "value").shape == (9, 9, 4)
