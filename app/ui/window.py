@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable
+from functools import partial
 from html import escape
 from pathlib import Path
 from typing import Any
@@ -133,6 +134,7 @@ class MainWindow(QMainWindow):
         right.setMinimumWidth(270)
         right.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         right.setWidget(_column("Verification", self.verification, self.comparison, self.profile, self.plots))
+        self.profile.drawn.connect(partial(right.ensureWidgetVisible, self.profile), Qt.ConnectionType.QueuedConnection)
         body = _split(across, {left: 272, middle: 780, right: 300})
         self._surroundings = (left, right, self.header, self.toolbar, self.editor, self.menuBar(), self.statusBar())
         self.setCentralWidget(body)

@@ -198,9 +198,9 @@ def fields(parts_in_10000=50):
         _told(name, case, *case.deviations(10**10, error=abs(case.truth) * parts_in_10000 / 1e4))
 
 
-def intervals(seeds=400, walks=2000, first=0):
+def intervals(seeds=400, walks=2000, first=0, end=None):
     held, cases = [], list((CASES | FLUXES | SLOPES).items())
-    for number, (name, case) in list(enumerate(cases))[first:]:
+    for number, (name, case) in list(enumerate(cases))[first:end]:
         held += [abs(case.deviations(walks, 1 + number * seeds + seed)[0]) < 1.96 for seed in range(seeds)]
         print(f"{name}: {np.mean(held[-seeds:]):.1%}", flush=True)
     print(f"In all, {np.mean(held):.1%} of {len(held):,} intervals hold the truth.")

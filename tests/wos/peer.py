@@ -1,4 +1,4 @@
-"""The heat sink by finite elements, in scikit-fem. Run this file for the comparison in the docs."""
+"""The heat sink by finite elements, in scikit-fem. The docs' figures are from its `compare` and `intervals`."""
 
 import sys
 import time
@@ -6,6 +6,7 @@ import time
 import numpy as np
 import skfem
 from scipy.spatial import Delaunay, KDTree
+from scipy.stats import t
 from skfem.helpers import dot, grad
 
 from simloupe.kernels import device
@@ -64,8 +65,8 @@ def at_pixels(problem, basis, u):
     return (shapes * u[basis.element_dofs[:, near[each, best]]]).sum(axis=0)
 
 
-def compare(seconds=30.0, **settings):
-    scene = open_scene("wos_heat_sink").with_settings(settings)
+def compare(seconds=30):
+    scene = open_scene("wos_heat_sink")
     problem, inside = scene.parameters, scene.parameters.cells_inside().ravel()
     truth = at_pixels(problem, *heat_sink(problem, 0.5))
     print(f"{device.current().name}; u runs from {truth.min():.2f} to {truth.max():.2f}")
@@ -92,8 +93,18 @@ def compare(seconds=30.0, **settings):
         f"RMS error {share:.3%} of the range, and by `stderr` {said:.3%}",
         flush=True,
     )
-    return error, stderr
+
+
+def intervals(seeds=8, walks=16):
+    """How many pixels' 95% intervals hold, by Student's t for so few walks."""
+    scene = open_scene("wos_heat_sink").with_settings({"width": 320, "height": 202, "walks_per_frame": walks})
+    truth, held = at_pixels(scene.parameters, *heat_sink(scene.parameters, 0.5)), []
+    for seed in range(seeds):
+        (runner := scene.with_settings({"seed": seed}).runner("exact", ["value", "stderr"])).seek(0)
+        value, stderr = (runner.read(one)[scene.parameters.cells_inside()] for one in ("value", "stderr"))
+        held.append(np.mean(np.abs(value - truth) <= t.ppf(0.975, walks - 1) * stderr))
+    print(f"{np.mean(held):.1%} of the pixels' intervals hold, over {seeds} seeds of {walks} walks", flush=True)
 
 
 if __name__ == "__main__":
-    compare(*map(float, sys.argv[1:]))
+    {"compare": compare, "intervals": intervals}[sys.argv[1]](*map(int, sys.argv[2:]))

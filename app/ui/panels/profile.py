@@ -17,6 +17,7 @@ from simloupe.ui.widgets.plot import StillPlot
 
 class ProfilePanel(QWidget):
     save_asked = Signal()
+    drawn = Signal()
 
     def __init__(self, player: Player) -> None:
         super().__init__()
@@ -41,6 +42,7 @@ class ProfilePanel(QWidget):
             ):  # the line breaks where it leaves the domain
                 curve.setData(distance, mean + errors * stderr, connect=gaps < 1.5 * gaps.min())
             self.show()
+            self.drawn.emit()
 
     def save(self, path: Path) -> None:
         check_table(path, self._player.wanted.scene.inputs)

@@ -18,6 +18,7 @@ def flux_balance(rows: Sequence[Mapping[str, Any]], epsilon: float) -> list[Law]
     if not rows or "loop" in rows[-1] or any("blurred" in row for row in rows):
         return []
     noise = _STRAY * math.sqrt(math.fsum(row["stderr"] ** 2 for row in rows))
-    bias = math.fsum(_SHELLS * epsilon * abs(row["flux"]) + row.get("bound", 0.0) for row in rows)
+    unseen = math.fsum(max(row.get("bound", 0.0) - 4 * row["stderr"], 0) for row in rows)
+    bias = _SHELLS * epsilon * math.fsum(abs(row["flux"]) for row in rows)
     gap = abs(math.fsum(row["flux"] for row in rows[:-1]) - rows[-1]["flux"])
-    return [Law("the imbalance of the loops' fluxes", gap, noise + bias)]
+    return [Law("the imbalance of the loops' fluxes", gap, noise + unseen + bias)]

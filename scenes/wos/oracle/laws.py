@@ -95,7 +95,9 @@ def _unfitted(values: Numbers, basis: Numbers) -> Numbers:
     return rest / float(max(np.abs(rest).sum(), 0.01 * np.abs(values).sum()))
 
 
-def mean_value_laws(problem: Problem, points: Numbers, totals: Numbers, walks: int, lost: float) -> list[Law]:
+def mean_value_laws(
+    problem: Problem, points: Numbers, totals: Numbers, walks: int, lost: float, shared: bool = False
+) -> list[Law]:
     """The mean value property, with a source and absorption, and by reflection at a wall.
 
     In a patch, u is a closed form for the source and the flux, plus modes Iₘ(kr)·cos mθ and, away from a wall,
@@ -118,7 +120,7 @@ def mean_value_laws(problem: Problem, points: Numbers, totals: Numbers, walks: i
         driven = -patch.source.mean() * square / 4 * polyval(screening * square / 4, _FACTORIALS[_TERMS + 1] ** -2)
         driven -= patch.flux.mean() * z.imag * polyval(screening * z.imag**2, 1 / _FACTORIALS[2 * _TERMS + 1])
         noise = _STRAY * math.sqrt(weights**2 @ variances[near]) + _MISSED * np.abs(weights).max() * swing / walks
-        if problem.cached:  # pixels then err together, and one walk of the cache reaches many
+        if shared:  # pixels then err together, and one walk of the cache reaches many
             noise = np.abs(weights) @ (_STRAY * np.sqrt(variances[near]) + _MISSED * _LARGEST_TAP * swing / walks)
         # As shares of u: the modes that were left out, walks that ended early or were lost, and float32.
         bias = np.abs(weights) @ (share ** len(orders) / (1 - share)) + (problem.shell / patch.radius) ** 1.5 * 4

@@ -1,10 +1,13 @@
 """What is asked of a picture in the plane besides: its shared estimates, and the mean value property."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from simloupe.scenes.expressions import formula
 from simloupe.scenes.oracle import Cells, Evidence, Law, Numbers
 from simloupe.scenes.wos import stencils
+from simloupe.scenes.wos.lattice import lattice_of
 from simloupe.scenes.wos.oracle.field import FieldOracle
 from simloupe.scenes.wos.oracle.laws import mean_value_laws
 from simloupe.scenes.wos.oracle.paths import Reader
@@ -66,8 +69,11 @@ class ProblemOracle(FieldOracle[Problem]):
     def laws(self, evidence: Evidence) -> list[Law]:
         scene, context, laws = self.parameters, evidence.context, super().laws(evidence)
         (capped, escaped, walks), (cells, totals) = context.get("cache_lost", context["lost"]), context["survey"]
+        lost = (capped + escaped) / max(walks, 1)
+        laws += mean_value_laws(scene, scene.points_of(cells), totals, context["walks"], lost, scene.cached)
         if scene.cached:
             walker = ReferenceWalker(scene, evidence.tier == "exact")
             laws += cache_law(walker, context["cache"], context["walks"] - scene.walks_per_frame)
-        lost = (capped + escaped) / max(walks, 1)
-        return laws + mean_value_laws(scene, scene.points_of(cells), totals, context["walks"], lost)
+            whole = mean_value_laws(scene, lattice_of(scene).points, *context["cache_totals"], lost)
+            laws += [replace(law, name=f"in the cache, {law.name}") for law in whole]
+        return laws

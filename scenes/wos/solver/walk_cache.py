@@ -36,6 +36,7 @@ class WalkCache:
             DeviceArray(len(stars.TOTALS) * max(len(names), 1), np.float64) for _ in range(3)
         )
         self._numbers, self._lost = on_device(lattice.numbers, np.int32), np.zeros((2, self._sets))
+        self._totals, self._totalled = np.zeros((2, self.count)), range(0)  # of whole walks, for the laws
         self._lattice = {
             "corner": lattice.corner.tolist(),
             "spacing": lattice.spacing,
@@ -63,6 +64,10 @@ class WalkCache:
             totals = self._last if (PASSES - turn) % 2 else self._before
         self._lost = self._whole.read(2 * len(among), 3 * len(among)).reshape(2, self._sets, self.count).sum(axis=2)
         self._held = range(first, first + self._sets)
+        running = first == self._totalled.stop
+        more = self._whole.read(2 * len(among)).reshape(2, self._sets, self.count).sum(axis=1)
+        self._totals = self._totals + more if running else more
+        self._totalled = range(self._totalled.start if running else first, self._held.stop)
 
     @property
     def reading(self) -> Reading:
@@ -77,4 +82,5 @@ class WalkCache:
         """Those sets' whole walks, and their estimates before the last pass and after it."""
         place = self.count * len(numbers), self.count * (numbers.start - self._held.start)
         stages = [one.read(*place).reshape(len(numbers), self.count) for one in (self._whole, self._before, self._last)]
-        return {"cache": np.array(stages, np.float32), "cache_lost": self.lost(numbers)}
+        totals = self._totals, len(self._totalled)
+        return {"cache": np.array(stages, np.float32), "cache_lost": self.lost(numbers), "cache_totals": totals}

@@ -65,6 +65,18 @@ def test_totals_that_went_wrong_long_ago_break_a_law():
     assert [all(law.holds for law in scene.oracle().laws(one)) for one in (evidence, halved)] == [True, False]
 
 
+def test_the_laws_hold_a_caches_whole_walks_and_its_pixels():
+    shared = {"mean_value_cache": True, "cache_points": 300, "width": 44, "height": 44, "walks_per_frame": 64}
+    scene = CASES["square"].scene.with_settings(shared)
+    evidence = computed(scene, 7).evidence(np.arange(4))
+    (cells, totals), (whole, walks) = evidence.context["survey"], evidence.context["cache_totals"]
+    wrong = {"survey": (cells, totals / [[2], [4], [1]]), "cache_totals": (whole / [[2], [4]], walks)}
+    assert all(law.holds for law in scene.oracle().laws(evidence))
+    for key, value in wrong.items():
+        laws = scene.oracle().laws(replace(evidence, context=evidence.context | {key: value}))
+        assert [law.name.startswith("in the cache") for law in laws if not law.holds] == [key != "survey"]
+
+
 @pytest.mark.parametrize("scene", [small("wos_f32_1m"), small("wos_disk"), small("wos_heat_sink", width=12, height=8)])
 def test_many_capped_walks_make_a_frame_inaccurate_and_the_remedy_works(scene):
     short = scene.with_settings({"cap": 6})
