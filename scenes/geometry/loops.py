@@ -1,8 +1,9 @@
 """Closed loops: joining lines into them, and finding what they enclose. A loop is a row (x, y) for each vertex."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -13,6 +14,8 @@ MAX_SEGMENTS = 1_000_000
 MAX_LOOPS = 4096
 _MAX_LOOSE_ENDS = 20_000
 _PAIRS_AT_ONCE = 1 << 21
+_DIGITS = 11  # kept of a coordinate, so that transforms' rounding leaves x = 1 at exactly 1
+_NAMES_SHOWN = 3
 _OFF_CENTRE = 0.381966  # where a loop is sampled on its longest segment: drawings touch at ends and middles
 
 
@@ -22,6 +25,25 @@ class Drawing:
 
     loops: Sequence[Numbers]
     notes: tuple[str, ...] = ()
+    inner: Numbers = field(default_factory=lambda: np.zeros((0, 2, 2)))  # segments with the domain on both sides
+    regions: Numbers = field(default_factory=lambda: np.zeros((0, 3)))  # x, y, and the attribute of the part there
+
+
+class Notes:
+    """What a reader has left out or assumed, and of which elements."""
+
+    def __init__(self) -> None:
+        self._names = defaultdict[str, dict[str, None]](dict)
+
+    def add(self, reason: str, name: str) -> None:
+        self._names[reason][" ".join(name.split())] = None
+
+    def sentences(self) -> tuple[str, ...]:
+        return tuple(
+            f"{reason}: {', '.join(list(names)[:_NAMES_SHOWN])}"
+            + (f" and {len(names) - _NAMES_SHOWN:,} more." if len(names) > _NAMES_SHOWN else ".")
+            for reason, names in self._names.items()
+        )
 
 
 def place(point: Sequence[float] | Numbers) -> str:
@@ -43,11 +65,20 @@ def check_count(segments: float) -> None:
         raise InputError(f"The outline has over {MAX_SEGMENTS:,} segments. Simplify it, or raise curve_tolerance.")
 
 
+def check_loops(count: int) -> None:
+    if count > MAX_LOOPS:
+        raise InputError(f"The outline has {count:,} loops, and {MAX_LOOPS:,} are allowed. Simplify it.")
+
+
 def extent(lines: Sequence[Numbers]) -> float:
     """The longer side of the bounding box."""
     if not lines:
         raise InputError("There is no outline in it. Draw at least one closed shape.")
     return float(np.ptp(np.concatenate(lines), axis=0).max())
+
+
+def decimals_for(size: float) -> int:
+    return _DIGITS - math.ceil(math.log10(size))
 
 
 def runs(firsts: Cells, counts: Cells) -> tuple[Cells, Cells]:
@@ -59,17 +90,21 @@ def runs(firsts: Cells, counts: Cells) -> tuple[Cells, Cells]:
 def joined(lines: Sequence[Numbers], widest_gap: float) -> list[Numbers]:
     """Joins lines end to end, whichever way each runs. `widest_gap` is a share of their extent."""
     lines = [line for line in lines if (line != line[0]).any()]
-    partner = _partners(lines, widest_gap * extent(lines))
-    loops, used = [], set()
+    return [loop for _, loop in chains(lines, _partners(lines, widest_gap * extent(lines)))]
+
+
+def chains(lines: Sequence[Numbers], partner: Mapping[int, int]) -> Iterator[tuple[list[int], Numbers]]:
+    """Each loop, after the numbers of its lines. `partner` says which end meets which, and leaves out idle lines."""
+    used = set[int]()
     for first in range(len(lines)):
-        pieces, end = [], 2 * first
-        while end // 2 not in used:
+        members, pieces, end = [], [], 2 * first
+        while end in partner and end // 2 not in used:
             used.add(end // 2)
+            members.append(end // 2)
             pieces.append(lines[end // 2][:: -1 if end % 2 else 1])
             end = partner[end ^ 1]
         if pieces:
-            loops.append(np.concatenate(pieces))
-    return loops
+            yield members, np.concatenate(pieces)
 
 
 def _partners(lines: Sequence[Numbers], reach: float) -> dict[int, int]:
@@ -143,8 +178,7 @@ def surrounding(loops: Sequence[Numbers], points: Numbers) -> Numbers:
 
 def nesting(loops: Sequence[Numbers]) -> tuple[Cells, Cells]:
     """How many loops are around each, and the innermost of them, or −1."""
-    if len(loops) > MAX_LOOPS:
-        raise InputError(f"The outline has {len(loops):,} loops, and {MAX_LOOPS:,} are allowed. Simplify it.")
+    check_loops(len(loops))
     samples = []
     for loop in loops:
         along = np.roll(loop, -1, axis=0) - loop

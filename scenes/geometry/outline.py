@@ -14,6 +14,7 @@ from simloupe.scenes.errors import InputError
 from simloupe.scenes.geometry.loops import check_count, cross, dot, enclosed, extent, nesting, place, segments_of
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import sincos
+from simloupe.scenes.settings.sources import stop_if_cancelled
 
 _GRID = 2.0**-23
 _SIZES = (1e-12, 1e12)
@@ -108,8 +109,10 @@ def _distinct(frame: Frame, loops: Sequence[Numbers]) -> list[Numbers]:
     return list(kept.values())
 
 
-def _near_pairs(starts: Numbers, ends: Numbers) -> tuple[Cells, Cells]:
+def near_pairs(starts: Numbers, ends: Numbers) -> tuple[Cells, Cells]:
     """The pairs of segments whose boxes meet, by descending a tree of boxes against itself."""
+    order = _z_order(starts + ends)
+    starts, ends = starts[order], ends[order]
     spare = ((0, (1 << (len(starts) - 1).bit_length()) - len(starts)), (0, 0))
     corners = np.hstack([np.minimum(starts, ends), -np.maximum(starts, ends)])
     levels = [np.pad(corners, spare, constant_values=np.inf)]
@@ -117,12 +120,23 @@ def _near_pairs(starts: Numbers, ends: Numbers) -> tuple[Cells, Cells]:
         levels.append(np.minimum(levels[-1][::2], levels[-1][1::2]))
     a = b = np.zeros(1, int)
     for boxes in reversed(levels):
+        stop_if_cancelled()
         a, b = (2 * a[:, None] + [0, 0, 1, 1]).ravel(), (2 * b[:, None] + [0, 1, 0, 1]).ravel()
         meet = (a <= b) & (boxes[a] + boxes[b][:, [2, 3, 0, 1]] <= 0).all(axis=1)
         a, b = a[meet], b[meet]
         if len(a) > 8 * len(starts) + 4_000_000:
             raise InputError("The outline is too tangled to check. Remove hatching, and merge shapes that overlap.")
-    return a[a < b], b[a < b]
+    a, b = np.sort([order[a[a < b]], order[b[a < b]]], axis=0)
+    in_turn = np.lexsort((b, a))
+    return a[in_turn], b[in_turn]
+
+
+def _z_order(points: Numbers) -> Cells:
+    """It keeps near points together, however a file has scattered its loops."""
+    x, y = ((points - points.min(axis=0)) / (extent([points]) or 1) * 65535).astype(np.int64).T
+    return np.argsort(
+        sum((x >> bit & 1) << 2 * bit | (y >> bit & 1) << 2 * bit + 1 for bit in range(16)), kind="stable"
+    )
 
 
 def _check_contacts(frame: Frame, loops: Sequence[Numbers]) -> None:
@@ -130,7 +144,7 @@ def _check_contacts(frame: Frame, loops: Sequence[Numbers]) -> None:
     starts, ends, owners = segments_of(loops)
     along = ends - starts
     lengths = np.sqrt(dot(along, along))
-    a, b = _near_pairs(starts, ends)
+    a, b = near_pairs(starts, ends)
     reached = np.cumsum(lengths)
     between = reached[b] - lengths[b] - reached[a]
     between = np.minimum(between, np.bincount(owners, lengths)[owners[a]] - between - lengths[a] - lengths[b])

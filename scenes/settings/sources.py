@@ -3,8 +3,10 @@
 import hashlib
 import math
 import re
+import threading
 import tomllib
 from collections.abc import Callable
+from contextvars import ContextVar
 from decimal import Decimal, InvalidOperation
 from functools import lru_cache
 from pathlib import Path
@@ -21,6 +23,17 @@ _Read = TypeVar("_Read")
 SCENE_MEGABYTES = 1
 PERHAPS_THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
 _DECIMAL_COMMA = re.compile(r"[-+]?\d+,\d+([eE][-+]?\d+)?")
+cancellation = ContextVar("cancellation", default=threading.Event())  # noqa: B039  # of the reading in this thread
+
+
+class CancelledError(BaseException):
+    """No reader takes it for a fault in its file."""
+
+
+def stop_if_cancelled() -> None:
+    """A slow reader calls this often."""
+    if cancellation.get().is_set():
+        raise CancelledError
 
 
 def kept_until_changed(read: Callable[..., _Read]) -> Callable[..., _Read]:

@@ -1,5 +1,6 @@
 """A boundary value problem on any outline in the plane."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
@@ -18,7 +19,7 @@ from simloupe.scenes.viewing.tools import Tool
 from simloupe.scenes.wos.equation import BoundaryValueProblem
 from simloupe.scenes.wos.outlines.boundary import OutlineBoundary, boundary_of
 from simloupe.scenes.wos.outlines.conditions import rules
-from simloupe.scenes.wos.outlines.importing import CURVE_TOLERANCE, drawing
+from simloupe.scenes.wos.outlines.importing import CURVE_TOLERANCE, OutlineFile, drawing, nodes_beside
 from simloupe.scenes.wos.outlines.regions import Interfaces, interfaces_of, regions_in
 
 PROBE, CONDITION, ADD_LOOP, REDRAW, UNTIL = "Probe", "Set a loop", "Add a loop", "New outline", "Run until"
@@ -59,7 +60,7 @@ class Problem(BoundaryValueProblem):
     variables = PLANE
     geometry = "simloupe.scenes.wos.solver.hierarchy:geometry_of"
     queries = "simloupe.scenes.wos.oracle.queries:ReferenceSegments"
-    format_1: ClassVar = BoundaryValueProblem.format_1 | {"cache_points": 0}
+    format_1: ClassVar = BoundaryValueProblem.format_1 | {"cache_points": 0, "reading": "edges"}
     tools: ClassVar = (
         Tool(PROBE, "Estimate the solution at a point, and draw a few of its walks.", "point"),
         Tool(PROFILE, "Plot the solution along a line, with its error.", "line"),
@@ -79,7 +80,11 @@ class Problem(BoundaryValueProblem):
     cache_points: int = parameter(
         0, "With mean_value_cache: share through a lattice of so many points, which reaches walls too.", 0, 1_000_000
     )
-    outline: str = attachment("An SVG, OBJ or Triangle .poly file.")
+    outline: str = attachment("An SVG, DXF, OBJ or Triangle .poly file.")
+    nodes: str = attachment("The .node file of a .poly that has no vertices. It is looked for beside that.")
+    reading: Literal["drawn", "edges"] = parameter(
+        "drawn", "edges takes every edge in an SVG as a loop, unmerged and unclipped, and an upright OBJ's z as y."
+    )
     polygons: Annotated[Polygons, BeforeValidator(_polygons)] = parameter((), "Further loops, as lists of [x, y].")
     circles: Annotated[Circles, BeforeValidator(_circles)] = parameter((), "Further loops, as [x, y, radius].")
     curve_tolerance: float = parameter(
@@ -90,10 +95,25 @@ class Problem(BoundaryValueProblem):
     )
     y_axis: Literal["auto", "up", "down"] = parameter("auto", "Which way y runs in the picture. auto is down for SVG.")
 
+    @classmethod
+    def with_implied(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        implied = {"nodes": nodes_beside(str(settings["outline"]))} if "outline" in settings else {}
+        return implied | super().with_implied(settings)
+
+    @property
+    def outline_file(self) -> OutlineFile | None:
+        if not self.outline:
+            return None
+        path, nodes = Path(self.outline), Path(self.nodes) if self.nodes else None
+        digests = tuple(map(file_digest, filter(None, [path, nodes])))
+        return OutlineFile(path, nodes, self.curve_tolerance, self.reading == "drawn", digests)
+
+    def advice(self) -> str:
+        return " ".join(drawing(file).notes) if (file := self.outline_file) else ""
+
     @property
     def boundary(self) -> OutlineBoundary:
-        digest = self.outline and file_digest(Path(self.outline))
-        outline = _outline(self.outline, digest, self.polygons, self.circles, self.curve_tolerance)
+        outline = _outline(self.outline_file, self.polygons, self.circles, self.curve_tolerance)
         return _boundary(outline, self.neumann_where, self.loops, self.exterior)
 
     @property
@@ -107,7 +127,7 @@ class Problem(BoundaryValueProblem):
 
     @property
     def downward(self) -> bool:
-        return self.y_axis == "down" or (self.y_axis == "auto" and self.outline.lower().endswith(".svg"))
+        return self.y_axis == "down" or (self.y_axis == "auto" and self.outline.lower().endswith((".svg", ".svgz")))
 
     @property
     def shown(self) -> Numbers:
@@ -142,10 +162,10 @@ class Problem(BoundaryValueProblem):
 
 
 @lru_cache(maxsize=8)
-def _outline(path: str, _digest: str, polygons: Polygons, circles: Circles, tolerance: float) -> Outline:
+def _outline(file: OutlineFile | None, polygons: Polygons, circles: Circles, tolerance: float) -> Outline:
     """Loops are numbered from the file's, through the circles, to the polygons."""
-    read, drawn = list(drawing(Path(path), tolerance).loops if path else ()), list(map(np.array, polygons))
-    circles = circles if circles or polygons or path else UNIT_DISK
+    read, drawn = list(drawing(file).loops if file else ()), list(map(np.array, polygons))
+    circles = circles if circles or polygons or file else UNIT_DISK
     if any(radius <= 0 for _, _, radius in circles):
         raise InputError("circles cannot be used: each is [x, y, radius], with a radius above 0.")
     size = extent(read + drawn + [np.array([[x - r, y - r], [x + r, y + r]]) for x, y, r in circles])

@@ -11,6 +11,7 @@ from simloupe.scenes.settings.declared import DeclaredParameter, declared
 from simloupe.scenes.settings.parameters import Parameters
 from simloupe.scenes.settings.parsing import parse_value
 from simloupe.scenes.viewing.navigation import FreeViewParameters
+from simloupe.ui.documents.reading import read_aside
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
 
@@ -94,9 +95,9 @@ class ParameterForm(QWidget):
 
     def _apply(self, key: str, value: str | bool | Path) -> None:
         try:
-            scene = self._player.wanted.scene.with_settings(
-                {key: parse_value(value.strip()) if isinstance(value, str) else value}
-            )
+            settings = {key: parse_value(value.strip()) if isinstance(value, str) else value}
+            change = partial(self._player.wanted.scene.with_settings, settings)
+            scene = read_aside(value.name, change) if isinstance(value, Path) else change()
         except InputError as error:
             self.error.setText(str(error))
             self.error.show()

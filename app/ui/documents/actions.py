@@ -7,7 +7,7 @@ from functools import partial
 from html import escape
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Signal
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMessageBox, QWidget
 
 from simloupe.dumps.opening import holds_frames, names_in, open_frames
@@ -24,6 +24,7 @@ from simloupe.scenes.settings.parameters import PacedParameters
 from simloupe.scenes.settings.parsing import parse_size
 from simloupe.scenes.settings.sources import SCENE_MEGABYTES
 from simloupe.scenes.viewing.navigation import Gesture, NavigableParameters
+from simloupe.ui.documents.reading import read_aside
 from simloupe.ui.playback.player import Player
 
 _SCENES = FileFormat("Simloupe scene", (".toml",))
@@ -31,12 +32,6 @@ _SCENES = FileFormat("Simloupe scene", (".toml",))
 
 def _filter(one: FileFormat) -> str:
     return f"{one.name} ({' '.join('*' + suffix.strip('*') for suffix in one.suffixes)})"
-
-
-def _read(path: Path, settings: dict[str, str]) -> Scene:
-    """A large file takes a while."""
-    with QApplication.setOverrideCursor(Qt.CursorShape.WaitCursor):  # type: ignore[attr-defined]
-        return open_scene(path, settings)
 
 
 def _replayed(path: Path, name: str | None, settings: dict[str, str]) -> Dump:
@@ -64,10 +59,12 @@ class DocumentActions(QObject):
     def open(self, path: Path) -> None:
         """Frames are replayed, and any other file is opened as a scene."""
         if not holds_frames(path):
-            self._open_asking(path, partial(_read, path))
+            self._open_asking(path, partial(open_scene, path))
         elif path.is_file() and (other := recognised_format(path)):
             if way := self._pick(path.name, "Open it as:", ["Frames to replay", other.name]):
-                self._open_asking(path, partial(_read, path) if way == other.name else partial(_replayed, path, None))
+                self._open_asking(
+                    path, partial(open_scene, path) if way == other.name else partial(_replayed, path, None)
+                )
         elif name := self._pick("Replay", "Which frames?", names_in(path)):
             self._open_asking(path, partial(_replayed, path, name))
         self.used.emit(path)
@@ -148,12 +145,12 @@ class DocumentActions(QObject):
     def _open_asking(self, path: Path, read: Callable[[dict[str, str]], Scene | Dump]) -> None:
         """A file that is ambiguous by itself asks for the setting that it needs."""
         try:
-            self._player.open(read({}))
+            self._player.open(read_aside(path.name, partial(read, {})))
         except MissingSettingError as error:
             answer, given = QInputDialog.getText(self._window, path.name, error.question)
             if not given:
                 raise
-            self._player.open(read({error.key: answer}))
+            self._player.open(read_aside(path.name, partial(read, {error.key: answer})))
 
     def _go_to(self, scene: Scene) -> None:
         """Within a model it is an edit, and so can be undone."""

@@ -1,6 +1,7 @@
 """Following a scene file as the user's own editor saves it."""
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer
@@ -8,6 +9,7 @@ from PySide6.QtCore import QFileSystemWatcher, QObject, QTimer
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.scene import Scene
+from simloupe.ui.documents.reading import read_aside
 from simloupe.ui.playback.player import Player
 
 _QUIET_MS = 150  # an editor may save in several steps
@@ -56,8 +58,9 @@ class Reloader(QObject):
         self._watch()
         if not (before and before.origin) or stamps == self._stamps:
             return
+        source = before.origin.source
         try:
-            after = open_scene(before.origin.source, before.origin.settings)
+            after = read_aside(Path(source).name, partial(open_scene, source, before.origin.settings))
             if after.model != before.model:
                 player.open(after.with_reference(before.reference if after.model.takes_a_reference else None))
                 return
@@ -73,5 +76,5 @@ class Reloader(QObject):
                 player.rename(scene.with_reference(replace(reference, edition=reference.edition + 1)))
                 self._on_disk = after
             player.restart()
-        player.told.emit(" ".join([f"Reloaded {Path(before.origin.source).name}.", *after.notes]))
+        player.told.emit(" ".join([f"Reloaded {Path(source).name}.", *after.notes]))
         self._watch()

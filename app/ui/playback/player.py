@@ -138,7 +138,7 @@ class Player(QObject):
         """An edit, which can be undone."""
         if parameters != self.parameters:
             self.editing.emit(by_gesture)
-            if advice := parameters.advice():
+            if (advice := parameters.advice()) and advice != self.parameters.advice():
                 self.told.emit(advice)
         self.show_parameters(parameters, index, exploring=by_gesture)
 

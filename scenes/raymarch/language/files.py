@@ -73,7 +73,7 @@ def _mesh(path: Path) -> MeshSolid:
 
 @kept_until_changed
 def _outline(path: Path) -> Outline:
-    from simloupe.scenes.geometry import svg
+    from simloupe.scenes.geometry.svg.reading import read
 
     check_size(path, _MOST_SVG_MEGABYTES, "an outline")
-    return outline_of(svg.read(path, _CURVE_TOLERANCE).loops)
+    return outline_of(read(path, _CURVE_TOLERANCE).loops)

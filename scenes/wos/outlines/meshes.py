@@ -11,9 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.geometry.loops import Drawing, check_count, innermost, joined, nesting, surrounding
+from simloupe.scenes.geometry.loops import Drawing, Notes, check_count, joined, place
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.settings.sources import number_or_nan
+from simloupe.scenes.settings.sources import number_or_nan, stop_if_cancelled
 
 _WIDEST_GAP = _FLATNESS = 1e-6  # of the size
 _Edge = tuple[tuple[float, ...], tuple[float, ...]]
@@ -27,6 +27,7 @@ class _Line(NamedTuple):
         return InputError(f"Line {self.number} ({' '.join(self.words):.60}) cannot be used: {reason}.")
 
     def numbers(self, first: int, count: int, form: str) -> tuple[float, ...]:
+        stop_if_cancelled()
         found = tuple(map(number_or_nan, self.words[first : first + count]))
         if len(found) < count or not all(map(math.isfinite, found)):
             raise self.mistake(f"it must read `{form}`, in finite numbers with decimal points")
@@ -43,6 +44,7 @@ def _lines(content: str) -> Iterator[_Line]:
     """A backslash carries a line on."""
     carried: list[str] = []
     for number, text in enumerate(content.splitlines(), 1):
+        stop_if_cancelled()
         text = text.partition("#")[0].rstrip()
         carried += text.removesuffix("\\").split()
         if carried and not text.endswith("\\"):
@@ -56,7 +58,7 @@ def _unique(edges: Iterable[_Edge]) -> Numbers:
     return ends
 
 
-def read_obj(path: Path, _tolerance: float) -> Drawing:
+def read_obj(path: Path, as_drawn: bool) -> Drawing:
     """Its polylines or, if it has none, the border of its faces."""
     vertices: list[tuple[float, ...]] = []
     elements: dict[str, list[tuple[_Line, int]]] = {"l": [], "f": []}
@@ -69,6 +71,7 @@ def read_obj(path: Path, _tolerance: float) -> Drawing:
             elements[keyword].append((line, len(vertices)))
     edges = [edge for line, known in elements["l"] for edge in pairwise(_corners(line, known, vertices))]
     notes = ["The faces are left out, since it has lines."] if edges and elements["f"] else []
+    sides = edges
     if not edges:
         faces = [_corners(line, known, vertices) for line, known in elements["f"]]
         sides = [edge for face in faces for edge in pairwise([*face, *face[:1]])]
@@ -76,14 +79,18 @@ def read_obj(path: Path, _tolerance: float) -> Drawing:
         edges = [edge for edge in sides if uses[frozenset(edge)] == 1]
     if not edges:
         raise InputError("It has no lines (`l 1 2 3 1`) and no faces with a border. Export a flat outline.")
-    ends = _unique(edges)
-    spans = np.ptp(ends.reshape(-1, 3), axis=0)
+    ends, spans = _unique(edges), np.ptp(np.reshape(sides, (-1, 3)), axis=0)
     flat = [axis for axis in (2, 1, 0) if spans[axis] <= _FLATNESS * spans.max()]
     if not flat:
-        raise InputError("It is not flat: x, y and z all vary. Give an outline with the same z throughout.")
-    if flat[0] != 2:
+        closing = "" if sides is edges else f", or close the surface, which is open at {place(ends[0, 0])}"
+        raise InputError(f"It is not flat: x, y and z all vary. Give an outline with the same z throughout{closing}.")
+    ends = np.delete(ends, flat[0], axis=2)
+    if flat[0] == 1 and as_drawn:  # y is up in an OBJ, so Blender writes the ground's (x, y) as (x, 0, −y)
+        ends = ends * (1, -1) + 0.0
+        notes.append("It is seen from above, so its x and −z are taken as x and y.")
+    elif flat[0] != 2:
         notes.append("Its {} and {} are taken as x and y.".format(*"xyz".replace("xyz"[flat[0]], "")))
-    return Drawing(joined(list(np.delete(ends, flat[0], axis=2)), _WIDEST_GAP), tuple(notes))
+    return Drawing(joined(list(ends), _WIDEST_GAP), tuple(notes))
 
 
 def _corners(line: _Line, known: int, vertices: Sequence[tuple[float, ...]]) -> list[tuple[float, ...]]:
@@ -111,26 +118,38 @@ def _section(lines: Iterator[_Line], what: str, needed: bool = True) -> list[_Li
     return rows
 
 
-def read_poly(path: Path, _tolerance: float) -> Drawing:
-    """As for Triangle, an inner loop is a hole only if a hole point marks it."""
+def read_poly(path: Path, nodes: Path | None) -> Drawing:
+    """As for Triangle, the domain is all that the segments shut in, but for the parts that a hole point marks."""
+    from simloupe.scenes.geometry.partitions import partitioned
+
     lines = _lines(path.read_text("utf-8-sig"))
-    rows = _section(lines, "vertices")
-    if not rows:
-        raise InputError("Its vertices are in a separate .node file. Put that file's lines in place of the first line.")
-    vertices = {row.whole(0, 1, "number x y")[0]: row.numbers(1, 2, "number x y") for row in rows}
-    if len(vertices) < len(rows):
-        raise InputError("Two of its vertices have the same number. Number them in order.")
-    edges = []
+    if rows := _section(lines, "vertices"):
+        vertices = _vertices(rows)
+    elif not nodes:
+        raise InputError(f"Its vertices are in a separate file. Put {path.stem}.node beside it, or set nodes to that.")
+    else:
+        try:
+            vertices = _vertices(_section(_lines(nodes.read_text("utf-8-sig")), "vertices"))
+        except InputError as error:
+            raise InputError(f"{nodes.name}: {error}") from None
+    edges = {}
     for row in _section(lines, "segments"):
         start, end = row.whole(1, 2, "number start end")
         if missing := {start, end} - vertices.keys():
             raise row.mistake(f"there is no vertex {min(missing)}")
-        edges.append((vertices[start], vertices[end]))
+        edge = (vertices[start], vertices[end])
+        edges[frozenset(edge)] = (edge, f"the segment on line {row.number}")
+    if not edges:
+        raise InputError("It has no segments. List those of its boundary.")
     holes = np.array([row.numbers(1, 2, "number x y") for row in _section(lines, "holes", False)]).reshape(-1, 2)
-    loops = joined(list(_unique(edges)), _WIDEST_GAP)
-    depths, parents = nesting(loops)
-    solid = np.append(np.ones(len(loops), bool), False)  # the last is what lies outside every loop
-    solid[innermost(surrounding(loops, holes), depths)] = False
-    kept = [loop for loop, bounds in zip(loops, solid[:-1] != solid[parents], strict=True) if bounds]
-    note = f"{len(loops) - len(kept)} of its loops bound nothing, since no hole point tells their sides apart."
-    return Drawing(kept, (note,) * (len(kept) < len(loops)))
+    regions = [row.numbers(1, 3, "number x y attribute") for row in _section(lines, "regions", False)]
+    segments, names = zip(*edges.values(), strict=True)
+    loops, inner = partitioned(np.array(segments), names, holes, _WIDEST_GAP, notes := Notes())
+    return Drawing(loops, notes.sentences(), inner, np.reshape(regions, (-1, 3)))
+
+
+def _vertices(rows: Sequence[_Line]) -> dict[int, tuple[float, ...]]:
+    vertices = {row.whole(0, 1, "number x y")[0]: row.numbers(1, 2, "number x y") for row in rows}
+    if len(vertices) < len(rows):
+        raise InputError("Two of its vertices have the same number. Number them in order.")
+    return vertices

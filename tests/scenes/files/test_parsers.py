@@ -1,10 +1,12 @@
 """Seeded properties of every reader: how a file was saved changes nothing, and damage gives a message."""
 
+import gzip
 import io
 import json
 import random
 import re
 import struct
+from itertools import chain
 
 import h5py
 import numpy as np
@@ -89,7 +91,8 @@ def scene_file(chance, habits):
 
 def obj(chance, habits):
     corners = star(chance)
-    rows = [[habits.case("v"), *map(habits.number, (*corner, 0))] for corner in corners]
+    placed = habits.pick([lambda x, y: (x, y, 0), lambda x, y: (x, 0, -y)])  # the second is Blender's way
+    rows = [[habits.case("v"), *map(habits.number, placed(*corner))] for corner in corners]
     rows.append([habits.case("l"), *map(str, [*range(1, len(corners) + 1), 1])])
     return habits.saved(map(habits.gap.join, rows))
 
@@ -103,8 +106,43 @@ def poly(chance, habits):
 
 def svg(chance, habits):
     points = habits.gap.join(habits.pick(", ").join(habits.number(x, ".") for x in corner) for corner in star(chance))
-    shapes = [f'<path d="M {points} Z"/>', '<g transform="translate(9 0)"><circle cx="0" cy="0" r="2"/></g>']
-    return habits.saved(['<svg xmlns="http://www.w3.org/2000/svg">', *shapes, "</svg>"], "<!-- A drawing -->")
+    star_ = habits.pick([f'<path d="M {points} Z"/>', f"<polygon points='{points}'/>", f'<path d="M{points}z"></path>'])
+    css = f"{habits.case('transform')}:{habits.gap}{habits.case('translate(9px, 0)')}"
+    moved = habits.pick(
+        ['transform="translate(9 0)"', 'transform="matrix(1,0,0,1,9,0)"', f'style="{css}"', 'class="m"']
+    )
+    radius = habits.pick(["3", "3px", "2.25pt", ".1875em", "3E0"])
+    hidden = habits.pick(['display="none"', 'id="h"', 'style="fill:none"', 'opacity="0"', 'clip-path="url(#c)"'])
+    shapes = [star_, f'<g {moved}><circle cx="0" cy="0" r="{radius}"/></g>', f'<use href="#r" x="8" {hidden}/>']
+    sheet = f"<style>.m{habits.gap}{{ {css} }} #h {{ visibility: hidden }}</style>"
+    defined = '<defs><rect id="r" width="1" height="1" rx=".2"/><clipPath id="c"/></defs>'
+    lines = ['<svg xmlns="http://www.w3.org/2000/svg">', *habits.pick([[sheet, *shapes], [*shapes, sheet]]), defined]
+    return habits.saved([*lines, "</svg>"], "<!-- A drawing -->")
+
+
+def svgz(chance, habits):
+    return gzip.compress(svg(chance, habits), habits.pick([9, 1]), mtime=0)
+
+
+def dxf(chance, habits):
+    corners = [[(10, habits.number(x, ".")), (20, habits.number(y, "."))] for x, y in star(chance)]
+    marks = habits.pick([[], [(100, "AcDbEntity"), (8, "Maß"), (100, "AcDbPolyline")]])
+    light = [(0, "LWPOLYLINE"), *marks, (90, len(corners)), (70, 1), *chain(*corners)]
+    old = [(0, "POLYLINE"), (66, 1), (70, 1), *chain(*([(0, "VERTEX"), *one] for one in corners)), (0, "SEQEND")]
+    ends = [[(code + 1, value) for code, value in one] for one in corners[1:] + corners[:1]]
+    lines = [tag for start, end in zip(corners, ends, strict=True) for tag in [(0, "LINE"), *start, *end]]
+    tags = [
+        (0, "SECTION"),
+        (2, "ENTITIES"),
+        *habits.pick([light, old, lines]),
+        (0, "CIRCLE"),
+        (10, 9),
+        (20, 0),
+        (40, 2),
+    ]
+    tags = [(999, "A drawing")] * habits.pick([0, 1]) + [*tags, (0, "ENDSEC"), (0, "EOF")]
+    form = habits.pick(["{:3}\n{}\n", "{}\r\n{}\r\n", "{}\n{} \n"])
+    return "".join(form.format(*tag) for tag in tags).encode(habits.pick(["utf-8", "utf-8-sig", "cp1252"]))
 
 
 def npy(chance, habits):
@@ -127,7 +165,7 @@ def hdf5(chance, habits):
 
 
 WRITERS = {table: "txt", kfr: "kfr", fraktaler: "toml", scene_file: "toml", obj: "obj", poly: "poly", svg: "svg"}
-WRITERS |= {npy: "npy", tipsy: "std", hdf5: "hdf5"}
+WRITERS |= {svgz: "svgz", dxf: "dxf", npy: "npy", tipsy: "std", hdf5: "hdf5"}
 each_writer = pytest.mark.parametrize("write", WRITERS, ids=lambda write: write.__name__)
 
 
@@ -258,11 +296,16 @@ def test_a_table_past_the_limit_is_refused_before_it_is_parsed(tmp_path, monkeyp
 
 
 @pytest.mark.parametrize(
-    ("write", "slow_part"), [(obj, "meshes._corners"), (poly, "meshes.joined"), (svg, "svg._strokes")]
+    ("write", "slow_part"),
+    [
+        (obj, "wos.outlines.meshes._corners"),
+        (poly, "wos.outlines.meshes._vertices"),
+        (svg, "geometry.svg.paths.subpaths"),
+    ],
 )
 def test_an_outline_past_the_limit_is_refused_before_it_is_parsed(tmp_path, monkeypatch, write, slow_part):
     monkeypatch.setattr("simloupe.scenes.geometry.loops.MAX_SEGMENTS", 1)
-    monkeypatch.setattr(f"simloupe.scenes.wos.outlines.{slow_part}", None)
+    monkeypatch.setattr(f"simloupe.scenes.{slow_part}", None)
     (path := tmp_path / f"a.{WRITERS[write]}").write_bytes(write(random.Random(0), Habits()))
     with pytest.raises(InputError, match="over 1 segments"):
         open_scene(path)

@@ -14,6 +14,7 @@ FRAME_OBJ = "v 0 0 0\nv 4 0 0\nv 4 4 0\nv 0 4 0\nv 1 1 0\nv 2 1 0\nv 2 2 0\nv 1 
 FRAME_POLY = "8 2 0 0\n1 0 0\n2 4 0\n3 4 4\n4 0 4\n5 1 1\n6 2 1\n7 2 2\n8 1 2\n8 0\n" + "".join(
     f"{at} {at} {following}\n" for at, following in enumerate((2, 3, 4, 1, 6, 7, 8, 5), 1)
 )
+PEN = 'fill="none" stroke="black" stroke-width=".01"'
 
 
 def svg(body, attributes='viewBox="0 0 10 10"'):
@@ -127,7 +128,7 @@ def test_what_an_importer_leaves_out_or_assumes_is_told(tmp_path):
     unmarked = opened(tmp_path, "a.poly", FRAME_POLY + "0\n")
     assert area(unmarked) == 16 and "no hole point" in unmarked.notes[0]
     upright = opened(tmp_path, "a.obj", "v 0 7 0\nv 2 7 0\nv 0 7 1\nf 1 2 3")
-    assert area(upright) == 1 and "x and z" in upright.notes[0]
+    assert area(upright) == 1 and "x and −z" in upright.notes[0]
     assert "Text" in opened(tmp_path, "a.svg", svg('<circle r="1"/><text>hot</text>')).notes[0]
 
 
@@ -135,7 +136,7 @@ def test_what_an_importer_leaves_out_or_assumes_is_told(tmp_path):
     ("name", "text", "message"),
     [
         ("a.obj", FRAME_OBJ + "l 1 2 3 4", r"open: there is a gap of 4 between \(0, 0\) and \(0, 4\)"),
-        ("a.svg", svg('<path d="M1 1H9V9H1V2"/>'), r"gap of 1 between \(1, 1\) and \(1, 2\)"),
+        ("a.svg", svg(f'<path {PEN} d="M1 1H9V9H1V2"/><circle r="1"/>'), r"1 between \(1, 1\) and \(1, 2\).*<path>"),
         ("a.obj", FRAME_OBJ + "l 1 2 3 4 1 3", r"3 lines meet at \(0, 0\)"),
         ("a.obj", FRAME_OBJ + "l 1 2 9", "Line 9 .* no vertex 9"),
         ("a.obj", "v 1,500 1 0", "Line 1 .* decimal points"),
@@ -151,15 +152,22 @@ def test_what_an_importer_leaves_out_or_assumes_is_told(tmp_path):
         ("a.svg", svg(""), "no outline"),
         ("a.svg", svg("".join(f'<g id="g{k + 1}">' + f'<use href="#g{k}"/>' * 9 + "</g>" for k in range(9))), "copies"),
         ("a.svg", svg('<path d="M0 0H4V4L0"/>'), "cannot be understood"),
-        ("a.svg", svg('<g id="a"><use href="#a"/></g>'), "cannot be understood"),
-        (
-            "a.svg",
-            svg('<rect width="4" height="4"/><circle cx="4" cy="1" r=".5"/>'),
-            r"Loop 1 crosses .* loop 2 near \(4, [01].5\)",
-        ),
-        ("a.svg", svg('<path d="M0 0H4V4H0zM4 1h2v2h-2z"/>'), "overlaps loop 2"),
-        ("a.svg", svg('<path d="M0 0L2 2V0L0 2z"/>'), r"itself near \(1, 1\)"),
-        ("a.svg", svg('<path d="M0 0L1 1L2 2V0L1 1L0 2z"/>'), "itself"),
+        ("a.svg", svg('<g id="a"><use href="#a"/></g>'), '<g id="a"> on line 1, a link leads back'),
+        ("a.obj", FRAME_OBJ + "l 1 3 2 4 1", r"itself near \(2, 2\)"),
+        ("a.obj", FRAME_OBJ + "v 0 0 1\nf 1 2 9\nf 2 4 9\nf 4 1 9", r"not flat.*open at \(0, 0, 0\)"),
+        ("a.toml", 'kind = "wos"\ncircles = [[0, 0, 5], [8, 0, 5]]', r"Loop 1 crosses .* loop 2 near \(4, -?3\)"),
+        ("a.toml", 'kind = "wos"\npolygons = [[[0,0],[4,0],[4,4]], [[4,1],[6,1],[4,3]]]', "overlaps loop 2"),
+        ("a.toml", 'kind = "wos"\npolygons = [[[0,0],[1,1],[2,2],[2,0],[1,1],[0,2]]]', "itself"),
+        ("a.poly", FRAME_POLY.replace("4 4 1", "4 4 3") + "0", "gap of 4 between .* line 11"),
+        ("a.poly", FRAME_POLY + "2\n1 .5 .5\n2 1.5 1.5", "every part has a hole point"),
+        ("a.svgz", b"\x1f\x8b\x08", "cannot be unpacked"),
+        ("a.dxf", b"AC1032\0\0\0", "not as DWG"),
+        ("a.svg", svg('\n<rect id="r" width="calc(1px + 2%)" height="1"/>'), '<rect id="r"> on line 2, calc'),
+        ("a.svg", svg('<circle r="1" style="transform: rotateX(9deg)"/>'), r"<circle> on line 1, rotatex\(9deg\)"),
+        ("a.svg", svg('<path d="M0 0H4V4 # H0z"/>'), "the path at .*# H0z cannot be understood"),
+        ("a.svg", svg('<rect width="50%" height="1"/>', ""), "no view box"),
+        ("a.svg", svg("<text>hot</text>"), "no outline.*Text is left out"),
+        ("a.svg", svg(f'<path {PEN} d="M0 0H4V4M0 0V4H4M0 0L4 4"/>'), r"3 lines meet at \(0, 0\): <path>"),
         ("a.svg", svg('<path d="M0 0L1 1z"/>'), "encloses nothing"),
         ("a.toml", 'kind = "wos"\npolygons = [[[0, 0], [1, 0], [1]]]', "lists of finite numbers"),
         ("a.toml", 'kind = "wos"\npolygons = [[[0, 0], [1, 0], [2, 0]]]', "encloses nothing"),
