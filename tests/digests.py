@@ -59,9 +59,8 @@ RECIPES = {
     "walks at Robin walls": partial(
         of_run, "wos_heat_sink", {"width": 20, "height": 13, "frames": 1, "absorption": 0, "robin": "0.005 * (y >= 20)"}
     ),
-    "radau15": partial(of_bodies, with_a_belt(3), {"integrator": "radau15", "dt": 2.0}),
+    "radau15": partial(of_bodies, with_a_belt(131), {"integrator": "radau15", "dt": 0.5}),
     "wisdom_holman": partial(of_bodies, with_a_belt(21), {"integrator": "wisdom_holman", "dt": 0.1, "substeps": 9}),
-    "hermite4": partial(of_run, "plummer", {"bodies": 301, "softening": 0, "integrator": "hermite4", "frames": 4}),
     "walks in open space": partial(
         of_run, "wos_disk_editable", {"width": 20, "height": 20, "frames": 1, "exterior": True}
     ),
@@ -71,6 +70,7 @@ RECIPES = {
         {"width": 20, "height": 20, "frames": 1, "epsilon": 1e-3, "regions": "4: [0.2, 0, 0.5]"}
         | {"source": "1e4 * (abs(x) + abs(y) < 0.01)", "small_sources": "direct"},
     ),
+    "hermite4": partial(of_bodies, with_a_belt(295), {"integrator": "hermite4", "dt": 0.5}),
     "walks as a fold": partial(of_run, WALKS, {"form": "fold"}),
     **{
         f"{name}, small": partial(of_run, name, {"rows": 27, "frames": 8})

@@ -64,7 +64,7 @@ def planet_steps(
 ) -> None:
     """It ends by showing the bodies in the state, from `plane` on."""
     ti.loop_config(block_dim=1)
-    for _ in range(1):
+    for _ in range(ti.min(run.sources, 1)):  # if LLVM knew the thread's number, it would fuse the exact tier's products
         system = WisdomHolman(memory, 0, 1, run.sources, run.sources, run.softening2, outside)
         count, unpaid, tracked = int(run.end - run.first + 0.5), owed, run.bodies > run.sources
         if beginning:

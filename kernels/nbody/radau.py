@@ -20,8 +20,8 @@ from simloupe.kernels.nbody.system import COMMON, MASS, POSITION, PULL, VELOCITY
 # A body's slots. A rest is what rounding has left out, and the gain is a step's mean pull less its first.
 POSITION_REST, VELOCITY_REST, _SHIFT, _FIRST_PULL, _GAIN, _DIFFERENCES = (COMMON + 3 * at for at in range(6))
 # The system's slots: the time still to go, the last step's length, the steps taken, the longest step that the bodies
-# would now allow and the pair that sets it, and the longest that an outside pull would.
-LEFT, LAST, TAKEN, ALLOWED, PAIR, OUTSIDE_ALLOWED = 0, 1, 2, 3, 4, 6
+# would now allow, a member's quickest pair, the longest step that an outside pull would allow, and that pair's rate.
+LEFT, LAST, TAKEN, ALLOWED, PAIR, OUTSIDE_ALLOWED, RATE2 = 0, 1, 2, 3, 4, 6, 7
 FINISHED, UNFINISHED, COLLIDED = 0, 1, 2
 
 _NODES = (
@@ -97,15 +97,16 @@ class Radau(System):
     @ti.func
     def begin(self) -> None:
         """After POSITION or VELOCITY has been written."""
-        for body in range(self.bodies):
+        for turn in range(self.turns()):
+            body = self.body(turn)
             self.put(body, POSITION_REST, ti.Vector.zero(ti.f64, 3))
             self.put(body, VELOCITY_REST, ti.Vector.zero(ti.f64, 3))
-        self.put_number(self.bodies, LAST, 0.0)
+        self.put_number(self.own_row(), LAST, 0.0)
 
     @ti.func
     def advance(self, end: Value, span: Value, eta: Value, most_steps: Value) -> Value:
         """Goes on through what is LEFT of a span that lasts until `end`. Gives FINISHED, UNFINISHED or COLLIDED."""
-        left, last, status, taken = self.number(self.bodies, LEFT), self.number(self.bodies, LAST), FINISHED, 0
+        left, last, status, taken = self.number(self.own_row(), LEFT), self.number(self.own_row(), LAST), FINISHED, 0
         while left > 0:
             if taken == most_steps:
                 status = UNFINISHED
@@ -118,9 +119,9 @@ class Radau(System):
             step = left - after  # exact, so the steps add up to the span
             self._step(end - left, step, ti.select(step < 2 * _MOST_GROWTH * last, step / last, 0.0), eta)
             left, last, taken = after, step, taken + 1
-        self.put_number(self.bodies, LEFT, left)
-        self.put_number(self.bodies, LAST, last)
-        self.put_number(self.bodies, TAKEN, self.number(self.bodies, TAKEN) + taken)
+        self.put_number(self.own_row(), LEFT, left)
+        self.put_number(self.own_row(), LAST, last)
+        self.put_number(self.own_row(), TAKEN, self.number(self.own_row(), TAKEN) + taken)
         return status
 
     @ti.func
@@ -132,52 +133,60 @@ class Radau(System):
     @ti.func
     def _allowed(self, span: Value, eta: Value) -> Value:
         quickest = ti.f64(0.0)  # the square of the rate at which a pair's pull changes
-        for body in range(1, self.bodies):
+        self.wait()
+        for turn in range(self.turns()):
+            body = self.body(turn)
             x, v, mass = self.get(body, POSITION), self.get(body, VELOCITY), self.number(body, MASS)
             for other in range(ti.min(body, self.sources)):
                 apart = self.get(other, POSITION) - x + (self.get(other, POSITION_REST) - self.get(body, POSITION_REST))
                 square, both = apart.norm_sqr() + self.softening2, mass + self.number(other, MASS)
                 falling = ti.select(square > 0, 2 * both / ti.sqrt(square), 0.0)
-                speed2 = (self.get(other, VELOCITY) - v).norm_sqr() + falling
-                if both > 0 and speed2 > quickest * square:
-                    quickest = speed2 / square
-                    self.put_number(self.bodies, PAIR, other)
-                    self.put_number(self.bodies, PAIR + 1, body)
-        allowed = ti.min(ti.sqrt(eta * _SHARE2_OVER_ETA / quickest), span)
+                rate2 = ((self.get(other, VELOCITY) - v).norm_sqr() + falling) / square
+                if both > 0 and rate2 > quickest:
+                    quickest = rate2
+                    self.put_number(self.own_row(), PAIR, other)
+                    self.put_number(self.own_row(), PAIR + 1, body)
+        self.put_number(self.own_row(), RATE2, quickest)
+        allowed = ti.min(ti.sqrt(eta * _SHARE2_OVER_ETA / self.greatest(quickest)), span)
         if ti.static(self.outside):
-            known = self.number(self.bodies, OUTSIDE_ALLOWED)
+            known = self.number(self.own_row(), OUTSIDE_ALLOWED)
             allowed = ti.min(allowed, ti.select(known > 0, known, span * _FIRST_OUTSIDE))
-        self.put_number(self.bodies, ALLOWED, allowed)
+        self.put_number(self.own_row(), ALLOWED, allowed)
         return allowed
 
     @ti.func
     def _step(self, time: Value, step: Value, ratio: Value, eta: Value) -> None:
         """`ratio` is this step over the last, whose polynomial is carried on as a first guess. 0 drops it."""
-        for body in range(self.bodies):
+        for turn in range(self.turns()):
+            body = self.body(turn)
             self.put(body, _SHIFT, self.get(body, POSITION_REST))
         self.pull(time, _SHIFT)
         largest = ti.f64(0.0)
-        for body in range(self.bodies):
+        for turn in range(self.turns()):
+            body = self.body(turn)
             pull = self.get(body, PULL)
             largest = ti.max(largest, ti.abs(pull).max())
             self.put(body, _FIRST_PULL, pull)
             self._guess(body, ratio)
-        last_change = ti.f64(0.0)
+        largest, last_change = self.greatest(largest), ti.f64(0.0)
         for sweep in range(_MOST_SWEEPS):
             for node in range(7):
                 self._refine(node, time, step)
             change = ti.f64(0.0)
-            for body in range(self.bodies):
+            for turn in range(self.turns()):
+                body = self.body(turn)
                 gain = _combined(_ONCE, [self.get(body, _DIFFERENCES + 3 * m) for m in ti.static(range(7))])
                 change = ti.max(change, ti.abs(gain - self.get(body, _GAIN)).max())
                 self.put(body, _GAIN, gain)
+            change = self.greatest(change)
             foreseen = change * change <= last_change * largest * ti.f64(_FORESEEN)
             if change <= largest * ti.f64(_SETTLED) or foreseen or (sweep > 1 and change >= last_change):
                 break
             last_change = change
         if ti.static(self.outside):
             self._follow_outside(step, largest, eta)
-        for body in range(self.bodies):
+        for turn in range(self.turns()):
+            body = self.body(turn)
             self._finish(body, step)
 
     @ti.func
@@ -197,14 +206,16 @@ class Radau(System):
         row = _of_node(node)
         share = row[0]
         since = share * step
-        for body in range(self.bodies):
+        for turn in range(self.turns()):
+            body = self.body(turn)
             bent = ti.Vector.zero(ti.f64, 3)
             for m in ti.static(range(6, -1, -1)):
                 bent += row[1 + m] * self.get(body, _DIFFERENCES + 3 * m)
             fallen = self.get(body, _FIRST_PULL) * (since * since / 2) + bent * (step * step)
             self.put(body, _SHIFT, self.get(body, VELOCITY) * since + (fallen + self.get(body, POSITION_REST)))
         self.pull(time + since, _SHIFT)
-        for body in range(self.bodies):
+        for turn in range(self.turns()):
+            body = self.body(turn)
             # A rounded reciprocal here would err the same way in every step.
             difference = (self.get(body, PULL) - self.get(body, _FIRST_PULL)) / share
             for m in ti.static(range(6)):
@@ -230,13 +241,14 @@ class Radau(System):
     def _follow_outside(self, step: Value, largest: Value, eta: Value) -> None:
         """An outside pull has no pair, so Aarseth's rule finds its time scale from the polynomial at the step's end."""
         quickest = ti.f64(0.0)
-        for body in range(self.bodies):
+        for turn in range(self.turns()):
+            body = self.body(turn)
             known = [self.get(body, _DIFFERENCES + 3 * m) for m in ti.static(range(7))]
             jerk, snap, crackle = [_combined(_MOVED_ON[k], known).norm() for k in ti.static(range(3))]
             size = self.get(body, PULL).norm() + largest * 1e-4  # or the noise in a pull that cancels would set it
             quickest = ti.max(
                 quickest, (6 * jerk * crackle + 4 * snap * snap) / (2 * size * snap + jerk * jerk + 1e-37)
             )
-        known = ti.max(self.number(self.bodies, OUTSIDE_ALLOWED), step)
-        allowed = ti.min(step * ti.sqrt(eta * (_SHARE2_OVER_ETA / 3) / quickest), known * _MOST_GROWTH)
-        self.put_number(self.bodies, OUTSIDE_ALLOWED, ti.min(allowed, ti.max(known, step * _MOST_GROWTH)))
+        known = ti.max(self.number(self.own_row(), OUTSIDE_ALLOWED), step)
+        allowed = ti.min(step * ti.sqrt(eta * (_SHARE2_OVER_ETA / 3) / self.greatest(quickest)), known * _MOST_GROWTH)
+        self.put_number(self.own_row(), OUTSIDE_ALLOWED, ti.min(allowed, ti.max(known, step * _MOST_GROWTH)))

@@ -1,8 +1,9 @@
-"""Many Gauss-Radau steps of a scene's bodies in one launch."""
+"""Many Gauss-Radau steps of a scene's bodies in one launch, by one thread of the CPU or one block of a card."""
 
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Static
+from simloupe.kernels.device import on_cuda
 from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.nbody import state as planes
 from simloupe.kernels.nbody.radau import COLLIDED, FINISHED, LAST, LEFT, Radau
@@ -13,7 +14,7 @@ from simloupe.kernels.nbody.system import MASS, VELOCITY
 # More of the system's slots: the spans of dt that are finished, how the last step ended, and the most that Σ G·m·|v|
 # has been, of which the momentum's rounding is a share.
 DONE, STATUS, PEAK = 8, 9, 10
-_PASSES_IN_A_STEP = 25
+TEAM, _PASSES_IN_A_STEP = 128, 25
 
 
 @unsimplified
@@ -21,27 +22,35 @@ _PASSES_IN_A_STEP = 25
 def radau_steps(
     outside: Static, memory: Array, order: Array, state: Array, record: Array, speeds: Array, run: Stretch
 ) -> None:
-    ti.loop_config(block_dim=1)
-    for _ in range(1):
-        bodies = run.bodies
-        system = Radau(memory, 0, 1, bodies, run.sources, run.softening2, outside)
-        done, work, status = system.number(bodies, DONE), run.work, FINISHED
+    team = ti.static(TEAM if on_cuda() else 1)
+    ti.loop_config(block_dim=team)
+    for member in range(team):
+        bodies, own = run.bodies, run.bodies + member
+        system = Radau(memory, 0, 1, bodies, run.sources, run.softening2, outside, team, member)
+        for slot in range(ti.select(member > 0, PEAK + 1, 0)):
+            system.put_number(own, slot, system.number(bodies, slot))
+        system.wait()
+        done, work, status = system.number(own, DONE), run.work, FINISHED
         while done < run.end and work > 0 and status != COLLIDED:
-            if system.number(bodies, LEFT) == 0:
-                system.put_number(bodies, LEFT, run.dt)
-            for body in range(bodies):
+            if system.number(own, LEFT) == 0:
+                system.put_number(own, LEFT, run.dt)
+            for turn in range(system.turns()):
+                body = system.body(turn)
                 system.publish(body, state, planes.EARLIER_POSITION * bodies + order[body], bodies)
             status = system.advance((done + 1) * run.dt, run.dt, run.eta, 1)
-            step, when = system.number(bodies, LAST), done + 1 - system.number(bodies, LEFT) / run.dt
+            step, when = system.number(own, LAST), done + 1 - system.number(own, LEFT) / run.dt
+            for turn in range(system.turns()):
+                body = system.body(turn)
+                error = system.missed(body) * step / speed_through(speeds, system.get(body, VELOCITY))
+                note_errors(record, bodies, order[body], error, error, when)
+            system.wait()
             momenta = ti.f64(0.0)
             for body in range(run.sources):
                 momenta += system.number(body, MASS) * system.get(body, VELOCITY).norm()
-            system.put_number(bodies, PEAK, ti.max(system.number(bodies, PEAK), momenta))
-            for body in range(bodies):
-                error = system.missed(body) * step / speed_through(speeds, system.get(body, VELOCITY))
-                note_errors(record, bodies, order[body], error, error, when)
-            done, work = done + (status == FINISHED), work - _PASSES_IN_A_STEP * bodies * (run.sources + 8)
-        for body in range(bodies):
-            system.publish(body, state, planes.POSITION * bodies + order[body], bodies)
-        system.put_number(bodies, DONE, done)
-        system.put_number(bodies, STATUS, status)
+            system.put_number(own, PEAK, ti.max(system.number(own, PEAK), momenta))
+            done += status == FINISHED
+            work -= _PASSES_IN_A_STEP * ((bodies + team - 1) // team) * (run.sources + 8)
+        for turn in range(system.turns()):
+            system.publish(system.body(turn), state, planes.POSITION * bodies + order[system.body(turn)], bodies)
+        system.put_number(own, DONE, done)
+        system.put_number(own, STATUS, status)

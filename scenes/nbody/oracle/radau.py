@@ -8,7 +8,7 @@ from simloupe.scenes.nbody.oracle.reference import collocation
 from simloupe.scenes.nbody.oracle.retaking import Retaking
 from simloupe.scenes.oracle import Evidence, Expectation, Numbers
 
-_PLACES, _ONCE, _TWICE, _ = collocation(legendre.legroots([0] * 7 + [1, 1]))  # the roots of P₇ + P₈
+_PLACES, _ONCE, _TWICE, _ = collocation(legendre.legroots([0] * 7 + [1, 1]).real)  # the roots of P₇ + P₈
 _MOST_SWEEPS = 40
 
 

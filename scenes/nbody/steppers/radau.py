@@ -8,7 +8,7 @@ import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import radau, system
-from simloupe.kernels.nbody.radau_run import DONE, PEAK, STATUS, radau_steps
+from simloupe.kernels.nbody.radau_run import DONE, PEAK, STATUS, TEAM, radau_steps
 from simloupe.kernels.tiers import EXACT, Tier
 from simloupe.scenes.nbody.steppers.packed import Packed
 from simloupe.scenes.oracle import Numbers
@@ -17,14 +17,14 @@ from simloupe.scenes.oracle import Numbers
 class GaussRadau(Packed):
     @cached_property
     def _memory(self) -> DeviceArray:
-        return DeviceArray(radau.Radau.cells(self.scene.bodies), np.float64)
+        return DeviceArray(radau.Radau.cells(self.scene.bodies, TEAM), np.float64)
 
     @property
     def kept(self) -> dict[str, DeviceArray]:
         return {"memory": self._memory}
 
     def _own_row(self) -> Numbers:
-        return self._memory.read(first=self.scene.bodies * radau.Radau.width)
+        return self._memory.read(radau.Radau.width, self.scene.bodies * radau.Radau.width)
 
     def take_up(self, step: int) -> None:
         rows = self.system_rows(self.order, radau.Radau.width)
@@ -40,11 +40,12 @@ class GaussRadau(Packed):
             step = int(own[DONE])
             if own[STATUS] == radau.COLLIDED:
                 time = (step + 1) * self.scene.dt - own[radau.LEFT]
+                rows, team = np.split(self._memory.read().reshape(-1, radau.Radau.width), [self.scene.bodies])
                 if 0 < own[radau.OUTSIDE_ALLOWED] <= own[radau.ALLOWED]:
-                    rows = self._memory.read().reshape(-1, radau.Radau.width)[:-1]
                     pulled = np.abs(rows[:, system.PULL : system.PULL + 3]).max(axis=1).argmax()
                     raise self.singularity(int(self.order[pulled]), time)
-                raise self.collision(self.order[own[radau.PAIR : radau.PAIR + 2].astype(int)], time)
+                pair = team[team[:, radau.RATE2].argmax(), radau.PAIR : radau.PAIR + 2]
+                raise self.collision(self.order[pair.astype(int)], time)
             yield
 
     def context(self) -> dict[str, Any]:
