@@ -2,12 +2,10 @@
 
 import contextlib
 import os
-import subprocess
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Protocol
 
-import imageio.v2 as imageio
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, PngImagePlugin
@@ -15,8 +13,10 @@ from PIL import Image, PngImagePlugin
 from simloupe.dumps.metadata import frame_numbers, partial
 from simloupe.dumps.outputs import MARK, check_marked, not_ours
 from simloupe.dumps.writer import exclusive
+from simloupe.export.ffmpeg import Ffmpeg
 from simloupe.export.job import Cancelled, Pictures
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.replacing import put_in_place
 from simloupe.scenes.files.saving import picture_notes, replacing
 from simloupe.scenes.files.scene import Scene
 
@@ -41,41 +41,36 @@ class Sink(Protocol):
 class _Video:
     """Streams pictures to FFmpeg, into a scratch folder beside the final file."""
 
-    def __init__(self, path: Path, stream_name: str, **options: Any) -> None:
+    _ffmpeg: Ffmpeg | None  # it starts once the pictures' size is known
+
+    def __init__(self, path: Path, stream_name: str, fps: float, options: list[str]) -> None:
         self.path = path
-        self._scratch = partial(path).absolute()  # so that FFmpeg cannot take a name for an option or a protocol
+        self._scratch = partial(path).absolute()
         held = {one.name for one in self._scratch.glob("*")}
         if self._scratch.is_symlink() or self._scratch.is_file() or (held and "lock" not in held):
             raise not_ours(self._scratch)  # an export that was killed would have left its lock
         self._scratch.mkdir(parents=True, exist_ok=True)
         self._lock = exclusive(self._scratch / "lock", str(path))
         self._stream, self._frames = self._scratch / stream_name, 0
-        settings: dict[str, Any] = {"format": "FFMPEG", "macro_block_size": 1, "quality": None} | options
-        self._writer = imageio.get_writer(self._stream, ffmpeg_log_level="fatal", **settings)
+        self._fps, self._options, self._ffmpeg = fps, options, None
 
     def add(self, index: int, picture: Picture) -> None:
-        try:
-            self._writer.append_data(picture)
-        except OSError:
-            raise self._failure() from None
+        if not self._ffmpeg:
+            height, width, depth = picture.shape
+            source = ["-f", "rawvideo", "-pix_fmt", "rgba" if depth == 4 else "rgb24", "-s", f"{width}x{height}"]
+            source += ["-r", repr(float(self._fps)), "-i", "-"]
+            self._ffmpeg = Ffmpeg([*source, *self._options, self._stream.name], self._scratch, self.path)
+        self._ffmpeg.send(np.ascontiguousarray(picture).data)
         self._frames += 1
 
-    def _finish_stream(self) -> None:
-        from imageio_ffmpeg import count_frames_and_secs
-
-        self._writer.close()
-        try:  # imageio does not report an encoder that fails while closing
-            complete = count_frames_and_secs(self._stream)[0] == self._frames
-        except RuntimeError:
-            complete = False
-        if not complete:
-            raise self._failure()
-
-    def _failure(self) -> InputError:
-        return InputError(f"FFmpeg could not write {self.path}. Check that the disk has room.")
+    def _finish_stream(self, cancelled: Cancelled) -> None:
+        if not self._ffmpeg:
+            raise InputError(f"{self.path} cannot be written: there are no frames.")
+        self._ffmpeg.finish(cancelled)
 
     def close(self) -> None:
-        self._writer.close()
+        if self._ffmpeg:
+            self._ffmpeg.close()
         self._lock.release()
         with contextlib.suppress(OSError):
             for name in _SCRATCH_FILES:
@@ -85,17 +80,17 @@ class _Video:
 
 class Mp4(_Video):
     def __init__(self, path: Path, fps: float) -> None:
-        # Browsers play only 4:2:0, which needs even sides, and they assume BT.709.
-        filters = "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709"
-        tags = ["-colorspace", "bt709", "-color_primaries", "bt709", "-color_trc", "iec61966-2-1"]
-        options = ["-vf", filters, *tags, "-crf", "17", "-preset", "fast", "-movflags", "+faststart"]
-        options += ["-metadata", f"comment={MARK}"]
-        super().__init__(path, "movie.mp4", fps=fps, codec="libx264", pixelformat="yuv420p", output_params=options)
+        # Browsers play only 4:2:0, which needs even sides. Without tags, a player guesses what the numbers mean.
+        filters = "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709:out_range=tv,format=yuv420p,"
+        filters += "setparams=range=tv:colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1"
+        options = ["-vf", filters, "-c:v", "libx264", "-crf", "17", "-preset", "fast"]
+        options += ["-movflags", "+faststart+write_colr", "-metadata", f"comment={MARK}"]
+        super().__init__(path, "movie.mp4", fps, options)
 
     def finish(self, cancelled: Cancelled) -> None:
-        self._finish_stream()
+        self._finish_stream(cancelled)
         if not cancelled():
-            self._stream.replace(self.path)
+            put_in_place(self._stream, self.path)
 
 
 class Gif(_Video):
@@ -105,8 +100,7 @@ class Gif(_Video):
     """
 
     def __init__(self, path: Path, fps: float, frames: int) -> None:
-        self._fps = min(fps, GIF_TOP_RATE)
-        super().__init__(path, "frames.avi", fps=self._fps, codec="ffv1", pixelformat="bgr0")
+        super().__init__(path, "frames.avi", min(fps, GIF_TOP_RATE), ["-c:v", "ffv1", "-pix_fmt", "bgr0"])
         self._sample = np.zeros((_PALETTE_SAMPLE_SIDE**2, 4), np.uint8)
         self._shares = np.linspace(0, len(self._sample), frames + 1).astype(int)
         self._random = np.random.default_rng(0)
@@ -120,28 +114,23 @@ class Gif(_Video):
         super().add(index, picture)
 
     def finish(self, cancelled: Cancelled) -> None:
-        from imageio_ffmpeg import get_ffmpeg_exe
-
-        self._finish_stream()
-        imageio.imwrite(self._scratch / "colours.png", self._sample.reshape(_PALETTE_SAMPLE_SIDE, -1, 4))
-        # Delays are whole hundredths of a second. FFmpeg spreads them, and the last one makes up the total.
-        ends = [int(100 * frames / self._fps + 0.5) for frames in (self._frames - 1, self._frames)]
-        command = [get_ffmpeg_exe(), "-nostdin", "-y", "-i", self._stream.name, "-i", "colours.png"]
-        command += ["-lavfi", "[1]palettegen[palette];[0][palette]paletteuse=dither=bayer:bayer_scale=3"]
-        command += ["-fps_mode", "passthrough", "-loop", "0", "-final_delay", str(ends[1] - ends[0]), "movie.gif"]
-        with subprocess.Popen(command, cwd=self._scratch, stderr=subprocess.DEVNULL) as ffmpeg:
-            while ffmpeg.returncode is None and not cancelled():
-                with contextlib.suppress(subprocess.TimeoutExpired):
-                    ffmpeg.wait(0.1)
-            ffmpeg.kill()
+        self._finish_stream(cancelled)
         if cancelled():
             return
-        if ffmpeg.returncode:
-            raise self._failure()
+        Image.fromarray(self._sample.reshape(_PALETTE_SAMPLE_SIDE, -1, 4)).save(self._scratch / "colours.png")
+        # Delays are whole hundredths of a second. FFmpeg spreads them, and the last one makes up the total.
+        ends = [int(100 * frames / self._fps + 0.5) for frames in (self._frames - 1, self._frames)]
+        command = ["-i", self._stream.name, "-i", "colours.png"]
+        command += ["-lavfi", "[1]palettegen[palette];[0][palette]paletteuse=dither=bayer:bayer_scale=3"]
+        command += ["-fps_mode", "passthrough", "-loop", "0", "-final_delay", str(ends[1] - ends[0]), "movie.gif"]
+        with contextlib.closing(Ffmpeg(command, self._scratch, self.path)) as ffmpeg:
+            ffmpeg.finish(cancelled)
+        if cancelled():
+            return
         with (movie := self._scratch / "movie.gif").open("r+b") as file:
             file.seek(-1, os.SEEK_END)  # FFmpeg writes no comment, so one goes in before the trailer
             file.write(b"!\xfe%c%b\0;" % (len(MARK), MARK.encode()))
-        movie.replace(self.path)
+        put_in_place(movie, self.path)
 
 
 def _is_single(png: Path) -> bool:

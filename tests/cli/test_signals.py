@@ -54,11 +54,9 @@ def test_no_checker_outlives_its_command(cli, tmp_path, command, how):
     ("movie", "stage", "whole_group"),
     [
         ("gif", "rawvideo", True),
-        ("gif", "null", True),
         ("gif", "palettegen", True),
         ("gif", "palettegen", False),
         ("mp4", "rawvideo", True),
-        ("mp4", "null", True),
     ],
 )
 def test_a_movie_that_is_interrupted_says_so(tmp_path, movie, stage, whole_group):

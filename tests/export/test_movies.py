@@ -1,5 +1,7 @@
 import json
 import signal
+import struct
+from contextlib import closing
 
 import imageio.v3 as imageio
 import imageio_ffmpeg
@@ -7,6 +9,8 @@ import numpy as np
 import pytest
 from PIL import Image, ImageSequence
 
+from simloupe.export.movies import Mp4
+from simloupe.scenes.errors import InputError
 from support import DISK, RAYMARCH, small_arguments, spawn, wait_for
 
 
@@ -68,6 +72,28 @@ def test_an_mp4_of_odd_size_is_h264_for_browsers_and_the_same_way_up(cli, tmp_pa
     assert (about["codec"], about["pix_fmt"][:7], about["fps"], about["duration"]) == ("h264", "yuv420p", 24, 0.5)
     assert np.abs(decoded[:, :77, :131].astype(int) - stills(tmp_path / "png")).mean() < 5
     assert movie.read_bytes().index(b"moov") < movie.read_bytes().index(b"mdat")
+
+
+def test_an_mp4_says_what_its_colours_mean_and_keeps_them(tmp_path):
+    colours = np.array([(255, 0, 0), (0, 200, 0), (40, 60, 255), (0, 0, 0), (255, 255, 255), (224, 160, 32)], np.uint8)
+    with closing(Mp4(movie := tmp_path / "a.mp4", 30)) as sink:
+        sink.add(0, np.tile(np.pad(colours, ((0, 0), (0, 1))).repeat(32, axis=0), (32, 1, 1)))
+        sink.finish(lambda: False)
+    assert b"colrnclx" + struct.pack(">HHHB", 1, 13, 1, 0) in movie.read_bytes()  # sRGB, by BT.709 in studio range
+    reader = imageio_ffmpeg.read_frames(str(movie))
+    _, frame = reader
+    assert np.abs(np.frombuffer(frame, np.uint8).reshape(32, -1, 3)[16, 16::32].astype(int) - colours).max() <= 4
+
+
+def test_ffmpegs_own_error_is_passed_on(tmp_path, monkeypatch):
+    wide = np.zeros((2, 20_000, 4), np.uint8)
+    with closing(Mp4(tmp_path / "a.mp4", 30)) as sink, pytest.raises(InputError, match=r"a.mp4. It said: .*20000x2"):
+        sink.add(0, wide)
+        sink.finish(lambda: False)
+    monkeypatch.setenv("IMAGEIO_FFMPEG_EXE", str(tmp_path / "missing"))
+    with closing(Mp4(tmp_path / "a.mp4", 30)) as sink, pytest.raises(InputError, match="FFmpeg cannot be started"):
+        sink.add(0, wide)
+    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize(
