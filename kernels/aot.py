@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import taichi as ti
 
-from simloupe.kernels import device, internals
+from simloupe.kernels import device, internals, subnormals
 
 # From taichi_core.h. A TiArgument is 40 words: its type, and then from the third its value. An array's value is its
 # memory, a count of dimensions and 16 sizes, the same for its elements, and their type.
@@ -30,8 +30,7 @@ class Runtime:
         self._library = ctypes.CDLL(str(path))
         self._library.ti_launch_kernel.argtypes = (c_void_p, c_void_p, c_uint32, c_void_p)
         arch = _ARCHES["cuda" if backend == "cuda" else platform.machine()]
-        with device.flushing_subnormals():  # its threads inherit that
-            self._handle = self._made("create_runtime", arch, 0)
+        self._handle = subnormals.flushed(self._made, "create_runtime", arch, 0)  # its threads inherit that
         self._import, self._memories = f"import_{backend}_memory", dict[tuple[int, int], int]()
 
     @staticmethod
@@ -52,7 +51,7 @@ class Runtime:
         return self._memories[address, size]
 
     def launch(self, kernel: c_void_p, arguments: Any) -> None:
-        self._library.ti_launch_kernel(self._handle, kernel, len(arguments), arguments.ctypes.data)
+        subnormals.flushed(self._library.ti_launch_kernel, self._handle, kernel, len(arguments), arguments.ctypes.data)
         self._raise_any_error()
 
     def _made(self, name: str, *arguments: Any) -> c_void_p:

@@ -2,10 +2,10 @@
 
 import ctypes
 import gc
-import os
+import math
 import weakref
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from time import perf_counter
 from typing import Any
 
@@ -13,24 +13,32 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from simloupe.kernels import device, driver, internals, timing
+from simloupe.kernels.device import MEMORY_CAP
 
 # The collector may drop an array on any thread, but freeing it off the device's thread aborts the process. So a
 # dropped array waits here until the next one is made.
 _dropped: list[Any] = []
 _alive: "weakref.WeakSet[DeviceArray]" = weakref.WeakSet()
-MEMORY_CAP = "SIMLOUPE_DEVICE_MB"
 
 
 def bytes_in_use() -> int:
     return sum(array.size * array.dtype.itemsize for array in _alive)
 
 
-def _check_cap(size: int) -> None:
-    cap = os.environ.get(MEMORY_CAP, "")
-    if cap.isdecimal() and bytes_in_use() + size > int(cap) * 1e6:
+def _check_room(size: int) -> None:
+    """Running out of what Taichi has reserved would end the whole context, so that is refused in good time."""
+    cap, reserved = device.memory_cap(), device.current().reserved
+    most = min(math.inf if cap is None else cap, reserved * device.USABLE or math.inf)
+    if most < math.inf and bytes_in_use() + size > most:
         gc.collect()
-        if bytes_in_use() + size > int(cap) * 1e6:
-            raise MemoryError(f"Another {size / 1e6:,.1f} MB would pass the cap of {MEMORY_CAP}={cap}.")
+        if bytes_in_use() + size <= most:
+            return
+        if cap is not None and bytes_in_use() + size > cap:
+            raise MemoryError(f"Another {size / 1e6:,.1f} MB would pass the cap of {MEMORY_CAP}={cap // 10**6}.")
+        raise MemoryError(
+            f"Another {size / 1e6:,.1f} MB would pass the {most / 1e6:,.0f} MB that were reserved on this card, which "
+            f"has no memory pools. Set {MEMORY_CAP} to reserve more, if the card has it free."
+        )
 
 
 class DeviceArray:
@@ -40,7 +48,7 @@ class DeviceArray:
         self.size = size
         self.dtype = np.dtype(dtype)
         self._on_cuda = device.current().is_cuda
-        _check_cap(size * self.dtype.itemsize)
+        _check_room(size * self.dtype.itemsize)
         _dropped.clear()
         try:
             self.ndarray, self.address = internals.allocate(self.dtype.type, size)
@@ -91,12 +99,13 @@ class DeviceArray:
 
 @contextmanager
 def pinned(memory: NDArray[Any]) -> Iterator[None]:
-    """Page-locks host memory, which makes copies from a card about five times quicker."""
-    if not device.current().is_cuda:
+    """Page-locks host memory if the driver will, which makes copies from a card about five times quicker.
+
+    It refuses under a low limit on locked memory, and for memory that is backed by a file on a disk.
+    """
+    with ExitStack() as undo:
+        if device.current().is_cuda:
+            with suppress(RuntimeError):
+                driver.pin(memory.ctypes.data, memory.nbytes)
+                undo.callback(driver.unpin, memory.ctypes.data)
         yield
-        return
-    driver.pin(memory.ctypes.data, memory.nbytes)
-    try:
-        yield
-    finally:
-        driver.unpin(memory.ctypes.data)

@@ -5,14 +5,19 @@ import ctypes
 import io
 import os
 import platform
-import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
 import taichi as ti
 
-from simloupe.kernels import driver
+from simloupe.kernels import driver, internals, subnormals
+from simloupe.kernels.annotations import Array, Int
+
+MEMORY_CAP = "SIMLOUPE_DEVICE_MB"
+USABLE = 0.9  # of a reservation. Taichi needs some, and leaves gaps
+_LONGEST_WAIT = 100_000  # pauses, or several seconds
 
 
 @dataclass(frozen=True)
@@ -21,6 +26,7 @@ class Device:
     name: str
     threads: int
     quick_float64: bool = True
+    reserved: int = 0  # bytes, on a card without memory pools. Every array must then fit in them
 
     @property
     def is_cuda(self) -> bool:
@@ -35,8 +41,6 @@ class Device:
 
 
 _running: Device | None = None
-_libc = ctypes.CDLL("ucrtbase" if sys.platform == "win32" else None)
-_taichis_environment = ctypes.create_string_buffer(64)
 
 
 def start(backend: str = "auto", threads: int | None = None, **options: Any) -> Device:
@@ -71,10 +75,23 @@ def _usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def memory_cap() -> int | None:
+    """In bytes."""
+    return int(cap) * 10**6 if (cap := os.environ.get(MEMORY_CAP, "")).isdecimal() else None
+
+
+def _reservation() -> int:
+    """Half of what is free leaves room for the next process, such as an export beside the window."""
+    if driver.has_memory_pools():
+        return 0
+    free, cap = driver.free_bytes(), memory_cap()
+    return int(free / 2 if cap is None else min(max(cap / USABLE, 2**28), free * USABLE))
+
+
 def _find(backend: str, threads: int) -> Device:
     if backend != "cpu":
         try:
-            return Device("cuda", driver.cards()[0], threads, driver.float64_slowdown() <= 4)
+            return Device("cuda", driver.cards()[0], threads, driver.float64_slowdown() <= 4, _reservation())
         except driver.CudaUnavailableError:
             if backend == "cuda":
                 raise
@@ -84,7 +101,9 @@ def _find(backend: str, threads: int) -> Device:
 def _initialise(device: Device, options: dict[str, Any]) -> Device:
     # One fixed share of a loop for each thread would leave cores idle.
     options = {"cpu_max_num_threads": device.threads, "make_cpu_multithreading_loop": False} | options
-    with _float_environment_kept(), contextlib.redirect_stdout(io.StringIO()):  # Taichi prints a greeting
+    if device.reserved and not options.keys() & {"device_memory_GB", "device_memory_fraction"}:
+        options["device_memory_GB"] = device.reserved / 2**30
+    with subnormals.learnt_from_taichi(), contextlib.redirect_stdout(io.StringIO()):  # Taichi prints a greeting
         ti.init(
             arch=ti.cuda if device.is_cuda else ti.cpu,
             enable_fallback=False,
@@ -92,24 +111,25 @@ def _initialise(device: Device, options: dict[str, Any]) -> Device:
             unrolling_limit=0,  # lanes are unrolled on purpose
             **options,
         )
-        _libc.fegetenv(_taichis_environment)
+    if not (device.is_cuda or subnormals.INHERITED):
+        set_on_each_thread(subnormals.flushing)
     return device
 
 
-@contextlib.contextmanager
-def _float_environment_kept() -> Iterator[None]:
-    """ti.init makes the calling thread flush subnormals to zero, which would change the caller's NumPy results."""
-    environment = ctypes.create_string_buffer(64)
-    _libc.fegetenv(environment)
-    try:
-        yield
-    finally:
-        _libc.fesetenv(environment)
+@ti.kernel
+def _on_each_thread(argument: ti.u64, threads: Int, arrived: Array):  # type: ignore[no-untyped-def]
+    """Each turn waits for the others, so no thread can take two."""
+    ti.loop_config(block_dim=1)
+    for _ in range(threads):
+        internals.call_at(subnormals.SETTER, argument)
+        count, looks = ti.atomic_add(arrived[0], 1) + 1, 0
+        while count < threads and looks < _LONGEST_WAIT:
+            internals.call_at(subnormals.PAUSE, ti.u64(1))
+            count, looks = ti.atomic_add(arrived[0], arrived[1]), looks + 1  # a plain read might be hoisted
 
 
-@contextlib.contextmanager
-def flushing_subnormals() -> Iterator[None]:
-    """As the threads that run kernels do."""
-    with _float_environment_kept():
-        _libc.fesetenv(_taichis_environment)
-        yield
+def set_on_each_thread(environment: ctypes.Array[Any]) -> None:
+    """Gives all of Taichi's threads a floating-point environment."""
+    threads = min(internals.cpu_threads(), _usable_cores())  # Taichi leaves any others idle
+    with internals.uncached():
+        _on_each_thread(ctypes.addressof(environment), threads, np.zeros(2, np.int32))

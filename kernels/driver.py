@@ -3,12 +3,14 @@
 Unlike Taichi's own calls, these release the GIL.
 """
 
+import contextlib
 import ctypes
 import sys
 from functools import cache
 
 _HOST_REGISTER_PORTABLE = 1
 _SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO = 87
+_MEMORY_POOLS_SUPPORTED = 115
 
 
 class CudaUnavailableError(RuntimeError):
@@ -52,6 +54,23 @@ def float64_slowdown() -> int:
     ratio = ctypes.c_int()
     _call("cuDeviceGetAttribute", ctypes.byref(ratio), _SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 0)
     return ratio.value
+
+
+def has_memory_pools() -> bool:
+    """Old cards, many virtual ones and Windows' TCC mode have none. A driver before CUDA 11.2 cannot even be asked."""
+    supported = ctypes.c_int()
+    with contextlib.suppress(RuntimeError):
+        _call("cuDeviceGetAttribute", ctypes.byref(supported), _MEMORY_POOLS_SUPPORTED, 0)
+    return bool(supported.value)
+
+
+def free_bytes() -> int:
+    """Of the first card. It opens the context that Taichi goes on to use."""
+    context, free, total = ctypes.c_void_p(), ctypes.c_size_t(), ctypes.c_size_t()
+    _call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+    _call("cuCtxSetCurrent", context)
+    _call("cuMemGetInfo_v2", ctypes.byref(free), ctypes.byref(total))
+    return free.value
 
 
 def copy_to_host(host: int, device: int, size: int) -> None:

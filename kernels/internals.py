@@ -7,7 +7,7 @@ import os
 import textwrap
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import cache, partial
+from functools import cache, partial, partialmethod
 from pathlib import Path
 from time import perf_counter
 from types import SimpleNamespace
@@ -24,6 +24,7 @@ from taichi.lang.matrix import MatrixType
 from taichi.lang.struct import StructType
 from taichi.lang.util import cook_dtype, to_taichi_type
 
+from simloupe.kernels import subnormals
 from simloupe.kernels.annotations import Value
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
@@ -126,6 +127,31 @@ def instruction(name: str, real: Any, *values: Value) -> Value:
 
 def _call_linked(bitcode: str, name: str, *variables: Value) -> None:
     _builder().insert_external_func_call(0, "", bitcode, name, make_expr_group(variables), make_expr_group([]), _here())
+
+
+@compile_time
+def call_at(address: int, argument: Value) -> None:
+    """On the CPU, calls a C function. Its address is compiled in, so the kernel must be `uncached`."""
+    given, none = make_expr_group([held(argument)]), make_expr_group([])
+    _builder().insert_external_func_call(address, "", "", "", given, none, _here())
+
+
+@contextmanager
+def uncached() -> Iterator[None]:
+    config = impl.get_runtime().prog.config()
+    before, config.offline_cache = config.offline_cache, False
+    try:
+        yield
+    finally:
+        config.offline_cache = before
+
+
+def cpu_threads() -> int:
+    return int(impl.current_cfg().cpu_max_num_threads)
+
+
+def _on_cpu() -> bool:
+    return bool(impl.current_cfg().arch != ti.cuda)
 
 
 def _builder() -> Any:
@@ -276,7 +302,12 @@ def _position(context: Any, node: Any) -> str:
     return f'File "{context.file}", line {line}, in {context.func.func.__name__}:\n{context.src[node.lineno - 1]}\n'
 
 
+def _launch(own: Callable[..., Any], *arguments: Any) -> Any:
+    return subnormals.flushed(own, *arguments) if _on_cpu() else own(*arguments)
+
+
 _REPLACEMENTS = (
+    (core.Program, "launch_kernel", partialmethod(partial(_launch, core.Program.launch_kernel))),
     (ops, "_unary_operation", partial(_operate, ops._unary_operation)),
     (ops, "_binary_operation", partial(_operate, ops._binary_operation)),
     (ASTTransformer, "build_BoolOp", staticmethod(partial(_short_circuit, ASTTransformer.build_BoolOp))),
@@ -325,6 +356,8 @@ class CompiledKernel:
         with _without_remarks():
             code = program.compile_kernel(program.config(), program.get_device_caps(), self._source)
         self._launch = partial(program.launch_kernel, code)
+        if _on_cpu():
+            self._launch = partial(subnormals.flushed, self._launch)
         passed = [
             (at, kind) for at, kind in enumerate(parameters_of(kernel).values()) if not isinstance(kind, ti.template)
         ]

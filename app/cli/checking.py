@@ -3,7 +3,6 @@
 import json
 import os
 import platform
-import shlex
 from collections import Counter
 from dataclasses import asdict
 from importlib.metadata import PackageNotFoundError, version
@@ -16,6 +15,7 @@ from simloupe.cli.options import Backend, Tiers
 from simloupe.cli.progress import progress, say
 from simloupe.kernels import driver
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.shell import command_text
 
 if TYPE_CHECKING:
     from simloupe.dumps.reader import Dump
@@ -109,7 +109,7 @@ def _report(dump: "Dump", frame: int | None, backend: str, seconds: float | None
                 again = ["simloupe", "verify", *dump.arguments, "--frame", str(finding.index)]
                 again += ["--seconds", f"{seconds:g}"] if seconds else []
                 again += dump.scene.reference.options() if dump.scene.reference else []
-                print(f"  to reproduce: {shlex.join(again)}", flush=True)
+                print(f"  to reproduce: {command_text(again)}", flush=True)
             show(f"{name}: checked {done} of {len(indices)} frames", done, len(indices))
     for text in filter(None, [tally.counts(), *tally.lines(), dump.scene.oracle().caveat(dump.tier, dump.channel)]):
         (say if as_json else print)(f"{name}: {text}")

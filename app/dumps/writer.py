@@ -21,6 +21,7 @@ from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata, checksum, f
 from simloupe.dumps.outputs import identity, not_ours
 from simloupe.dumps.reader import Dump, open_dump
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.replacing import put_in_place
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.settings.parsing import flattened
@@ -151,7 +152,7 @@ class DumpWriter:
         self._begun = True
         self._save()
         for copy in self._copies:
-            partial(copy).replace(copy)
+            put_in_place(partial(copy), copy)
         self._remove_leftovers()
 
     def stage(self, index: int, values: Numbers) -> str:
@@ -170,7 +171,7 @@ class DumpWriter:
         """Puts the next frame in place."""
         metadata = self.metadata
         path = self.files.frame(metadata.frames_done)
-        partial(path).replace(path)
+        put_in_place(partial(path), path)
         metadata.checksums.append(digest)
         metadata.diagnostics.append(diagnostics)
         metadata.verdicts.append(verdict)
@@ -236,7 +237,7 @@ class DumpWriter:
 
     def _replace(self, path: Path, content: Any) -> None:
         write_synced(partial(path), content)
-        partial(path).replace(path)
+        put_in_place(partial(path), path)
 
     def _sync_directory(self) -> None:
         if os.name == "posix":  # Windows cannot open a folder, and journals renames itself

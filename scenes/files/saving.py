@@ -2,7 +2,6 @@
 
 import json
 import pkgutil
-import shlex
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,8 +16,10 @@ from simloupe.scenes.files.formats import FileFormat, Saved
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.pictures import FRAME_KEY, SCENE_KEY
 from simloupe.scenes.files.registry import file_formats, models
+from simloupe.scenes.files.replacing import put_in_place
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.settings.declared import declared
+from simloupe.scenes.shell import command_text
 from simloupe.scenes.viewing.navigation import FreeViewParameters
 
 if TYPE_CHECKING:
@@ -31,7 +32,7 @@ def replacing(path: Path) -> Iterator[Path]:
     temporary = path.with_name(f".{token_hex(8)}{path.suffix}")
     try:
         yield temporary
-        temporary.replace(path)
+        put_in_place(temporary, path)
     except OSError as error:
         raise InputError(f"{path} cannot be written: {error.strerror or error}. Choose another place.") from None
     finally:
@@ -116,4 +117,4 @@ def command_line(scene: Scene, tier: str, channel: str) -> str:
     changes = {key: value for key, value in scene.differences_from(original).items() if key in settable}
     for key, value in (dict(scene.origin.settings) | changes).items():
         words += ["--set", f"{key}={value if isinstance(value, str) else json.dumps(value, separators=(',', ':'))}"]
-    return shlex.join([*words, *(scene.reference.options() if scene.reference else ())])
+    return command_text([*words, *(scene.reference.options() if scene.reference else ())])

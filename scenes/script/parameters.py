@@ -2,7 +2,6 @@
 
 import json
 import math
-import shlex
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, Literal, NoReturn, Self
@@ -15,6 +14,7 @@ from simloupe.scenes.files.plugins import installed_classes
 from simloupe.scenes.settings.declared import DeclaredParameter
 from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, parameter, recorded
 from simloupe.scenes.settings.sources import file_digest
+from simloupe.scenes.shell import command_text
 from simloupe.scenes.viewing.navigation import MagnifiedParameters
 
 PICTURE = "picture"
@@ -127,7 +127,8 @@ class RecordedScript(MagnifiedParameters):
         if not path.is_file():
             return f"it comes from the script {path}, which is no longer there"
         state = "has not changed" if file_digest(path) == self.digest else "has changed"
-        return f"it comes from a script that {state} since, and runs only when named: simloupe {shlex.quote(str(path))}"
+        naming = command_text(["simloupe", str(path)])
+        return f"it comes from a script that {state} since, and runs only when named: {naming}"
 
 
 class NamedScript(RecordedScript):
@@ -160,7 +161,7 @@ def _plain(value: Any) -> Any:
 
 
 def refuse(parameters: RecordedScript, *_: Any) -> NoReturn:
-    naming = shlex.quote(f"script={parameters.script}")
+    naming = command_text([f"script={parameters.script}"])
     raise ScriptError(
         f"A dump or a scene file never runs Python: {parameters.provenance()}\n"
         f"To run it with these settings, add --set {naming}"

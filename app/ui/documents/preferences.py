@@ -1,6 +1,7 @@
 """What the window remembers between runs: its look, its layout, recent files and bookmarks."""
 
 import contextlib
+import re
 from pathlib import Path
 from typing import Literal
 from urllib.parse import quote, unquote
@@ -13,6 +14,7 @@ from simloupe.scenes.files.saving import replacing
 
 _MOST_RECENT = 10
 _LONGEST_FILE_NAME = 200
+_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)  # Windows gives no file such a name
 
 
 def folder() -> Path:
@@ -58,7 +60,10 @@ def new_bookmark(name: str) -> Path:
     stem = quote(name.strip(), safe=" ")
     if not 0 < len(stem) <= _LONGEST_FILE_NAME:
         raise InputError("A bookmark needs a short name.")
-    if name.strip() in bookmarks():
-        raise InputError(f"There is already a bookmark called {name.strip()}. Choose another name.")
+    for known in bookmarks():
+        if known.casefold() == name.strip().casefold():  # on Windows and macOS, the two would be one file
+            raise InputError(f"There is already a bookmark called {known}. Choose another name.")
+    if _DEVICES.match(stem):
+        stem = f"%{ord(stem[0]):X}{stem[1:]}"
     (folder() / "bookmarks").mkdir(parents=True, exist_ok=True)
     return folder() / "bookmarks" / f"{stem}.toml"

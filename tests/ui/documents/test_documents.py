@@ -8,6 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QLineEdit, QMessageBox, QPlainTextEdit
 
 import simloupe
+from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.viewing.navigation import Gesture
 from simloupe.ui.application import open_window
@@ -129,6 +130,14 @@ def test_a_bookmark_returns_to_its_view(driver):
     wanted = driver.player.wanted
     assert wanted.scene.title == name and preferences.bookmarks()[name].parent.name == "bookmarks"
     assert float(wanted.scene.parameters.zoom_at(wanted.index)) == pytest.approx(zoom, rel=1e-5)
+
+
+def test_a_bookmarks_file_suits_every_system():
+    (path := preferences.new_bookmark("Con")).touch()
+    assert path.name == "%43on.toml" and preferences.bookmarks()["Con"] == path
+    with pytest.raises(InputError, match="already a bookmark called Con"):
+        preferences.new_bookmark("cON ")
+    path.unlink()
 
 
 @pytest.mark.parametrize("content", [b"{", b"\xff\xfe", b'{"theme": "plaid"}', b'{"recent": 3}'])

@@ -1,0 +1,21 @@
+"""Putting a finished file in place of another."""
+
+import errno
+import time
+from pathlib import Path
+
+_HELD_OPEN = (5, 32)  # Windows' ERROR_ACCESS_DENIED and ERROR_SHARING_VIOLATION
+_PAUSES = tuple(0.002 * 2**tries for tries in range(10))  # two seconds in all
+
+
+def put_in_place(finished: Path, path: Path) -> None:
+    """Windows refuses while a reader, such as a replay or a virus scanner, has either open. Most let go at once."""
+    for pause in _PAUSES:
+        try:
+            finished.replace(path)
+            return
+        except PermissionError as error:
+            if getattr(error, "winerror", None) not in _HELD_OPEN:
+                raise
+        time.sleep(pause)
+    raise PermissionError(errno.EACCES, "it is read-only, or another program has it open", str(path))
