@@ -106,7 +106,7 @@ def from_recipe(
     model = model or _model_for(heading, settings)
     own = dict(model.parameters.format_1 if heading.version == 1 else {}) | dict(flattened(heading.model_extra or {}))
     own |= dict(model.fixed)
-    own |= {key: folder / str(own[key]) for key in model.parameters.attached() if own.get(key)}
+    own |= model.parameters.paths_from(folder, own)
     # Not validated: a model need not have usable defaults.
     blank = Scene(name, model, model.parameters.model_construct(), heading.title or name, heading.description)
     scene = blank.with_settings(own | model.parameters.with_implied(dict(flattened(settings))))

@@ -13,12 +13,13 @@ from typing import Any, Protocol
 import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.mandelbrot.colour import NEAREST_PIXEL, SAMPLE_COLUMNS, colour_rings, keep_ring
+from simloupe.kernels.mandelbrot.colour import NEAREST_PIXEL, SAMPLE_COLUMNS, colour_rings, keep_ring, sample_rings
 from simloupe.kernels.tiers import FAST
 from simloupe.scenes.core.runner import Runner
+from simloupe.scenes.mandelbrot.colouring import sampled
 from simloupe.scenes.mandelbrot.oracle.frames import MandelbrotOracle
 from simloupe.scenes.mandelbrot.parameters import Mandelbrot
-from simloupe.scenes.oracle import Cells, Evidence, Oracle
+from simloupe.scenes.oracle import Cells, Evidence, Numbers, Oracle
 from simloupe.scenes.portable import GOLDEN
 
 _WIDEST_LOG_RATIO = math.log(2) / 4
@@ -83,7 +84,7 @@ class RingSource(Protocol):
 
     def compute_ring(self, index: int, hole: int, count: int) -> Iterator[None]: ...
     def landscape(self, channel: str) -> tuple[Any, ...]: ...
-    def look(self, channel: str) -> tuple[Any, ...]: ...
+    def look(self, channel: str, escaped: Callable[[], Numbers]) -> tuple[Any, ...]: ...
 
 
 class RingMovie:
@@ -96,6 +97,8 @@ class RingMovie:
         self.oracle: Oracle[Any] = MandelbrotOracle(rings.keyframes)
         self._scene, self._rings, self._runner, self._check = scene, rings, runner, check
         self._samples = DeviceArray(rings.floats)
+        self._pixels = DeviceArray.of(sampled(scene.cells).astype(np.int32))
+        self._values = DeviceArray(2 * self._pixels.size)
         self._held: dict[int, int] = {}  # the keyframe in each slot
         self._place = 0.0  # of the picture, in keyframes
         in_ring = np.ones(scene.dimensions, bool)
@@ -135,4 +138,11 @@ class RingMovie:
         dive = {"size": (width, height), "corner": (rings.left, rings.top), "ring_cells": rings.cells}
         dive |= {"slots": rings.slots, "last": rings.last, "log_ratio": rings.log_ratio}
         dive |= {"outermost": shown[0], "innermost": shown[-1], "beyond": self._place - shown[0]}
-        FAST.launch(colour_rings, self._samples, dive, *self._simulation.look(channel), canvas)
+
+        def escaped() -> Numbers:
+            FAST.launch(sample_rings, self._samples, dive, self._pixels, self._pixels.size, self._values)
+            counts, fractions = self._values.read().astype(np.float64).reshape(-1, 2).T
+            values: Numbers = (counts + fractions)[counts >= 0]
+            return values
+
+        FAST.launch(colour_rings, self._samples, dive, *self._simulation.look(channel, escaped), canvas)

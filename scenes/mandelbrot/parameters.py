@@ -5,23 +5,20 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from decimal import Context, Decimal, InvalidOperation
 from functools import lru_cache
+from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import BeforeValidator, field_validator
 
+from simloupe.scenes.mandelbrot.kalles import Entries, look_of
+from simloupe.scenes.mandelbrot.look import Look, with_mapping
 from simloupe.scenes.mandelbrot.sketch import julia_sketch
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import sincos
-from simloupe.scenes.settings.parameters import (
-    MAX_SIDE,
-    PacedParameters,
-    ParameterGroup,
-    Parameters,
-    parameter,
-    short_list,
-)
+from simloupe.scenes.settings.parameters import MAX_SIDE, PacedParameters, Parameters, parameter, short_list
 from simloupe.scenes.settings.sources import plain_number
+from simloupe.scenes.viewing.gradients import is_file
 from simloupe.scenes.viewing.navigation import Gesture, MagnifiedParameters
 from simloupe.scenes.viewing.tiles import TiledParameters
 from simloupe.scenes.viewing.tools import Tool
@@ -108,21 +105,23 @@ def decimal_place(value: Decimal, zoom: Decimal) -> str:
     return f"{min(max(value, -_FARTHEST), _FARTHEST):.{digits}f}"
 
 
-class Look(ParameterGroup):
-    """How counts are coloured."""
-
-    palette: Literal["dusk", "ember", "glacier", "abyss", "orchid", "silver"] = parameter("dusk", "The colours.")
-    cycles: float = parameter(0.11, "How quickly the colours repeat.", 0, 10, "cycles per √iteration")
-    offset: float = parameter(0.82, "Where in the palette they start.", 0, 1)
-    relief: float = parameter(1.0, "Strength of the lighting; 0 is flat.", 0, 10)
-    outline: float = parameter(0.0, "Darkens what is this near the set, by its estimated distance.", 0, 20, "pixels")
-
-
 class MandelbrotParameters(Parameters):
     channels = ("count", "smooth", "distance")
 
     iterations: int = parameter(1000, "The count at which a point is taken to be inside.", 1, MAX_ITERATIONS)
     look: Look = Look()
+
+    @classmethod
+    def paths_from(cls, folder: Path, recipe: Mapping[str, Any]) -> dict[str, Path]:
+        return {key: folder / recipe[key] for key in ["look.palette"] if is_file(recipe.get(key))}
+
+    @classmethod
+    def with_implied(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
+        """A palette of Kalles Fraktaler's brings the length of its cycle too."""
+        given, palette = with_mapping(dict(settings)), settings.get("look.palette", "")
+        if is_file(palette) and (path := Path(palette)).suffix.lower() != ".map" and path.is_file():
+            return {f"look.{key}": value for key, value in look_of(Entries(path))[0].items()} | given
+        return given
 
     def grid(self, index: int) -> Grid:
         raise NotImplementedError
@@ -196,7 +195,7 @@ class Mandelbrot(PacedParameters, TiledParameters, MandelbrotParameters):
     @classmethod
     def with_implied(cls, settings: Mapping[str, Any]) -> dict[str, Any]:
         """A `fitted_limit` is what a survey has found, which stands even over a file's own."""
-        given = dict(settings)
+        given = super().with_implied(settings)
         for other, own in (("real", "re"), ("imag", "im")):  # as other programs name them
             if other in given and own not in given:
                 given[own] = given.pop(other)

@@ -1,7 +1,7 @@
 """Mandelbrot frames on the device."""
 
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,8 +13,10 @@ from simloupe.kernels.mandelbrot.direct import CHANNELS, DOUBLE, SINGLE, Form, m
 from simloupe.kernels.mandelbrot.formula import FORMULAS
 from simloupe.kernels.mandelbrot.perturbed import LONGEST_SKIP, perturbed, tuned_block
 from simloupe.kernels.tiers import FAST, Tier
-from simloupe.scenes.core.grid import AdaptableGridSimulation, device_palette
+from simloupe.scenes.core.grid import AdaptableGridSimulation
 from simloupe.scenes.core.runner import Runner
+from simloupe.scenes.core.simulation import sample
+from simloupe.scenes.mandelbrot.colouring import SAMPLE_CELLS, Colouring, sampled
 from simloupe.scenes.mandelbrot.launches import Launch, LaunchSplitter
 from simloupe.scenes.mandelbrot.limits import fitting_limit
 from simloupe.scenes.mandelbrot.minibrot import unstretch, visit_minibrot
@@ -29,8 +31,7 @@ from simloupe.scenes.mandelbrot.parameters import (
     too_far_apart,
 )
 from simloupe.scenes.mandelbrot.reference import PRECISIONS, ReferenceTables, offsets, orbits_for
-from simloupe.scenes.oracle import Evidence
-from simloupe.scenes.viewing.tiles import whole_size
+from simloupe.scenes.oracle import Evidence, Numbers
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 
 M = TypeVar("M", bound=MandelbrotParameters)
@@ -47,6 +48,7 @@ class EscapeSimulation(AdaptableGridSimulation[M]):
         super().__init__(parameters, tier, channels)
         self._fractions = DeviceArray(1)
         self._has_fractions = False
+        self._colouring = Colouring()
 
     def planes_needed(self) -> int:
         return 1 + max(CHANNELS.index(channel) for channel in self.channels)
@@ -79,16 +81,27 @@ class EscapeSimulation(AdaptableGridSimulation[M]):
         land = {"first": first, "split": split, "size": (scene.width, scene.height), "limit": scene.iterations}
         return self.values, self._fractions, land
 
-    def look(self, channel: str) -> tuple[Any, ...]:
-        look, lit = self.parameters.look, channel == "smooth"
-        relief = look.relief * whole_size(self.parameters)[1] / 400  # the same look at every size
-        return device_palette(look.palette), vars(look) | {"relief": relief * lit, "outline": look.outline * lit}
+    def look(self, channel: str, escaped: Callable[[], Numbers]) -> tuple[Any, ...]:
+        scene = self.parameters
+        return self._colouring.arguments(scene.look, scene.step[1], whole_size(scene), channel == "smooth", escaped)
+
+    def escaped_values(self, channel: str) -> Numbers:
+        """Of a sample of the frame."""
+        cells, split = sampled(self.parameters.cells), self._has_fractions and channel == "smooth"
+        values = self.values_of("count" if split else channel).at(cells).astype(np.float64)
+        escaped = np.isfinite(values) & (values != self.parameters.iterations)
+        return (values + (sample(self._fractions, cells) if split else 0))[escaped]
 
     def colour(self, channel: str, image: DeviceArray) -> None:
         if channel == "distance":
             self.ramp(self.values_of(channel), image, "magma", (0.0, _GLOW_PIXELS))
         else:
-            FAST.launch(colour_frame, *self.landscape(channel), *self.look(channel), image)
+            FAST.launch(
+                colour_frame,
+                *self.landscape(channel),
+                *self.look(channel, partial(self.escaped_values, channel)),
+                image,
+            )
 
 
 class ClassicMandelbrotSimulation(EscapeSimulation[ClassicMandelbrot]):
@@ -114,6 +127,7 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         self._reference: ReferenceTables | None = None
         self._splitter = LaunchSplitter()
         self._pilot_values, self._was_perturbed = DeviceArray(1), False
+        self._index = 0
         self.activity = ""
         self.skipping = True  # off for a baseline
 
@@ -127,7 +141,7 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
 
     def compute_ring(self, index: int, hole: int, count: int) -> Iterator[None]:
         """Computes the `count` cells that lie around a hole."""
-        scene = self.parameters
+        scene, self._index = self.parameters, index
         self._has_fractions = self._was_perturbed = self.is_perturbed(index) or (yield from self._pilot(index))
         if self._has_fractions:
             launch = yield from self._perturbed(index, hole)
@@ -177,6 +191,12 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         }
         return lambda first, end: launch(job | {"first": first, "end": end})
 
+    def escaped_values(self, channel: str) -> Numbers:
+        if not (scene := self.parameters).tile:
+            return super().escaped_values(channel)
+        whole = scene.untiled()  # so that every tile has the same colours
+        return _escaped_in(whole.coarsened(min(whole.cells, SAMPLE_CELLS)), self._index, self.tier.name, channel)
+
     def paints_deep(self, channel: str) -> bool:
         return channel != "distance"
 
@@ -215,6 +235,13 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         if not scene.keyframes or channel == "distance" or (rings := Rings.of(scene)) is None:
             return None
         return RingMovie(scene, rings, Runner(MandelbrotSimulation, rings.keyframes, self.tier.name, [channel]), check)
+
+
+@lru_cache(maxsize=1)
+def _escaped_in(scene: Mandelbrot, index: int, tier: str, channel: str) -> Numbers:
+    runner = Runner(MandelbrotSimulation, scene, tier, [channel])
+    runner.seek(index)
+    return runner.simulation.escaped_values(channel)
 
 
 def _to_or_from_julia(scene: Mandelbrot, index: int, at: tuple[float, float]) -> ToolEffect:

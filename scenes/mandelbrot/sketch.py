@@ -5,7 +5,7 @@ from functools import lru_cache
 import numpy as np
 
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.viewing.palettes import palette
+from simloupe.scenes.viewing import gradients
 
 _SIDE, _REACH, _STEPS = 168, 1.75, 120
 _BAILOUT, _COLOURS = 4.0, 256
@@ -13,12 +13,12 @@ _INSIDE = 0xFF050303
 
 
 @lru_cache(maxsize=1)
-def julia_sketch(formula: str, power: int, c: complex, mirrored: bool, colours: str) -> Numbers:
+def julia_sketch(formula: str, power: int, c: complex, mirrored: bool, colours: gradients.Gradient) -> Numbers:
     """Packed pixels."""
     line = np.linspace(-_REACH, _REACH, _SIDE, dtype=np.float32)
     z: Numbers = (line + 1j * line[:, None] * (1 if mirrored else -1)).ravel()
     cell: Numbers = np.arange(len(z))
-    pixels, table = np.full(len(z), _INSIDE, np.uint32), palette(colours, _COLOURS)
+    pixels, table = np.full(len(z), _INSIDE, np.uint32), gradients.pixels(colours, _COLOURS)
     for step in range(1, _STEPS):
         if formula != "mandelbrot":
             z = z.conjugate() if formula == "tricorn" else np.abs(z.view(np.float32)).view(z.dtype)

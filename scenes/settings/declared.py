@@ -23,6 +23,7 @@ class DeclaredParameter:
     type: Any
     step: float = 0.0  # of its slider, if it has one
     one_line: bool = False  # a list that is typed in a field, whatever it holds
+    gradient: bool = False
 
     @property
     def text(self) -> str:
@@ -98,6 +99,6 @@ def declared(group: ParameterGroup, prefix: str = "") -> Iterator[DeclaredParame
         words = (field.description or "", str(extra.get("unit", "")))
         code = "code" in extra or (isinstance(value, str) and "\n" in value)
         entry = DeclaredParameter(prefix + name, value, *words, limits, choices, code, field.annotation)
-        yield replace(entry, one_line=True) if "one_line" in extra else entry
+        yield replace(entry, one_line=True, gradient="gradient" in extra) if "one_line" in extra else entry
     if isinstance(group, DeclaresMore):
         yield from (replace(entry, key=prefix + entry.key) for entry in group.further())

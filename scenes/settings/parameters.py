@@ -30,6 +30,11 @@ def short_list(default: Any, help: str) -> Any:
     return Field(default, description=help, json_schema_extra={"unit": "", "one_line": True})
 
 
+def gradient(default: str, help: str) -> Any:
+    """A palette that repeats, which the form edits by its stops."""
+    return Field(default, description=help, json_schema_extra={"unit": "", "one_line": True, "gradient": True})
+
+
 def attachment(help: str) -> Any:
     """A parameter that holds a file's path, or "". It is made absolute on opening, and a dump keeps a copy."""
     return Field("", description=help, json_schema_extra={"unit": "", "file": True})
@@ -85,6 +90,11 @@ class Parameters(ParameterGroup):
         """The keys that were declared by `attachment`."""
         extras = {key: field.json_schema_extra for key, field in cls.model_fields.items()}
         return tuple(key for key, extra in extras.items() if isinstance(extra, dict) and "file" in extra)
+
+    @classmethod
+    def paths_from(cls, folder: Path, recipe: Mapping[str, Any]) -> dict[str, Path]:
+        """Those of a recipe's dotted keys that name files, starting from its folder."""
+        return {key: folder / str(recipe[key]) for key in cls.attached() if recipe.get(key)}
 
     @classmethod
     def with_implied(cls, settings: Mapping[str, Any]) -> dict[str, Any]:

@@ -77,6 +77,15 @@ def plain_number(text: str) -> str:
     return text.replace(",", ".") if _DECIMAL_COMMA.fullmatch(text) and not PERHAPS_THOUSANDS.fullmatch(text) else text
 
 
+def finite_decimal(key: str, value: Any) -> Decimal:
+    try:
+        if (number := Decimal(str(value))).is_finite():
+            return number
+    except InvalidOperation:
+        pass
+    raise InputError(f"{key} is {str(value)[:60]!r}, which is not a number. Write it as in -0.75 or 2.5e6.")
+
+
 def number_or_nan(text: str) -> float:
     try:
         return float(text if text.isascii() and "," not in text else plain_number(text))

@@ -11,9 +11,12 @@ from simloupe.scenes.settings.declared import DeclaredParameter, declared
 from simloupe.scenes.settings.parameters import Parameters
 from simloupe.scenes.settings.parsing import parse_value
 from simloupe.scenes.viewing.navigation import FreeViewParameters
+from simloupe.ui.controls.palette import PaletteEditor
 from simloupe.ui.documents.reading import read_aside
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
+
+_Editor = QLineEdit | QComboBox | QCheckBox | PaletteEditor
 
 
 class ParameterForm(QWidget):
@@ -23,7 +26,7 @@ class ParameterForm(QWidget):
         super().__init__()
         self._player = player
         self._displayed: Parameters | None = None
-        self.editors: dict[str, QLineEdit | QComboBox | QCheckBox] = {}
+        self.editors: dict[str, _Editor] = {}
         self.error = parts.label(role="error", wrap=True)
         self._scroll = QScrollArea(widgetResizable=True)
         parts.column(self._scroll, self.error, on=self, grows=self._scroll)
@@ -58,11 +61,16 @@ class ParameterForm(QWidget):
             caption = parts.label(name.replace("_", " "))
             for widget in (caption, editor):
                 widget.setToolTip(entry.help)
-            rows.addRow(caption, editor)
+            rows.addRow(*(editor,) if entry.gradient else (caption, editor))
         self._scroll.setWidget(page)
         self._follow()
 
-    def _editor(self, entry: DeclaredParameter) -> QLineEdit | QComboBox | QCheckBox:
+    def _editor(self, entry: DeclaredParameter) -> _Editor:
+        if entry.gradient:
+            colours = PaletteEditor()
+            colours.edited.connect(partial(self._apply, entry.key))
+            colours.failed.connect(self._player.noticed)
+            return colours
         if entry.type is bool:
             switch = QCheckBox()
             switch.clicked.connect(lambda on: self._apply(entry.key, on))
@@ -93,7 +101,7 @@ class ParameterForm(QWidget):
         if chosen := QFileDialog.getOpenFileName(self, entry.description)[0]:
             self._apply(entry.key, Path(chosen))
 
-    def _apply(self, key: str, value: str | bool | Path) -> None:
+    def _apply(self, key: str, value: str | bool | Path | tuple[str, ...], dragging: bool = False) -> None:
         try:
             settings = {key: parse_value(value.strip()) if isinstance(value, str) else value}
             change = partial(self._player.wanted.scene.with_settings, settings)
@@ -103,7 +111,7 @@ class ParameterForm(QWidget):
             self.error.show()
             return
         self._displayed = None
-        self._player.set_parameters(scene.parameters)
+        self._player.set_parameters(scene.parameters, by_gesture=dragging)
 
     def _follow(self) -> None:
         if (parameters := self._player.parameters) is self._displayed:
@@ -117,6 +125,8 @@ class ParameterForm(QWidget):
                 editor.setCurrentText(entry.text)
             elif isinstance(editor, QCheckBox):
                 editor.setChecked(entry.value)
+            elif isinstance(editor, PaletteEditor):
+                editor.show_gradient(entry.value)
             elif editor:
                 editor.setText(entry.text)
                 editor.setCursorPosition(0)

@@ -140,7 +140,8 @@ class Player(QObject):
             self.editing.emit(by_gesture)
             if (advice := parameters.advice()) and advice != self.parameters.advice():
                 self.told.emit(advice)
-        self.show_parameters(parameters, index, exploring=by_gesture)
+        moved = parameters.numeric_settings() != self.parameters.numeric_settings()
+        self.show_parameters(parameters, index, exploring=by_gesture and moved)
 
     def show_parameters(self, parameters: Parameters, index: int | None, exploring: bool = False) -> None:
         self.wanted = replace(self.wanted, exploring=exploring)

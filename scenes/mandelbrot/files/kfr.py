@@ -4,42 +4,26 @@ import codecs
 import math
 import re
 from collections.abc import Mapping
-from decimal import Decimal
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.formats import Imported
 from simloupe.scenes.mandelbrot.files.formulas import FOLDS, FOLDS_OF, operations, recognised, refusal
-from simloupe.scenes.mandelbrot.files.location import SAVED_OVER, Shown, angle, imported, number, stretched
-from simloupe.scenes.settings.sources import SCENE_MEGABYTES, check_size, plain_number
+from simloupe.scenes.mandelbrot.files.location import SAVED_OVER, Shown, angle, imported, stretched
+from simloupe.scenes.mandelbrot.kalles import LINE, Entries, look_of
+from simloupe.scenes.settings.sources import finite_decimal, plain_number
+from simloupe.scenes.viewing.gradients import as_text
 
 if TYPE_CHECKING:
     from simloupe.scenes.core.runner import Runner
 
-_LINE = re.compile(r"^[ \t]*(\w+)[ \t]*[:=](.*)$", re.MULTILINE)
 _TYPES = {"mandelbrot": 0, "burning_ship": 1, "tricorn": 4}
 _OTHER_TYPES = {2: "the Buffalo", 3: "the Celtic", 5: "the Mandelbar Celtic", 6: "the Perpendicular Mandelbrot"}
 _OTHER_TYPES |= {7: "the Perpendicular Burning Ship", 8: "the Perpendicular Celtic", 9: "the Perpendicular Buffalo"}
 # Settings that are not carried over, each with the value that would change nothing.
 _IGNORED = {"Rotate": 0, "Ratio": 360, "real": 1, "imag": 1, "ExponentialMap": 0}
-_COLOURING = ("Colors", "IterDiv", "ColorMethod", "ColorOffset", "MultiColors", "Slopes", "GLSL")
 _WHOLE_SET = {"re": "0", "im": "0", "zoom": "1"}
-
-
-class Entries(dict[str, str]):
-    """A file's lines, by their keys in lower case."""
-
-    def __init__(self, path: Path) -> None:
-        check_size(path, SCENE_MEGABYTES, "a location")
-        # Numbers are ASCII. A texture's path or a shader's comment may be in any Windows code page.
-        for key, value in _LINE.findall(path.read_text("utf-8-sig", errors="replace")):
-            value = plain_number(value)
-            if self.setdefault(key.lower(), value) != value and key.lower() in _WHOLE_SET:
-                raise InputError(f"It gives {key} twice, with different values. Keep one.")
-
-    def number(self, key: str, default: int = 0) -> Decimal:
-        return number(key, self.get(key.lower()) or default)
 
 
 def read(path: Path, settings: Mapping[str, Any]) -> Imported:
@@ -57,8 +41,9 @@ def read(path: Path, settings: Mapping[str, Any]) -> Imported:
         entries.number(key)
     if ignored := [key for key, usual in _IGNORED.items() if entries.number(key, usual) != usual]:
         notes.append(f"Ignored, so the view may differ from Kalles Fraktaler's: {', '.join(ignored)}.")
-    if colouring := [key for key in _COLOURING if entries.get(key.lower())]:
-        notes.append(f"The file's colouring is ignored: {', '.join(colouring)}.")
+    location["look"], unmatched = look_of(entries)
+    if unmatched:
+        notes.append(f"Ignored, so the colours may differ: {'; '.join(unmatched)}.")
     location |= {key: entries[key] for key in _WHOLE_SET}
     location |= {"rotation": angle(-entries.number("RotateAngle")), "mirrored": not entries.number("ImagPointsUp")}
     way = -location["rotation"] - angle(entries.number("StretchAngle"))  # it is stretched after it is turned
@@ -86,7 +71,9 @@ def _hybrid_step(stanza: str) -> list[str]:
     """A line is two terms and how they combine. A term is four folds, a power and a complex factor."""
     if not re.fullmatch(r"(?:[^,;|]+(?:,[^,;|]+){6};){2}[01]", stanza):
         return ["another"]
-    first, second = ([number("HybridFormula", part) for part in term.split(",")] for term in stanza.split(";")[:2])
+    first, second = (
+        [finite_decimal("HybridFormula", part) for part in term.split(",")] for term in stanza.split(";")[:2]
+    )
     if first[5:] != [1, 0] or any(second[5:]):
         return ["another"]
     return operations((fold for fold, chosen in zip(FOLDS, first, strict=False) if chosen), first[4])
@@ -116,11 +103,11 @@ def _entries(shown: Shown, old: Entries | None) -> dict[str, Any]:
 
 
 def write(path: Path, runner: "Runner[Any]") -> None:
-    entries = _entries(Shown.by(runner), Entries(path) if path.exists() else None)
-    old = path.read_bytes() if path.exists() else b""
+    entries = _entries(shown := Shown.by(runner), Entries(path) if path.exists() else None)
+    old = path.read_bytes() if path.exists() else as_text(shown.scene.look.palette, ".kfp").encode()
     lines = old.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)  # as bytes, since their code page is unknown
-    end = b"\r\n" if b"\r" in old or not old else b"\n"
-    found = [_LINE.match(line.decode(errors="replace").rstrip()) for line in lines]
+    end = b"\r\n" if b"\r" in old else b"\n"
+    found = [LINE.match(line.decode(errors="replace").rstrip()) for line in lines]
     for key, value in entries.items():
         given = {at: plain_number(one[2]) for at, one in enumerate(found) if one and one[1].lower() == key.lower()}
         for at in [at for at in given if given[at] == given[min(given)]]:  # the first is the one that is read

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from simloupe.scenes.errors import InputError
@@ -15,17 +15,7 @@ if TYPE_CHECKING:
 SAVED_OVER = dict.fromkeys(("zoom", "iterations"))  # as settings, since these need not be usable in such a file
 _DIGITS_OF_A_ROUND_NUMBER = 20  # a centre this short, such as i or −2, is taken to be meant exactly
 _DIGITS_OF_GRACE = 10
-# Deep views have dense detail, and a narrow range of counts that may fall anywhere in the palette.
-_LOOK = {"palette": "abyss", "cycles": 0.3, "outline": 0.4}
-
-
-def number(key: str, value: Any) -> Decimal:
-    try:
-        if (result := Decimal(str(value))).is_finite():
-            return result
-    except InvalidOperation:
-        pass
-    raise InputError(f"{key} is {str(value)[:60]!r}, which is not a number. Write it as in -0.75 or 2.5e6.")
+_LOOK = {"palette": "abyss", "outline": 0.4}  # deep views have dense detail
 
 
 def angle(degrees: Decimal) -> float:
@@ -56,7 +46,7 @@ def imported(location: dict[str, Any], settings: Mapping[str, Any], notes: list[
             f"It asks for {location['iterations']} iterations. Counts are float32, so the limit is from 1 to "
             f"{MAX_ITERATIONS:,}: choose one, as in --set iterations=1000000."
         )
-    return Imported({"kind": "mandelbrot", "look": _LOOK} | location, tuple(notes))
+    return Imported({"kind": "mandelbrot"} | location | {"look": _LOOK | location.get("look", {})}, tuple(notes))
 
 
 class Shown(NamedTuple):

@@ -10,9 +10,9 @@ import tomli_w
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.formats import Imported
 from simloupe.scenes.mandelbrot.files.formulas import FOLDS_OF, operations, recognised, refusal
-from simloupe.scenes.mandelbrot.files.location import SAVED_OVER, Shown, angle, imported, number, stretched
+from simloupe.scenes.mandelbrot.files.location import SAVED_OVER, Shown, angle, imported, stretched
 from simloupe.scenes.settings.parsing import flattened, respelt
-from simloupe.scenes.settings.sources import plain_number, read_toml
+from simloupe.scenes.settings.sources import finite_decimal, plain_number, read_toml
 
 if TYPE_CHECKING:
     from simloupe.scenes.core.runner import Runner
@@ -36,9 +36,9 @@ def read(path: Path, settings: Mapping[str, Any]) -> Imported:
         )
     location, entries = _formula(tables), dict(flattened(tables))
     location |= _place(entries, "location.", "0")
-    location["iterations"] = number("bailout.iterations", entries.pop("bailout.iterations", 1024))
+    location["iterations"] = finite_decimal("bailout.iterations", entries.pop("bailout.iterations", 1024))
     rotation, way, cents = (
-        number(key, entries.pop(key, 0))
+        finite_decimal(key, entries.pop(key, 0))
         for key in (f"transform.{name}" for name in ("rotate", "stretch_angle", "stretch_amount"))
     )
     location |= {"rotation": angle(rotation), "mirrored": (mirrored := entries.pop("transform.reflect", False))}
@@ -59,8 +59,8 @@ def _read_flat(entries: dict[str, Any], settings: Mapping[str, Any]) -> Imported
     if (name := str(entries.pop("fractal_type", "mandelbrot"))).lower() != "mandelbrot":
         raise refusal(f"Its fractal_type is {name:.60}, which is not read from such a file")
     location = recognised([operations((), entries.pop("fractal_power", 2))], "") | _place(entries, "", "-0.75")
-    location["iterations"] = number("iterations", entries.pop("iterations", 1000))
-    location |= {"rotation": angle(-number("rotate", entries.pop("rotate", 0))), "mirrored": True}
+    location["iterations"] = finite_decimal("iterations", entries.pop("iterations", 1000))
+    location |= {"rotation": angle(-finite_decimal("rotate", entries.pop("rotate", 0))), "mirrored": True}
     location |= {side: entries.pop(f"image_{side}") for side in ("width", "height") if f"image_{side}" in entries}
     return imported(location, settings, _ignored(entries))
 
@@ -69,7 +69,7 @@ def _place(entries: dict[str, Any], prefix: str, real: str) -> dict[str, Any]:
     place = {}
     for own, key, default in (("re", "real", real), ("im", "imag", 0), ("zoom", "zoom", 1)):
         place[own] = plain_number("".join(str(entries.pop(prefix + key, default)).split()))  # it may span lines
-        number(prefix + key, place[own])
+        finite_decimal(prefix + key, place[own])
     return place
 
 
