@@ -14,9 +14,10 @@ from simloupe.scenes.portable import GOLDEN
 from simloupe.scenes.viewing import gradients
 
 SAMPLE_CELLS = 1 << 15
-_E_FOLDS_IN_A_REPEAT = 3.6
+_PLACE_OF_THE_TOP = 0.62  # in the palette, so that the rest of it is left for the very edge of the set
 _EVEN_SHARE = 0.9  # of the histogram's curve. The rest keeps a gradient where few pixels lie
-_LOW, _HIGH = (0.0, 0.1), (0.3, 0.7)  # the ranks whose means set the scale. Unlike single ranks, they never jump
+# The ranks whose means are the low, middle and top values. Unlike single ranks, they never jump.
+_RANKS = (0.0, 0.1), (0.3, 0.7), (0.95, 0.995)
 _HEIGHT_OF_UNIT_RELIEF = 400
 _SLOPE_IN_A_WIDTH = 2.83 / 640  # as Kalles Fraktaler scales it
 
@@ -55,7 +56,7 @@ class Colouring:
 
 
 _STEPS = np.linspace(*CURVE_SPAN, CURVE_SIZE + 1)
-_NO_FIT = 0.0, 1.0, _STEPS / _E_FOLDS_IN_A_REPEAT
+_NO_FIT = 0.0, 1.0, _STEPS
 
 
 def _fitted(values: Numbers, mapping: str, least_scale: float) -> tuple[float, float, Numbers]:
@@ -64,10 +65,11 @@ def _fitted(values: Numbers, mapping: str, least_scale: float) -> tuple[float, f
     if not len(values):
         return _NO_FIT
     ranked = np.sort(values)
-    low, high = (
-        float(ranked[int(first * len(ranked)) : math.ceil(last * len(ranked))].mean()) for first, last in (_LOW, _HIGH)
+    low, middle, top = (
+        float(ranked[int(first * len(ranked)) : math.ceil(last * len(ranked))].mean()) for first, last in _RANKS
     )
-    scale, curve = max(high - low, least_scale), _NO_FIT[2]
+    scale = max(middle - low, least_scale)
+    curve = _STEPS * _PLACE_OF_THE_TOP / math.asinh(max((top - low) / scale, 1))
     if mapping == "histogram":
         shares = np.searchsorted(ranked, low + scale * np.sinh(_STEPS)) / len(ranked)
         window = np.hanning(9) / np.hanning(9).sum()  # so that the colours have no kinks

@@ -32,6 +32,7 @@ from simloupe.scenes.mandelbrot.parameters import (
 )
 from simloupe.scenes.mandelbrot.reference import PRECISIONS, ReferenceTables, offsets, orbits_for
 from simloupe.scenes.oracle import Evidence, Numbers
+from simloupe.scenes.viewing.tiles import whole_size
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 
 M = TypeVar("M", bound=MandelbrotParameters)

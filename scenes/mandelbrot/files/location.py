@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 SAVED_OVER = dict.fromkeys(("zoom", "iterations"))  # as settings, since these need not be usable in such a file
 _DIGITS_OF_A_ROUND_NUMBER = 20  # a centre this short, such as i or −2, is taken to be meant exactly
 _DIGITS_OF_GRACE = 10
-_LOOK = {"palette": "abyss", "outline": 0.4}  # deep views have dense detail
+_LOOK = {"palette": "abyss", "outline": 0.2}  # deep views have dense detail
 
 
 def angle(degrees: Decimal) -> float:
