@@ -38,12 +38,18 @@ def of_conformance():
     return hashlib.sha256(" ".join(digests).encode()).hexdigest()[:16]
 
 
+_TODAYS_FRACTALS = {"width": 21, "height": 13, "frames": 6, "precision": "accurate", "smoothing": "far"}
 RECIPES = {
     **{f"{name}, whole": partial(of_run, name, {}) for name in (DISK, MANDELBROT, RAYMARCH, WALKS)},
     **{
         f"{name}, small, {channel}": partial(of_run, name, settings | {"frames": 8}, channel)
         for name, settings in SMALL.items()
         for channel in like_channels(presets()[name])
+    },
+    **{
+        f"{name}, {channel}": partial(of_run, name, _TODAYS_FRACTALS, channel)
+        for name in ("mandelbrot_ship", "mandelbrot_julia")
+        for channel in ("count", "distance")
     },
     "unsoftened bodies": partial(of_run, "nbody_galaxy", {"bodies": 77, "softening": 0, "frames": 8}),
     "tree": partial(of_run, "plummer", {"bodies": 3001, "solver": "tree", "frames": 4}, "acceleration"),

@@ -25,7 +25,9 @@ def test_output_survives_a_pipe_that_is_not_utf_8():
 def test_list_names_every_preset(cli):
     assert {line.split()[0] for line in cli("list").out.splitlines()} == set(simloupe.presets()) >= set(SMALL)
     assert {open_scene(name).model for name in SMALL} == {
-        model for name in simloupe.presets() if not (model := open_scene(name).model).survey
+        model
+        for name in simloupe.presets()
+        if not (model := open_scene(name).model).survey or model.kind == "mandelbrot"
     }
     assert "camera.fov = 40" in cli("list", DISK).out
 

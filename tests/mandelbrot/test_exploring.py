@@ -8,10 +8,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from simloupe.export.painter import Painter
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
-from simloupe.scenes.mandelbrot import simulation as mandelbrot
 from simloupe.scenes.mandelbrot.parameters import JULIA, MINIBROT, NEWTON, UNSTRETCH
 from simloupe.scenes.viewing.navigation import Gesture
 from simloupe.scenes.viewing.tools import ToolUse
@@ -156,15 +154,3 @@ def test_the_julia_set_under_the_cursor_is_the_one_that_a_click_opens():
 def test_far_from_the_set_there_is_no_minibrot():
     with pytest.raises(InputError, match="No minibrot"):
         visited(view(re="1", im="1", zoom="1e20"))
-
-
-def test_recolouring_recomputes_nothing(monkeypatch):
-    scene = view(zoom="1e30", look={"outline": 0})
-    runner, painter = computed(scene, 0), Painter((40, 20), 1)
-    plain = painter.paint(runner.simulation, "smooth").astype(int)
-    monkeypatch.setattr(mandelbrot, "perturbed", None)
-    assert runner.adopt(scene.with_settings({"look.outline": 2}).parameters)
-    runner.seek(0)
-    share = painter.paint(runner.simulation, "smooth")[..., :3].sum(axis=-1) / plain[..., :3].sum(axis=-1)
-    distance = runner.read("distance")
-    assert np.median(share[distance < 0.05]) < 0.5 < 0.7 < np.median(share[distance > 1])

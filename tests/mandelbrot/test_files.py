@@ -82,7 +82,11 @@ def test_fraktalers_defaults_and_a_zoom_that_ends_at_the_location(tmp_path):
     [
         ("a.toml", RUST + "glitch_percentage = 0.1", ": glitch_percentage."),
         ("a.kfr", KFR + "Ratio: 200\nRotate: 1.5", "Rotate, Ratio"),
-        ("a.kfr", KFR + "Colors: 0,0,0,255,255,255,", "Colors"),
+        (
+            "a.kfr",
+            KFR + "Colors: 0,0,0,255,255,\nMultiColor: 1\nIterDiv: 2\nColorMethod: 5",
+            "MultiColor; Colors, which is damaged; ColorMethod",
+        ),
         ("a.toml", FRAKTALER + "[transform]\nexponential_map = true", ": transform.exponential_map."),
     ],
     ids=range(4),
