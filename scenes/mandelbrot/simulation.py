@@ -91,7 +91,8 @@ class EscapeSimulation(AdaptableGridSimulation[M]):
         cells, split = sampled(self.parameters.cells), self._has_fractions and channel == "smooth"
         values = self.values_of("count" if split else channel).at(cells).astype(np.float64)
         escaped = np.isfinite(values) & (values != self.parameters.iterations)
-        return (values + (sample(self._fractions, cells) if split else 0))[escaped]
+        whole: Numbers = (values + (sample(self._fractions, cells) if split else 0))[escaped]
+        return whole
 
     def colour(self, channel: str, image: DeviceArray) -> None:
         if channel == "distance":

@@ -105,7 +105,8 @@ def table(gradient: Gradient, size: int) -> NDArray[np.float64]:
 
 def pixels(gradient: Gradient, size: int) -> NDArray[np.uint32]:
     opaque = np.column_stack([table(gradient, size)[:-1], np.ones(size)])
-    return (255 * opaque).round().astype(np.uint8).view(np.uint32).ravel()
+    packed: NDArray[np.uint32] = (255 * opaque).round().astype(np.uint8).view(np.uint32).ravel()
+    return packed
 
 
 def read(path: Path) -> tuple[str, ...]:
