@@ -62,7 +62,7 @@ def _timed(scene: Scene, tier: str, workload: Workload, system: str) -> Iterator
     size = "m={m} n={n}".format(**scene.parameters.header(scene.channel(None)))
     note = "; ".join(filter(None, (size, workload.note)))
     for metric, (samples, launches, wait) in (_SLOW_METRICS if workload.slow else _METRICS).items():
-        times = [_sample(workload.launch, launches, wait) for _ in range(samples)]
+        times = [_sample(workload.launch, launches, wait) * workload.scale for _ in range(samples)]
         yield timing_row(scene.name, metric, tier, times, **about, note=note, system=system)
 
 

@@ -1,14 +1,15 @@
-"""Spreading independent frames or tiles over Dask workers. They compute; this process alone writes."""
+"""Spreading independent frames, tiles or rows over Dask workers. They compute; this process alone writes."""
 
 import logging
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache
+from functools import cache, partial
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from simloupe.export.job import Cancelled
+from simloupe.export.rows import RowMaker
 from simloupe.kernels import driver
 from simloupe.scenes.errors import InputError
 
@@ -20,6 +21,7 @@ except ImportError:
 _SECONDS_TO_CONNECT = 10
 _SECONDS_WITHOUT_WORKERS = 60
 _FRAMES_FOR_A_WORKER = 2
+_NO_WORKERS = "The cluster has no workers. Start some, then go on with --resume."
 _LOOPBACK = "127.0.0.1"
 Made_co = TypeVar("Made_co", covariant=True)
 
@@ -39,11 +41,11 @@ def _device_thread() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(1)
 
 
-def _make(job: Any, maker_for: Callable[[Any], Maker[Any]], index: int) -> Any:
+def _make(job: Any, maker_for: Callable[[Any], Maker[Any]], method: str, *arguments: Any) -> Any:
     global _maker
     if _maker is None or _maker[0] != job:
         _maker = (job, maker_for(job))
-    return _maker[1].make(index)
+    return getattr(_maker[1], method)(*arguments)
 
 
 def _make_on_worker(*arguments: Any) -> Any:
@@ -75,6 +77,7 @@ class Cluster(Generic[Made_co]):
     def __init__(self, job: Any, maker_for: Callable[[Any], Maker[Made_co]]) -> None:
         """The job has a `cluster` and a `backend`."""
         self._job, self._maker_for = job, maker_for
+        self._shares: dict[str, Any] = {}  # the latest that each worker was asked for
 
     def __enter__(self) -> Self:
         address = self._job.cluster
@@ -98,11 +101,28 @@ class Cluster(Generic[Made_co]):
         upcoming = deque(indices)
         while upcoming or under_way:
             while upcoming and len(under_way) < _FRAMES_FOR_A_WORKER * max(len(self._client.nthreads()), 1):
-                work = (self._job, self._maker_for, upcoming.popleft())
-                under_way.append(self._client.submit(_make_on_worker, *work, pure=False))
+                under_way.append(self._submit(upcoming.popleft()))
             if (made := self._result(under_way.popleft(), cancelled)) is None:
                 return
             yield made
+
+    def _submit(self, index: int) -> Any:
+        """For a `RowMaker`, each worker that is there at the start has a part, and any one puts a frame together."""
+        submit = partial(self._client.submit, _make_on_worker, self._job, self._maker_for, pure=False)
+        if self._maker_for is not RowMaker:
+            return submit("make", index)
+        self._shares = self._shares or dict.fromkeys(self._workers()[: self._job.scene.parameters.dimensions[0]])
+        for part, (worker, earlier) in enumerate(self._shares.items()):
+            given = index, part, len(self._shares), earlier
+            self._shares[worker] = submit("share", *given, workers=[worker], allow_other_workers=True)
+        return submit("join", index, list(self._shares.values()))
+
+    def _workers(self) -> list[str]:
+        try:
+            self._client.wait_for_workers(1, timeout=_SECONDS_WITHOUT_WORKERS)
+        except TimeoutError:
+            raise InputError(_NO_WORKERS) from None
+        return list(self._client.nthreads())
 
     def _result(self, future: Any, cancelled: Cancelled) -> Made_co | None:
         seconds_alone = 0
@@ -113,7 +133,7 @@ class Cluster(Generic[Made_co]):
             except TimeoutError:
                 seconds_alone = 0 if self._client.nthreads() else seconds_alone + 1
                 if seconds_alone > _SECONDS_WITHOUT_WORKERS:
-                    raise InputError("The cluster has no workers. Start some, then go on with --resume.") from None
+                    raise InputError(_NO_WORKERS) from None
             except (distributed.KilledWorker, distributed.client.FutureCancelledError, ImportError) as error:
                 raise InputError(
                     f"The cluster could not make a frame ({error}). "

@@ -80,7 +80,7 @@ class Job:
             raise InputError("There is nothing to write. Give --dir for frames, or --gif, --mp4 or --png.")
         if self.resume and self.overwrite:
             raise InputError("--resume and --overwrite contradict each other. Give one.")
-        if self.cluster and self.scene.parameters.stateful:
+        if self.cluster and self.scene.parameters.stateful and not hasattr(self.scene.parameters, "divisible"):
             raise InputError(
                 f"Each frame of {self.scene.name} grows from the one before, so it cannot be spread over a cluster. "
                 "Leave out --cluster."

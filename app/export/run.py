@@ -15,6 +15,7 @@ from simloupe.export import movies
 from simloupe.export.job import Cancelled, Event, Job, Meter, Notice, Outcome, Progress
 from simloupe.export.maker import ExportFrame, FrameMaker
 from simloupe.export.plots import save_plots
+from simloupe.export.rows import RowMaker
 from simloupe.scenes.core.protocols import Concluding, Snapshot
 from simloupe.scenes.errors import RunError, ScriptError
 from simloupe.scenes.files.saving import inputs_beside_state, save_state
@@ -40,7 +41,7 @@ class _Export:
         if job.cluster:
             from simloupe.export.cluster import Cluster
 
-            self._cluster = stack.enter_context(Cluster(job, FrameMaker))
+            self._cluster = stack.enter_context(Cluster(job, RowMaker if job.scene.parameters.stateful else FrameMaker))
         if writer := self._writer:
             name = self._maker.device.name if self._maker else ""
             growth = stack.enter_context(writer).plan(resume=job.resume, overwrite=job.overwrite, device=name)

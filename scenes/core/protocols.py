@@ -5,7 +5,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.script.controls import Panel, UserEvent
-from simloupe.scenes.oracle import Evidence, Numbers, Oracle
+from simloupe.scenes.oracle import Cells, Evidence, Numbers, Oracle
 from simloupe.scenes.viewing.marks import Mark
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 
@@ -38,6 +38,23 @@ class Steerable(Protocol):
 
     def steer(self, channel: str, values: Numbers) -> None:
         """Moves the state onto a stored frame that lies close by."""
+
+
+@runtime_checkable
+class Divisible(Protocol):
+    """A run with state whose rows do not depend on one another, so that a cluster can share them out.
+
+    Its parameters have `divisible = True`.
+    """
+
+    def confine(self, part: int, parts: int) -> None:
+        """Before its first frame: it is to compute only one row in so many."""
+
+    def share(self, cells: Cells) -> Snapshot:
+        """Its rows of the finished frame, and what the oracle will need of any of these cells that are in them."""
+
+    def join(self, index: int, shares: Sequence[Snapshot]) -> None:
+        """Holds the frame that every part's share makes up. It can be painted, and those cells can be checked."""
 
 
 @runtime_checkable

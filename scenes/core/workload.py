@@ -20,3 +20,4 @@ class Workload:
     form: str | None = None
     note: str = ""  # such as an error that was measured
     slow: bool = False  # a launch takes so long that only `kernel_ns` is timed, with few samples
+    scale: float = 1.0  # the whole work over the sample of it that a launch computes

@@ -10,7 +10,7 @@ import numpy as np
 from simloupe.scenes.errors import InputError, MissingSettingError
 from simloupe.scenes.nbody import columns
 from simloupe.scenes.nbody.elements import ANGLES, ELEMENTS, STAND_INS, motion_from
-from simloupe.scenes.nbody.particles import checked
+from simloupe.scenes.nbody.particles import Orbits, checked
 from simloupe.scenes.nbody.units import unit_named
 from simloupe.scenes.oracle import Numbers
 
@@ -108,8 +108,8 @@ class ElementTable:
 
     def bodies(
         self, values: Mapping[str, Numbers], names: Sequence[str], primaries: Sequence[str], line: Callable[[int], str]
-    ) -> Numbers:
-        """Rows of m, x, y, z, vx, vy and vz about the centre of mass, for G = 1."""
+    ) -> tuple[Numbers, Orbits]:
+        """Rows of m, x, y, z, vx, vy and vz about the centre of mass, for G = 1, and the orbits that gave them."""
         elements = self._in_radians(values)
         mass, size = elements.pop("m"), "a" if "a" in elements else "q"
         rows = checked(np.vstack([mass, np.zeros((6, len(mass)))]), line)
@@ -136,7 +136,8 @@ class ElementTable:
             rows[1:] -= np.array([[math.fsum(row * mass) / math.fsum(mass)] for row in rows[1:]])
         whose = "its primary" if primaries else "the central body"
         self.notes.append(f"Each body's elements are about {whose}. The centre of mass is put at rest at the origin.")
-        return rows
+        about[central] = central
+        return rows, Orbits(elements, about)
 
 
 def _primaries(

@@ -26,8 +26,11 @@ _OLD_GADGET = (b"\0\1\0\0", b"\0\0\1\0", b"\x08\0\0\0HEAD", b"\0\0\0\x08HEAD")
 _default = NbodyParameters.redefault
 
 
-def particles_in(path: str, columns: str) -> Particles:
-    return _read(Path(path), columns.strip())
+def particles_in(path: str, columns: str, table: str = "") -> Particles:
+    """Those of the file or, if none is named, of the table."""
+    if not (path or table.strip()):
+        raise InputError('There is no file of bodies. Name one, as in file = "bodies.csv", or write them as `table`.')
+    return _read(Path(path), columns.strip()) if path else tables.read_text(table, columns.strip())
 
 
 @kept_until_changed
@@ -57,7 +60,7 @@ def _number(value: Any) -> float | None:
     return None
 
 
-def _gravity(particles: Particles, settings: Mapping[str, Any]) -> dict[str, Any]:
+def gravity_for(particles: Particles, settings: Mapping[str, Any]) -> dict[str, Any]:
     """The file's units stand, unless the user has named others or a G that disagrees."""
     units = as_text(settings.get("units", particles.units))
     if "units" not in settings and "G" in settings and not units_of(units).suits(_number(settings["G"]) or 0.0):
@@ -92,29 +95,29 @@ class FromFile(NbodyParameters):
     up: Axis = _default("up", None)
     camera: Camera = Camera(position=(0.0, 2.9, 2.4), target=(0.0, -0.1, 0.0))
     file: str = attachment("A table of bodies, or a GADGET HDF5 or TIPSY snapshot.")
+    table: str = parameter("", "The text of a table of bodies, which is read if there is no file.")
     columns: str = parameter("", 'What a table\'s columns are, such as "skip m x y z vx vy vz". It overrides a header.')
 
     @model_validator(mode="before")
     @classmethod
     def _complete(cls, values: dict[str, Any]) -> dict[str, Any]:
         given = {key: value for key, value in values.items() if value is not None}
-        if not given.get("file"):
-            raise InputError('There is no file of bodies. Name one, as in file = "bodies.csv".')
         given["columns"] = _as_text(given.get("columns", ""))
-        particles = particles_in(given["file"], given["columns"])
+        particles = particles_in(given.get("file", ""), given["columns"], str(given.get("table", "")))
         count = particles.rows.shape[1]
         if _number(given.get("bodies", count)) != count:
             raise InputError(f"bodies = {given['bodies']} cannot be used: the file holds {count:,}.")
         recorded = {key: value for key, value in particles.settings.items() if key in cls.model_fields}
-        known = {"bodies": count, "up": "z"} | _gravity(particles, given) | recorded | given
+        known = {"bodies": count, "up": "z"} | gravity_for(particles, given) | recorded | given
         particles = under_gravity(particles, _number(known["G"]) or 0.0)
         return {"eta": NbodyParameters.model_fields["eta"].default} | _suggested(particles, known) | known
 
     def input_files(self) -> list[Path]:
-        return snapshots.gadget_parts(Path(self.file))
+        return snapshots.gadget_parts(Path(self.file)) if self.file else []
 
     def _bodies(self) -> Bodies:
-        return scales.bodies_of(under_gravity(particles_in(self.file, self.columns), self.G), bool(self.outside))
+        particles = particles_in(self.file, self.columns, self.table)
+        return scales.bodies_of(under_gravity(particles, self.G), bool(self.outside))
 
 
 def _as_text(columns: Any) -> str:
@@ -123,7 +126,7 @@ def _as_text(columns: Any) -> str:
 
 def read(path: Path, settings: Mapping[str, Any]) -> Imported:
     particles = particles_in(str(path), _as_text(settings.get("columns", "")))
-    known = {**_gravity(particles, settings), **particles.settings, **FromFile.with_implied(settings)}
+    known = {**gravity_for(particles, settings), **particles.settings, **FromFile.with_implied(settings)}
     gravity, notes = _number(known["G"]) or 0.0, list(particles.notes)
     particles = under_gravity(particles, gravity)
     if particles.units and not {"G", "units"} & set(settings):
@@ -135,7 +138,7 @@ def read(path: Path, settings: Mapping[str, Any]) -> Imported:
             f"{particles.rows.shape[1]:,} bodies, with G = {gravity:g}. Chosen to suit them: {', '.join(chosen)}."
         )
     if not (
-        {"G", "potential"} & set(settings) or known["units"] or particles.settings or particles.from_elements
+        {"G", "potential"} & set(settings) or known["units"] or particles.settings or particles.orbits
     ) and scales.is_unbound(particles, gravity):
         notes.append('With G = 1 they fly apart. Name their units, as in --set units="AU yr Msun".')
     return Imported({"kind": "nbody", "model": "file", "file": str(path)}, tuple(notes))

@@ -8,13 +8,12 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import field_validator, model_validator
 
-from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.bodies import MAX_BODIES, Bodies, rounded
 from simloupe.scenes.nbody.following import bodies_named, name_of
 from simloupe.scenes.nbody.integrators import INTEGRATORS, Integrator, IntegratorName
 from simloupe.scenes.nbody.measures import Measures
 from simloupe.scenes.nbody.potential import Potential, PotentialText, potential_of
-from simloupe.scenes.nbody.units import units_of
+from simloupe.scenes.nbody.units import check_gravity, units_of
 from simloupe.scenes.settings.parameters import ListParameters, parameter
 from simloupe.scenes.viewing.navigation import OrbitedParameters
 from simloupe.scenes.viewing.tools import Plot
@@ -97,11 +96,7 @@ class NbodyParameters(ListParameters, OrbitedParameters):
 
     @model_validator(mode="after")
     def _names_must_agree(self) -> Self:
-        if not (units := units_of(self.units)).suits(self.G):
-            raise InputError(
-                f'G = {self.G:g} disagrees with units = "{self.units}", in which it is {units.gravity:.9g}. '
-                'Leave G out, or set units = "".'
-            )
+        check_gravity(self.units, self.G)
         for key in ("watch", "follow"):
             if text := getattr(self, key):
                 bodies_named(key, text, self.start())

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,6 +14,13 @@ from simloupe.scenes.nbody.columns import USUAL
 from simloupe.scenes.oracle import Numbers
 
 _LARGEST = 1e90  # float64 must hold a product of three
+
+
+class Orbits(NamedTuple):
+    """Each body's elements, with angles in radians, and the body that it orbits. The central one orbits itself."""
+
+    elements: Mapping[str, Numbers]
+    primaries: Numbers
 
 
 @dataclass(frozen=True, eq=False)
@@ -27,12 +34,12 @@ class Particles:
     lights: Numbers | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)  # those that the file records
     units: str = ""  # as the file states them
-    from_elements: bool = False  # so the velocities are those for G = 1
+    orbits: Orbits | None = None  # if it gave elements. The velocities are then those for G = 1
 
 
 @lru_cache(maxsize=2)
 def under_gravity(particles: Particles, gravity: float) -> Particles:
-    if not particles.from_elements:
+    if not particles.orbits:
         return particles
     return replace(particles, rows=np.vstack([particles.rows[:4], particles.rows[4:] * math.sqrt(gravity)]))
 

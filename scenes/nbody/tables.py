@@ -1,9 +1,11 @@
 """Text tables of bodies, as people and programs save them."""
 
 import csv
+import io
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from functools import lru_cache
 from itertools import chain, islice
 from pathlib import Path
 from typing import TextIO
@@ -151,15 +153,16 @@ def _read_elements(table: element_tables.ElementTable, lines: Iterator[Row]) -> 
             for place in orbit:
                 fields[place] = "0"
     values = dict(zip(places, _parsed(rows, list(places.values())), strict=True))
-    bodies = table.bodies(values, names, primaries, lambda body: f"Line {rows[body][0]}")
+    bodies, orbits = table.bodies(values, names, primaries, lambda body: f"Line {rows[body][0]}")
     labels = tuple(names) if len(names) <= _MOST_NAMES else ()
-    return Particles(bodies, tuple(table.notes), labels, units=table.units, from_elements=True)
+    return Particles(bodies, tuple(table.notes), labels, units=table.units, orbits=orbits)
 
 
-def _read(path: Path, lines: Iterator[Line], setting: str) -> Particles:
+def _read(path: Path | None, lines: Iterator[Line], setting: str) -> Particles:
     head = list(islice(lines, _HEAD_LINES))
     delimiter, start = _layout(head)
-    _refuse_if_too_long(path)
+    if path:
+        _refuse_if_too_long(path)
     first = _fields(head[start][1], delimiter)
     width, notes, units = _filled(first), list[str](), ""
     header = None if setting else _header(head[:start], delimiter, width)
@@ -219,3 +222,12 @@ def read_table(path: Path, setting: str) -> Particles:
             return _read(path, _lines(file), setting)
     except (UnicodeDecodeError, csv.Error):
         raise InputError(f"It is not UTF-8 text. If it is a table, save it as UTF-8 CSV. {NOT_BODIES}") from None
+
+
+@lru_cache(maxsize=4)
+def read_text(table: str, setting: str) -> Particles:
+    """Of a table that a scene holds itself."""
+    try:
+        return _read(None, _lines(io.StringIO(table, None)), setting)
+    except (InputError, csv.Error) as error:
+        raise InputError(f"table cannot be used. {error}") from None

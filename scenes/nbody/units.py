@@ -97,3 +97,11 @@ def units_of(text: str) -> Units:
     seconds = _TIMES[time] * (_LENGTHS[length] / _LENGTHS[distance])
     own_time = time if distance == length else f"{length}/({distance}/{time})"
     return Units(length, own_time, f"{distance}/{time}", mass, _LENGTHS[length], seconds, _GMS[mass])
+
+
+def check_gravity(text: str, gravity: float) -> None:
+    if not (units := units_of(text)).suits(gravity):
+        raise InputError(
+            f'G = {gravity:g} disagrees with units = "{text}", in which it is {units.gravity:.9g}. '
+            'Leave G out, or set units = "".'
+        )

@@ -40,6 +40,7 @@ class ToolEffect:
     index: int | None = None  # the frame to go to
     play: bool = False  # once the settings are applied
     profile: Sequence[Mapping[str, Any]] = ()  # to plot: probes along a line, with `distance`, `mean` and `stderr`
+    recipe: Mapping[str, Any] | None = None  # of another scene to open, from which Undo comes back
 
 
 @dataclass(frozen=True)

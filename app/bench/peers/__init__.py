@@ -46,6 +46,7 @@ PEERS = (
 )
 _TREECODE = Peer("pytreegrav", "cpu", "treecode", "pytreegrav", "pytreegrav", ("nbody",), tuned=True)
 _SHAPES = Peer("cuda-c", "cuda", "shapes", "cupy", "CuPy", ("raymarch",), tuned=True)
+_REBOUND = Peer("rebound", "cpu", "rebound_maps", "rebound", "rebound", ("ensemble",), tuned=True)
 
 
 def _is_written_in_cuda(scene: Scene) -> bool:
@@ -57,6 +58,8 @@ def _is_written_in_cuda(scene: Scene) -> bool:
 
 
 def peers_of(scene: Scene, backend: str) -> list[Peer]:
+    if scene.model.kind in _REBOUND.kinds:  # it has no form for a card, and is timed beside one all the same
+        return [_REBOUND]
     candidates = PEERS if scene.model.classic else (_SHAPES,) if _is_written_in_cuda(scene) else (_TREECODE,)
     return [peer for peer in candidates if peer.backend == backend and scene.model.kind in peer.kinds]
 
@@ -68,6 +71,9 @@ def workloads(peer: Peer, scene: Scene, tier: str, ours: Workload) -> Iterator[W
         return
     if peer is _SHAPES:
         yield from module.workloads(scene.name, scene.parameters, ours)
+        return
+    if peer is _REBOUND:
+        yield from module.workloads(scene.parameters, ours)
         return
     baseline = module.BASELINES[scene.model.kind](scene.parameters, peer.tuned)
 

@@ -15,6 +15,7 @@ from simloupe.engine.ring import SLOTS
 from simloupe.kernels.script.controls import UserEvent
 from simloupe.kernels.timing import Limits
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.registry import from_recipe
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.settings.parameters import PacedParameters, Parameters
 from simloupe.scenes.viewing.navigation import Gesture, NavigableParameters
@@ -282,6 +283,12 @@ class Player(QObject):
         self.shown.emit(picture)
 
     def _apply(self, effect: ToolEffect, current: bool) -> None:
+        if effect.recipe and current:
+            try:
+                self.open(from_recipe(f"{self.wanted.scene.name}-picked", effect.recipe))
+            except InputError as error:
+                self.noticed.emit(str(error))
+                return
         if effect.message:
             self.told.emit(effect.message)
         if effect.settings and current:

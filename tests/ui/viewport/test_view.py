@@ -54,3 +54,15 @@ def test_timings_are_saved_as_a_chrome_trace(driver, tmp_path):
     events = [one for one in json.loads((tmp_path / "trace.json").read_text())["traceEvents"] if one["ph"] == "X"]
     assert {"march", "shade", "readback"} <= {one["name"] for one in events if one["args"]["frame"] == 2}
     assert all(one["ts"] >= 0 and one["dur"] > 0 for one in events)
+
+
+def test_a_click_on_a_map_plays_that_system_and_undo_comes_back(driver):
+    scene = small("ensemble_three_body")
+    driver.show(scene)
+    driver.window.view.clicked.emit((0.5, 0.5))
+    driver.wait(lambda: driver.player.wanted.scene.model.kind == "nbody" and driver.player.picture.index > 0)
+    assert np.array_equal(
+        driver.player.parameters.start().position, scene.parameters.systems(np.array([38]))[1:4, :, 0]
+    )
+    driver.choose("Undo")
+    assert driver.player.parameters == scene.parameters
