@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that headless ones never load Qt."""
 
+import difflib
+import re
 import sys
 from pathlib import Path
 
@@ -9,9 +11,24 @@ from simloupe.cli import checking, comparing, exporting, finding, measuring, pro
 from simloupe.cli.options import CHECK_FAILED
 from simloupe.cli.signals import Interrupted, interrupt, on_stop
 from simloupe.kernels.driver import CudaUnavailableError
-from simloupe.scenes.errors import RunError, explained, guess
+from simloupe.scenes.errors import InputError, RunError, explained, suggestion
 
 BAD_INPUT, NO_CUDA = 2, 3
+_OTHER_NAMES = {
+    other: name
+    for name, others in {
+        "gui": "run open show view watch",
+        "dump": "export render save record",
+        "verify": "check validate",
+        "diff": "compare",
+        "play": "replay",
+        "list": "ls presets scenes",
+        "bench": "benchmark",
+        "doctor": "version info",
+        "--help": "help",
+    }.items()
+    for other in others.split()
+}
 
 app = typer.Typer(
     help="Watch, export and check GPU simulations. With no command, or only a scene, opens the window.",
@@ -42,9 +59,24 @@ def _with_a_command(arguments: list[str]) -> list[str]:
         return arguments
     if first == "--version":
         return ["doctor"]
-    if first.isalpha() and guess(first, commands) and not Path(first).exists():
-        return arguments  # a misspelt command
+    if re.fullmatch(r"-{0,2}[A-Za-z][\w-]*", first) and not Path(first).exists():
+        _check_not_a_command(first, arguments[1:2], commands)
     return ["play" if _is_replayed(Path(first)) else "gui", *arguments]
+
+
+def _check_not_a_command(word: str, rest: list[str], commands: list[str]) -> None:
+    """A word is a mistyped command if it is more like one than like a preset, or if a scene follows it."""
+    bare = word.lstrip("-").lower()
+    if word != word.lstrip("-") and bare not in commands:
+        return  # an option of the window's
+    from simloupe.scenes.files.registry import catalogue
+
+    known = {name: name for name in commands} | _OTHER_NAMES
+    nearest = next(iter(difflib.get_close_matches(bare, [*known, *catalogue()], 1)), "")
+    if nearest in known:
+        raise InputError(f"There is no command {word!r}. Did you mean {known[nearest]!r}?")
+    if word not in catalogue() and rest and not rest[0].startswith("-"):
+        raise InputError(f"There is no command {word!r}. {suggestion(word, commands)}")
 
 
 def _is_replayed(path: Path) -> bool:

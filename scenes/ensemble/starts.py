@@ -11,10 +11,9 @@ import numpy as np
 from simloupe.scenes.errors import InputError, suggestion
 from simloupe.scenes.nbody import scales
 from simloupe.scenes.nbody.bodies import Bodies
-from simloupe.scenes.nbody.columns import USUAL
 from simloupe.scenes.nbody.elements import ANGLES, ELEMENTS, STAND_INS, elements_of, motion_from
 from simloupe.scenes.nbody.following import bodies_named, name_of
-from simloupe.scenes.nbody.particles import Particles, under_gravity
+from simloupe.scenes.nbody.particles import USUAL, Particles, under_gravity
 from simloupe.scenes.nbody.potential import Potential
 from simloupe.scenes.oracle import Numbers
 

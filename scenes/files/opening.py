@@ -14,6 +14,7 @@ from simloupe.scenes.files.formats import ANY_SUFFIX, FileFormat, Imported
 from simloupe.scenes.files.pictures import PICTURES, carried_scene
 from simloupe.scenes.files.registry import as_declared, catalogue, file_formats, from_recipe, models, preset
 from simloupe.scenes.files.scene import Origin, Scene
+from simloupe.scenes.files.strangers import UnknownFileError
 from simloupe.scenes.settings.parsing import flattened
 from simloupe.scenes.settings.sources import read_toml
 
@@ -96,7 +97,11 @@ def _read(path: Path, settings: Mapping[str, Any]) -> Imported:
             return Imported(recipe)
     if (reader := reader or _reader(path, ANY_SUFFIX)) is None:
         raise InputError("It is not a scene. Give a preset's name, a scene's .toml or a file to import.")
-    imported: Imported = pkgutil.resolve_name(reader)(path.resolve(), settings)
+    try:
+        imported: Imported = pkgutil.resolve_name(reader)(path.resolve(), settings)
+    except UnknownFileError:
+        known = {suffix for one in file_formats() if one.read for suffix in one.suffixes} - {ANY_SUFFIX}
+        raise InputError(f"It is no kind of file that Simloupe opens. Those end in {' '.join(sorted(known))}") from None
     return imported
 
 

@@ -22,8 +22,10 @@ MODELS = (
 )
 _READ = f"{__name__}.imported:read"
 FORMATS = (
-    FileFormat("Bodies as CSV", (".csv",), _READ, f"{__name__}.savers:write_csv"),
-    FileFormat("Orbital elements as CSV", (".elements.csv",), write=f"{__name__}.savers:write_elements"),
-    FileFormat("GADGET HDF5", (".hdf5", ".h5"), _READ, f"{__name__}.savers:write_hdf5"),
-    FileFormat("Bodies as text, NumPy or TIPSY", (".txt", ".dat", ".tsv", ".npy", ".tipsy", ".std", ANY_SUFFIX), _READ),
+    FileFormat("Bodies as CSV", (".csv",), _READ, f"{__name__}.files.savers:write_csv"),
+    FileFormat("Orbital elements as CSV", (".elements.csv",), write=f"{__name__}.files.savers:write_elements"),
+    FileFormat("GADGET HDF5", (".hdf5", ".h5"), _READ, f"{__name__}.files.savers:write_hdf5"),
+    FileFormat(
+        "Bodies as text, NumPy or TIPSY", (".txt", ".dat", ".tsv", ".ecsv", ".npy", ".tipsy", ".std", ANY_SUFFIX), _READ
+    ),
 )

@@ -9,9 +9,11 @@ from typing import Any
 from pydantic import model_validator
 
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.files import strangers
 from simloupe.scenes.files.formats import Imported
-from simloupe.scenes.nbody import choosing, scales, snapshots, tables
+from simloupe.scenes.nbody import choosing, scales
 from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.files import gadget, snapshots, tables
 from simloupe.scenes.nbody.integrators import IntegratorName
 from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision, as_text
 from simloupe.scenes.nbody.particles import Particles, under_gravity
@@ -22,7 +24,7 @@ from simloupe.scenes.settings.sources import kept_until_changed
 from simloupe.scenes.viewing.navigation import Camera
 
 _HDF5, _NPY = b"\x89HDF\r\n\x1a\n", b"\x93NUMPY"
-_OLD_GADGET = (b"\0\1\0\0", b"\0\0\1\0", b"\x08\0\0\0HEAD", b"\0\0\0\x08HEAD")
+_TABLE_SUFFIXES = (".csv", ".ecsv", ".tsv", ".tab", ".tbl", ".txt", ".dat", ".ascii")
 _default = NbodyParameters.redefault
 
 
@@ -42,14 +44,24 @@ def _read(path: Path, columns: str) -> Particles:
     if columns and (tipsy or start.startswith(_HDF5)):
         raise InputError("`columns` is for tables, and this is a snapshot. Leave it out.")
     if start.startswith(_HDF5):
-        return snapshots.read_gadget(path)
+        return gadget.read_gadget(path)
     if start.startswith(_NPY):
         return snapshots.read_npy(path, columns)
     if tipsy:
         return snapshots.read_tipsy(path, *tipsy)
-    if start.startswith(_OLD_GADGET):
-        raise InputError("It looks like GADGET's old binary format. Write the snapshot as HDF5 (SnapFormat 3).")
-    return tables.read_table(path, columns)
+    if stranger := strangers.by_start(start):
+        raise InputError(strangers.by_suffix(path) or stranger)
+    named_a_table = path.suffix.lower() in _TABLE_SUFFIXES
+    try:
+        return tables.read_table(path, columns, doubtful=not named_a_table)
+    except InputError as error:
+        if stranger := strangers.by_suffix(path):
+            raise InputError(stranger) from None
+        if not isinstance(error, tables.NoTableError):
+            raise
+        if named_a_table:
+            raise InputError(f"{error} Save the bodies as UTF-8 text, with a row for each.") from None
+        raise strangers.UnknownFileError(str(error)) from None
 
 
 def _number(value: Any) -> float | None:
@@ -113,7 +125,7 @@ class FromFile(NbodyParameters):
         return {"eta": NbodyParameters.model_fields["eta"].default} | _suggested(particles, known) | known
 
     def input_files(self) -> list[Path]:
-        return snapshots.gadget_parts(Path(self.file)) if self.file else []
+        return gadget.gadget_parts(Path(self.file)) if self.file else []
 
     def _bodies(self) -> Bodies:
         particles = particles_in(self.file, self.columns, self.table)
@@ -124,21 +136,29 @@ def _as_text(columns: Any) -> str:
     return " ".join(map(str, columns)) if isinstance(columns, list | tuple) else str(columns)
 
 
+def _of_gravity(particles: Particles, gravity: float, in_a_potential: bool) -> list[str]:
+    """One note, for a user who has not chosen G."""
+    units = f'units = "{particles.units}", so time is in {units_of(particles.units).time}' * bool(particles.units)
+    if particles.gravity_source:
+        return [f"G = {gravity:.6g}, from {particles.gravity_source}." + f" It has {units}." * bool(units)]
+    if units or particles.holds_gm or "G" in particles.settings:
+        return [f"The file gives {units}, and G = {gravity:.6g}."] * bool(units)
+    if particles.types is not None:
+        return ['The file gives no units, so G = 1. For GADGET\'s usual ones, --set units="kpc km/s 1e10Msun".']
+    if not (particles.orbits or in_a_potential) and scales.is_unbound(particles, gravity):
+        return ['With G = 1 they fly apart. Name their units, as in --set units="AU yr Msun".']
+    return ["No units are named, so G = 1."]
+
+
 def read(path: Path, settings: Mapping[str, Any]) -> Imported:
     particles = particles_in(str(path), _as_text(settings.get("columns", "")))
     known = {**gravity_for(particles, settings), **particles.settings, **FromFile.with_implied(settings)}
     gravity, notes = _number(known["G"]) or 0.0, list(particles.notes)
     particles = under_gravity(particles, gravity)
-    if particles.units and not {"G", "units"} & set(settings):
-        notes.append(f'The file gives units = "{particles.units}", so time is in {units_of(particles.units).time}.')
+    if not {"G", "units"} & set(settings):
+        notes += _of_gravity(particles, gravity, "potential" in settings)
     suggested = _suggested(particles, known)
     noted = ("integrator", "eta", "softening", "dt", "precision")
     if chosen := [f"{key} = {suggested[key]}" for key in noted if key in suggested and key not in known]:
-        notes.append(
-            f"{particles.rows.shape[1]:,} bodies, with G = {gravity:g}. Chosen to suit them: {', '.join(chosen)}."
-        )
-    if not (
-        {"G", "potential"} & set(settings) or known["units"] or particles.settings or particles.orbits
-    ) and scales.is_unbound(particles, gravity):
-        notes.append('With G = 1 they fly apart. Name their units, as in --set units="AU yr Msun".')
+        notes.append(f"{particles.rows.shape[1]:,} bodies. Chosen to suit them: {', '.join(chosen)}.")
     return Imported({"kind": "nbody", "model": "file", "file": str(path)}, tuple(notes))

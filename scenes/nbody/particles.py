@@ -10,9 +10,10 @@ import numpy as np
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.bodies import MAX_BODIES
-from simloupe.scenes.nbody.columns import USUAL
 from simloupe.scenes.oracle import Numbers
 
+USUAL = ("m", "x", "y", "z", "vx", "vy", "vz")
+MOST_NAMES = 256
 _LARGEST = 1e90  # float64 must hold a product of three
 
 
@@ -35,10 +36,14 @@ class Particles:
     settings: Mapping[str, Any] = field(default_factory=dict)  # those that the file records
     units: str = ""  # as the file states them
     orbits: Orbits | None = None  # if it gave elements. The velocities are then those for G = 1
+    holds_gm: bool = False  # in place of masses, which are then those for G = 1
+    gravity_source: str = ""  # how a snapshot gives the G of its `settings`
 
 
 @lru_cache(maxsize=2)
 def under_gravity(particles: Particles, gravity: float) -> Particles:
+    if particles.holds_gm:
+        return replace(particles, rows=np.vstack([particles.rows[:1] / (gravity or 1), particles.rows[1:]]))
     if not particles.orbits:
         return particles
     return replace(particles, rows=np.vstack([particles.rows[:4], particles.rows[4:] * math.sqrt(gravity)]))

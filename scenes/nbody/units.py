@@ -3,6 +3,7 @@
 import re
 from dataclasses import dataclass
 from functools import lru_cache
+from itertools import product
 
 from simloupe.scenes.errors import InputError
 
@@ -32,6 +33,7 @@ _SPELLINGS = {
     for spelling in (name.lower(), *_ALSO_CALLED.get(name, "").split())
     for plural in ("", "s" * (len(spelling) > 2 or spelling in ("yr", "hr")))
 }
+_SPELLINGS |= {f"{ten}{sun}": "1e10Msun" for ten in ("1e10", "1e+10", "10^10", "10**10") for sun in ("msun", "solmass")}
 _SYSTEMS = {"si": "m s kg", "mks": "m s kg", "cgs": "cm s g"}
 _USUAL_TIMES = {"Rsun": "day", "AU": "yr", "ly": "Myr", "pc": "Myr", "kpc": "Myr", "Mpc": "Gyr"}
 _ROUNDED_G = 2e-3  # by which a G that the user gives may differ, as 4π² does for AU, years and solar masses
@@ -67,6 +69,25 @@ def unit_named(text: str) -> str:
     over = re.fullmatch(r"([a-z]+)(?:\s*/\s*|[\s_]+per[\s_]+|[\s_.]+)([a-z]+)(?:\^?-1|⁻¹)?", text)
     length, time = (_SPELLINGS.get(part, "") for part in over.groups()) if over else ("", "")
     return f"{length}/{time}" if length in _LENGTHS and time in _TIMES else ""
+
+
+def solar_masses_in(text: str) -> float:
+    """For a unit of G·mass, such as "km^3/s^2"; or 0 if it is not known."""
+    parts = re.fullmatch(r"([a-z]+)\W{0,2}[3³][\s/_.*]*([a-z]+)\W{0,3}[2²]", text.lower().strip())
+    length, time = (_SPELLINGS.get(part, "") for part in parts.groups()) if parts else ("", "")
+    if length not in _LENGTHS or time not in _TIMES:
+        return 0.0
+    return _LENGTHS[length] * _LENGTHS[length] * _LENGTHS[length] / (_TIMES[time] * _TIMES[time]) / _SUN
+
+
+def units_near(metres: float, speed: float, gravity: float) -> str:
+    """The named units with that length, that speed in m/s and that G, if there are any."""
+    for length, mass in product(_LENGTHS, _GMS):
+        for pace in ("km/s", *_TIMES) if abs(_LENGTHS[length] / metres - 1) < _ROUNDED_G else ():
+            units = units_of(text := f"{length} {pace} {mass}")
+            if abs(units.metres / units.seconds / speed - 1) < _ROUNDED_G and units.suits(gravity):
+                return text
+    return ""
 
 
 def usual_time(length: str) -> str:

@@ -140,7 +140,7 @@ BAD = {
     r"Line 5 \(Total\)": "name m x y z vx vy vz\n" + text(before="A ") + "Total 2 0 0 0 0 0 0\n",
     "no rows of numbers": "Dear reader,\nthese are 2 or 3 words.\n",
     "It has no rows": "",
-    "not UTF-8": b"\x89PNG\r\n\x1a\n" + bytes(range(256)),
+    "not UTF-8": b"\x89\r\n\x1a\n" + bytes(range(256)),
     "row for each body": npy(np.zeros((7, 100))),
     "Row 2 has vz = inf": npy(np.where(TABLE == 1.5, np.inf, TABLE)),
     "not a whole .npy array": npy(TABLE)[:-8],
@@ -166,7 +166,7 @@ def test_a_file_decides_the_count_and_suggests_the_rest(tmp_path):
         opened(tmp_path, text(), bodies=2)
     assert opened(tmp_path, tipsy(">")).parameters.softening == 0.125
     year = "1 0 0 0 0 0 0\n3e-6 1 0 0 0 6.283 0\n3e-7 1.5 0 0 0 5.13 0\n"
-    assert "fly apart" in opened(tmp_path, year).notes[-1]
+    assert "fly apart" in opened(tmp_path, year).notes[-2]
     scene = opened(tmp_path, year, G=39.478)
     runner = computed(scene, 60)
     assert whole_verdict(scene, runner).passed and runner.simulation.time > 0.2

@@ -17,7 +17,8 @@ from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import presets
 from simloupe.scenes.files.saving import scene_text
-from simloupe.scenes.nbody import particles, tables
+from simloupe.scenes.nbody import particles
+from simloupe.scenes.nbody.files import tables
 from simloupe.scenes.settings.declared import declared
 from simloupe.scenes.settings.parsing import parse_settings
 from support import SMALL, WALKS, small, small_arguments
@@ -312,7 +313,7 @@ def test_an_outline_past_the_limit_is_refused_before_it_is_parsed(tmp_path, monk
 
 
 def test_a_file_with_no_lines_is_not_read_whole(tmp_path):
-    (path := tmp_path / "disk.img").write_bytes(bytes(200_000) + b"\xff")
+    (path := tmp_path / "disk.dat").write_bytes(bytes(200_000) + b"\xff")
     with pytest.raises(InputError, match="Line 1 has over 100,000 characters"):
         open_scene(path)
 

@@ -8,16 +8,16 @@ from typing import NoReturn
 import numpy as np
 
 from simloupe.scenes.errors import InputError, MissingSettingError
-from simloupe.scenes.nbody import columns
 from simloupe.scenes.nbody.elements import ANGLES, ELEMENTS, STAND_INS, motion_from
-from simloupe.scenes.nbody.particles import Orbits, checked
+from simloupe.scenes.nbody.files import columns
+from simloupe.scenes.nbody.particles import MOST_NAMES, Orbits, Particles, checked
 from simloupe.scenes.nbody.units import unit_named
 from simloupe.scenes.oracle import Numbers
 
 PRIMARY = "primary"
 _BY_CASE = {"M": "M", "Omega": "Omega", "OMEGA": "Omega", "Ω": "Omega", "Q": None}  # Q is the apocentre
 _ALSO_CALLED = {
-    "m": "mass masses",
+    "m": "mass masses gm",
     "a": "sma semimajoraxis semimajor",
     "q": "pericentre pericenter periheliondistance",
     "e": "ec ecc eccentricity",
@@ -49,7 +49,8 @@ def _meaning(title: str) -> str | None:
 
 def is_header(titles: Sequence[str]) -> bool:
     found = set(map(_meaning, titles))
-    return bool(found & {"a", "q"}) and len(found - {None}) > 2 and "m" in {*found, *map(str.lower, titles)}
+    enough = len(found - {None}) > 2 and "m" in {*found, *map(str.lower, titles)}
+    return bool(found & {"a", "q"}) and (enough or {"e", "inc"} <= found)
 
 
 def _ask(cause: str, example: Sequence[str]) -> NoReturn:
@@ -62,17 +63,34 @@ def _ask(cause: str, example: Sequence[str]) -> NoReturn:
     )
 
 
+def _example(titles: Sequence[str], found: Sequence[str | None], width: int) -> list[str]:
+    """Each quantity once. An M before the orbit's size is likelier a mass, and the first of two omegas the node."""
+    names = list(found)
+    if "m" not in names and "M" in names[: next(at for at, name in enumerate(names) if name in ("a", "q"))]:
+        names[names.index("M")] = "m"
+    if names.count("m") > 1 and "M" not in names:
+        names[len(names) - 1 - names[::-1].index("m")] = "M"
+    if names.count("omega") > 1 and "Omega" not in names:
+        names[names.index("omega")] = "Omega"
+    marks = [next((f"_{unit[:3]}" for unit in ("deg", "rad") if unit in title.lower()), "") for title in titles]
+    once = [
+        name + marks[at] * (name in ANGLES) if name and name not in names[:at] else columns.SKIP
+        for at, name in enumerate(names)
+    ]
+    return [*once, *[columns.SKIP] * width][:width]
+
+
 class ElementTable:
     """What a header of elements says. `places` gives each quantity's column."""
 
-    def __init__(self, titles: Sequence[str], width: int, source: str) -> None:
-        found = list(map(_meaning, titles))
-        self._example = [*(meaning or columns.SKIP for meaning in found), *[columns.SKIP] * width][:width]
+    def __init__(self, titles: Sequence[str], sample: columns.Sample, source: str) -> None:
+        found, width = list(map(_meaning, titles)), len(sample)
+        self._example = _example(titles, found, width)
         if len(titles) != width:
             _ask(f"{source} names {len(titles)} columns, but the rows have {width}.", self._example)
         if twice := [name for name in _ALSO_CALLED if found.count(name) > 1]:
             _ask(f"{source} has {twice[0]} twice. M is an angle and m a mass; Omega is the node.", self._example)
-        if "m" not in found:
+        if "m" in self._example and "m" not in found:
             _ask(f"{source} has no masses: M is the mean anomaly, and m the mass.", self._example)
         places = {name: found.index(name) for name in (*_ALSO_CALLED, columns.NAME) if name in found}
         for stand_in, usual in reversed(STAND_INS.items()):  # of two columns that say the same, the usual one is read
@@ -85,8 +103,9 @@ class ElementTable:
         self.places, self._titles = places, {name: titles[place] for name, place in places.items()}
         self.notes = [f"Columns that are not used: {unknown}."] * bool(unknown)
         self.notes += [f"There is no {missing}, so that is taken as 0."] * bool(missing)
-        self.units, notes = columns.units_in_titles(self._titles, ("a", "q"), ())
-        self.notes += notes
+        sun = {"m": "m [Msun]"} if "m" not in places and any(map(columns.unit_of, self._titles.values())) else {}
+        self._scales = columns.scales_in_titles(self._titles | sun, ("a", "q"), ())
+        self.notes += self._scales.notes
 
     def _in_radians(self, values: Mapping[str, Numbers]) -> dict[str, Numbers]:
         """Angles with no unit have that of the others. If none has one, only small angles can be taken for radians."""
@@ -99,7 +118,7 @@ class ElementTable:
                 name for name in bare if np.abs(values[name]).max() > (math.pi if name == "inc" else math.tau) + 0.01
             ]
             if (degrees and radians) or (turns and not (degrees or radians)):
-                example = [f"{name}_deg" if name in ANGLES else name for name in self._example]
+                example = [f"{name}_deg" if name in bare else name for name in self._example]
                 _ask(f"The column {(turns or bare)[0]} has no unit, and could be in degrees or in radians.", example)
             if not (degrees or radians):
                 self.notes.append("Angles are taken as radians. For degrees, end their titles in _deg.")
@@ -107,11 +126,22 @@ class ElementTable:
         return {name: column * (math.pi / 180) if name in degrees else column for name, column in values.items()}
 
     def bodies(
-        self, values: Mapping[str, Numbers], names: Sequence[str], primaries: Sequence[str], line: Callable[[int], str]
-    ) -> tuple[Numbers, Orbits]:
-        """Rows of m, x, y, z, vx, vy and vz about the centre of mass, for G = 1, and the orbits that gave them."""
+        self, values: Mapping[str, Numbers], names: Sequence[str], primaries: Sequence[str], lines: Sequence[int]
+    ) -> Particles:
+        """About the centre of mass, for G = 1."""
         elements = self._in_radians(values)
-        mass, size = elements.pop("m"), "a" if "a" in elements else "q"
+        size = "a" if "a" in elements else "q"
+        if "m" not in elements:  # as in lists of asteroids
+            if elements[size].all():
+                elements = {name: np.append(0, column) for name, column in elements.items()}
+                lines, names, primaries = [0, *lines], names and ["Sun", *names], primaries and ["", *primaries]
+            elements["m"] = (elements[size] == 0) * 1.0
+            self.notes.append("There are no masses, so the bodies have none, and orbit a first one of mass 1.")
+
+        def line(body: int) -> str:
+            return f"Line {lines[body]}"
+
+        mass = elements.pop("m") * self._scales.mass_factor
         rows = checked(np.vstack([mass, np.zeros((6, len(mass)))]), line)
         if len(central := np.flatnonzero(elements[size] == 0)) != 1:
             fault = f"{line(central[1])} is the second" if len(central) else "It has no"
@@ -137,7 +167,10 @@ class ElementTable:
         whose = "its primary" if primaries else "the central body"
         self.notes.append(f"Each body's elements are about {whose}. The centre of mass is put at rest at the origin.")
         about[central] = central
-        return rows, Orbits(elements, about)
+        labels, orbits = tuple(names) * (len(names) <= MOST_NAMES), Orbits(elements, about)
+        return Particles(
+            rows, tuple(self.notes), labels, units=self._scales.units, orbits=orbits, holds_gm=self._scales.holds_gm
+        )
 
 
 def _primaries(

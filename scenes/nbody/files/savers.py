@@ -8,10 +8,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.nbody.columns import NAME, USUAL
 from simloupe.scenes.nbody.elements import ANGLES, ELEMENTS, elements_of
+from simloupe.scenes.nbody.files.columns import NAME
+from simloupe.scenes.nbody.files.gadget import G_IN_CGS, OWN_GROUP
 from simloupe.scenes.nbody.following import name_of
-from simloupe.scenes.nbody.snapshots import OWN_GROUP
+from simloupe.scenes.nbody.particles import USUAL
 from simloupe.scenes.nbody.units import units_of
 from simloupe.scenes.oracle import Numbers
 
@@ -74,7 +75,7 @@ def write_elements(path: Path, runner: "Runner[NbodySimulation]") -> None:
 
 
 def write_hdf5(path: Path, runner: "Runner[NbodySimulation]") -> None:
-    """GADGET's layout, with every body of type 1 so that they keep their order."""
+    """GADGET's layout for an isolated system, with every body of type 1 so that they keep their order."""
     import h5py
 
     simulation = runner.simulation
@@ -90,6 +91,17 @@ def write_hdf5(path: Path, runner: "Runner[NbodySimulation]") -> None:
             Redshift=0.0,
             BoxSize=0.0,
             NumFilesPerSnapshot=1,
+        )
+        # With no units, readers assume comoving ones. So a scene with none gets kpc, km/s and the mass that suits G.
+        units = units_of(scene.units or "kpc km/s 1e10Msun")
+        length, speed = 100 * units.metres, 100 * units.metres / units.seconds
+        file.create_group("Parameters").attrs.update(
+            UnitLength_in_cm=length,
+            UnitMass_in_g=(scene.G or units.gravity) * length * speed * speed / G_IN_CGS,
+            UnitVelocity_in_cm_per_s=speed,
+            GravityConstantInternal=scene.G,
+            ComovingIntegrationOn=0,
+            Time_GYR=simulation.time * units.seconds / units_of("kpc Gyr Msun").seconds,
         )
         ids = np.arange(1, scene.bodies + 1, dtype=np.uint32)
         file.create_group("PartType1").update(

@@ -1,0 +1,1 @@
+"""Files of bodies, as people and their programs save them."""
