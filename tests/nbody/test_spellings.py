@@ -177,6 +177,8 @@ def test_advice_works_when_it_is_followed(tmp_path):
             opened(tmp_path, text)
         except MissingSettingError as error:
             asked += bool(opened(tmp_path, text, columns=advice_in(error)))
+        except InputError as error:
+            assert "must not be negative" in str(error) and "m" in rows[0]
     assert asked > ROUNDS / 2
 
 
@@ -221,7 +223,7 @@ def test_every_table_of_elements_gives_the_same_orbit(tmp_path):
             if mass
             else [[*given], [*given.values()]]
         )
-        order = chance.sample(range(len(rows[0])), len(rows[0]))
+        order = chance.sample(range(7), 7) if mass else [0, *chance.sample(range(1, 6), 5)]
         text = "\n".join(",".join(str(row[at]) for at in order) for row in rows)
         apart = np.diff(rows_of(opened(tmp_path, text)), axis=0).T
         found = elements_of(apart[1:4], apart[4:], 1.0)

@@ -54,7 +54,7 @@ def _is_numeric(column: Sequence[str]) -> bool:
 
 
 def _could_be_masses(column: Sequence[str]) -> bool:
-    return _is_numeric(column) and not any(field[0] in "-−" for field in column)
+    return _is_numeric(column) and not any(number_or_nan(field.lower().replace("d", "e")) < 0 for field in column)
 
 
 def is_whole(column: Sequence[str]) -> bool:
@@ -72,7 +72,8 @@ def _by_titles(sample: Sample, found: Sequence[str | None]) -> list[str] | None:
     spare = [at for at, one in enumerate(names) if one is None and _is_numeric(sample[at])]
     if len(missing := [name for name in ("m", *_needed(names, True)) if name not in names]) == len(spare):
         for at, name in zip(spare, missing, strict=True):
-            names[at] = name if name != "m" or _could_be_masses(sample[at]) else None
+            names[at] = name
+    names = [None if name == "m" and not _could_be_masses(sample[at]) else name for at, name in enumerate(names)]
     return [name or SKIP for name in names] if set(_needed(names, False)) <= set(names) else None
 
 
@@ -208,5 +209,8 @@ def by_convention(sample: Sample, ids: bool) -> tuple[dict[str, int], list[str]]
         reason = ", and the first does not hold whole numbers as an id would" * (width == 8)
         ask_for_columns(f"There is no header to say what the columns are. There are {width}{reason}.", sample)
     names = [NAME if named else "id"] * (width - 7) + list(USUAL)
+    if not _could_be_masses(masses := sample[margin + width - 7]) and _is_numeric(masses):
+        negative = next(field for field in masses if field[0] in "-−")
+        ask_for_columns(f"There is no header, and the usual column for masses holds {negative:.40}.", sample)
     note = f"There is no header, so the columns are taken as {' '.join(names)}. If they are not, set `columns`."
     return {name: place + margin for place, name in enumerate(names) if name != "id"}, [note]

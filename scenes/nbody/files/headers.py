@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
 from typing import NamedTuple
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.files import columns, element_tables, sky
 from simloupe.scenes.nbody.files.fields import COMMENT, NUMBER, Line, fields_of, filled, uncommented
+from simloupe.scenes.nbody.particles import USUAL
 from simloupe.scenes.nbody.units import unit_named
 
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
@@ -19,7 +21,7 @@ _NUMBERING = re.compile(
 _BYTES = re.compile(r"\s*\d+(?:-\s*\d+)?\s+[AIFE]\d+(?:\.\d+)?\s+(\S+)\s+(\S+)")
 _TOPICS = re.compile(r"\b(?:(mass(?:es)?)|(pos(?:itions?)?|x)|(vel(?:ocity|ocities)?|v_?x))\b", re.IGNORECASE)
 _VECTOR = re.compile("pos|vel", re.IGNORECASE)
-_LONGEST_SEARCHED = 20_000
+_LONGEST_SEARCHED, _MOST_READINGS = 20_000, 3
 
 
 class Header(NamedTuple):
@@ -83,13 +85,14 @@ def _by_bytes(preamble: Sequence[Line], width: int) -> Header | None:
 
 
 def _one_to_a_line(preamble: Sequence[Line], width: int) -> Header | None:
-    """Only if no other run of lines would serve as well, since a line more or less would shift every column."""
-    titles = [_described(uncommented(text).strip().lstrip("-* ")) for _, text in preamble[-width - 20 :]]
+    """A line more or less would shift every column. So if another run would serve as well, the titles do not fit."""
+    texts = (uncommented(text).strip().lstrip("-* ") for _, text in preamble[-width - 20 :])
+    titles = [_described(text) for text in texts if any(map(str.isalpha, text)) and not text.endswith(":")]
     runs = [titles[first : first + width] for first in range(len(titles) - width + 1)]
     scores = [sum(map(bool, columns.meanings(run))) * is_header(run) for run in runs]
-    if not any(scores) or scores.count(max(scores)) > 1:
+    if not any(scores):
         return None
-    return Header(preamble[-1][0], runs[scores.index(max(scores))])
+    return Header(preamble[-1][0], titles if scores.count(max(scores)) > 1 else runs[scores.index(max(scores))])
 
 
 def _on_one_line(preamble: Sequence[Line], delimiter: str) -> Iterator[tuple[Header, Callable[[str], list[str]]]]:
@@ -145,19 +148,17 @@ def _fitted(titles: list[str], sample: columns.Sample) -> list[str] | None:
 
 
 def header_in(preamble: Sequence[Line], delimiter: str, sample: columns.Sample) -> Header | None:
-    """One that fits the rows, or else one that does not."""
-    misfit = None
-    preamble = [(line, text) for line, text in preamble if len(text) < _LONGEST_SEARCHED]
-    for header, split in _on_one_line(preamble, delimiter):
-        if misfit and header.line < misfit.line:
-            break
-        header = _with_units(header, preamble, split)
-        if titles := _fitted(header.titles, sample):
-            return Header(header.line, titles)
-        misfit = misfit or Header(header.line, header.titles[: filled(header.titles)])
-    width = len(sample)
-    listed = _by_bytes(preamble, width) or _numbered(preamble, width, 1) or _numbered(preamble, width, None)
-    return listed or misfit or (_one_to_a_line(preamble, width) if preamble else None)
+    """Of those that fit the rows, the one that is best understood; or else one that does not fit."""
+    preamble, width = [(line, text) for line, text in preamble if len(text) < _LONGEST_SEARCHED], len(sample)
+    readings = list(islice(_on_one_line(preamble, delimiter), _MOST_READINGS))
+    last = [_with_units(header, preamble, split) for header, split in readings if header.line == readings[0][0].line]
+    fitting = [Header(header.line, titles) for header in last if (titles := _fitted(header.titles, sample))]
+    fitting += filter(
+        None, (_by_bytes(preamble, width), _numbered(preamble, width, 1), _numbered(preamble, width, None))
+    )
+    if fitting:
+        return max(fitting, key=lambda header: sum(name in USUAL for name in columns.meanings(header.titles)))
+    return Header(last[0].line, last[0].titles[: filled(last[0].titles)]) if last else _one_to_a_line(preamble, width)
 
 
 def check_undescribed(preamble: Sequence[Line], delimiter: str, sample: columns.Sample) -> None:
