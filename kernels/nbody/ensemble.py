@@ -18,9 +18,9 @@ from simloupe.kernels.nbody.outside import Outside
 from simloupe.kernels.nbody.system import MASS, POSITION, VELOCITY, System
 from simloupe.kernels.nbody.wisdom_holman import WisdomHolman
 
-# The first planes: how the system ended and when; its loneliest body and how far that is from the others; ∫ t·d ln δ
-# and ∫ Y dt; and the step that an outside pull allows. Then come G·mass, the motion, and the shadow's motion.
-FATE, ENDED, LONELIEST, GAP, GROWTH, MEAN, _OUTSIDE_STEP, RECORD = range(8)
+# The first planes: how the system ended and when; its loneliest body, and a glow for the picture; ∫ t·d ln δ and
+# ∫ Y dt; and the step that an outside pull allows. Then come G·mass, the motion, and the shadow's motion.
+FATE, ENDED, LONELIEST, GLOW, GROWTH, MEAN, _OUTSIDE_STEP, RECORD = range(8)
 RUNNING, ESCAPED, STOPPED = range(3)
 _ETA, _MOST_STEPS = 0.0225, 10_000  # of Gauss-Radau: its accuracy, and the most steps in one turn
 
@@ -169,7 +169,8 @@ def _look_for_an_escape(form: Static, member: Static, rules: Static, turn: Value
                     gap = ti.min(gap, (member.vector(0, body, 0) - member.vector(0, other, 0)).norm())
         if gap > widest or (gap == widest and member.get(RECORD + body) < member.get(RECORD + loneliest)):
             loneliest, widest = body, gap
-    x, v, bound = member.vector(0, loneliest, 0), member.vector(0, loneliest, 1), False
+    x, v = member.vector(0, loneliest, 0), member.vector(0, loneliest, 1)
+    excess = v.norm_sqr()  # its squared speed at infinity
     if ti.static(form.is_isolated):
         rest, moment, momentum = ti.f64(0.0), ti.Vector.zero(ti.f64, 3), ti.Vector.zero(ti.f64, 3)
         for other in range(form.bodies):
@@ -178,10 +179,11 @@ def _look_for_an_escape(form: Static, member: Static, rules: Static, turn: Value
             moment += mass * member.vector(0, other, 0)
             momentum += mass * member.vector(0, other, 1)
         x, v = x - moment / rest, v - momentum / rest
-        bound = not (rest > 0 and v.norm_sqr() * x.norm() > 2 * (rest + member.get(RECORD + loneliest)))
+        excess = ti.select(rest > 0, v.norm_sqr() - 2 * (rest + member.get(RECORD + loneliest)) / x.norm(), 0.0)
     member.put(LONELIEST, loneliest)
-    member.put(GAP, widest)
-    if widest > rules.escape and x.dot(v) > 0 and not bound:
+    member.put(GLOW, ti.min(widest / rules.escape, 1))
+    if widest > rules.escape and x.dot(v) > 0 and excess > 0:
+        member.put(GLOW, ti.sqrt(excess) / rules.speed)
         member.put(FATE, ESCAPED)
         since = (widest - rules.escape) * x.norm() / x.dot(v)  # it crossed that distance
         member.put(ENDED, (turn + 1) * rules.turn - ti.min(since, rules.turn))
@@ -212,7 +214,7 @@ def read_out(state: Array, cells: Int, turns: Double, time: Double, broken_up: D
     """Fills the planes of a frame, in the order of `maps.SHOWN`."""
     ti.loop_config(block_dim=256)
     for cell in range(cells):
-        fate, ended, loneliest, gap, _, mean = load(state, cell, MEAN + 1, cells)
+        fate, ended, loneliest, glow, _, mean = load(state, cell, MEAN + 1, cells)
         escaper = ti.select(fate == ESCAPED, loneliest, ti.select(fate == RUNNING, -1, -2))
         megno, lasted = ti.select(fate == RUNNING, mean / turns, broken_up), ti.select(fate == RUNNING, time, ended)
-        store(shown, cell, ti.cast(ti.Vector([megno, lasted, escaper, loneliest, gap]), ti.f32), cells)
+        store(shown, cell, ti.cast(ti.Vector([megno, lasted, escaper, loneliest, glow]), ti.f32), cells)

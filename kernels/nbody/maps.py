@@ -3,11 +3,11 @@
 import taichi as ti
 from taichi.math import clamp, mix
 
-from simloupe.kernels.annotations import Array, Float, Int, Value, Vec2
+from simloupe.kernels.annotations import Array, Int, Value, Vec2
 from simloupe.kernels.colour import FAULT, from_palette, packed
 from simloupe.kernels.lanes import is_finite, load
 
-SHOWN = ("megno", "escape_time", "escaper", "loneliest", "gap")  # the planes of a frame
+SHOWN = ("megno", "escape_time", "escaper", "loneliest", "glow")  # the planes of a frame
 _MEGNO, _ESCAPER, _PLANES = SHOWN.index("megno"), SHOWN.index("escaper"), len(SHOWN)
 _NIGHT = (0.03, 0.035, 0.1)
 
@@ -19,7 +19,6 @@ class Shading:
     alone: Int  # the other planes hold nothing, as in a stored frame
     megnos: Vec2  # the ends of logarithmic scales
     times: Vec2
-    escape: Float
 
 
 @ti.func
@@ -30,28 +29,37 @@ def _place(value: Value, ends: Value) -> Value:
 @ti.func
 def _lit(hue: Value, light: Value) -> Value:
     """From night, through the hue, to nearly white. Shadows lean to blue."""
-    deep = hue**1.5 * light + ti.Vector(_NIGHT) * (1 + 2 * light) * (1 - light)
-    return mix(deep, ti.Vector([1.0, 0.98, 0.92]), 0.7 * ti.max(light - 0.6, 0) ** 2 / 0.16)
+    deep = hue ** (3.2 - 2.5 * light) * light ** ti.Vector([0.9, 1.1, 0.8]) + ti.Vector(_NIGHT) * (1 - light)
+    return mix(deep, ti.Vector([1.0, 0.96, 0.82]), 4 * ti.max(light - 0.55, 0) ** 2)
+
+
+@ti.func
+def _chaos(megno: Value, ends: Value) -> Value:
+    """A place in the palette. It is stretched about 2, so that a thin separatrix shows."""
+    regular = _place(2.0, ends)
+    room = ti.select(megno > 2, 1 - regular, -regular)
+    return regular + room * ti.max((_place(megno, ends) - regular) / room, 0) ** 0.62
 
 
 @ti.kernel
-def colour_map(values: Array, palette: Array, hues: Array, shading: Shading, image: Array) -> None:
-    """A system that has ended is the brighter the sooner it did. A whole one glows as a body draws away."""
+def colour_map(values: Array, palette: Array, embers: Array, hues: Array, shading: Shading, image: Array) -> None:
+    """The glow is a body's share of the way out or, once it has left, its speed over the system's own."""
     ti.loop_config(block_dim=256)
     for cell in range(shading.cells):
-        megno, time, escaper, loneliest, gap = load(values, cell, _PLANES, shading.cells)
-        lateness, glow = _place(time, shading.times), ti.sqrt(ti.min(gap / shading.escape, 1))
+        megno, time, escaper, loneliest, glow = load(values, cell, _PLANES, shading.cells)
+        lateness = _place(time, shading.times)
         if shading.alone and shading.channel == _ESCAPER:
-            lateness, glow, loneliest = 0.4, 0.0, escaper
-        hue = load(hues, 3 * clamp(int(loneliest), 0, hues.shape[0] // 3 - 1), 3)
+            glow, loneliest = 0.6, escaper
         colour = from_palette(palette, lateness)
         if shading.channel == _MEGNO:
-            ended = escaper != -1 and not shading.alone
-            colour = from_palette(palette, 1 - 0.4 * lateness if ended else _place(megno, shading.megnos))
+            colour = from_palette(palette, _chaos(megno, shading.megnos))
+            if escaper != -1 and not shading.alone:
+                colour = from_palette(embers, 0.1 + 0.46 * lateness)
         elif shading.channel == _ESCAPER:
-            colour = _lit(
-                hue if escaper > -2 else ti.Vector([0.6] * 3), 0.25 * glow if escaper == -1 else 1 - 0.75 * lateness
-            )
+            hue = load(hues, 3 * clamp(int(loneliest), 0, hues.shape[0] // 3 - 1), 3)
+            light = ti.tanh(1.45 * glow) * (0.95 + 0.05 * ti.cos(70 * glow))  # banded, to show its slope
+            colour = _lit(hue, 0.26 * glow * (1.25 - glow) if escaper == -1 else 0.1 + 0.9 * light)
+            colour = ti.select(escaper < -1, 0.5, colour)
         elif escaper == -1 and not shading.alone:
             colour *= 0.6 + 0.4 * glow
         image[cell] = packed(colour) if is_finite(values[shading.channel * shading.cells + cell]) else ti.u32(FAULT)

@@ -41,8 +41,9 @@ def colour(
     image: DeviceArray,
 ) -> None:
     shading = {"cells": scene.cells, "channel": maps.SHOWN.index(channel), "alone": stored}
-    shading |= {"megnos": _MEGNO_SPAN, "times": times, "escape": scene.escape_distance}
-    FAST.launch(maps.colour_map, values, device_palette(_PALETTES[channel]), _device_hues(scene.family), shading, image)
+    shading |= {"megnos": _MEGNO_SPAN, "times": times}
+    palettes = device_palette(_PALETTES[channel]), device_palette("ember")
+    FAST.launch(maps.colour_map, values, *palettes, _device_hues(scene.family), shading, image)
 
 
 def _ticks(axis: Axis, start: float, span: float) -> list[tuple[float, str]]:
@@ -75,7 +76,8 @@ def marks(scene: EnsembleParameters, channel: str, fit: GridProjection, times: t
 
 def _key(scene: EnsembleParameters, channel: str, times: tuple[float, float]) -> list[Mark]:
     if channel == "megno":
-        return [ColourBar(_PALETTES[channel], *_MEGNO_SPAN, "MEGNO, log scale")]
+        ended = Label((0.85, 0.04), "Red: systems that have ended", centred=True)
+        return [ColourBar(_PALETTES[channel], *_MEGNO_SPAN, "MEGNO, darkest at 2"), ended]
     if channel == "escape_time":
         return [ColourBar(_PALETTES[channel], *times, f"{units_of(scene.units).time or 'time'}, log scale")]
     key = list[Mark]()

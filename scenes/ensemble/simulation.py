@@ -41,7 +41,7 @@ class EnsembleSimulation(GridSimulation[EnsembleParameters]):
         self._turns: int | None = None  # with those that are under way; None before the start is loaded
         self._under_way: Iterator[None] | None = None  # it outlives a request that is abandoned
         self._index = 0
-        self._least_pace = 1 << 17 if device.on_cuda() else 16 * device.current().threads  # which fills the device
+        self._least_pace = 1 << 16 if device.on_cuda() else 16 * device.current().threads  # which fills the device
         self._pace = self._least_pace  # turns of a system in one launch
         self._joined: Snapshot | None = None
         self._stored = False  # only the channel that is shown has values
