@@ -32,7 +32,7 @@ class Timeline:
         if runner.made_with != runner.tier:
             self._keyframes = {at: kept for at, kept in self._keyframes.items() if at <= self._reached}
         nearest = max((at for at in self._keyframes if at <= index), default=-1)
-        if nearest >= 0 and not nearest <= self._reached < index:
+        if nearest >= 0 and not nearest <= self._reached <= index:
             runner.made_with, snapshot = self._keyframes[nearest]
             runner.restore(nearest, snapshot)
         self._reached = index

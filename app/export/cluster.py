@@ -9,7 +9,6 @@ from functools import cache, partial
 from typing import Any, Generic, Protocol, Self, TypeVar
 
 from simloupe.export.job import Cancelled
-from simloupe.export.rows import RowMaker
 from simloupe.kernels import driver
 from simloupe.scenes.errors import InputError
 
@@ -109,7 +108,7 @@ class Cluster(Generic[Made_co]):
     def _submit(self, index: int) -> Any:
         """For a `RowMaker`, each worker that is there at the start has a part, and any one puts a frame together."""
         submit = partial(self._client.submit, _make_on_worker, self._job, self._maker_for, pure=False)
-        if self._maker_for is not RowMaker:
+        if not hasattr(self._maker_for, "share"):
             return submit("make", index)
         self._shares = self._shares or dict.fromkeys(self._workers()[: self._job.scene.parameters.dimensions[0]])
         for part, (worker, earlier) in enumerate(self._shares.items()):

@@ -18,10 +18,10 @@ class RowMaker(FrameMaker):
     def share(self, index: int, part: int, parts: int, _earlier: object) -> Snapshot:
         """Its last argument makes it wait for the frame before. A part that is new here is made from the start."""
         job = self._job
-        if not (runner := self._parts.get((part, parts))):
-            runner = self._parts[part, parts] = job.scene.runner(job.tier, [job.channel])
-            runner.simulation.confine(part, parts)
-        runner.seek(index)
+        if (part, parts) not in self._parts:
+            self._parts[part, parts] = job.scene.runner(job.tier, [job.channel])
+            self._parts[part, parts].simulation.confine(part, parts)
+        (runner := self._parts[part, parts]).seek(index)
         share: Snapshot = runner.simulation.share(routine_cells(job.scene, index))
         return share
 

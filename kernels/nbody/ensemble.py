@@ -90,7 +90,8 @@ def _system(form: Form, softening2: Value) -> System:
     """In the thread's own memory."""
     kind = radau.Radau if form.adaptive else WisdomHolman
     memory = uninitialised(ti.f64, kind.cells(form.bodies))
-    return kind(memory, 0, 1, form.bodies, form.bodies, softening2, form.outside)
+    outside: Static = form.outside
+    return kind(memory, 0, 1, form.bodies, form.bodies, softening2, outside)
 
 
 @ti.func

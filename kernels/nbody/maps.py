@@ -55,11 +55,9 @@ def colour_map(values: Array, palette: Array, embers: Array, hues: Array, shadin
             colour = from_palette(palette, _chaos(megno, shading.megnos))
             if escaper != -1 and not shading.alone:
                 colour = from_palette(embers, 0.1 + 0.46 * lateness)
-        elif shading.channel == _ESCAPER:
+        elif shading.channel == _ESCAPER or (escaper == -1 and not shading.alone):
             hue = load(hues, 3 * clamp(int(loneliest), 0, hues.shape[0] // 3 - 1), 3)
             light = ti.tanh(1.45 * glow) * (0.95 + 0.05 * ti.cos(70 * glow))  # banded, to show its slope
-            colour = _lit(hue, 0.26 * glow * (1.25 - glow) if escaper == -1 else 0.1 + 0.9 * light)
+            colour = _lit(hue, 0.4 * ti.sqrt(glow) * (1.2 - glow) if escaper == -1 else 0.1 + 0.9 * light)
             colour = ti.select(escaper < -1, 0.5, colour)
-        elif escaper == -1 and not shading.alone:
-            colour *= 0.6 + 0.4 * glow
         image[cell] = packed(colour) if is_finite(values[shading.channel * shading.cells + cell]) else ti.u32(FAULT)

@@ -163,7 +163,8 @@ class EnsembleParameters(MagnifiedParameters):
         """Where a shadow starts, for an offset of 1: rows of position and velocity, in no special direction."""
         family = self.family
         nudge = fill(np.arange(6 * len(family.bodies.mass)) ** 2 * 7919).astype(float).reshape(6, -1)
-        return nudge / math.sqrt(math.fsum(nudge.ravel() ** 2)) * np.repeat([family.size, family.speed], 3)[:, None]
+        scales = np.repeat([family.size, family.speed], 3)[:, None]
+        return np.asarray(nudge / math.sqrt(math.fsum(nudge.ravel() ** 2)) * scales)
 
     def axis_title(self, one: Varied) -> str:
         units = units_of(self.units)

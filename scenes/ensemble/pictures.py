@@ -40,8 +40,13 @@ def colour(
     times: tuple[float, float],
     image: DeviceArray,
 ) -> None:
-    shading = {"cells": scene.cells, "channel": maps.SHOWN.index(channel), "alone": stored}
-    shading |= {"megnos": _MEGNO_SPAN, "times": times}
+    shading = {
+        "cells": scene.cells,
+        "channel": maps.SHOWN.index(channel),
+        "alone": stored,
+        "megnos": _MEGNO_SPAN,
+        "times": times,
+    }
     palettes = device_palette(_PALETTES[channel]), device_palette("ember")
     FAST.launch(maps.colour_map, values, *palettes, _device_hues(scene.family), shading, image)
 

@@ -83,8 +83,8 @@ class Family:
         own = [dict[str, Numbers]() for _ in self._primaries]
         for varied, values in changes.items():
             own[varied.body][varied.name] = values * (math.pi / 180) if varied.degrees else values
-        for body, values in enumerate(own):
-            rows[0, body] = np.where((mass := values.get("m", rows[0, body])) >= 0, mass, np.nan)
+        for body, given in enumerate(own):
+            rows[0, body] = np.where((mass := given.get("m", rows[0, body])) >= 0, mass, np.nan)
         for body in sorted(range(len(own)), key=self._depth):
             changed, primary = {name: own[body][name] for name in own[body] if name not in USUAL}, self._primaries[body]
             if body != primary and (changed or self.particles.orbits):

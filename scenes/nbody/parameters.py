@@ -8,6 +8,7 @@ from typing import Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import field_validator, model_validator
 
+from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.bodies import MAX_BODIES, Bodies, rounded
 from simloupe.scenes.nbody.following import bodies_named, name_of
 from simloupe.scenes.nbody.integrators import INTEGRATORS, Integrator, IntegratorName

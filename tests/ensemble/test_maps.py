@@ -119,7 +119,7 @@ def test_mapping_a_view_keeps_what_is_under_the_cursor():
 def test_a_resumed_or_shared_out_map_has_the_same_bytes(cli, tmp_path):
     import distributed
 
-    dump = ["dump", *small_arguments(JUPITER), "--frames"]
+    dump = ["dump", *small_arguments(THREE), "--frames"]
     assert cli(*dump, 2, "--dir", tmp_path / "alone").status == 0
     assert cli(*dump, 4, "--dir", tmp_path / "alone", "--resume", "--png", tmp_path / "alone.png").status == 0
     quiet = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}

@@ -236,7 +236,8 @@ TARGETS = {"Sun (10)": 1, "Jupiter Barycenter (5)": 1 / 1047.3486, "Earth (399)"
 def horizons_text(chance, targets, motions):
     text, style, stars = "", chance.choice(["csv", "labelled", "bare"]), "*" * 40 + "\n"
     for target, motion in zip(targets, motions, strict=True):
-        text += f"{stars}Target body name: {target}   {{source: DE441}}\nCenter body name: Sun (10)\nOutput units    : AU-D\n"
+        text += f"{stars}Target body name: {target}  {{source: DE441}}\n"
+        text += "Center body name: Sun (10)\nOutput units    : AU-D\n"
         text += "  X= 9.0E+00  Y= 9.0E+00  Z= 9.0E+00\n  VX= 9.0E+00\n" + stars
         text += "JDTDB, Calendar Date (TDB), X, Y, Z, VX, VY, VZ,\n" if style == "csv" else "JDTDB\n X Y Z\n VX VY VZ\n"
         text += f"{stars}$$SOE\n"

@@ -11,6 +11,7 @@ from simloupe.scenes.nbody.files.fields import COMMENT, NUMBER, Line, fields_of,
 from simloupe.scenes.nbody.particles import USUAL
 from simloupe.scenes.nbody.units import unit_named
 
+_Splitter = Callable[[str], list[str]]
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 # As in "Column 1:", "1.", "(1)", "[1]=", "$1" or "cols 2-4", before a word.
 _NUMBERING = re.compile(
@@ -95,21 +96,25 @@ def _one_to_a_line(preamble: Sequence[Line], width: int) -> Header | None:
     return Header(preamble[-1][0], titles if scores.count(max(scores)) > 1 else runs[scores.index(max(scores))])
 
 
-def _on_one_line(preamble: Sequence[Line], delimiter: str) -> Iterator[tuple[Header, Callable[[str], list[str]]]]:
+def _between_bars(text: str) -> list[str]:
+    return fields_of(text.strip()[1:-1], "|")
+
+
+def _on_one_line(preamble: Sequence[Line], delimiter: str) -> Iterator[tuple[Header, _Splitter]]:
     """From the last line up, be it a comment or not, with what split it."""
-    splitters = [
+    splitters: list[_Splitter] = [
         lambda text: fields_of(text.lstrip(" "), delimiter),
         lambda text: columns.titles_in(text.rpartition(":")[2]),
     ]
     for line, text in reversed(preamble):
         text = uncommented(text)
         usual = splitters[:: -1 if delimiter == " " and '"' not in text else 1]
-        for split in [lambda text: fields_of(text.strip()[1:-1], "|")] * (delimiter == " " and "|" in text) + usual:
+        for split in [_between_bars, *usual] if delimiter == " " and "|" in text else usual:
             if is_header(titles := [re.sub(r"[(\[]\d+[)\]]|:\d+$", "", one).strip("' ") for one in split(text)]):
                 yield Header(line, titles), split
 
 
-def _with_units(header: Header, preamble: Sequence[Line], split: Callable[[str], list[str]]) -> Header:
+def _with_units(header: Header, preamble: Sequence[Line], split: _Splitter) -> Header:
     """From a row of them under the titles, or from ECSV's YAML."""
     units = _ecsv_units(preamble, header.titles)
     for row in (split(uncommented(text)) for line, text in preamble if line > header.line):

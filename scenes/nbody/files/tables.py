@@ -202,7 +202,7 @@ class _Table:
     def titled(self, titles: Sequence[str]) -> None:
         """Names may have spaces, if that makes the rows as wide as the titles; and last columns may be blank."""
         if len(self.sample) < len(titles) <= len(self._first):
-            self.sample += [[""]] * (len(titles) - len(self.sample))
+            self.sample += [("",)] * (len(titles) - len(self.sample))
         if self.delimiter == " " and len(self._joined[0]) == len(titles) and columns.NAME in columns.meanings(titles):
             self._take(self._joined, joining=True)
 
