@@ -10,7 +10,7 @@ from pydantic import AfterValidator, BeforeValidator
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.expressions import PLANE, formula
-from simloupe.scenes.geometry.loops import check_count, extent
+from simloupe.scenes.geometry.loops import Drawing, check_count, extent
 from simloupe.scenes.geometry.outline import Outline, chords_of, circle, outline_of, snapped
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.settings.parameters import attachment, expression, parameter
@@ -118,7 +118,9 @@ class Problem(BoundaryValueProblem):
 
     @property
     def interfaces(self) -> Interfaces | None:
-        return _interfaces(self.boundary, self.regions, self.curve_tolerance) if regions_in(self.regions) else None
+        if not regions_in(self.regions):
+            return None
+        return _interfaces(self.boundary, self.outline_file, self.regions, self.curve_tolerance)
 
     @property
     def cached(self) -> bool:
@@ -174,8 +176,8 @@ def _outline(file: OutlineFile | None, polygons: Polygons, circles: Circles, tol
 
 
 @lru_cache(maxsize=4)
-def _interfaces(boundary: OutlineBoundary, text: str, tolerance: float) -> Interfaces:
-    return interfaces_of(boundary, [one for one in regions_in(text) if one], np.zeros((0, 2, 2)), tolerance)
+def _interfaces(boundary: OutlineBoundary, file: OutlineFile | None, text: str, tolerance: float) -> Interfaces:
+    return interfaces_of(boundary, regions_in(text), drawing(file) if file else Drawing(()), tolerance)
 
 
 @lru_cache(maxsize=8)

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simloupe.scenes.errors import InputError, PlacedError
-from simloupe.scenes.geometry.loops import check_count, enclosed, place
+from simloupe.scenes.geometry.loops import Drawing, check_count, enclosed, place
 from simloupe.scenes.geometry.outline import circle
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.settings.sources import number_or_nan
@@ -81,7 +81,10 @@ def _painted(boundary: OutlineBoundary, regions: Sequence[Region], inner: Number
     import shapely
 
     outline, shapes = boundary.outline, []
-    lines = [np.stack([boundary.starts, boundary.ends], axis=1), outline.framed(inner)]
+    inner = outline.framed(inner)
+    ways = inner - inner[:, ::-1]  # each is lengthened a little, or rounding could leave it short of another
+    inner += 4 * _GRID * ways / np.maximum(np.abs(ways).max(axis=2, keepdims=True), _GRID)
+    lines = [np.stack([boundary.starts, boundary.ends], axis=1), inner]
     parts = _faces(np.concatenate(lines))
     for region in regions:
         if np.abs(region.shape[..., :2] - outline.centre).max() > 1e3 * outline.size:
@@ -104,12 +107,26 @@ def _painted(boundary: OutlineBoundary, regions: Sequence[Region], inner: Number
     return faces[inside], conductivities[inside]
 
 
-def interfaces_of(boundary: OutlineBoundary, regions: Sequence[Region], inner: Numbers, tolerance: float) -> Interfaces:
-    """Later regions lie over earlier ones, and the rest has conductivity 1. `inner` segments part a .poly's domain."""
+def _of_the_file(drawing: Drawing) -> list[Region]:
+    if not len(drawing.regions):
+        raise InputError("regions says `file`, but the outline is no .poly file with regions. List them instead.")
+    if (wrong := drawing.regions[drawing.regions[:, 2] <= 0]).size:
+        raise InputError(
+            f"The region at {place(wrong[0, :2])} has the attribute {wrong[0, 2]:g}, which is no conductivity. "
+            "Give each its own in regions, as in `5: [x, y]`."
+        )
+    return [Region(row[2], row[:2]) for row in drawing.regions]
+
+
+def interfaces_of(
+    boundary: OutlineBoundary, given: Sequence[Region | None], drawing: Drawing, tolerance: float
+) -> Interfaces:
+    """Later regions lie over earlier ones, and the rest has conductivity 1."""
     import shapely
     from shapely.geometry.polygon import orient
 
-    faces, conductivities = _painted(boundary, regions, inner, tolerance)
+    regions = [region for one in given for region in ([one] if one else _of_the_file(drawing))]
+    faces, conductivities = _painted(boundary, regions, drawing.inner, tolerance)
     left_of = {
         edge: number
         for number, face in enumerate(faces)

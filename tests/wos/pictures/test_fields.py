@@ -7,6 +7,8 @@ import numpy as np
 import pytest
 from wos.known import CASES, SQUARE, problem
 
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.wos import lattice
 from support import computed, whole_verdict
 
@@ -65,3 +67,18 @@ def test_regions_lie_over_each_other_and_a_sliver_makes_no_interface():
         5,
         7,
     ]
+
+
+def test_a_poly_files_regions_become_conductivities(tmp_path):
+    vertices = "6 2 0 0\n1 0 0\n2 3 1\n3 3 2\n4 0 1\n5 1 0.333333333333\n6 1.3 1.433333333333"
+    (path := tmp_path / "a.poly").write_text(
+        f"{vertices}\n5 0\n1 1 2\n2 2 3\n3 3 4\n4 4 1\n5 5 6\n0\n2\n1 .5 .5 7 -1\n2 2.5 1.5 8 -1"
+    )
+    assert open_scene(path).parameters.interfaces is None
+    for regions, sides in (("file", [[8, 7]]), ("file; 20: [0.5, 0.5]", [[20, 8]]), ("3: [2, 1]", [[3, 1]])):
+        interfaces = open_scene(path).with_settings({"regions": regions}).parameters.interfaces
+        assert interfaces.sides.tolist() == sides
+        assert np.hypot(*np.diff(interfaces.tips, axis=1)[:, 0].T).sum() == pytest.approx(np.hypot(0.3, 1.1), abs=1e-5)
+    path.write_text(path.read_text().replace(" 7 -1", " 0 -1"))
+    with pytest.raises(InputError, match="no conductivity"):
+        open_scene(path).with_settings({"regions": "file"})
