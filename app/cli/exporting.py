@@ -141,13 +141,16 @@ def poster(
     backend: options.BackendOption = Backend.auto,
     tier: options.TierOption = Tier.exact,
     assignments: options.SetOption = None,
+    reference: options.ReferenceOption = None,
+    atol: options.AtolOption = 0,
+    rtol: options.RtolOption = 0,
 ) -> None:
     """Write one frame as a PNG or EXR of any size, in tiles."""
     from simloupe.export.poster.job import Poster, within_a_frame
 
     asked = options.parse_size(size) if size else None
     chosen = options.chosen_scene(scene, "{}x{}".format(*within_a_frame(asked)) if asked else None, assignments)
-    chosen = chosen.surveyed(backend.value, tier.value)
+    chosen = chosen.with_reference(options.chosen_reference(reference, atol, rtol)).surveyed(backend.value, tier.value)
     parameters, last = chosen.parameters, chosen.parameters.frames - 1
     if frame is None:
         frame = last if chosen.frame is None else min(chosen.frame, last)

@@ -15,22 +15,22 @@ SCENE_KEY, FRAME_KEY = "simloupe:scene", "simloupe:frame"
 
 def _notes(path: Path) -> Mapping[Any, Any]:
     """They come before the pixels, which are never read."""
-    with path.open("rb") as file:
-        if file.read(4) == b"v/1\x01":
-            import OpenEXR
+    if path.suffix.lower() == ".exr":
+        import OpenEXR
 
-            return dict(OpenEXR.File(str(path), header_only=True).header())
-        from PIL.PngImagePlugin import PngImageFile
+        return dict(OpenEXR.File(str(path), header_only=True).header())
+    from PIL.PngImagePlugin import PngImageFile
 
-        file.seek(0)
-        return PngImageFile(file).info
+    with PngImageFile(path) as picture:
+        return picture.info
 
 
 def carried_scene(path: Path) -> Imported:
+    path.open("rb").close()  # so that a file which cannot be read is not called damaged
     try:
         notes = _notes(path)
-    except (SyntaxError, RuntimeError, IndexError):
-        raise InputError("It is not a PNG or EXR picture, or it is damaged.") from None
+    except (SyntaxError, RuntimeError, IndexError, OSError, ValueError):
+        raise InputError(f"It is damaged, or it is not in the {path.suffix[1:].upper()} format.") from None
     text, frame = str(notes.get(SCENE_KEY, "")), str(notes.get(FRAME_KEY, "0"))
     if not text:
         raise InputError(

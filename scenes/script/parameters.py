@@ -72,6 +72,11 @@ class RecordedScript(MagnifiedParameters):
             raise ValueError("a picture's shape must be rows, columns and 3")
 
     @property
+    def raw_channels(self) -> tuple[str, ...]:
+        """Nothing says how a script's fields lie in its picture."""
+        return ()
+
+    @property
     def overrides(self) -> dict[str, Any]:
         return self.model_extra or {}
 

@@ -174,11 +174,19 @@ def test_a_still_opens_as_its_scene_and_gives_the_same_picture_again(cli, tmp_pa
 
 
 @pytest.mark.parametrize(
-    ("name", "words"), [("plain.png", "no scene"), ("text.png", "damaged"), ("cut.exr", "damaged")]
+    ("name", "words"),
+    [
+        ("plain.png", "no scene"),
+        ("text.png", "PNG format"),
+        ("cut.png", "damaged"),
+        ("cut.exr", "damaged"),
+        ("gone.exr", "cannot be read"),
+    ],
 )
 def test_a_picture_with_no_scene_says_so(tmp_path, name, words):
     imageio.imwrite(tmp_path / "plain.png", np.zeros((2, 2, 3), np.uint8))
     (tmp_path / "text.png").write_text("kind = 'mandelbrot'")
+    (tmp_path / "cut.png").write_bytes((tmp_path / "plain.png").read_bytes()[:20])
     (tmp_path / "cut.exr").write_bytes(b"v/1\x01\x02\0")
     with pytest.raises(InputError, match=words):
         open_scene(tmp_path / name)

@@ -135,7 +135,9 @@ def test_a_check_too_weak_to_show_a_bias_confirms_nothing():
 
 def test_a_picture_that_is_refined_in_pieces_ends_as_the_channel_and_is_judged(still_life, monkeypatch):
     scene, whole, _ = still_life
-    monkeypatch.setattr(device.Device, "slices", lambda _, items, __: ((at, at + 1) for at in range(items)))
+    monkeypatch.setattr(
+        device.Device, "slices", lambda _, items, __: ((at, min(at + 13, items)) for at in range(0, items, 13))
+    )
     runner = computed(scene.for_channel("shade"), 0, "fast", ["shade"])
     cells = np.arange(48 * 27)
     assert not runner.evidence(cells).context
