@@ -29,6 +29,11 @@ class Line:
     def ours(self) -> float | None:
         return self.times.get("fast") or self.times.get("exact")
 
+    @property
+    def best_peer(self) -> str | None:
+        peers = [name for name in self.times if name.removeprefix("plain ") not in _COLOURS]
+        return min(peers, key=self.times.__getitem__, default=None)
+
     def cell(self, name: str) -> str:
         """For a baseline, also how many times as long it takes as ours."""
         if name not in self.times:
@@ -71,10 +76,11 @@ def table(rows: Sequence[Row]) -> str:
     """In Markdown, padded so that it also reads well in a terminal."""
     lines = lines_of(rows)
     names = _names(lines)
-    cells = [["Workload", *names, "Of the limit", "Compile: cold, cached"]]
+    cells = [["Workload", *names, "Over the best peer", "Of the limit", "Compile: cold, cached"]]
     for line in lines:
         compiling = ", ".join(map(duration, line.compiling.values()))
-        cells.append([line.title, *map(line.cell, names), f"{line.share:.0%}" if line.share else "", compiling])
+        lead = f"{line.times[line.best_peer] / line.ours:.2f}×" if line.best_peer and line.ours else ""
+        cells.append([line.title, *map(line.cell, names), lead, f"{line.share:.0%}" if line.share else "", compiling])
     columns = [column for column in zip(*cells, strict=True) if any(column[1:])]
     widths = [max(map(len, column)) for column in columns]
     text = [" | ".join(map(str.ljust, row, widths)) for row in zip(*columns, strict=True)]
@@ -83,7 +89,7 @@ def table(rows: Sequence[Row]) -> str:
 
 
 def chart(rows: Sequence[Row]) -> str:
-    """SVG. Each workload has its own scale, on which the longest bar is the quickest."""
+    """SVG. Each workload has its own scale, on which the longest bar is the quickest. Only its best peer is drawn."""
     lines, parts, y = lines_of(rows), list[str](), 70
 
     def words(x: float, y: float, text: str, colour: str = _INK, more: str = "") -> None:
@@ -92,7 +98,8 @@ def chart(rows: Sequence[Row]) -> str:
     words(16, 24, _machine(rows[0]), more='font-size="14" font-weight="bold"')
     words(16, 44, "Speed of a launch and a synchronise; longer is quicker. In brackets: its time over ours.", _FAINT)
     for line in lines:
-        names, quickest = _names([line]), min(line.times.values(), default=math.inf)
+        names = [name for name in _names([line]) if name.removeprefix("plain ") in _COLOURS or name == line.best_peer]
+        quickest = min(line.times.values(), default=math.inf)
         words(16, y + 10, line.title, more='font-weight="bold"')
         if line.share and len(names) > 1:
             words(16, y + 10 + _PITCH, f"{line.share:.0%} of the limit", _FAINT)

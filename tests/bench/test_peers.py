@@ -10,11 +10,13 @@ from simloupe.scenes.files.registry import presets
 from support import DISK, MANDELBROT, RAYMARCH, WALKS, small, small_arguments
 
 
-@pytest.mark.parametrize("name", [DISK, MANDELBROT, RAYMARCH, WALKS])
+@pytest.mark.parametrize("name", [name for name, scene in presets().items() if scene.model.classic])
 def test_every_peer_passes_the_oracle_or_is_reported_missing(cli, name):
+    expected = peers.peers_of(small(name), device.start().backend)
+    if not expected and name not in (DISK, MANDELBROT, RAYMARCH, WALKS):
+        pytest.skip("its peers need a card")
     ran = cli("bench", *small_arguments(name), "--peers")
     rows = [json.loads(line) for line in ran.out.splitlines()[1:]]
-    expected = peers.peers_of(small(name), device.current().backend)
     assert ran.status == 0 and expected
     for peer in expected:
         assert {row["status"] for row in rows if row["system"] == peer.system} == {
@@ -42,16 +44,18 @@ def test_the_table_and_the_chart_give_ratios_and_the_share_of_the_limit():
         timing_row(name, "latency_ns", "exact", [4e6], flops=1e9, moved_bytes=5e5),
         timing_row(name, "latency_ns", "fast", [2e6], flops=1e9, moved_bytes=5e5),
         timing_row(name, "latency_ns", "fast", [5e6], system="warp"),
+        timing_row(name, "latency_ns", "fast", [9e6], system="slow"),
         failed_row(name, "fast", "wrong", "cuda-c"),
         missing_row(name, "numba", "not installed"),
         timing_row(name, "compile_cold_ns", "fast", [2e9]),
         timing_row(name, "compile_cached_ns", "fast", [3e8]),
     ]
     cells = [cell.strip() for cell in report.table(rows).splitlines()[-1].strip("|").split("|")]
-    assert cells == [name, "2.00 ms", "4.00 ms", "5.00 ms (2.50×)", "failed", "missing", "50%", "2.00 s, 300 ms"]
+    assert cells[:7] == [name, "2.00 ms", "4.00 ms", "5.00 ms (2.50×)", "9.00 ms (4.50×)", "failed", "missing"]
+    assert cells[7:] == ["2.50×", "50%", "2.00 s, 300 ms"]
     chart = ElementTree.fromstring(report.chart(rows))
     assert name in chart.itertext()
-    assert [float(bar.get("width")) for bar in chart.findall("{*}rect")[1:]] == [340, 170, 136, 0, 0]
+    assert [float(bar.get("width")) for bar in chart.findall("{*}rect")[1:]] == [340, 170, 136]
 
 
 def test_compile_rows_come_from_new_processes(cli):

@@ -41,7 +41,8 @@ _ALL = (*_PICTURES, "softmax", "layernorm", "rmsnorm", "stencil", "warp2d", "ewc
 PEERS = (
     Peer("warp", "cuda", "in_warp", "warp", "warp-lang", _ALL, tuned=False),
     Peer("warp-tuned", "cuda", "in_warp", "warp", "warp-lang", _ALL, tuned=True),
-    Peer("cuda-c", "cuda", "in_cuda", "cupy", "CuPy", ("nbody", "wos"), tuned=True),
+    Peer("cuda-c", "cuda", "in_cuda", "cupy", "CuPy", (*_PICTURES, "stencil", "warp2d"), tuned=True),
+    Peer("pytorch", "cuda", "in_torch", "torch", "torch", ("softmax", "layernorm", "rmsnorm", "ewchain"), tuned=True),
     Peer("numba", "cpu", "in_numba", "numba", "numba", _PICTURES, tuned=True),
 )
 _TREECODE = Peer("pytreegrav", "cpu", "treecode", "pytreegrav", "pytreegrav", ("nbody",), tuned=True)
