@@ -525,3 +525,8 @@ def is_in_memory(value: Value) -> bool:
 def element_type(array: Any) -> Any:
     """Of an array of scalars that a kernel was given."""
     return array.get_type().element_type
+
+
+def appends(function: Any) -> bool:
+    """`ti.append`, or what Taichi makes of `field[i].append`."""
+    return function is ti.append or "if_is_dynamic_snode_method" in getattr(function, "__qualname__", "")

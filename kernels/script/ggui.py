@@ -180,10 +180,11 @@ class Window:
         return self._gui.res  # type: ignore[no-any-return]
 
     def get_image_buffer_as_numpy(self) -> NDArray[np.float32]:
-        return self._gui.picture().copy()
+        self._gui.copy_picture(picture := np.empty_like(self._gui.img))
+        return picture
 
     def save_image(self, filename: str) -> None:
-        ti.tools.imwrite(self._gui.picture()[..., :3], filename)
+        ti.tools.imwrite(self.get_image_buffer_as_numpy()[..., :3], filename)
 
     def destroy(self) -> None:
         self.running = False

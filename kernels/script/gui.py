@@ -32,19 +32,17 @@ class HostedGUI(ti.GUI):  # type: ignore[misc]
         self._keeps_its_image = False
         super().__init__(name, res, background_color, show_gui=False)
         self._keeps_its_image = fast_gui  # such a window shows its last image until it is given another
-        self._picture: NDArray[np.float32] = np.empty_like(self.img)
         self.controls: list[Control] = []
         self.listens = False
         self.undrawn: dict[str, None] = {}  # what it was asked for and cannot draw
         self._events = deque[UserEvent]()
         self._cursor = (0.0, 0.0)
 
-    def picture(self) -> NDArray[np.float32]:
+    def copy_picture(self, into: NDArray[np.float32]) -> None:
         """Columns of RGBA, from the bottom up."""
-        drawn, self.img = self.img, self._picture  # the script may still hold what `get_image` gave it
+        drawn, self.img = self.img, into  # the script may still hold what `get_image` gave it
         self.get_image()
-        self._picture, self.img = self.img, drawn
-        return self._picture
+        self.img = drawn
 
     def take(self, event: UserEvent) -> None:
         if event.type == "slide":

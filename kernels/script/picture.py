@@ -7,13 +7,17 @@ from simloupe.kernels.colour import BACKDROP, FAULT, packed
 from simloupe.kernels.lanes import is_finite, load, quotient, store
 from simloupe.kernels.picture import Ramp, ramped
 
+_STRIP = 32  # columns that are turned together, so that their cache lines serve the next rows too
+
 
 @ti.kernel
 def turn_canvas(canvas: Array, rows: Int, columns: Int, values: Array) -> None:
     """Taichi's canvas holds columns of RGBA from the bottom up, and a picture holds rows of RGB from the top down."""
-    for at in range(rows * columns):
-        row = quotient(at, columns)
-        store(values, 3 * at, load(canvas, 4 * ((at - row * columns + 1) * rows - 1 - row), 3))
+    for strip in range((columns + _STRIP - 1) // _STRIP * rows):
+        band = quotient(strip, rows)
+        row = strip - band * rows
+        for column in range(band * _STRIP, ti.min((band + 1) * _STRIP, columns)):
+            store(values, 3 * (row * columns + column), load(canvas, 4 * ((column + 1) * rows - 1 - row), 3))
 
 
 @ti.kernel

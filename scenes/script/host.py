@@ -26,6 +26,7 @@ from simloupe.kernels.script.hazards import Hazards
 from simloupe.kernels.tiers import EXACT, TIERS
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.script import clock, loading
+from simloupe.scenes.script.canvas import SharedCanvas
 from simloupe.scenes.script.interface import Simulation, class_in
 from simloupe.scenes.script.messages import Advance, Ended, Fingerprints, NotFinite, Recall, Shown, is_comparable
 from simloupe.scenes.script.mistakes import placed
@@ -51,6 +52,7 @@ class _Host:
         self._looking = False  # at the fields, which calls kernels too
         self._hazards, self._clock = Hazards(), clock.readings_in(self._file.parent)
         self._imports: tuple[int, tuple[str, ...]] = (0, ())  # how many modules there were, and the script's own
+        self._canvas: Any = None
         self._told: set[str] = set()
         self._order: Advance = self._hear()
 
@@ -166,14 +168,22 @@ class _Host:
         }
         self._say(self._shown(window, channels, self._not_finite(every) if self._order.watched else None))
         while not isinstance(request := self._hear(), Advance):
-            if isinstance(request, Recall):
-                self._say(getattr(self._stepper, request.what)() if self._stepper else {})
-            else:
-                self._say(window.picture() if window and request == PICTURE else fields.read(channels[request]))
+            self._say(self._answer(request, window, channels))
         self._order = request
         for event in request.events if window else ():
             window.take(event)  # type: ignore[union-attr]
         self._begin_frame()
+
+    def _answer(self, request: Any, window: gui.HostedGUI | None, channels: Mapping[str, Any]) -> Any:
+        if isinstance(request, Recall):
+            return getattr(self._stepper, request.what)() if self._stepper else {}
+        if isinstance(request, SharedCanvas):
+            self._canvas = request.opened()
+        elif window and request == PICTURE:
+            window.copy_picture(self._canvas)
+        else:
+            return fields.read(channels[request])
+        return None
 
     def _shown(self, window: gui.HostedGUI | None, channels: Mapping[str, Any], not_finite: NotFinite | None) -> Shown:
         stepper = self._stepper

@@ -12,7 +12,7 @@ from queue import Empty, SimpleQueue
 from typing import IO, Any
 
 from simloupe.scenes.errors import ScriptError
-from simloupe.scenes.script.messages import Advance, Ended, Recall
+from simloupe.scenes.script.messages import Advance, Ended
 from simloupe.scenes.script.parameters import NamedScript
 
 # Standard output is set aside for answers before anything, even an import, can print to it.
@@ -66,7 +66,7 @@ class ScriptProcess:
                 self.running = False
                 return answer
 
-    def ask(self, request: str | Recall) -> Any:
+    def ask(self, request: object) -> Any:
         self._send(request)
         answer = self._heard.get()
         if isinstance(answer, Ended):

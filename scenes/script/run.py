@@ -6,7 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from simloupe.scenes.errors import ScriptError
+from simloupe.scenes.script.canvas import SharedCanvas
 from simloupe.scenes.script.layout import arranged_sides
 from simloupe.scenes.script.messages import Advance, Ended, NotFinite, Recall, Shown
 from simloupe.scenes.script.parameters import BEFORE, PICTURE, NamedScript
@@ -23,6 +26,7 @@ class ScriptRun:
         self._parameters, self._backend = parameters, backend
         self._process = ScriptProcess(parameters, backend, quiet)
         self._orders: list[Advance] = []
+        self._canvas: Any = np.empty(0, np.float32)
         self._goal, self._failure = -1, ""
         self.index = -1  # of the last frame that it has shown
         self.shown = Shown()
@@ -80,7 +84,14 @@ class ScriptRun:
         return f"Frame {self.index}: {words}. If it is meant, set stop_at_nan=false."
 
     def ask(self, request: str | Recall) -> Any:
-        return self._process.ask(request)
+        """The picture is good only until it is next asked for."""
+        if request != PICTURE:
+            return self._process.ask(request)
+        rows, columns, _ = self.shown.shapes[PICTURE]
+        if self._canvas.shape != (columns, rows, 4):
+            self._canvas = SharedCanvas.made((columns, rows, 4), self._process.ask)
+        self._process.ask(PICTURE)
+        return self._canvas
 
     def context(self) -> dict[str, Any]:
         """For the oracle."""

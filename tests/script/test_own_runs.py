@@ -7,6 +7,8 @@ import pytest
 
 import simloupe
 from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.script.messages import Advance
+from simloupe.scenes.script.run import ScriptRun
 
 SCRIPT = """\
 import os, time
@@ -57,6 +59,12 @@ while window.running:
 """
 
 
+def first_frame(script):
+    run = ScriptRun(open_scene(script).parameters, "auto")
+    list(run.advance(Advance("exact")))
+    return run.shown
+
+
 @pytest.fixture(autouse=True)
 def sizes(write):
     return write("SIDE = 64\n", "sizes.py")
@@ -81,18 +89,18 @@ def test_a_run_that_does_not_repeat_fails_unless_the_cause_is_named(cli, write, 
     assert "second run: frame 1 differs, first in grid.pair[0] after the kernel fill" in ran.err
 
 
-def test_a_nan_in_an_objects_field_is_found_and_imports_are_inputs(write, sizes, capfd):
+def test_a_nan_in_an_objects_field_is_found_and_imports_are_inputs(write, sizes):
     script = write(SCRIPT.replace("1.0)", "float('inf') if gui.frame else time.time() % 1)"))
     with pytest.raises(Exception, match=r"Frame 1: grid.pair\[0\]\[0\] is inf, first seen after the kernel fill"):
         list(simloupe.frames(script, {"frames": 2}))
-    assert "It reads the clock (mine.py, line 24)" in capfd.readouterr().err
+    assert "It reads the clock (mine.py, line 24)" in first_frame(script).hazards
     assert sizes in open_scene(script).surveyed("auto", "exact").inputs
 
 
-def test_a_ggui_script_shows_its_image_and_fields_and_says_what_it_lacks(write, capfd):
+def test_a_ggui_script_shows_its_image_and_fields_and_says_what_it_lacks(write):
     picture = next(simloupe.frames(write(GGUI)))
     assert picture.shape == (4, 8, 3) and np.argwhere(picture).tolist() == [[0, 6, 1], [0, 7, 1], [1, 6, 1], [1, 7, 1]]
-    assert "Not drawn: the 3D scene's particles" in capfd.readouterr().err
+    assert "Not drawn: the 3D scene's particles" in first_frame(write(GGUI)).undrawn
     assert [frame[0, 0] for frame in simloupe.frames(write(GGUI), {"frames": 2}, channel="points")] == [2, 4]
 
 

@@ -169,7 +169,7 @@ def test_the_window_checks_a_field_and_reloads_past_a_mistake_and_an_endless_loo
             until(lambda: not player.busy and (now := window.check_log.current) and now.finding.status == status)
 
         until(lambda: player.picture and player.picture.index > 1)
-        assert {"grow", "spoil"} <= set(player.picture.timings["exact"].totals())
+        until(lambda: "grow" in window.overlay.text() and "spoil" in window.overlay.text())
         assert [window.header.channel.itemText(at) for at in range(3)] == ["picture", "u", "pairs"]
         player.set_playing(False)
         checked("unconfirmed")
@@ -235,15 +235,20 @@ def test_kernels_whose_bytes_can_differ_are_named_and_a_changed_shape_stops_a_du
         "reduces": "total += x[i]",
         "calls": "ti.atomic_add(a[0], 1)",
         "draws": "x[i] = ti.randn()",
+        "tallies": "ti.atomic_add(n[0], 1)",
+        "takes_a_slot": "x[ti.atomic_add(n[1], 1)] = i",
+        "lists": "pile[0].append(i)",
     }
     head = "(a: ti.types.ndarray()):\n    total = 0.0\n    x[0] += 1\n    for i in x:\n        "
     script = write(
         "import taichi as ti\nti.init()\n"
         "x, n, v, a = ti.field(float, 4), ti.field(int, 4), ti.Vector.field(2, float, 4), ti.ndarray(float, 4)\n"
+        "pile = ti.field(int)\nti.root.dense(ti.i, 1).dynamic(ti.j, 8).place(pile)\n"
         + "".join(f"@ti.kernel\ndef {name}{head}{body}\n    x[1] = total\n{name}(a)\n" for name, body in bodies.items())
         + "gui = ti.GUI('test', 4)\ngui.show()\na = ti.ndarray(float, 5)\ngui.show()\n"
     )
     out, err = (run := spawn("dump", script, "--channel", "a", "--dir", script.parent / "out")).communicate()
     assert run.returncode == 2 and "a has changed its shape from (4,) to (5,)" in err
-    named = "scatters (float atomics), reduces (float atomics), calls (float atomics), draws (ti.random)."
+    named = "scatters (float atomics), reduces (float atomics), calls (float atomics), draws (ti.random), "
+    named += "takes_a_slot (the order of atomics), lists (the order of appends)."
     assert f"everywhere: {named}" in err and not out
