@@ -154,10 +154,10 @@ def poster(
     parameters, last = chosen.parameters, chosen.parameters.frames - 1
     if frame is None:
         frame = last if chosen.frame is None else min(chosen.frame, last)
-    what = (asked or (parameters.width, parameters.height), frame)
+    sides = asked or (parameters.width, parameters.height)
     painted = chosen.channel(channel or parameters.picture_channel)
     how = (tier.value, backend.value, verify != VerifyTiles.off, resume, overwrite, cluster)
-    job = Poster(chosen, out, *what, painted, supersample, bits, tile, *how)
+    job = Poster(chosen, out, sides, frame, painted, supersample, bits, tile, *how)
     from simloupe.export.poster.run import make_poster
 
     _follow(lambda cancelled: make_poster(job, cancelled), resumable=True)
