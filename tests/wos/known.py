@@ -1,4 +1,4 @@
-"""Problems with known answers. The docs' figures are from its `answers`, `fields`, `intervals`, `alarms` and `bias`."""
+"""Problems with known answers. Run this file with the name of one of its last functions, for the docs' figures."""
 
 import math
 import sys
@@ -206,6 +206,14 @@ def intervals(seeds=400, walks=2000, first=0, end=None):
     print(f"In all, {np.mean(held):.1%} of {len(held):,} intervals hold the truth.")
 
 
+def coarsely(walks=20_000_000):
+    """With an epsilon so large that the bias of a Robin wall, and of a curved interface, stands out."""
+    cases = CASES | DEARER
+    for name, epsilon in (("Robin disk", 1e-2), ("Robin disk", 1e-3), ("inside a rod", 6e-5)):
+        case = cases[name]._replace(scene=cases[name].scene.with_settings({"epsilon": epsilon}))
+        _told(f"{name}, epsilon {epsilon:g}", case, *case.deviations(walks))
+
+
 def alarms(seeds=40):
     """The most of its limit that any law reached, in short runs of each problem and each preset."""
     presets = {name: open_scene(name) for name in ("wos_disk_editable", "wos_heat_sink", "wos_lens")}
@@ -226,4 +234,6 @@ def bias():
 
 if __name__ == "__main__":
     print(device.current().name)
-    {one.__name__: one for one in (answers, fields, intervals, alarms, bias)}[sys.argv[1]](*map(int, sys.argv[2:]))
+    {one.__name__: one for one in (answers, fields, intervals, coarsely, alarms, bias)}[sys.argv[1]](
+        *map(int, sys.argv[2:])
+    )
