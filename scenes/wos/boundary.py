@@ -45,6 +45,11 @@ class Boundary(ABC):
     def served(self, rule: int, walls: bool) -> Cells:
         return np.flatnonzero((self.rules == rule) & ((np.arange(self.count) >= self.dirichlet_count) == walls))
 
+    def on_tips(self, points: Numbers, primitives: Cells) -> Numbers:
+        """In the user's coordinates, and within each primitive's box as it was given, so that `y == 0.1` holds."""
+        tips = self.tips[primitives]
+        return np.asarray(np.clip(self.outline.placed(points), tips.min(axis=1), tips.max(axis=1)))
+
     @cached_property
     @abstractmethod
     def parts(self) -> Cells:

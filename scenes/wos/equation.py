@@ -24,6 +24,7 @@ from simloupe.scenes.wos.parameters import WalkPicture
 LEAST_EPSILON = 2e-6
 _WALKS_TO_CHECK = 1024
 _WEAKEST_ROBIN, _STRONGEST_ROBIN = 0.25, 1e4  # in the frame. A weaker wall's flux would be met too seldom
+_UNFOLLOWED = {"atan2", "noise2", "noise3"}  # operations that the host does not round as a kernel does
 _T = TypeVar("_T")
 Kind = Literal["dirichlet", "neumann", "robin"]
 
@@ -235,6 +236,8 @@ def kept_for_the_problem(work: Callable[[Any], _T]) -> Callable[[BoundaryValuePr
 def _robin_bounds(boundary: Boundary, formulas: tuple[tuple[int, Formula], ...]) -> Numbers:
     bounds, unit = np.zeros(boundary.count), boundary.outline.unit
     for rule, one in formulas:
+        if _UNFOLLOWED & {step[0] for step in one.steps}:
+            raise InputError("robin cannot use atan2 or noise, since a check could not follow its walks. Leave it out.")
         served = boundary.served(rule, walls=True)
         corners = boundary.tips[served] - boundary.origin
         most = enclosure(one, corners.min(axis=1), corners.max(axis=1))[1] * unit

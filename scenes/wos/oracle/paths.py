@@ -12,7 +12,7 @@ from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import philox, uniform
 from simloupe.scenes.wos.equation import BoundaryValueProblem
 from simloupe.scenes.wos.oracle.queries import ReferenceInterfaces, inner, norm
-from simloupe.scenes.wos.oracle.rounding import Bounded, bounded
+from simloupe.scenes.wos.oracle.rounding import Bounded, bounded, followed
 
 STEP, CHORD, SPOTS, READING = 0, 1, 1 << 28, (1 << 28) + 1  # a step's draws
 _LIGHTEST = np.float32(0.25)
@@ -189,7 +189,7 @@ class ReferencePaths:
         robin, places = np.zeros(len(wall), np.float32), self.walls.own_place(wall, spot)
         for rule, formula in self._robins.items():
             served = self.walls.rules[wall] == rule
-            robin[served] = bounded(formula, places[:, served], True)[0]
+            robin[served] = followed(formula, places[:, served])
         flux, doubt = self.condition(self.walls, self.fluxes, wall, spot)
         return np.array([robin, flux, doubt], np.float32) * np.float32(self.unit)
 

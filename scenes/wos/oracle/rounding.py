@@ -25,6 +25,21 @@ def bounded(formula: Formula, points: Numbers, exact: bool) -> Bounded:
     return np.broadcast_to(value, points.shape[1:]), np.broadcast_to(doubt, points.shape[1:])
 
 
+def followed(formula: Formula, points: Numbers) -> Numbers:
+    """The very value of a kernel in the exact tier, for a formula that steers a walk."""
+    operations: Operations = {step[0]: partial(_rounded, step[0]) for step in formula.steps}
+    value = formula.every_step(operations, points, np.array(formula.numbers, np.float32))[-1]
+    return np.broadcast_to(value, points.shape[1:])
+
+
+def _rounded(name: str, *operands: Numbers) -> Numbers:
+    result = np.asarray(NATIVE[name](*(np.asarray(operand, float) for operand in operands)), np.float32)
+    if name != "pow":
+        return result
+    base, exponent = operands  # cubes and fourth powers are rounded twice
+    return np.select([exponent == 3, exponent == 4], [base * base * base, np.square(base * base)], result)
+
+
 def _operation(name: str, exact: bool, *operands: Bounded) -> Bounded:
     values = [np.asarray(value, float) for value, _ in operands]
     result = NATIVE[name](*values)

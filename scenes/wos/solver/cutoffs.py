@@ -9,6 +9,7 @@ from scipy import ndimage
 
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.boundary import Boundary, halved
+from simloupe.scenes.wos.solver.parts import Part
 
 _CELLS = {2: (96, 384, 1536), 3: (32, 64, 128)}  # across the outline's size, tried in turn
 _COLLAR = 0.3  # of the size: how far the function takes to fall, where nothing is nearer
@@ -90,27 +91,28 @@ class Cutoff:
         return low, high, (high - low) / (2 * self.grid.side), bends / self.grid.side**2
 
 
+def coarsest_grid(boundary: Boundary) -> Grid:
+    return grid_over(boundary, _CELLS[boundary.tips.shape[2]][0])
+
+
 def uniform_cutoff(boundary: Boundary, value: float) -> Cutoff:
-    grid = grid_over(boundary, _CELLS[boundary.tips.shape[2]][0])
-    return Cutoff(grid, np.full(grid.shape, value), False)
+    return Cutoff(grid := coarsest_grid(boundary), np.full(grid.shape, value), False)
 
 
-def cutoff_round(boundary: Boundary, chosen: Numbers, interfaces: Boundary | None, finest: bool = True) -> Cutoff:
-    """`chosen` says of each primitive whether it is one of those meant. The finest grid can take seconds."""
-    return (_cutoff_round.__wrapped__ if finest else _cutoff_round)(boundary, chosen.tobytes(), interfaces, finest)
+def cutoff_round(part: Part, interfaces: Boundary | None, finest: bool = True) -> Cutoff:
+    """The finest grid can take seconds, and is too large to keep."""
+    return (_cutoff_round.__wrapped__ if finest else _cutoff_round)(part, interfaces, finest)
 
 
 @lru_cache(maxsize=8)
-def _cutoff_round(boundary: Boundary, flags: bytes, interfaces: Boundary | None, finest: bool) -> Cutoff:
-    chosen = np.frombuffer(flags, bool)
-    held = np.arange(boundary.count) < boundary.dirichlet_count
-    if not (chosen & held).any():
-        return uniform_cutoff(boundary, 0.0)
+def _cutoff_round(part: Part, interfaces: Boundary | None, finest: bool) -> Cutoff:
+    boundary = part.boundary
     for cells in _CELLS[boundary.tips.shape[2]][: 2 + finest]:
         grid = grid_over(boundary, cells)
-        own, other = (
-            ndimage.maximum_filter(grid.touched_by((held & part)[grid.owners]), 3) for part in (chosen, ~chosen)
-        )
+        held, chosen = grid.owners < boundary.dirichlet_count, part.holds(grid.pieces.mean(axis=1), grid.owners)
+        if not (held & chosen).any():
+            return uniform_cutoff(boundary, 0.0)
+        own, other = (ndimage.maximum_filter(grid.touched_by(held & some), 3) for some in (chosen, ~chosen))
         if not (ndimage.maximum_filter(own, 2 * _LEAST_GAP + 1) & other).any():
             break
     behind = ndimage.distance_transform_edt(~own)

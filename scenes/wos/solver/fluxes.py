@@ -21,8 +21,9 @@ from simloupe.scenes.expressions.intervals import enclosure
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.equation import BoundaryValueProblem
 from simloupe.scenes.wos.oracle.extremes import extremes_of
-from simloupe.scenes.wos.solver.cutoffs import Cutoff, cut_up, cutoff_round, uniform_cutoff
+from simloupe.scenes.wos.solver.cutoffs import Cutoff, coarsest_grid, cut_up, cutoff_round, uniform_cutoff
 from simloupe.scenes.wos.solver.integrals import Integrand, Samples, chosen, integrated, randomness, walked
+from simloupe.scenes.wos.solver.parts import Part
 from simloupe.scenes.wos.solver.probes import CLEAR_OF_A_WALL, doubts
 from simloupe.scenes.wos.solver.walker import Walker
 from simloupe.scenes.wos.spots import spots_of
@@ -30,32 +31,33 @@ from simloupe.scenes.wos.spots import spots_of
 _PILOT = 256  # walks that find a typical value
 
 
-def part_named(problem: BoundaryValueProblem, name: str) -> Numbers:
-    """For each primitive, whether it is in the loop of that number, or a formula holds at its middle."""
+def part_named(problem: BoundaryValueProblem, name: str) -> Part:
     boundary, loops = problem.boundary, len(problem.boundary.parts)
     if name.strip().isdecimal():
-        if not 1 <= int(name) <= loops:
+        if not (len(name) < 10 and 1 <= int(name) <= loops):
             raise InputError(f"There is no loop {name}: they run from 1 to {loops}.")
-        return np.asarray(boundary.loops == int(name) - 1)
+        return Part(boundary, int(name) - 1)
     try:
-        where = problem.formula(name)
+        part = Part(boundary, where=(where := problem.formula(name)))
     except PlacedError as error:
         raise InputError(f"{name} is no loop's number, and no formula such as x == 1. {error.reason}") from None
-    first = boundary.tips[:, 0]
-    middles = first + (boundary.tips - first[:, None]).mean(axis=1)  # exactly 1, on a face at 1
-    if where.constant is not None or not (part := np.nan_to_num(where(*middles.T, portable=True)) != 0).any():
-        raise InputError(f"{name} picks no part of the boundary. Give a loop's number, or a formula such as x == 1.")
-    return np.asarray(part)
+    grid = coarsest_grid(boundary)
+    if where.constant is not None or not part.holds(grid.pieces.mean(axis=1), grid.owners).any():
+        raise InputError(
+            f"{name} picks no part of the boundary, or one that is too small. "
+            "Give a loop's number, or a formula such as x == 1."
+        )
+    return part
 
 
 class _Terms:
     """Draws the identity's terms. Lengths are in the frame until the end."""
 
-    def __init__(self, problem: BoundaryValueProblem, part: Numbers, cutoff: Cutoff) -> None:
+    def __init__(self, problem: BoundaryValueProblem, part: Part, cutoff: Cutoff) -> None:
         self._problem, self._cutoff, self.typical = problem, cutoff, 0.0
         boundary, grid, axes = problem.boundary, cutoff.grid, len(problem.variables)
         self._unit, self._scale = boundary.outline.unit, boundary.outline.unit ** (axes - 2)
-        self._part, self._wall = part[grid.owners], grid.owners >= boundary.dirichlet_count
+        self._part, self._wall = part, grid.owners >= boundary.dirichlet_count
         sizes = np.sqrt(np.square(boundary.areas).sum(axis=1))
         self._normals = boundary.areas / np.maximum(sizes, 1e-300)[:, None]
         spans = grid.pieces[:, 1:] - grid.pieces[:, :1]
@@ -69,7 +71,8 @@ class _Terms:
         # A piece reaches the cells next to those of its ends at most.
         ends = [tuple(grid.cells_of(grid.pieces[:, at]).T) for at in range(axes)]
         steepest = np.max([slope[at] for at in ends], axis=0)
-        exposed = np.max([np.where(self._part, 1 - low[at], high[at]) for at in ends], axis=0) * self._wall
+        surely, maybe = part.covers(grid.pieces, grid.owners)
+        exposed = np.max([np.maximum(maybe * (1 - low[at]), ~surely * high[at]) for at in ends], axis=0) * self._wall
         surfaces = (steepest + exposed * problem.robin_bounds[grid.owners]) * self._sizes
         inward = grid.pieces.mean(axis=1) - 4 * CLEAR_OF_A_WALL * self._normals[grid.owners]
         self._conductivities = problem.conductivity_at(inward)  # a guess, for the odds alone
@@ -112,10 +115,9 @@ class _Terms:
         return points, self._cutoff.grid.owners[pieces]
 
     def _condition(self, formulas: Mapping[int, Formula], points: Numbers, owners: Cells) -> Numbers:
-        """In the frame. Points go back onto the primitives as the user gave them, so that `y == 0` holds."""
+        """In the frame."""
         boundary, values = self._problem.boundary, np.zeros(len(points))
-        tips = boundary.tips[owners]
-        places = np.clip(boundary.outline.placed(points), tips.min(axis=1), tips.max(axis=1)) - boundary.origin
+        places = boundary.on_tips(points, owners) - boundary.origin
         for rule, one in formulas.items():
             served = (boundary.rules[owners] == rule) & (owners >= boundary.dirichlet_count)
             values[served] = one(*places[served].T, portable=True)
@@ -136,7 +138,9 @@ class _Terms:
             points[within], weights[within] = places, density * grid.side**axes
             places, owners = self._on_pieces(random, pieces)
             value, slope, _ = self._cutoff(places)
-            lost = (self._part[pieces] - value) * self._condition(problem.conditions("robin"), places, owners)
+            lost = (self._part.holds(places, owners) - value) * self._condition(
+                problem.conditions("robin"), places, owners
+            )
             weights[outer] = ((slope * self._normals[owners]).sum(axis=1) - lost) * self._sizes[pieces]
             points[outer] = problem.boundary.just_inside(owners, places, CLEAR_OF_A_WALL)
             weights *= problem.conductivity_at(points)
@@ -153,7 +157,7 @@ class _Terms:
             pieces, rarities = chosen(random, odds, count)
             places, owners = self._on_pieces(random, pieces)
             flux, robin = (self._condition(problem.conditions(kind), places, owners) for kind in ("neumann", "robin"))
-            exposed = (self._part[pieces] - self._cutoff(places)[0]) * self._sizes[pieces]
+            exposed = (self._part.holds(places, owners) - self._cutoff(places)[0]) * self._sizes[pieces]
             if problem.interfaces:
                 exposed *= problem.conductivity_at(problem.boundary.just_inside(owners, places, CLEAR_OF_A_WALL))
             known += exposed * (flux - robin * self.typical) * rarities
@@ -194,7 +198,7 @@ def flux(
     walker: Walker, tier: Tier, name: str, walks: int, error: float, finest: bool = True
 ) -> Generator[None, None, dict[str, Any]]:
     problem, part = walker.problem, part_named(walker.problem, name)
-    cutoff = cutoff_round(problem.boundary, part, problem.interfaces, finest)
+    cutoff = cutoff_round(part, problem.interfaces, finest)
     line = yield from _estimated(walker, tier, name.strip(), _Terms(problem, part, cutoff), walks, error)
     if cutoff.blurred:
         width = 3 * cutoff.grid.side * problem.boundary.outline.unit
@@ -211,5 +215,5 @@ def demand(walker: Walker, tier: Tier, walks: int, error: float) -> Generator[No
     problem, boundary = walker.problem, walker.problem.boundary
     if problem.open_space or (problem.exterior and problem.absorption):
         return None
-    terms = _Terms(problem, np.ones(boundary.count, bool), uniform_cutoff(boundary, 1.0))
+    terms = _Terms(problem, Part(boundary), uniform_cutoff(boundary, 1.0))
     return (yield from _estimated(walker, tier, "demand", terms, walks, error))

@@ -53,6 +53,13 @@ def test_the_host_takes_the_same_walks_bit_for_bit(name):
     assert (verdict.passed, verdict.worst_error, verdict.excluded) == (True, 0, 0)
 
 
+def test_a_robin_coefficient_of_any_form_is_followed_in_the_fast_tier_too():
+    robin = "2 + x**3 + y**4 + sin(3*x) * exp(y) / 3 + (2 + x)**0.3"
+    scene = problem(polygons=[SQUARE], neumann_where=1, robin=robin, neumann="1 + x/3", width=16, height=16)
+    verdict = whole_verdict(scene, computed(scene, 0, "fast"))
+    assert verdict.passed and verdict.worst_error < 1e-6
+
+
 def test_the_hierarchy_finds_what_trying_every_segment_finds():
     random = np.random.default_rng(1)
     angles = np.sort(random.uniform(0, 2 * np.pi, 3000))

@@ -158,6 +158,7 @@ def test_capped_walks_are_counted_and_told(cli):
         (["wos_motz", "--at", "0,0.5,0"], "Give X,Y."),
         (["wos_motz"], "no point"),
         (["wos_motz", "--at", "0,0.5", "--set", "robin=x"], "robin is negative"),
+        (["wos_motz", "--at", "0,0.5", "--set", "robin=4+atan2(y,x)"], "cannot use atan2"),
         (["wos_motz", "--at", "0,0.5", "--set", "robin=1e9"], "make it Dirichlet"),
         (["wos_motz", "--at", "0,0.5", "--set", "loops=1: dirichlet = 1, robin = 2"], "column 19"),
         (["wos_motz", "--at", "0,0.5", "--set", "exterior=true"], "outside the outline or in one"),

@@ -5,11 +5,12 @@ import json
 
 import numpy as np
 import pytest
-from wos.known import CASES, FLUXES, SLOPES, SQUARE, WIRES, problem, simulation
+from wos.known import CASES, FLUXES, SINK, SLOPES, SQUARE, WIRES, problem, simulation
 
 import simloupe
 from simloupe.scenes.wos.solver import fluxes
 from simloupe.scenes.wos.solver.cutoffs import cutoff_round
+from simloupe.scenes.wos.solver.parts import Part
 
 
 @pytest.mark.parametrize("name", FLUXES | SLOPES)
@@ -22,7 +23,7 @@ def test_an_integral_finds_the_known_answer(name):
 def test_a_cutoffs_derivatives_are_those_of_its_values():
     boundary = WIRES.parameters.boundary
     cutoff, points = (
-        cutoff_round(boundary, boundary.loops == 0, None),
+        cutoff_round(Part(boundary, 0), None),
         np.random.default_rng(0).uniform(-1, 1, (500, 2)),
     )
     (value, slope, laplacian), step = cutoff(points), 1e-6
@@ -36,6 +37,11 @@ def test_a_part_that_meets_other_dirichlet_boundary_is_split_evenly_and_says_so(
     (side,) = simulation(CASES["square"].scene).fluxes(["y == 1"], 100_000, 0)
     assert side["flux"] == pytest.approx(-0.25, abs=4 * side["stderr"]) and side["stderr"] < 0.02
     assert "meets other Dirichlet" in side["warning"]
+
+
+def test_a_formula_picks_part_of_a_segment():
+    (chip,) = simulation(SINK).fluxes(["y == 0 and x > 3.3"], 20_000, 0)
+    assert chip["flux"] == pytest.approx(1.5 * 10.7, abs=4 * chip["stderr"]) and chip["stderr"] < 0.1
 
 
 def test_the_table_of_fluxes_balances_and_a_wrong_one_fails_the_command(cli, tmp_path, monkeypatch):
