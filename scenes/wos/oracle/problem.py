@@ -74,6 +74,7 @@ class ProblemOracle(FieldOracle[Problem]):
         if scene.cached:
             walker = ReferenceWalker(scene, evidence.tier == "exact")
             laws += cache_law(walker, context["cache"], context["walks"] - scene.walks_per_frame)
-            whole = mean_value_laws(scene, lattice_of(scene).points, *context["cache_totals"], lost)
+            totals, sets = context["cache_totals"]
+            whole = mean_value_laws(scene, lattice_of(scene).points, totals, sets, lost)
             laws += [replace(law, name=f"in the cache, {law.name}") for law in whole]
         return laws

@@ -28,7 +28,7 @@ def bounded(formula: Formula, points: Numbers, exact: bool) -> Bounded:
 def followed(formula: Formula, points: Numbers) -> Numbers:
     """The very value of a kernel in the exact tier, for a formula that steers a walk."""
     operations: Operations = {step[0]: partial(_rounded, step[0]) for step in formula.steps}
-    value = formula.every_step(operations, points, np.array(formula.numbers, np.float32))[-1]
+    value = formula.every_step(operations, list(points), np.array(formula.numbers, np.float32))[-1]
     return np.broadcast_to(value, points.shape[1:])
 
 
@@ -37,7 +37,7 @@ def _rounded(name: str, *operands: Numbers) -> Numbers:
     if name != "pow":
         return result
     base, exponent = operands  # cubes and fourth powers are rounded twice
-    return np.select([exponent == 3, exponent == 4], [base * base * base, np.square(base * base)], result)
+    return np.asarray(np.select([exponent == 3, exponent == 4], [base * base * base, np.square(base * base)], result))
 
 
 def _operation(name: str, exact: bool, *operands: Bounded) -> Bounded:
