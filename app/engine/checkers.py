@@ -23,6 +23,7 @@ from simloupe.verify.report import Finding
 from simloupe.verify.verdict import Comparison
 
 _NICENESS = 5
+_QUICK_SECONDS = 0.002  # two processes keep up with such checks, and each more would take tens of megabytes
 
 
 @dataclass(frozen=True)
@@ -99,8 +100,13 @@ class Checkers:
         self._changed = threading.Condition()
         self._waiting: Check | None = None
         self._open = True
-        self._children = [Child(_serve) for _ in range(min(max(cores // 2, 1), 8))]
-        for number in range(len(self._children)):
+        self._children: list[Child] = []
+        self._most = min(max(cores // 2, 1), 8)
+        self._grow_to(min(self._most, 2))
+
+    def _grow_to(self, count: int) -> None:
+        for number in range(len(self._children), count):
+            self._children.append(Child(_serve))
             threading.Thread(target=self._tend, args=(number,), daemon=True).start()
 
     @property
@@ -111,6 +117,8 @@ class Checkers:
     def submit(self, check: Check) -> None:
         with self._changed:
             waiting = self._waiting
+            if waiting and self._open and self.usual_seconds > _QUICK_SECONDS:
+                self._grow_to(self._most)
             if not (waiting and waiting.mapped and waiting.serial == check.serial):
                 self._waiting = check
             self._changed.notify()

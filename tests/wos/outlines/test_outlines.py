@@ -154,7 +154,7 @@ def test_what_an_importer_leaves_out_or_assumes_is_told(tmp_path):
         ("a.svg", svg('<path d="M0 0H4V4L0"/>'), "cannot be understood"),
         ("a.svg", svg('<g id="a"><use href="#a"/></g>'), '<g id="a"> on line 1, a link leads back'),
         ("a.obj", FRAME_OBJ + "l 1 3 2 4 1", r"itself near \(2, 2\)"),
-        ("a.obj", FRAME_OBJ + "v 0 0 1\nf 1 2 9\nf 2 4 9\nf 4 1 9", r"not flat.*open at \(0, 0, 0\)"),
+        ("a.obj", FRAME_OBJ + "v 0 0 1\nf 1 2 9\nf 2 4 9\nf 4 1 9", "The mesh is open"),
         ("a.toml", 'kind = "wos"\ncircles = [[0, 0, 5], [8, 0, 5]]', r"Loop 1 crosses .* loop 2 near \(4, -?3\)"),
         ("a.toml", 'kind = "wos"\npolygons = [[[0,0],[4,0],[4,4]], [[4,1],[6,1],[4,3]]]', "overlaps loop 2"),
         ("a.toml", 'kind = "wos"\npolygons = [[[0,0],[1,1],[2,2],[2,0],[1,1],[0,2]]]', "itself"),
@@ -180,6 +180,12 @@ def test_what_an_importer_leaves_out_or_assumes_is_told(tmp_path):
 def test_a_bad_outline_is_named_with_its_fault(tmp_path, name, text, message):
     with pytest.raises(InputError, match=message):
         opened(tmp_path, name, text)
+
+
+def test_an_open_surface_is_not_taken_for_its_flat_rim(tmp_path):
+    (tmp_path / "tent.obj").write_text(FRAME_OBJ + "v 0 0 1\nf 1 2 9\nf 2 4 9\nf 4 1 9")
+    with pytest.raises(InputError, match=r"not flat.*open at \(0, 0, 0\)"):
+        opened(tmp_path, "a.toml", 'kind = "wos"\noutline = "tent.obj"')
 
 
 def test_islands_nest_and_loops_may_touch_at_a_point():
