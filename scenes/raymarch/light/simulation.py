@@ -25,7 +25,7 @@ from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 
 _LONGEST_PASS = 32  # in samples. In a long one, few lanes wait for the rest of their packet
 _SECONDS_BETWEEN_PICTURES = 0.1
-_PATHS_WORTH_COMPILING = 2e7
+_PATHS_WORTH_COMPILING = 2e8  # for fewer, waiting for the shape's own kernel costs more than it saves
 _STEPS_FOR_A_PATH, _STEPS_FOR_A_NODE = 800, 40  # in the units of `Device.slices`
 
 
