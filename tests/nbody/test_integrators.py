@@ -113,7 +113,7 @@ def test_an_outside_potential(table, integrator):
     ("rows", "settings", "says"),
     [
         (giants(), "integrator=wisdom_holman dt=4 substeps=10", "orbit of body|energy"),
-        (with_a_belt(200), "integrator=wisdom_holman dt=1 substeps=3", "estimated error in the orbit"),
+        (with_a_belt(200), "integrator=wisdom_holman dt=1 substeps=10", "estimated error in the orbit"),
         (BURRAU, "integrator=hermite4 dt=4 eta=0.05", "orbit of body"),
         (kepler(0.99), "integrator=radau15 dt=20 eta=0.1", "energy drift"),
         (cold(40), "integrator=hermite4 dt=0.5 eta=0.1", "energy drift"),
