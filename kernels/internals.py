@@ -7,7 +7,7 @@ import os
 import textwrap
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import cache, partial, partialmethod
+from functools import cache, partial
 from pathlib import Path
 from time import perf_counter
 from types import SimpleNamespace
@@ -205,6 +205,7 @@ def compiling(variant: Hashable, fast_math: bool, simplified: bool = True) -> It
             (config, "advanced_optimization", simplified),
             (kernel_impl.Kernel, "ensure_compiled", lambda kernel, *given: _translate(kernel, variant, given)),
             *_REPLACEMENTS,
+            *[_FLUSHING] * _on_cpu(),
         ):
             undo.callback(setattr, owner, name, vars(owner)[name] if isinstance(owner, type) else getattr(owner, name))
             setattr(owner, name, replacement)
@@ -216,9 +217,11 @@ def _translate(kernel: Any, variant: Hashable, arguments: tuple[Any, ...]) -> Ha
     instance, features = kernel.mapper.lookup(arguments)
     key = (kernel.func, instance, kernel.autodiff_mode, variant)
     if key not in kernel.compiled_kernels:
-        kernel.return_type = kernel.return_type or ()  # Taichi fails on `-> None`
         derivative = kernel.autodiff_mode in (core.AutodiffMode.FORWARD, core.AutodiffMode.REVERSE)
         with following({} if derivative else _rules), ExitStack() as undo:
+            # Taichi fails to compile `-> None`, and waits after each launch of a kernel that has any other return type.
+            undo.callback(setattr, kernel, "return_type", kernel.return_type)
+            kernel.return_type = kernel.return_type or ()
             undo.callback(gc.enable if gc.isenabled() else gc.disable)
             gc.disable()  # or syntax trees set off collections, which take a fifth of the time
             kernel.materialize(key=key, args=arguments, arg_features=features)
@@ -302,12 +305,9 @@ def _position(context: Any, node: Any) -> str:
     return f'File "{context.file}", line {line}, in {context.func.func.__name__}:\n{context.src[node.lineno - 1]}\n'
 
 
-def _launch(own: Callable[..., Any], *arguments: Any) -> Any:
-    return subnormals.flushed(own, *arguments) if _on_cpu() else own(*arguments)
-
-
+_launch_kernel = core.Program.launch_kernel
+_FLUSHING = (core.Program, "launch_kernel", lambda *arguments: subnormals.flushed(_launch_kernel, *arguments))
 _REPLACEMENTS = (
-    (core.Program, "launch_kernel", partialmethod(partial(_launch, core.Program.launch_kernel))),
     (ops, "_unary_operation", partial(_operate, ops._unary_operation)),
     (ops, "_binary_operation", partial(_operate, ops._binary_operation)),
     (ASTTransformer, "build_BoolOp", staticmethod(partial(_short_circuit, ASTTransformer.build_BoolOp))),

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from types import SimpleNamespace
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 import taichi as ti
@@ -204,6 +204,11 @@ class Window:
         ]
 
 
+def _texture(*_: Any, **__: Any) -> NoReturn:
+    raise RuntimeError("Taichi has textures only on Vulkan, Metal and OpenGL. Keep the image in a field.")
+
+
 def stand_in() -> None:
     """For the rest of this process. With no 3D scene drawn, a camera has no use for the keys and the mouse."""
     ti.ui.Window, ti.ui.Scene, ti.ui.Camera.track_user_inputs = Window, Scene, lambda *_, **__: None
+    ti.Texture.__init__ = _texture  # or Taichi ends the process without a word

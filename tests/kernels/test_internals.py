@@ -4,6 +4,7 @@ import ast
 import inspect
 import pkgutil
 import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -214,3 +215,13 @@ def test_a_node_can_be_watched_as_it_compiles():
     with internals.building(ast.AugAssign, around):
         assert run(add) == [1]
     assert seen == [("add", {"out", "before"}, (True, True, False))]
+
+
+@pytest.mark.parametrize("annotation", ["", " -> None"])
+def test_a_kernel_that_returns_nothing_is_not_waited_for(annotation, tmp_path, monkeypatch):
+    (tmp_path / "idle.py").write_text(f"import taichi as ti\n@ti.kernel\ndef idle(){annotation}:\n    pass\n")
+    idle, waits = runpy.run_path(str(tmp_path / "idle.py"))["idle"], []
+    device.start()
+    monkeypatch.setattr("taichi.lang.runtime_ops.sync", lambda: waits.append(None))
+    with EXACT.applied():
+        assert idle() is None and not waits

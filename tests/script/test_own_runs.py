@@ -108,3 +108,8 @@ def test_the_fast_tier_is_taichis_own_and_so_takes_wide_angles(write):
     script = write(SCRIPT.replace("x[i] / 7 + (x[i] + 1e8 - 1e8)", "ti.sin(x[i] * 2**20)"))
     values = next(simloupe.frames(script, channel="grid.pair[1]", tier="fast"))
     assert np.abs(values).max() <= 1
+
+
+def test_a_texture_is_refused_at_its_line(write):
+    with pytest.raises(simloupe.InputError, match="line 4: RuntimeError: Taichi has textures only on Vulkan"):
+        first_frame(write(GGUI.replace("ti.init()", "ti.init()\nti.Texture(ti.Format.r32f, (4, 4))")))
