@@ -34,7 +34,7 @@ class Form(NamedTuple):
 
 @ti.dataclass
 class Lattice:
-    """A grid of points, origin + column·by_column + row·by_row. Each is a first z, and c too unless `julia`."""
+    """A grid of points, origin + column·by_column + row·by_row. Each is a first z."""
 
     origin: Double2
     by_column: Double2
@@ -44,6 +44,12 @@ class Lattice:
     cells: Int
     hole: Int
     limit: Int
+
+
+@ti.dataclass
+class Orbits:
+    """A point is its own c, unless `julia`."""
+
     past: Int  # the most steps that are taken after escape
     julia: Int
     c: Double2
@@ -66,7 +72,9 @@ def _derivative(formula: Static, x: Value, y: Value, dx: Value, dy: Value, of_c:
 
 
 @ti.func
-def _iterate(form: Static, view: Static, x: Value, y: Value, cx: Value, cy: Value, of_c: Value) -> Value:
+def _iterate(
+    form: Static, view: Static, orbits: Static, x: Value, y: Value, cx: Value, cy: Value, of_c: Value
+) -> Value:
     """The count, whether the point stayed, and z and its slopes as it left. Lanes that have left run on, ignored.
 
     A `long` iteration also stops at a z that it has had before, bit for bit, since that orbit can never leave.
@@ -76,7 +84,7 @@ def _iterate(form: Static, view: Static, x: Value, y: Value, cx: Value, cy: Valu
     last_x, last_y, last_dx, last_dy, last_ex, last_ey = x, y, dx, dy, ex, ey
     count, cyclic = filled(cx.n, 0), ti.select(form.formula.known_inside(cx, cy), -1, 0)
     if ti.static(form.long):
-        cyclic *= 1 - view.julia
+        cyclic *= 1 - orbits.julia
     inside, left = ~cyclic, limit
     kept_x, kept_y, lap = x, y, _STEPS_BETWEEN_EXITS
     while left > 0 and inside.sum() != 0:
@@ -132,8 +140,8 @@ def _cell(form: Static, view: Static, place: Value) -> Value:
     return place
 
 
-@ti.kernel
-def mandelbrot(shape: Static, form: Static, out: Array, view: Lattice, first: Int, end: Int) -> None:
+@ti.func
+def _fill(shape: Static, form: Static, out: Static, view: Static, orbits: Static, first: Static, end: Static) -> None:
     lanes = ti.static(shape.lanes)
     ti.loop_config(block_dim=shape.block)
     for thread in range(threads(shape, (end - first + lanes - 1) // lanes)):
@@ -147,10 +155,10 @@ def mandelbrot(shape: Static, form: Static, out: Array, view: Lattice, first: In
             x, y = origin.x + column * across.x + row * down.x, origin.y + column * across.y + row * down.y
             cx, cy, of_c = x, y, pixel_steps(form, view)
             if ti.static(form.long):
-                if view.julia:
-                    fixed = ti.cast(view.c, form.real)
+                if orbits.julia:
+                    fixed = ti.cast(orbits.c, form.real)
                     cx, cy, of_c = filled(lanes, fixed.x), filled(lanes, fixed.y), 0 * of_c
-            count, inside, last = _iterate(form, view, x, y, cx, cy, of_c)
+            count, inside, last = _iterate(form, view, orbits, x, y, cx, cy, of_c)
             for lane in ti.static(range(lanes)):
                 out[cell[lane]] = count[lane]
             if ti.static(form.planes > 1):
@@ -162,12 +170,26 @@ def mandelbrot(shape: Static, form: Static, out: Array, view: Lattice, first: In
                     own, fraction, distance = table[:, lane], 0.0, 0.0
                     if own[5] == 0:
                         slope = ti.Vector([own[6 + at] for at in ti.static(range(of_c.n))])
-                        fraction, distance = past_escape(form, own[0:2], slope, own[2:4], of_c, view.past)
+                        fraction, distance = past_escape(form, own[0:2], slope, own[2:4], of_c, orbits.past)
                     at = _cell(form, view, ti.min(first + item * lanes + lane, end - 1))
                     out[view.cells + at] = float(own[4]) + fraction
                     if ti.static(form.planes > 2):
                         out[2 * view.cells + at] = distance
             item += shape.stride
+
+
+@ti.kernel
+def mandelbrot(shape: Static, form: Static, out: Array, view: Lattice, orbits: Orbits, first: Int, end: Int) -> None:
+    _fill(shape, form, out, view, orbits, first, end)
+
+
+@ti.kernel
+def classic_mandelbrot(
+    shape: Static, form: Static, past: Static, out: Array, view: Lattice, first: Int, end: Int
+) -> None:
+    """For the classic frame, which is so quick that each number in a launch's arguments counts."""
+    orbits = Orbits(past=past)
+    _fill(shape, form, out, view, orbits, first, end)
 
 
 @ti.kernel

@@ -13,7 +13,7 @@ import taichi as ti
 from simloupe.kernels.annotations import Array, Int, Static, Value
 from simloupe.kernels.internals import compile_time
 from simloupe.kernels.lanes import load
-from simloupe.kernels.mandelbrot.direct import Lattice, past_escape, pixel_steps
+from simloupe.kernels.mandelbrot.direct import Lattice, Orbits, past_escape, pixel_steps
 from simloupe.kernels.mandelbrot.extended import (
     conjugate,
     doubled,
@@ -70,6 +70,7 @@ class Pass:
     """One launch, over a view that gives δc in units of 2^scale."""
 
     view: Lattice
+    orbits: Orbits
     scale: Int
     first: Int
     end: Int
@@ -95,6 +96,13 @@ def _longest_skip(form: Static, exponents: Static, job: Static, orbit: Static) -
 
 
 @ti.func
+def _factors(formula: Static, reference: Value, delta: Value) -> Value:
+    """Of the next δ, before δc is added."""
+    change = formula.fold_change(reference, delta)
+    return formula.secant(ti.Vector(formula.fold(reference.x, reference.y)), change), change
+
+
+@ti.func
 def _plain_steps(form: Static, points: Static, exponents: Static, job: Static, orbit: Static, kept: Static) -> Value:
     """Steps in plain floats, until the orbit ends, may be repeating, can skip again or needs its exponent.
 
@@ -106,17 +114,17 @@ def _plain_steps(form: Static, points: Static, exponents: Static, job: Static, o
     while True:
         reference, margin = load(points, step * POINT_COLUMNS, 2), points[step * POINT_COLUMNS + 2]
         # |z|² − |Z|² against the margin, since near c = −2 the sum Z + δ would round the answer away.
-        orbit.escaped = ((reference + reference + delta).dot(delta) >= margin + orbit.beyond) & (count > 0)
+        orbit.escaped = ((reference + reference + delta).dot(delta) >= margin) & (count > 0)
         if orbit.escaped | (count == job.view.limit):
             count += ti.select(orbit.escaped, 0, 1)
             break
         z = reference + delta
+        secant, change = _factors(form.formula, reference, delta)
         if (size(z) < size(delta) + size(delta)) | (step == orbit.last):
-            reference = ti.Vector([-0.0, -0.0], form.real)  # which adds no instruction, unlike +0
+            nothing = ti.Vector([-0.0, -0.0], form.real)  # which adds no instruction, unlike +0
+            secant, change = _factors(form.formula, nothing, z)
             delta, step, orbit.last = z, 0, job.last_step
-        change = form.formula.fold_change(reference, delta)
-        after = times(form.formula.secant(ti.Vector(form.formula.fold(reference.x, reference.y)), change), change)
-        after += offset
+        after = times(secant, change) + offset
         if ti.static(form.formula.power > 2):
             if size(after) < least * least:
                 underflows = True
@@ -188,7 +196,7 @@ def _follow(form: Static, points: Static, skips: Static, exponents: Static, job:
     kept = ti.Struct(delta=orbit.delta, step=-1, lap=_FIRST_LAP)
     while True:
         length, extended = _longest_skip(form, exponents, job, orbit), True
-        if (length < _PAYING_SKIP) & (orbit.delta.e >= job.floor):
+        if (length < _PAYING_SKIP) & (orbit.delta.e >= job.floor) & (orbit.beyond == 0):
             length, extended = 1, _plain_steps(form, points, exponents, job, orbit, kept)
         if extended:
             by_delta, added, by_slope, added_slope = orbit.delta, orbit.offset, orbit.delta, orbit.pixel
@@ -221,7 +229,10 @@ def perturbed(
         cell = cell_at(job.first + thread, view.hole, view.columns, view.cells)
         place = view.origin + cell % view.columns * view.by_column + cell // view.columns * view.by_row
         delta, slope = number(ti.cast(place, form.real), job.scale), number(pixel_steps(form, view), job.scale)
-        offset, pixel = number(delta.m * (1 - view.julia), delta.e), number(slope.m * (1 - view.julia), slope.e)
+        offset, pixel = (
+            number(delta.m * (1 - job.orbits.julia), delta.e),
+            number(slope.m * (1 - job.orbits.julia), slope.e),
+        )
         # Its `slope` is z's, in pixels, and `pixel` is c's. It escapes where |z|² is `beyond` 4.
         orbit = ti.Struct(
             offset=offset,
@@ -244,7 +255,7 @@ def perturbed(
                 break
         if count > 0:
             z = load(points, orbit.step * POINT_COLUMNS, 2) + plain(orbit.delta)
-            fraction, distance = past_escape(form, z, plain(orbit.slope), c, plain(pixel), view.past)
+            fraction, distance = past_escape(form, z, plain(orbit.slope), c, plain(pixel), job.orbits.past)
             fraction += ti.min(orbit.count, view.limit) - count
         else:
             count = view.limit

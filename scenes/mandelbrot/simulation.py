@@ -9,7 +9,15 @@ import numpy as np
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.mandelbrot.colour import colour_frame
-from simloupe.kernels.mandelbrot.direct import CHANNELS, DOUBLE, SINGLE, Form, mandelbrot, tuned_shape
+from simloupe.kernels.mandelbrot.direct import (
+    CHANNELS,
+    DOUBLE,
+    SINGLE,
+    Form,
+    classic_mandelbrot,
+    mandelbrot,
+    tuned_shape,
+)
 from simloupe.kernels.mandelbrot.formula import FORMULAS
 from simloupe.kernels.mandelbrot.perturbed import LONGEST_SKIP, perturbed, tuned_block
 from simloupe.kernels.tiers import FAST, Tier
@@ -56,18 +64,14 @@ class EscapeSimulation(AdaptableGridSimulation[M]):
 
     def view(self, grid: Grid, hole: int | None = None) -> dict[str, Any]:
         """As the kernels take it."""
-        steps = {name: (step.real, step.imag) for name, step in vars(grid).items() if isinstance(step, complex)}
+        steps = {"origin": grid.origin, "by_column": grid.by_column, "by_row": grid.by_row}
         size = {"columns": grid.columns, "cells": grid.cells, "hole": grid.cells if hole is None else hole}
-        limits = {"limit": self.parameters.iterations, "past": self.parameters.steps_past_escape}
-        return {"c": (0.0, 0.0)} | steps | size | limits | {"pixel": grid.pixel, "julia": grid.c is not None}
+        rest = {"pixel": grid.pixel, "limit": self.parameters.iterations}
+        return {name: (step.real, step.imag) for name, step in steps.items()} | size | rest
 
     def form(self, real: Any, planes: int, long: bool = True) -> Form:
         name, power = self.parameters.step
         return Form(FORMULAS[name](power), real, planes, long, planes > 2 and self.parameters.is_skewed)
-
-    def _direct(self, view: Mapping[str, Any], real: Any, out: DeviceArray, long: bool = True) -> Launch:
-        form = self.form(real, self.planes_needed(), long)
-        return partial(self.tier.launch, mandelbrot, tuned_shape(), form, out, view)
 
     def diagnostics(self, index: int) -> dict[str, float]:
         return {"count_sum": self.values_of("count").total()}
@@ -110,7 +114,9 @@ class ClassicMandelbrotSimulation(EscapeSimulation[ClassicMandelbrot]):
     upward = True
 
     def launcher(self, index: int) -> Launch:
-        return self._direct(self.view(self.parameters.grid(index)), SINGLE, self.values, long=False)
+        form, past = self.form(SINGLE, self.planes_needed(), long=False), self.parameters.steps_past_escape
+        view = self.view(self.parameters.grid(index))
+        return partial(self.tier.launch, classic_mandelbrot, tuned_shape(), form, past, self.values, view)
 
     def compute(self, index: int) -> Iterator[None]:
         launch = self.launcher(index)
@@ -149,15 +155,23 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
             launch = yield from self._perturbed(index, hole)
         else:
             real = DOUBLE if scene.is_double(index, self.tier.name) else SINGLE
-            launch = self._direct(self.view(scene.grid(index), hole), real, self.values)
+            launch = self._direct(scene.grid(index), real, self.values, hole)
         yield from self._splitter.run(launch, count, scene.iterations)
+
+    def _orbits(self, grid: Grid) -> dict[str, Any]:
+        c = grid.c or 0j
+        return {"past": self.parameters.steps_past_escape, "julia": grid.c is not None, "c": (c.real, c.imag)}
+
+    def _direct(self, grid: Grid, real: Any, out: DeviceArray, hole: int | None = None) -> Launch:
+        form, view = self.form(real, self.planes_needed()), self.view(grid, hole)
+        return partial(self.tier.launch, mandelbrot, tuned_shape(), form, out, view, self._orbits(grid))
 
     def _pilot(self, index: int) -> Generator[None, None, bool]:
         """Whether a frame that float64 can resolve needs perturbation all the same."""
         counts = []
         for grid in self.parameters.pilots(index, self.tier.name):
             self._pilot_values = self._pilot_values.at_least(self.planes_needed() * grid.cells)
-            launch = self._direct(self.view(grid), DOUBLE, self._pilot_values)
+            launch = self._direct(grid, DOUBLE, self._pilot_values)
             for first, end in device.current().slices(grid.cells, self.parameters.iterations / 2):
                 launch(first, end)
                 yield
@@ -185,7 +199,7 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
             longest, floor = 1, precision.least if scale > precision.least else floor
         arrays = (self.values, self._fractions)
         launch = partial(self.tier.launch, perturbed, tuned_block(), form, *arrays, *reference.tables)
-        job = {"view": self.view(grid, hole), "scale": scale, "smooth": planes > 1}
+        job = {"view": self.view(grid, hole), "orbits": self._orbits(grid), "scale": scale, "smooth": planes > 1}
         job |= reference.places | {
             "longest": longest,
             "floor": floor,

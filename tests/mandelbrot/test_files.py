@@ -184,6 +184,11 @@ def test_a_formula_and_a_stretch_are_saved_back(tmp_path, name, content, more):
     assert again.step == ("burning_ship", 2) and again.axes() == pytest.approx(scene.parameters.axes())
 
 
+def test_a_location_of_a_posters_size_opens_with_its_shape(tmp_path):
+    scene = opened(tmp_path, "a.toml", FRAKTALER + "[image]\nwidth = 15360\nheight = 8640")
+    assert scene.parameters.dimensions == (4608, 8192) and "poster --size 15360x8640" in scene.notes[0]
+
+
 def test_a_flat_location_is_saved_back_in_its_own_keys_and_a_julia_set_is_not(tmp_path):
     scene = opened(tmp_path, "a.toml", RUST + "jitter = true", zoom="1e50", rotation=30)
     save_state(scene, scene.runner("exact", ["count"]), path := tmp_path / "a.toml")

@@ -8,6 +8,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.formats import Imported
 from simloupe.scenes.mandelbrot.parameters import MAX_ITERATIONS, MAX_STRETCH, Mandelbrot, decimal_place
+from simloupe.scenes.settings.parameters import MAX_SIDE
+from simloupe.scenes.settings.sources import finite_decimal
+from simloupe.scenes.viewing.tiles import MAX_POSTER_SIDE
 
 if TYPE_CHECKING:
     from simloupe.scenes.core.runner import Runner
@@ -46,6 +49,12 @@ def imported(location: dict[str, Any], settings: Mapping[str, Any], notes: list[
             f"It asks for {location['iterations']} iterations. Counts are float32, so the limit is from 1 to "
             f"{MAX_ITERATIONS:,}: choose one, as in --set iterations=1000000."
         )
+    size = {side: finite_decimal(side, location[side]) for side in ("width", "height") if side in location}
+    if (largest := max(size.values(), default=0)) > MAX_SIDE and largest <= MAX_POSTER_SIDE:
+        location |= {side: max(round(length * MAX_SIDE / largest), 1) for side, length in size.items()}
+        if not size.keys() <= settings.keys():
+            asked = "x".join(map(str, size.values()))
+            notes.append(f"A frame is at most {MAX_SIDE} pixels a side. For its full size, use poster --size {asked}.")
     return Imported({"kind": "mandelbrot"} | location | {"look": _LOOK | location.get("look", {})}, tuple(notes))
 
 
