@@ -95,3 +95,38 @@ def pin(host: int, size: int) -> None:
 
 def unpin(host: int) -> None:
     _call("cuMemHostUnregister", ctypes.c_void_p(host))
+
+
+# Running PTX without Taichi.
+
+
+def share_context() -> None:
+    """Lets this thread use the card's primary context, which is Taichi's."""
+    _call("cuDevicePrimaryCtxRetain", ctypes.byref(context := ctypes.c_void_p()), 0)
+    _call("cuCtxSetCurrent", context)
+
+
+def allocate(size: int) -> int:
+    """For as long as the process lasts."""
+    _call("cuMemAlloc_v2", ctypes.byref(address := ctypes.c_uint64()), ctypes.c_size_t(size))
+    return address.value
+
+
+def load_module(ptx: bytes) -> ctypes.c_void_p:
+    _call("cuModuleLoadData", ctypes.byref(module := ctypes.c_void_p()), ptx)
+    return module
+
+
+def function_of(module: ctypes.c_void_p, name: bytes) -> ctypes.c_void_p:
+    _call("cuModuleGetFunction", ctypes.byref(function := ctypes.c_void_p()), module, name)
+    return function
+
+
+def queue_copy_to_device(device: int, host: int, size: int) -> None:
+    """The source is read at once, and written after the work that is already queued."""
+    _call("cuMemcpyHtoDAsync_v2", ctypes.c_uint64(device), ctypes.c_void_p(host), ctypes.c_size_t(size), None)
+
+
+def launch(function: ctypes.c_void_p, blocks: int, threads: int, argument: int) -> None:
+    """With one argument, which is read from this address."""
+    _call("cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, None, (ctypes.c_void_p * 1)(argument), None)

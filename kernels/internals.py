@@ -7,12 +7,14 @@ import os
 import textwrap
 from collections.abc import Callable, Hashable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import cache, partial
+from functools import cache, partial, reduce
+from operator import getitem
 from pathlib import Path
 from time import perf_counter
 from types import SimpleNamespace
 from typing import Any, TypeVar
 
+import numpy as np
 import taichi as ti
 from taichi._lib import core
 from taichi.lang import impl, kernel_arguments, kernel_impl, ops
@@ -34,6 +36,7 @@ Rules = Mapping[str, Callable[..., Value]]
 _BITCODE, _LOOPS = (str(Path(__file__).with_name(name)) for name in ("instructions.bc", "loops.bc"))
 LIBRARIES = Path(ti.__file__).parent / "_lib"
 _NUMBERS = (ti.f32, ti.f64, ti.i32, ti.i64, ti.u32, ti.u64)
+_NARROW = {"f32": np.float32, "i32": np.int32, "u32": np.uint32}
 _set_array = core.KernelLaunchContext.set_arg_ndarray
 _rules: Rules = {}
 
@@ -401,17 +404,21 @@ def _numbers(kind: Any, slot: tuple[int, ...], keys: tuple[Any, ...] = ()) -> It
 
 
 def flat_parameters(kernel: Any) -> Iterator[tuple[int, tuple[Any, ...], Any]]:
-    """For each: the argument that holds it, the keys that lead to it there, and its type, or None for an array."""
+    """For each: the argument that holds it, the keys that lead to it, and its NumPy type, or None for an array."""
 
     def within(kind: Any, keys: tuple[Any, ...]) -> Iterator[tuple[tuple[Any, ...], Any]]:
         if not isinstance(kind, StructType | MatrixType):
-            yield keys, None if isinstance(kind, ti.types.ndarray) else cook_dtype(kind)
+            yield keys, None if isinstance(kind, ti.types.ndarray) else _NARROW[str(cook_dtype(kind))]
         for key, member in _members(kind).items():
             yield from within(member, (*keys, key))
 
     for at, kind in enumerate(parameters_of(kernel).values()):
         if not isinstance(kind, ti.template):
             yield from ((at, *found) for found in within(kind, ()))
+
+
+def flat_arguments(flat: list[tuple[int, tuple[Any, ...], Any]], arguments: tuple[Any, ...]) -> list[Any]:
+    return [reduce(getitem, keys, arguments[at]) for at, keys, _ in flat]
 
 
 def _members(kind: Any) -> dict[Any, Any]:

@@ -22,6 +22,11 @@ def _on_angles(function: Callable[[Numbers], Numbers]) -> Callable[[Numbers], Nu
     return lambda angle: function(np.where(np.abs(angle) <= _WIDEST_ANGLE, angle, np.nan))
 
 
+def sines_or_cosines(sines: Any, angles: Numbers) -> Numbers:
+    """The portable functions' values, for the cost of one."""
+    return _on_angles(lambda angles: np.where(sines, *sincos(angles)))(angles)
+
+
 def _signed(power: Callable[[Numbers, Numbers], Numbers]) -> Callable[[Numbers, Numbers], Numbers]:
     """Extends a power of magnitudes to negative bases with whole exponents."""
 

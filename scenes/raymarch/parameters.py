@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -16,6 +17,7 @@ from simloupe.scenes.viewing.tiles import TiledParameters
 SHADED_LAYOUT = "row-major shade, sky zero"
 _WARM_PAINTS = [(0.85, 0.07, 0.06), (0.95, 0.42, 0.03), (0.9, 0.75, 0.1)]
 _PAINTS = np.array([*_WARM_PAINTS, (0.06, 0.6, 0.25), (0.03, 0.5, 0.75), (0.12, 0.14, 0.85), (0.6, 0.1, 0.65)])
+_camera_axes = lru_cache(maxsize=4)(camera_axes)  # a camera is often still
 
 
 class CameraAxes(NamedTuple):
@@ -30,7 +32,7 @@ class CameraAxes(NamedTuple):
     @classmethod
     def of(cls, camera: Camera, frame: TiledParameters, sun: ArrayLike) -> Self:
         """A tile's are those of a lens that is shifted to its centre."""
-        right, up, forward = camera_axes(camera.position, camera.target, camera.fov)
+        right, up, forward = _camera_axes(camera.position, camera.target, camera.fov)
         (left, top), (width, height) = frame.corner, frame.whole_size
         if frame.tile:
             across, upward = 2 * left + frame.width - width, height - 2 * top - frame.height

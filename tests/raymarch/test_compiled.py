@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from raymarch.test_shapes import agreeing, sculpt
 
-from simloupe.kernels import background
+from simloupe.kernels.background import jobs
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.raymarch.compiler import batches
 from simloupe.scenes.raymarch.sculpt import programs
@@ -77,7 +77,7 @@ def test_a_shape_that_plays_on_is_compiled_elsewhere_and_keeps_its_bytes(monkeyp
         return runner.simulation._programs.compiled
 
     wait_for(switched)
-    background.stop()
+    jobs.stop()
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ FN V operator+(V a, V b) { return {a.x + b.x, a.y + b.y, a.z + b.z}; }
 FN V operator-(V a, V b) { return {a.x - b.x, a.y - b.y, a.z - b.z}; }
 FN V operator*(V a, V b) { return {a.x * b.x, a.y * b.y, a.z * b.z}; }
 FN V operator*(V a, float k) { return {a.x * k, a.y * k, a.z * k}; }
-FN V all(float k) { return {k, k, k}; }
+FN V filled(float k) { return {k, k, k}; }
 FN float dot(V a, V b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 FN float length(V a) { return sqrtf(dot(a, a)); }
 FN float length(float a, float b) { return sqrtf(a * a + b * b); }
@@ -145,7 +145,7 @@ FN Material material(const Frame& f, int solid, V p) {
 }
 template <class Each> FN void visit(const Frame& f, const Ray& ray, const float& reach, Each each) {
     float near, far;
-    if (meets(ray, all(0), 1.25f, reach, near, far)) each(0, near, far);
+    if (meets(ray, filled(0), 1.25f, reach, near, far)) each(0, near, far);
 }
 #define SAFE (1.f / 3)
 
@@ -176,7 +176,7 @@ FN int trace(const Frame& f, const Ray& ray, float& reach) {
 }
 
 FN V normal_at(const Frame& f, int solid, V p, float span) {
-    V sum = all(0);
+    V sum = filled(0);
     #pragma unroll
     for (int k = 0; k < 4; k++) {
         const V corner = {9 >> k & 1 ? 1.f : -1.f, 12 >> k & 1 ? 1.f : -1.f, 10 >> k & 1 ? 1.f : -1.f};
@@ -223,7 +223,7 @@ extern "C" __global__ void picture(const __grid_constant__ Frame f, int columns,
     if (column >= columns || row >= rows) return;
     const float u = (column + 0.5f) * 2 / columns - 1, v = 1 - (row + 0.5f) * 2 / rows;
     Ray ray = {f.eye, unit(f.forward + f.right * u + f.up * v), 0};
-    V colour = all(0), throughput = all(1);
+    V colour = filled(0), throughput = filled(1);
     for (int bounce = 0; bounce < 2; bounce++) {
         float depth = f.far;
         const int solid = trace(f, ray, depth);
@@ -237,17 +237,17 @@ extern "C" __global__ void picture(const __grid_constant__ Frame f, int columns,
         p = p + n * (1.5f * span);
         const float direct = dot(n, f.sun) > 0 ? dot(n, f.sun) * sunlit(f, p, 3 * span) : 0;
         const float open = bounce ? 1 : openness(f, p, n), facing = sat(-dot(ray.heading, n));
-        const V albedo = m.colour * m.colour * (all(0.75f) + m.colour * 0.25f), mirrored = ray.heading + n * (2 * facing);
+        const V albedo = m.colour * m.colour * (filled(0.75f) + m.colour * 0.25f), mirrored = ray.heading + n * (2 * facing);
         const V ambient = mix(f.ground, mix(f.zenith, f.horizon, 0.4f), 0.5f + 0.5f * n.y) * open;
         const float blur = fourth(mix(0.8f, 0.3f, m.gloss));
         const float glint = direct * m.gloss * blur / square(blur + 1 - dot(mirrored, f.sun)) * 0.5f;
-        V lit = albedo * ((f.sunlight * direct + ambient) * (1 - m.metal * m.gloss * 0.85f) + all(m.glow));
-        lit = lit + f.sunlight * mix(all(0.06f), albedo * 0.3f, m.metal) * glint;
+        V lit = albedo * ((f.sunlight * direct + ambient) * (1 - m.metal * m.gloss * 0.85f) + filled(m.glow));
+        lit = lit + f.sunlight * mix(filled(0.06f), albedo * 0.3f, m.metal) * glint;
         const float fresnel = m.gloss * (0.05f + 0.75f * fourth(1 - facing) * (1 - facing));
-        const V mirror = mix(all(fresnel), mix(albedo, all(1), fresnel) * mix(0.3f, 0.9f, m.gloss), m.metal);
+        const V mirror = mix(filled(fresnel), mix(albedo, filled(1), fresnel) * mix(0.3f, 0.9f, m.gloss), m.metal);
         const float clear = (1 - eased(depth / f.far * 2 - 1)) / fourth(1 + square(depth * f.fog) * 0.25f);
         const V onward = throughput * mirror * clear;
-        const bool bouncing = bounce < f.reflections && dot(onward, all(1)) > 0.045f;
+        const bool bouncing = bounce < f.reflections && dot(onward, filled(1)) > 0.045f;
         if (!bouncing) lit = lit + mirror * sky(f, mirrored) * open;
         colour = colour + throughput * mix(behind, lit, clear);
         if (!bouncing) break;

@@ -4,6 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from importlib.resources import files
+from itertools import cycle
 
 import numpy as np
 
@@ -43,26 +44,22 @@ SCENES: dict[str, Callable[[float], Numbers]] = {
 }
 
 
-def frames_of(name: str, scene: Sculpt) -> Callable[[], Numbers]:
-    """Gives what makes the kernel's first argument for frame 0."""
+def frames_of(name: str, scene: Sculpt) -> Iterator[Numbers]:
+    """The kernel's first argument, for each frame in turn. The camera's path is worked out beforehand."""
     look, frame = scene.look, np.zeros(1, _FRAME)
-    view = scene.sight(0).view._replace(eye=np.array(scene.camera_at(0).position))
-    rest = (scene.far, look.softness, look.occlusion, look.reflections, look.fog, look.exposure, time := 0.0)
-    still = np.concatenate([*view, *SKIES[look.sky], rest])
-
-    def made() -> Numbers:
-        words = np.concatenate([still, SCENES[name](math.tau * time / 8)])
+    lighting = (*np.ravel(SKIES[look.sky]), scene.far, look.softness, look.occlusion, look.reflections, look.fog)
+    views = [scene.sight(at).view._replace(eye=np.array(scene.camera_at(at).position)) for at in range(scene.frames)]
+    for index, given in cycle(enumerate([np.concatenate([*view, lighting, [look.exposure]]) for view in views])):
+        words = np.concatenate([given, [time := index * scene.dt], SCENES[name](math.tau * time / 8)])
         frame["words"][0, : len(words)] = words
-        return frame
-
-    return made
+        yield frame
 
 
 def workloads(name: str, scene: Sculpt, ours: Workload) -> Iterator[Workload]:
     import cupy
 
     options = (f"-DSCENE={list(SCENES).index(name)}", "--use_fast_math", "--std=c++17")
-    kernel, frame = cupy.RawKernel(SOURCE.read_text(), "picture", options=options), frames_of(name, scene)
+    kernel, frames = cupy.RawKernel(SOURCE.read_text(), "picture", options=options), frames_of(name, scene)
     depths, pixels = cupy.full(scene.cells, np.nan, np.float32), cupy.zeros(scene.cells, np.uint32)
     tiles, sizes = (-(-scene.width // 8), -(-scene.height // 8)), (np.int32(scene.width), np.int32(scene.height))
 
@@ -70,6 +67,6 @@ def workloads(name: str, scene: Sculpt, ours: Workload) -> Iterator[Workload]:
         return Evidence(0, FOREIGN, cells, {"depth": depths.get()[cells]})
 
     def launch() -> None:
-        kernel(tiles, (8, 8), (frame(), *sizes, depths, pixels))
+        kernel(tiles, (8, 8), (next(frames), *sizes, depths, pixels))
 
     yield replace(ours, launch=launch, evidence=evidence, kernel="plain")

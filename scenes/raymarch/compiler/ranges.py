@@ -3,12 +3,12 @@
 import heapq
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from functools import reduce
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 from simloupe.scenes.expressions.noise import STEEPEST
 from simloupe.scenes.expressions.tree import Scalar
-from simloupe.scenes.raymarch.language.formulas import spatial_steps
+from simloupe.scenes.raymarch.language.formulas import SPACE, spatial_steps
 
 _INF = math.inf
 _GENTLE_SLOPE, _MOST_SPLITS, _LONGEST_SPLIT = 2.5, 64, 200
@@ -41,12 +41,14 @@ def _length(sides: Iterable[float]) -> float:
 
 def range_of(formula: Scalar, numbers: Mapping[Scalar, float], box: Sequence[float]) -> Range:
     """`box` holds the low corner and then the high one."""
-    found: dict[Scalar, Range] = {}
+    found = dict(lasting := _lasting(formula, tuple(box)))
 
     def of(node: Scalar) -> Range:
         return found[node] if node in found else Range(numbers[node], numbers[node])
 
     for node, _ in spatial_steps(formula):
+        if node in found:
+            continue
         operands = [of(operand) for operand in node.operands]
         if node.operation == "variable":
             axis = "xyz".index(min(node.uses))
@@ -61,7 +63,15 @@ def range_of(formula: Scalar, numbers: Mapping[Scalar, float], box: Sequence[flo
         else:
             result = _apply(node.operation, *operands)
         found[node] = result if result.low <= result.high else _wild(-_INF, _INF)
+        if node.uses <= SPACE:
+            lasting[node] = found[node]
     return of(formula)
+
+
+@lru_cache(maxsize=256)
+def _lasting(formula: Scalar, box: tuple[float, ...]) -> dict[Scalar, Range]:
+    """Where the ranges of those steps that depend on no time and no slider are kept from frame to frame."""
+    return {}
 
 
 def steepest_in(formula: Scalar, numbers: Mapping[Scalar, float], box: Sequence[float]) -> float:

@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
-from functools import lru_cache, wraps
+from functools import lru_cache, partial, wraps
 from typing import Any, ClassVar
 
 import numpy as np
 
 from simloupe.scenes.errors import suggestion
-from simloupe.scenes.expressions.operations import NATIVE, PORTABLE
+from simloupe.scenes.expressions.operations import NATIVE, PORTABLE, sines_or_cosines
 from simloupe.scenes.expressions.reader import Reader, described
 from simloupe.scenes.expressions.sliders import Slider, usual_step
 from simloupe.scenes.expressions.tokens import Word
@@ -167,8 +167,16 @@ class ShapeTree:
             plain = not node.operands or PORTABLE[node.operation] is NATIVE[node.operation]
             depths[node] = (series, steps + 1) if plain else (series + 1, 0)
             if node.operands:
-                batches[depths[node], node.operation].append([self.places[one] for one in (node, *node.operands)])
-        self._batches = [(PORTABLE[name], tuple(np.array(rows).T)) for (_, name), rows in sorted(batches.items())]
+                name = "sin or cos" if node.operation in ("sin", "cos") else node.operation
+                batches[depths[node], name].append(node)
+        self._batches = [self._batch(nodes) for _, nodes in sorted(batches.items())]
+
+    def _batch(self, nodes: list[Scalar]) -> tuple[Callable[..., Numbers], tuple[Any, ...]]:
+        """Their operation, and the places of their results and of their operands."""
+        places = tuple(np.array([[self.places[one] for one in (node, *node.operands)] for node in nodes]).T.copy())
+        if nodes[0].operation in ("sin", "cos"):
+            return partial(sines_or_cosines, np.array([node.operation == "sin" for node in nodes])), places
+        return PORTABLE[nodes[0].operation], places
 
     def values_at(self, variables: Mapping[str, float]) -> Numbers:
         """Of every number that is the same throughout space, at its place, with the same bits on every machine."""

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from simloupe.kernels import background
+from simloupe.kernels.background import jobs
 from simloupe.kernels.raymarch.compiled import CompiledProgram, Routine, starts_of
 from simloupe.kernels.raymarch.interpreter import Interpreter
 from simloupe.kernels.tiers import Tier
@@ -82,7 +82,7 @@ class Programs:
         self.compiled = False
         if self._fitting and self._fitting.instructions <= MOST_INSTRUCTIONS:
             given = (self._fitting.program, *arguments)
-            self.compiled = background.launched(tier, kernel, given, wanted=not hurried)
+            self.compiled = jobs.launched(tier, kernel, given, wanted=not hurried)
             if hurried and not self.compiled:
                 tier.launch(kernel, *given)
                 self.compiled = True

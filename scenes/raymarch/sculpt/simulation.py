@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import count
 from typing import Any
 
 import numpy as np
 
-from simloupe.kernels import device
+from simloupe.kernels import device, timing
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.raymarch.lighting import VIEWS, colour_pixels, light
 from simloupe.kernels.raymarch.packets import tuned_shape
@@ -15,12 +17,13 @@ from simloupe.kernels.tiers import FAST, Tier
 from simloupe.scenes.core.grid import device_palette
 from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.core.workload import Workload
+from simloupe.scenes.errors import RunError
 from simloupe.scenes.raymarch.language.reader import read_shape
 from simloupe.scenes.raymarch.sculpt.lights import SKIES
 from simloupe.scenes.raymarch.sculpt.oracle import SculptOracle
 from simloupe.scenes.raymarch.sculpt.parameters import Look, Sculpt
 from simloupe.scenes.raymarch.sculpt.programs import Programs
-from simloupe.scenes.raymarch.sculpt.tape import Compiler
+from simloupe.scenes.raymarch.sculpt.tape import Compiler, Tape
 from simloupe.scenes.raymarch.simulation import TracedSimulation
 
 PASSES = 8  # of a paused picture
@@ -40,6 +43,8 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         self._look: Look | None = None  # of the last picture, if there has been one
         self._distance = 1.0  # from the camera to its target
         self._passes = 0
+        self._last: tuple[Sculpt, int] | None = None  # the frame that was computed last
+        self._next_tape: tuple[Sculpt, int, Tape] | None = None
         self._lit_to = 0  # the threads of an abandoned pass that are done
 
     def compile_at_once(self) -> None:
@@ -49,7 +54,10 @@ class SculptSimulation(TracedSimulation[Sculpt]):
     def upload(self, index: int) -> None:
         scene = self.parameters
         sight = scene.sight(index)
-        tape = self._compiler.tape(scene, index, sight)
+        ready, self._next_tape = self._next_tape, None
+        tape = (
+            ready[2] if ready and ready[0] is scene and ready[1] == index else self._compiler.tape(scene, index, sight)
+        )
         self._programs.follow(tape, scene.shape)
         self._tape = self._tape.at_least(tape.words.size)
         self._tape.write(tape.words)
@@ -77,6 +85,10 @@ class SculptSimulation(TracedSimulation[Sculpt]):
             yield
         if self._look and scene.look.show == "colour":  # it will be painted, and here the work can still be dropped
             yield from self.refine()
+        last, self._last = self._last, (scene, index)
+        if last and last[0] is scene and last[1] == index - 1 and _overlaps():
+            with suppress(RunError):  # that frame will say so, if it is ever asked for
+                self._next_tape = (scene, index + 1, self._compiler.tape(scene, index + 1, scene.sight(index + 1)))
 
     def _slices(self, done: int) -> Iterator[tuple[int, int]]:
         scene = self.parameters
@@ -120,8 +132,13 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         FAST.launch(colour_pixels, self.values, self._means, scene.pixels, sun, device_palette("magma"), view, image)
 
 
+def _overlaps() -> bool:
+    """Whether the host is free while kernels run, and so can make the next tape of a scene that is playing."""
+    return device.on_cuda() and not timing.active
+
+
 def workloads(scene: Sculpt, tier: str) -> Iterator[Workload]:
-    """A whole picture of frame 0: the host's tape, the rays, the lighting and the pixels. Its flops are not counted."""
+    """Whole pictures, played from frame 0: the host's tape, the rays, the lighting and the pixels. No flops are counted."""
     yield _picture(scene, tier, "tuned")
     yield _picture(scene.changed(bounds=False), tier, "plain")
 
@@ -129,9 +146,10 @@ def workloads(scene: Sculpt, tier: str) -> Iterator[Workload]:
 def _picture(scene: Sculpt, tier: str, kernel: str) -> Workload:
     runner, canvas = Runner(SculptSimulation, scene, tier, ("shade", "depth")), DeviceArray(scene.pixels, np.uint32)
     runner.simulation.compile_at_once()
+    frames = count()
 
     def launch() -> None:
-        runner.seek(0, afresh=True)
+        runner.seek(next(frames))
         runner.simulation.paint("shade", canvas, scene.width, scene.height)
 
     about = (launch, runner.evidence, SculptOracle(scene), 0, 4 * scene.pixels, kernel)
