@@ -59,6 +59,10 @@ RECIPES = {
         {"bodies": 1001, "solver": "tree", "precision": "f64", "integrator": "yoshida4", "frames": 3},
     ),
     "traced light": partial(of_run, "sculpt_glass", {"width": 61, "height": 35, "light.samples": 8}, "radiance"),
+    **{
+        f"{name}, small": partial(of_run, name, {"width": 41, "height": 23, "frames": 2, "dt": 3})
+        for name in ("sculpt_terrain", "sculpt_folds")
+    },
     "walks with a cache": partial(
         of_run, "wos_heat_sink", {"width": 70, "height": 44, "frames": 2, "cache_points": 500}
     ),

@@ -34,6 +34,7 @@ class Marching:
     finest: Float
     growth: Float
     relaxation: Float
+    plunge: Float  # in finest steps. A step that ends where the field is lower than this is taken again, half as long
     open_cuts: Int  # whether a ray goes on through the mouth of a flush cut
     end_of_nodes: Int
 
@@ -225,7 +226,10 @@ class Caster(Packet):
         """Goes on until the field changes sign, and interpolates. A long stride stands if its ends' spheres meet."""
         going, depth, stride, behind = self._going[lane], self._depth[lane], self._stride[lane], self._clearance[lane]
         ahead = ti.select(self._at_a_mouth(lane) & (self.marching.open_cuts != 0), greatest(ahead, _TOUCHING), ahead)
-        sound = (stride <= greatest(behind, self._finest_at(depth))) | ((ahead > 0) & (behind + ahead >= stride))
+        finest = self._finest_at(depth)
+        plunged = (stride > finest) & (stride <= behind) & (ahead < finest * self.marching.plunge)
+        behind = ti.select(plunged, stride * 0.5, behind)
+        sound = (stride <= greatest(behind, finest)) & (plunged == 0) | (ahead > 0) & (behind + ahead >= stride)
         hit = (going != 0) & sound & (ahead <= 0)
         # At a hit this gives the root. Elsewhere it gives the stride whose spheres would just meet, over a plane.
         fall = behind - ahead

@@ -16,7 +16,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 # A colour without quotes stands where a value is needed, and nothing but the end of that value follows it.
-_COLOUR = re.compile(r"#(?:[0-9a-fA-F]{3}){1,2}(?=[^\S\n]*(?:[,;)*]|(?P<last>\n|\Z|#|//)))")
+_COLOUR = re.compile(r"#(?:[0-9a-fA-F]{3}){1,2}(?=[^\S\n]*(?:[,;:)*]|(?P<last>\n|\Z|#|//)))")
 _DIVISOR = re.compile(r"//\s*(?:\(.*\)|[0-9.]+|(?P<name>\w+))\s*(?:$|[-+*/%,;)#])")
 _SPELLINGS = {
     **{"^": "**", "&&": "&", "and": "&", "||": "|", "or": "|", "!": "not", "~": "not"},
@@ -62,7 +62,7 @@ def _scanned(text: str, earlier: list[Word]) -> Iterator[Word]:
             raise PlacedError(reason, line, column)
         kind, found = str(match.lastgroup), match.group()
         before, colour = earlier[-1].text if earlier else "", _COLOUR.match(text, at)
-        if colour and before in (("(", ",", "=") if colour["last"] is None else ("=",)):
+        if colour and before in (("(", ",", "=", "?", ":") if colour["last"] is None else ("=",)):
             found = colour.group()
             yield Word("text", f'"{found}"', line, column)
         elif found.startswith("//") and _might_divide(found, earlier):

@@ -3,6 +3,7 @@
 from planted.harness import Fault, catching
 
 EXACT, FAST = ("exact",), ("fast",)
+_ARCH, _PAIR = "box(3, 0.4, 1).bend(-40)", "sphere(0.6).move(1).mirror(x=1)"
 
 
 def in_balls(name, old, new, module="kernels.raymarch.balls", **more):
@@ -63,6 +64,24 @@ FAULTS = [
     ),
     in_kernel("a normal with a wrong sign", "casting", "(c - a) + (d - b)", "(c - a) - (d - b)", "sphere(1)", EXACT),
     in_kernel("a dimmer sun", "surfaces", "0.7 * greatest", "0.69 * greatest", "sphere(1)", FAST),
+    in_kernel("a bend too slight", "instructions", "inward) * radius", "inward) * radius * 1.02", _ARCH, FAST),
+    in_shape(
+        "noise with straight sides",
+        "kernels.noise",
+        "share * share * (3 - (share + share))",
+        "share",
+        "field(y - 0.3*fbm(p.xz, 2)) & box(3, 3, 3)",
+        EXACT,
+    ),
+    in_shape(
+        "a field taken for a distance",
+        "scenes.raymarch.compiler.surveys",
+        "max(proven, 1e-9)",
+        "1.0",
+        "field(8*(abs(length(p) - 1) - 0.05))",
+        FAST,
+    ),
+    in_shape("a mirror that shears", "scenes.raymarch.compiler.placing", "(2 * (x", "(1.9 * (x", _PAIR, EXACT),
     in_shape(
         "a stale tape",
         "scenes.raymarch.sculpt.tape",

@@ -7,7 +7,7 @@ from raymarch.test_shapes import agreeing, sculpt
 from simloupe.kernels.background import jobs
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.raymarch.compiler import batches
-from simloupe.scenes.raymarch.sculpt import programs
+from simloupe.scenes.raymarch.sculpt import programs, simulation
 from simloupe.scenes.raymarch.sculpt.tape import Compiler
 from support import computed, wait_for, whole_verdict
 
@@ -78,6 +78,16 @@ def test_a_shape_that_plays_on_is_compiled_elsewhere_and_keeps_its_bytes(monkeyp
 
     wait_for(switched)
     jobs.stop()
+
+
+def test_a_tape_that_is_made_ahead_is_used_only_for_its_own_frame(monkeypatch):
+    monkeypatch.setattr(simulation, "_overlaps", lambda: True)
+    runner = (scene := sculpt("sphere(1).move(sqrt(4 - t))", dt=1)).runner("exact", ["depth", "shade"])
+    for index, shape in [(0, ""), (1, ""), (2, ""), (1, ""), (2, ""), (3, ".scale(0.5)"), (4, "")]:
+        scene = scene.with_settings({"shape": scene.parameters.shape + shape}) if shape else scene
+        assert runner.adopt(scene.parameters)
+        runner.seek(index)
+        assert channels(runner) == channels(computed(scene, index, "exact", ["depth", "shade"]))
 
 
 @pytest.mark.parametrize(

@@ -38,6 +38,7 @@ SURFACES = {
 PICTURES = {
     "a quartic": "q = 2*p\nfield(dot(q*q, q*q) - 5*dot(q, q) + 11.8)",
     "a folded fractal": MANDELBOX,
+    "a slope that is a little too small": "field(2*(length(p) - 1.3), slope=1.2)",
     "noise": "sphere(1.2).displace(0.15*noise(3*p + t))",
     "a terrain": "field(y + 1 - 0.6*fbm(p.xz, octaves=3)) & box(5, 5, 5)",
     "hashed cells": "c = round(p.xz)\nfield(length(p - vec3(c.x, 0, c.y)) - 0.2 - 0.2*hash(c), slope=3) & box(3, 3, 3)",

@@ -150,6 +150,7 @@ class ShapeTree:
         if flat := next((node.word for node in walk(shape) if node.kind == FLAT), None):
             raise flat.mistake(f"{flat.text} is flat. Follow it with .extrude(height) or .revolve().")
         self.file_words = [node.word for node in walk(shape) if node.word and node.word.text in NEEDS]
+        self.has_a_field = any(node.kind == "field" for node in walk(shape))
         formulas = {part: [_formula_steps(node) for node in walk(part)] for part in self.parts}
         self.work = [part.nodes + sum(formulas[part]) // _STEPS_FOR_A_NODE for part in self.parts]  # in nodes
         self.seconds_to_check_a_ray = 1e-5 + sum(_CHECKING.get(node.kind, 4e-7) for node in walk(shape))

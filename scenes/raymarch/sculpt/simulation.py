@@ -44,7 +44,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         self._distance = 1.0  # from the camera to its target
         self._passes = 0
         self._last: tuple[Sculpt, int] | None = None  # the frame that was computed last
-        self._next_tape: tuple[Sculpt, int, Tape] | None = None
+        self._next_tape: Tape | None = None
         self._lit_to = 0  # the threads of an abandoned pass that are done
 
     def compile_at_once(self) -> None:
@@ -54,10 +54,8 @@ class SculptSimulation(TracedSimulation[Sculpt]):
     def upload(self, index: int) -> None:
         scene = self.parameters
         sight = scene.sight(index)
-        ready, self._next_tape = self._next_tape, None
-        tape = (
-            ready[2] if ready and ready[0] is scene and ready[1] == index else self._compiler.tape(scene, index, sight)
-        )
+        tape = self._next_tape if self._follows(index) else None
+        tape, self._next_tape = tape or self._compiler.tape(scene, index, sight), None
         self._programs.follow(tape, scene.shape)
         self._tape = self._tape.at_least(tape.words.size)
         self._tape.write(tape.words)
@@ -69,6 +67,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
             "finest": sight.finest_step(0),
             "growth": sight.growth,
             "relaxation": _RELAXATION * scene.relaxed,
+            "plunge": -0.25 if read_shape(scene.shape).has_a_field else -1e20,  # a user's slope may be too small
             "open_cuts": scene.open_cuts,
             "end_of_nodes": tape.end_of_nodes,
         }
@@ -85,10 +84,13 @@ class SculptSimulation(TracedSimulation[Sculpt]):
             yield
         if self._look and scene.look.show == "colour":  # it will be painted, and here the work can still be dropped
             yield from self.refine()
-        last, self._last = self._last, (scene, index)
-        if last and last[0] is scene and last[1] == index - 1 and _overlaps():
+        playing, self._last = self._follows(index), (scene, index)
+        if playing and _overlaps():
             with suppress(RunError):  # that frame will say so, if it is ever asked for
-                self._next_tape = (scene, index + 1, self._compiler.tape(scene, index + 1, scene.sight(index + 1)))
+                self._next_tape = self._compiler.tape(scene, index + 1, scene.sight(index + 1))
+
+    def _follows(self, index: int) -> bool:
+        return self._last is not None and self._last[0] is self.parameters and self._last[1] == index - 1
 
     def _slices(self, done: int) -> Iterator[tuple[int, int]]:
         scene = self.parameters
@@ -138,7 +140,7 @@ def _overlaps() -> bool:
 
 
 def workloads(scene: Sculpt, tier: str) -> Iterator[Workload]:
-    """Whole pictures, played from frame 0: the host's tape, the rays, the lighting and the pixels. No flops are counted."""
+    """Whole pictures, played from frame 0: the host's tape, rays, lighting and pixels. No flops are counted."""
     yield _picture(scene, tier, "tuned")
     yield _picture(scene.changed(bounds=False), tier, "plain")
 
