@@ -63,9 +63,9 @@ def _power(base: Numbers, exponent: Numbers) -> Any:
     """Whole exponents up to 64 are multiplied out, so that 2**3 is 8 and 10**2 is 100."""
     small = (exponent % 1 == 0) & (np.abs(exponent) <= 64)
     bits, product, square = np.where(small, np.abs(exponent), 0).astype(int), np.ones_like(base), base
-    for bit in range(7):
+    for bit in range(int(bits.max(initial=0)).bit_length()):
         product, square = np.where(bits >> bit & 1, product * square, product), square * square
-    return np.where(small, np.where(exponent < 0, 1 / product, product), _exp(exponent * _log(base)))
+    return np.where(small, np.where(exponent < 0, 1 / product, product), small.all() or _exp(exponent * _log(base)))
 
 
 def _tanh(x: Numbers) -> Any:

@@ -37,6 +37,7 @@ SURFACES = {
 }
 PICTURES = {
     "a quartic": "q = 2*p\nfield(dot(q*q, q*q) - 5*dot(q, q) + 11.8)",
+    "a heart": "field((x*x + 9/4*z*z + y*y - 1)^3 - x*x*y^3 - 9/80*z*z*y^3)",
     "a folded fractal": MANDELBOX,
     "a slope that is a little too small": "field(2*(length(p) - 1.3), slope=1.2)",
     "noise": "sphere(1.2).displace(0.15*noise(3*p + t))",

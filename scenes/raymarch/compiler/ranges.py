@@ -11,7 +11,7 @@ from simloupe.scenes.expressions.tree import Scalar
 from simloupe.scenes.raymarch.language.formulas import SPACE, spatial_steps
 
 _INF = math.inf
-_GENTLE_SLOPE, _MOST_SPLITS, _LONGEST_SPLIT = 2.5, 64, 200
+_GENTLE_SLOPE, _LONGEST_SPLIT = 2.5, 200
 
 
 class Range(NamedTuple):
@@ -74,14 +74,14 @@ def _lasting(formula: Scalar, box: tuple[float, ...]) -> dict[Scalar, Range]:
     return {}
 
 
-def steepest_in(formula: Scalar, numbers: Mapping[Scalar, float], box: Sequence[float]) -> float:
+def steepest_in(formula: Scalar, numbers: Mapping[Scalar, float], box: Sequence[float], splits: int = 64) -> float:
     """Over a wide box, intervals make even a gentle hill seem steep. So the worst piece is halved again and again."""
 
     def piece(box: Sequence[float]) -> tuple[float, Sequence[float]]:
         return -range_of(formula, numbers, box).steepest, box
 
     pieces, axes = [piece(tuple(box))], [axis for axis in range(3) if "xyz"[axis] in formula.uses]
-    for _ in range(_MOST_SPLITS * (len(spatial_steps(formula)) <= _LONGEST_SPLIT)):
+    for _ in range(splits * (len(spatial_steps(formula)) <= _LONGEST_SPLIT)):
         negated, box = pieces[0]
         middle = [(box[axis] + box[axis + 3]) / 2 for axis in range(3)]
         if -negated <= _GENTLE_SLOPE or negated >= 1.5 * piece(middle * 2)[0]:

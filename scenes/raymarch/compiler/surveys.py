@@ -10,15 +10,16 @@ from simloupe.scenes.expressions.intervals import enclosure
 from simloupe.scenes.expressions.tree import Formula, Scalar
 from simloupe.scenes.portable import fill
 from simloupe.scenes.raymarch.compiler.placing import Box
-from simloupe.scenes.raymarch.compiler.ranges import range_of, steepest_in
+from simloupe.scenes.raymarch.compiler.ranges import steepest_in
 from simloupe.scenes.raymarch.language.formulas import in_space
 
 _CELLS, _MOST_ROUNDS = 8, 12
 _CORNERS = np.indices((_CELLS,) * 3).reshape(3, -1).T / _CELLS
 _LONGEST_BOUNDED = 250  # steps. Intervals say nothing of a longer formula, and take long to say it
+_SPLITTING = 400  # steps in all, for the pieces of a box in which a slope is bounded
 _SAMPLES = fill(np.arange(3 * 256)).reshape(3, -1).astype(float) + 0.5
 _NEARNESS = np.resize([1, 1, 1 / 4, 1 / 16], 256)  # most fields are busiest about their origin
-_LOOSEST, _TYPICAL, _MARGIN = 50, 0.95, 1.5
+_LOOSEST, _TYPICAL, _MARGIN = 50, 0.99, 1.5
 
 
 def solid_extent(distance: Scalar, numbers: Mapping[Scalar, float], zone: Box, level: float) -> Box | None:
@@ -43,10 +44,9 @@ def slope_of(distance: Scalar, numbers: Mapping[Scalar, float], zone: Box) -> fl
     """The bound that intervals prove. Where that is absurd, as for a fractal's estimate, it is measured instead."""
     formula = in_space(distance, numbers)
     slopes = _sampled_slopes(formula, tuple(zone))
-    short = len(formula.steps) <= _LONGEST_BOUNDED // 4
-    proven = steepest_in(distance, numbers, zone) if short else range_of(distance, numbers, zone).steepest
+    proven = steepest_in(distance, numbers, zone, _SPLITTING // len(formula.steps))
     if len(slopes) and slopes[-1] and not proven <= _LOOSEST * slopes[-1]:
-        return _MARGIN * (slopes[int(_TYPICAL * len(slopes))] or slopes[-1])
+        return max(_MARGIN * slopes[int(_TYPICAL * len(slopes))], _MARGIN)  # estimates have spikes that samples miss
     return max(proven, 1e-9)
 
 

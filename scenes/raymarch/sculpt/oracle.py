@@ -27,6 +27,7 @@ _CAUTION = 0.9
 _MOST_ROUNDS = 4000
 _BATCH, _MOST_AHEAD = 1024, 128  # when few rays are left, each samples several steps ahead at once
 _WINDOW = np.arange(25) / 2  # in finest steps
+_PHASES = (np.arange(8) + 0.5) / 8  # at which a ray's last step may end, past the root
 _SURE = 3  # samples inside the solid, in a row, that no ray can step over
 _BEHIND = np.array([1, 2, 3, 4, 6, 8, 12, 16, 24, 32])  # in finest steps
 _MOST_OVERSTATED = 3.0
@@ -66,7 +67,7 @@ class _Frame:
         self._fields, self._perturbed = Fields(given, files), Fields(given, files, perturbed=True)
         self._offset = np.abs(sight.view.eye).max() + sight.unit  # from the origin of the kernels' coordinates
         self.typical_noise = 0.0
-        self._parts = read_shape(scene.shape).parts
+        self._parts, self._may_be_rough = read_shape(scene.shape).parts, read_shape(scene.shape).has_a_field
         self._eye = np.array(scene.camera_at(index).position)[:, None]
 
     def _rounding(self, depth: Any) -> Any:
@@ -195,7 +196,17 @@ class _Frame:
 
         root, overshot = secant(1, 0), inside[0] & (first > 0)  # the slope was steeper than its estimate
         doubt = np.abs(np.array([secant(3, 0), secant(1, 2)]) - root).max(axis=0) + (root - first) / 4
+        if self._may_be_rough:
+            doubt = np.fmax(doubt, self._scatter(rays, root, near))
         return root, places[entered, lanes] - first + finest, doubt, deep.any(axis=0) & ~overshot, direct
+
+    def _scatter(self, rays: Numbers, root: Numbers, near: _Near) -> Any:
+        """How far from the root a right ray's last step may put it, if the field has bumps within a finest step."""
+        finest = self._finest(root)
+        places = root + (_PHASES + np.array([-1, 0])[:, None])[..., None] * finest
+        (before, after), _ = self._field(self._eye[:, None, None] + places * rays[:, None, None], near)
+        found = places[0] + finest * before / (before - after)
+        return np.where((before > 0) & (after <= 0), np.abs(found - root), 0).max(axis=0)
 
     def _overstated(self, rays: Numbers, first: Numbers, near: _Near) -> Any:
         """Whether, just before a hit, a Mandelbulb's estimate is several times the true distance, as it can be."""

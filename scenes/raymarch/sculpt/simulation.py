@@ -29,6 +29,7 @@ from simloupe.scenes.raymarch.simulation import TracedSimulation
 PASSES = 8  # of a paused picture
 _SCATTER = (0.7548776662466927, 0.5698402909980532)  # their multiples cover a pixel evenly
 _RELAXATION = 0.85  # the share that is taken of the longest stride that a plane would allow
+_PATIENCE = 8  # with a user's field, which may be far flatter at its surface than elsewhere
 _STEPS_FOR_A_RAY, _STEPS_FOR_A_NODE = 200, 20  # in the units of `Device.slices`
 
 
@@ -59,15 +60,16 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         self._programs.follow(tape, scene.shape)
         self._tape = self._tape.at_least(tape.words.size)
         self._tape.write(tape.words)
+        has_a_field = read_shape(scene.shape).has_a_field
         self._marching = {
             "view": sight.view._asdict(),
             "size": (scene.width, scene.height),
             "far": scene.far,
-            "steps": scene.steps,
+            "steps": scene.steps * (_PATIENCE if has_a_field else 1),
             "finest": sight.finest_step(0),
             "growth": sight.growth,
             "relaxation": _RELAXATION * scene.relaxed,
-            "plunge": -0.25 if read_shape(scene.shape).has_a_field else -1e20,  # a user's slope may be too small
+            "plunge": -0.02 if has_a_field else -1e20,  # a user's slope may be too small
             "open_cuts": scene.open_cuts,
             "end_of_nodes": tape.end_of_nodes,
         }
