@@ -15,7 +15,7 @@ from simloupe.kernels.lanes import reinterpreted
 _HALF_PI = tuple(map(float.fromhex, ("0x1.921fb54p+0", "0x1.10b4611p-30", "0x1.4c4c662p-59", "0x1.1701b839a252p-88")))
 _HALF_PI_SINGLE = (1.5703125, 4.837512969970703e-4, 7.549789954891882e-8)
 _LN2 = tuple(map(float.fromhex, ("0x1.62e42feep-1", "0x1.a39ef35793c76p-33")))
-_ROOT_HALF_BITS = 0x3FE6A09E667F3BCD
+_ROOT_HALF_BITS, _ROOT_HALF_SINGLE_BITS = 0x3FE6A09E667F3BCD, 0x3F3504F3
 _WIDEST_ANGLE = 1e7  # for which those pieces suffice
 _EXP_RANGE = 750.0  # beyond it a float64 result is zero or infinite
 _TANH_RANGE = 20.0  # beyond it a float64 result is ±1
@@ -144,6 +144,17 @@ def log(x: Value) -> Value:
     high, low = ti.cast(octaves, ti.f64) * ti.f64(_LN2[0]), ti.cast(octaves, ti.f64) * ti.f64(_LN2[1])
     result = ti.cast(high + (excess - (ratio * (excess - tail) - low)), type_of(x))
     return ti.select((x > 0) & (x < math.inf), result, ti.select(x == 0, -math.inf, ti.select(x < 0, math.nan, x)))
+
+
+@ti.func
+def quick_log(x: Value) -> Value:
+    """In float32, of a positive number."""
+    bits = reinterpreted(x, ti.i32)
+    octaves = (bits - _ROOT_HALF_SINGLE_BITS) >> 23
+    excess = reinterpreted(bits - (octaves << 23), ti.f32) - 1
+    ratio = excess / (2 + excess)
+    square = ratio * ratio
+    return ti.cast(octaves, ti.f32) * _LN2[0] + ratio * (2 + square * polynomial(square, _TWICE_ATANH[:4]))
 
 
 @ti.func

@@ -9,11 +9,14 @@ from typing import Any
 
 import taichi as ti
 
+from simloupe.kernels import elementary
 from simloupe.kernels.annotations import Array, Static, Value
+from simloupe.kernels.device import on_cuda
 from simloupe.kernels.elementary import is_small_power, small_power
 from simloupe.kernels.internals import compile_time, held
 from simloupe.kernels.lanes import nan_unless
 from simloupe.kernels.noise import lattice_hash, noise
+from simloupe.kernels.tiers import is_exact
 
 _INFINITY, _MAGNITUDE = 0x7F800000, 0x7FFFFFFF
 OPERATIONS: dict[str, Callable[..., Value]] = {
@@ -29,11 +32,15 @@ OPERATIONS: dict[str, Callable[..., Value]] = {
     "noise2": noise,
     "noise3": noise,
 }
+_SERIES = {"exp": elementary.exp, "log": elementary.quick_log, "tanh": elementary.tanh, "pow": elementary.power}
 
 
 @compile_time
-def applied(name: str, *operands: Value) -> Value:
-    return OPERATIONS[name](*operands)
+def in_lanes(name: str, *operands: Value) -> Value:
+    """An operation in a loop over lanes. The fast tier would call the CPU's library, one lane at a time."""
+    if on_cuda() or is_exact() or name not in _SERIES:
+        return OPERATIONS[name](*operands)
+    return _SERIES[name](*operands)
 
 
 @ti.func

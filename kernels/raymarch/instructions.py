@@ -16,7 +16,7 @@ import taichi as ti
 from taichi.math import cmul
 
 from simloupe.kernels.annotations import Float, Value, Vec2, Vec3
-from simloupe.kernels.formulas import applied
+from simloupe.kernels.formulas import in_lanes
 from simloupe.kernels.internals import held, parts
 from simloupe.kernels.lanes import lane_numbers
 from simloupe.kernels.raymarch import solids
@@ -167,7 +167,7 @@ def _tint(value: Value, material: Value, row: Value) -> Value:
 
 
 def _operations(reads: tuple[str, ...], *names: str) -> dict[str, Instruction]:
-    return {name: Instruction(partial(applied, name), reads, ()) for name in names}
+    return {name: Instruction(partial(in_lanes, name), reads, ()) for name in names}
 
 
 SHAPING_INSTRUCTIONS = {

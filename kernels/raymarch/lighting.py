@@ -6,12 +6,12 @@ from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value,
 from simloupe.kernels.colour import from_palette, put
 from simloupe.kernels.elementary import whole_power
 from simloupe.kernels.internals import element_type, local_object
-from simloupe.kernels.lanes import filled, is_finite, load, store
+from simloupe.kernels.lanes import filled, is_finite, load
 from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.raymarch.casting import HIT, NORMAL, OCCLUSION, PAINT, SHADOW, UMBRA, Caster, Marching
 from simloupe.kernels.raymarch.fields import MATERIAL, Program
 from simloupe.kernels.raymarch.packets import greatest, least, mix, saturated
-from simloupe.kernels.raymarch.surfaces import EXHAUSTED, NORMALS, SHADE, STEPS, shade_of
+from simloupe.kernels.raymarch.surfaces import DEPTH, EXHAUSTED, NORMALS, SHADE, STEPS, shade_of
 
 VIEWS = ("colour", "normals", "steps")
 _FAINTEST_REFLECTION = 0.015
@@ -92,7 +92,7 @@ class _Paths(Caster):
         super().__init__(program, shape, thread, marching, tape, grid, True)
         self._look, self._alive = look, self.array(kind=ti.i32)
         self.colour, self._throughput, self._incoming, self._normal = (self.array(3) for _ in range(4))
-        self._travelled, self._sunlit = self.array(), self.array()
+        self._travelled, self._sunlit, self._scratch = self.array(), self.array(), self.array(1)
 
     @ti.func
     def follow(self, planes: Static, known: Value) -> None:
@@ -100,9 +100,10 @@ class _Paths(Caster):
         for lane in range(self.lanes):
             self.colour[:, lane], self._throughput[:, lane] = Vec3(0), Vec3(1)
         if known:
+            self.transfer(planes, NORMALS, self._normal, False)
+            self.transfer(planes, DEPTH, self._scratch, False)
             for lane in range(self.lanes):
-                cell, cells = self.cell(lane), self.size.x * self.size.y
-                self.reach[lane], self._normal[:, lane] = planes[cell], load(planes, NORMALS * cells + cell, 3, cells)
+                self.reach[lane] = self._scratch[0, lane]
         for bounce in range(1 + self._look.reflections):
             self.for_each_purpose(self._step, OCCLUSION, (known, bounce))
             if not self.any(self._alive):
@@ -207,14 +208,12 @@ def light(
         paths.follow(planes, look.passes == 0)
         for lane in range(paths.lanes):
             paths.colour[:, lane] = toned(paths.colour[:, lane] * look.exposure)
-        for lane in range(paths.lanes):
-            column, row = paths.place(lane)
-            if (column < marching.size.x) & (row < marching.size.y):
-                cells, colour = marching.size.x * marching.size.y, paths.colour[:, lane]
-                cell = row * marching.size.x + column
-                if look.passes:
-                    colour = mix(load(means, cell, 3, cells), colour, 1 / (look.passes + 1))
-                store(means, cell, colour, cells)
+        if look.passes:
+            earlier = paths.array(3)
+            paths.transfer(means, 0, earlier, False)
+            for lane in range(paths.lanes):
+                paths.colour[:, lane] = mix(earlier[:, lane], paths.colour[:, lane], 1 / (look.passes + 1))
+        paths.transfer(means, 0, paths.colour, True)
 
 
 @ti.kernel

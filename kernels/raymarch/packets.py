@@ -22,7 +22,7 @@ from simloupe.kernels.internals import (
     parts,
     uninitialised,
 )
-from simloupe.kernels.lanes import quotient
+from simloupe.kernels.lanes import load, quotient, store
 from simloupe.kernels.threads import LaunchShape, shape_for
 
 _WARP = 32
@@ -139,6 +139,29 @@ class Packet(Tiling):
     def cell(self, lane: Value) -> Value:
         across, down = self.pixel(lane)
         return down * self.size.x + across
+
+    @ti.func
+    def transfer(self, planes: Static, first: Value, array: Static, storing: Static) -> None:
+        """Between each row of an array and a plane of the picture. Lanes beyond the edge store nothing."""
+        corner, cells = self.place(0), self.size.x * self.size.y
+        in_runs = (corner + Int2(self.width, self.height) <= self.size).all() if ti.static(self.lanes > 1) else 0
+        if in_runs:
+            for row in range(array.n * self.height):
+                plane, down = quotient(row, self.height), row - quotient(row, self.height) * self.height
+                start = (first + plane) * cells + (corner.y + down) * self.size.x + corner.x
+                if ti.static(storing):
+                    run = ti.Vector([array[plane, down * self.width + at] for at in ti.static(range(self.width))])
+                    store(planes, start, run)
+                else:
+                    run = load(planes, start, self.width)
+                    for at in ti.static(range(self.width)):
+                        array[plane, down * self.width + at] = run[at]
+        else:
+            for lane in range(int(self.lanes)):
+                if ti.static(not storing):
+                    array[:, lane] = load(planes, first * cells + self.cell(lane), array.n, cells)
+                elif (self.place(lane) < self.size).all():
+                    store(planes, first * cells + self.cell(lane), array[:, lane], cells)
 
     @ti.func
     def film_point(self, lane: Value, within: Value) -> Value:

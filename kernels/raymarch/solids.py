@@ -8,9 +8,12 @@ import taichi as ti
 from taichi.math import cmul
 
 from simloupe.kernels.annotations import Float, Static, Value, Vec2, Vec3
+from simloupe.kernels.elementary import whole_power
+from simloupe.kernels.formulas import in_lanes
 from simloupe.kernels.geometry.simplices import signed_distance
 from simloupe.kernels.lanes import gathered
 from simloupe.kernels.raymarch.packets import greatest, least, length, saturated
+from simloupe.kernels.tiers import is_exact
 
 TABLE_STEP = 64  # a table's place is counted in these
 _BULB_SKIN = 0.002
@@ -77,41 +80,78 @@ def _polar_product(a: Value, b: Value) -> Value:
 
 
 @ti.func
+def _polar(point: Value, radius: Value) -> Value:
+    """The first factor of a power, and the product so far."""
+    level = length(point.xz)
+    tilt, turn = Vec2(point.y, level), point.zx * (1 / greatest(level, 1e-12))
+    return _Polar(tilt, turn, radius), _Polar(tilt, turn, 1.0)
+
+
+@ti.func
+def _raised(point: Value, radius: Value, power: Static) -> Value:
+    factor, product = _polar(point, radius)
+    if ti.static(is_exact()):  # in the order of `_raise_all`
+        for bit in ti.static(range((power - 1).bit_length())):
+            if ti.static(power - 1 >> bit & 1):
+                product = _polar_product(product, factor)
+            factor = _polar_product(factor, factor)
+    else:
+        for bit in ti.static(range(power.bit_length() - 2, -1, -1)):
+            product = _polar_product(product, product)
+            if ti.static(power >> bit & 1):
+                product = _polar_product(product, factor)
+        product = _Polar(product[:4], whole_power(radius, power - 1))
+    return product
+
+
+@ti.func
+def _raise_all(packet: Static, orbit: Static, radius: Static, power: Value, product: Static) -> None:
+    """The same, for a power that is not known as the kernel compiles."""
+    factor, bits = packet.array(5), int(power) - 1
+    for lane in range(packet.lanes):
+        factor[:, lane], product[:, lane] = _polar(orbit[:, lane], radius[lane])
+    while True:
+        if bits & 1:
+            for lane in range(packet.lanes):
+                product[:, lane] = _polar_product(product[:, lane], factor[:, lane])
+        bits >>= 1
+        if bits == 0:
+            break
+        for lane in range(packet.lanes):
+            factor[:, lane] = _polar_product(factor[:, lane], factor[:, lane])
+
+
 def bulb(packet: Static, seed: Static, out: Static, gain: Float, power: Float, rounds: Float, escape: Float) -> None:
     """A point's two angles are multiplied by raising complex numbers to the power, which needs no trigonometry."""
-    orbit, stretch, inside = packet.array(3), packet.array(), packet.array(kind=ti.i32)
-    factor, product = packet.array(5), packet.array(5)
+    _bulb(packet, seed, out, int(power) if isinstance(power, float) else 0, gain, power, rounds, escape)
+
+
+@ti.func
+def _bulb(
+    packet: Static, seed: Static, out: Static, known: Static, gain: Float, power: Float, rounds: Float, escape: Float
+) -> None:
+    orbit, radius, stretch, inside = packet.array(3), packet.array(), packet.array(), packet.array(kind=ti.i32)
+    product = packet.array(5)
     for lane in range(packet.lanes):
-        orbit[:, lane], stretch[lane] = seed[:, lane], 1.0
+        orbit[:, lane], radius[lane], stretch[lane] = seed[:, lane], length(seed[:, lane]), 1.0
+        out[lane], inside[lane] = radius[lane], ti.select(radius[lane] < escape, 1, 0)
     for _ in range(int(rounds)):
-        for lane in range(packet.lanes):
-            point = orbit[:, lane]
-            radius, level = length(point), length(point.xz)
-            tilt, turn = Vec2(point.y, level), point.zx * (1 / greatest(level, 1e-12))
-            factor[:, lane], product[:, lane] = _Polar(tilt, turn, radius), _Polar(tilt, turn, 1.0)
-            inside[lane] = radius < escape
         if not packet.any(inside):
             break
-        bits = int(power) - 1
-        while True:
-            if bits & 1:
-                for lane in range(packet.lanes):
-                    product[:, lane] = _polar_product(product[:, lane], factor[:, lane])
-            bits >>= 1
-            if bits == 0:
-                break
-            for lane in range(packet.lanes):
-                factor[:, lane] = _polar_product(factor[:, lane], factor[:, lane])
+        if ti.static(not known):
+            _raise_all(packet, orbit, radius, power, product)
         for lane in range(packet.lanes):
-            up, level, ahead, aside, growth = product[:, lane]
-            raised = Vec3(level * aside, up, level * ahead) + seed[:, lane]
+            polar = _raised(orbit[:, lane], radius[lane], known) if ti.static(known) else product[:, lane]
+            up, level, ahead, aside, growth = polar
+            raised = ti.select(inside[lane], Vec3(level * aside, up, level * ahead) + seed[:, lane], orbit[:, lane])
             stretched = greatest(growth * power, _BULB_LEAST_STRETCH) * stretch[lane] + 1
-            orbit[:, lane] = ti.select(inside[lane], raised, orbit[:, lane])
             stretch[lane] = ti.select(inside[lane], stretched, stretch[lane])
+            orbit[:, lane], radius[lane] = raised, length(raised)
+            inside[lane] = ti.select(radius[lane] < escape, 1, 0)
     for lane in range(packet.lanes):  # the usual estimate, which far away would exceed the distance to the origin
-        radius = greatest(length(orbit[:, lane]), 1e-6)
-        estimate = ti.log(radius) * radius * 0.5 / stretch[lane]
-        out[lane] = (least(estimate, length(seed[:, lane])) - _BULB_SKIN) * gain
+        last = greatest(radius[lane], 1e-6)
+        estimate = in_lanes("log", last) * last * 0.5 / stretch[lane]
+        out[lane] = (least(estimate, out[lane]) - _BULB_SKIN) * gain
 
 
 @ti.func

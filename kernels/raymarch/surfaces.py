@@ -3,7 +3,6 @@
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Int2, Static, Value
-from simloupe.kernels.lanes import store
 from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.raymarch.casting import HIT, NORMAL, Caster, Marching
 from simloupe.kernels.raymarch.packets import greatest, least
@@ -44,5 +43,4 @@ def trace(
             results[SHADE, lane] = ti.select(sky, 0.0, shade_of(normal, marching.view.sun))
             results[STEPS, lane], results[EXHAUSTED, lane] = rays.steps[lane], rays.exhausted[lane]
             results[NORMALS:, lane] = ti.select(sky, 0.0, normal)
-        for lane in range(rays.lanes):
-            store(planes, rays.cell(lane), results[:, lane], marching.size.x * marching.size.y)
+        rays.transfer(planes, 0, results, True)

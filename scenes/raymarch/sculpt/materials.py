@@ -1,6 +1,7 @@
 """What shapes are made of, in float64 NumPy: red, green, blue, gloss, metal, glow and index of refraction."""
 
 from collections.abc import Mapping
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,7 @@ def brightest_glow(shape: Shape, numbers: Mapping[Scalar, float]) -> float:
     return min(max([0.0, *glows]), BRIGHTEST_GLOW)
 
 
+@lru_cache(maxsize=1024)
 def has_glass(shape: Shape) -> bool:
     return any((index := node.numbers[INDEX - GLOSS]).uses or index.value for node in _finishes(shape))
 

@@ -62,7 +62,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         self._tape.write(tape.words)
         has_a_field = read_shape(scene.shape).has_a_field
         self._marching = {
-            "view": sight.view._asdict(),
+            "view": {name: vector.tolist() for name, vector in sight.view._asdict().items()},
             "size": (scene.width, scene.height),
             "far": scene.far,
             "steps": scene.steps * (_PATIENCE if has_a_field else 1),
@@ -107,7 +107,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         scene, look = self.parameters, self.parameters.look
         if look != self._look:
             self._look, self._passes, self._lit_to = look, 0, 0
-        lighting = SKIES[look.sky]._asdict() | dict(look)
+        lighting = SKIES[look.sky]._asdict() | vars(look)
         self._means = self._means.at_least(3 * scene.pixels)
         frame = (tuned_shape(), self._marching, self._tape, self._samples, self.values)
         lighting |= {"passes": self._passes, "within": [(0.5 + self._passes * stride) % 1 for stride in _SCATTER]}
