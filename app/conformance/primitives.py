@@ -106,7 +106,7 @@ def scatter_add(tier: Tier) -> Checked:
     column, row = (np.floor(spread(0, side, stream, count)) for stream in (1, 2))
     points = DeviceArray.of(np.array([(column + 0.5) / side, (row + 0.5) / side, np.ones(count)], np.float32))
     lights, camera = DeviceArray.of(np.ones(4 * count, np.float32)), DeviceArray.of(np.eye(3, 4, dtype=np.float32))
-    brush = {"size": (side, side), "radius": 0.5, "gain": 4096.0}
+    brush = {"size": (side, side), "corner": (0, 0), "extent": (side, side), "radius": 0.5, "gain": 4096.0}
     got = output_of(
         lambda out: tier.launch(splat.splat, points, 0, lights, count, camera, out, brush),
         3 * side**2,

@@ -1,5 +1,7 @@
 """Turning summed light into pixels: a glow at two scales, and tone mapping. Images are three interleaved colours."""
 
+from typing import NamedTuple
+
 import numpy as np
 import taichi as ti
 from taichi.math import clamp, mix
@@ -73,6 +75,7 @@ def _add_halo(glow: Array, size: Int2, halo: Array, shrunk: Int2) -> None:
 @ti.dataclass
 class _Exposure:
     size: Int2
+    corner: Int2
     gain: Float
     glow_size: Int2
     glow_gain: Float
@@ -84,7 +87,8 @@ class _Exposure:
 def _tone_map(sharp: Array, glow: Array, exposure: _Exposure, palette: Array, canvas: Array) -> None:
     ti.loop_config(block_dim=_BLOCK)
     for at in range(exposure.size.x * exposure.size.y):
-        spread = bilinear(glow, exposure.glow_size, (_pixel(at, exposure.size) + 0.5) * exposure.glow_scale - 0.5)
+        place = exposure.corner + _pixel(at, exposure.size) + 0.5
+        spread = bilinear(glow, exposure.glow_size, place * exposure.glow_scale - 0.5)
         light = _colour_at(sharp, at) * exposure.gain + spread * exposure.glow_gain
         colour = light
         if exposure.by_palette:
@@ -97,6 +101,14 @@ def _tone_map(sharp: Array, glow: Array, exposure: _Exposure, palette: Array, ca
         put(canvas, at, colour, True)
 
 
+class Piece(NamedTuple):
+    """Of a picture of that `size`."""
+
+    size: Size
+    corner: Size
+    extent: Size
+
+
 class Bloom:
     def __init__(self) -> None:
         taps = np.arange(-BLUR_REACH, BLUR_REACH + 1)
@@ -104,10 +116,8 @@ class Bloom:
         self._weights = DeviceArray.of((weights / weights.sum()).astype(np.float32))
         self._glow, self._halo, self._between = DeviceArray(1), DeviceArray(1), DeviceArray(1)
 
-    def tone_map(
-        self, sharp: DeviceArray, size: Size, gain: float, bloom: float, palette: DeviceArray | None, out: DeviceArray
-    ) -> None:
-        """`bloom` is the share of the light that is spread. With a palette, brightness alone chooses the colour."""
+    def spread(self, sharp: DeviceArray, size: Size, gain: float) -> None:
+        """Makes the glow of a whole picture, which may be smaller than the one that is then tone-mapped."""
         factor = max(round(size[1] / _GLOW_ROWS), 1)
         near = -(-size[0] // factor), -(-size[1] // factor)
         far = -(-near[0] // _HALO_SHRINK), -(-near[1] // _HALO_SHRINK)
@@ -117,8 +127,15 @@ class Bloom:
         self._soften(sharp, size, factor, self._glow, near)
         self._soften(self._glow, near, _HALO_SHRINK, self._halo, far)
         FAST.launch(_add_halo, self._glow, near, self._halo, far)
-        exposure = {"size": size, "gain": gain * (1 - bloom), "by_palette": palette is not None}
-        exposure |= {"glow_size": near, "glow_gain": gain * bloom * 0.8, "glow_scale": 1 / factor}
+        self._glow_size, self._glow_gain, self._glow_rows = near, gain * 0.8, size[1] / factor
+
+    def tone_map(
+        self, sharp: DeviceArray, piece: Piece, gain: float, bloom: float, palette: DeviceArray | None, out: DeviceArray
+    ) -> None:
+        """`bloom` is the share of the light that is spread. With a palette, brightness alone chooses the colour."""
+        exposure = {"size": piece.extent, "corner": piece.corner, "gain": gain * (1 - bloom)}
+        exposure |= {"glow_size": self._glow_size, "glow_gain": self._glow_gain * bloom}
+        exposure |= {"glow_scale": self._glow_rows / piece.size[1], "by_palette": palette is not None}
         FAST.launch(_tone_map, sharp, self._glow, exposure, palette or sharp, out)  # with no palette, any words do
 
     def _soften(self, source: DeviceArray, size: Size, factor: int, out: DeviceArray, shrunk: Size) -> None:

@@ -25,9 +25,11 @@ def clear(values: Array, count: Int) -> None:
 
 @ti.dataclass
 class Brush:
-    """How light is laid on a canvas of that size."""
+    """How light is laid on a picture of that `size`, of which the canvas holds the `extent` from a `corner` on."""
 
     size: Int2
+    corner: Int2
+    extent: Int2
     radius: Float
     gain: Float
 
@@ -40,7 +42,9 @@ def _seen(point: Value, camera: Static) -> Value:
 
 
 @ti.func
-def _deposit(out: Static, size: Value, place: Value, reach: Value, colour: Value) -> None:
+def _deposit(out: Static, brush: Static, place: Value, reach: Value, colour: Value) -> None:
+    place -= brush.corner
+    size = brush.extent
     low, high = ti.max(ti.ceil(place - reach - 0.5, int), 0), ti.min(ti.ceil(place + reach - 0.5, int), size)
     for row in range(low.y, high.y):
         for column in range(low.x, high.x):
@@ -58,7 +62,7 @@ def splat(points: Array, first: Int, lights: Array, bodies: Int, camera: Array, 
         place, visible = _seen(load(points, first + body, 3, bodies), camera)
         light = load(lights, 4 * body, 4)
         if visible and light.w > 0:
-            _deposit(out, brush.size, place * brush.size, brush.radius * light.w, light.rgb * brush.gain)
+            _deposit(out, brush, place * brush.size, brush.radius * light.w, light.rgb * brush.gain)
 
 
 @ti.kernel
@@ -78,7 +82,7 @@ def strokes(
                 along = (dab + 0.5) / dabs
                 strength = brush.gain * (1 - (age + along) / lasting) ** 2 * way.norm() / (dabs * brush.radius)
                 place = start * brush.size + way * along
-                _deposit(out, brush.size, place, brush.radius, load(lights, 4 * body, 3) * strength)
+                _deposit(out, brush, place, brush.radius, load(lights, 4 * body, 3) * strength)
 
 
 @ti.kernel

@@ -17,6 +17,7 @@ from simloupe.scenes.nbody.potential import Potential, PotentialText, potential_
 from simloupe.scenes.nbody.units import check_gravity, units_of
 from simloupe.scenes.settings.parameters import ListParameters, parameter
 from simloupe.scenes.viewing.navigation import OrbitedParameters
+from simloupe.scenes.viewing.tiles import TiledParameters
 from simloupe.scenes.viewing.tools import Plot
 
 Solver = Literal["auto", "direct", "tree"]
@@ -38,11 +39,12 @@ def as_text(value: Any) -> str:
     return ", ".join(map(str, value)) if isinstance(value, list | tuple) else str(value).strip()
 
 
-class NbodyParameters(ListParameters, OrbitedParameters):
+class NbodyParameters(ListParameters, OrbitedParameters, TiledParameters):
     channels = ("position", "velocity", "acceleration")
     stateful = True
     counted = "bodies"
     presentation = ListParameters.presentation | {
+        "tile",
         "camera",
         "up",
         "colour",

@@ -3,14 +3,14 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import splat
-from simloupe.kernels.nbody.bloom import DENSITY_DECADES, Bloom
+from simloupe.kernels.nbody.bloom import DENSITY_DECADES, Bloom, Piece
 from simloupe.kernels.nbody.state import ACCELERATION, POSITION, VELOCITY
 from simloupe.kernels.primitives import Sampler
 from simloupe.kernels.tiers import FAST
@@ -29,6 +29,7 @@ _Z_UP = np.array([[1, 0, 0], [0, 0, 1], [0, -1, 0]])
 _SPEED_PALETTE, _DENSITY_PALETTE = "speed", "magma"
 _ALL_LIGHT = 2.0**30  # in the whole numbers that are summed, so that no pixel can overflow
 _BRIGHTEST_STAR = 30.0
+_SMALL = (4096, 720)
 _NOBODY = np.iinfo(np.int64).max
 
 
@@ -120,24 +121,42 @@ class StarPainter:
         height: int,
     ) -> None:
         """`trail` holds positions from the newest to the oldest."""
-        self._camera.write(self._matrix(scene, channel, width / height))
-        self._sharp = self._sharp.at_least(3 * width * height)
-        lights = (self._coloured(colour), self._bodies, self._camera, self._sharp)
-        radius = max(height * 0.024 * self._stars**-0.25, 1.4)
-        area = math.pi * radius**2 / 4
-        peak = min(0.1 * height**2 / (self._stars * area), _BRIGHTEST_STAR)
-        units = min(_ALL_LIGHT / (self._total_light * area), 2.0**20)
-        brush = {"size": (width, height), "radius": radius, "gain": units}
-        FAST.launch(splat.clear, self._sharp, 3 * width * height)
-        FAST.launch(splat.splat, self._state, PLANE_OF[channel] * self._bodies, *lights, brush)
+        piece = Piece(scene.whole_size if scene.tile else (width, height), scene.corner, (width, height))
+        self._camera.write(self._matrix(scene, channel, piece.size[0] / piece.size[1]))
         if len(trail) > 1:
             self._paths = self._paths.at_least(3 * self._bodies * len(trail))
             frame = self._frame(scene)
             self._paths.write(frame.carried(np.array(trail)) if frame else np.array(trail))
-            brush |= {"radius": max(height / 330, 1.4), "gain": units * 1.2 / max(peak, 1)}
-            FAST.launch(splat.strokes, self._paths, len(trail), scene.trail, *lights, brush)
+        # A tile's glow comes from a small picture of the whole. That one's units are also fine enough for wide stars.
+        shrink = max(piece.size[0] / _SMALL[0], piece.size[1] / _SMALL[1], 1) if scene.tile else 1
+        small = max(round(piece.size[0] / shrink), 1), max(round(piece.size[1] / shrink), 1)
+        units = min(_ALL_LIGHT / (self._total_light * math.pi * self._radius(small[1]) ** 2 / 4), 2.0**20)
+        draw = partial(self._draw, scene, channel, self._coloured(colour), len(trail), units)
+        gain = draw(Piece(small, (0, 0), small))
+        self._bloom.spread(self._sharp, small, gain)
+        if scene.tile:
+            gain = draw(piece)
         palette = device_palette(_DENSITY_PALETTE) if colour == "density" else None
-        self._bloom.tone_map(self._sharp, (width, height), scene.exposure * peak / units, scene.bloom, palette, canvas)
+        self._bloom.tone_map(self._sharp, piece, gain, scene.bloom, palette, canvas)
+
+    def _radius(self, height: int) -> float:
+        return float(max(height * 0.024 * self._stars**-0.25, 1.4))
+
+    def _draw(
+        self, scene: NbodyParameters, channel: str, colours: DeviceArray, moments: int, units: float, piece: Piece
+    ) -> float:
+        """Sums light in whole numbers, with so many `units` for a star's peak. It gives what one of them is worth."""
+        height, cells = piece.size[1], 3 * math.prod(piece.extent)
+        self._sharp = self._sharp.at_least(cells)
+        lights, radius = (colours, self._bodies, self._camera, self._sharp), self._radius(height)
+        peak = min(0.1 * height**2 / (self._stars * math.pi * radius**2 / 4), _BRIGHTEST_STAR)
+        brush = piece._asdict() | {"radius": radius, "gain": units}
+        FAST.launch(splat.clear, self._sharp, cells)
+        FAST.launch(splat.splat, self._state, PLANE_OF[channel] * self._bodies, *lights, brush)
+        if moments > 1:
+            brush |= {"radius": max(height / 330, 1.4), "gain": units * 1.2 / max(peak, 1)}
+            FAST.launch(splat.strokes, self._paths, moments, scene.trail, *lights, brush)
+        return scene.exposure * peak / units
 
     def _coloured(self, colour: str) -> DeviceArray:
         if colour == "galaxy":

@@ -55,6 +55,17 @@ def test_tiles_leave_no_seams(cli, tmp_path, scene, monkeypatch):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["tiled.png", "whole.png"]
 
 
+@pytest.mark.parametrize("name", ["nbody_galaxy", "nbody_figure_eight"])
+def test_bodies_and_their_trails_and_glow_cross_the_joins_of_tiles(cli, tmp_path, name):
+    scene = [name, "--set=frames=5", "--size", "400x900", *["--set=bodies=300"] * (name == "nbody_galaxy")]
+    ran = cli("poster", *scene, "--tile", 190, "--out", tmp_path / "tiled.png")
+    assert ran.status == 0 and "The frame's check: passed" in ran.err
+    assert cli("dump", *scene, "--verify", "off", "--png", tmp_path / "whole.png").status == 0
+    tiled, whole = (imageio.imread(tmp_path / name).astype(int) for name in ("tiled.png", "whole.png"))
+    assert whole.max() > 150 and np.abs(tiled - whole).max() <= 4
+    assert "Leave out --cluster" in cli("poster", *scene, "--out", tmp_path / "a.png", "--cluster", "local").err
+
+
 @pytest.mark.parametrize("scene", [TIP, TILED["shape"], TILED["traced"]], ids=["deep", "shape", "traced"])
 def test_a_tile_from_the_wrong_place_fails_its_check(cli, tmp_path, scene, monkeypatch):
     compute = tiles.Runner.compute

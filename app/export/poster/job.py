@@ -60,6 +60,8 @@ class Poster:
             raise InputError(f"--frame must be from 0 to {frames - 1}, not {self.frame}. Set frames for a longer run.")
         if self.resume and self.overwrite:
             raise InputError("--resume and --overwrite contradict each other. Give one.")
+        if self.cluster and self.scene.parameters.stateful:
+            raise InputError(f"Every tile of {self.scene.name} is painted from one run. Leave out --cluster.")
         self._check_size()
 
     def _check_size(self) -> None:
@@ -112,9 +114,11 @@ class Poster:
         top, left = (side * place for place in divmod(tile, self.tiles_across))
         return Box(left, top, min(side, width - left), min(side, height - top))
 
-    def recipe(self) -> dict[str, Any]:
+    def recipe(self, device: str) -> dict[str, Any]:
         """All that decides its tiles."""
         own = {"size": "{}x{}".format(*self.size), "--frame": self.frame, "--channel": self.channel}
         own |= {"--supersample": self.supersample, "--tile": self.tile, "--math-tier": self.tier}
         own |= {"--bits": 16 if self.is_deep else 8}
+        if self.scene.parameters.stateful and self.tier != "exact":
+            own["the device"] = device  # on another, the run would end elsewhere
         return own | self.scene.recipe() | self.scene.parameters.attached_digests()

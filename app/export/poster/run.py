@@ -13,6 +13,7 @@ from simloupe.export.poster.job import Poster, within_a_frame
 from simloupe.export.poster.store import TileCheck, TileStore
 from simloupe.export.poster.tiles import MadeTile, TileMaker, raw_channels
 from simloupe.export.poster.writers import write_exr, write_png
+from simloupe.kernels import device
 from simloupe.scenes.files.saving import picture_notes
 from simloupe.scenes.oracle import OutOfReachError
 from simloupe.verify.verdict import judge
@@ -25,7 +26,7 @@ def make_poster(poster: Poster, cancelled: Cancelled) -> Iterator[Event]:
     """Yields progress, and last an outcome. After a cancel or a failure the finished tiles stay, to be resumed."""
     poster = replace(poster, scene=poster.scene.surveyed(poster.backend, poster.tier).for_channel(poster.channel))
     check_outputs([poster.path], poster.scene.inputs)
-    with TileStore(poster) as store:
+    with TileStore(poster, "" if poster.cluster else device.start(poster.backend).name) as store:
         checks = store.kept()
         tile_bytes = math.prod(poster.size) * (3 * (1 + poster.is_deep) + 4 * len(raw_channels(poster)))
         check_room([(poster.path, tile_bytes * (1 - len(checks) / poster.tiles + _COMPRESSED))])
@@ -46,7 +47,9 @@ def make_poster(poster: Poster, cancelled: Cancelled) -> Iterator[Event]:
             store.clear()
     failed = {number: check for number, check in sorted(checks.items()) if check.status == "failed"}
     failures = tuple(f"{_named(poster, number)}: {check.reason}" for number, check in failed.items())
-    yield Outcome(len(checks), poster.tiles, (poster.path,) * whole, failures, not whole, _summary(checks), "tiles")
+    yield Outcome(
+        len(checks), poster.tiles, (poster.path,) * whole, failures, not whole, _summary(poster, checks), "tiles"
+    )
 
 
 @contextlib.contextmanager
@@ -103,13 +106,16 @@ def _assemble(poster: Poster, store: TileStore, cancelled: Cancelled) -> Iterato
 
 def _named(poster: Poster, number: int) -> str:
     box = poster.box(number)
-    return f"the tile at column {box.left}, row {box.top}"
+    return f"the tile at column {box.left}, row {box.top}" if poster.scene.parameters.is_grid else "the frame"
 
 
-def _summary(checks: Mapping[int, TileCheck]) -> tuple[str, ...]:
+def _summary(poster: Poster, checks: Mapping[int, TileCheck]) -> tuple[str, ...]:
     statuses = Counter(check.status for check in checks.values())
     if statuses["unchecked"] == len(checks):
         return ()
+    if not poster.scene.parameters.is_grid:
+        first = checks.get(0, TileCheck("unchecked"))
+        return (f"the frame's check: {first.status}" + f" ({first.reason})" * (first.status == "unconfirmed"),)
     others = "".join(f", {count} {status}" for status, count in statuses.items() if status != "passed")
     cells = sum(check.cells for check in checks.values())
     doubts = [f"unconfirmed: {check.reason}" for check in checks.values() if check.status == "unconfirmed"]

@@ -33,8 +33,9 @@ class TileCheck(NamedTuple):
 class TileStore:
     """As a context it holds the folder's lock. A tile counts once its record stands beside it, with its checksum."""
 
-    def __init__(self, poster: Poster) -> None:
+    def __init__(self, poster: Poster, device: str) -> None:
         self._poster, self._folder = poster, partial(poster.path)
+        self._recipe = json.dumps({"the tiles' format": VERSION} | poster.recipe(device))
         self._manifest = self._folder / "poster.json"
         self.picture = self._folder / f"poster{poster.path.suffix.lower()}"  # until it is whole
 
@@ -71,16 +72,13 @@ class TileStore:
             before = dict(flattened(json.loads(self._manifest.read_bytes())))
         except (OSError, ValueError, AttributeError):
             raise InputError(f"{self._manifest} is damaged. Start again with --overwrite.") from None
-        for key, value in flattened(json.loads(self._recipe())):
+        for key, value in flattened(json.loads(self._recipe)):
             if before.get(key) != value:
                 raise InputError(
                     f"{poster.path} cannot be resumed: it was begun with {key} = {before.get(key)!s:.60}, "
                     f"not {value!s:.60}. Give the same settings, or start again with --overwrite."
                 )
         return {number: check for number in range(poster.tiles) if (check := self._check_of(number))}
-
-    def _recipe(self) -> str:
-        return json.dumps({"the tiles' format": VERSION} | self._poster.recipe())
 
     def _check_of(self, number: int) -> TileCheck | None:
         try:
@@ -94,7 +92,7 @@ class TileStore:
 
     def begin(self) -> None:
         self.clear()
-        self._manifest.write_text(self._recipe())
+        self._manifest.write_text(self._recipe)
 
     def clear(self) -> None:
         for path in list(self._folder.iterdir()):

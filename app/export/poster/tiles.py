@@ -62,7 +62,8 @@ class TileMaker:
         pixels = np.empty(colours.shape, colours.dtype.descr + [(name, np.float32) for name in raw])
         for name, plane in ({name: colours[name] for name in COLOURS} | raw).items():
             pixels[name] = plane
-        return MadeTile(number, pixels, scene, self._evidence(runner, scene) if poster.checked else None)
+        checked = poster.checked and (scene.parameters.is_grid or number == 0)  # all tiles show the same bodies
+        return MadeTile(number, pixels, scene, self._evidence(runner, scene) if checked else None)
 
     def _cut(self, number: int) -> tuple[Scene, tuple[int, int], tuple[slice, slice]]:
         """The tile's scene and its size, with the overlap, and the rows and columns that are the tile's own."""
@@ -106,7 +107,8 @@ class TileMaker:
 
     def _evidence(self, runner: Runner[Any], scene: Scene) -> Evidence:
         cells = routine_cells(scene, self._poster.frame)
-        share = max(len(cells) * _FRAMES_OF_CHECKS // self._poster.tiles, _FEWEST_CHECKED)
+        tiles = self._poster.tiles if scene.parameters.is_grid else 1
+        share = max(len(cells) * _FRAMES_OF_CHECKS // tiles, _FEWEST_CHECKED)
         return runner.evidence(np.sort(cells[np.argsort(splitmix64(cells))[:share]]))
 
 
