@@ -1,10 +1,7 @@
 """Fitting the iteration limit before an export."""
 
-from simloupe.kernels import device
-from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.mandelbrot.limits import fitting_limit
 from simloupe.scenes.mandelbrot.parameters import Mandelbrot
-from simloupe.scenes.mandelbrot.simulation import MandelbrotSimulation
 
 _CELLS, _FIRST_LIMIT = 4096, 1000
 
@@ -13,6 +10,10 @@ def survey(scene: Mandelbrot, backend: str, tier: str) -> dict[str, int]:
     """For `auto_limit`: what the deepest frame needs. The exact tier finds the same on every machine."""
     if not scene.auto_limit:
         return {}
+    from simloupe.kernels import device  # these load Taichi, which listing a scene does not need
+    from simloupe.scenes.core.runner import Runner
+    from simloupe.scenes.mandelbrot.simulation import MandelbrotSimulation
+
     device.start(backend)
     view = scene.changed(frames=1, zoom=str(scene.deepest)).coarsened(_CELLS)
     runner, limit, tried = Runner(MandelbrotSimulation, view, "exact", ["count"]), _FIRST_LIMIT, set()
