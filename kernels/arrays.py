@@ -6,13 +6,13 @@ import math
 import weakref
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from time import perf_counter
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from simloupe.kernels import device, driver, internals, timing
+from simloupe.kernels import device, driver, internals, stopwatch, timing
 from simloupe.kernels.device import MEMORY_CAP
 
 # The collector may drop an array on any thread, but freeing it off the device's thread aborts the process. So a
@@ -71,11 +71,12 @@ class DeviceArray:
     def write(self, values: NDArray[Any], first: int = 0) -> None:
         values = np.ascontiguousarray(values, self.dtype)
         copy = driver.copy_to_device if self._on_cuda else ctypes.memmove
-        copy(self._address_of(first, values.size), values.ctypes.data, values.nbytes)
+        stopwatch.copied(copy, self._address_of(first, values.size), values.ctypes.data, values.nbytes)
 
     def copy_from(self, other: "DeviceArray") -> None:
         copy = driver.copy_on_device if self._on_cuda else ctypes.memmove
-        copy(self.address, other._address_of(0, self.size), self.size * self.dtype.itemsize)
+        given = self.address, other._address_of(0, self.size), self.size * self.dtype.itemsize
+        stopwatch.queued(timing.COPIES, partial(copy, *given))
 
     def read(self, count: int | None = None, first: int = 0) -> NDArray[Any]:
         values = np.empty(self.size - first if count is None else count, self.dtype)
@@ -85,11 +86,9 @@ class DeviceArray:
     def read_into(self, values: NDArray[Any], first: int = 0) -> None:
         if not values.flags.c_contiguous:
             raise ValueError("The destination must be contiguous.")
-        began = perf_counter()
         copy = driver.copy_to_host if self._on_cuda else ctypes.memmove
-        copy(values.ctypes.data, self._address_of(first, values.nbytes // self.dtype.itemsize), values.nbytes)
-        if timing.active:
-            timing.active.add(timing.READBACK, began)
+        source = self._address_of(first, values.nbytes // self.dtype.itemsize)
+        stopwatch.copied(copy, values.ctypes.data, source, values.nbytes)
 
     def _address_of(self, first: int, count: int) -> int:
         if not 0 <= first <= first + count <= self.size:

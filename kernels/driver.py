@@ -22,7 +22,7 @@ def _library() -> ctypes.CDLL:
     return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
 
 
-def _call(name: str, *arguments: object) -> None:
+def call(name: str, *arguments: object) -> None:
     if status := getattr(_library(), name)(*arguments):
         reason = ctypes.c_char_p()
         _library().cuGetErrorString(status, ctypes.byref(reason))
@@ -32,7 +32,7 @@ def _call(name: str, *arguments: object) -> None:
 def cards() -> list[str]:
     """The names of the visible CUDA devices. There is at least one, or this raises with the cause and the fix."""
     try:
-        _call("cuInit", 0)
+        call("cuInit", 0)
     except OSError:
         raise CudaUnavailableError(
             "CUDA is not available: no NVIDIA driver was found. Install one, or use --backend cpu."
@@ -42,17 +42,17 @@ def cards() -> list[str]:
             f"CUDA is not available ({error}). Check nvidia-smi and CUDA_VISIBLE_DEVICES, or use --backend cpu."
         ) from None
     count = ctypes.c_int()
-    _call("cuDeviceGetCount", ctypes.byref(count))
+    call("cuDeviceGetCount", ctypes.byref(count))
     names = [ctypes.create_string_buffer(256) for _ in range(count.value)]
     for ordinal, name in enumerate(names):
-        _call("cuDeviceGetName", name, len(name), ordinal)
+        call("cuDeviceGetName", name, len(name), ordinal)
     return [name.value.decode() for name in names]
 
 
 def float64_slowdown() -> int:
     """How many times slower the first card is in float64: 2 for a data centre's, and 32 or 64 for a consumer's."""
     ratio = ctypes.c_int()
-    _call("cuDeviceGetAttribute", ctypes.byref(ratio), _SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 0)
+    call("cuDeviceGetAttribute", ctypes.byref(ratio), _SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 0)
     return ratio.value
 
 
@@ -60,41 +60,41 @@ def has_memory_pools() -> bool:
     """Old cards, many virtual ones and Windows' TCC mode have none. A driver before CUDA 11.2 cannot even be asked."""
     supported = ctypes.c_int()
     with contextlib.suppress(RuntimeError):
-        _call("cuDeviceGetAttribute", ctypes.byref(supported), _MEMORY_POOLS_SUPPORTED, 0)
+        call("cuDeviceGetAttribute", ctypes.byref(supported), _MEMORY_POOLS_SUPPORTED, 0)
     return bool(supported.value)
 
 
 def free_bytes() -> int:
     """Of the first card. It opens the context that Taichi goes on to use."""
     context, free, total = ctypes.c_void_p(), ctypes.c_size_t(), ctypes.c_size_t()
-    _call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
-    _call("cuCtxSetCurrent", context)
-    _call("cuMemGetInfo_v2", ctypes.byref(free), ctypes.byref(total))
+    call("cuDevicePrimaryCtxRetain", ctypes.byref(context), 0)
+    call("cuCtxSetCurrent", context)
+    call("cuMemGetInfo_v2", ctypes.byref(free), ctypes.byref(total))
     return free.value
 
 
 def copy_to_host(host: int, device: int, size: int) -> None:
-    _call("cuMemcpyDtoH_v2", ctypes.c_void_p(host), ctypes.c_uint64(device), ctypes.c_size_t(size))
+    call("cuMemcpyDtoH_v2", ctypes.c_void_p(host), ctypes.c_uint64(device), ctypes.c_size_t(size))
 
 
 def copy_to_device(device: int, host: int, size: int) -> None:
-    _call("cuMemcpyHtoD_v2", ctypes.c_uint64(device), ctypes.c_void_p(host), ctypes.c_size_t(size))
+    call("cuMemcpyHtoD_v2", ctypes.c_uint64(device), ctypes.c_void_p(host), ctypes.c_size_t(size))
 
 
 def copy_on_device(target: int, source: int, size: int) -> None:
-    _call("cuMemcpyDtoD_v2", ctypes.c_uint64(target), ctypes.c_uint64(source), ctypes.c_size_t(size))
+    call("cuMemcpyDtoD_v2", ctypes.c_uint64(target), ctypes.c_uint64(source), ctypes.c_size_t(size))
 
 
 def synchronise() -> None:
-    _call("cuCtxSynchronize")
+    call("cuCtxSynchronize")
 
 
 def pin(host: int, size: int) -> None:
-    _call("cuMemHostRegister_v2", ctypes.c_void_p(host), ctypes.c_size_t(size), _HOST_REGISTER_PORTABLE)
+    call("cuMemHostRegister_v2", ctypes.c_void_p(host), ctypes.c_size_t(size), _HOST_REGISTER_PORTABLE)
 
 
 def unpin(host: int) -> None:
-    _call("cuMemHostUnregister", ctypes.c_void_p(host))
+    call("cuMemHostUnregister", ctypes.c_void_p(host))
 
 
 # Running PTX without Taichi.
@@ -102,31 +102,31 @@ def unpin(host: int) -> None:
 
 def share_context() -> None:
     """Lets this thread use the card's primary context, which is Taichi's."""
-    _call("cuDevicePrimaryCtxRetain", ctypes.byref(context := ctypes.c_void_p()), 0)
-    _call("cuCtxSetCurrent", context)
+    call("cuDevicePrimaryCtxRetain", ctypes.byref(context := ctypes.c_void_p()), 0)
+    call("cuCtxSetCurrent", context)
 
 
 def allocate(size: int) -> int:
     """For as long as the process lasts."""
-    _call("cuMemAlloc_v2", ctypes.byref(address := ctypes.c_uint64()), ctypes.c_size_t(size))
+    call("cuMemAlloc_v2", ctypes.byref(address := ctypes.c_uint64()), ctypes.c_size_t(size))
     return address.value
 
 
 def load_module(ptx: bytes) -> ctypes.c_void_p:
-    _call("cuModuleLoadData", ctypes.byref(module := ctypes.c_void_p()), ptx)
+    call("cuModuleLoadData", ctypes.byref(module := ctypes.c_void_p()), ptx)
     return module
 
 
 def function_of(module: ctypes.c_void_p, name: bytes) -> ctypes.c_void_p:
-    _call("cuModuleGetFunction", ctypes.byref(function := ctypes.c_void_p()), module, name)
+    call("cuModuleGetFunction", ctypes.byref(function := ctypes.c_void_p()), module, name)
     return function
 
 
 def queue_copy_to_device(device: int, host: int, size: int) -> None:
     """The source is read at once, and written after the work that is already queued."""
-    _call("cuMemcpyHtoDAsync_v2", ctypes.c_uint64(device), ctypes.c_void_p(host), ctypes.c_size_t(size), None)
+    call("cuMemcpyHtoDAsync_v2", ctypes.c_uint64(device), ctypes.c_void_p(host), ctypes.c_size_t(size), None)
 
 
 def launch(function: ctypes.c_void_p, blocks: int, threads: int, argument: int) -> None:
     """With one argument, which is read from this address."""
-    _call("cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, None, (ctypes.c_void_p * 1)(argument), None)
+    call("cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, None, (ctypes.c_void_p * 1)(argument), None)

@@ -9,7 +9,7 @@ from typing import Any
 
 import taichi as ti
 
-from simloupe.kernels import device, internals, timing
+from simloupe.kernels import device, internals, stopwatch, timing
 from simloupe.kernels.arrays import DeviceArray
 
 # A tier's `applied`. It is told whether Taichi's own optimiser is to run.
@@ -22,11 +22,19 @@ def _stand_in(dtype: Any) -> Any:
     return DeviceArray(1, dtype).ndarray
 
 
+def _title(kernel: Any) -> str:
+    """Ours are in words, and a single one follows its module's name, as in "tree walk". A user's keep their names."""
+    name, (package, _, module) = str(kernel.__name__).strip("_"), kernel.__module__.rpartition(".")
+    if not package.startswith(str(__package__)):
+        return name
+    return name.replace("_", " ") if "_" in name or name in kernel.__module__ else f"{module.replace('_', ' ')} {name}"
+
+
 class Launcher:
     """Keeps a kernel's variants: one for each tier, set of static arguments and type of array."""
 
     def __init__(self, kernel: Any) -> None:
-        self._kernel, self.name = kernel, kernel.__name__.strip("_")
+        self._kernel, self.name = kernel, _title(kernel)
         self.parameters = internals.parameters_of(kernel)
         self._static = [at for at, kind in enumerate(self.parameters.values()) if isinstance(kind, ti.template)]
         self._arrays = [at for at, kind in enumerate(self.parameters.values()) if isinstance(kind, ti.types.ndarray)]
@@ -39,15 +47,16 @@ class Launcher:
         key = (compiling, *[arguments[at] for at in self._static], *[arguments[at].dtype for at in self._arrays])
         known = self._variants.get(key)
         variant = known or self._variants.setdefault(key, self._compile(compiling, arguments))
-        (ready := variant.bound(arguments))()()
+        launch = (ready := variant.bound(arguments))()
         if _recorded is not None:
             _recorded.append(ready)
-        if timing.active:
+        if known and timing.active:
+            stopwatch.queued(self.name, launch, lambda: self.cost(arguments))
+            return
+        launch()
+        if timing.active:  # machine code is made during the first launch
             device.synchronise()
-            if known:
-                timing.active.add(self.name, began, *self.cost(arguments))
-            else:  # machine code is made during the first launch
-                timing.active.add(timing.COMPILE, began)
+            timing.active.add(timing.COMPILE, began)
 
     def signature(self, arguments: tuple[Any, ...]) -> tuple[Any, ...]:
         """What a variant is compiled for: static arguments, the types of arrays, and None for the rest."""
@@ -102,7 +111,7 @@ class Repeated:
 
     def __call__(self) -> None:
         global _recorded
-        if timing.active or _recorded is not None:
+        if (timing.active and timing.active.whole) or _recorded is not None:
             self._work()
             return
         for launch in self._ready:

@@ -1,12 +1,12 @@
 """Where a frame's time went."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from time import perf_counter
 
-COMPILE, READBACK = "compile", "readback"
+COMPILE, COPIES = "compile", "copies"
 
 
 @dataclass(frozen=True)
@@ -23,18 +23,28 @@ class Limits:
 
 @dataclass
 class Timings:
-    """Seconds by the host's clock. A kernel's time is its launches plus their synchronising."""
+    """Seconds. A kernel's are by the clock of the device that ran it."""
 
+    whole: bool = True  # or else only compiling is timed, which costs nothing
     spans: list[tuple[str, float, float]] = field(default_factory=list)  # a name, when it began, and how long it took
     work: dict[str, tuple[float, float]] = field(default_factory=dict)  # flops and bytes, of kernels that count them
+    settle: Callable[[], None] | None = None  # adds the spans that a card has yet to give
 
-    def add(self, name: str, began: float, flops: float = 0, moved_bytes: float = 0) -> None:
+    def add(self, name: str, began: float) -> None:
         self.spans.append((name, began, perf_counter() - began))
+
+    def count(self, name: str, flops: float, moved_bytes: float) -> None:
         if flops or moved_bytes:
             earlier = self.work.get(name, (0, 0))
             self.work[name] = (earlier[0] + flops, earlier[1] + moved_bytes)
 
+    def settled(self) -> None:
+        settle, self.settle = self.settle, None
+        if settle:
+            settle()
+
     def totals(self) -> defaultdict[str, float]:
+        self.settled()
         totals = defaultdict[str, float](float)
         for name, _, seconds in self.spans:
             totals[name] += seconds
@@ -53,10 +63,12 @@ def duration(seconds: float) -> str:
 
 @contextmanager
 def recording(into: Timings | None = None) -> Iterator[Timings]:
-    """Times every launch and copy inside the block, at the price of a synchronise after each."""
+    """Times what is inside the block, and waits for the device at its end. A block in another is timed as that is."""
     global active
-    outer, active = active, into or Timings()
+    outer, spent = active, into or Timings(active.whole if active else True)
+    active = spent
     try:
-        yield active
+        yield spent
     finally:
         active = outer
+        spent.settled()

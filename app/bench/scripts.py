@@ -52,7 +52,7 @@ def _hosted(scene: Scene, tier: str) -> Iterator[Row]:
                 canvas.read_into(pixels)
             frames.append(perf_counter_ns() - began)
             runner.stop_at_a_fault()
-            for name in own.keys() - {timing.COMPILE, timing.READBACK} if index else ():
+            for name in own.keys() - {timing.COMPILE, timing.COPIES} if index else ():
                 kernels[name].append(own[name] * 1e9)
     yield timing_row(scene.name, "frame_ns", tier, frames[_WARM_UPS:], note="computed, searched for a NaN and painted")
     for name, times in sorted(kernels.items()):

@@ -93,6 +93,10 @@ class Picture:
     layers: dict[str, Layer] = field(default_factory=dict)  # one for each tier shown, and perhaps "levels"
     sides: tuple[str, str] | None = None  # the layers to the left and the right of a split
     timings: dict[str, Timings] = field(default_factory=dict)  # by tier
+    began: float = 0.0  # by the clock of those
+    seconds: float = 0.0  # that the worker spent on it
+    idle_seconds: float = 0.0  # that the worker waited before it, while playing
+    repainted: bool = False  # nothing was computed for it
     diagnostics: Mapping[str, float] | None = None  # while things move, only now and then
     difference: tuple[float, float] | None = None  # the worst and the RMS, between the tiers
     wrong_places: Sequence[Place] = ()

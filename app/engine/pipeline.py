@@ -11,7 +11,10 @@ from simloupe.engine.stages.compute import ComputeStage
 from simloupe.engine.stages.paint import PaintStage
 from simloupe.engine.stages.plan import PlanStage
 from simloupe.engine.stages.send import SendStage
-from simloupe.kernels import timing
+from simloupe.kernels import device, timing
+
+_SECONDS_TO_TIME_A_LAUNCH, _SHARE_FOR_TIMING = 40e-6, 0.02  # on a card, where only some frames are timed
+_LONGEST_WAIT = 1.5  # between two frames that are playing
 
 
 class Pipeline:
@@ -21,12 +24,15 @@ class Pipeline:
         self._checkers = checkers
         self.plan, self.compute, self.paint = PlanStage(), ComputeStage(), PaintStage(ring)
         self.check, self.send = CheckStage(), SendStage()
+        self._next_timed = self._finished = 0.0
+        self._index = 0
 
     def answer(self, request: Request) -> Generator[None, None, tuple[Picture, Check | None]]:
         """Yields wherever the request can be dropped."""
         began, report = perf_counter(), self._checkers.latest
         plan = self.plan(request)
-        with timing.recording() as spent:
+        whole = request.settled or began >= self._next_timed or not device.on_cuda()
+        with timing.recording(timing.Timings(whole)) as spent:
             frame = yield from self.compute(plan)
             picture, seconds_painting, probed_cell = self.paint(frame, report)
             check = self.check(frame, probed_cell, self._checkers.usual_seconds)
@@ -36,5 +42,12 @@ class Pipeline:
         # A script goes on with a frame whose request was dropped, so its compiling may have begun before this one.
         compiling = sum(seconds for name, start, seconds in spans if name == timing.COMPILE and start >= began)
         self.plan.learn(plan, perf_counter() - began - compiling, seconds_painting, frame.was_held)
+        if whole:
+            self._next_timed = perf_counter() + len(spans) * _SECONDS_TO_TIME_A_LAUNCH / _SHARE_FOR_TIMING
         yield from self.send(frame, picture)
+        waited, self._finished = began - self._finished, perf_counter()
+        picture.began, picture.seconds = began, self._finished - began
+        picture.repainted = frame.was_held and not frame.refinable
+        picture.idle_seconds = waited if request.index == self._index + 1 and waited < _LONGEST_WAIT else 0.0
+        self._index = request.index
         return picture, check

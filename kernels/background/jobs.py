@@ -8,10 +8,10 @@ import subprocess
 import sys
 import tempfile
 import threading
-from time import perf_counter
+from functools import partial
 from typing import Any
 
-from simloupe.kernels import device, timing
+from simloupe.kernels import device, stopwatch
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.background import on_cpu, on_cuda
 from simloupe.kernels.launch import launcher_of
@@ -28,16 +28,13 @@ _job: "_Job | None" = None
 def launched(tier: Tier, kernel: Any, arguments: tuple[Any, ...], wanted: bool = True) -> bool:
     """Launches a kernel if it is ready. One that is `wanted` soon will be, unless another first argument is."""
     global _job
-    launcher, began = launcher_of(kernel), perf_counter()
+    launcher = launcher_of(kernel)
     variant = (kernel, tier.name, launcher.signature(arguments))
     if (ready := _loaded.get(variant)) and _loading.acquire(blocking=False):
         try:
-            ready.launch(arguments)
+            stopwatch.queued(launcher.name, partial(ready.launch, arguments), partial(launcher.cost, arguments))
         finally:
             _loading.release()
-        if timing.active:
-            device.synchronise()
-            timing.active.add(launcher.name, began, *launcher.cost(arguments))
         return True
     if wanted and variant not in _loaded:
         if not (_job and _job.is_alive()):

@@ -12,7 +12,6 @@ from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value,
 from simloupe.kernels.device import on_cuda
 from simloupe.kernels.internals import local_object
 from simloupe.kernels.lanes import load
-from simloupe.kernels.launch import costing
 from simloupe.kernels.raymarch.packets import Packet, Pinhole, greatest, least, length, saturated
 from simloupe.kernels.threads import threads
 from simloupe.kernels.tiers import is_exact
@@ -94,7 +93,6 @@ class Rays(Packet):
             self.normal[:, lane] = _unit(self.normal[:, lane])
 
 
-@costing(lambda shape, first, end, steps: (50 * steps * shape.lanes * (end - first), 4 * shape.lanes * (end - first)))
 @ti.kernel
 def march(
     shape: Static, balls: Static, scene: Array, out: Array, size: Int2, far: Float, steps: Int, first: Int, end: Int

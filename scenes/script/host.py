@@ -124,7 +124,7 @@ class _Host:
             return
         copies = function.__module__.startswith("taichi.")  # such as `to_numpy` and `from_numpy`
         device.synchronise()
-        self._spent.add(timing.COMPILE if compiled else timing.READBACK if copies else name, began)
+        self._spent.add(timing.COMPILE if compiled else timing.COPIES if copies else name, began)
         if self._order.traced or self._order.fingerprinted:
             place = f"{Path(function.__code__.co_filename).name}, line {function.__code__.co_firstlineno}"
             writer = "the script's Python" if copies else f"the kernel {name} ({place})"

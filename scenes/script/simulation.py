@@ -61,7 +61,10 @@ class ScriptSimulation(StoredScript):
             yield
 
     def _is_timed(self) -> bool:
-        if timing.active is None or (device.on_cuda() and monotonic() < self._next_timing):
+        if not (timing.active and timing.active.whole):
+            return False
+        if device.on_cuda() and monotonic() < self._next_timing:
+            timing.active.whole = False
             return False
         self._next_timing = monotonic() + _SECONDS_BETWEEN_TIMINGS
         return True

@@ -1,8 +1,9 @@
-"""Each kernel's time and share of the machine's limit, and the history of frame times, drawn over the view."""
+"""Where a frame's time goes, and the history of frame times, drawn over the view."""
 
 import json
 from collections import defaultdict, deque
 from pathlib import Path
+from statistics import fmean
 from time import monotonic
 
 from PySide6.QtCore import QRectF, Qt
@@ -10,7 +11,7 @@ from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
 from simloupe.engine.messages import Picture
-from simloupe.kernels.timing import COMPILE, READBACK, Timings, duration
+from simloupe.kernels.timing import COMPILE, COPIES, duration
 from simloupe.scenes.files.saving import replacing
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts, theme
@@ -22,20 +23,33 @@ _MOST_KERNELS = 6
 _HISTORY_HEIGHT, _MARGIN = 24, 7
 
 
+def _is_timed(picture: Picture) -> bool:
+    return all(timings.whole for timings in picture.timings.values())
+
+
+def _compiling(picture: Picture) -> float:
+    return sum(timings.totals()[COMPILE] for timings in picture.timings.values())
+
+
+def _percent(share: float) -> str:
+    """Data that fits a cache can move quicker than the limit, which is that of memory."""
+    return "cached" if share > 1 else f"{share:.0%}" if share >= 0.01 else "<1%"
+
+
 class TimingOverlay(QLabel):
-    """Times are means over the pictures since it was last refreshed."""
+    """Times are means over the pictures since it was last refreshed. Repainting a frame leaves them as they were."""
 
     def __init__(self, player: Player, view: QWidget) -> None:
         super().__init__(view, textFormat=Qt.TextFormat.PlainText)
         self._player = player
-        self._fresh: list[dict[str, Timings]] = []
-        self._kept: deque[tuple[int, dict[str, Timings]]] = deque(maxlen=_PICTURES_KEPT)
+        self._fresh: list[Picture] = []
+        self._kept: deque[Picture] = deque(maxlen=_PICTURES_KEPT)
         self._history: deque[float] = deque(maxlen=_PICTURES_DRAWN)
         self._arrivals: deque[float] = deque(maxlen=30)
         self._answered = monotonic()
         self._kernels: dict[str, dict[str, float]] = {}  # by tier
         self._shares: dict[str, float] = {}
-        self._readback = self._compile = 0.0
+        self._copies = self._busy = self._idle = self._compile = 0.0
         self._first_run = 0
         self.unfolded = True
         self.setProperty("role", "overlay")
@@ -52,9 +66,16 @@ class TimingOverlay(QLabel):
         self.move(_MARGIN, top + _MARGIN)
 
     def save_trace(self, path: Path) -> None:
-        """The last pictures' launches in Chrome's trace format, with a track for each tier."""
-        spans = [(index, tier, *span) for index, tiers in self._kept for tier in tiers for span in tiers[tier].spans]
-        origin, tracks = min((span[3] for span in spans), default=0), {"exact": 1, "fast": 2}
+        """The last timed pictures in Chrome's trace format, with a track for the worker and one for each tier."""
+        spans = [
+            (one.index, tier, *span) for one in self._kept for tier in one.timings for span in one.timings[tier].spans
+        ]
+        for one in self._kept:
+            spans.append((one.index, "worker", "frame", one.began, one.seconds))
+            spans += [(one.index, "worker", "idle", one.began - one.idle_seconds, one.idle_seconds)] * bool(
+                one.idle_seconds
+            )
+        origin, tracks = min((span[3] for span in spans), default=0), {"exact": 1, "fast": 2, "worker": 3}
         names = [{"name": "thread_name", "ph": "M", "tid": tid, "args": {"name": tier}} for tier, tid in tracks.items()]
         events = [
             {"name": name, "ph": "X", "tid": tracks[tier], "ts": (began - origin) * 1e6, "dur": seconds * 1e6}
@@ -73,30 +94,44 @@ class TimingOverlay(QLabel):
     def _take(self, picture: Picture) -> None:
         if picture.run < self._first_run:  # of the scene before
             return
-        self._fresh.append(picture.timings)
-        self._kept.append((picture.index, picture.timings))
+        self._fresh.append(picture)
+        if _is_timed(picture):
+            self._kept.append(picture)
         self._answered = monotonic()
         self._arrivals.append(self._answered) if self._player.playing else self._arrivals.clear()
 
     def _digest(self) -> None:
-        spent = defaultdict[str, defaultdict[str, list[float]]](lambda: defaultdict(list))
-        readbacks, limits = [], self._player.limits
-        for tiers in self._fresh:
-            self._history.append(0.0)
-            for tier, timings in tiers.items():
+        fresh, self._fresh = self._fresh, []
+        self._compile += sum(map(_compiling, fresh))
+        busy = [max(picture.seconds - _compiling(picture), 0) for picture in fresh]
+        self._history.extend(busy)
+        if not (made := [at for at, picture in enumerate(fresh) if not (picture.repainted and self._kernels)]):
+            return
+        self._busy, self._idle = fmean(busy[at] for at in made), fmean(fresh[at].idle_seconds for at in made)
+        timed = [
+            fresh[at]
+            for at in made
+            if _is_timed(fresh[at]) and fresh[at].timings.keys() == fresh[made[-1]].timings.keys()
+        ]
+        if not timed:
+            return
+        self._kernels, self._copies, limits = {}, 0.0, self._player.limits
+        for tier in sorted(timed[-1].timings):
+            spent = self._kernels[tier] = defaultdict(float)
+            for timings in (picture.timings[tier] for picture in timed):
                 totals = timings.totals()
-                self._compile += totals.pop(COMPILE, 0)
-                self._history[-1] += sum(totals.values())
-                readbacks.append(totals.pop(READBACK, 0))
-                for name, seconds in totals.items():
-                    spent[tier][name].append(seconds)
+                for name in totals:
+                    spent[name] += totals[name] / len(timed)
                 if limits and tier == self._player.wanted.tier:
                     self._shares |= {name: limits.share(*work, totals[name]) for name, work in timings.work.items()}
-        self._kernels = {  # a repaint runs few kernels; the others keep their last times
-            tier: self._kernels.get(tier, {}) | {name: sum(times) / len(times) for name, times in spent[tier].items()}
-            for tier in sorted(self._fresh[-1])
-        }
-        self._readback, self._fresh = sum(readbacks) / len(self._fresh), []
+            self._copies += spent.pop(COPIES, 0)
+            spent.pop(COMPILE, 0)
+
+    def breakdown(self) -> dict[str, float]:
+        """A frame's parts, and last their sum. The host's is the time in which the device had nothing to do."""
+        kernels = sum(seconds for spent in self._kernels.values() for seconds in spent.values())
+        parts = {"kernels": kernels, COPIES: self._copies, "host": max(self._busy - kernels - self._copies, 0)}
+        return parts | {"idle": self._idle, "frame": sum(parts.values()) + self._idle}
 
     def _kernel_lines(self) -> list[str]:
         tiers = self._kernels
@@ -104,11 +139,11 @@ class TimingOverlay(QLabel):
         slowest = sorted(names, key=lambda name: -max(kernels.get(name, 0) for kernels in tiers.values()))
         rest = slowest[_MOST_KERNELS - 1 :] if len(names) > _MOST_KERNELS else []
         rows = {name: [name] for name in names if name not in rest} | ({f"{len(rest)} more": rest} if rest else {})
-        lines = [f"{'kernel':16}" + "".join(f"{tier:>10}" for tier in tiers) + " limit"]
+        lines = [f"{'kernel':20}" + "".join(f"{tier:>10}" for tier in tiers) + "  limit"]
         for title, members in rows.items():
             times = (sum(kernels.get(name, 0) for name in members) for kernels in tiers.values())
-            share = f"{self._shares[title]:6.0%}" if title in self._shares else ""
-            lines.append(f"{title:16.16}" + "".join(f"{duration(time) if time else '':>10}" for time in times) + share)
+            share = f"{_percent(self._shares[title]):>7}" if title in self._shares else ""
+            lines.append(f"{title:20.20}" + "".join(f"{duration(time) if time else '':>10}" for time in times) + share)
         return lines
 
     def refresh(self) -> None:
@@ -124,13 +159,14 @@ class TimingOverlay(QLabel):
             rate = "working…"
         picture = player.picture
         lines = [
-            f"{'▾' if self.unfolded else '▸'} {rate:14}{picture.size if picture else '':>16}",
+            f"{'▾' if self.unfolded else '▸'} {rate:14}{picture.size if picture else '':>21}",
             *[player.activity] * bool(player.activity),
         ]
         if self.unfolded:
-            others = {READBACK: duration(self._readback), COMPILE: duration(self._compile)}
+            others = {name: duration(seconds) for name, seconds in self.breakdown().items()}
+            others["compiled so far"] = duration(self._compile)
             others["memory"] = f"{picture.device_bytes / 1e6 if picture else 0:,.0f} MB"
-            lines += [*self._kernel_lines(), *(f"{name:10}{value:>16}" for name, value in others.items())]
+            lines += [*self._kernel_lines(), *(f"{name:20}{value:>10}" for name, value in others.items())]
             lines += [f"history, up to {duration(max(self._history, default=0))}", "", ""]
         self.setText("\n".join(lines))
         self.adjustSize()

@@ -28,13 +28,15 @@ def test_dragging_and_scrolling_move_the_view(driver, qtbot, name):
     assert driver.check_log.failed == 0
 
 
-def test_the_overlay_shows_each_kernel_apart_from_compile_and_readback(driver):
+def test_the_overlay_shows_each_kernel_and_the_parts_of_a_frame(driver):
     driver.show(small("raymarch_carousel"))
     driver.player.set_playing(True)
     driver.wait(lambda: driver.player.picture.index > 3)
     driver.window.overlay.refresh()
-    names = {line.split()[0] for line in driver.window.overlay.text().splitlines() if line}
-    assert {"march", "shade", "colour_balls", "readback", "compile", "memory"} <= names
+    names = {line[:20].strip() for line in driver.window.overlay.text().splitlines() if line}
+    assert {"balls march", "colour balls", "kernels", "copies", "host", "idle", "frame", "memory"} <= names
+    *parts, frame = driver.window.overlay.breakdown().values()
+    assert sum(parts) == pytest.approx(frame) and min(parts[:2]) > 0
     assert "frames/s" in driver.window.overlay.text()
 
 
@@ -52,7 +54,7 @@ def test_timings_are_saved_as_a_chrome_trace(driver, tmp_path):
     driver.show(small("raymarch_carousel"), 2)
     driver.window.overlay.save_trace(tmp_path / "trace.json")
     events = [one for one in json.loads((tmp_path / "trace.json").read_text())["traceEvents"] if one["ph"] == "X"]
-    assert {"march", "shade", "readback"} <= {one["name"] for one in events if one["args"]["frame"] == 2}
+    assert {"balls march", "copies", "frame"} <= {one["name"] for one in events if one["args"]["frame"] == 2}
     assert all(one["ts"] >= 0 and one["dur"] > 0 for one in events)
 
 
