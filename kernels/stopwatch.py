@@ -36,7 +36,8 @@ WAIT:
 }
 """
 _PORTABLE_AND_MAPPED = 3
-_MOST_UNREAD = 512
+_MOST_UNREAD, _TRIALS = 512, 8
+_TICK = 5e-7  # of the events' clock
 
 
 class _Gate:
@@ -62,6 +63,11 @@ class _Stopwatch:
             self._gate = _Gate()
         self._spare: list[ctypes.c_void_p] = []
         self._unread: list[tuple[timing.Timings, str, ctypes.c_void_p, ctypes.c_void_p]] = []
+        self._overhead, nothing = 0.0, timing.Timings()
+        for _ in range(_TRIALS):
+            self.time(nothing, "", lambda: None)
+        self.read()
+        self._overhead = min(seconds for _, _, seconds in nothing.spans)  # of the events themselves
 
     def _event(self) -> ctypes.c_void_p:
         event = self._spare.pop() if self._spare else ctypes.c_void_p()
@@ -90,7 +96,7 @@ class _Stopwatch:
         call("cuEventSynchronize", last := self._event())
         now, unread, self._unread = perf_counter(), self._unread, []
         for into, name, start, end in unread:
-            into.spans.append((name, now - _between(start, last), _between(start, end)))
+            into.spans.append((name, now - _between(start, last), max(_between(start, end) - self._overhead, _TICK)))
             self._spare += start, end
         self._spare.append(last)
 

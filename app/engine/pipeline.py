@@ -31,7 +31,8 @@ class Pipeline:
         """Yields wherever the request can be dropped."""
         began, report = perf_counter(), self._checkers.latest
         plan = self.plan(request)
-        whole = request.settled or began >= self._next_timed or not device.on_cuda()
+        moving = not request.settled and request.index - self._index in (0, 1)
+        whole = not (moving and device.on_cuda() and began < self._next_timed)
         with timing.recording(timing.Timings(whole)) as spent:
             frame = yield from self.compute(plan)
             picture, seconds_painting, probed_cell = self.paint(frame, report)

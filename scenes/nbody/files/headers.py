@@ -137,6 +137,8 @@ def _ecsv_units(preamble: Sequence[Line], titles: Sequence[str]) -> list[str]:
         units = {one["name"]: str(one.get("unit", "")) for one in listed}
     except (yaml.YAMLError, KeyError, TypeError, AttributeError):
         raise InputError("Its ECSV header is damaged. Write the table again, or remove the lines with #.") from None
+    if len(units) == len(titles) and set(units) != set(titles):
+        raise InputError("Its ECSV header names other columns than its titles do. Make the two agree.")
     return [units.get(title, "") for title in titles]
 
 

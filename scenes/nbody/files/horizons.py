@@ -30,11 +30,13 @@ class Vector(NamedTuple):
     motion: Sequence[float]
 
 
+def plain(title: str) -> str:
+    return re.sub(r"[\W_]", "", columns.without_units(title).lower())
+
+
 def is_table(titles: Sequence[str]) -> bool:
     """Of astroquery's, unless the user has added masses."""
-    return {"targetname", "datetime_jd"} <= {
-        columns.without_units(title).strip() for title in titles
-    } and "m" not in columns.meanings(titles)
+    return {"targetname", "datetimejd"} <= set(map(plain, titles)) and "m" not in columns.meanings(titles)
 
 
 def bodies(vectors: Sequence[Vector], units: str = _UNITS["AU-D"]) -> Particles:
@@ -54,10 +56,12 @@ def bodies(vectors: Sequence[Vector], units: str = _UNITS["AU-D"]) -> Particles:
     rows = checked(
         np.vstack([masses, np.transpose([one.motion for one in chosen])]), lambda at: f"Line {chosen[at].line}"
     )
+    massless = ", ".join(one.target for one, mass in zip(chosen, masses, strict=True) if not mass)
     notes = {
         f"It is an ephemeris, so only the first row of each body is read, at JD {chosen[0].date}.": len(chosen)
         < len(vectors),
-        "Horizons gives no masses. The Sun, the planets and the Moon have those of DE440, and other bodies none.": True,
+        "Horizons gives no masses, so the Sun, the planets and the Moon have those of DE440.": masses.any(),
+        f"These have no mass: {massless:.200}.": massless,
         "The Sun is not among the bodies. If they orbit it, add its vectors to the file, or "
         '--set "potential=-G/hypot(x, y, z)".': 10 not in numbers,
     }

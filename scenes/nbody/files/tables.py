@@ -61,7 +61,7 @@ def _layout(head: list[Line]) -> tuple[str, int]:
 def _split(text: str, delimiter: str) -> list[str]:
     """Between blanks, the words at either end of a row are one name."""
     fields = fields_of(text, delimiter)
-    if delimiter == " " and len(fields) > 2:
+    if delimiter == " " and numbers_in(fields) > 1:
         for end in (0, -1):
             if not (fields[1 if end == 0 else -2][-1:].isdigit() or NUMBER.fullmatch(fields[end])):
                 words = len(list(takewhile(lambda field: not NUMBER.fullmatch(field), fields[:: end or 1])))
@@ -153,10 +153,10 @@ def _read_stars(places: dict[str, int], rows: list[Row]) -> Particles:
 
 
 def _read_ephemerides(titles: Sequence[str], rows: list[Row]) -> Particles:
-    titles = [columns.without_units(title).strip() for title in titles]
+    titles = list(map(horizons.plain, titles))
     if missing := [name for name in USUAL[1:] if name not in titles]:
         raise InputError(f"It has no {', '.join(missing)}. Save astroquery's vectors(), with all of their columns.")
-    numbers = _parsed(rows, [titles.index(name) for name in ("datetime_jd", *USUAL[1:])]).T.tolist()
+    numbers = _parsed(rows, [titles.index(name) for name in ("datetimejd", *USUAL[1:])]).T.tolist()
     target = titles.index("targetname")
     return horizons.bodies(
         [
@@ -254,7 +254,7 @@ def _lines(file: TextIO) -> Iterator[Line]:
     for number, text in enumerate(iter(lambda: file.readline(_LONGEST_LINE), ""), 1):
         if len(text) == _LONGEST_LINE:
             raise NoTableError(f"Line {number} has over {_LONGEST_LINE:,} characters, so it is no table.")
-        if text.strip(' \t\n\xa0,;:|"\x1a-=+*'):
+        if (text := text.replace("\xa0", " ")).strip(' \t\n,;:|"\x1a-=+*`'):
             yield number, text
 
 

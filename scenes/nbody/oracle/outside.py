@@ -42,7 +42,7 @@ def _pulls(potential: Potential, position: Numbers, time: Any, operations: Opera
     variables = [*np.moveaxis(nudged, -2, 0), time, potential.gravity]
     with np.errstate(all="ignore"):
         value = potential.value.every_step(operations, variables, potential.value.numbers)[-1]
-    return np.broadcast_to(np.imag(value) / -_NUDGE, position.shape)
+        return np.broadcast_to(np.imag(value) / -_NUDGE, position.shape)
 
 
 def outside_pulls(potential: Potential, position: Numbers, time: Any) -> Numbers:

@@ -34,7 +34,7 @@ def test_the_overlay_shows_each_kernel_and_the_parts_of_a_frame(driver):
     driver.wait(lambda: driver.player.picture.index > 3)
     driver.window.overlay.refresh()
     names = {line[:20].strip() for line in driver.window.overlay.text().splitlines() if line}
-    assert {"balls march", "colour balls", "kernels", "copies", "host", "idle", "frame", "memory"} <= names
+    assert {"balls shade", "kernels", "copies", "host", "idle", "frame", "memory"} <= names
     *parts, frame = driver.window.overlay.breakdown().values()
     assert sum(parts) == pytest.approx(frame) and min(parts[:2]) > 0
     assert "frames/s" in driver.window.overlay.text()
