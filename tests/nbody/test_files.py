@@ -139,6 +139,7 @@ BAD = {
     "Line 1 .* is not their count: 3 follow": "4\n" + text(),
     "'1,047' could be read in two ways": "1,047;0;0;0;0;0;0\n1;1;0;0;0;1;0\n",
     r"Line 5 \(Total\)": "name m x y z vx vy vz\n" + text(before="A ") + "Total 2 0 0 0 0 0 0\n",
+    r"Line 4 \(Sum\)": "name,m,a,e\nSun,1,0,0\nb,0.1,1,0.1\nSum,1.1,1,0.1\n",
     "no rows of numbers": "Dear reader,\nthese are 2 or 3 words.\n",
     "It has no rows": "",
     "not UTF-8": b"\x89\r\n\x1a\n" + bytes(range(256)),

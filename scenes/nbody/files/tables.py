@@ -126,8 +126,14 @@ def _announced_count(preamble: list[Line], delimiter: str, count: int) -> list[s
     ]
 
 
+def _refuse_a_summary(line: int, fields: Sequence[str]) -> None:
+    if word := next((field for field in fields if field.lower() in _SUMMARIES), None):
+        raise InputError(f"Line {line} ({word}) is not a body. Remove it, or put # before it.")
+
+
 def _all_of(rows: Iterator[Row]) -> list[Row]:
     check_count(len(whole := list(islice(rows, MAX_BODIES + 1))))
+    _refuse_a_summary(*whole[-1])
     return whole
 
 
@@ -174,8 +180,7 @@ def _read_vectors(places: dict[str, int], scales: columns.Scales, rows: Iterator
         check_count(len(lines))
         if name_place is not None and len(lines) <= MOST_NAMES:
             names += [fields[name_place] for _, fields in block]
-            if names[-1].lower() in _SUMMARIES:
-                raise InputError(f"Line {lines[-1]} ({names[-1]}) is not a body. Remove it, or put # before it.")
+        _refuse_a_summary(*block[-1])
     bodies = gathered(len(lines), dict(zip(places, np.concatenate(blocks, axis=1), strict=True)))
     bodies[0] *= scales.mass_factor
     checked(bodies, lambda body: f"Line {lines[body]}")
