@@ -11,6 +11,7 @@ from shapely.geometry.polygon import orient
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.geometry.loops import Notes, check_loops, crossings, decimals_for, dot, extent, segments_of
+from simloupe.scenes.geometry.networks import nodes_of
 from simloupe.scenes.geometry.outline import near_pairs
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.settings.sources import stop_if_cancelled
@@ -202,7 +203,9 @@ def _loops(region: Any, sources: Sequence[Numbers], size: float) -> list[Numbers
     check_loops(len(found) // 2)  # healing may join some
     apart = len(pieces) < 2 or shapely.STRtree(pieces).query(pieces, "dwithin", _CONTACT * size).shape[1] == len(pieces)
     if found and not (apart and all(key(loop) in known for loop in found)):
-        rounded = (loop.round(decimals_for(size)) for loop in found)
+        corners = np.concatenate(found).round(decimals_for(size))
+        _, firsts, nodes = np.unique(nodes_of(corners, _CONTACT * size), return_index=True, return_inverse=True)
+        rounded = np.split(corners[firsts[nodes]], np.cumsum(list(map(len, found)))[:-1])
         found = [loop[(loop != np.roll(loop, 1, axis=0)).any(axis=1)] for loop in rounded]
         found = _rings(filled(_snapped_together(found, _HAIRLINE * size), "positive"))
     tree, ordered = shapely.STRtree(lines), list[tuple[int, tuple[float, ...], Numbers]]()

@@ -41,7 +41,7 @@ class Network:
         self._lines, self._names = lines, names
         self._lengths = np.array([np.hypot(*np.diff(line, axis=0).T).sum() for line in lines])
         self.tips = np.array([line[end] for line in lines for end in (0, -1)])
-        self._nodes = nodes = _nodes(self.tips, _ROUNDING * size)
+        self._nodes = nodes = nodes_of(self.tips, _ROUNDING * size)
         alike = defaultdict[tuple[float, ...], list[int]](list)
         for at in np.flatnonzero(self._lengths > _ROUNDING * size).tolist():
             stop_if_cancelled()
@@ -86,7 +86,7 @@ def _components(pairs: Cells, count: int) -> Cells:
     return np.asarray(connected_components(links, directed=False)[1])
 
 
-def _nodes(tips: Numbers, reach: float) -> Cells:
+def nodes_of(tips: Numbers, reach: float) -> Cells:
     """A number for each end, which those at one point share."""
     points, own = np.unique(tips, axis=0, return_inverse=True)
     _, near = KDTree(points).query(points, _NEIGHBOURS, distance_upper_bound=reach)
