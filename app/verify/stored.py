@@ -32,6 +32,10 @@ def flaw(scene: Scene, frame: Numbers) -> str:
     return not_finite(scene.parameters, frame) if isinstance(scene.parameters, ArrayParameters) else ""
 
 
+def has_no_oracle(scene: Scene) -> bool:
+    return isinstance(scene.parameters, ArrayParameters) and not scene.reference
+
+
 def needs_rerun(dump: Dump) -> bool:
     return dump.scene.parameters.stateful and dump.tier != FOREIGN
 

@@ -22,8 +22,7 @@ class ArrayOracle(Oracle[ArrayParameters]):
         return self._answers.expect(evidence, self.parameters.shape)
 
     def seconds_for_a_cell(self, tier: str) -> float:
-        """A reference gives whole frames anyway. With none, the fewer cells that are gathered, the better."""
-        return 0.0 if self._answers else 1.0
+        return 0.0  # the reference gives whole frames anyway
 
 
 def not_finite(parameters: ArrayParameters, frame: Numbers) -> str:

@@ -44,7 +44,7 @@ class CheckStage:
             return None
         # On the CPU an oracle takes a core from the kernels.
         with self._budget.spending(_SECONDS_IN_PASSING + (0 if device.current().is_cuda else oracle_seconds)):
-            if whole:
+            if whole and not stored.has_no_oracle(scene):
                 tier = request.dump.tier if request.dump else request.tier
                 cells = affordable_cells(scene.oracle(), tier, request.index)
             else:
