@@ -136,7 +136,8 @@ def test_a_frame_that_cannot_be_judged_is_amber_unless_it_has_been_altered(drive
 
 def test_an_inaccurate_run_stays_so_until_its_remedy_is_followed(driver, tmp_path):
     (table := tmp_path / "comet.csv").write_text("1,0,0,0,0,0,0\n0,1.9,0,0,0,0.2294,0")
-    scene = open_scene(table, {"columns": "m x y z vx vy vz", "dt": 0.01, "substeps": 157, "frames": 5})
+    settings = {"columns": "m x y z vx vy vz", "integrator": "leapfrog", "dt": 0.01, "substeps": 157, "frames": 5}
+    scene = open_scene(table, settings)
     badge = driver.window.verification.badge
     driver.show(scene, 1)
     assert (badge.colour, badge.answers.text()) == (theme.PASSED, "Computed as written: yes\nAccurate: yes")
