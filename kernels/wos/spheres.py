@@ -37,9 +37,14 @@ class Sphere:
 
     @ti.func
     def chord(self, words: Static) -> Value:
-        direction, offset = self.direction(words), self.radius * ti.sqrt(uniform(words[3]))
+        direction, offset = self.direction(words), self.radius * uniform(words[3])
         across, aside = frame_about(direction), heading(words[2]) * offset
         return self.centre + (aside.x * across[0, :] + aside.y * across[1, :]), direction, offset
+
+    @ti.func
+    def chord_weight(self, offset: Value) -> Value:
+        """Chords crowd towards the centre, and so cancel the Green's function's pole."""
+        return 2 * offset
 
     @ti.func
     def source_share(self, words: Static) -> Value:

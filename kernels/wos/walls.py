@@ -46,7 +46,7 @@ def flux(geometry: Static, equation: Static, ball: Static, words: Value) -> Valu
                 share = ti.sqrt(offset * offset + reached * reached) / ball.radius
                 total += ball.green(share, equation.terms.screened)[0] * given
         chord.after = reached
-    return total * ball.radius
+    return total * ball.chord_weight(offset)
 
 
 @ti.func

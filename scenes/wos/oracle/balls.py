@@ -35,6 +35,9 @@ class ReferenceDisc:
         direction, offset = self.direction(words), radius * (2 * uniform(words[1]) - 1)
         return centres + offset * np.stack([-direction[1], direction[0]]), direction, offset
 
+    def chord_weight(self, radius: Numbers, offset: Numbers) -> Numbers:
+        return radius
+
     def source_share(self, words: Numbers) -> Numbers:
         return np.asarray(np.sqrt((1 - uniform(words[1])) * (1 - uniform(words[2]))))
 

@@ -28,9 +28,12 @@ class ReferenceSphere:
         return np.vstack([_CIRCLE.direction(words) * np.sqrt((1 - z) * (1 + z)), z])
 
     def chord(self, centres: Numbers, radius: Numbers, words: Numbers) -> tuple[Numbers, Numbers, Numbers]:
-        direction, offset = self.direction(words), radius * np.sqrt(uniform(words[3]))
+        direction, offset = self.direction(words), radius * uniform(words[3])
         (first, second), (a, b) = across(direction), _CIRCLE.direction(words[2:]) * offset
         return centres + (a * first + b * second), direction, offset
+
+    def chord_weight(self, radius: Numbers, offset: Numbers) -> Numbers:
+        return offset + offset
 
     def source_share(self, words: Numbers) -> Numbers:
         draws = np.sort([words[2] // 65536, words[2] % 65536, words[1] % 256 * 256 + words[3] % 256], axis=0)

@@ -149,4 +149,4 @@ class ReferenceWalker(ReferencePaths):
             ball = going[seen]
             share = norm(np.stack([offset[ball], after[seen]])) / radius[ball]
             total.add(ball, _scaled(self.ball.green(share, self.rim(radius[ball]))[0], (flux[seen], doubt[seen])))
-        return _scaled(radius, (total.value, total.doubt))
+        return _scaled(self.ball.chord_weight(radius, offset), (total.value, total.doubt))
