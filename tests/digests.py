@@ -58,6 +58,7 @@ RECIPES = {
         "nbody_collision",
         {"bodies": 1001, "solver": "tree", "precision": "f64", "integrator": "yoshida4", "frames": 3},
     ),
+    "gear": partial(of_run, "sculpt_gear", {"width": 61, "height": 35, "frames": 3}),
     "traced light": partial(of_run, "sculpt_glass", {"width": 61, "height": 35, "light.samples": 8}, "radiance"),
     **{
         f"{name}, small": partial(of_run, name, {"width": 41, "height": 23, "frames": 2, "dt": 3})

@@ -81,7 +81,7 @@ def test_a_pages_examples_run_in_order(cli, tmp_path, monkeypatch, page):
         elif language == "toml":
             Path("example.toml").write_text(block)
             assert np.isfinite(next(simloupe.frames("example.toml", {"width": 32, "height": 32}))).any()
-        elif page.stem == "language":
+        elif page.stem in ("language", "meshes"):
             assert next(simloupe.frames("sculpt", {"shape": block, "width": 32, "height": 32})).any()
         elif named := re.match(r"# (\w+\.py)\n", block):  # a file for the page's commands
             Path(named[1]).write_text(block, "utf-8")

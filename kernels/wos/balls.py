@@ -46,7 +46,7 @@ class Disc:
     def chord(self, words: Static) -> Value:
         """Its middle, its direction and its offset from the centre. It meets each length of wall equally often.
 
-        Over the walls that it crosses, `chord_weight`·`green` sums on average to twice the integral of the Green's function.
+        Over the walls that it crosses, `chord_weight`·`green` sums on average to twice the integral of G.
         """
         direction, offset = heading(words[0]), self.radius * (2 * uniform(words[1]) - 1)
         return self.centre + offset * perpendicular(direction), direction, offset

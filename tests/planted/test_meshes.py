@@ -14,7 +14,7 @@ def in_shape(name, module, old, new, settings):
 
 
 FAULTS = [
-    in_shape("boxes too small for their triangles", "scenes.geometry.boxes", "/ 2 + _SLACK", "/ 2.4", RING),
+    in_shape("boxes too small for their triangles", "scenes.geometry.boxes", "/ 2 + _SLACK]", "/ 2.4]", RING),
     in_shape(
         "a profile off its ring", "scenes.raymarch.language.solids", "(1, x / scale,", "(1, x / scale * 0.99,", VASE
     ),

@@ -7,7 +7,7 @@ import trimesh
 from simloupe.dumps.reader import open_dump
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
-from support import computed, spawn, whole_verdict
+from support import computed, whole_verdict
 
 WASHER = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 50 50">
 <path d="M10 10H50V30H10Z"/><circle cx="20" cy="15" r="4" fill="white"/></svg>"""
@@ -98,13 +98,13 @@ def test_mistakes_name_their_cause(shape, words):
         sculpt(shape)
 
 
-def test_a_dump_keeps_its_mesh_and_its_outline(tmp_path):
+def test_a_dump_keeps_its_mesh_and_its_outline(cli, tmp_path):
     mesh, outline = tmp_path / "part.obj", tmp_path / "part.svg"
     trimesh.creation.icosahedron().export(mesh)
     outline.write_text(WASHER)
     shape = "mesh(2) | outline(4).extrude(0.2)"
     settings = [f"--set=mesh={mesh}", f"--set=outline={outline}", f"--set=shape={shape}", "--size=24x16", "--frames=1"]
-    assert spawn("dump", "sculpt", *settings, "--dir", tmp_path / "out").wait() == 0
+    assert cli("dump", "sculpt", *settings, "--dir", tmp_path / "out").status == 0
     mesh.unlink()
     outline.unlink()
     again = computed(open_scene(tmp_path / "out" / "sculpt.json"), 0).read("shade")

@@ -1,5 +1,6 @@
 """Saved surfaces, read back by trimesh and held to closed forms."""
 
+import json
 from math import pi
 
 import numpy as np
@@ -11,7 +12,7 @@ from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.saving import save_state
 from simloupe.scenes.raymarch.surface import contouring
 from simloupe.scenes.raymarch.surface.lattice import Lattice
-from support import computed, spawn
+from support import computed
 
 # A volume, and Euler's number.
 SOLIDS = {
@@ -53,13 +54,26 @@ def test_a_turned_box_keeps_its_edges_and_corners_and_faces_outward(name, tier, 
 
 
 def test_the_defaults_refine_a_thin_wall_until_its_volume_is_right(tmp_path):
-    mesh, said = saved(tmp_path / "blade.ply", "box(10, 0.3, 0.02).rotate(x=30)")
-    assert mesh.volume == pytest.approx(0.06, rel=0.005) and not said.doubt
+    mesh, said = saved(tmp_path / "blade.ply", "box(10, 0.1, 0.04).rotate(x=30)")
+    assert mesh.volume == pytest.approx(0.04, rel=0.005) and not said.doubt and "cells of 0.039" not in said.note
 
 
 def test_a_lattice_that_loses_a_wall_is_owned_up_to(tmp_path):
     _, said = saved(tmp_path / "fin.stl", "sphere(0.5) | box(2, 2, 0.02)", resolution=32)
     assert "may be off by over 0.5%" in said.doubt
+
+
+def test_the_gear_is_one_printable_piece_that_rolls_clear_of_its_rack(tmp_path):
+    gear, sliders = open_scene("sculpt_gear").parameters.shape, {"sliders.teeth": 15, "sliders.holes": 4}
+    mesh, _ = saved(tmp_path / "gear.stl", gear, resolution=96, **sliders)
+    assert mesh.body_count == 1 and mesh.euler_number == 2 - 2 * (4 + 1)
+    assert np.hypot(*mesh.vertices.T[:2]).max() == pytest.approx(17, abs=0.05) and mesh.extents[2] == pytest.approx(
+        12, abs=0.05
+    )
+    clash = gear.strip().rpartition("\n")[0] + "\ngear & rack"
+    with pytest.raises(InputError, match="empty"):
+        saved(tmp_path / "clash.stl", clash, 7, resolution=96, **sliders)
+    assert saved(tmp_path / "clash.stl", clash + ".move(0.3)", 7, resolution=96, **sliders)[0].volume > 1
 
 
 def test_a_fault_in_contouring_is_caught_by_the_random_points(tmp_path, monkeypatch):
@@ -91,10 +105,17 @@ def test_a_shape_with_no_surface_to_save_is_refused_and_the_old_file_stays(shape
     assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
-def test_the_command_saves_the_last_frame_and_the_file_comes_back_as_a_solid(tmp_path):
+def test_the_command_saves_the_last_frame_and_the_file_comes_back_as_a_solid(cli, tmp_path):
     settings = ("--set=shape=sphere(1 + t)", "--set=resolution=32", "--frames=50000", "--dt=2e-5", "--size=8x8")
-    command = spawn("dump", "sculpt", *settings, "--save-state", tmp_path / "ball.stl")
-    assert "triangles" in command.communicate()[1] and command.returncode == 0
+    ran = cli("dump", "sculpt", *settings, "--save-state", tmp_path / "ball.stl")
+    assert "triangles" in ran.err and ran.status == 0
     assert trimesh.load_mesh(tmp_path / "ball.stl").volume == pytest.approx(32 * pi / 3, rel=0.005)
     half, _ = saved(tmp_path / "half.stl", "mesh(2) & plane(0)", mesh=str(tmp_path / "ball.stl"), resolution=32)
     assert half.volume == pytest.approx(2 * pi / 3, rel=0.005)
+
+
+def test_bench_times_a_save_and_leaves_no_file(cli, tmp_path):
+    ran = cli("bench", "sculpt", "--set=shape=sphere(1)", "--set=resolution=64", "--saving", tmp_path / "ball.stl")
+    row = json.loads(ran.out.splitlines()[-1])
+    assert (row["metric"], row["status"]) == ("save_ns", "ok") and row["moved_bytes"] > 1e6
+    assert not list(tmp_path.iterdir())

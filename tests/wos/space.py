@@ -49,8 +49,19 @@ def misses(case, count, walks):
     return ((means - problem.formula(problem.solution)(*points.T)) / np.maximum(errors, 1e-300))[errors > 0]
 
 
+def flux_misses(count, walks):
+    """Through a Dirichlet face and the Robin face opposite, each under as many seeds."""
+    wave = "z + cos(pi*x)*exp(pi*(z - 1))"
+    settings = {"solution": wave, "neumann_where": "z > 0", "loops": "6: robin = 2, neumann = 3 + (2 + pi)*cos(pi*x)"}
+    scene, found = in_space(**settings), []
+    for seed in range(count // 2):
+        lines = scene.with_settings({"seed": seed}).runner("exact", ["value"]).simulation.fluxes("56", walks, 0.0)
+        found += [(line["flux"] - true) / line["stderr"] for line, true in zip(lines, (-1, 1), strict=True)]
+    return np.array(found)
+
+
 if __name__ == "__main__":
-    for name in CASES:
-        found = misses(name, int(sys.argv[1]), 4096)
+    for name in sys.argv[2:] or [*CASES, "Fluxes"]:
+        found = misses(name, int(sys.argv[1]), 1024) if name in CASES else flux_misses(int(sys.argv[1]), 1024)
         held = np.mean(np.abs(found) < 1.96)
         print(f"{name}: {held:.1%} of {len(found):,} hold; the mean miss is {found.mean():.3f}", flush=True)

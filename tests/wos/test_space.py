@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh
-from wos.space import CASES, in_space, misses, probed
+from wos.space import CASES, flux_misses, in_space, misses, probed
 
 from simloupe.export.painter import Painter
 from simloupe.scenes.errors import InputError
@@ -33,6 +33,10 @@ def test_probes_meet_a_closed_form_and_the_host_takes_the_same_walks(case):
     verdict = whole_verdict(scene, runner := computed(scene, 1))
     assert verdict.status == "passed" and not verdict.excluded, verdict.reason
     assert runner.diagnostics()["escaped_walks"] == 0 and np.isfinite(runner.read("value")).sum() > 50
+
+
+def test_the_heat_that_enters_by_one_face_leaves_by_the_other():
+    assert np.abs(flux_misses(2, 2048)).max() < 4
 
 
 @pytest.mark.parametrize("name", ["cube.stl", "cube.obj", "cube.ply"])

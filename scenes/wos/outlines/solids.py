@@ -33,7 +33,8 @@ def imported(path: Path, settings: Mapping[str, Any]) -> Imported:
     """The slice lies across the thinnest side. Programs that write OBJ have y up, and the others z."""
     body, up = read_body(path), "y" if path.suffix.lower() == ".obj" else "z"
     axis = min("yzx" if up == "z" else "zyx", key=lambda axis: body.sides["xyz".index(axis)])
-    recipe = {"kind": "wos", "model": "mesh", "mesh": str(path), "slice": {"axis": axis}, "view": {"up": up}}
+    view = {"up": up, "rise": 45, "zoom": 1.2} if axis == up else {"up": up}
+    recipe = {"kind": "wos", "model": "mesh", "mesh": str(path), "slice": {"axis": axis}, "view": view}
     preview = {
         "cpu": {"width": 160, "height": 160, "walks_per_frame": 1},
         "cuda": {"width": 512, "height": 512, "walks_per_frame": 4},
