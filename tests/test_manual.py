@@ -46,7 +46,6 @@ SHORTER = {
     "bench --math-tier": "nbody_f32_4096 --set bodies=300",
     "bench engine.obj": "--size 32x32 --set walks_per_frame=4",
     "simloupe gui": "--screenshot window.png",
-    "gui ensemble_jupiter": "--size 16x9",
     "gui nbody_collision": "--set bodies=2000",
 }
 # The files that the pages take the reader to have.

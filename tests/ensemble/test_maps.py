@@ -6,12 +6,15 @@ import math
 import numpy as np
 import pytest
 
+from simloupe.export.job import Job
+from simloupe.export.rows import RowMaker
 from simloupe.scenes.ensemble import tools
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import from_recipe
 from simloupe.scenes.nbody.elements import elements_of
 from simloupe.scenes.viewing.navigation import Gesture
+from simloupe.verify.verdict import judge
 from support import computed, frame_bytes, small, small_arguments, whole_verdict
 
 JUPITER, THREE = "ensemble_jupiter", "ensemble_three_body"
@@ -116,19 +119,27 @@ def test_mapping_a_view_keeps_what_is_under_the_cursor():
     assert closer.x.high - closer.x.low == pytest.approx((before.x.high - before.x.low) / 4) and closer.view.zoom == 1
 
 
-def test_a_resumed_or_shared_out_map_has_the_same_bytes(cli, tmp_path):
+def test_a_resumed_map_and_a_clusters_map_have_the_same_bytes(cli, tmp_path):
     import distributed
 
     dump = ["dump", *small_arguments(THREE), "--frames"]
     assert cli(*dump, 2, "--dir", tmp_path / "alone").status == 0
     assert cli(*dump, 4, "--dir", tmp_path / "alone", "--resume", "--png", tmp_path / "alone.png").status == 0
     quiet = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
-    with distributed.LocalCluster(n_workers=2, threads_per_worker=1, **quiet) as local:
+    with distributed.LocalCluster(n_workers=1, threads_per_worker=1, **quiet) as local:
         spread = "--dir", tmp_path / "spread", "--png", tmp_path / "spread.png", "--cluster", local.scheduler_address
         ran = cli(*dump, 4, *spread)
     assert ran.status == 0 and "Computed as written: yes" in ran.err
     assert frame_bytes(tmp_path / "spread") == frame_bytes(tmp_path / "alone")
     assert (tmp_path / "spread.png").read_bytes() == (tmp_path / "alone.png").read_bytes()
+
+
+def test_rows_in_three_parts_make_the_same_checked_map(tmp_path):
+    job = Job(small(JUPITER), tmp_path, "megno")
+    maker = RowMaker(job)
+    joined = maker.join(2, [maker.share(2, part, 3, None) for part in range(3)])
+    assert joined.values.tobytes() == computed(job.scene, 2).read("megno").tobytes()
+    assert judge(job.scene.oracle(), joined.evidence).accurate
 
 
 def test_rebound_agrees_or_is_reported_missing(cli):

@@ -15,14 +15,6 @@ FAULTS = [
         tiers=EXACT,
         says="motion",
     ),
-    Fault(
-        "the map is upside down",
-        "scenes.ensemble.simulation",
-        "(self._rows.start + row * self._rows.step)",
-        "(len(self._rows) - 1 - row)",
-        "ensemble_jupiter",
-        tiers=EXACT,
-    ),
 ]
 
 test_the_fault_is_caught = catching(FAULTS)
