@@ -80,13 +80,15 @@ class Reader:
     def _set(self, name: Word, value: Any, parts: dict[str, Any], loops: list[_Loop]) -> None:
         going = reduce(_both, [loop.going for loop in loops if name.text in loop.outer], scalar(1))
         if going.uses:
-            value = self._guarded(name, partial(self._chosen, name, going, value, parts[name.text]))
+            value = self._chosen(name, going, value, parts[name.text])
         parts[name.text] = value
 
     def _chosen(self, name: Word, going: Scalar, value: Any, otherwise: Any) -> Any:
         value, otherwise = as_colour(value), as_colour(otherwise)
         if not all(isinstance(one, Scalar | Vector) for one in (value, otherwise)):
             raise name.mistake(f"{name.text} is {described(value)}, so it needs a loop of fixed length. Or use copies.")
+        if len({len(one.parts) for one in (value, otherwise) if isinstance(one, Vector)}) > 1:
+            raise name.mistake(f"{name.text} changes its size in a loop whose length is not fixed.")
         return each(lambda new, old: new if new is old else choose(going, new, old), value, otherwise)
 
     def _repeat(self, loop: Statement, bounds: list[Scalar], parts: dict[str, Any], loops: list[_Loop]) -> None:
@@ -113,18 +115,15 @@ class Reader:
                 written_out = "With its functions and loops written out"
                 raise word.mistake(f"{written_out}, this has over {MAX_WORDS:,} terms. Simplify it.")
             operands = [stack.pop() for _ in range(word.arity)][::-1]
-            value = self._guarded(word, partial(self._meaning, word, operands, parts))
+            try:
+                value = self._meaning(word, operands, parts)
+            except RefusedError as error:
+                raise word.mistake(str(error)) from None
             for number in value.parts if isinstance(value, Vector) else [value]:
                 if isinstance(number, Scalar) and not abs(number.value) <= _LARGEST:
                     raise word.mistake(f"This gives {number.value:g}, and a number within ±{_LARGEST:g} is needed.")
             stack.append(value)
         return stack.pop()
-
-    def _guarded(self, word: Word, work: Callable[[], Any]) -> Any:
-        try:
-            return work()
-        except RefusedError as error:
-            raise word.mistake(str(error)) from None
 
     def _meaning(self, word: Word, operands: list[Any], parts: Mapping[str, Any]) -> Any:
         if word.kind == "number":
@@ -222,6 +221,8 @@ class Reader:
         raise word.mistake(f"This follows {described(operands[0])}, which has no method {word.text!r}.")
 
     def _operator(self, word: Word, operands: list[Any]) -> Any:
+        if word.kind == "binary" and isinstance(operands[0], Scalar) and isinstance(operands[1], Scalar):
+            return OPERATORS[word.text](*operands)
         return each(partial(self._on_numbers, word), *map(as_colour, operands))
 
     def _on_numbers(self, word: Word, *operands: Scalar) -> Scalar:

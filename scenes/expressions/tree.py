@@ -1,5 +1,6 @@
 """Formulas: lists of steps, each an operation on earlier ones. Their numbers are kept apart from their structure."""
 
+import operator
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from itertools import count
@@ -13,6 +14,7 @@ from simloupe.scenes.oracle import Numbers
 
 # ("number", its place in `numbers`), ("variable", its place in `variables`), or an operation and its operands' steps.
 Step = tuple[Any, ...]
+_PLAIN = {name: getattr(operator, name) for name in ("add", "sub", "mul", "neg")}  # far quicker than NumPy's
 
 
 class RefusedError(Exception):
@@ -88,8 +90,10 @@ def variable(name: str) -> Scalar:
 
 def applied(operation: str, *given: Operand) -> Scalar:
     operands = tuple(map(scalar, given))
-    if uses := frozenset().union(*(operand.uses for operand in operands)):
+    if uses := frozenset().union(*[operand.uses for operand in operands]):
         return Scalar(operation, operands, uses=uses)
+    if operation in _PLAIN:
+        return scalar(_PLAIN[operation](*[operand.value for operand in operands]))
     with np.errstate(all="ignore"):
         return scalar(float(PORTABLE[operation](*(np.float64(operand.value) for operand in operands))))
 

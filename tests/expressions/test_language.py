@@ -152,10 +152,10 @@ def test_garbage_is_either_a_formula_or_a_placed_mistake():
     pieces = [*"xy()(),.+-*/^%<>=&|!?:;#'\"\n 012²é\\\0", "sin(", "f(a)=", "f(", "a=", "a", " if ", " else ", "e9"]
     pieces += [*"{}[]p", "p.x", "for i in range(2)", "for ", "break", "+=", "//", "#fff", "return ", "vec2 "]
     chance, understood = random.Random(8), 0
-    for _ in range(20_000):
+    for _ in range(30_000):
         text = "".join(chance.choices(pieces, k=chance.randrange(1, 9)))
         try:
             understood += formula(text)(X, Y).shape == ()
         except PlacedError as error:
             assert 1 <= error.line <= text.count("\n") + 1 and 1 <= error.column <= len(text) + 1, text
-    assert understood > 100
+    assert understood > 200
