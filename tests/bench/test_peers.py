@@ -4,8 +4,10 @@ from xml.etree import ElementTree
 import pytest
 
 from simloupe.bench import battery, peers, report
+from simloupe.bench.peers import shapes
 from simloupe.bench.rows import failed_row, meta_row, missing_row, timing_row
 from simloupe.kernels import device, limits
+from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import presets
 from support import DISK, MANDELBROT, RAYMARCH, WALKS, small, small_arguments
 
@@ -22,6 +24,15 @@ def test_every_peer_passes_the_oracle_or_is_reported_missing(cli, name):
         assert {row["status"] for row in rows if row["system"] == peer.system} == {
             "ok" if peer.installed else "missing"
         }
+
+
+@pytest.mark.parametrize("name", shapes.SCENES)
+def test_a_preset_that_is_written_in_cuda_has_that_peer_until_it_is_edited(cli, name):
+    (peer,) = peers.peers_of(scene := open_scene(name, {"width": 96, "height": 54}), "cuda")
+    assert not peers.peers_of(scene.with_settings({"shape": "sphere(1)"}), "cuda")
+    if device.current().is_cuda and peer.installed:
+        ran = cli("bench", name, "--size", "96x54", "--math-tier", "fast", "--peers")
+        assert ran.status == 0 and json.loads(ran.out.splitlines()[-1])["system"] == peer.system
 
 
 def test_a_wrong_peer_gets_no_timing_and_a_missing_one_is_named(cli, monkeypatch):
