@@ -25,7 +25,7 @@ def loops_among(
         return []
     network = Network(lines, names, widest_gap, size)
     network.check_gaps(dispensable)
-    partner = {}
+    partner: dict[int, int] = {}
     for ends in network.meetings.values():
         if len(ends) % 2:
             where, who = place(network.tips[ends[0]]), ", ".join(dict.fromkeys(names[end // 2] for end in ends[:3]))

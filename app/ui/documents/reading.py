@@ -35,7 +35,7 @@ def read_aside(name: str, read: Callable[[], _Read]) -> _Read:
         dialog.setWindowTitle("Open")
         dialog.canceled.connect(cancelled.set)
         poll = QTimer(dialog, interval=_POLL_MS)
-        poll.timeout.connect(lambda: outcome.done() and dialog.accept())
+        poll.timeout.connect(lambda: dialog.accept() if outcome.done() else None)
         poll.start()
         dialog.exec()
         poll.stop()
