@@ -114,7 +114,8 @@ def suggested(
     )
     common = {"integrator": integrator, "softening": softening, "trail": 200 if count <= _FEW else 0}
     if not INTEGRATORS[integrator].stages:
-        frame = min(max(crossing / 16, 1e-30), 1e30)
+        frames_in_a_crossing = 64 if integrator == "hermite4" else 16  # a cluster soon makes hard binaries
+        frame = min(max(crossing / frames_in_a_crossing, 1e-30), 1e30)
         dt = _round_down(max(choosing.longest_step(integrator, rows, gravity, frame), 1e-30))
         eta = {"eta": choosing.CLUSTER_ETA} if integrator == "hermite4" else {}
         substeps = 1 if INTEGRATORS[integrator].adaptive else max(int(frame / dt), 1)
