@@ -81,7 +81,7 @@ def test_a_shape_that_plays_on_is_compiled_elsewhere_and_keeps_its_bytes(monkeyp
 
 
 def test_a_tape_that_is_made_ahead_is_used_only_for_its_own_frame(monkeypatch):
-    monkeypatch.setattr(simulation, "_overlaps", lambda: True)
+    monkeypatch.setattr(simulation, "on_cuda", lambda: True)
     runner = (scene := sculpt("sphere(1).move(sqrt(4 - t))", dt=1)).runner("exact", ["depth", "shade"])
     for index, shape in [(0, ""), (1, ""), (2, ""), (1, ""), (2, ""), (3, ".scale(0.5)"), (4, "")]:
         scene = scene.with_settings({"shape": scene.parameters.shape + shape}) if shape else scene

@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from simloupe.kernels import device, timing
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.device import on_cuda
 from simloupe.kernels.raymarch.lighting import VIEWS, colour_pixels, light
 from simloupe.kernels.raymarch.packets import tuned_shape
 from simloupe.kernels.raymarch.surfaces import PLANES, trace
@@ -87,7 +87,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         if self._look and scene.look.show == "colour":  # it will be painted, and here the work can still be dropped
             yield from self.refine()
         playing, self._last = self._follows(index), (scene, index)
-        if playing and _overlaps():
+        if playing and on_cuda():  # the host is free while kernels run
             with suppress(RunError):  # that frame will say so, if it is ever asked for
                 self._next_tape = self._compiler.tape(scene, index + 1, scene.sight(index + 1))
 
@@ -136,11 +136,6 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         FAST.launch(colour_pixels, self.values, self._means, scene.pixels, sun, device_palette("magma"), view, image)
 
 
-def _overlaps() -> bool:
-    """Whether the host is free while kernels run, and so can make the next tape of a scene that is playing."""
-    return device.on_cuda() and not timing.active
-
-
 def workloads(scene: Sculpt, tier: str) -> Iterator[Workload]:
     """Whole pictures, played from frame 0: the host's tape, rays, lighting and pixels. No flops are counted."""
     yield _picture(scene, tier, "tuned")
@@ -157,5 +152,5 @@ def _picture(scene: Sculpt, tier: str, kernel: str) -> Workload:
         runner.simulation.paint("shade", canvas, scene.width, scene.height)
 
     about = (launch, runner.evidence, SculptOracle(scene), 0, 4 * scene.pixels, kernel)
-    slow = kernel == "plain" or not device.current().is_cuda
+    slow = kernel == "plain" or not on_cuda()
     return Workload(*about, note="a lit picture" + ", without bounds" * (not scene.bounds), slow=slow)
