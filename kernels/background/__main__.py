@@ -1,16 +1,28 @@
 """The process that compiles. It works in the folder that its results are to be in."""
 
 import contextlib
+import os
 import pickle
 import pkgutil
+import shutil
 import sys
+import threading
 
 from simloupe.kernels import device
 from simloupe.kernels.background import on_cpu, on_cuda
 from simloupe.kernels.tiers import TIERS
 
+
+def _end_with_the_parent(folder: str) -> None:
+    """It holds standard input open until it has read all of standard output."""
+    os.read(sys.stdin.fileno(), 1)
+    shutil.rmtree(folder, ignore_errors=True)
+    os._exit(1)
+
+
 with contextlib.suppress(KeyboardInterrupt):
-    running, calls = pickle.load(sys.stdin.buffer)
+    running, folder, calls = pickle.load(sys.stdin.buffer)
+    threading.Thread(target=_end_with_the_parent, args=(folder,), daemon=True).start()
     device.start(running.backend, running.threads, print_kernel_asm=running.is_cuda)
     kernels = [(pkgutil.resolve_name(name), TIERS[tier], arguments) for name, tier, arguments in calls]
     (on_cuda if running.is_cuda else on_cpu).export(kernels)

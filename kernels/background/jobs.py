@@ -1,6 +1,7 @@
 """Asking for kernels, and launching those that have come."""
 
 import atexit
+import contextlib
 import logging
 import os
 import pickle
@@ -91,9 +92,14 @@ class _Job(threading.Thread):
             paths = {"PYTHONPATH": os.pathsep.join(map(os.path.abspath, sys.path))}  # it starts in another folder
             streams: Any = {"stdin": pipe, "stdout": pipe, "stderr": subprocess.STDOUT}
             self._process = subprocess.Popen(command, cwd=folder, env=os.environ | paths, **streams)
+        said = b""
         calls = [(f"{one.__module__}:{one.__name__}", tier, given) for (one, tier, _), given in self._examples.items()]
-        said, _ = self._process.communicate(pickle.dumps((device.current(), calls)))
-        if (status := self._process.returncode) and not self._cancelled.is_set():
+        with contextlib.suppress(BrokenPipeError), self._process as process:
+            assert process.stdin and process.stdout
+            pickle.dump((device.current(), folder, calls), process.stdin)
+            process.stdin.flush()
+            said = process.stdout.read()
+        if (status := self._process.wait()) and not self._cancelled.is_set():
             raise RuntimeError(said.decode(errors="replace").strip().rpartition("\n")[2] or f"status {status}")
 
     def _load(self, folder: str) -> None:
