@@ -10,11 +10,11 @@ _BY_SUFFIX = {
     (".xlsx", ".xls", ".ods", ".numbers"): ("a spreadsheet", _AS_CSV),
     (".vot", ".votable"): ("a VOTable", _AS_CSV),
     (".npz",): ("an archive of NumPy arrays", "Save the one that you want with numpy.save."),
-    (".kfp", ".map", ".ugr", ".gradient"): ("a palette", "Open a location, which has a place to colour."),
+    (".kfp", ".map"): ("a palette", "Give it to a fractal as --set look.palette=FILE."),
     (".xpf", ".xaf"): ("a XaoS file", "Give its place as --set re=… --set im=… --set zoom=… on mandelbrot_seahorse."),
     (".upr", ".par", ".frm", ".kfb"): ("another fractal program's file", "Save the location as a .kfr."),
-    (".dxf", ".dwg", ".eps", ".ai"): ("a drawing", "Export it as SVG."),
-    (".stl", ".ply", ".glb", ".gltf", ".fbx", ".step", ".stp", ".blend"): ("a 3D model", "Export it as OBJ."),
+    (".dwg", ".eps", ".ai"): ("a drawing", "Export it as SVG or DXF."),
+    (".glb", ".gltf", ".fbx", ".step", ".stp", ".blend"): ("a 3D model", "Export it as STL, OBJ or PLY."),
 }
 _BY_START = {
     (b"PK\3\4", b"\x1f\x8b", b"BZh9", b"\xfd7zXZ", b"7z\xbc\xaf", b"Rar!\x1a", b"\x28\xb5\x2f\xfd"): (

@@ -16,6 +16,7 @@ _SAMPLED = 60
 _TIPSY_FAMILIES = ((0, 12, 9), (1, 9, 7), (4, 11, 9))
 
 
+@np.errstate(invalid="ignore")  # a signalling NaN is refused like any other
 def read_npy(path: Path, setting: str) -> Particles:
     array = mapped_array(path)
     titles: list[str] = []
@@ -59,6 +60,7 @@ def tipsy_header(start: bytes) -> tuple[str, list[int]] | None:
     return None
 
 
+@np.errstate(invalid="ignore")
 def read_tipsy(path: Path, order: str, counts: list[int]) -> Particles:
     check_count(sum(counts))
     size = 4 * sum(count * floats for count, (_, floats, _) in zip(counts, _TIPSY_FAMILIES, strict=True))
