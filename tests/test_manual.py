@@ -36,6 +36,8 @@ def test_the_readmes_commands_and_example_run(cli, tmp_path, monkeypatch, capsys
 
 # Later options outrank earlier ones, so these make the long examples short.
 SHORTER = {
+    "gear.stl": "--size 16x9 --set resolution=32 --verify off",
+    "probe bush.stl": "--walks 64",
     "--frames 300": "--frames 2 --set bodies=500 --movie-size 64x36",
     "--frames 600": "--frames 2 --size 32x18",
     "--frames 1800": "--frames 2 --size 32x18",

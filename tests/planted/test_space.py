@@ -2,20 +2,9 @@
 
 from planted.harness import Fault, catching
 
-EXACT = {"tiers": ("exact",), "frames": 1}
 CUBE = {"mesh": "", "loops": "", "neumann_where": 0, "robin": 0, "source": 1, "width": 6, "height": 6}
 BOWL = "-((x - 0.5)^2 + (y - 0.5)^2 + (z - 0.5)^2)/6"
-WALLED = {"loops": "4: dirichlet = 1", "width": 6, "height": 4, "epsilon": 0.003}
 FAULTS = [
-    Fault(
-        "cones too narrow for their normals",
-        "scenes.wos.solver.triangles",
-        "np.tan(spreads + _SLACK), NOWHERE)",
-        "np.tan(spreads / 9), 0.1)",
-        "wos_exchanger",
-        WALLED,
-        **EXACT,
-    ),
     Fault(
         "the plane's exit time in space, on the host too",
         "kernels.wos.spheres",

@@ -7,6 +7,7 @@ import trimesh
 from simloupe.dumps.reader import open_dump
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.geometry import boxes
 from support import computed, whole_verdict
 
 WASHER = """<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 50 50">
@@ -70,6 +71,14 @@ def test_a_solid_agrees_with_the_oracle_and_with_its_plain_twin(shape, tier, fil
 def test_letters_stars_and_blends_agree_with_the_oracle(shape, tier, tmp_path):
     trimesh.creation.torus(1, 0.3, 15, 7).export(tmp_path / "ring.ply")
     agreeing(sculpt(shape, mesh=str(tmp_path / "ring.ply")), tier, 9)
+
+
+@pytest.mark.parametrize("shape", ["mesh(3).rotate(x=40)", "polygon(0.6, 0, around=37).move(0.9).revolve()"])
+def test_boxes_too_small_for_what_they_hold_are_caught(shape, tmp_path, monkeypatch):
+    trimesh.creation.torus(1, 0.3, 10, 5).export(tmp_path / "ring.stl")
+    monkeypatch.setattr(boxes, "_SLACK", -0.02)
+    scene = sculpt(shape, mesh=str(tmp_path / "ring.stl"), width=24, height=15)
+    assert whole_verdict(scene, computed(scene, 0, "exact", ["depth"])).status == "failed"
 
 
 def test_tables_follow_their_numbers_from_frame_to_frame(files):

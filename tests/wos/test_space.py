@@ -11,8 +11,10 @@ from wos.space import CASES, flux_misses, in_space, misses, probed
 from simloupe.export.painter import Painter
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.start_cache import release_starts
 from simloupe.scenes.viewing.tools import ToolUse
 from simloupe.scenes.wos.pictures.slices import SliceView
+from simloupe.scenes.wos.solver import triangles
 from support import computed, small, whole_verdict
 
 
@@ -75,6 +77,16 @@ def test_a_slice_that_lies_in_a_face_is_moved_off_it():
         y, z = scene.parameters.boundary.outline.placed(scene.parameters.points_of(np.arange(144)).T).T[1:]
         assert runner.read("value").ravel() == pytest.approx(np.exp(at) * np.cos(y) + z, abs=1e-5)
         assert whole_verdict(scene, runner).status == "passed"
+
+
+def test_cones_too_narrow_for_their_normals_are_caught(monkeypatch):
+    scene = small("wos_exchanger", loops="4: dirichlet = 1", width=5, height=3, epsilon=0.01)
+    assert whole_verdict(scene, computed(scene, 0)).status == "passed"
+    right = triangles._slopes
+    monkeypatch.setattr(triangles, "_slopes", lambda *given: np.minimum(right(*given), 0.1))
+    release_starts()
+    assert whole_verdict(scene, computed(scene, 0)).status == "failed"
+    release_starts()
 
 
 def lidless():

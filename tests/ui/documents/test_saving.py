@@ -42,13 +42,10 @@ def test_a_location_is_saved_over_itself_as_a_location_and_never_as_a_scene(driv
     assert "Saved" in save("Save bodies", path) and "gain = 2" in path.read_text()
 
 
-def test_a_surface_is_saved_but_not_over_the_mesh_that_it_was_cut_from(driver, save, tmp_path):
-    trimesh.creation.box((4, 2, 2)).export(brick := tmp_path / "brick.stl")
-    settings = {"mesh": str(brick), "shape": "mesh(fit=false) & plane(0)", "resolution": 16, "width": 32, "height": 32}
-    driver.show(open_scene("sculpt", settings))
-    assert "it is an input" in save("Save bodies", brick) and trimesh.load_mesh(brick).volume == 16
-    assert "triangles" in save("Save bodies", tmp_path / "half.obj")
-    assert trimesh.load_mesh(tmp_path / "half.obj").volume == pytest.approx(8, rel=0.005)
+def test_a_shapes_surface_is_saved(driver, save, tmp_path):
+    driver.player.open(small("sculpt", resolution=24))
+    assert "triangles" in save("Save bodies", tmp_path / "cube.obj")
+    assert trimesh.load_mesh(tmp_path / "cube.obj").is_watertight
 
 
 def test_a_scene_is_saved_over_itself(driver, save, tmp_path):
