@@ -41,7 +41,7 @@ class Driver:
         widget, carried = widget or self.window.view, QMimeData()
         carried.setUrls([QUrl.fromLocalFile(path)])
         carried.setText(str(path))  # file managers offer both
-        place = widget.mapTo(self.window, widget.rect().center()).toPointF()
+        place = widget.mapTo(self.window, widget.rect().center())  # older Qt takes no QPointF for a drag
         offered = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
         for kind in (QDragEnterEvent, QDragMoveEvent, QDropEvent):
             event = kind(place, offered, carried, Qt.MouseButton.LeftButton, Qt.KeyboardModifier.ShiftModifier)
