@@ -117,12 +117,13 @@ def _elementwise(function: Callable[..., Value], *values: Value) -> Value:
     return Expr(_builder().make_matrix_expr(tensors[0].get_shape(), type_of(results[0]), elements, _here()))
 
 
+@compile_time
 def instruction(name: str, real: Any, *values: Value) -> Value:
-    """One of instructions.ll."""
+    """One of instructions.ll on CUDA, or of loops.ll on the CPU."""
 
     def call(*scalars: Value) -> Value:
         variables = [held(ti.cast(scalar, real)) for scalar in scalars]
-        _call_linked(_BITCODE, f"{name}_{real}", *variables)
+        _call_linked(_LOOPS if _on_cpu() else _BITCODE, f"{name}_{real}", *variables)
         return variables[0]
 
     return _elementwise(call, *values)

@@ -23,6 +23,27 @@ define void @after_lanes() alwaysinline {
   ret void
 }
 
+; Arithmetic that LLVM may fuse, estimate and add up in any order, with whatever instructions the processor has. As in
+; instructions.ll, each takes the addresses of its operands, and overwrites the first.
+define void @add_product_f32(float* %sum, float* %a, float* %b) alwaysinline {
+  %s = load float, float* %sum
+  %x = load float, float* %a
+  %y = load float, float* %b
+  %p = fmul contract float %x, %y
+  %r = fadd reassoc contract nsz float %s, %p
+  store float %r, float* %sum
+  ret void
+}
+
+define void @reciprocal_root_f32(float* %a) alwaysinline {
+  %x = load float, float* %a
+  %s = call afn contract float @llvm.sqrt.f32(float %x)
+  %r = fdiv afn arcp contract float 1.0, %s
+  store float %r, float* %a
+  ret void
+}
+
+declare float @llvm.sqrt.f32(float)
 declare void @llvm.sideeffect()
 
 !0 = distinct !{!0, !1, !2, !3}

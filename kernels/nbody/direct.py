@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from simloupe.kernels.annotations import Array, Static, Value
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.device import on_cuda
-from simloupe.kernels.internals import type_of
+from simloupe.kernels.internals import instruction, type_of
 from simloupe.kernels.lanes import filled, gathered, lane_numbers, reinterpreted
 from simloupe.kernels.launch import costing
 from simloupe.kernels.nbody.paired import PairedPass
@@ -25,6 +25,8 @@ from simloupe.kernels.tiers import Tier, is_exact
 
 CHUNKS = 32
 _FEW_BODIES, _MANY_BODIES = 8192, 49152  # with many, there are enough pairs of tiles to fill a card
+_PAIRED_ON_CPU = range(1024, 131_073)  # with more, its sums would take much memory
+_TAME_PLACE, _TAME = 2.0**18, 2.0**40  # so a pull's weight is within 2 to the ±100, and its remainders are normal
 _counted = costing(lambda share: (20 * share["terms"] * (count := share["end"] - share["first"]), 28 * count))
 
 
@@ -40,13 +42,15 @@ LISTED = _Form(False, 4, listed=True)
 
 
 @ti.func
-def _pull(form: Static, sums: Static, target: Static, source: Value, softening2: Value) -> None:
+def _pull(form: Static, sums: Static, target: Static, source: Value, softening2: Value, tame: Static = False) -> None:
     """Adds one source, (x, y, z, G·mass), to the targets' sums of acceleration and potential."""
     dx, dy, dz = source.x - target[0], source.y - target[1], source.z - target[2]
     square = softening2 + dx * dx + dy * dy + dz * dz  # this order saves an instruction
     if ti.static(is_exact()):
         square = dx * dx + dy * dy + dz * dz + softening2
     weight = source.w / (square * ti.sqrt(square))  # the CPU's divider beats an estimate with Newton's steps
+    if ti.static(tame):
+        weight = instruction("over_cubed_root", ti.f32, source.w, square)
     if ti.static(on_cuda() and not is_exact()):
         inverse = ti.rsqrt(square)
         weight = (source.w * inverse) * (inverse * inverse)
@@ -104,11 +108,20 @@ def _unpacked(first: Value, second: Value) -> Value:
     return reinterpreted(ti.cast(ti.Vector([first, first >> 32, second, second >> 32]), ti.u32), ti.f32)
 
 
+@ti.func
+def _all_tame(target: Static, source: Value, softening2: Value) -> Value:
+    """Whether a block's targets and its tile of sources are all within the range of `over_cubed_root`."""
+    mass, tame = ti.abs(source.w), (softening2 > 1 / _TAME) & (softening2 < _TAME / 4)
+    for axis in ti.static(range(3)):
+        tame = tame & (ti.abs(source[axis]) < _TAME_PLACE) & (ti.abs(target[axis]) < _TAME_PLACE).all()
+    return ti.simt.block.sync_all_nonzero(ti.cast(tame & (mass < _TAME) & ((mass > 1 / _TAME) | (mass == 0)), ti.i32))
+
+
 @_counted
 @ti.kernel
 def tiled_forces(shape: Static, form: Static, state: Array, partial: Array, share: Share) -> None:
     """For CUDA: a block takes one chunk of sources through a shared tile, so that even few bodies fill the card."""
-    span = ti.static(shape.block * shape.lanes)
+    span, tame = ti.static(shape.block * shape.lanes, form.softened and is_exact())
     ti.loop_config(block_dim=shape.block)
     for thread in range(shape.stride):
         tile = ti.simt.block.SharedArray((shape.block * 2,), ti.u64)
@@ -125,10 +138,16 @@ def tiled_forces(shape: Static, form: Static, state: Array, partial: Array, shar
                 tile[member * 2] = _packed(x, y)
                 tile[member * 2 + 1] = _packed(z, ti.select(start + member < stop, mass, 0.0))
                 ti.simt.block.sync()
-                for group in range((ti.min(stop - start, shape.block) + 7) >> 3):  # massless padding adds nothing
+                count = ti.min(stop - start, shape.block)
+                if ti.static(tame):
+                    if not _all_tame(target, ti.Vector([x, y, z, mass]), softening2):
+                        for other in range(count):
+                            _pull(form, sums, target, _unpacked(tile[2 * other], tile[2 * other + 1]), softening2)
+                        count = 0
+                for group in range((count + 7) >> 3):  # massless padding adds nothing
                     for at in ti.static(range(0, 16, 2)):
                         source = _unpacked(tile[group * 16 + at], tile[group * 16 + at + 1])
-                        _pull(form, sums, target, source, softening2)
+                        _pull(form, sums, target, source, softening2, tame)
                 ti.simt.block.sync()
                 start += shape.block
             for plane, lane in ti.static(ti.ndrange(form.planes, shape.lanes)):
@@ -194,6 +213,8 @@ class ForcePass:
         elif self._state.dtype == np.float64:  # one variant serves
             shape = shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(8, 4))
             tier.launch(forces, shape, _Form(False, 4), self._state, self.sources, share)
+        elif not (on_cuda() or tier.exact) and self.bodies in _PAIRED_ON_CPU:
+            self._paired(first, end, planes)
         elif not on_cuda():  # The unsoftened form suits any softening, and LLVM vectorises the potential only in that.
             shape = shape_for(cuda=tiles, cpu=LaunchShape(32, 1))
             tier.launch(forces, shape, _Form(softened and not potential, planes), self._state, self.sources, share)

@@ -23,6 +23,16 @@ FAULTS = [
         "nbody_planets",
         tiers=FAST,
     ),
+    Fault(
+        "a pair's reaction is not reversed",
+        "kernels.nbody.paired",
+        "cube * -own[3][one]",
+        "cube * own[3][one]",
+        "plummer",
+        {"bodies": 1100, "solver": "direct"},
+        FAST,
+        backend="cpu",
+    ),
     Fault("a tile's padding has mass", DIRECT, "< stop, mass, 0.0)", "< stop, mass, mass)", "plummer", backend="cuda"),
     Fault(
         "a drift with the old velocity",

@@ -28,12 +28,15 @@ def forms(problem: Problem) -> Iterator[tuple[str, Callable[[], _Prepared]]]:
 def _prepared(problem: Problem, integrator: str, steps: int, **options: Any) -> _Prepared:
     import rebound
 
-    simulation, motion = rebound.Simulation(), np.ascontiguousarray(problem.rows[:, 1:])
+    mass, order = problem.rows[:, 0], np.arange(len(problem.rows))
+    if steps:  # its Jacobi coordinates follow the list, so that goes outwards, with the test particles last
+        order = np.lexsort([np.linalg.norm(problem.rows[:, 1:4], axis=1), mass == 0])
+    simulation, motion = rebound.Simulation(), np.ascontiguousarray(problem.rows[order, 1:])
     blank = rebound.Particle()
     for _ in motion:
         simulation.add(blank)
-    simulation.set_serialized_particle_data(m=problem.rows[:, 0].copy(), xyzvxvyvz=motion)
-    simulation.N_active, simulation.integrator = np.count_nonzero(problem.rows[:, 0]), integrator
+    simulation.set_serialized_particle_data(m=mass[order], xyzvxvyvz=motion)
+    simulation.N_active, simulation.integrator = np.count_nonzero(mass), integrator
     for name, value in options.items():
         setattr(simulation.integrator, name, value)
 
@@ -47,6 +50,6 @@ def _prepared(problem: Problem, integrator: str, steps: int, **options: Any) -> 
 
     def read() -> Numbers:
         simulation.serialize_particle_data(xyzvxvyvz=(last := np.empty_like(motion)))
-        return np.column_stack([problem.rows[:, 0], last])
+        return np.column_stack([mass, last[order.argsort()]])
 
     return finish, read
