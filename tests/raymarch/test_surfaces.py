@@ -27,9 +27,9 @@ SOLIDS = {
 }
 
 
-def saved(path, shape, index=0, tier="exact", **settings):
+def saved(path, shape, index=0, **settings):
     scene = open_scene("sculpt", {"width": 8, "height": 8, "shape": shape} | settings)
-    said = save_state(scene, computed(scene, index, tier), path)
+    said = save_state(scene, computed(scene, index), path)
     mesh = trimesh.load_mesh(path)
     assert mesh.is_watertight and mesh.is_winding_consistent
     return mesh, said
@@ -42,9 +42,9 @@ def test_a_surface_is_closed_and_has_the_solids_volume_and_holes(shape, tmp_path
     assert ("left out" in said.note) == ("plane" in shape)
 
 
-@pytest.mark.parametrize(("name", "tier"), [("box.stl", "exact"), ("box.OBJ", "fast"), ("box.ply", "exact")])
-def test_a_turned_box_keeps_its_edges_and_corners_and_faces_outward(name, tier, tmp_path):
-    mesh, _ = saved(tmp_path / name, "box(1, 2, 3).rotate(60*t, 35, 50)", 20, tier, resolution=24)
+@pytest.mark.parametrize("name", ["box.stl", "box.OBJ", "box.ply"])
+def test_a_turned_box_keeps_its_edges_and_corners_and_faces_outward(name, tmp_path):
+    mesh, _ = saved(tmp_path / name, "box(1, 2, 3).rotate(60*t, 35, 50)", 20, resolution=24)
     turn = trimesh.transformations.euler_matrix(*np.radians([20, 35, 50]))[:3, :3]
     own, half = mesh.vertices @ turn, np.array([0.5, 1, 1.5])
     assert np.abs((np.abs(own) - half).max(axis=1)).max() < 1e-3  # a cell is 0.15

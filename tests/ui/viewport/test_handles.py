@@ -8,7 +8,7 @@ from support import small
 
 
 def test_a_handle_drags_the_slice_and_a_drag_elsewhere_orbits_without_starting_again(driver, qtbot):
-    driver.show(small("wos_exchanger"), 2)
+    driver.show(small("wos_exchanger", width=7, height=5, epsilon=0.01), 2)
     view, player = driver.window.view, driver.player
 
     def drag(start, end):
