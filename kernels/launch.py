@@ -27,7 +27,11 @@ def _title(kernel: Any) -> str:
     name, (package, _, module) = str(kernel.__name__).strip("_"), kernel.__module__.rpartition(".")
     if not package.startswith(str(__package__)):
         return name
-    return name.replace("_", " ") if "_" in name or name in kernel.__module__ else f"{module.replace('_', ' ')} {name}"
+    return (
+        name.replace("_", " ")
+        if "_" in name or name in kernel.__module__.split(".")
+        else f"{module.replace('_', ' ')} {name}"
+    )
 
 
 class Launcher:

@@ -120,7 +120,8 @@ class Sculpt(OrbitedParameters, TiledParameters, RaymarchParameters):
             if name not in declared:
                 hint = suggestion(name, declared) if declared else f"Declare it, as in {name} = slider(1, 0, 2)."
                 raise InputError(f"The shape has no slider {name!r}. {hint}")
-            if not (low := declared[name].low) <= value <= (high := declared[name].high):
+            low, high = declared[name].low, declared[name].high
+            if not low <= value <= high:
                 raise InputError(
                     f"sliders.{name} = {value:g} cannot be used: it must be from {low:g} to {high:g}. To go further, "
                     "widen the slider in the shape."

@@ -58,7 +58,7 @@ def test_recolouring_computes_nothing(driver):
     driver.settle()
     driver.player.shown.disconnect(pictures.append)
     assert np.abs(driver.pixels() - before).mean() > 10
-    assert pictures and not any("mandelbrot" in one.timings["exact"].totals() for one in pictures)
+    assert pictures and not any("mandelbrot" in str(one.timings["exact"].spans) for one in pictures)
 
 
 def test_a_scene_is_saved_listed_as_recent_and_opened_by_a_drop(driver, tmp_path):
