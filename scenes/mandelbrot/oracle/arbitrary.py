@@ -20,6 +20,7 @@ _SPARE_BITS = 120
 _STEPS_AT_ONCE = 8192
 _GRAZING = 1.999  # from here a float cannot be trusted to say which side of |z| = 2 it is on
 _LOG_TINY = -600
+_log = gmpy2.context(precision=64).log  # at an orbit's own precision, it would cost far more than the steps
 _CLEAR = 4.5  # the |z|² from which floats can take an orbit on
 
 
@@ -64,7 +65,7 @@ def _complex(parts: Any) -> Any:
 
 def outcome(scene: Mandelbrot, index: int, place: complex) -> OrbitOutcome:
     with point_of(scene, index, place) as (z, c, height):
-        rule = _Rule(Step(*scene.step), bool(scene.julia), float(gmpy2.log(height)), log_capture(scene, index))
+        rule = _Rule(Step(*scene.step), bool(scene.julia), float(_log(height)), log_capture(scene, index))
         return _iterated(rule, z, c, scene.iterations, scene.smoothing == "far" and abs(c) > NEAR_THE_TIP)
 
 
@@ -123,7 +124,7 @@ class _Change:
         step, julia, log_height, log_captured = self._rule
         log_z = np.log(rounded)
         for at in np.flatnonzero(log_z.real < _LOG_TINY).tolist():
-            log_z[at] = complex(gmpy2.log(precise[at]))
+            log_z[at] = complex(_log(precise[at]))
         across, up = step.signs(np.copysign(1, rounded.real), np.copysign(1, rounded.imag))
         reflects = np.broadcast_to(across != up, len(rounded))[:-1]
         odd = np.logical_xor.accumulate(np.concatenate([[self._odd], reflects]))
@@ -141,12 +142,12 @@ class _Change:
         self.variance += np.exp(-2 * sizes[free & parted]).sum()
         self.log_sensitivity = (sizes - log_z.real)[free].max(initial=self.log_sensitivity)
         for at in {*np.flatnonzero(free & (np.abs(rounded) > _GRAZING)).tolist(), *(-2, -1) * escaped}:
-            gap = float(gmpy2.log(abs(gmpy2.norm(precise[at]) - 4) / 4))
+            gap = float(_log(abs(gmpy2.norm(precise[at]) - 4) / 4))
             self.log_closeness = max(self.log_closeness, sizes[at] - gap)
         if step.has_creases:
             gaps = np.log(np.minimum(np.abs(rounded.real), np.abs(rounded.imag)))
             for at in np.flatnonzero(gaps < _LOG_TINY).tolist():
-                gaps[at] = gmpy2.log(min(abs(precise[at].real), abs(precise[at].imag)))
+                gaps[at] = _log(min(abs(precise[at].real), abs(precise[at].imag)))
             self.log_crease = (sizes - gaps)[free].max(initial=self.log_crease)
         self._log_product, self._totals, self._odd = log_products[-1], totals[:, -1], odd[-1]
         self._parted, self.captured = parted[-1], not free[-1]
