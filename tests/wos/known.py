@@ -222,7 +222,8 @@ def alarms(seeds=40):
         for seed in range(seeds):
             sized = scene.with_settings({"width": 64, "height": 48, "walks_per_frame": 16, "seed": seed})
             (runner := sized.runner("exact", ["value"])).seek(0)
-            shares += [law.value / law.limit for law in sized.oracle().laws(runner.evidence(np.arange(64 * 48)))]
+            laws = sized.oracle().laws(runner.evidence(np.arange(64 * 48)))
+            shares += [law.value and law.value / law.limit for law in laws]
         print(f"{name}: {max(shares):.2f} in {len(shares)} laws", flush=True)
 
 

@@ -15,6 +15,7 @@ from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.solver.walker import Reading, Starts, Walker, on_device
 
 _ENOUGH_FOR_A_CARD = 200_000  # walks at once. With fewer it only waits for the longest
+_MOST_FRAMES_AHEAD = 24
 _MOST_AT_ONCE = 1 << 23  # of 120 bytes each
 
 
@@ -29,7 +30,8 @@ class WalkCache:
                 f"A frame would hold {batch} sets of {self.count:,} estimates, and {_MOST_AT_ONCE:,} estimates are "
                 "allowed. Lower walks_per_frame or cache_points, and take more frames."
             )
-        self._sets = batch * max(_ENOUGH_FOR_A_CARD * device.on_cuda() // max(self.count * batch, 1), 1)
+        frames = min(_ENOUGH_FOR_A_CARD * device.on_cuda() // max(self.count * batch, 1), _MOST_FRAMES_AHEAD)
+        self._sets = batch * max(frames, 1)
         names, self._held = np.tile(np.arange(self.count), self._sets), range(0)
         self._starts = Starts.of(np.tile(lattice.points, self._sets), names, problem)._replace(turn=max(self.count, 1))
         self._whole, self._before, self._last = (
