@@ -1,10 +1,8 @@
-"""Faults in the path tracer. Its kernel is slow to compile, so only one of them is in it."""
+"""Faults in the path tracer. Its kernel is slow to compile, so other tests spoil its frames instead."""
 
 from planted.harness import Fault, catching
 
-SOURCES = "scenes.raymarch.light.sources"
 LIT = {"width": 24, "height": 16, "light.samples": 32, "light.sun": 0, "look.fog": 0}
-LAMP = {"shape": "plane(-1)", "light.sky": 0, "light.lamps": '[{"size": [6, 6], "radiance": 2}]'}
 POOL = {"shape": "plane().glass(2.4) | plane(-1).colour(0, 0, 0)", "look.sky": "white"}
 
 
@@ -20,7 +18,6 @@ FAULTS = [
         "across * across",
         POOL,
     ),
-    in_light("a lamp twice as wide", SOURCES, "(width / 2)", "width", LAMP),
 ]
 
 test_the_fault_is_caught = catching(FAULTS)

@@ -152,7 +152,7 @@ def test_a_picture_that_is_refined_in_pieces_ends_as_the_channel_and_is_judged(s
 
 
 def test_the_tracer_takes_only_numbers_that_a_kernel_compiled_in_the_background_can():
-    assert {str(kind) for *_, kind in internals.flat_parameters(trace_paths)} == {"None", "f32", "i32"}
+    assert {kind for *_, kind in internals.flat_parameters(trace_paths)} == {None, np.float32, np.int32}
 
 
 def test_a_dump_of_radiance_has_three_cells_for_a_pixel_and_verifies(cli, tmp_path):
