@@ -154,7 +154,7 @@ def test_bench_rows(cli, name, flops, moved, variants):
 
 
 def test_a_workload_that_fails_its_oracle_gets_no_timing(cli, monkeypatch):
-    monkeypatch.setattr(simulation.EscapeSimulation, "_direct", lambda *_, **__: lambda *_: None)
+    monkeypatch.setattr(simulation.ClassicMandelbrotSimulation, "launcher", lambda *_, **__: lambda *_: None)
     ran = cli("bench", *small_arguments(MANDELBROT))
     assert ran.status == 1 and '"oracle": "failed"' in ran.out and "median_ns" not in ran.out
 
