@@ -13,7 +13,7 @@ from simloupe.scenes.geometry.networks import Network, bridges
 from simloupe.scenes.oracle import Cells, Numbers
 
 _ON_A_SEGMENT = 1e-9  # of the size
-_INNER = "Segments with the domain on both sides are no boundary, though they can part `regions` of conductivity"
+_INNER = "Segments with the domain on both sides, and no hole point, are no boundary, though they can part `regions`"
 
 
 def partitioned(

@@ -1,4 +1,5 @@
 import json
+import re
 
 import imageio.v3 as imageio
 import numpy as np
@@ -71,23 +72,6 @@ def test_a_dropped_file_that_is_no_scene_is_explained(driver, tmp_path):
     assert "<i>notes.toml" in driver.window.notice.text() and "no 'kind'" in driver.window.notice.text()
 
 
-def test_quitting_during_an_export_asks_first_and_leaves_nothing_running(driver, tmp_path, monkeypatch):
-    """It closes this module's window, so it comes last."""
-    driver.show(small(DISK))
-    dialog = start_export(driver, tmp_path, 100_000, {"frames", "mp4"})
-    dialog.start.click()
-    driver.wait(lambda: dialog.progress.value() > 2)
-    started = [
-        one for one in psutil.Process().children(recursive=True) if "resource_tracker" not in " ".join(one.cmdline())
-    ]
-    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
-    assert not driver.window.close() and dialog.job.running
-    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
-    assert driver.window.close()
-    assert len(started) >= 4 and not [one for one in started if one.is_running()]
-    assert {path.suffix for path in tmp_path.iterdir()} <= {".f32", ".json", ".npz"}
-
-
 def test_a_poster_is_made_of_the_frame_on_the_screen_and_dropping_it_goes_back_there(driver, tmp_path):
     driver.show(small("raymarch_carousel"), 7)
     driver.player.navigate(Gesture(0.2, 0.1, 1.3))
@@ -106,3 +90,19 @@ def test_a_poster_is_made_of_the_frame_on_the_screen_and_dropping_it_goes_back_t
     driver.show(small(DISK))
     driver.drop(tmp_path / "zoom 4.6.png")
     assert (driver.player.parameters.camera, driver.player.wanted.index, driver.player.playing) == (camera, 7, False)
+
+
+def test_quitting_during_an_export_asks_first_and_leaves_nothing_running(driver, tmp_path, monkeypatch):
+    """It closes this module's window, so it comes last."""
+    driver.show(small(DISK))
+    dialog = start_export(driver, tmp_path, 100_000, {"frames", "mp4"})
+    dialog.start.click()
+    driver.wait(lambda: dialog.progress.value() > 2)
+    others = re.compile("resource_tracker|simloupe.engine.remote")  # multiprocessing's, and the API's from other tests
+    started = [one for one in psutil.Process().children(recursive=True) if not others.search(" ".join(one.cmdline()))]
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
+    assert not driver.window.close() and dialog.job.running
+    monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
+    assert driver.window.close()
+    assert len(started) >= 4 and not [one for one in started if one.is_running()]
+    assert {path.suffix for path in tmp_path.iterdir()} <= {".f32", ".json", ".npz"}

@@ -1,6 +1,7 @@
 """Gradients, fluxes and lines, against closed forms."""
 
 import csv
+import inspect
 import json
 
 import numpy as np
@@ -8,7 +9,7 @@ import pytest
 from wos.known import CASES, FLUXES, SINK, SLOPES, SQUARE, WIRES, problem, simulation
 
 import simloupe
-from simloupe.scenes.wos.solver import fluxes
+from simloupe.scenes.wos.solver import fluxes, gradients
 from simloupe.scenes.wos.solver.cutoffs import cutoff_round
 from simloupe.scenes.wos.solver.parts import Part
 
@@ -18,6 +19,19 @@ def test_an_integral_finds_the_known_answer(name):
     case = (FLUXES | SLOPES)[name]
     deviations, result = case.deviations(40_000)
     assert abs(deviations) < 4 and result["stderr"] < 0.04 * max(abs(case.truth), 1) and "warning" not in result
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [("(axes / (2", "(3 / (2"), ("(found[0] - found[1])", "(found[1] - found[0])"), (" * math.fsum(growth)", "")],
+    ids=["the weight of three dimensions", "the source's part reversed", "absorption left out"],
+)
+def test_a_planted_fault_in_the_gradient_misses_a_known_answer(monkeypatch, old, new):
+    source, names = inspect.getsource(gradients.gradient), dict(vars(gradients))
+    assert source.count(old) == 1
+    exec(source.replace(old, new), names)
+    monkeypatch.setattr(gradients.gradient, "__code__", names["gradient"].__code__)
+    assert any(abs(case.deviations(40_000)[0]) > 4 for case in SLOPES.values())
 
 
 def test_a_cutoffs_derivatives_are_those_of_its_values():
