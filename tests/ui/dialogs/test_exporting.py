@@ -92,14 +92,21 @@ def test_a_poster_is_made_of_the_frame_on_the_screen_and_dropping_it_goes_back_t
     assert (driver.player.parameters.camera, driver.player.wanted.index, driver.player.playing) == (camera, 7, False)
 
 
-def test_quitting_during_an_export_asks_first_and_leaves_nothing_running(driver, tmp_path, monkeypatch):
+@pytest.fixture(scope="module", autouse=True)
+def earlier():
+    """The processes that other files' tests have kept, from before this module's window."""
+    return psutil.Process().children(recursive=True)
+
+
+def test_quitting_during_an_export_asks_first_and_leaves_nothing_running(driver, earlier, tmp_path, monkeypatch):
     """It closes this module's window, so it comes last."""
     driver.show(small(DISK))
     dialog = start_export(driver, tmp_path, 100_000, {"frames", "mp4"})
     dialog.start.click()
     driver.wait(lambda: dialog.progress.value() > 2)
-    others = re.compile("resource_tracker|simloupe.engine.remote")  # multiprocessing's, and the API's from other tests
-    started = [one for one in psutil.Process().children(recursive=True) if not others.search(" ".join(one.cmdline()))]
+    others = re.compile("resource_tracker|simloupe.engine.remote")  # multiprocessing's, and the Python API's
+    newer = [one for one in psutil.Process().children(recursive=True) if one not in earlier]
+    started = [one for one in newer if not others.search(" ".join(one.cmdline()))]
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
     assert not driver.window.close() and dialog.job.running
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.Yes)
