@@ -401,3 +401,11 @@ def test_what_is_no_table_gets_no_advice_about_tables(tmp_path, name):
 def test_a_mistyped_command_is_told_the_nearest(cli, words, message):
     ran = cli(*words.split())
     assert ran.status == 2 and "There is no command" in ran.err and message in ran.err
+
+
+def test_a_table_pasted_with_no_break_spaces_is_the_same(tmp_path):
+    table = "m x y z vx vy vz\n2 1 0 0 0 0.5 0\n3 -1 0 0 0 -0.5 0\n"
+    assert rows_of(opened(tmp_path, table.replace(" ", "\u00a0"), "pasted.txt")).tolist() == [
+        [2, 1, 0, 0, 0, 0.5, 0],
+        [3, -1, 0, 0, 0, -0.5, 0],
+    ]

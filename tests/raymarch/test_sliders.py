@@ -25,6 +25,7 @@ def test_a_slider_starts_where_it_is_declared_and_takes_any_value_within_its_lim
     [
         ({"sliders.sise": 1}, "Did you mean 'size'"),
         ({"sliders.size": 4}, "0.5 to 3"),
+        ({"sliders.size": 0}, "0.5 to 3"),
         ({"sliders.size": "nan"}, "finite"),
     ],
 )
