@@ -6,9 +6,10 @@ One request is under way at a time. It is answered by a `Picture`, a `Dropped` o
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from simloupe.dumps.reader import Dump
+from simloupe.engine.comparison import ComparisonSetup, Mode
 from simloupe.kernels.script.controls import Panel, UserEvent
 from simloupe.kernels.timing import Timings
 from simloupe.scenes.files.scene import Scene
@@ -17,7 +18,6 @@ from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 from simloupe.verify.report import Finding
 from simloupe.verify.verdict import Reading, Verdict
 
-Compare = Literal["off", "split", "difference"]
 FAULTS = {
     "cell": "One wrong cell",
     "nan": "One NaN",
@@ -42,12 +42,16 @@ class Request:
     idle_seconds: float = 0.0  # that the window waited before asking, in order to keep its frame rate
     checking: bool = True
     whole: bool = False  # check every cell, and draw the error map
-    compare: Compare = "off"
+    comparison: ComparisonSetup = field(default_factory=ComparisonSetup)
     fault: str | None = None
     probe: Place | None = None
     exploring: bool = False  # the user has dragged or zoomed to this view, so its settings may be retuned
     action: ToolUse | Path | None = None  # done once: a tool to use, or a file to save the state in
     events: Mapping[int, Sequence[UserEvent]] = field(default_factory=dict)  # for frames that are not yet shown
+
+    @property
+    def compare(self) -> Mode:
+        return self.comparison.mode
 
     @property
     def retunable(self) -> bool:
@@ -91,7 +95,9 @@ class Picture:
     index: int
     size: str  # of the frame, in words
     layers: dict[str, Layer] = field(default_factory=dict)  # one for each tier shown, and perhaps "levels"
-    sides: tuple[str, str] | None = None  # the layers to the left and the right of a split
+    sides: tuple[str, str] | None = None  # the layers of A and B, to the left and the right
+    beside: bool = False  # each is to be shown whole, and not as a half of a split
+    captions: tuple[str, str] = ("", "")  # of A and B: what differs between them
     timings: dict[str, Timings] = field(default_factory=dict)  # by tier
     began: float = 0.0  # by the clock of those
     seconds: float = 0.0  # that the worker spent on it

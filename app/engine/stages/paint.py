@@ -34,10 +34,10 @@ class PaintStage:
         picture = Picture(request.run, frame.serial, request.index, plan.scene.parameters.size_in_words)
         self._colour(plan, frame.runner, picture, "A" if frame.rival else frame.runner.tier)
         if frame.rival:
-            picture.sides = ("A", "B")
+            picture.sides = picture.captions = ("A", "B")
             self._colour(plan, frame.rival, picture, "B")
         elif frame.twin and frame.twin_timings and request.compare == "split":
-            picture.sides = ("exact", "fast")
+            picture.sides = picture.captions = ("exact", "fast")
             with timing.recording(frame.twin_timings[frame.twin.tier]):
                 self._colour(plan, frame.twin, picture, frame.twin.tier)
         seconds = perf_counter() - began

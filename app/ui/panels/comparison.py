@@ -21,7 +21,9 @@ class ComparisonPanel(QWidget):
         super().__init__()
         self._player, self._check_log = player, check_log
         self.mode = parts.choice(_MODES)
-        self.mode.currentIndexChanged.connect(lambda _: player.want(compare=self.mode.currentData()))
+        self.mode.currentIndexChanged.connect(
+            lambda _: player.compare(player.wanted.comparison.changed(mode=self.mode.currentData()))
+        )
         self.summary, self.plot = parts.label(wrap=True), ErrorPlot()
         self.scan, self._heading = PairScan(player), parts.label(role="heading")
         self.first = parts.button("First difference", self._go_to_first, "Goes to the first frame that differs.")

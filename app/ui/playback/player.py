@@ -10,6 +10,7 @@ from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from simloupe.dumps.reader import Dump
 from simloupe.engine import worker
+from simloupe.engine.comparison import ComparisonSetup
 from simloupe.engine.messages import Checked, Dropped, Failed, Picture, Ready, Request, Supersede, Working
 from simloupe.engine.ring import SLOTS
 from simloupe.kernels.script.controls import UserEvent
@@ -95,6 +96,8 @@ class Player(QObject):
         self.unshown_gestures, self._gestures_under_way = [], 0
         channel = dump.channel if dump is not None else scene.parameters.picture_channel
         index = min(scene.frame or 0, scene.parameters.frames - 1)
+        if self.wanted.comparison.settings:  # which were another scene's
+            self.wanted = replace(self.wanted, comparison=ComparisonSetup())
         self._restart(scene=scene, dump=dump, channel=channel, index=index, whole=False, fault=None, exploring=False)
         self.opened.emit()
         self.named.emit()
@@ -134,6 +137,11 @@ class Player(QObject):
         self.wanted = replace(self.wanted, **changes)
         self._stale = True
         self._send()
+
+    def compare(self, comparison: ComparisonSetup) -> None:
+        """Settings that this scene cannot take are refused, and nothing changes."""
+        self.wanted.scene.with_settings(comparison.settings)
+        self.want(comparison=comparison)
 
     def set_parameters(self, parameters: Parameters, index: int | None = None, by_gesture: bool = False) -> None:
         """An edit, which can be undone."""
