@@ -53,6 +53,7 @@ class Player(QObject):
         self._gestures_under_way = 0
         self._action: ToolUse | Path | None = None
         self.playing = False
+        self._last_to_play: int | None = None
         self.rate: float | None = 60  # frames a second, or as many as can be made
         scene = source.scene if isinstance(source, Dump) else source
         self.wanted = Request(scene, scene.parameters.picture_channel, tier=tier)
@@ -86,19 +87,24 @@ class Player(QObject):
     def busy(self) -> bool:
         return self._under_way is not None or self.ready is None
 
-    def open(self, source: Scene | Dump) -> None:
+    def open(self, source: Scene | Dump, **wanted: Any) -> None:
+        """`wanted` holds any fields of the first request that are not to be the usual ones."""
         dump = source if isinstance(source, Dump) else None
         scene = source.scene if isinstance(source, Dump) else source
         if self.ready:
             scene = scene.for_preview(self.ready.backend)
+        if comparison := wanted.get("comparison"):
+            scene.with_settings(comparison.settings)
         self.leaving.emit()
+        self._last_to_play = None
         self.playing, self.diagnostics, self._action = scene.parameters.frames > 1 and scene.frame is None, {}, None
         self.unshown_gestures, self._gestures_under_way = [], 0
         channel = dump.channel if dump is not None else scene.parameters.picture_channel
         index = min(scene.frame or 0, scene.parameters.frames - 1)
         if self.wanted.comparison.settings:  # which were another scene's
             self.wanted = replace(self.wanted, comparison=ComparisonSetup())
-        self._restart(scene=scene, dump=dump, channel=channel, index=index, whole=False, fault=None, exploring=False)
+        usual = {"channel": channel, "index": index, "whole": False, "fault": None, "exploring": False}
+        self._restart(scene=scene, dump=dump, **usual | wanted)
         self.opened.emit()
         self.named.emit()
         if scene.notes:
@@ -176,10 +182,20 @@ class Player(QObject):
         self.set_parameters(parameters, index, by_gesture=True)
 
     def set_playing(self, playing: bool) -> None:
-        self.playing = playing and self.frames > 1
+        self.playing, self._last_to_play = playing and self.frames > 1, None
         self.want(**({"whole": False, "fault": None, "exploring": False} if self.playing else {}))
 
+    def play_to(self, index: int) -> None:
+        """Pauses on that frame. One that is already past is gone back to."""
+        index = min(index, self.frames - 1)
+        if index > self.wanted.index:
+            self.set_playing(True)
+            self._last_to_play = index
+        else:
+            self.step(index - self.wanted.index)
+
     def seek(self, index: int) -> None:
+        self._last_to_play = None
         self.want(index=index % self.frames)
 
     def step(self, frames: int = 1) -> None:
@@ -195,6 +211,7 @@ class Player(QObject):
         self.supervisor.link.end()
 
     def _restart(self, **changes: Any) -> None:
+        changes.setdefault("comparison", self.wanted.comparison.changed(since=0))
         self.want(run=self.wanted.run + 1, events={}, **changes)
         self.restarted.emit()
 
@@ -224,7 +241,9 @@ class Player(QObject):
             self.annotate(settled=True)
 
     def _advance(self) -> None:
-        if self.playing and not self.busy:
+        if self.playing and self.wanted.index == self._last_to_play:
+            self.set_playing(False)
+        elif self.playing and not self.busy:
             self._next_frame_at = max(self._next_frame_at + 1 / (self.rate or 1e9), monotonic())
             self.annotate(index=(self.wanted.index + 1) % self.frames, settled=False)
 
