@@ -1,1 +1,1 @@
-"""Long jobs, each with a dialog and a process of its own."""
+"""Questions, and long jobs that each have a process of their own. Every dialog fits a screen of 1366 × 768."""

@@ -1,6 +1,7 @@
 """Running `conformance` from the window."""
 
 from collections import Counter
+from html import escape
 
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QDialog, QTreeWidget, QTreeWidgetItem, QWidget
@@ -31,6 +32,7 @@ class ConformanceDialog(QDialog):
 
     def _take(self, result: Result) -> None:
         item = QTreeWidgetItem(self.table, [result.case, result.tier, result.status, result.detail])
+        item.setToolTip(3, f"<p>{escape(result.detail)}</p>")  # which wraps, where the column cuts it short
         item.setForeground(2, QColor(_COLOURS[result.status]))
         self._tally[result.status] += 1
         self._summarise("Running")

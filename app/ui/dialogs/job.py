@@ -4,6 +4,7 @@ from PySide6.QtWidgets import QDialog, QFormLayout, QProgressBar, QWidget
 
 from simloupe.export.job import Notice, Outcome, Progress
 from simloupe.scenes.errors import InputError
+from simloupe.ui.dialogs.report import Report
 from simloupe.ui.playback.job import CRASHED, BackgroundJob
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
@@ -26,8 +27,7 @@ class JobDialog(QDialog):
         self._notices: list[str] = []
 
     def add_footer(self) -> None:
-        self.progress, self.status = QProgressBar(value=0), parts.label(wrap=True)
-        self.status.setMinimumHeight(3 * self.fontMetrics().lineSpacing())
+        self.progress, self.status = QProgressBar(value=0), Report(lines=4)
         self.start, self.cancel = parts.button("Export", self._start, default=True), parts.button("Close", self._cancel)
         self.start.setProperty("role", "primary")
         self.form.addRow(self.progress)
