@@ -13,6 +13,7 @@ from simloupe.engine.comparison import ComparisonSetup, Mode
 from simloupe.kernels.script.controls import Panel, UserEvent
 from simloupe.kernels.timing import Timings
 from simloupe.scenes.files.scene import Scene
+from simloupe.scenes.viewing.axes import Axes
 from simloupe.scenes.viewing.marks import Mark, Place
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 from simloupe.verify.report import Finding
@@ -108,6 +109,9 @@ class Picture:
     wrong_places: Sequence[Place] = ()
     worst_place: Place | None = None
     marks: Sequence[Mark] = ()
+    axes: Axes | None = None
+    other_marks: Sequence[Mark] = ()  # side B's, if it is painted
+    other_axes: Axes | None = None
     effect: ToolEffect | None = None  # of the request's action
     retuned: Mapping[str, Any] = field(default_factory=dict)  # settings that would suit this view better
     discovered: Mapping[str, Any] = field(default_factory=dict)  # settings that only running the scene could tell

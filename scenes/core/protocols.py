@@ -6,6 +6,7 @@ from typing import Any, Protocol, runtime_checkable
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.script.controls import Panel, UserEvent
 from simloupe.scenes.oracle import Cells, Evidence, Numbers, Oracle
+from simloupe.scenes.viewing.axes import Axes
 from simloupe.scenes.viewing.marks import Mark
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 
@@ -122,6 +123,12 @@ class FindsPlaces(Protocol):
 class HasMarks(Protocol):
     def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
         """Asked for with every picture in the window. Exports do not show them."""
+
+
+@runtime_checkable
+class HasAxes(Protocol):
+    def axes(self, channel: str, index: int, aspect: float) -> Axes | None:
+        """Where the picture lies in the scene's own coordinates, if it has any along its sides."""
 
 
 @runtime_checkable

@@ -41,6 +41,8 @@ class SendStage:
                     picture.diagnostics = frame.runner.diagnostics()
         if isinstance(simulation, protocols.HasMarks):
             picture.marks = simulation.marks(request.channel, plan.aspect)
+        if isinstance(simulation, protocols.HasAxes):
+            picture.axes = simulation.axes(request.channel, request.index, plan.aspect)
         picture.device_bytes = bytes_in_use()
 
 

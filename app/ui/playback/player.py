@@ -47,6 +47,7 @@ class Player(QObject):
         self.backend = backend
         self.limits: Limits | None = None
         self.picture: Picture | None = None
+        self.answered: Request | None = None  # by that picture
         self.diagnostics: Mapping[str, float] = {}
         self.activity = ""  # what a slow request is doing
         self.unshown_gestures: list[Gesture] = []  # made since the picture was asked for
@@ -285,7 +286,7 @@ class Player(QObject):
         self.changed.emit()
 
     def _take_picture(self, picture: Picture, answered: Request) -> None:
-        self.picture, self._shown_slot = picture, answered.slot
+        self.picture, self.answered, self._shown_slot = picture, answered, answered.slot
         del self.unshown_gestures[: self._gestures_under_way]
         self._gestures_under_way = 0
         current = picture.run == self.wanted.run
