@@ -13,7 +13,7 @@ import numpy as np
 import taichi as ti
 
 from simloupe.kernels import driver, internals, subnormals
-from simloupe.kernels.annotations import Array, Int
+from simloupe.kernels.annotations import Array, Int, Static
 
 MEMORY_CAP = "SIMLOUPE_DEVICE_MB"
 USABLE = 0.9  # of a reservation. Taichi needs some, and leaves gaps
@@ -117,19 +117,23 @@ def _initialise(device: Device, options: dict[str, Any]) -> Device:
 
 
 @ti.kernel
-def _on_each_thread(argument: ti.u64, threads: Int, arrived: Array):  # type: ignore[no-untyped-def]
+def on_each_thread(addresses: Static, threads: Int, arrived: Array):  # type: ignore[no-untyped-def]
     """Each turn waits for the others, so no thread can take two."""
     ti.loop_config(block_dim=1)
     for _ in range(threads):
-        internals.call_at(subnormals.SETTER, argument)
+        internals.call_at(addresses.setter, ti.u64(addresses.environment))
         count, looks = ti.atomic_add(arrived[0], 1) + 1, 0
         while count < threads and looks < _LONGEST_WAIT:
-            internals.call_at(subnormals.PAUSE, ti.u64(1))
+            internals.call_at(addresses.pause, ti.u64(1))
             count, looks = ti.atomic_add(arrived[0], arrived[1]), looks + 1  # a plain read might be hoisted
+
+
+def working_threads() -> int:
+    """Taichi leaves any others idle."""
+    return min(internals.cpu_threads(), _usable_cores())
 
 
 def set_on_each_thread(environment: ctypes.Array[Any]) -> None:
     """Gives all of Taichi's threads a floating-point environment."""
-    threads = min(internals.cpu_threads(), _usable_cores())  # Taichi leaves any others idle
     with internals.uncached():
-        _on_each_thread(ctypes.addressof(environment), threads, np.zeros(2, np.int32))
+        on_each_thread(subnormals.addresses(environment), working_threads(), np.zeros(2, np.int32))

@@ -9,15 +9,26 @@ import ctypes
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, NamedTuple
 
 _libc = ctypes.PyDLL("ucrtbase" if sys.platform == "win32" else None)  # too brief to give up the GIL for
 _Environment = ctypes.c_uint64 * 8  # room for any system's fenv_t
 _pause = ctypes.CDLL("kernel32").Sleep if sys.platform == "win32" else _libc.usleep
-SETTER, PAUSE = (int(ctypes.cast(function, ctypes.c_void_p).value or 0) for function in (_libc.fesetenv, _pause))
 INHERITED = sys.platform == "linux"  # by a new thread. Setting it costs a tenth of a second, so it is spared there
 usual, flushing = _Environment(), _Environment()
 _libc.fegetenv(flushing)  # until it is learnt
+
+
+class Addresses(NamedTuple):
+    """What a kernel needs to set the mode of the thread that runs it. They hold only in this process."""
+
+    setter: int
+    pause: int
+    environment: int
+
+
+def addresses(environment: ctypes.Array[Any]) -> Addresses:
+    return Addresses(*(ctypes.cast(one, ctypes.c_void_p).value or 0 for one in (_libc.fesetenv, _pause, environment)))
 
 
 @contextmanager

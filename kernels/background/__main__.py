@@ -21,8 +21,11 @@ def _end_with_the_parent(folder: str) -> None:
 
 
 with contextlib.suppress(KeyboardInterrupt):
-    running, folder, calls = pickle.load(sys.stdin.buffer)
+    running, folder, calls, flushing = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_the_parent, args=(folder,), daemon=True).start()
     device.start(running.backend, running.threads, print_kernel_asm=running.is_cuda)
     kernels = [(pkgutil.resolve_name(name), TIERS[tier], arguments) for name, tier, arguments in calls]
-    (on_cuda if running.is_cuda else on_cpu).export(kernels)
+    if running.is_cuda:
+        on_cuda.export(kernels)
+    else:
+        on_cpu.export(kernels, flushing)

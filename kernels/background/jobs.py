@@ -12,7 +12,7 @@ import threading
 from functools import partial
 from typing import Any
 
-from simloupe.kernels import device, stopwatch
+from simloupe.kernels import device, stopwatch, subnormals
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.background import on_cpu, on_cuda
 from simloupe.kernels.launch import launcher_of
@@ -94,9 +94,10 @@ class _Job(threading.Thread):
             self._process = subprocess.Popen(command, cwd=folder, env=os.environ | paths, **streams)
         said = b""
         calls = [(f"{one.__module__}:{one.__name__}", tier, given) for (one, tier, _), given in self._examples.items()]
+        flushing = None if subnormals.INHERITED else subnormals.addresses(subnormals.flushing)
         with contextlib.suppress(BrokenPipeError), self._process as process:
             assert process.stdin and process.stdout
-            pickle.dump((device.current(), folder, calls), process.stdin)
+            pickle.dump((device.current(), folder, calls, flushing), process.stdin)
             process.stdin.flush()
             said = process.stdout.read()
         if (status := self._process.wait()) and not self._cancelled.is_set():
