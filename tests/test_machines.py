@@ -8,14 +8,17 @@ import sys
 import textwrap
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
+from simloupe.bench import saving
 from simloupe.kernels import arrays, device, driver
 from simloupe.scenes import shell
 from simloupe.scenes.errors import InputError, explained
 from simloupe.scenes.files import replacing as putting
+from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.saving import replacing
 from support import COMMAND, DISK, small_arguments
 
@@ -122,6 +125,38 @@ def test_kernels_flush_subnormals_on_every_thread_without_inheriting_it(tmp_path
     assert list(map(int, printed.split())) == [0, (1 << 20) - 1, 0]
 
 
+def test_kernels_from_the_background_flush_subnormals_without_inheriting_it(tmp_path):
+    """They run on the threads of a second runtime."""
+    run_python(
+        tmp_path,
+        """
+        import time
+        import numpy as np
+        import taichi as ti
+        from simloupe.kernels import device, subnormals
+        from simloupe.kernels.annotations import Array, Int2, Static
+        from simloupe.kernels.arrays import DeviceArray
+        from simloupe.kernels.background import jobs
+        from simloupe.kernels.tiers import EXACT
+
+        @ti.kernel
+        def scale(factor: Static, values: Array, span: Int2):
+            for cell in range(span[0], span[1]):
+                values[cell] = values[cell] * factor
+
+        if __name__ == "__main__":
+            import script  # by which name the other process finds the kernel
+
+            subnormals.INHERITED = False
+            device.start("cpu")
+            values = DeviceArray.of(np.tile(np.float32([2e-38, 1]), 1 << 19))
+            while not jobs.launched(EXACT, script.scale, (0.25, values, (0, values.size))):
+                time.sleep(0.1)
+            assert set(values.read().tolist()) == {0, 0.25}
+        """,
+    )
+
+
 WORDS = {
     "dump": "dump",
     r"C:\runs\a.toml": r"C:\runs\a.toml",
@@ -139,6 +174,16 @@ def test_a_command_is_quoted_for_the_systems_shell(monkeypatch):
     assert shlex.split(shell.command_text(WORDS)) == list(WORDS)
     monkeypatch.setattr(shell.sys, "platform", "win32")
     assert shell.command_text(WORDS) == " ".join(WORDS.values())
+
+
+@posix
+@pytest.mark.parametrize(("system", "peak"), [("linux", 7168), ("darwin", 7), ("win32", None)])
+def test_a_save_is_timed_with_whatever_the_system_says_of_memory(tmp_path, monkeypatch, system, peak):
+    resource = SimpleNamespace(RUSAGE_SELF=0, getrusage=lambda _: SimpleNamespace(ru_maxrss=7))
+    monkeypatch.setitem(sys.modules, "resource", resource if peak else None)
+    monkeypatch.setattr(saving, "sys", SimpleNamespace(platform=system))
+    (row,) = saving.saving_rows(open_scene("nbody_figure_eight"), "exact", tmp_path / "bodies.csv")
+    assert (row["status"], row.get("peak_host_bytes")) == ("ok", peak)
 
 
 @pytest.mark.parametrize("refusals", [3, 100])

@@ -1,5 +1,6 @@
 """Timing `--save-state`, and the memory that it takes."""
 
+import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -13,10 +14,17 @@ from simloupe.scenes.files.scene import Scene
 _SAMPLES = 3
 
 
+def _peak_host_bytes() -> int | None:
+    """Windows has no `resource`. macOS counts in bytes, and Linux in kibibytes."""
+    if sys.platform == "win32":
+        return None
+    import resource
+
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * (1 if sys.platform == "darwin" else 1024)
+
+
 def saving_rows(scene: Scene, tier: str, path: Path) -> Iterator[Row]:
     """Of frame 0. Only the path's folder and its suffix are used."""
-    import resource  # which Windows lacks
-
     state_format(scene, path)
     runner, times, saved = scene.runner(tier, [scene.channel(None)]), [], Saved()
     runner.seek(0)
@@ -29,6 +37,6 @@ def saving_rows(scene: Scene, tier: str, path: Path) -> Iterator[Row]:
                 yield failed_row(scene.name, tier, saved.doubt)
                 return
         size = Path(scratch, path.name).stat().st_size
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024
+    peak = _peak_host_bytes()
     about = {"moved_bytes": size, "peak_host_bytes": peak, "device_bytes": saved.device_bytes, "note": saved.note}
     yield timing_row(scene.name, "save_ns", tier, times[1:], **about)
