@@ -139,7 +139,7 @@ def conformance(
 def doctor() -> None:
     """Show versions, the back ends found, and what to do about a missing one."""
     print(f"{'Python':20}{platform.python_version()} on {platform.platform()}")
-    for package in ("simloupe", "taichi", "numpy", "PySide6-Essentials", "pyqtgraph", "imageio", "imageio-ffmpeg"):
+    for package in ("simloupe", "taichi", "numpy", "PySide6-Essentials", "pyqtgraph", "pillow", "imageio-ffmpeg"):
         print(f"{package:20}{_version(package) or 'missing: install Simloupe again'}")
     print(
         f"{'distributed':20}{_version('distributed') or 'not installed: only --cluster needs it (the cluster extra)'}"
