@@ -87,7 +87,10 @@ class Verdict:
         """Why it failed."""
         reasons = [str(law) for law in (self.accuracy.laws if self.as_written else self.laws) if not law.holds]
         if self.wrong:
-            reasons = [f"{self.wrong:,} of {self.checked:,} checked cells are wrong; the worst is {self.worst}"]
+            reasons = [
+                f"{self.wrong:,} of {self.checked:,} checked cells are wrong; the worst is {self.worst}",
+                self.doubt,
+            ]
         return "; ".join(filter(None, [self.mismatch, *reasons, ALTERED * self.altered]))
 
     def summary(self) -> dict[str, Any]:

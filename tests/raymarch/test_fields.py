@@ -1,5 +1,7 @@
 """Shapes that users make from formulas, and the operations that came with them."""
 
+import re
+
 import numpy as np
 import pytest
 from raymarch.test_shapes import DOWN_THE_Z_AXIS, agreeing, sculpt
@@ -67,6 +69,20 @@ def test_a_stated_slope_that_is_too_small_fails_the_check():
     assert whole_verdict(scene, computed(scene, 0)).status == "failed"
 
 
+@pytest.mark.parametrize(
+    ("shape", "status"),
+    [
+        ("field(length(p) - 1 + sqrt(x))", "unconfirmed"),
+        ("sphere(1).displace(0.1*sqrt(y), slope=1)", "unconfirmed"),
+        ("field(length(p) - 1 + 0.1*log(y), slope=1) | plane(-1)", "failed"),
+    ],
+)
+def test_a_formula_that_is_undefined_in_places_is_said_to_be_nan_at_one_of_them(shape, status):
+    verdict = whole_verdict(scene := sculpt(shape), computed(scene, 0, "exact", ["depth", "shade"]))
+    x, y, _ = map(float, re.search(r"is NaN at \((.*?)\)", verdict.summary()["reason"])[1].split(","))
+    assert verdict.status == status and (x if "(x)" in shape else y) < 0
+
+
 def test_a_colour_may_be_any_formula():
     def colour_of(paint):
         scene = sculpt(f"sphere(1).colour({paint})", width=24, height=16)
@@ -87,6 +103,7 @@ def painted(scene):
     ("shape", "hint"),
     [
         ("field(1)", "formula in x, y and z"),
+        ("field(sqrt(-1 - x*x))", "be NaN"),
         ("field(p)", "field(distance, slope=0)"),
         ("cube([1, 2, 3])", "box(x, y, z)"),
         ("translate([1, 0, 0]) sphere(1)", "sphere(1).translate("),

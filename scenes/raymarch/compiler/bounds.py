@@ -123,7 +123,7 @@ def _usable(node: Placed, slope: float) -> float:
     assert node.shape.word
     if not slope <= _STEEPEST:
         raise node.shape.word.mistake(
-            "This formula may jump, be undefined or be infinitely steep, so rays could pass through it. "
+            "This formula may jump, be NaN or be infinitely steep, so rays could pass through it. "
             f"Make it smooth, or give its steepest slope, as in {node.shape.kind}(…, slope=2)."
         )
     return slope

@@ -51,6 +51,9 @@ class SculptOracle(Oracle[Sculpt]):
     def doubt(self, evidence: Evidence) -> str:
         scene, frame = self.parameters, _Frame(self.parameters, evidence.index)
         in_blocks(evidence.cells[:: -(-len(evidence.cells) // _BATCH)], lambda cells: frame.expect(cells, False))
+        if frame.undefined_at:
+            point = ", ".join(f"{part:.3g}" for part in frame.undefined_at)
+            return f"the shape's formula is NaN at ({point}). Keep it defined everywhere, as in sqrt(max(x, 0))"
         if frame.typical_noise > scene.sight(evidence.index).finest_step(0):
             moved = f"rounding to float32 can move its surface by {frame.typical_noise:.1g}"
             return f"the shape's formula is ill-conditioned: {moved}. Keep the numbers within it smaller"
@@ -67,6 +70,7 @@ class _Frame:
         self._fields, self._perturbed = Fields(given, files), Fields(given, files, perturbed=True)
         self._offset = np.abs(sight.view.eye).max() + sight.unit  # from the origin of the kernels' coordinates
         self.typical_noise = 0.0
+        self.undefined_at: list[float] = []  # a point where a ray was stopped by a NaN
         self._parts, self._may_be_rough = read_shape(scene.shape).parts, read_shape(scene.shape).has_a_field
         self._eye = np.array(scene.camera_at(index).position)[:, None]
 
@@ -168,6 +172,8 @@ class _Frame:
             last = stops.argmax(axis=0)
             place, clearance, touched = places[last, lanes], clearance[last, lanes], touching[last, lanes]
             result[going[touched]] = np.minimum(place, limit[going])[touched]
+            if (undefined := np.isnan(value[last, lanes]) & (place < limit[going])).any():
+                self.undefined_at = points[:, last, lanes][:, undefined.argmax()].tolist()
             noises[going[touched]] = (noise * slope[last, lanes])[touched]
             depth = place + _CAUTION * clearance
             keep = ~touched & (depth < limit[going])
