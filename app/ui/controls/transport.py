@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QImage, QKeyEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSlider, QWidget
 
 from simloupe.ui.playback.check_log import CheckLog
@@ -36,6 +36,18 @@ class CheckStrip(QWidget):
             painter.drawImage(self.rect(), QImage(pixels.data, len(pixels), 1, QImage.Format.Format_RGB32))
 
 
+class FrameSlider(QSlider):
+    """PageDown goes forward, as in a lesson. In Qt's own slider it lowers the value."""
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_PageDown:
+            self.triggerAction(QSlider.SliderAction.SliderPageStepAdd)
+        elif event.key() == Qt.Key.Key_PageUp:
+            self.triggerAction(QSlider.SliderAction.SliderPageStepSub)
+        else:
+            super().keyPressEvent(event)
+
+
 class Transport(QWidget):
     """The playback controls under the view."""
 
@@ -46,7 +58,7 @@ class Transport(QWidget):
         self.play.setMinimumWidth(66)
         self.step = parts.bar_button("Step", lambda: player.step(), "One frame on (full stop)")
         self.restart = parts.bar_button("Restart", player.restart, "Start the run again (Ctrl+R)")
-        self.slider = QSlider(Qt.Orientation.Horizontal)
+        self.slider = FrameSlider(Qt.Orientation.Horizontal)
         self.slider.valueChanged.connect(player.seek)
         self.slider.sliderPressed.connect(lambda: player.set_playing(False))
         self._strip, self._counter = CheckStrip(player, check_log), parts.label(role="muted")
