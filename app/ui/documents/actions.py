@@ -4,11 +4,10 @@ import tempfile
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from html import escape
 from pathlib import Path
 
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 
 from simloupe.dumps.opening import holds_frames, names_in, open_frames
 from simloupe.dumps.outputs import check_outputs
@@ -24,14 +23,12 @@ from simloupe.scenes.settings.parameters import PacedParameters
 from simloupe.scenes.settings.parsing import parse_size
 from simloupe.scenes.settings.sources import SCENE_MEGABYTES
 from simloupe.scenes.viewing.navigation import Gesture, NavigableParameters
+from simloupe.ui.dialogs import questions
+from simloupe.ui.documents.asking import ask_where, name_filter
 from simloupe.ui.documents.reading import read_aside
 from simloupe.ui.playback.player import Player
 
 _SCENES = FileFormat("Simloupe scene", (".toml",))
-
-
-def _filter(one: FileFormat) -> str:
-    return f"{one.name} ({' '.join('*' + suffix.strip('*') for suffix in one.suffixes)})"
 
 
 def _replayed(path: Path, name: str | None, settings: dict[str, str]) -> Dump:
@@ -70,7 +67,8 @@ class DocumentActions(QObject):
         self.used.emit(path)
 
     def choose_scene(self) -> None:
-        filters = ["All files (*)", *map(_filter, (_SCENES, PICTURES, *(one for one in file_formats() if one.read)))]
+        formats = (_SCENES, PICTURES, *(one for one in file_formats() if one.read))
+        filters = ["All files (*)", *map(name_filter, formats)]
         if chosen := QFileDialog.getOpenFileName(self._window, "Open", filter=";;".join(filters))[0]:
             self.open(Path(chosen))
 
@@ -90,7 +88,7 @@ class DocumentActions(QObject):
         self.used.emit(path)
 
     def choose_where_to_save(self) -> bool:
-        if path := self._ask_where("Save scene", [_SCENES]):
+        if path := self.ask_where("Save scene", [_SCENES]):
             self.save(path)
         return path is not None
 
@@ -99,11 +97,11 @@ class DocumentActions(QObject):
         if not (formats := saving.state_formats(wanted.scene)) or wanted.dump is not None:
             raise InputError(f"{wanted.scene.title} has no state to save in another format. Save or export it instead.")
         self._player.set_playing(False)
-        if path := self._ask_where("Save state", formats):
+        if path := self.ask_where("Save state", formats):
             self._player.do_once(path)
 
     def choose_where_to_save_table(self, what: str, save: Callable[[Path], None]) -> None:
-        if path := self._ask_where(f"Save {what}", [FileFormat("CSV", (".csv",))], f"-{what}"):
+        if path := self.ask_where(f"Save {what}", [FileFormat("CSV", (".csv",))], f"-{what}"):
             save(path)
 
     def copy(self) -> None:
@@ -137,18 +135,14 @@ class DocumentActions(QObject):
         raise InputError(f"The clipboard holds no scene. {' '.join(problems)}")
 
     def _pick(self, title: str, question: str, choices: list[str]) -> str | None:
-        if len(choices) == 1:
-            return choices[0]
-        choice, chosen = QInputDialog.getItem(self._window, title, question, choices, editable=False)
-        return choice if chosen else None
+        return choices[0] if len(choices) == 1 else questions.ask_choice(self._window, title, question, choices)
 
     def _open_asking(self, path: Path, read: Callable[[dict[str, str]], Scene | Dump]) -> None:
         """A file that is ambiguous by itself asks for the setting that it needs."""
         try:
             self._player.open(read_aside(path.name, partial(read, {})))
         except MissingSettingError as error:
-            answer, given = QInputDialog.getText(self._window, path.name, error.question)
-            if not given:
+            if (answer := questions.ask_text(self._window, path.name, error.question)) is None:
                 raise
             self._player.open(read_aside(path.name, partial(read, {error.key: answer})))
 
@@ -163,16 +157,5 @@ class DocumentActions(QObject):
         if scene.notes:
             player.told.emit(" ".join(scene.notes))
 
-    def _ask_where(self, title: str, formats: list[FileFormat], ending: str = "") -> Path | None:
-        scene, suffixes = self._player.wanted.scene, {_filter(one): one.suffixes for one in formats}
-        folder = scene.file.parent if scene.file else Path()
-        chosen, kind = QFileDialog.getSaveFileName(
-            self._window, title, str(folder / scene.name) + ending, ";;".join(suffixes)
-        )
-        if not chosen or any(chosen.lower().endswith(one.suffixes) for one in formats):
-            return Path(chosen) if chosen else None
-        path = Path(chosen + suffixes.get(kind, formats[0].suffixes)[0])  # Qt would take "zoom 4.6" to have a suffix
-        if path.exists():
-            answer = QMessageBox.question(self._window, title, f"<p>Replace {escape(path.name)}?</p>")
-            return path if answer == QMessageBox.StandardButton.Yes else None
-        return path
+    def ask_where(self, title: str, formats: list[FileFormat], ending: str = "") -> Path | None:
+        return ask_where(self._window, self._player.wanted.scene, title, formats, ending)

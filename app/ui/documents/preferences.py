@@ -24,7 +24,7 @@ def folder() -> Path:
 class Preferences(BaseModel):
     version: Literal[1] = 1
     theme: Literal["dark", "light"] = "dark"
-    timings: Literal["unfolded", "folded", "hidden"] = "unfolded"
+    timings: Literal["unfolded", "folded", "hidden"] = "folded"
     layout: dict[str, str] = {}  # Qt's own states, in hexadecimal
     recent: list[str] = []
 
@@ -48,7 +48,11 @@ class Preferences(BaseModel):
             temporary.write_text(self.model_dump_json(indent=1), "utf-8")
 
     def note_recent(self, path: Path) -> None:
-        self.recent = list(dict.fromkeys([str(path.resolve()), *self.recent]))[:_MOST_RECENT]
+        """Scripts are counted apart, so that other files do not push them out of the gallery."""
+        paths = list(dict.fromkeys([str(path.resolve()), *self.recent]))
+        scripts = [one for one in paths if one.lower().endswith(".py")]
+        others = [one for one in paths if one not in scripts]
+        self.recent = [one for one in paths if one in scripts[:_MOST_RECENT] + others[:_MOST_RECENT]]
 
 
 def bookmarks() -> dict[str, Path]:

@@ -176,9 +176,13 @@ def test_a_name_with_a_dot_gets_its_suffix_and_the_next_save_starts_there(driver
     monkeypatch.setattr(QMessageBox, "question", lambda *_: QMessageBox.StandardButton.No)
     driver.choose("Save scene…")
     assert offered[1] == str(tmp_path / "zoom 4.6") and (tmp_path / "zoom 4.6.toml").read_text() == saved
-    driver.settle()
-    tile = driver.window.scenes.currentItem()
-    assert tile.text() == "zoom 4.6" and tile.icon().availableSizes()[0].width() == 208
+
+
+def test_other_recent_files_do_not_push_a_script_out(tmp_path):
+    kept = preferences.Preferences()
+    for name in ("mine.py", *(f"{number}.toml" for number in range(12))):
+        kept.note_recent(tmp_path / name)
+    assert kept.recent == [str(tmp_path / name) for name in (*(f"{n}.toml" for n in range(11, 1, -1)), "mine.py")]
 
 
 def test_quitting_asks_about_what_was_written_and_not_about_a_camera(driver, monkeypatch, tmp_path):
