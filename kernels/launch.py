@@ -14,6 +14,7 @@ from simloupe.kernels.arrays import DeviceArray
 
 # A tier's `applied`. It is told whether Taichi's own optimiser is to run.
 _Compiling = Callable[[bool], AbstractContextManager[None]]
+compilations = 0  # so far, in this process
 
 
 @cache
@@ -73,6 +74,8 @@ class Launcher:
         return [_stand_in(given) if at in self._arrays else given for at, given in enumerate(signature)]
 
     def _compile(self, compiling: _Compiling, arguments: tuple[Any, ...]) -> internals.CompiledKernel:
+        global compilations
+        compilations += 1
         native = self.stand_ins(self.signature(arguments))
         with compiling(self.simplified):
             return internals.CompiledKernel(self._kernel, native)

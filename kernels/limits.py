@@ -42,14 +42,19 @@ def _least_seconds(work: Callable[[], object], repeats: int = 1) -> float:
     return min(times)
 
 
+def flops_of_the_card(briefly: bool = False) -> float:
+    out, rounds = DeviceArray(_THREADS), _ROUNDS // 4 if briefly else _ROUNDS
+    seconds = _least_seconds(lambda: FAST.launch(_multiply_add, out, rounds, 0.999, 0.001), 2)
+    return 2 * _THREADS * _CHAINS * _UNROLLED * rounds / seconds
+
+
 def measure() -> Limits:
     """Bytes count both reading and writing. The CPU's rate is BLAS's, since Taichi does not fuse there."""
     running = device.current()
     if running.is_cuda:
         source, target = DeviceArray(_CUDA_VALUES), DeviceArray(_CUDA_VALUES)
-        adding = _least_seconds(lambda: FAST.launch(_multiply_add, source, _ROUNDS, 0.999, 0.001), 2)
         copying = _least_seconds(lambda: target.copy_from(source), 8)
-        return Limits(2 * _THREADS * _CHAINS * _UNROLLED * _ROUNDS / adding, 8 * _CUDA_VALUES / copying)
+        return Limits(flops_of_the_card(), 8 * _CUDA_VALUES / copying)
     sources, targets = np.ones((2, running.threads, _CPU_VALUES // running.threads), np.float32)
     with ThreadPoolExecutor(running.threads) as pool:
         copying = _least_seconds(lambda: list(pool.map(np.copyto, targets, sources)))

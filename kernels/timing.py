@@ -21,6 +21,14 @@ class Limits:
         return max(flops / self.flops, moved_bytes / self.moved_bytes) / seconds
 
 
+@dataclass(frozen=True)
+class Speed:
+    """A card's rates of arithmetic, as shares of an H100's."""
+
+    float32: float = 1.0
+    float64: float = 1.0
+
+
 @dataclass
 class Timings:
     """Seconds. A kernel's are by the clock of the device that ran it."""

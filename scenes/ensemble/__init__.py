@@ -9,6 +9,6 @@ _CLASSES = (
     f"{__name__}.workloads:workloads",
 )
 MODELS = (
-    Model("ensemble", False, StabilityMap, *_CLASSES, "stability"),
-    Model("ensemble", False, EscapeMap, *_CLASSES, "escape"),
+    Model("ensemble", False, StabilityMap, *_CLASSES, "stability", float64=True),
+    Model("ensemble", False, EscapeMap, *_CLASSES, "escape", float64=True),
 )

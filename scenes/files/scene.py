@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import ValidationError
 
+from simloupe.kernels.timing import Speed
 from simloupe.scenes.errors import InputError, suggestion
+from simloupe.scenes.files.previews import fitted
 from simloupe.scenes.oracle import Oracle, Reference
 from simloupe.scenes.settings.declared import declared
 from simloupe.scenes.settings.parameters import Parameters
@@ -37,6 +39,7 @@ class Model:
     takes_a_reference: bool = False  # as its oracle's second argument
     fixed: tuple[tuple[str, Any], ...] = ()  # settings that tell it from other kinds with the same parameters
     when_named: str | None = None  # `(recipe, settings)` gives what to open if the user has named the Python it needs
+    float64: bool = False  # its kernels always work in that, at which most cards are slow
 
 
 @dataclass(frozen=True)
@@ -127,8 +130,10 @@ class Scene:
             kept |= {key: recorded[key] for key in recorded.keys() - self.chosen if usual.get(key, "") is None}
         return self.with_settings(kept)
 
-    def for_preview(self, backend: str) -> "Scene":
-        return replace(self.with_settings(self.preview.get(backend, {})), preview={})
+    def for_preview(self, backend: str, speed: Speed | None = None) -> "Scene":
+        """`speed` is the card's, where it has been measured."""
+        settings = fitted(self.preview.get(backend, {}), speed or Speed(), self.model.float64)
+        return replace(self.with_settings(settings), preview={})
 
     def for_channel(self, channel: str) -> "Scene":
         return self.with_parameters(self.parameters.for_channel(channel))

@@ -76,7 +76,8 @@ class PlanStage:
 
     def __call__(self, request: Request) -> FramePlan:
         parameters, view, pace = request.scene.parameters, request.size, self._paces[request.scene.name]
-        room = math.sqrt(MAX_PIXELS / (2 if request.compare == "split" else 1) / (view[0] * view[1])) - 0.002
+        two_layers = request.compare in ("split", "beside")
+        room = math.sqrt(MAX_PIXELS / (2 if two_layers else 1) / (view[0] * view[1])) - 0.002
         if parameters.stateful or not parameters.is_grid or request.dump:
             scale = _FINEST if request.settled else max(pace.moving, _LEAST_CANVAS_SCALE)
             return FramePlan(request, scale, None, _scaled(view, min(scale, 1, room)))
@@ -104,7 +105,8 @@ class PlanStage:
 
 
 def _content(request: Request) -> object:
-    return request.scene.parameters.numeric_settings(), request.index, request.tier, request.channel, request.size
+    settings = request.scene.parameters.numeric_settings()
+    return settings, request.index, request.tier, request.channel, request.size, request.comparison
 
 
 def _adapted(scale: float, seconds: float) -> float:
