@@ -91,7 +91,7 @@ def unsimplified(kernel: Any) -> Any:
 
 
 def costing(count: Callable[..., tuple[float, float]]) -> Callable[[Any], Any]:
-    """Gives a kernel its flops and its least bytes moved, from the arguments that `count` names."""
+    """Gives a kernel the least flops that it does and bytes that it moves, from the arguments that `count` names."""
 
     def attach(kernel: Any) -> Any:
         launcher = launcher_of(kernel)

@@ -20,6 +20,11 @@ class Limits:
         """The least time that the work could take, over the time that it took."""
         return max(flops / self.flops, moved_bytes / self.moved_bytes) / seconds
 
+    def share_in_words(self, flops: float, moved_bytes: float, seconds: float) -> str:
+        """Data that fits a cache can move quicker than memory allows. Nothing excuses flops that pass their limit."""
+        cached = self.share(0, moved_bytes, seconds) > 1 >= self.share(flops, 0, seconds)
+        return "cached" if cached else _percentage(self.share(flops, moved_bytes, seconds))
+
 
 @dataclass(frozen=True)
 class Speed:
@@ -34,6 +39,7 @@ class Timings:
     """Seconds. A kernel's are by the clock of the device that ran it."""
 
     whole: bool = True  # or else only compiling is timed, which costs nothing
+    samples: int = 0  # of a launch's results, from which to count work that depends on the data. With 0 it is left out
     spans: list[tuple[str, float, float]] = field(default_factory=list)  # a name, when it began, and how long it took
     work: dict[str, tuple[float, float]] = field(default_factory=dict)  # flops and bytes, of kernels that count them
     settle: Callable[[], None] | None = None  # adds the spans that a card has yet to give
@@ -67,6 +73,11 @@ def duration(seconds: float) -> str:
     return (
         f"{seconds / size:.{0 if seconds >= 100 * size or unit == 'µs' else 1 if seconds >= 10 * size else 2}f} {unit}"
     )
+
+
+def _percentage(share: float) -> str:
+    """With at least one digit that is not 0."""
+    return f"{share:.{0 if share >= 0.0095 else 1 if share >= 0.00095 else 2}%}" if share >= 1e-4 else "<0.01%"
 
 
 @contextmanager
