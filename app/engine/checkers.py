@@ -9,14 +9,15 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from time import process_time
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.engine.child import Child, Pipe, failure
-from simloupe.engine.messages import Checked
+from simloupe.engine.messages import Checked, Side
 from simloupe.scenes.files.scene import Scene
-from simloupe.scenes.oracle import Evidence, OutOfReachError
+from simloupe.scenes.oracle import Evidence, Oracle, OutOfReachError
 from simloupe.scenes.start_cache import release_starts
 from simloupe.verify.processes import end_with
 from simloupe.verify.report import Finding
@@ -39,6 +40,7 @@ class Check:
     altered: bool  # a stored frame does not have its recorded checksum
     flaw: str  # what is wrong with a stored frame, even if its oracle cannot judge it
     injected: bool
+    side: Side
 
 
 @dataclass(frozen=True)
@@ -63,18 +65,19 @@ def _serve(pipe: Pipe) -> None:
         end_with(parent.sentinel)
     if hasattr(os, "nice"):
         os.nice(_NICENESS)
-    settings: tuple[object, ...] | None = None
-    oracle = None
+    oracles: dict[Side, tuple[tuple[object, ...], Oracle[Any]]] = {}  # each with what it was made for
     pipe.send(None)
     while check := pipe.recv():
-        answer, evidence = partial(Checked, check.run, check.serial, injected=check.injected), check.evidence
-        began, scene = process_time(), check.scene
+        answer = partial(Checked, check.run, check.serial, injected=check.injected, side=check.side)
+        began, scene, evidence = process_time(), check.scene, check.evidence
         try:
             wanted = (scene.model, scene.parameters.numeric_settings(), scene.parameters.dimensions, scene.reference)
-            if wanted != settings or not oracle:
-                if settings and settings[0] != wanted[0]:
-                    release_starts()
-                settings, oracle = wanted, scene.oracle()
+            if any(settings[0] != scene.model for settings, _ in oracles.values()):
+                oracles.clear()
+                release_starts()
+            if check.side not in oracles or oracles[check.side][0] != wanted:
+                oracles[check.side] = wanted, scene.oracle()
+            oracle = oracles[check.side][1]
             comparison = Comparison(oracle, evidence)
             verdict = replace(comparison.verdict(), altered=check.altered)
             readings = () if check.probe is None else tuple(comparison.readings(check.probe))
@@ -90,15 +93,15 @@ def _serve(pipe: Pipe) -> None:
 
 
 class Checkers:
-    """A thread tends each process. When all are busy, only the newest frame waits; those before it are skipped."""
+    """A thread tends each process. When all are busy, only each side's newest frame waits; the rest are skipped."""
 
     def __init__(self, cores: int, deliver: Callable[[Checked], None]) -> None:
         os.environ["OPENBLAS_NUM_THREADS"] = "1"  # for the children: their matrices are small
-        self.latest: Report | None = None
+        self.latest: Report | None = None  # of side A
         self._deliver = deliver
         self._seconds = deque([0.0], maxlen=2)
         self._changed = threading.Condition()
-        self._waiting: Check | None = None
+        self._waiting: dict[Side, Check] = {}  # the side that has waited longest is first
         self._open = True
         self._children: list[Child] = []
         self._most = min(max(cores // 2, 1), 8)
@@ -116,11 +119,11 @@ class Checkers:
 
     def submit(self, check: Check) -> None:
         with self._changed:
-            waiting = self._waiting
+            waiting = self._waiting.get(check.side)
             if waiting and self._open and self.usual_seconds > _QUICK_SECONDS:
                 self._grow_to(self._most)
             if not (waiting and waiting.mapped and waiting.serial == check.serial):
-                self._waiting = check
+                self._waiting[check.side] = check
             self._changed.notify()
 
     def close(self) -> None:
@@ -130,15 +133,14 @@ class Checkers:
                 child.process.kill()
                 child.process.join()
 
-    def _next(self) -> Check | None:
+    def _next(self) -> Check:
         with self._changed:
             self._changed.wait_for(lambda: self._waiting)
-            check, self._waiting = self._waiting, None
-            return check
+            return self._waiting.pop(next(iter(self._waiting)))
 
     def _take(self, report: Report) -> None:
         with self._changed:
-            if self.latest is None or report.checked.replaces(self.latest.checked):
+            if report.checked.side == "A" and (self.latest is None or report.checked.replaces(self.latest.checked)):
                 self.latest = report
         if not report.checked.mapped:
             self._seconds.append(report.seconds)

@@ -6,12 +6,13 @@ One request is under way at a time. It is answered by a `Picture`, a `Dropped` o
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from simloupe.dumps.reader import Dump
 from simloupe.engine.comparison import ComparisonSetup, Mode
 from simloupe.kernels.script.controls import Panel, UserEvent
 from simloupe.kernels.timing import Timings
+from simloupe.scenes.core.arithmetic import Arithmetic
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.viewing.axes import Axes
 from simloupe.scenes.viewing.marks import Mark, Place
@@ -19,6 +20,7 @@ from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 from simloupe.verify.report import Finding
 from simloupe.verify.verdict import Reading, Verdict
 
+Side = Literal["A", "B"]
 FAULTS = {
     "cell": "One wrong cell",
     "nan": "One NaN",
@@ -42,6 +44,7 @@ class Request:
     settled: bool = False  # nothing is moving, so quality matters more than speed
     idle_seconds: float = 0.0  # that the window waited before asking, in order to keep its frame rate
     checking: bool = True
+    measuring: bool = False  # give every frame's diagnostics, whatever they cost
     whole: bool = False  # check every cell, and draw the error map
     comparison: ComparisonSetup = field(default_factory=ComparisonSetup)
     fault: str | None = None
@@ -88,6 +91,18 @@ class Layer:
 
 
 @dataclass
+class OtherSide:
+    """Side B of a comparison, as it is in one picture."""
+
+    run: int = 0  # changes when it starts again
+    serial: int = 0
+    index: int = 0  # its own frame, which differs from A's where their frames differ in length
+    remarks: tuple[str, ...] = ()  # on how the sides are paired
+    problem: str = ""  # why the picture lacks side B, or the difference that was asked for
+    diagnostics: Mapping[str, float] | None = None
+
+
+@dataclass
 class Picture:
     """A painted frame, with all that the window shows beside it."""
 
@@ -95,17 +110,19 @@ class Picture:
     serial: int  # changes when the frame's numbers do
     index: int
     size: str  # of the frame, in words
-    layers: dict[str, Layer] = field(default_factory=dict)  # one for each tier shown, and perhaps "levels"
+    layers: dict[str, Layer] = field(default_factory=dict)  # one for each side shown, and perhaps "levels"
     sides: tuple[str, str] | None = None  # the layers of A and B, to the left and the right
     beside: bool = False  # each is to be shown whole, and not as a half of a split
     captions: tuple[str, str] = ("", "")  # of A and B: what differs between them
-    timings: dict[str, Timings] = field(default_factory=dict)  # by tier
+    timings: dict[str, Timings] = field(default_factory=dict)  # by tier, or by side if both have one tier
     began: float = 0.0  # by the clock of those
     seconds: float = 0.0  # that the worker spent on it
     idle_seconds: float = 0.0  # that the worker waited before it, while playing
     repainted: bool = False  # nothing was computed for it
     diagnostics: Mapping[str, float] | None = None  # while things move, only now and then
-    difference: tuple[float, float] | None = None  # the worst and the RMS, between the tiers
+    difference: tuple[float, float] | None = None  # the worst and the RMS, between the sides
+    side_b: OtherSide | None = None
+    arithmetic: Mapping[str, Arithmetic] | None = None  # by tier; while things move, only now and then
     wrong_places: Sequence[Place] = ()
     worst_place: Place | None = None
     marks: Sequence[Mark] = ()
@@ -156,6 +173,7 @@ class Checked:
     caveat: str = ""  # what a pass does not cover
     readings: tuple[Reading | str, ...] = ()  # under the cursor; in words where nothing is expected
     mapped: bool = False  # the worker now holds this frame's error map
+    side: Side = "A"  # whose run and serial these are
 
     @property
     def verdict(self) -> Verdict | None:

@@ -23,11 +23,11 @@ class Pipeline:
     def __init__(self, ring: Ring, checkers: Checkers) -> None:
         self._checkers = checkers
         self.plan, self.compute, self.paint = PlanStage(), ComputeStage(), PaintStage(ring)
-        self.check, self.send = CheckStage(), SendStage()
+        self.check, self.check_b, self.send = CheckStage("A"), CheckStage("B"), SendStage()
         self._next_timed = self._finished = 0.0
         self._index = 0
 
-    def answer(self, request: Request) -> Generator[None, None, tuple[Picture, Check | None]]:
+    def answer(self, request: Request) -> Generator[None, None, tuple[Picture, list[Check]]]:
         """Yields wherever the request can be dropped."""
         began, report = perf_counter(), self._checkers.latest
         plan = self.plan(request)
@@ -36,19 +36,25 @@ class Pipeline:
         with timing.recording(timing.Timings(whole)) as spent:
             frame = yield from self.compute(plan)
             picture, seconds_painting, probed_cell = self.paint(frame, report)
-            check = self.check(frame, probed_cell, self._checkers.usual_seconds)
+            checks = [self.check(frame, probed_cell, self._checkers.usual_seconds)]
+            if frame.other and not request.dump:
+                checks.append(self.check_b(frame.other, None, self._checkers.usual_seconds))
         frame.remove_fault()
-        picture.timings = {request.tier: spent} | frame.twin_timings
+        picture.timings = {request.tier: spent}
+        if frame.compared and frame.compared.timings:
+            picture.timings = dict(zip(frame.compared.names, (spent, frame.compared.timings), strict=True))
+        frames = [frame, *filter(None, [frame.other])]
+        was_held = all(one.was_held for one in frames)
         spans = [span for one in picture.timings.values() for span in one.spans]
         # A script goes on with a frame whose request was dropped, so its compiling may have begun before this one.
         compiling = sum(seconds for name, start, seconds in spans if name == timing.COMPILE and start >= began)
-        self.plan.learn(plan, perf_counter() - began - compiling, seconds_painting, frame.was_held)
+        self.plan.learn(plan, perf_counter() - began - compiling, seconds_painting, was_held)
         if whole:
             self._next_timed = perf_counter() + len(spans) * _SECONDS_TO_TIME_A_LAUNCH / _SHARE_FOR_TIMING
         yield from self.send(frame, picture)
         waited, self._finished = began - self._finished, perf_counter()
         picture.began, picture.seconds = began, self._finished - began
-        picture.repainted = frame.was_held and not frame.refinable
+        picture.repainted = was_held and not any(one.refinable for one in frames)
         picture.idle_seconds = waited if request.index == self._index + 1 and waited < _LONGEST_WAIT else 0.0
         self._index = request.index
-        return picture, check
+        return picture, list(filter(None, checks))

@@ -18,10 +18,12 @@ class Timeline:
         self._spacing = 32
         self._reached = -1
 
-    def begin_at(self, other: Runner[Any]) -> None:
-        """Takes over another simulation's state."""
-        if other.index is not None and (snapshot := other.snapshot()):
-            self._keyframes[other.index] = (other.made_with, snapshot)
+    def begin_at(self, other: Runner[Any]) -> bool:
+        """Takes over another simulation's state, if that can be kept."""
+        if other.index is None or not (snapshot := other.snapshot()):
+            return False
+        self._keyframes[other.index] = (other.made_with, snapshot)
+        return True
 
     def compute(self, index: int) -> Iterator[None]:
         runner = self.runner

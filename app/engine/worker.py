@@ -75,9 +75,9 @@ def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
                 continue
             try:
                 done = _finished(pipeline.answer(message), pipe.poll, lambda: say(Working(pipeline.compute.activity)))
-                answer, check = done or (Dropped(), None)
+                answer, checks = done or (Dropped(), [])
                 say(answer)
-                if check:  # only now, so that a verdict never overtakes its picture
+                for check in checks:  # only now, so that a verdict never overtakes its picture
                     checkers.submit(check)
             except ConnectionError:
                 raise

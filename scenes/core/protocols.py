@@ -5,6 +5,7 @@ from typing import Any, Protocol, runtime_checkable
 
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.script.controls import Panel, UserEvent
+from simloupe.scenes.core.arithmetic import Arithmetic
 from simloupe.scenes.oracle import Cells, Evidence, Numbers, Oracle
 from simloupe.scenes.viewing.axes import Axes
 from simloupe.scenes.viewing.marks import Mark
@@ -135,6 +136,14 @@ class HasAxes(Protocol):
 class HasDiagnostics(Protocol):
     def diagnostics(self, index: int) -> dict[str, float]:
         """Figures of the finished frame, which the window shows and a dump records."""
+
+
+@runtime_checkable
+class TellsArithmetic(Protocol):
+    """Without it, a simulation is said to compute in its channel's type, by the tier's usual rules."""
+
+    def arithmetic(self, tier: str, index: int) -> Arithmetic:
+        """How the finished frame was made, or would be in the other tier."""
 
 
 @runtime_checkable

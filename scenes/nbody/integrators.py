@@ -23,6 +23,7 @@ class Integrator(NamedTuple):
     stages: tuple[Stage, ...] = ()
     last_stage: float = 1.0  # its share of dt, which the oracle is told apart from the stages
     adaptive: bool = False  # dt is only its longest step
+    always_exact: bool = False  # its steps are the same in both tiers
     momenta_kept: int = 2  # but for rounding: neither, the linear one, or the angular one too
     check_passes: int = 1  # what its check costs, in force passes
     # One thread or one block works out this many pairs in a step at most. More would be one launch of many seconds.
@@ -55,6 +56,7 @@ INTEGRATORS = {
         "radau:GaussRadau",
         "radau:last_step",
         adaptive=True,
+        always_exact=True,
         momenta_kept=1,
         check_passes=300,
         most_pairs=256**2,

@@ -13,6 +13,7 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import state, steps, tree
 from simloupe.kernels.nbody.outside import OutsideSums
 from simloupe.kernels.tiers import TIERS, Tier
+from simloupe.scenes.core.arithmetic import Arithmetic
 from simloupe.scenes.core.protocols import Snapshot
 from simloupe.scenes.core.simulation import DeviceSlice, Simulation, sample
 from simloupe.scenes.nbody.bodies import Conserved, Totals
@@ -146,6 +147,13 @@ class NbodySimulation(Simulation[NbodyParameters]):
             **dict(zip(self.parameters.drifts, drifts, strict=False)),
             **self.parameters.measures.of(self._start, self.parameters.G, totals, self.motion),
         }
+
+    def arithmetic(self, tier: str, index: int) -> Arithmetic:
+        scene = self.parameters
+        forces = "come from a Barnes-Hut tree" if self._forces.uses_tree(tier) else "are summed directly"
+        rules = "Its steps are the exact tier's, since fast math would cancel their compensated sums."
+        same = tier != "exact" and scene.method.always_exact
+        return Arithmetic(self.values.dtype.name, f"The forces of {scene.integrator} {forces}.", rules * same)
 
     def context(self, evidence: Evidence) -> dict[str, Any]:
         """The oracle's direct sums need every position. All else is sampled or summed on the device."""

@@ -11,6 +11,7 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.script.controls import Panel, UserEvent
 from simloupe.kernels.script.picture import turn_canvas
 from simloupe.kernels.tiers import EXACT, TIERS, Tier
+from simloupe.scenes.core.arithmetic import Arithmetic
 from simloupe.scenes.core.grid import extremes
 from simloupe.scenes.core.protocols import Snapshot
 from simloupe.scenes.core.simulation import DeviceSlice
@@ -93,6 +94,11 @@ class ScriptSimulation(StoredScript):
 
     def checked_channels(self) -> Sequence[str]:
         return [self.parameters.channel]
+
+    def arithmetic(self, tier: str, index: int) -> Arithmetic:
+        exact = "Its kernels' operations are correctly rounded and never fused."  # their races are its own
+        rules = exact if tier == "exact" else "Its kernels are compiled with Taichi's own fast math."
+        return Arithmetic("own types", "A script computes in the types that it declares.", rules)
 
     def discovered(self) -> Mapping[str, Any]:
         return self.run.discovered(self.parameters)

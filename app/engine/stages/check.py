@@ -6,7 +6,8 @@ import numpy as np
 
 from simloupe.engine.budget import TimeBudget
 from simloupe.engine.checkers import Check
-from simloupe.engine.stages.compute import ComputedFrame
+from simloupe.engine.kept_run import ComputedFrame
+from simloupe.engine.messages import Side
 from simloupe.kernels import device
 from simloupe.scenes.core.protocols import Converging
 from simloupe.scenes.oracle import Cells, Evidence, Numbers
@@ -22,7 +23,8 @@ _SECONDS_FOR_A_BYTE = 2e-9  # more, which counts where the evidence holds every 
 class CheckStage:
     """A frame at rest is always checked. A moving one is checked when the budget allows."""
 
-    def __init__(self) -> None:
+    def __init__(self, side: Side) -> None:
+        self._side = side
         self._budget = TimeBudget(_SHARE_OF_THE_TIME)
         self._run = self._serial = 0
         self._converged = False
@@ -39,7 +41,7 @@ class CheckStage:
         self._budget.grant(request.idle_seconds)
         whole = request.whole and request.settled and not any(mapped for mapped, _ in self._asked)
         repeated = not whole and self._asked and (probe is None or (False, probe) in self._asked)
-        affordable = request.settled or (self._budget.due and not (request.dump and frame.twin))
+        affordable = request.settled or (self._budget.due and not frame.rerun)
         if repeated or not affordable or not (request.checking or request.whole):
             return None
         # On the CPU an oracle takes a core from the kernels.
@@ -55,7 +57,8 @@ class CheckStage:
             flaw = ALTERED if altered else stored.flaw(scene, _shown(frame)) if dump else ""
         self._budget.charge(_SECONDS_FOR_A_BYTE * sum(getattr(part, "nbytes", 0) for part in evidence.context.values()))
         self._asked = {asked for asked in self._asked if asked[0]} | {(whole, probe)}
-        return Check(request.run, frame.serial, scene, evidence, probe, whole, altered, flaw, request.fault is not None)
+        injected = request.fault is not None
+        return Check(request.run, frame.serial, scene, evidence, probe, whole, altered, flaw, injected, self._side)
 
 
 def _shown(frame: ComputedFrame) -> Numbers:
@@ -69,4 +72,4 @@ def _evidence(frame: ComputedFrame, cells: Cells) -> Evidence:
     if not request.dump:
         return frame.runner.evidence(cells)
     evidence = stored.stored_evidence(request.dump, request.index, _shown(frame), cells)
-    return replace(evidence, context=frame.twin.evidence(cells).context) if frame.twin else evidence
+    return replace(evidence, context=frame.rerun.evidence(cells).context) if frame.rerun else evidence

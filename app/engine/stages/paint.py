@@ -1,5 +1,6 @@
 """Painting a frame, and what its last check found, into the shared ring."""
 
+from contextlib import nullcontext
 from time import perf_counter
 from typing import Any, NamedTuple
 
@@ -7,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.engine.checkers import Report
+from simloupe.engine.kept_run import ComputedFrame
 from simloupe.engine.messages import Layer, Picture
 from simloupe.engine.ring import Ring
-from simloupe.engine.stages.compute import ComputedFrame
 from simloupe.engine.stages.plan import FramePlan, Size
 from simloupe.kernels import timing
 from simloupe.kernels.arrays import DeviceArray
@@ -32,20 +33,18 @@ class PaintStage:
     def __call__(self, frame: ComputedFrame, report: Report | None) -> Painting:
         plan, request, began = frame.plan, frame.plan.request, perf_counter()
         picture = Picture(request.run, frame.serial, request.index, plan.scene.parameters.size_in_words)
-        self._colour(plan, frame.runner, picture, "A" if frame.rival else frame.runner.tier)
-        if frame.rival:
-            picture.sides = picture.captions = ("A", "B")
-            self._colour(plan, frame.rival, picture, "B")
-        elif frame.twin and frame.twin_timings and request.compare == "split":
-            picture.sides = picture.captions = ("exact", "fast")
-            with timing.recording(frame.twin_timings[frame.twin.tier]):
-                self._colour(plan, frame.twin, picture, frame.twin.tier)
+        compared = frame.compared
+        self._colour(plan, frame.runner, picture, compared.names[0] if compared else frame.runner.tier)
+        if compared and compared.frame and request.compare != "difference":
+            picture.sides, picture.beside = compared.names, request.compare == "beside"
+            with timing.recording(compared.timings) if compared.timings else nullcontext():
+                self._colour(plan, compared.frame.runner, picture, compared.names[1])
         seconds = perf_counter() - began
         report = report if report and report.checked.serial == frame.serial else None
         verdict = report.checked.verdict if report and request.settled else None
         levels = report.error_map if report and request.whole else None
-        if frame.differences is not None and request.compare == "difference":
-            levels = error_levels(frame.differences)
+        if compared and compared.differences is not None and request.compare == "difference":
+            levels = error_levels(compared.differences)
         if levels is None and not (verdict or request.probe):
             return Painting(picture, seconds)  # a projection of bodies would read them all back
         projection = frame.runner.simulation.projection(request.channel, plan.aspect)

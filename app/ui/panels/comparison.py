@@ -8,7 +8,7 @@ from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
 from simloupe.ui.widgets.plot import ErrorPlot
 
-_MODES = {"off": "Off", "split": "Split view", "difference": "Difference map"}
+_MODES = {"off": "Off", "beside": "Side by side", "split": "Split view", "difference": "Difference map"}
 _TIERS = ("EXACT AGAINST FAST", "Computes each frame in both tiers. The overlay shows both tiers' times.")
 _REPLAYS = ("A AGAINST B", "Shows the other run's frame beside this one, or how far each cell is from it.")
 _REFRESH_MS = 200
@@ -22,7 +22,9 @@ class ComparisonPanel(QWidget):
         self._player, self._check_log = player, check_log
         self.mode = parts.choice(_MODES)
         self.mode.currentIndexChanged.connect(
-            lambda _: player.compare(player.wanted.comparison.changed(mode=self.mode.currentData()))
+            lambda _: player.compare(
+                player.wanted.comparison.changed(mode=self.mode.currentData(), since=player.wanted.index)
+            )
         )
         self.summary, self.plot = parts.label(wrap=True), ErrorPlot()
         self.scan, self._heading = PairScan(player), parts.label(role="heading")
@@ -36,14 +38,13 @@ class ComparisonPanel(QWidget):
 
     def _follow_scene(self) -> None:
         dump = self._player.wanted.dump
-        was_paired, self._paired = self._paired, bool(dump and dump.against)
+        self._paired = bool(dump and dump.against)
         heading, tip = _REPLAYS if self._paired else _TIERS
         self._heading.setText(heading)
         self.mode.setToolTip(tip)
         self.mode.setEnabled(dump is None or self._paired)
         self.first.setVisible(self._paired)
-        if self._paired != was_paired:
-            self.mode.setCurrentIndex(self.mode.findData("split" if self._paired else "off"))
+        self.mode.setCurrentIndex(self.mode.findData(self._player.wanted.compare))
 
     def _first(self) -> int | None:
         return next((one.index for one in self.scan.frames if one.differing), None)

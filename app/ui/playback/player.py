@@ -12,6 +12,7 @@ from simloupe.dumps.reader import Dump
 from simloupe.engine import worker
 from simloupe.engine.comparison import ComparisonSetup
 from simloupe.engine.messages import Checked, Dropped, Failed, Picture, Ready, Request, Supersede, Working
+from simloupe.engine.pairing import check_comparison
 from simloupe.engine.ring import SLOTS
 from simloupe.kernels.script.controls import UserEvent
 from simloupe.kernels.timing import Limits
@@ -38,6 +39,7 @@ class Player(QObject):
     restarted = Signal()  # earlier checks no longer describe this run
     shown = Signal(Picture)
     checked = Signal(Checked)
+    checked_b = Signal(Checked)  # side B of a comparison
     noticed = Signal(str)  # something went wrong
     told = Signal(str)  # something is worth knowing
 
@@ -94,22 +96,27 @@ class Player(QObject):
         scene = source.scene if isinstance(source, Dump) else source
         if self.ready:
             scene = scene.for_preview(self.ready.backend)
-        if comparison := wanted.get("comparison"):
-            scene.with_settings(comparison.settings)
+        channel = dump.channel if dump is not None else scene.parameters.picture_channel
+        wanted.setdefault("comparison", self._comparison_for(dump))
+        check_comparison(replace(self.wanted, scene=scene, dump=dump, **{"channel": channel} | wanted))
         self.leaving.emit()
         self._last_to_play = None
         self.playing, self.diagnostics, self._action = scene.parameters.frames > 1 and scene.frame is None, {}, None
         self.unshown_gestures, self._gestures_under_way = [], 0
-        channel = dump.channel if dump is not None else scene.parameters.picture_channel
         index = min(scene.frame or 0, scene.parameters.frames - 1)
-        if self.wanted.comparison.settings:  # which were another scene's
-            self.wanted = replace(self.wanted, comparison=ComparisonSetup())
         usual = {"channel": channel, "index": index, "whole": False, "fault": None, "exploring": False}
         self._restart(scene=scene, dump=dump, **usual | wanted)
         self.opened.emit()
         self.named.emit()
         if scene.notes:
             self.told.emit(" ".join(scene.notes))
+
+    def _comparison_for(self, dump: Dump | None) -> ComparisonSetup:
+        """One of the tiers goes on from scene to scene. Two replays that are set against each other open as a split."""
+        if dump is not None:
+            return ComparisonSetup(mode="split" if dump.against else "off")
+        last = self.wanted.comparison
+        return ComparisonSetup() if last.settings or self.wanted.dump is not None else last.changed(since=0)
 
     def rename(self, scene: Scene) -> None:
         """Goes on with the same run under another name."""
@@ -134,7 +141,10 @@ class Player(QObject):
 
     def want(self, **changes: Any) -> None:
         """Asks for a quick picture, and for a fine one if nothing else changes soon."""
-        self.wanted = replace(self.wanted, settled=False, **changes)
+        old = self.wanted
+        if changes.get("tier", old.tier) != old.tier and old.compare != "off" and not old.comparison.settings:
+            changes.setdefault("comparison", old.comparison.changed(since=old.index))  # A goes on, so B joins it
+        self.wanted = replace(old, settled=False, **changes)
         self._settle_timer.start()
         self._refresh()
         self.changed.emit()
@@ -147,7 +157,7 @@ class Player(QObject):
 
     def compare(self, comparison: ComparisonSetup) -> None:
         """Settings that this scene cannot take are refused, and nothing changes."""
-        self.wanted.scene.with_settings(comparison.settings)
+        check_comparison(replace(self.wanted, comparison=comparison))
         self.want(comparison=comparison)
 
     def set_parameters(self, parameters: Parameters, index: int | None = None, by_gesture: bool = False) -> None:
@@ -233,7 +243,9 @@ class Player(QObject):
     def _send(self) -> None:
         if self._stale and not self.busy:
             slot, idle, self._idle_seconds = (self._shown_slot + 1) % SLOTS, self._idle_seconds, 0.0
-            self._under_way = replace(self.wanted, slot=slot, action=self._action, idle_seconds=idle)
+            self._under_way = replace(
+                self.wanted, slot=slot, action=self._action, idle_seconds=idle, measuring=self._last_to_play is not None
+            )
             self._stale, self._action, self._gestures_under_way = False, None, len(self.unshown_gestures)
             self.supervisor.send(self._under_way)
 
@@ -344,6 +356,9 @@ class Player(QObject):
             self._send()
 
     def _take_check(self, checked: Checked) -> None:
+        if checked.side == "B":
+            self.checked_b.emit(checked)
+            return
         if checked.run != self.wanted.run:
             return
         self.checked.emit(checked)

@@ -11,6 +11,7 @@ import numpy as np
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.tiers import EXACT, Tier
 from simloupe.kernels.wos import estimates
+from simloupe.scenes.core.arithmetic import Arithmetic
 from simloupe.scenes.core.grid import GridSimulation
 from simloupe.scenes.core.protocols import Snapshot
 from simloupe.scenes.core.simulation import sample
@@ -80,6 +81,9 @@ class RunningMean(GridSimulation[_P]):
     def estimate(self, out: DeviceArray) -> None:
         sizes = self.parameters.cells, self.pixels.count, self.walks
         EXACT.launch(estimates.means, self.totals[0], self.pixels.starts_on_device, out, *sizes)
+
+    def arithmetic(self, tier: str, index: int) -> Arithmetic:
+        return Arithmetic("float32", "Each pixel's walks are summed in float64.")
 
     def snapshot(self) -> Snapshot:
         progress = np.array([self._batches, self._least_earlier])
