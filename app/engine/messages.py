@@ -11,7 +11,7 @@ from typing import Any, Literal
 from simloupe.dumps.reader import Dump
 from simloupe.engine.comparison import ComparisonSetup, Mode
 from simloupe.kernels.script.controls import Panel, UserEvent
-from simloupe.kernels.timing import Timings
+from simloupe.kernels.timing import Speed, Timings
 from simloupe.scenes.core.arithmetic import Arithmetic
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.viewing.axes import Axes
@@ -79,6 +79,11 @@ class Ready:
 
     backend: str
     device: str
+    speed: Speed = field(default_factory=Speed)
+
+    def preview(self, scene: Scene) -> Scene:
+        """At the size that suits this device."""
+        return scene.for_preview(self.backend, self.speed)
 
 
 @dataclass(frozen=True)

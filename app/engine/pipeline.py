@@ -14,6 +14,7 @@ from simloupe.engine.stages.send import SendStage
 from simloupe.kernels import device, timing
 
 _SECONDS_TO_TIME_A_LAUNCH, _SHARE_FOR_TIMING = 40e-6, 0.02  # on a card, where only some frames are timed
+_SAMPLES, _SECONDS_BETWEEN_COUNTS = 1024, 0.5  # of work that depends on the data
 _LONGEST_WAIT = 1.5  # between two frames that are playing
 
 
@@ -24,7 +25,7 @@ class Pipeline:
         self._checkers = checkers
         self.plan, self.compute, self.paint = PlanStage(), ComputeStage(), PaintStage(ring)
         self.check, self.check_b, self.send = CheckStage("A"), CheckStage("B"), SendStage()
-        self._next_timed = self._finished = 0.0
+        self._next_timed = self._next_counted = self._finished = 0.0
         self._index = 0
 
     def answer(self, request: Request) -> Generator[None, None, tuple[Picture, list[Check]]]:
@@ -33,7 +34,9 @@ class Pipeline:
         plan = self.plan(request)
         moving = not request.settled and request.index - self._index in (0, 1)
         whole = not (moving and device.on_cuda() and began < self._next_timed)
-        with timing.recording(timing.Timings(whole)) as spent:
+        counting = whole and (request.settled or began >= self._next_counted)
+        self._next_counted = began + _SECONDS_BETWEEN_COUNTS if counting else self._next_counted
+        with timing.recording(timing.Timings(whole, _SAMPLES * counting)) as spent:
             frame = yield from self.compute(plan)
             picture, seconds_painting, probed_cell = self.paint(frame, report)
             checks = [self.check(frame, probed_cell, self._checkers.usual_seconds)]

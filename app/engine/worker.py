@@ -10,6 +10,7 @@ from simloupe.engine.checkers import Checkers
 from simloupe.engine.child import Child, Pipe, failure
 from simloupe.engine.messages import Dropped, Ready, Request, Working
 from simloupe.engine.ring import Ring
+from simloupe.kernels.timing import Speed
 from simloupe.scenes.errors import ScriptError
 
 T = TypeVar("T")
@@ -53,7 +54,7 @@ def started(backend: str) -> Iterator[Worker]:
 
 def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
     from simloupe.engine.pipeline import Pipeline
-    from simloupe.kernels import arrays, device, limits
+    from simloupe.kernels import arrays, device, limits, pacing
 
     try:
         running = device.start(backend)
@@ -68,7 +69,8 @@ def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
 
     with contextlib.closing(Checkers(running.threads, say)) as checkers, arrays.pinned(ring.memory):
         pipeline = Pipeline(ring, checkers)
-        say(Ready(running.backend, running.name))
+        # Presets suit a data centre's card, so only a consumer's is measured before the first picture.
+        say(Ready(running.backend, running.name, Speed() if running.quick_float64 else pacing.speed()))
         answered, measured = 0, False
         while message := pipe.recv():
             if not isinstance(message, Request):

@@ -6,8 +6,8 @@ import numpy as np
 
 from simloupe.engine.budget import TimeBudget
 from simloupe.engine.checkers import Check
-from simloupe.engine.kept_run import ComputedFrame
 from simloupe.engine.messages import Side
+from simloupe.engine.stages.kept_run import ComputedFrame
 from simloupe.kernels import device
 from simloupe.scenes.core.protocols import Converging
 from simloupe.scenes.oracle import Cells, Evidence, Numbers

@@ -4,9 +4,9 @@ from collections.abc import Generator
 
 from simloupe.dumps.reader import Dump
 from simloupe.engine.faults import plant
-from simloupe.engine.kept_run import ComputedFrame, KeptRun
-from simloupe.engine.side_b import SideB
+from simloupe.engine.stages.kept_run import ComputedFrame, KeptRun
 from simloupe.engine.stages.plan import FramePlan
+from simloupe.engine.stages.side_b import SideB
 from simloupe.engine.timeline import Timeline
 from simloupe.kernels import device
 from simloupe.verify import stored

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.engine.checkers import Report
-from simloupe.engine.kept_run import ComputedFrame
 from simloupe.engine.messages import Layer, Picture
 from simloupe.engine.ring import Ring
+from simloupe.engine.stages.kept_run import ComputedFrame
 from simloupe.engine.stages.plan import FramePlan, Size
 from simloupe.kernels import timing
 from simloupe.kernels.arrays import DeviceArray

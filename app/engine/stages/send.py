@@ -7,8 +7,8 @@ import numpy as np
 
 from simloupe.dumps.outputs import check_outputs
 from simloupe.engine.budget import TimeBudget
-from simloupe.engine.kept_run import Compared, ComputedFrame
 from simloupe.engine.messages import Picture
+from simloupe.engine.stages.kept_run import Compared, ComputedFrame
 from simloupe.kernels.arrays import bytes_in_use
 from simloupe.kernels.tiers import TIERS
 from simloupe.scenes.core import protocols

@@ -95,7 +95,7 @@ class Player(QObject):
         dump = source if isinstance(source, Dump) else None
         scene = source.scene if isinstance(source, Dump) else source
         if self.ready:
-            scene = scene.for_preview(self.ready.backend)
+            scene = self.ready.preview(scene)
         channel = dump.channel if dump is not None else scene.parameters.picture_channel
         wanted.setdefault("comparison", self._comparison_for(dump))
         check_comparison(replace(self.wanted, scene=scene, dump=dump, **{"channel": channel} | wanted))
@@ -290,7 +290,7 @@ class Player(QObject):
 
     def _take_ready(self, ready: Ready) -> None:
         scene = self.wanted.scene
-        self.wanted = replace(self.wanted, scene=scene.for_preview(ready.backend))
+        self.wanted = replace(self.wanted, scene=ready.preview(scene))
         self._send()
         if scene.preview:  # it was opened before the back end was known
             self.opened.emit()

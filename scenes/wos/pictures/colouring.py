@@ -40,12 +40,15 @@ class FieldPainter(ABC):
     def __init__(self, values: DeviceArray, pixels: Pixels) -> None:
         self._values, self._pixels, self._sample = values, pixels, primitives.Sampler(np.float32)
         self._cells = pixels.scattered(_SAMPLES)
+        self.leader: FieldPainter | None = None  # whose range of values this one takes
+        self._range = (0.0, 0.0)
 
     def scale(self, problem: BoundaryValueProblem, channel: str, first: int) -> Scale:
         look, cells = problem.look, np.clip(self._cells + np.array([[0], [-1], [1]]), 0, problem.cells - 1)
         found = self._sample(self._values, first, cells.ravel()).reshape(3, -1).astype(float) if cells.size else cells
         values, bends = (part[np.isfinite(part)] for part in (found[0], found[1] + found[2] - 2 * found[0]))
         low, high = np.quantile(values, (0.002, 0.998)) if len(values) else (0.0, 0.0)
+        low, high = self._range = self.leader._range if self.leader else (low, high)
         low = low if channel == "value" else 0.0
         step = _round_step(max(high - low, 1e-4 * abs(high)) / 12 or 0.1)
         low, high = step * math.floor(low / step + 0.3), step * math.ceil(high / step - 0.3)

@@ -4,9 +4,9 @@ from collections.abc import Generator, Iterator
 from dataclasses import replace
 
 from simloupe.dumps.reader import Dump
-from simloupe.engine.kept_run import Compared, ComputedFrame, KeptRun
 from simloupe.engine.messages import OtherSide, Request
 from simloupe.engine.pairing import Pairing, unlike_shapes
+from simloupe.engine.stages.kept_run import Compared, ComputedFrame, KeptRun
 from simloupe.engine.stages.plan import FramePlan
 from simloupe.kernels import timing
 from simloupe.scenes.core import protocols
