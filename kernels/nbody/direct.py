@@ -164,6 +164,7 @@ def tiled_forces(shape: Static, form: Static, state: Array, partial: Array, shar
             item += shape.blocks * 16
 
 
+@costing(lambda share: (20 * share["bodies"] ** 2, 28 * share["bodies"]))
 @ti.kernel
 def plain_forces(state: Array, share: Share) -> None:
     """The obvious loop, which `bench --plain` times."""
