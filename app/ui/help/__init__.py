@@ -1,0 +1,1 @@
+"""Help: the manual, read and searched in a window of its own."""
