@@ -18,7 +18,7 @@ from simloupe.scenes.files.plugins import GROUP
 from support import spawn
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 
 
 def blocks(page, *languages):
@@ -48,6 +48,11 @@ SHORTER = {
     "bench --math-tier": "nbody_f32_4096 --set bodies=300",
     "bench engine.obj": "--size 32x32 --set walks_per_frame=4",
     "simloupe gui": "--screenshot window.png",
+    "simloupe play before": "--screenshot window.png",
+    "--size 351x248": "--size 35x25",
+    "--size 7016x4961": "--size 48x32",
+    "--out wallpaper.png": "--size 32x18",
+    "dump knob.toml": "--size 16x9 --set resolution=32 --verify off",
     "gui nbody_collision": "--set bodies=2000",
 }
 # The files that the pages take the reader to have.
@@ -69,26 +74,34 @@ def test_a_pages_examples_run_in_order(cli, tmp_path, monkeypatch, page):
             printed = "".join(run_line(cli, monkeypatch, line) for line in block.splitlines())
         elif language == "json":
             assert json.loads(block) == json.loads(printed)
-        elif language == "console":  # a command, and all that it prints
+        elif language == "console":  # a command, and all that it prints but for the lines that … stands for
             command, expected = block.split("\n", 1)
-            assert cli(*shlex.split(command)[2:]).out == expected
+            printed = cli(*shlex.split(command)[2:]).out
+            assert re.fullmatch(re.escape(expected).replace(re.escape("…\n"), r"(?:.*\n)+"), printed), printed
+        elif language == "diff":  # one line of a file, as it was and as it is to be
+            name, old, new = re.fullmatch(r"--- (.+)\n-(.+)\n\+(.+)\n", block).groups()
+            text = Path(name).read_text("utf-8")
+            assert old in text
+            Path(name).write_text(text.replace(old, new), "utf-8")
         elif language == "csv":
-            Path("example.csv").write_text(block)
-            assert np.isfinite(next(simloupe.frames("example.csv"))).all()
+            assert np.isfinite(next(simloupe.frames(saved(block, "example.csv")))).all()
         elif language == "ini":  # part of a package's own pyproject.toml
             assert GROUP in tomllib.loads(block)["project"]["entry-points"]
         elif language == "xml":
-            Path("washer.svg").write_text(block)
+            saved(block, re.search(r"`(\w+\.svg)`", page.read_text("utf-8"))[1])
         elif language == "toml":
-            Path("example.toml").write_text(block)
-            assert np.isfinite(next(simloupe.frames("example.toml", {"width": 32, "height": 32}))).any()
+            assert np.isfinite(next(simloupe.frames(saved(block, "example.toml"), {"width": 32, "height": 32}))).any()
         elif page.stem in ("language", "meshes"):
             assert next(simloupe.frames("sculpt", {"shape": block, "width": 32, "height": 32})).any()
-        elif named := re.match(r"# (\w+\.py)\n", block):  # a file for the page's commands
-            Path(named[1]).write_text(block, "utf-8")
-        else:
-            Path("example.py").write_text(block, "utf-8")  # Taichi reads a kernel's source from its file
-            runpy.run_path("example.py")
+        elif saved(block, "example.py") == "example.py":  # one with a name is for the page's commands
+            runpy.run_path("example.py")  # Taichi reads a kernel's source from its file
+
+
+def saved(block, name):
+    """Under the name in its first line, if it has one."""
+    name = named[1] if (named := re.match(r"# (\w+\.\w+)\n", block)) else name
+    Path(name).write_text(block, "utf-8")
+    return name
 
 
 def run_line(cli, monkeypatch, line):
@@ -97,12 +110,13 @@ def run_line(cli, monkeypatch, line):
     if "=" in first:
         monkeypatch.setenv(*first.split("=", 1))
         return ""
+    status = int(line.endswith("# exits with 1"))
     if words[0] in ("gui", "play"):  # a window needs its own process
         out, errors = (run := spawn(*words)).communicate()
-        assert run.returncode == 0, errors
+        assert run.returncode == status, errors
         return out
     ran = cli(*words)
-    assert ran.status == 0, (line, ran.err)
+    assert ran.status == status, (line, ran.err)
     return ran.out
 
 
