@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QUrl
+from PySide6.QtCore import QObject, Qt, QUrl
 from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QMessageBox
 
@@ -93,7 +93,8 @@ class Menus(QObject):
                 ("Save timings as a Chrome trace…", "", self._save_trace),
             ],
             "&Help": [
-                ("Mouse and keys", "F1", self._show_keys),
+                ("The manual", "F1", self._show_manual),
+                ("Mouse and keys", "Shift+F1", self._show_keys),
                 ("About Simloupe", "", self._show_about),
             ],
         }
@@ -139,6 +140,15 @@ class Menus(QObject):
         if chosen := QFileDialog.getSaveFileName(self._window, "Save timings", "trace.json", "Trace (*.json)")[0]:
             check_outputs([Path(chosen)], self._window.player.wanted.scene.inputs)
             self._window.overlay.save_trace(Path(chosen))
+
+    def _show_manual(self) -> None:
+        from simloupe.ui.help.window import ManualWindow
+
+        manual = self._window.findChild(ManualWindow) or ManualWindow(self._window)
+        manual.setWindowState(manual.windowState() & ~Qt.WindowState.WindowMinimized)
+        manual.show()
+        manual.raise_()
+        manual.activateWindow()
 
     def _show_keys(self) -> None:
         keys = {"Drag": "Pan, or orbit", "Shift-drag or right-drag": "Pan a camera", "Scroll": "Zoom"}
