@@ -21,7 +21,7 @@ from simloupe.scenes.wos.pictures.colouring import FieldPainter
 from simloupe.scenes.wos.solver.pixels import ProblemPixels
 from simloupe.scenes.wos.solver.probes import MISSED, Probe, estimated
 from simloupe.scenes.wos.solver.running_mean import RunningMean
-from simloupe.scenes.wos.solver.surveys import Surveyor, flux_rows, flux_table, gathered
+from simloupe.scenes.wos.solver.surveys import Surveyor, balance_rows, flux_table, gathered
 from simloupe.scenes.wos.solver.walker import Reading, Walker
 
 _FEWEST_TO_STOP_ON = 16  # walks; with fewer, a standard error is itself too unsure
@@ -106,7 +106,7 @@ class FieldSimulation(RunningMean[_P], Surveyor):
         (least, most), loops = _BALANCED[device.on_cuda()], len(self.parameters.boundary.parts)
         walks = min(self.walks * self._independent // _SHARE_BALANCED, most // self._dearness)
         if loops <= MOST_LABELS and walks >= max(least * loops, 4 * self._balance[0]):
-            self._balance = walks, list(filter(None, flux_rows(self.walker, self.tier, walks // loops, 0.0, False)))
+            self._balance = walks, balance_rows(self.walker, self.tier, walks)
         return self._balance[1]
 
     def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:

@@ -13,8 +13,10 @@ from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.start_cache import release_starts
 from simloupe.scenes.viewing.tools import ToolUse
+from simloupe.scenes.wos import field
 from simloupe.scenes.wos.pictures.slices import SliceView
 from simloupe.scenes.wos.solver import triangles
+from simloupe.scenes.wos.solver.walker import Walker
 from support import computed, small, whole_verdict
 
 
@@ -39,6 +41,19 @@ def test_probes_meet_a_closed_form_and_the_host_takes_the_same_walks(case):
 
 def test_the_heat_that_enters_by_one_face_leaves_by_the_other():
     assert np.abs(flux_misses(2, 2048)).max() < 4
+
+
+@pytest.mark.parametrize(("strength", "holds"), [(1, True), (1.5, False)])
+def test_a_frames_fluxes_are_held_to_their_balance_though_its_faces_touch(monkeypatch, strength, holds):
+    """Walks with a source half too strong are those that would take the plane's exit time in space."""
+    monkeypatch.setattr(field, "_SHARE_BALANCED", 1)
+    cube = {"mesh": "", "loops": "", "neumann_where": 0, "robin": 0, "dirichlet": 0, "width": 40, "height": 40}
+    scene = small("wos_exchanger", **cube, source=1, walks_per_frame=16)
+    runner = computed(scene, 0)
+    runner.simulation.walker = Walker(scene.with_settings({"source": strength}).parameters)
+    runner.simulation.walker.problem = scene.parameters
+    (law,) = (law for law in scene.oracle().laws(runner.evidence(np.arange(1))) if "fluxes" in law.name)
+    assert law.holds == holds, law
 
 
 @pytest.mark.parametrize("name", ["cube.stl", "cube.obj", "cube.ply"])

@@ -210,6 +210,13 @@ def flux(
     return ({"loop": int(name)} if name.strip().isdecimal() else {"where": name}) | line
 
 
+def whole_flux(walker: Walker, tier: Tier, walks: int) -> Generator[None, None, dict[str, Any]]:
+    """From one collar round all of the boundary, which no other part can touch."""
+    problem, part = walker.problem, Part(walker.problem.boundary)
+    terms = _Terms(problem, part, cutoff_round(part, problem.interfaces, finest=False))
+    return (yield from _estimated(walker, tier, "whole", terms, walks, 0.0))
+
+
 def demand(walker: Walker, tier: Tier, walks: int, error: float) -> Generator[None, None, dict[str, Any] | None]:
     """∫ absorption·u − source, which all the fluxes must sum to; or None, if some may go to infinity."""
     problem, boundary = walker.problem, walker.problem.boundary

@@ -47,7 +47,7 @@ def along(
     return _at_points(walker, tier, probes, walks, error)
 
 
-def flux_rows(walker: Walker, tier: Tier, walks: int, error: float, finest: bool = True) -> Iterator[Line | None]:
+def _flux_rows(walker: Walker, tier: Tier, walks: int, error: float, finest: bool = True) -> Iterator[Line | None]:
     """Each loop's flux, and then what they should sum to, if that can be known. None marks a pause."""
     from simloupe.scenes.wos.solver.fluxes import demand, flux
 
@@ -56,10 +56,27 @@ def flux_rows(walker: Walker, tier: Tier, walks: int, error: float, finest: bool
     yield (yield from demand(walker, tier, walks, error))
 
 
+def balance_rows(walker: Walker, tier: Tier, walks: int) -> list[Line]:
+    """For a frame's law of balance. Loops that touch have no flux of their own, and are taken as one."""
+    from simloupe.scenes.wos.solver.fluxes import demand, whole_flux
+
+    rows, each = [], walks // len(walker.problem.boundary.parts)
+
+    def as_one() -> Iterator[Line | None]:
+        yield {"loop": ALL} | (yield from whole_flux(walker, tier, walks))
+        yield (yield from demand(walker, tier, each, 0.0))
+
+    for row in filter(None, _flux_rows(walker, tier, each, 0.0, finest=False)):
+        if "blurred" in row:
+            return list(filter(None, as_one()))
+        rows.append(row)
+    return rows
+
+
 def flux_table(walker: Walker, tier: Tier, walks: int, error: float) -> Iterator[Line | None]:
-    """The same, but the last line is their sum, with its verdict."""
+    """Each loop's flux, and then their sum, with its verdict."""
     rows = []
-    for row in flux_rows(walker, tier, walks, error):
+    for row in _flux_rows(walker, tier, walks, error):
         rows += [row] if row else []
         yield row if row and "loop" in row else None
     total = {"loop": ALL, "flux": math.fsum(row["flux"] for row in rows if "loop" in row)}
