@@ -15,6 +15,7 @@ from simloupe.scenes.core.grid import GridSimulation, extremes, span_of
 from simloupe.scenes.core.simulation import DeviceSlice
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.viewing.axes import Axes
 from simloupe.scenes.viewing.marks import ColourBar, Label, Mark
 from simloupe.scenes.viewing.palettes import palette
 from simloupe.scenes.viewing.projection import PointProjection, Projection
@@ -86,6 +87,12 @@ class StoredArrays(GridSimulation[ArrayParameters]):
         if self.parameters.layout.drawing == "grid":
             return [ColourBar(self.parameters.look.palette, *self._span, channel)]
         return [Label((1.0, 1.0), "{:.4g} to {:.4g}".format(*self._span))]
+
+    def axes(self, channel: str, index: int, aspect: float) -> Axes | None:
+        if self.parameters.layout.drawing not in ("grid", "colours"):
+            return None
+        titles = ("x index", "y index") if self.parameters.look.axes == "xy" else ("column", "row")
+        return Axes.of_cells(self.fitted(aspect), titles)
 
     def _shown(self) -> Numbers:
         """A plane; or three, for colours; or a row for a graph, or for each of the points' x and y."""

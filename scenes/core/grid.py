@@ -1,7 +1,7 @@
 """Simulations whose frames are grids."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import cache
 from typing import ClassVar
 
@@ -13,6 +13,7 @@ from simloupe.kernels.colour import PALETTE_SIZE
 from simloupe.kernels.tiers import EXACT, FAST, Tier
 from simloupe.scenes.core.simulation import DeviceSlice, Simulation
 from simloupe.scenes.oracle import Numbers, P
+from simloupe.scenes.viewing.marks import ColourBar, Mark
 from simloupe.scenes.viewing.navigation import FreeViewParameters, Magnifier
 from simloupe.scenes.viewing.palettes import palette
 from simloupe.scenes.viewing.projection import GridProjection, Projection
@@ -30,6 +31,7 @@ class GridSimulation(Simulation[P]):
         super().__init__(parameters, tier, channels)
         self.values = DeviceArray(self.planes_needed() * parameters.cells or 1)
         self._image = DeviceArray(1, np.uint32)
+        self._last_ramp: tuple[str, float, float] | None = None  # its palette and its span
 
     def colour(self, channel: str, image: DeviceArray) -> None:
         """A ramp from the frame's least finite value to its greatest."""
@@ -50,7 +52,7 @@ class GridSimulation(Simulation[P]):
 
     def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:
         rows, columns = self.image_shape()
-        fit = self.fitted(width / height)
+        fit, self._last_ramp = self.fitted(width / height), None
         if (rows, columns) == (height, width) and self._view() == Magnifier() and not self.upward:
             self.colour(channel, canvas)
             return
@@ -60,6 +62,9 @@ class GridSimulation(Simulation[P]):
         taps = min(math.ceil(across - 1e-6), _MOST_TAPS) if across > 0.25 else 1
         crop = {"corner": (fit.left, fit.top), "step": (across, down), "taps": taps}
         EXACT.launch(picture.resize, self._image, columns, rows, canvas, width, height, crop)
+
+    def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
+        return [ColourBar(*self._last_ramp, channel)] if self._last_ramp else []
 
     def _view(self) -> Magnifier:
         return getattr(self.parameters, "view", Magnifier())
@@ -81,6 +86,7 @@ class GridSimulation(Simulation[P]):
         blank_nan: bool = False,
     ) -> None:
         """Spreads a palette over `span`."""
+        self._last_ramp = name, *span
         count, colours = math.prod(self.image_shape()), device_palette(name)
         ramp = {"low": span[0], "high": span[1], "contours": contours, "blank_nan": blank_nan}
         FAST.launch(picture.colour_ramp, values.array, values.first, count, colours, ramp, image)

@@ -19,6 +19,7 @@ from simloupe.scenes.ensemble.parameters import BROKEN_UP, CLOSEST, PLAY, SHADOW
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.forces import for_kernels
 from simloupe.scenes.oracle import Cells, Evidence, Numbers
+from simloupe.scenes.viewing.axes import Axes
 from simloupe.scenes.viewing.marks import Mark
 from simloupe.scenes.viewing.projection import GridProjection
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
@@ -226,7 +227,10 @@ class EnsembleSimulation(GridSimulation[EnsembleParameters]):
         pictures.colour(self.parameters, channel, self.values, self._stored, self._times(channel), image)
 
     def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
-        return pictures.marks(self.parameters, channel, self.fitted(aspect), self._times(channel))
+        return pictures.marks(self.parameters, channel, self._times(channel))
+
+    def axes(self, channel: str, index: int, aspect: float) -> Axes:
+        return pictures.axes(self.parameters, self.fitted(aspect))
 
     def _times(self, channel: str) -> tuple[float, float]:
         """The ends of the scale of escape times."""

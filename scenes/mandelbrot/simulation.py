@@ -24,6 +24,7 @@ from simloupe.kernels.tiers import FAST, Tier
 from simloupe.scenes.core.grid import AdaptableGridSimulation
 from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.core.simulation import sample
+from simloupe.scenes.mandelbrot.axes import grid_axes, view_axes
 from simloupe.scenes.mandelbrot.colouring import SAMPLE_CELLS, Colouring, sampled
 from simloupe.scenes.mandelbrot.launches import Launch, LaunchSplitter
 from simloupe.scenes.mandelbrot.limits import fitting_limit
@@ -40,6 +41,7 @@ from simloupe.scenes.mandelbrot.parameters import (
 )
 from simloupe.scenes.mandelbrot.reference import PRECISIONS, ReferenceTables, offsets, orbits_for
 from simloupe.scenes.oracle import Evidence, Numbers
+from simloupe.scenes.viewing.axes import Axes
 from simloupe.scenes.viewing.tiles import whole_size
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 
@@ -123,6 +125,9 @@ class ClassicMandelbrotSimulation(EscapeSimulation[ClassicMandelbrot]):
         for first, end in device.current().slices(self.parameters.cells, self.parameters.iterations / 2):
             launch(first, end)
             yield
+
+    def axes(self, channel: str, index: int, aspect: float) -> Axes:
+        return grid_axes(self.parameters.grid(index), self.fitted(aspect))
 
     def diagnostics(self, index: int) -> dict[str, float]:
         height = abs(self.parameters.grid(index).by_row) * self.parameters.height
@@ -215,6 +220,9 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
 
     def paints_deep(self, channel: str) -> bool:
         return channel != "distance"
+
+    def axes(self, channel: str, index: int, aspect: float) -> Axes | None:
+        return view_axes(self.parameters, index, self.fitted(aspect))
 
     def _report(self, activity: str) -> None:
         self.activity = activity

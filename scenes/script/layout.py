@@ -14,14 +14,14 @@ NO_CELL = -1
 _MOST_COMPONENTS = 4
 
 
-def _is_a_grid(shape: tuple[int, ...]) -> bool:
+def is_a_grid(shape: tuple[int, ...]) -> bool:
     return len(shape) > 1 and (shape[1] > _MOST_COMPONENTS or shape[0] <= _MOST_COMPONENTS)
 
 
 def arranged_sides(shape: tuple[int, ...]) -> tuple[int, int]:
     """The rows and the columns of a field's picture."""
     columns = math.isqrt(shape[0] - 1) + 1
-    return (shape[1], shape[0]) if _is_a_grid(shape) else (-(-shape[0] // columns), columns)
+    return (shape[1], shape[0]) if is_a_grid(shape) else (-(-shape[0] // columns), columns)
 
 
 @lru_cache(maxsize=2)
@@ -30,7 +30,7 @@ def arranged(shape: tuple[int, ...], is_picture: bool) -> Cells:
     cells = np.arange(math.prod(shape))
     if is_picture:
         return cells.reshape(shape)
-    if _is_a_grid(shape):
+    if is_a_grid(shape):
         return cells.reshape(*shape[:2], -1).transpose(1, 0, 2)[::-1]
     columns, items = arranged_sides(shape)[1], cells.reshape(shape[0], -1)
     return np.pad(items, ((0, -shape[0] % columns), (0, 0)), constant_values=NO_CELL).reshape(

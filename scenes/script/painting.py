@@ -12,8 +12,9 @@ from simloupe.kernels.tiers import EXACT, FAST, Tier
 from simloupe.scenes.core.grid import GridSimulation, device_palette, span_of
 from simloupe.scenes.core.simulation import DeviceSlice
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.script.layout import ArrangedProjection, arranged
+from simloupe.scenes.script.layout import ArrangedProjection, arranged, is_a_grid
 from simloupe.scenes.script.parameters import PICTURE, RecordedScript, refuse
+from simloupe.scenes.viewing.axes import Axes
 from simloupe.scenes.viewing.projection import Projection
 
 
@@ -52,12 +53,20 @@ class StoredScript(GridSimulation[RecordedScript]):
         self._painted = channel
         return ArrangedProjection(self.fitted(aspect), self._cells(), self._slice())
 
+    def axes(self, channel: str, index: int, aspect: float) -> Axes | None:
+        """A field's indices. What the script's own picture shows is not known."""
+        if channel == PICTURE or not is_a_grid(self.shape_of(channel)):
+            return None
+        fit = self.fitted(aspect)
+        return Axes.of_grid(fit, ("x index", "y index"), (-0.5, fit.columns - 0.5), (fit.rows - 0.5, -0.5), whole=True)
+
     def colour(self, channel: str, image: DeviceArray) -> None:
         if channel == PICTURE:
             EXACT.launch(colour_picture, self.values_of(channel).array, math.prod(self.image_shape()), image)
             return
         look, cells = self.parameters.look, _on_device(self.shape_of(channel), self._slice())
         low, high = look.range if look.range[0] != look.range[1] else span_of(self.sliced(channel))
+        self._last_ramp = look.palette, low, high
         ramp = {"low": low, "high": high, "contours": 0, "blank_nan": False}
         values, colours = self.values_of(channel).array, device_palette(look.palette)
         FAST.launch(colour_cells, values, cells, cells.size, colours, ramp, image)

@@ -12,6 +12,7 @@ from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.core.workload import Workload
 from simloupe.scenes.tensors.oracle import TensorOracle
 from simloupe.scenes.tensors.parameters import Tensor, Warp
+from simloupe.scenes.viewing.axes import Axes
 
 
 class TensorSimulation(GridSimulation[Tensor]):
@@ -39,6 +40,9 @@ class TensorSimulation(GridSimulation[Tensor]):
     def image_shape(self) -> tuple[int, int]:
         side = math.isqrt(self.parameters.cells)
         return super().image_shape() if self.parameters.is_grid else (side, side)
+
+    def axes(self, channel: str, index: int, aspect: float) -> Axes | None:
+        return Axes.of_cells(self.fitted(aspect)) if self.parameters.is_grid else None
 
     def colour(self, channel: str, image: DeviceArray) -> None:
         scene = self.parameters

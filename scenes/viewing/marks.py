@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from simloupe.scenes.oracle import Numbers
+from simloupe.scenes.viewing.axes import PictureAxis, Tick
 
 Place = tuple[float, float]
 
@@ -27,10 +28,18 @@ class Label:
 
 @dataclass(frozen=True)
 class ColourBar:
+    """The values that a palette is spread over."""
+
     palette: str
     low: float
     high: float
     caption: str
+    uneven: tuple[tuple[float, float], ...] = ()  # if it is not linear: some places along it, each with its value
+
+    def ticks(self, most: int) -> list[Tick]:
+        if self.uneven:
+            return [Tick(place, f"{float(f'{value:.3g}'):g}") for place, value in self.uneven]
+        return PictureAxis("value", (self.low, self.high)).ticks(most)
 
 
 @dataclass(frozen=True)

@@ -15,6 +15,7 @@ from simloupe.kernels.wos import disk, singles
 from simloupe.scenes.core.grid import GridSimulation
 from simloupe.scenes.core.simulation import DeviceSlice
 from simloupe.scenes.oracle import Evidence, Numbers
+from simloupe.scenes.viewing.axes import Axes
 from simloupe.scenes.viewing.projection import PointProjection, Projection
 from simloupe.scenes.wos.equation import LEAST_EPSILON
 from simloupe.scenes.wos.parameters import ClassicWalks, DiskPicture, WalkParameters
@@ -28,6 +29,7 @@ _W = TypeVar("_W", bound=WalkParameters)
 _WORK_IN_A_WALK = 400
 _WALKS_IN_A_BIN = 12
 _CONTOURS = 24
+_REACH = 0.93  # of the grid of single walks, from the disk's centre
 _STEPS_SHOWN = (0.0, 16.0)
 
 
@@ -73,6 +75,10 @@ class DiskSimulation(RunningMean[DiskPicture], _InTheDisk[DiskPicture]):
         walks = self.walks * math.ceil(math.pi / 4 * min(self.parameters.dimensions) ** 2)
         return super().context(evidence) | {"lost": (self.diagnostics(evidence.index)["capped_walks"], 0, walks)}
 
+    def axes(self, channel: str, index: int, aspect: float) -> Axes:
+        y, x = (side / min(self.parameters.dimensions) for side in self.parameters.dimensions)
+        return Axes.of_grid(self.fitted(aspect), ("x", "y"), (-x, x), (y, -y))
+
     def colour(self, channel: str, image: DeviceArray) -> None:
         largest_stderr = 0.75 / math.sqrt(self.parameters.walks_per_frame)
         style = {
@@ -97,7 +103,7 @@ class WalksSimulation(_InTheDisk[ClassicWalks]):
         self._sums, self._means = DeviceArray(2 * self._side**2, np.int64), DeviceArray(self._side**2)
 
     def _grid_places(self) -> Numbers:
-        places: Numbers = (self.parameters.starts() * np.array([[0.5], [-0.5]], np.float32) / 0.93 + 0.5) * self._side
+        places: Numbers = (self.parameters.starts() * np.array([[0.5], [-0.5]], np.float32) / _REACH + 0.5) * self._side
         return places
 
     def image_shape(self) -> tuple[int, int]:
@@ -123,6 +129,9 @@ class WalksSimulation(_InTheDisk[ClassicWalks]):
     def projection(self, channel: str, aspect: float) -> Projection:
         fit, (column, row) = self.fitted(aspect), self._grid_places()
         return PointProjection((column - fit.left) / fit.across, (row - fit.top) / fit.down)
+
+    def axes(self, channel: str, index: int, aspect: float) -> Axes:
+        return Axes.of_grid(self.fitted(aspect), ("x", "y"), (-_REACH, _REACH), (_REACH, -_REACH))
 
     def colour(self, channel: str, image: DeviceArray) -> None:
         first, walks = self.values_of(channel).first, self.parameters.walks

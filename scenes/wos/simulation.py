@@ -9,6 +9,7 @@ import numpy as np
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.scenes.core.simulation import sample
 from simloupe.scenes.oracle import Evidence, Numbers
+from simloupe.scenes.viewing.axes import Axes
 from simloupe.scenes.viewing.marks import Lines, Mark
 from simloupe.scenes.viewing.projection import Projection
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
@@ -81,6 +82,9 @@ class ProblemSimulation(FieldSimulation[Problem]):
 
     def projection(self, channel: str, aspect: float) -> Projection:
         return Viewport(self.parameters, aspect).fit
+
+    def axes(self, channel: str, index: int, aspect: float) -> Axes:
+        return Viewport(self.parameters, aspect).axes()
 
     def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
         viewport = Viewport(self.parameters, aspect)

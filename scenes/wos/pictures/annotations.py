@@ -10,6 +10,7 @@ import numpy as np
 
 from simloupe.scenes.geometry.loops import place
 from simloupe.scenes.oracle import Cells, Numbers
+from simloupe.scenes.viewing.axes import Axes, PictureAxis
 from simloupe.scenes.viewing.marks import MOST_LABELS, Label, Lines, Mark, Place
 from simloupe.scenes.viewing.projection import GridProjection
 from simloupe.scenes.wos.problem import Problem
@@ -51,6 +52,12 @@ class Viewport:
         corner, span = self._corners()
         point: Numbers = corner + span * place
         return point
+
+    def axes(self) -> Axes:
+        """In the user's coordinates, over the outline and its margin."""
+        corners = np.outer((-0.5, 0.5), self.problem.shown / _MARGIN)
+        values, places = self.problem.boundary.outline.placed(corners).T.tolist(), self.places(corners).T.tolist()
+        return Axes(*(PictureAxis(title, tuple(values[at]), tuple(places[at])) for at, title in enumerate("xy")))
 
     def point_at(self, place: Place) -> tuple[float, float]:
         """In the user's coordinates, with no more digits than a click can mean."""
