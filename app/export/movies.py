@@ -7,20 +7,18 @@ from pathlib import Path
 from typing import Protocol
 
 import numpy as np
-from numpy.typing import NDArray
-from PIL import Image, PngImagePlugin
+from PIL import Image
 
 from simloupe.dumps.metadata import frame_numbers, partial
 from simloupe.dumps.outputs import MARK, check_marked, not_ours
 from simloupe.dumps.writer import exclusive
 from simloupe.export.ffmpeg import Ffmpeg
 from simloupe.export.job import Cancelled, Pictures
+from simloupe.export.stills import Picture, Stills, is_single, still_path
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.replacing import put_in_place
-from simloupe.scenes.files.saving import picture_notes, replacing
 from simloupe.scenes.files.scene import Scene
 
-Picture = NDArray[np.uint8]
 GIF_TOP_RATE = 50  # viewers slow down any delay under 20 ms
 _PALETTE_SAMPLE_SIDE = 512
 _SCRATCH_FILES = ("movie.mp4", "movie.gif", "frames.avi", "colours.png", "lock")
@@ -133,51 +131,13 @@ class Gif(_Video):
         put_in_place(movie, self.path)
 
 
-def _is_single(png: Path) -> bool:
-    return png.suffix.lower() == ".png"
-
-
-def _still(folder: Path, name: str, index: int) -> Path:
-    return folder / f"{name}-f{index:04d}.png"
-
-
-class Stills:
-    """PNG files: one of the last frame, or a folder with one of each. Each carries its scene."""
-
-    def __init__(self, path: Path, scene: Scene) -> None:
-        self.path, self._scene = path, scene
-        self._single = _is_single(path)
-        (path.parent if self._single else path).mkdir(parents=True, exist_ok=True)
-        self._last: tuple[int, Picture] | None = None
-
-    def add(self, index: int, picture: Picture) -> None:
-        if self._single:
-            self._last = index, picture
-        else:
-            self._write(_still(self.path, self._scene.name, index), index, picture)
-
-    def finish(self, cancelled: Cancelled) -> None:
-        if self._last is not None:
-            self._write(self.path, *self._last)
-
-    def close(self) -> None:
-        self._last = None
-
-    def _write(self, path: Path, index: int, picture: Picture) -> None:
-        (text := PngImagePlugin.PngInfo()).add_text("Software", MARK)
-        for key, note in picture_notes(self._scene, index, (picture.shape[1], len(picture)), path.parent).items():
-            text.add_itxt(key, note)
-        with replacing(path) as temporary:
-            Image.fromarray(picture[..., :3]).save(temporary, "PNG", pnginfo=text)
-
-
 def planned(pictures: Pictures, scene: Scene, frames: int) -> list[tuple[Path, float]]:
     """The files to write, each with the bytes that it may add to its disk. The first still stands for the new ones."""
     width, height = pictures.size_for(scene)
     pixels, png = width * height * frames, pictures.png
     files = [(pictures.gif, pixels * _GIF_BYTES), (pictures.mp4, pixels * _MP4_BYTES)]
-    if png and not _is_single(png):
-        stills = [_still(png, scene.name, at) for at in sorted(frame_numbers(png) | {0}) if at < frames]
+    if png and not is_single(png):
+        stills = [still_path(png, scene.name, at) for at in sorted(frame_numbers(png) | {0}) if at < frames]
         new = frames - sum(path.exists() for path in stills)
         files += [(path, new * width * height * _PNG_BYTES * (path == stills[0])) for path in stills]
     else:

@@ -1,5 +1,6 @@
 """What a simulation asks the window to draw over its picture. Places are fractions of it, from the top left."""
 
+import math
 from dataclasses import dataclass
 
 from simloupe.scenes.oracle import Numbers
@@ -26,6 +27,10 @@ class Label:
     centred: bool = False  # on the place, and not beside it
 
 
+def _rounded(value: float, digits: int) -> str:
+    return f"{float(f'{value:.{max(digits, 3)}g}'):.{max(digits, 6)}g}".replace("-", "−")
+
+
 @dataclass(frozen=True)
 class ColourBar:
     """The values that a palette is spread over."""
@@ -36,9 +41,16 @@ class ColourBar:
     caption: str
     uneven: tuple[tuple[float, float], ...] = ()  # if it is not linear: some places along it, each with its value
 
+    @property
+    def ends(self) -> tuple[str, str]:
+        """With three digits, or as many more as tell them apart."""
+        apart = abs(self.high / 2 - self.low / 2) / (max(abs(self.low), abs(self.high)) or 1)
+        digits = min(2 - math.floor(math.log10(apart)), 16) if apart > 0 else 3
+        return _rounded(self.low, digits), _rounded(self.high, digits)
+
     def ticks(self, most: int) -> list[Tick]:
         if self.uneven:
-            return [Tick(place, f"{float(f'{value:.3g}'):g}") for place, value in self.uneven]
+            return [Tick(place, _rounded(value, 3)) for place, value in self.uneven]
         return PictureAxis("value", (self.low, self.high)).ticks(most)
 
 

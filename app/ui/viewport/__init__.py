@@ -1,1 +1,1 @@
-"""The live picture, and what is drawn over it."""
+"""The live picture, what is drawn over it and round it, and taking it away as a file or a figure."""

@@ -11,18 +11,19 @@ from PySide6.QtGui import QColor, QImage, QPainter, QPen
 
 from simloupe.engine.messages import Layer
 from simloupe.engine.ring import Ring
-from simloupe.scenes.viewing.marks import ColourBar, Handle, Label, Lines, Mark
+from simloupe.scenes.viewing.axes import Axes
+from simloupe.scenes.viewing.marks import Handle, Label, Lines, Mark
 from simloupe.scenes.viewing.palettes import palette
 from simloupe.ui.widgets import theme
-from simloupe.verify.verdict import LARGEST_ERROR, RAMP_TOP, SMALLEST_ERROR
+from simloupe.verify.verdict import RAMP_TOP
 
-SHADE = QColor(8, 10, 15, 220)
-_BAR_LENGTH = 220
+SHADE, INK = QColor(8, 10, 15, 220), QColor(theme.ON_PICTURE)
+_MOST_TICKS, _TICK = 8, 0.012
 _FARTHEST = 50  # in pictures: Qt is slow to clip a line that is far longer than the view
 
 
 @cache
-def _level_colours() -> list[int]:
+def level_colours() -> list[int]:
     """Clear over a dimmed picture, then the ramp of errors, ill-conditioned cells in teal, and wrong ones in red."""
     ramp = palette("magma", RAMP_TOP + 70)[70:].view(np.uint8).reshape(-1, 4)
     colours = [QColor(0, 0, 0, 185), *(QColor(*colour) for colour in ramp.tolist())]
@@ -35,23 +36,13 @@ def image_of(ring: Ring, layer: Layer, depth: int = 4) -> QImage:
     return QImage(ring.image(layer, depth).data, layer.width, layer.height, depth * layer.width, form)
 
 
-def draw_levels(painter: QPainter, levels: QImage, frame: QRectF, view: QRectF) -> None:
-    colours = _level_colours()
-    levels.setColorTable(colours)
+def draw_levels(painter: QPainter, levels: QImage, frame: QRectF) -> None:
+    levels.setColorTable(level_colours())
     painter.drawImage(frame, levels.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
-    bar = QRectF(16, view.height() - 44, RAMP_TOP, 10)
-    painter.fillRect(bar.adjusted(-8, -8, 208, 26), SHADE)
-    ramp = np.array(colours[1 : RAMP_TOP + 1], np.uint32)
-    painter.drawImage(bar, QImage(ramp.data, len(ramp), 1, QImage.Format.Format_RGB32))
-    _caption(painter, bar, f"{SMALLEST_ERROR:g}", "absolute error", f"{LARGEST_ERROR:g}")
-    for offset, colour, meaning in ((20, colours[-2], "ill-conditioned"), (145, colours[-1], "wrong")):
-        key = bar.translated(RAMP_TOP + offset, 0)
-        painter.fillRect(QRectF(key.topLeft(), QSizeF(24, 10)), QColor.fromRgba(colour))
-        _caption(painter, key, meaning, "", "")
 
 
 def draw_marks(painter: QPainter, marks: Iterable[Mark], frame: QRectF, view: QRectF) -> None:
-    """`frame` is where the picture lies."""
+    """`frame` is where the picture lies. A colour bar is left to the legend."""
     for mark in marks:
         if isinstance(mark, Lines):
             _draw_lines(painter, mark, frame)
@@ -59,15 +50,13 @@ def draw_marks(painter: QPainter, marks: Iterable[Mark], frame: QRectF, view: QR
             _draw_label(painter, mark, frame, view)
         elif isinstance(mark, Handle):
             _draw_handle(painter, mark, frame)
-        else:
-            _draw_colour_bar(painter, mark, view)
 
 
 def _draw_handle(painter: QPainter, handle: Handle, frame: QRectF) -> None:
     _draw_lines(painter, Lines(np.array([handle.start, handle.end]), "#90ffffff", 2), frame)
     x, y = handle.place
     painter.setPen(QPen(SHADE, 2))
-    painter.setBrush(theme.ON_PICTURE)
+    painter.setBrush(INK)
     painter.drawEllipse(frame.topLeft() + QPointF(x * frame.width(), y * frame.height()), 8, 8)
     painter.setBrush(Qt.BrushStyle.NoBrush)
 
@@ -91,24 +80,32 @@ def _draw_label(painter: QPainter, label: Label, frame: QRectF, view: QRectF) ->
         box.moveRight(min(box.right(), view.right()))
         box.moveBottom(min(box.bottom(), view.bottom()))
         painter.fillRect(box, SHADE)
-        painter.setPen(theme.ON_PICTURE)
+        painter.setPen(INK)
         painter.drawText(box, Qt.AlignmentFlag.AlignCenter, label.text)
 
 
-def _draw_colour_bar(painter: QPainter, mark: ColourBar, view: QRectF) -> None:
-    bar = QRectF(view.width() - _BAR_LENGTH - 20, view.height() - 44, _BAR_LENGTH, 10)
-    painter.fillRect(bar.adjusted(-8, -8, 8, 26), SHADE)
-    painter.drawImage(bar, QImage(palette(mark.palette, 256).data, 256, 1, QImage.Format.Format_RGBX8888))
-    _caption(painter, bar, _short(mark.low), mark.caption, _short(mark.high))
+def axis_marks(axes: Axes) -> list[Mark]:
+    """Along the subject's bottom and left, or the view's where the subject is larger."""
+    (left, _), (_, bottom), drawn, pen = axes.x.seen, axes.y.seen, list[Mark](), []
+    for place, text in axes.x.ticks(_MOST_TICKS):
+        if left + 0.03 < place < 0.98:
+            pen += [(place, bottom), (place, bottom - _TICK), (math.nan, math.nan)]
+            drawn.append(Label((place, bottom - 3 * _TICK), text, centred=True))
+    for place, text in axes.y.ticks(_MOST_TICKS):
+        if 0.02 < place < bottom - 0.06:
+            pen += [(left, place), (left + _TICK / 2, place), (math.nan, math.nan)]
+            drawn.append(Label((left + 2.4 * _TICK, place), text, centred=True))
+    titles = "      ".join(f"{arrow} {axis.title}" for arrow, axis in (("→", axes.x), ("↑", axes.y)) if axis.title)
+    return [*drawn, Lines(np.reshape(pen, (-1, 2))), Label((0.5, bottom - 7 * _TICK), titles, centred=True)]
 
 
-def _short(value: float) -> str:
-    return f"{float(f'{value:.3g}'):g}"
-
-
-def _caption(painter: QPainter, bar: QRectF, *texts: str) -> None:
-    """Under a bar: at its left, in its middle and at its right."""
-    painter.setPen(theme.ON_PICTURE)
-    sides = (Qt.AlignmentFlag.AlignLeft, Qt.AlignmentFlag.AlignHCenter, Qt.AlignmentFlag.AlignRight)
-    for side, text in zip(sides, texts, strict=True):
-        painter.drawText(bar.adjusted(0, 13, 0, 23), side, text)
+def draw_caption(painter: QPainter, text: str, area: QRectF, to_the_right: bool = False) -> None:
+    """In a top corner of the area, and cut short to fit it."""
+    text = painter.fontMetrics().elidedText(" ".join(text.split()), Qt.TextElideMode.ElideRight, int(area.width()) - 28)
+    box = QRectF(area.topLeft() + QPointF(6, 6), QSizeF(painter.fontMetrics().size(0, text)) + QSizeF(14, 6))
+    if to_the_right:
+        box.moveRight(area.right() - 6)
+    if text:
+        painter.fillRect(box, SHADE)
+        painter.setPen(INK)
+        painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)

@@ -1,14 +1,15 @@
-"""Where a frame's time goes, and the history of frame times, drawn over the view."""
+"""Where a frame's time goes, and the history of frame times: a line under the picture, and a table beside it."""
 
 import json
 from collections import defaultdict, deque
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 from time import monotonic
 
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from simloupe.engine.messages import Picture
 from simloupe.kernels.timing import COMPILE, COPIES, duration
@@ -19,7 +20,7 @@ from simloupe.ui.widgets import parts, theme
 _REFRESH_MS = 250
 _SECONDS_UNTIL_BUSY = 0.6
 _PICTURES_KEPT, _PICTURES_DRAWN = 600, 100
-_MOST_KERNELS = 6
+_MOST_KERNELS, _LONGEST_ACTIVITY = 6, 40
 _HISTORY_HEIGHT, _MARGIN = 24, 7
 
 
@@ -36,11 +37,39 @@ def _percent(share: float) -> str:
     return "cached" if share > 1 else f"{share:.0%}" if share >= 0.01 else "<1%"
 
 
+class _Table(QLabel):
+    """Its width does not follow its text, since each change of the view's size makes the frame again."""
+
+    def __init__(self, parent: QWidget) -> None:
+        super().__init__(parent, textFormat=Qt.TextFormat.PlainText, alignment=Qt.AlignmentFlag.AlignTop)
+        self._history: Sequence[float] = ()
+        self.setProperty("role", "overlay")
+        self.setFont(theme.monospace())
+        self.setSizePolicy(QSizePolicy.Policy.Fixed, QSizePolicy.Policy.Ignored)
+        self.hide()
+
+    def fill(self, lines: Sequence[str], sides: int, history: Sequence[float]) -> None:
+        self._history = history
+        self.ensurePolished()
+        self.setFixedWidth(self.fontMetrics().horizontalAdvance("0" * (27 + 10 * sides)) + 3 * _MARGIN)
+        self.setText("\n".join(lines))
+        self.update()
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        super().paintEvent(event)
+        width, tallest = (self.width() - 2 * _MARGIN) / _PICTURES_DRAWN, max(self._history, default=0) or 1
+        bottom = self.sizeHint().height() + _HISTORY_HEIGHT
+        with QPainter(self) as painter:
+            for at, seconds in enumerate(self._history):
+                height = _HISTORY_HEIGHT * seconds / tallest
+                painter.fillRect(QRectF(_MARGIN + at * width, bottom - height, width, height), QColor(theme.ACCENT))
+
+
 class TimingOverlay(QLabel):
     """Times are means over the pictures since it was last refreshed. Repainting a frame leaves them as they were."""
 
-    def __init__(self, player: Player, view: QWidget) -> None:
-        super().__init__(view, textFormat=Qt.TextFormat.PlainText)
+    def __init__(self, player: Player, parent: QWidget) -> None:
+        super().__init__(parent, textFormat=Qt.TextFormat.PlainText)
         self._player = player
         self._fresh: list[Picture] = []
         self._kept: deque[Picture] = deque(maxlen=_PICTURES_KEPT)
@@ -51,12 +80,12 @@ class TimingOverlay(QLabel):
         self._shares: dict[str, float] = {}
         self._copies = self._busy = self._idle = self._compile = 0.0
         self._first_run = 0
-        self.unfolded = True
+        self._unfolded, self.table = False, _Table(parent)
         self.setProperty("role", "overlay")
         self.setFont(theme.monospace())
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.setToolTip("Click to fold or unfold the timings. O hides them.")
-        self.move_below(0)
+        self.setMinimumWidth(4 * _MARGIN)
         player.shown.connect(self._take)
         player.opened.connect(self._clear)
         parts.every(_REFRESH_MS, self.refresh, self)
@@ -75,7 +104,8 @@ class TimingOverlay(QLabel):
             spans += [(one.index, "worker", "idle", one.began - one.idle_seconds, one.idle_seconds)] * bool(
                 one.idle_seconds
             )
-        origin, tracks = min((span[3] for span in spans), default=0), {"exact": 1, "fast": 2, "worker": 3}
+        origin = min((span[3] for span in spans), default=0)
+        tracks = {track: tid for tid, track in enumerate(sorted({span[1] for span in spans}), 1)}
         names = [{"name": "thread_name", "ph": "M", "tid": tid, "args": {"name": tier}} for tier, tid in tracks.items()]
         events = [
             {"name": name, "ph": "X", "tid": tracks[tier], "ts": (began - origin) * 1e6, "dur": seconds * 1e6}
@@ -158,31 +188,36 @@ class TimingOverlay(QLabel):
         if monotonic() - self._answered > _SECONDS_UNTIL_BUSY:
             rate = "working…"
         picture = player.picture
-        lines = [
-            f"{'▾' if self.unfolded else '▸'} {rate:14}{picture.size if picture else '':>21}",
-            *[player.activity] * bool(player.activity),
-        ]
-        if self.unfolded:
-            others = {name: duration(seconds) for name, seconds in self.breakdown().items()}
-            others["compiled so far"] = duration(self._compile)
-            others["memory"] = f"{picture.device_bytes / 1e6 if picture else 0:,.0f} MB"
-            lines += [*self._kernel_lines(), *(f"{name:20}{value:>10}" for name, value in others.items())]
-            lines += [f"history, up to {duration(max(self._history, default=0))}", "", ""]
-        self.setText("\n".join(lines))
-        self.adjustSize()
-        self.update()
+        doing = f"{player.activity:.{_LONGEST_ACTIVITY}}" or (picture.size if picture else "")
+        self.setText(f"{'▾' if self.unfolded else '▸'} {rate:14} {doing}")
+        if not self.table.isHidden():
+            self.table.fill(self.lines(), 1 + (player.wanted.compare != "off"), self._history)
+
+    def lines(self) -> list[str]:
+        """Those of the table."""
+        picture = self._player.picture
+        others = {name: duration(seconds) for name, seconds in self.breakdown().items()}
+        others["compiled so far"] = duration(self._compile)
+        others["memory"] = f"{picture.device_bytes / 1e6 if picture else 0:,.0f} MB"
+        history = f"history, up to {duration(max(self._history, default=0))}"
+        return [*self._kernel_lines(), *(f"{name:20}{value:>10}" for name, value in others.items()), history]
+
+    @property
+    def unfolded(self) -> bool:
+        return self._unfolded
+
+    @unfolded.setter
+    def unfolded(self, unfolded: bool) -> None:
+        self._unfolded = unfolded
+        self._show_table()
+
+    def setVisible(self, visible: bool) -> None:
+        super().setVisible(visible)
+        self._show_table()
+
+    def _show_table(self) -> None:
+        self.table.setVisible(self._unfolded and not self.isHidden())
+        self.refresh()
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.unfolded = not self.unfolded
-        self.refresh()
-
-    def paintEvent(self, event: QPaintEvent) -> None:
-        super().paintEvent(event)
-        if not self.unfolded:
-            return
-        width, tallest = (self.width() - 2 * _MARGIN) / _PICTURES_DRAWN, max(self._history, default=0) or 1
-        with QPainter(self) as painter:
-            for at, seconds in enumerate(self._history):
-                height = _HISTORY_HEIGHT * seconds / tallest
-                bar = QRectF(_MARGIN + at * width, self.height() - _MARGIN - height, width, height)
-                painter.fillRect(bar, QColor(theme.ACCENT))

@@ -1,12 +1,14 @@
 """The live picture, and the gestures made on it."""
 
 import math
+from collections.abc import Sequence
+from dataclasses import replace
 
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
-from simloupe.engine.messages import Picture
+from simloupe.engine.messages import Layer, Picture
 from simloupe.scenes.settings.declared import declared
 from simloupe.scenes.settings.parameters import clamped
 from simloupe.scenes.viewing.marks import Handle, Mark, Place
@@ -22,13 +24,23 @@ _LOUPE_SIDE, _LOUPE_POWER = 150, 6
 _LARGEST_STAND_IN = 4096  # times the view: beyond it, the old picture is less than one pixel
 
 
+def _is_split(picture: Picture | None) -> bool:
+    return bool(picture and picture.sides and not picture.beside)
+
+
+def _unhandled(marks: Sequence[Mark]) -> list[Mark]:
+    return [mark for mark in marks if not isinstance(mark, Handle)]
+
+
 class View(QWidget):
+    """Side 1 shows B while two runs lie side by side. Side 0 alone sets the size, and takes the cursor's readings."""
+
     clicked = Signal(tuple)  # a place, pressed and released without a drag
     double_clicked = Signal()
 
-    def __init__(self, player: Player) -> None:
+    def __init__(self, player: Player, side: int = 0) -> None:
         super().__init__()
-        self._player = player
+        self._player, self._side = player, side
         self._pressed_at: QPointF | None = None
         self._dragging = self._moving_split = False
         self._held: Handle | None = None
@@ -36,7 +48,7 @@ class View(QWidget):
         self.marking_worst = False
         self.sketch: tuple[Mark, ...] = ()  # of a tool that is in use
         self.setMouseTracking(True)
-        self.setMinimumSize(320, 200)
+        self.setMinimumSize(160, 160)
         self.setFocusPolicy(Qt.FocusPolicy.ClickFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         player.shown.connect(lambda _: self.update())
@@ -60,28 +72,70 @@ class View(QWidget):
                 frame = QRectF(middle + (frame.topLeft() - centre) * gesture.zoom, frame.size() * gesture.zoom)
         return frame
 
+    def image(self, with_axes: bool) -> QImage:
+        """The picture as it is shown, without the handles, loupes and sketches that are there to be worked with."""
+        image = QImage(self.size() * self.devicePixelRatioF(), QImage.Format.Format_RGB32)
+        image.setDevicePixelRatio(self.devicePixelRatioF())
+        image.fill(QColor(theme.BACKDROP))
+        with QPainter(image) as painter:
+            painter.setFont(self.font())
+            if picture := self._player.picture:
+                picture = replace(picture, marks=_unhandled(picture.marks), other_marks=_unhandled(picture.other_marks))
+                picture = picture if with_axes else replace(picture, axes=None, other_axes=None)
+                self._paint_picture(painter, picture, QRectF(self.rect()))
+        return image
+
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
             picture, frame, whole = self._player.picture, self.frame(), QRectF(self.rect())
-            if picture is None or frame != whole:
-                painter.fillRect(whole, theme.BACKDROP)
+            if picture is None or frame != whole or self._side:
+                painter.fillRect(whole, QColor(theme.BACKDROP))
             if picture is None:
-                painter.setPen(theme.ON_PICTURE)
+                painter.setPen(drawing.INK)
                 painter.drawText(whole, Qt.AlignmentFlag.AlignCenter, "Starting, and compiling kernels…")
                 return
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-            first = picture.sides[0] if picture.sides else next(iter(picture.layers))
-            painter.drawImage(frame, drawing.image_of(self._player.ring, picture.layers[first]))
-            if picture.sides:
-                self._paint_split(painter, picture, frame, *picture.sides)
-            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
-            if levels := picture.layers.get("levels"):
-                drawing.draw_levels(painter, drawing.image_of(self._player.ring, levels, 1), frame, whole)
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            drawing.draw_marks(painter, () if levels else picture.marks, frame, whole)
-            drawing.draw_marks(painter, self.sketch, whole, whole)
-            self._paint_findings(painter, picture)
-            self._paint_inset(painter)
+            self._paint_picture(painter, picture, frame)
+            if not self._side:
+                drawing.draw_marks(painter, self.sketch, whole, whole)
+                self._paint_worst(painter, picture)
+                self._paint_inset(painter)
+
+    def _paint_picture(self, painter: QPainter, picture: Picture, frame: QRectF) -> None:
+        whole, levels = QRectF(self.rect()), None if self._side else picture.layers.get("levels")
+        if self._side and not (picture.sides and picture.beside):
+            return
+        areas = {self._side: whole}  # by side
+        if _is_split(picture):
+            edge = round(self.split * self.width())
+            areas = {0: whole.adjusted(0, 0, edge - self.width(), 0), 1: whole.adjusted(edge, 0, 0, 0)}
+        for side, area in areas.items():
+            painter.setClipRect(area)
+            self._paint_side(painter, picture, side, frame, levels)
+        painter.setClipping(False)
+        if len(areas) > 1:
+            painter.fillRect(QRectF(areas[1].left() - 1, 0, 2, self.height()), drawing.INK)
+        if picture.sides:
+            for side, area in areas.items():
+                caption = picture.captions[side] or picture.sides[side]
+                drawing.draw_caption(painter, caption, area, to_the_right=side < len(areas) - 1)
+        elif any(picture.captions):
+            drawing.draw_caption(painter, " against ".join(picture.captions), whole)
+        painter.setPen(QPen(QColor(theme.FAILED), 2))
+        for place in () if self._side else picture.wrong_places:
+            painter.drawEllipse(self._point(place), 11, 11)
+
+    def _paint_side(self, painter: QPainter, picture: Picture, side: int, frame: QRectF, levels: Layer | None) -> None:
+        layer = picture.layers[picture.sides[side] if picture.sides else next(iter(picture.layers))]
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.drawImage(frame, drawing.image_of(self._player.ring, layer))
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
+        painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+        if levels:
+            drawing.draw_levels(painter, drawing.image_of(self._player.ring, levels, 1), frame)
+            return
+        marks, axes = (picture.other_marks, picture.other_axes) if side else (picture.marks, picture.axes)
+        ticks = drawing.axis_marks(axes) if axes and axes.in_view else ()
+        drawing.draw_marks(painter, [*ticks, *marks], frame, QRectF(self.rect()))
 
     def _paint_inset(self, painter: QPainter) -> None:
         """In the bottom right corner, or the left if the cursor is in the way."""
@@ -95,25 +149,10 @@ class View(QWidget):
             if box.adjusted(-24, -24, 24, 24).contains(cursor):
                 box.moveLeft(12)
             painter.drawImage(box, QImage(pixels.data, columns, rows, QImage.Format.Format_RGBX8888))
-            painter.setPen(theme.ON_PICTURE)
+            painter.setPen(drawing.INK)
             painter.drawRect(box)
 
-    def _paint_split(self, painter: QPainter, picture: Picture, frame: QRectF, left: str, right: str) -> None:
-        edge = self.split * self.width()
-        painter.setClipRect(QRectF(edge, 0, self.width(), self.height()))
-        painter.drawImage(frame, drawing.image_of(self._player.ring, picture.layers[right]))
-        painter.setClipping(False)
-        painter.fillRect(QRectF(edge - 1, 0, 2, self.height()), theme.ON_PICTURE)
-        tag = QRectF(edge - 62, self.height() / 2 - 12, 124, 24)
-        painter.fillRect(tag, drawing.SHADE)
-        painter.setPen(theme.ON_PICTURE)
-        painter.drawText(tag.adjusted(0, 0, -62, 0), Qt.AlignmentFlag.AlignCenter, f"◂ {left}")
-        painter.drawText(tag.adjusted(62, 0, 0, 0), Qt.AlignmentFlag.AlignCenter, f"{right} ▸")
-
-    def _paint_findings(self, painter: QPainter, picture: Picture) -> None:
-        painter.setPen(QPen(QColor(theme.FAILED), 2))
-        for place in picture.wrong_places:
-            painter.drawEllipse(self._point(place), 11, 11)
+    def _paint_worst(self, painter: QPainter, picture: Picture) -> None:
         if self.marking_worst and picture.worst_place and math.isfinite(picture.worst_place[0]):
             painter.setPen(QPen(QColor(theme.WARNING), 2))
             painter.drawEllipse(self._point(picture.worst_place), 18, 18)
@@ -134,8 +173,7 @@ class View(QWidget):
         return (point.x() - self.width() / 2) / self.height(), point.y() / self.height() - 0.5
 
     def _on_split(self, point: QPointF) -> bool:
-        picture = self._player.picture
-        return bool(picture and picture.sides) and abs(point.x() - self.split * self.width()) < _GRIP
+        return _is_split(self._player.picture) and abs(point.x() - self.split * self.width()) < _GRIP
 
     def _handle_at(self, point: QPointF) -> Handle | None:
         marks = self._player.picture.marks if self._player.picture and self._player.wanted.dump is None else ()
@@ -152,7 +190,8 @@ class View(QWidget):
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         ratio = self.devicePixelRatioF()
-        self._player.want(size=(round(self.width() * ratio), round(self.height() * ratio)))
+        if not self._side:
+            self._player.want(size=(round(self.width() * ratio), round(self.height() * ratio)))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self._pressed_at, self._moving_split = event.position(), self._on_split(event.position())
@@ -172,7 +211,8 @@ class View(QWidget):
         if self._pressed_at is None:
             usual = Qt.CursorShape.OpenHandCursor if self._handle_at(point) else Qt.CursorShape.CrossCursor
             self.setCursor(Qt.CursorShape.SplitHCursor if self._on_split(point) else usual)
-            self._player.annotate(probe=self._place(point))
+            if not self._side:
+                self._player.annotate(probe=self._place(point))
             if isinstance(self._player.parameters, HasInset):
                 self.update()
             return

@@ -1,0 +1,158 @@
+"""Saving and copying the picture that is on the screen, plain or as a figure."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from time import monotonic
+
+import numpy as np
+from PySide6.QtCore import QObject, QPointF, QTimer
+from PySide6.QtGui import QColor, QImage, QPainter
+from PySide6.QtWidgets import QApplication
+
+from simloupe.dumps.outputs import check_outputs
+from simloupe.engine.messages import FAULTS, Picture, Request
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.formats import FileFormat
+from simloupe.scenes.oracle import FOREIGN
+from simloupe.ui.documents.asking import ask_where
+from simloupe.ui.playback.check_log import CheckLog
+from simloupe.ui.playback.player import Player
+from simloupe.ui.viewport.figure import Figure, Panel
+from simloupe.ui.viewport.frame import ViewFrame
+from simloupe.ui.widgets import theme
+
+_PNG = FileFormat("PNG picture", (".png",))
+_POLL_MS, _SECONDS_TO_REFINE = 30, 2.0
+_BETWEEN_SIDES = 2
+
+
+def _content(request: Request) -> object:
+    return request.run, request.index, request.tier, request.channel, request.size, request.scene.parameters
+
+
+def _noun(as_figure: bool) -> str:
+    return "figure" if as_figure else "picture"
+
+
+class Capture(QObject):
+    """It pauses and waits for the picture to sharpen, since one that moves may be coarse."""
+
+    def __init__(self, player: Player, check_log: CheckLog, frame: ViewFrame) -> None:
+        super().__init__(frame)
+        self._player, self._check_log, self._frame = player, check_log, frame
+        self._waiting: list[Callable[[], None]] = []
+        self._asked_at = 0.0
+        self._timer = QTimer(self, interval=_POLL_MS)
+        self._timer.timeout.connect(lambda: self._deliver() if self._is_sharp() else None)
+        player.leaving.connect(self._deliver)
+
+    def copy(self, as_figure: bool = False) -> None:
+        self._when_sharp(partial(self._copy, as_figure))
+
+    def choose_where_to_save(self, as_figure: bool = False) -> None:
+        self._pause()
+        wanted = self._player.wanted
+        ending = f"-{wanted.index}" * (self._player.frames > 1) + "-figure" * as_figure
+        if path := ask_where(self._frame.window(), wanted.scene, f"Save {_noun(as_figure)}", [_PNG], ending):
+            self.save(path, as_figure)
+
+    def save(self, path: Path, as_figure: bool = False) -> None:
+        wanted = self._player.wanted
+        check_outputs([path], wanted.scene.inputs if wanted.dump is None else wanted.dump.inputs)
+        self._when_sharp(partial(self._save, path, as_figure))
+
+    def picture(self) -> QImage:
+        first, *others = self._images(with_axes=True)
+        if not others:
+            return first
+        ratio = first.devicePixelRatio()
+        left = first.width() + round(_BETWEEN_SIDES * ratio)
+        both = QImage(left + others[0].width(), first.height(), first.format())
+        both.setDevicePixelRatio(ratio)
+        both.fill(QColor(theme.BACKDROP))
+        with QPainter(both) as painter:
+            painter.drawImage(QPointF(), first)
+            painter.drawImage(QPointF(left / ratio, 0), others[0])
+        return both
+
+    def figure(self) -> Figure:
+        picture, request = self._shown()
+        axes = [picture.axes, picture.other_axes]
+        if picture.sides and not picture.beside and picture.axes != picture.other_axes:
+            axes = [None]  # they would be wrong for one half
+        panels = list(map(Panel, self._images(with_axes=False), axes))
+        notes = dict.fromkeys(panel.axes.note for panel in panels if panel.axes and panel.axes.note)
+        lines = [request.scene.description, self._facts(), *notes]
+        title = request.scene.title or request.scene.name
+        return Figure(panels, self._frame.legend.keys, title, "\n".join(filter(None, lines)))
+
+    def _facts(self) -> str:
+        """A pass is not claimed, since it covers only a sample. A failure is never left out."""
+        picture, request = self._shown()
+        tier = request.tier if request.dump is None else request.dump.tier
+        said = f"Frame {picture.index}, channel {request.channel}"
+        if any(picture.captions):
+            said += f", comparing {' with '.join(picture.captions)}"
+        elif tier != FOREIGN:
+            said += f", {tier} tier"
+        if request.fault:
+            return f"{said}. A fault was injected: {FAULTS[request.fault].lower()}."
+        finding = self._check_log.findings.get(picture.index)
+        return f"{said}." + " This frame failed its check." * bool(finding and finding.status == "failed")
+
+    def _images(self, with_axes: bool) -> list[QImage]:
+        picture, _ = self._shown()
+        views = [self._frame.view, *[self._frame.second_view] * bool(picture.sides and picture.beside)]
+        return [view.image(with_axes) for view in views]
+
+    def _shown(self) -> tuple[Picture, Request]:
+        if not (self._player.picture and self._player.answered):
+            raise InputError("There is no picture yet. Wait for the first frame.")
+        return self._player.picture, self._player.answered
+
+    def _pause(self) -> None:
+        picture, _ = self._shown()
+        if self._player.playing:
+            self._player.step(picture.index - self._player.wanted.index)
+
+    def _when_sharp(self, deliver: Callable[[], None]) -> None:
+        self._pause()
+        self._waiting.append(deliver)
+        self._asked_at = monotonic()
+        self._deliver() if self._is_sharp() else self._timer.start()
+
+    def _is_sharp(self) -> bool:
+        """Or as sharp as is worth waiting for: traced light goes on improving, and playing again ends the wait."""
+        player, (picture, answered) = self._player, self._shown()
+        if player.playing or (player.wanted.settled and not player.busy):
+            return True
+        full_size = next(iter(picture.layers.values())).height >= answered.size[1]
+        current = answered.settled and _content(answered) == _content(player.wanted)
+        return current and full_size and monotonic() - self._asked_at > _SECONDS_TO_REFINE
+
+    def _deliver(self) -> None:
+        self._timer.stop()
+        while self._waiting:
+            try:
+                self._waiting.pop(0)()
+            except InputError as error:
+                self._player.noticed.emit(str(error))
+
+    def _image(self, as_figure: bool) -> QImage:
+        image = self.figure().image() if as_figure else self.picture()
+        image.setDevicePixelRatio(1)
+        return image
+
+    def _copy(self, as_figure: bool) -> None:
+        QApplication.clipboard().setImage(image := self._image(as_figure))
+        self._player.told.emit(f"Copied the {_noun(as_figure)}, {image.width()} × {image.height()} pixels.")
+
+    def _save(self, path: Path, as_figure: bool) -> None:
+        from simloupe.export.stills import write_png
+
+        picture, request = self._shown()
+        image = self._image(as_figure).convertToFormat(QImage.Format.Format_RGBX8888)
+        pixels = np.frombuffer(image.constBits(), np.uint8).reshape(image.height(), image.width(), 4)
+        write_png(path, pixels, request.scene, picture.index, request.size)
+        self._player.told.emit(f"Saved {path}, {image.width()} × {image.height()} pixels.")
