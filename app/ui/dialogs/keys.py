@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtCore import QSize
+from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QGridLayout, QScrollArea, QWidget
 
 from simloupe.ui.widgets import parts
@@ -17,6 +17,7 @@ class KeysDialog(QDialog):
     def __init__(self, keys: Mapping[str, str], parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Mouse and keys")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         grid, rows = QGridLayout(table := QWidget()), -(-len(keys) // 2)
         grid.setHorizontalSpacing(16)
         grid.setColumnMinimumWidth(2, 16)

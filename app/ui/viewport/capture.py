@@ -18,7 +18,7 @@ from simloupe.scenes.oracle import FOREIGN
 from simloupe.ui.documents.asking import ask_where
 from simloupe.ui.playback.check_log import CheckLog
 from simloupe.ui.playback.player import Player
-from simloupe.ui.viewport.figure import Figure, Panel
+from simloupe.ui.viewport.figure import Figure, Subplot
 from simloupe.ui.viewport.frame import ViewFrame
 from simloupe.ui.widgets import theme
 
@@ -81,11 +81,11 @@ class Capture(QObject):
         axes = [picture.axes, picture.other_axes]
         if picture.sides and not picture.beside and picture.axes != picture.other_axes:
             axes = [None]  # they would be wrong for one half
-        panels = list(map(Panel, self._images(with_axes=False), axes))
-        notes = dict.fromkeys(panel.axes.note for panel in panels if panel.axes and panel.axes.note)
+        subplots = list(map(Subplot, self._images(with_axes=False), axes))
+        notes = dict.fromkeys(subplot.axes.note for subplot in subplots if subplot.axes and subplot.axes.note)
         lines = [request.scene.description, self._facts(), *notes]
         title = request.scene.title or request.scene.name
-        return Figure(panels, self._frame.legend.keys, title, "\n".join(filter(None, lines)))
+        return Figure(subplots, self._frame.legend.keys, title, "\n".join(filter(None, lines)))
 
     def _facts(self) -> str:
         """A pass is not claimed, since it covers only a sample. A failure is never left out."""
@@ -112,9 +112,9 @@ class Capture(QObject):
         return self._player.picture, self._player.answered
 
     def _pause(self) -> None:
-        picture, _ = self._shown()
+        self._shown()  # or there is nothing to take
         if self._player.playing:
-            self._player.step(picture.index - self._player.wanted.index)
+            self._player.set_playing(False)
 
     def _when_sharp(self, deliver: Callable[[], None]) -> None:
         self._pause()

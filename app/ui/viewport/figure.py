@@ -20,7 +20,7 @@ _UNMARKED = Axes(PictureAxis("", (0, 1)), PictureAxis("", (0, 1)))
 
 
 @dataclass(frozen=True)
-class Panel:
+class Subplot:
     """A picture, and where it lies in its scene, if that can be said."""
 
     image: QImage
@@ -29,7 +29,7 @@ class Panel:
 
 @dataclass(frozen=True)
 class _Placed:
-    """A panel on the paper. Only its subject is shown, without the backdrop round it."""
+    """A subplot on the paper. Only its subject is shown, without the backdrop round it."""
 
     image: QImage
     axes: Axes
@@ -47,19 +47,19 @@ def _pixels_seen(axis: PictureAxis, side: int) -> tuple[int, int]:
 class Figure:
     """Lengths are in the window's pixels, of which an image may have several for each."""
 
-    def __init__(self, panels: Sequence[Panel], keys: Sequence[ColourKey], title: str, caption: str) -> None:
+    def __init__(self, subplots: Sequence[Subplot], keys: Sequence[ColourKey], title: str, caption: str) -> None:
         self._font, self._bold = QFont(), QFont()
         for font in (self._font, self._bold):
             font.setPixelSize(_TYPE_SIZE)
         self._bold.setBold(True)
         self._metrics = QFontMetrics(self._font)
-        self._line, self._ratio = self._metrics.height(), panels[0].image.devicePixelRatio()
+        self._line, self._ratio = self._metrics.height(), subplots[0].image.devicePixelRatio()
         self._title, self._caption = title, caption[:_LONGEST_CAPTION] + "…" * (len(caption) > _LONGEST_CAPTION)
         self._right = 0
-        self.panels = [self._place(panel) for panel in panels]
-        height = max(placed.box.height() for placed in self.panels)
+        self.subplots = [self._place(subplot) for subplot in subplots]
+        height = max(placed.box.height() for placed in self.subplots)
         self.bars = [self._place_bar(key, max(height, _SHORTEST_BAR)) for key in keys]
-        below = any(placed.axes.x.title for placed in self.panels) * (_TICK + _GAP + 2 * self._line)
+        below = any(placed.axes.x.title for placed in self.subplots) * (_TICK + _GAP + 2 * self._line)
         top = _MARGIN + max(height + below, _SHORTEST_BAR * bool(keys)) + _MARGIN
         width = max(self._right + _MARGIN, _NARROWEST)
         self._words = QRect(_MARGIN, top, width - 2 * _MARGIN, 1 << 12)
@@ -69,8 +69,8 @@ class Figure:
     def _widest(self, ticks: Sequence[Tick]) -> int:
         return max((self._metrics.horizontalAdvance(tick.text) for tick in ticks), default=0)
 
-    def _place(self, panel: Panel) -> _Placed:
-        axes, size = panel.axes or _UNMARKED, panel.image.deviceIndependentSize().toSize()
+    def _place(self, subplot: Subplot) -> _Placed:
+        axes, size = subplot.axes or _UNMARKED, subplot.image.deviceIndependentSize().toSize()
         (x, width), (y, height) = _pixels_seen(axes.x, size.width()), _pixels_seen(axes.y, size.height())
         x_ticks = axes.x.ticks(max(width // (self._widest(axes.x.ticks(20)) + _TICKS_APART // 2), 2))
         y_ticks = axes.y.ticks(max(height // _TICKS_APART, 3))
@@ -78,7 +78,9 @@ class Figure:
         overhang = self._widest(x_ticks) // 2
         box = QRect(self._right + _MARGIN + max(beside, overhang - _GAP), _MARGIN, width, height)
         self._right = box.left() + width + max(overhang - _MARGIN + _GAP, 0)
-        return _Placed(panel.image, axes, QRect(box.left() - x, box.top() - y, *size.toTuple()), box, x_ticks, y_ticks)
+        return _Placed(
+            subplot.image, axes, QRect(box.left() - x, box.top() - y, *size.toTuple()), box, x_ticks, y_ticks
+        )
 
     def _place_bar(self, key: ColourKey, height: int) -> tuple[ColourKey, QRect, list[Tick]]:
         swatches = len(key.swatches) * (self._line + _GAP)
@@ -98,8 +100,8 @@ class Figure:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             painter.setPen(QPen(_INK, 1, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.MiterJoin))
             painter.setFont(self._font)
-            for placed in self.panels:
-                self._draw_panel(painter, placed)
+            for placed in self.subplots:
+                self._draw_subplot(painter, placed)
             for bar in self.bars:
                 self._draw_bar(painter, *bar)
             painter.drawText(self._words.translated(0, self._line + _GAP), _WRAPPED, self._caption)
@@ -108,7 +110,7 @@ class Figure:
             painter.drawText(self._words, int(Qt.TextFlag.TextSingleLine), title)
         return paper
 
-    def _draw_panel(self, painter: QPainter, placed: _Placed) -> None:
+    def _draw_subplot(self, painter: QPainter, placed: _Placed) -> None:
         box, whole = QRectF(placed.box), QRectF(placed.whole)
         painter.setClipRect(box)
         painter.drawImage(whole, placed.image)
