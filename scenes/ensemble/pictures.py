@@ -63,17 +63,19 @@ def _log_place(value: float, ends: tuple[float, float]) -> float:
     return math.log(value / ends[0]) / math.log(ends[1] / ends[0])
 
 
-def marks(scene: EnsembleParameters, channel: str, times: tuple[float, float]) -> list[Mark]:
+def marks(scene: EnsembleParameters, channel: str, fit: GridProjection, times: tuple[float, float]) -> list[Mark]:
+    """The key, in the map's top right corner."""
+    right, top = min((fit.columns - fit.left) / fit.across, 1), max(-fit.top / fit.down, 0)
     if channel == "megno":
         levels = tuple((_log_place(megno, _MEGNO_SPAN), megno) for megno in sorted((2.0, *_MEGNO_SPAN)))
-        ended = Label((0.85, 0.04), "Red: systems that have ended", centred=True)
+        ended = Label((right - 0.15, top + 0.04), "Red: systems that have ended", centred=True)
         return [ColourBar(_PALETTES[channel], *_MEGNO_SPAN, "MEGNO, darkest at 2", levels), ended]
     if channel == "escape_time":
         levels = tuple((place, times[0] * (times[1] / times[0]) ** place) for place in (0, 0.25, 0.5, 0.75, 1))
         return [ColourBar(_PALETTES[channel], *times, f"{units_of(scene.units).time or 'time'}, log scale", levels)]
     key = list[Mark]()
     for body, hue in enumerate(_hues(scene.family)):
-        y, colour = 0.04 + 0.045 * body, "#" + bytes((hue * 255).astype(np.uint8)).hex()
-        key += [Lines(np.array([(0.98, y), (0.985, y)]), colour, 12)]
-        key += [Label((0.9, y), f"{name_of(body, scene.family.bodies)} leaves", centred=True)]
+        y, colour = top + 0.04 + 0.045 * body, "#" + bytes((hue * 255).astype(np.uint8)).hex()
+        key += [Lines(np.array([(right - 0.02, y), (right - 0.015, y)]), colour, 12)]
+        key += [Label((right - 0.1, y), f"{name_of(body, scene.family.bodies)} leaves", centred=True)]
     return key

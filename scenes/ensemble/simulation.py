@@ -227,7 +227,7 @@ class EnsembleSimulation(GridSimulation[EnsembleParameters]):
         pictures.colour(self.parameters, channel, self.values, self._stored, self._times(channel), image)
 
     def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
-        return pictures.marks(self.parameters, channel, self._times(channel))
+        return pictures.marks(self.parameters, channel, self.fitted(aspect), self._times(channel))
 
     def axes(self, channel: str, index: int, aspect: float) -> Axes:
         return pictures.axes(self.parameters, self.fitted(aspect))

@@ -169,7 +169,7 @@ def test_the_window_checks_a_field_and_reloads_past_a_mistake_and_an_endless_loo
             until(lambda: not player.busy and (now := window.check_log.current) and now.finding.status == status)
 
         until(lambda: player.picture and player.picture.index > 1)
-        until(lambda: "grow" in window.overlay.text() and "spoil" in window.overlay.text())
+        until(lambda: all(name in "".join(window.overlay.lines()) for name in ("grow", "spoil")))
         assert [window.header.channel.itemText(at) for at in range(3)] == ["picture", "u", "pairs"]
         player.set_playing(False)
         checked("unconfirmed")

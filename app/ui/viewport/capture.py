@@ -20,6 +20,7 @@ from simloupe.ui.playback.check_log import CheckLog
 from simloupe.ui.playback.player import Player
 from simloupe.ui.viewport.figure import Figure, Subplot
 from simloupe.ui.viewport.frame import ViewFrame
+from simloupe.ui.viewport.view import figure_axes
 from simloupe.ui.widgets import theme
 
 _PNG = FileFormat("PNG picture", (".png",))
@@ -63,7 +64,7 @@ class Capture(QObject):
         self._when_sharp(partial(self._save, path, as_figure))
 
     def picture(self) -> QImage:
-        first, *others = self._images(with_axes=True)
+        first, *others = self._images(for_a_figure=False)
         if not others:
             return first
         ratio = first.devicePixelRatio()
@@ -78,10 +79,7 @@ class Capture(QObject):
 
     def figure(self) -> Figure:
         picture, request = self._shown()
-        axes = [picture.axes, picture.other_axes]
-        if picture.sides and not picture.beside and picture.axes != picture.other_axes:
-            axes = [None]  # they would be wrong for one half
-        subplots = list(map(Subplot, self._images(with_axes=False), axes))
+        subplots = list(map(Subplot, self._images(for_a_figure=True), figure_axes(picture)))
         notes = dict.fromkeys(subplot.axes.note for subplot in subplots if subplot.axes and subplot.axes.note)
         lines = [request.scene.description, self._facts(), *notes]
         title = request.scene.title or request.scene.name
@@ -101,10 +99,10 @@ class Capture(QObject):
         finding = self._check_log.findings.get(picture.index)
         return f"{said}." + " This frame failed its check." * bool(finding and finding.status == "failed")
 
-    def _images(self, with_axes: bool) -> list[QImage]:
+    def _images(self, for_a_figure: bool) -> list[QImage]:
         picture, _ = self._shown()
         views = [self._frame.view, *[self._frame.second_view] * bool(picture.sides and picture.beside)]
-        return [view.image(with_axes) for view in views]
+        return [view.image(for_a_figure) for view in views]
 
     def _shown(self) -> tuple[Picture, Request]:
         if not (self._player.picture and self._player.answered):

@@ -41,13 +41,13 @@ def draw_levels(painter: QPainter, levels: QImage, frame: QRectF) -> None:
     painter.drawImage(frame, levels.convertToFormat(QImage.Format.Format_ARGB32_Premultiplied))
 
 
-def draw_marks(painter: QPainter, marks: Iterable[Mark], frame: QRectF, view: QRectF) -> None:
-    """`frame` is where the picture lies. A colour bar is left to the legend."""
+def draw_marks(painter: QPainter, marks: Iterable[Mark], frame: QRectF, view: QRectF, room: QRectF) -> None:
+    """`frame` is where the picture lies, and labels are moved into `room`. A colour bar is left to the legend."""
     for mark in marks:
         if isinstance(mark, Lines):
             _draw_lines(painter, mark, frame)
         elif isinstance(mark, Label):
-            _draw_label(painter, mark, frame, view)
+            _draw_label(painter, mark, frame, view, room)
         elif isinstance(mark, Handle):
             _draw_handle(painter, mark, frame)
 
@@ -71,14 +71,14 @@ def _draw_lines(painter: QPainter, lines: Lines, frame: QRectF) -> None:
         painter.drawPath(path)
 
 
-def _draw_label(painter: QPainter, label: Label, frame: QRectF, view: QRectF) -> None:
+def _draw_label(painter: QPainter, label: Label, frame: QRectF, view: QRectF, room: QRectF) -> None:
     point = frame.topLeft() + QPointF(label.place[0] * frame.width(), label.place[1] * frame.height())
     if math.isfinite(sum(label.place)) and view.contains(point):
         box = QRectF(point + QPointF(8, 8), QSizeF(painter.fontMetrics().size(0, label.text)) + QSizeF(10, 4))
         if label.centred:
             box.moveCenter(point)
-        box.moveRight(min(box.right(), view.right()))
-        box.moveBottom(min(box.bottom(), view.bottom()))
+        box.moveRight(max(min(box.right(), room.right()), room.left() + box.width()))
+        box.moveBottom(max(min(box.bottom(), room.bottom()), room.top() + box.height()))
         painter.fillRect(box, SHADE)
         painter.setPen(INK)
         painter.drawText(box, Qt.AlignmentFlag.AlignCenter, label.text)

@@ -151,7 +151,7 @@ class Figure:
     def _write_upward(self, painter: QPainter, text: str, x: float, box: QRectF) -> None:
         painter.save()
         painter.translate(x, box.center().y())
-        painter.rotate(-90)
+        painter.rotate(-90 * (len(text) > 1))  # a lone letter would read as another
         text = self._metrics.elidedText(text, Qt.TextElideMode.ElideRight, round(box.height()) + 2 * _MARGIN)
         self._write(painter, text, QPointF(), _Align.AlignHCenter)
         painter.restore()

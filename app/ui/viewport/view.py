@@ -8,9 +8,10 @@ from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QPen, QResizeEvent, QWheelEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
-from simloupe.engine.messages import Layer, Picture
+from simloupe.engine.messages import Picture
 from simloupe.scenes.settings.declared import declared
 from simloupe.scenes.settings.parameters import clamped
+from simloupe.scenes.viewing.axes import Axes
 from simloupe.scenes.viewing.marks import Handle, Mark, Place
 from simloupe.scenes.viewing.navigation import Gesture, HasInset
 from simloupe.ui.playback.player import Player
@@ -26,6 +27,11 @@ _LARGEST_STAND_IN = 4096  # times the view: beyond it, the old picture is less t
 
 def _is_split(picture: Picture | None) -> bool:
     return bool(picture and picture.sides and not picture.beside)
+
+
+def figure_axes(picture: Picture) -> list[Axes | None]:
+    """For each view. A split whose halves lie in different places has none."""
+    return [None] if _is_split(picture) and picture.axes != picture.other_axes else [picture.axes, picture.other_axes]
 
 
 def _unhandled(marks: Sequence[Mark]) -> list[Mark]:
@@ -72,7 +78,7 @@ class View(QWidget):
                 frame = QRectF(middle + (frame.topLeft() - centre) * gesture.zoom, frame.size() * gesture.zoom)
         return frame
 
-    def image(self, with_axes: bool) -> QImage:
+    def image(self, for_a_figure: bool) -> QImage:
         """The picture as it is shown, without the handles, loupes and sketches that are there to be worked with."""
         image = QImage(self.size() * self.devicePixelRatioF(), QImage.Format.Format_RGB32)
         image.setDevicePixelRatio(self.devicePixelRatioF())
@@ -81,8 +87,12 @@ class View(QWidget):
             painter.setFont(self.font())
             if picture := self._player.picture:
                 picture = replace(picture, marks=_unhandled(picture.marks), other_marks=_unhandled(picture.other_marks))
-                picture = picture if with_axes else replace(picture, axes=None, other_axes=None)
-                self._paint_picture(painter, picture, QRectF(self.rect()))
+                room = whole = QRectF(self.rect())
+                if for_a_figure and (axes := figure_axes(picture)[self._side]):  # which cuts off the rest
+                    (left, right), (top, bottom) = axes.x.seen, axes.y.seen
+                    room = QRectF(self._point((left, top)), self._point((right, bottom)))
+                    picture = replace(picture, axes=None, other_axes=None)
+                self._paint_picture(painter, picture, whole, room)
         return image
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -94,14 +104,15 @@ class View(QWidget):
                 painter.setPen(drawing.INK)
                 painter.drawText(whole, Qt.AlignmentFlag.AlignCenter, "Starting, and compiling kernels…")
                 return
-            self._paint_picture(painter, picture, frame)
+            self._paint_picture(painter, picture, frame, whole)
             if not self._side:
-                drawing.draw_marks(painter, self.sketch, whole, whole)
+                drawing.draw_marks(painter, self.sketch, whole, whole, whole)
                 self._paint_worst(painter, picture)
                 self._paint_inset(painter)
 
-    def _paint_picture(self, painter: QPainter, picture: Picture, frame: QRectF) -> None:
-        whole, levels = QRectF(self.rect()), None if self._side else picture.layers.get("levels")
+    def _paint_picture(self, painter: QPainter, picture: Picture, frame: QRectF, room: QRectF) -> None:
+        """Words are kept within `room`."""
+        whole = QRectF(self.rect())
         if self._side and not (picture.sides and picture.beside):
             return
         areas = {self._side: whole}  # by side
@@ -110,32 +121,32 @@ class View(QWidget):
             areas = {0: whole.adjusted(0, 0, edge - self.width(), 0), 1: whole.adjusted(edge, 0, 0, 0)}
         for side, area in areas.items():
             painter.setClipRect(area)
-            self._paint_side(painter, picture, side, frame, levels)
+            self._paint_side(painter, picture, side, frame, room)
         painter.setClipping(False)
         if len(areas) > 1:
             painter.fillRect(QRectF(areas[1].left() - 1, 0, 2, self.height()), drawing.INK)
         if picture.sides:
             for side, area in areas.items():
                 caption = picture.captions[side] or picture.sides[side]
-                drawing.draw_caption(painter, caption, area, to_the_right=side < len(areas) - 1)
+                drawing.draw_caption(painter, caption, area & room, to_the_right=side < len(areas) - 1)
         elif any(picture.captions):
-            drawing.draw_caption(painter, " against ".join(picture.captions), whole)
+            drawing.draw_caption(painter, " against ".join(picture.captions), room)
         painter.setPen(QPen(QColor(theme.FAILED), 2))
         for place in () if self._side else picture.wrong_places:
             painter.drawEllipse(self._point(place), 11, 11)
 
-    def _paint_side(self, painter: QPainter, picture: Picture, side: int, frame: QRectF, levels: Layer | None) -> None:
+    def _paint_side(self, painter: QPainter, picture: Picture, side: int, frame: QRectF, room: QRectF) -> None:
         layer = picture.layers[picture.sides[side] if picture.sides else next(iter(picture.layers))]
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
         painter.drawImage(frame, drawing.image_of(self._player.ring, layer))
         painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform, False)
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        if levels:
+        if not self._side and (levels := picture.layers.get("levels")):
             drawing.draw_levels(painter, drawing.image_of(self._player.ring, levels, 1), frame)
             return
         marks, axes = (picture.other_marks, picture.other_axes) if side else (picture.marks, picture.axes)
         ticks = drawing.axis_marks(axes) if axes and axes.in_view else ()
-        drawing.draw_marks(painter, [*ticks, *marks], frame, QRectF(self.rect()))
+        drawing.draw_marks(painter, [*ticks, *marks], frame, QRectF(self.rect()), room)
 
     def _paint_inset(self, painter: QPainter) -> None:
         """In the bottom right corner, or the left if the cursor is in the way."""

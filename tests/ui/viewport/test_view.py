@@ -1,4 +1,4 @@
-"""The picture, the gestures made on it, and the timings over it."""
+"""The picture, the gestures made on it, and the timings beside it."""
 
 import json
 
@@ -33,7 +33,7 @@ def test_the_overlay_shows_each_kernel_and_the_parts_of_a_frame(driver):
     driver.player.set_playing(True)
     driver.wait(lambda: driver.player.picture.index > 3)
     driver.window.overlay.refresh()
-    names = {line[:20].strip() for line in driver.window.overlay.text().splitlines() if line}
+    names = {line[:20].strip() for line in driver.window.overlay.lines()}
     assert {"balls shade", "kernels", "copies", "host", "idle", "frame", "memory"} <= names
     *parts, frame = driver.window.overlay.breakdown().values()
     assert sum(parts) == pytest.approx(frame) and min(parts[:2]) > 0
