@@ -11,6 +11,7 @@ from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import ensemble, maps
 from simloupe.kernels.tiers import EXACT, Tier
+from simloupe.scenes.core.arithmetic import Arithmetic
 from simloupe.scenes.core.grid import GridSimulation
 from simloupe.scenes.core.protocols import Snapshot
 from simloupe.scenes.core.simulation import sample
@@ -199,6 +200,9 @@ class EnsembleSimulation(GridSimulation[EnsembleParameters]):
         if self.parameters.shadowed:
             shares["chaotic"] = (self.values_of("megno").read() > _CHAOTIC) & (escaper == -1)
         return {"time": self.parameters.time_at(index)} | {name: float(which.mean()) for name, which in shares.items()}
+
+    def arithmetic(self, tier: str, index: int) -> Arithmetic:
+        return Arithmetic("float64", rules="This scene always computes in the exact tier." * (tier != "exact"))
 
     def conclusion(self) -> str:
         finished = self._index == self.parameters.frames - 1

@@ -21,6 +21,7 @@ from simloupe.kernels.mandelbrot.direct import (
 from simloupe.kernels.mandelbrot.formula import FORMULAS
 from simloupe.kernels.mandelbrot.perturbed import LONGEST_SKIP, perturbed, tuned_block
 from simloupe.kernels.tiers import FAST, Tier
+from simloupe.scenes.core.arithmetic import Arithmetic
 from simloupe.scenes.core.grid import AdaptableGridSimulation
 from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.core.simulation import sample
@@ -144,9 +145,9 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         self.activity = ""
         self.skipping = True  # off for a baseline
 
-    def is_perturbed(self, index: int) -> bool:
+    def is_perturbed(self, index: int, tier: str = "") -> bool:
         """Consumer cards are slow at float64, so there the fast tier goes from float32 straight to perturbation."""
-        early = not self.tier.exact and not device.current().quick_float64
+        early = (tier or self.tier.name) != "exact" and not device.current().quick_float64
         return self.parameters.is_deep(index) or (early and self.parameters.outgrows_float32(index))
 
     def compute(self, index: int) -> Iterator[None]:
@@ -185,6 +186,17 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
 
     def context(self, evidence: Evidence) -> Mapping[str, Any]:
         return {"perturbed": self._was_perturbed}
+
+    def arithmetic(self, tier: str, index: int) -> Arithmetic:
+        scene, precision, is_held = self.parameters, PRECISIONS[tier], tier == self.tier.name
+        if self._was_perturbed if is_held else self.is_perturbed(index, tier):
+            extended = offsets(scene, index)[1] < precision.floor
+            method = "Each pixel is perturbed from one orbit in arbitrary precision"
+            method += ", and has an exponent of its own while it is too close for a float." if extended else "."
+            return Arithmetic("extended " * extended + np.dtype(precision.dtype).name, method)
+        unsure = not is_held and bool(scene.pilots(index, tier))
+        method = "Each pixel is iterated directly" + ", or is perturbed if a trial shows the need" * unsure
+        return Arithmetic("float64" if scene.is_double(index, tier) else "float32", f"{method}.")
 
     def _perturbed(self, index: int, hole: int) -> Generator[None, None, Launch]:
         scene, precision, planes = self.parameters, PRECISIONS[self.tier.name], self.planes_needed()

@@ -23,8 +23,10 @@ def _fitted(text: str) -> str:
     return "<p style='white-space: pre'>{}</p>".format(escape("\n".join(lines), quote=False))
 
 
-def ask(parent: QWidget, title: str, text: str, buttons: Button = Button.Yes | Button.No) -> Button:
-    return QMessageBox.question(parent, abridged(title), _fitted(text), buttons)
+def ask(
+    parent: QWidget, title: str, text: str, buttons: Button = Button.Yes | Button.No, default: Button = Button.NoButton
+) -> Button:
+    return QMessageBox.question(parent, abridged(title), _fitted(text), buttons, default)
 
 
 def confirm(parent: QWidget, title: str, text: str) -> bool:

@@ -32,11 +32,6 @@ def _compiling(picture: Picture) -> float:
     return sum(timings.totals()[COMPILE] for timings in picture.timings.values())
 
 
-def _percent(share: float) -> str:
-    """Data that fits a cache can move quicker than the limit, which is that of memory."""
-    return "cached" if share > 1 else f"{share:.0%}" if share >= 0.01 else "<1%"
-
-
 class _Table(QLabel):
     """Its width does not follow its text, since each change of the view's size makes the frame again."""
 
@@ -77,7 +72,7 @@ class TimingOverlay(QLabel):
         self._arrivals: deque[float] = deque(maxlen=30)
         self._answered = monotonic()
         self._kernels: dict[str, dict[str, float]] = {}  # by tier
-        self._shares: dict[str, float] = {}
+        self._work: dict[str, tuple[float, float, float]] = {}  # flops, bytes and seconds, as last counted
         self._copies = self._busy = self._idle = self._compile = 0.0
         self._first_run = 0
         self._unfolded, self.table = False, _Table(parent)
@@ -116,7 +111,7 @@ class TimingOverlay(QLabel):
             temporary.write_text(json.dumps({"traceEvents": [event | {"pid": 1} for event in names + events]}), "utf-8")
 
     def _clear(self) -> None:
-        self._fresh, self._kernels, self._shares, self._compile = [], {}, {}, 0.0
+        self._fresh, self._kernels, self._work, self._compile = [], {}, {}, 0.0
         self._first_run = self._player.wanted.run
         for record in (self._arrivals, self._history, self._kept):
             record.clear()
@@ -145,15 +140,15 @@ class TimingOverlay(QLabel):
         ]
         if not timed:
             return
-        self._kernels, self._copies, limits = {}, 0.0, self._player.limits
+        self._kernels, self._copies = {}, 0.0
         for tier in sorted(timed[-1].timings):
             spent = self._kernels[tier] = defaultdict(float)
             for timings in (picture.timings[tier] for picture in timed):
                 totals = timings.totals()
                 for name in totals:
                     spent[name] += totals[name] / len(timed)
-                if limits and tier == self._player.wanted.tier:
-                    self._shares |= {name: limits.share(*work, totals[name]) for name, work in timings.work.items()}
+                if tier == self._player.wanted.tier:
+                    self._work |= {name: (*work, totals[name]) for name, work in timings.work.items()}
             self._copies += spent.pop(COPIES, 0)
             spent.pop(COMPILE, 0)
 
@@ -162,6 +157,11 @@ class TimingOverlay(QLabel):
         kernels = sum(seconds for spent in self._kernels.values() for seconds in spent.values())
         parts = {"kernels": kernels, COPIES: self._copies, "host": max(self._busy - kernels - self._copies, 0)}
         return parts | {"idle": self._idle, "frame": sum(parts.values()) + self._idle}
+
+    def _share(self, names: list[str]) -> str:
+        """A dash until the limits have been measured, and for a user's own kernels, whose work is not known."""
+        counted, limits = [self._work[name] for name in names if name in self._work], self._player.limits
+        return limits.share_in_words(*map(sum, zip(*counted, strict=True))) if counted and limits else "–"
 
     def _kernel_lines(self) -> list[str]:
         tiers = self._kernels
@@ -172,7 +172,7 @@ class TimingOverlay(QLabel):
         lines = [f"{'kernel':20}" + "".join(f"{tier:>10}" for tier in tiers) + "  limit"]
         for title, members in rows.items():
             times = (sum(kernels.get(name, 0) for name in members) for kernels in tiers.values())
-            share = f"{_percent(self._shares[title]):>7}" if title in self._shares else ""
+            share = f"{self._share(members):>7}"
             lines.append(f"{title:20.20}" + "".join(f"{duration(time) if time else '':>10}" for time in times) + share)
         return lines
 
