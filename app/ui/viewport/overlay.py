@@ -147,7 +147,7 @@ class TimingOverlay(QLabel):
                 totals = timings.totals()
                 for name in totals:
                     spent[name] += totals[name] / len(timed)
-                if tier == self._player.wanted.tier:
+                if tier == next(iter(timed[-1].timings)):  # side A
                     self._work |= {name: (*work, totals[name]) for name, work in timings.work.items()}
             self._copies += spent.pop(COPIES, 0)
             spent.pop(COMPILE, 0)
