@@ -13,6 +13,7 @@ from simloupe.dumps.metadata import versions
 from simloupe.dumps.outputs import check_outputs
 from simloupe.scenes.files.saving import save_scene
 from simloupe.scenes.settings.parameters import PacedParameters
+from simloupe.ui.dialogs.keys import KeysDialog
 from simloupe.ui.documents import preferences
 from simloupe.ui.window import MainWindow
 
@@ -52,6 +53,8 @@ class Menus(QObject):
                 ("Save scene…", "Ctrl+S", documents.choose_where_to_save),
                 ("Save bodies, location or surface…", "Ctrl+Shift+S", documents.choose_where_to_save_state),
                 ("Save plots as CSV…", "Ctrl+Shift+P", window.save_plots),
+                ("Save picture…", "Ctrl+I", window.capture.choose_where_to_save),
+                ("Save figure…", "Ctrl+G", partial(window.capture.choose_where_to_save, as_figure=True)),
                 ("Export…", "Ctrl+E", window.show_export),
                 ("Poster…", "Ctrl+P", window.show_poster),
                 None,
@@ -62,6 +65,8 @@ class Menus(QObject):
                 ("Redo", "Ctrl+Shift+Z Ctrl+Y Alt+Right", window.history.redo),
                 None,
                 ("Copy scene", "Ctrl+C", documents.copy),
+                ("Copy picture", "Ctrl+Shift+I", window.capture.copy),
+                ("Copy figure", "Ctrl+Shift+G", partial(window.capture.copy, as_figure=True)),
                 ("Copy as command line", "Ctrl+Shift+C", documents.copy_command),
                 ("Paste scene or location", "Ctrl+V", documents.paste),
             ],
@@ -156,8 +161,7 @@ class Menus(QObject):
         for text, action in self.actions.items():
             if shortcut := action.shortcut().toString(QKeySequence.SequenceFormat.NativeText):
                 keys[shortcut] = text.removesuffix("…")
-        rows = "".join(f"<tr><td><b>{key}</b>&emsp;</td><td>{does}</td></tr>" for key, does in keys.items())
-        QMessageBox.about(self._window, "Mouse and keys", f"<table>{rows}</table>")
+        KeysDialog(keys, self._window).show()
 
     def _show_about(self) -> None:
         packages = ", ".join(f"{package} {number}" for package, number in versions().items())

@@ -3,13 +3,12 @@
 import contextlib
 from collections.abc import Callable
 from functools import partial
-from html import escape
 from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QGuiApplication
-from PySide6.QtWidgets import QMainWindow, QMessageBox, QScrollArea, QSplitter, QWidget
+from PySide6.QtWidgets import QMainWindow, QScrollArea, QSplitter, QWidget
 
 from simloupe.scenes.errors import InputError, explained
 from simloupe.scenes.settings.parameters import Parameters
@@ -23,6 +22,7 @@ from simloupe.ui.controls.script_bar import ScriptBar
 from simloupe.ui.controls.sliders import SliderBar
 from simloupe.ui.controls.toolbar import Toolbar
 from simloupe.ui.controls.transport import Transport
+from simloupe.ui.dialogs import questions
 from simloupe.ui.dialogs.battery import BatteryDialog
 from simloupe.ui.dialogs.conformance import ConformanceDialog
 from simloupe.ui.dialogs.export import ExportDialog
@@ -39,9 +39,9 @@ from simloupe.ui.panels.verification import VerificationPanel
 from simloupe.ui.playback.check_log import CheckLog
 from simloupe.ui.playback.history import History
 from simloupe.ui.playback.player import Player
+from simloupe.ui.viewport.capture import Capture
+from simloupe.ui.viewport.frame import ViewFrame
 from simloupe.ui.viewport.notice import NoticeBar
-from simloupe.ui.viewport.overlay import TimingOverlay
-from simloupe.ui.viewport.view import View
 from simloupe.ui.widgets import parts, theme
 
 _STATUS_MS = 250
@@ -84,8 +84,9 @@ class MainWindow(QMainWindow):
             UnsavedWork(player),
             Reloader(player),
         )
-        self.view = View(player)
-        self.overlay, self.notice = TimingOverlay(player, self.view), NoticeBar(player, self.view)
+        self.viewport = ViewFrame(player)
+        self.view, self.overlay = self.viewport.view, self.viewport.overlay
+        self.notice, self.capture = NoticeBar(player, self.view), Capture(player, self.check_log, self.viewport)
         self.header, self.transport = Header(player, self.show_export), Transport(player, self.check_log)
         self.toolbar, self.editor = Toolbar(player, self.view), Editor(player)
         self.script_bar, self.slider_bar = ScriptBar(player, self.view), SliderBar(player)
@@ -106,7 +107,6 @@ class MainWindow(QMainWindow):
         # Queued, so that the program that dragged does not wait for a long read or a question.
         FileDrops(self).dropped.connect(self.open_path, Qt.ConnectionType.QueuedConnection)
         self.view.setFocus()
-        self.notice.covered.connect(self.overlay.move_below)
         player.named.connect(self._follow_scene)
         self.documents.used.connect(self.preferences.note_recent)
         self.documents.used.connect(self._warn_of_a_draft)
@@ -123,11 +123,11 @@ class MainWindow(QMainWindow):
             self.header,
             self.toolbar,
             self.script_bar,
-            self.view,
+            self.viewport,
             self.slider_bar,
             self.transport,
             margin=0,
-            grows=self.view,
+            grows=self.viewport,
         )
         middle = _split(down, {stage: 530, self.editor: 160})
         right = QScrollArea(widgetResizable=True)
@@ -237,25 +237,25 @@ class MainWindow(QMainWindow):
         self._diagnostics.setToolTip("\n".join(figures))
 
     def _may_quit(self) -> bool:
-        button = QMessageBox.StandardButton
+        button = questions.Button
         for dialog in (self.export_dialog, self.poster_dialog):
             question = f"An export is running. Stop it and quit? {dialog.resumable}"
-            if dialog.job.running and QMessageBox.question(self, "Quit", question) != button.Yes:
+            if dialog.job.running and not questions.confirm(self, "Quit", question):
                 return False
         if self.editor.has_a_mistake:
             question = "What you typed has a mistake, and so is not saved. Quit anyway?"
-            if QMessageBox.question(self, "Quit", question) != button.Yes:
+            if not questions.confirm(self, "Quit", question):
                 return False
         if self.unsaved.in_view:
             choices = button.Save | button.Discard | button.Cancel
-            answer = QMessageBox.question(self, "Quit", "Save what you have written or drawn?", choices)
+            answer = questions.ask(self, "Quit", "Save what you have written or drawn?", choices)
             saved = answer == button.Save and self.attempt(self.documents.choose_where_to_save)
             if not saved and answer != button.Discard:
                 return False
         if left := self.unsaved.left_behind:
-            titles = escape(", ".join(dict.fromkeys(scene.title for scene in left)))
-            question = f"<p>What you wrote or drew earlier, in {titles}, is not saved. Quit anyway?</p>"
-            if QMessageBox.question(self, "Quit", question) != button.Yes:
+            titles = ", ".join(dict.fromkeys(scene.title for scene in left))
+            question = f"What you wrote or drew earlier, in {titles}, is not saved. Quit anyway?"
+            if not questions.confirm(self, "Quit", question):
                 self.player.open(left[-1])
                 return False
         return True

@@ -1,9 +1,10 @@
 """The window as a whole: its look, its layout and its help."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QLabel, QMessageBox
 
 from simloupe.ui.application import open_window
+from simloupe.ui.dialogs.keys import KeysDialog
 from simloupe.ui.documents import preferences
 from support import DISK, small
 
@@ -21,7 +22,7 @@ def test_themes_and_the_full_screen(driver):
     assert window.form.isVisible() and not window.editor.isVisible()
 
 
-def test_the_layout_and_the_folded_timings_are_remembered(qtbot):
+def test_the_layout_and_the_unfolded_timings_are_remembered(qtbot):
     def opened():
         return open_window(small(DISK), "auto", "exact")
 
@@ -29,11 +30,11 @@ def test_the_layout_and_the_folded_timings_are_remembered(qtbot):
     with opened() as window:
         window.resize(1200, 660)
         qtbot.mouseClick(window.overlay, Qt.MouseButton.LeftButton)
-        assert len(window.overlay.text().splitlines()) == 1
+        assert window.overlay.table.isVisible()
         window.close()
     try:
         with opened() as window:
-            assert window.height() == 660 and not window.overlay.unfolded
+            assert window.height() == 660 and window.overlay.table.isVisible()
     finally:
         preferences.Preferences().save()
 
@@ -43,7 +44,10 @@ def test_help_lists_the_keys(driver, monkeypatch):
     monkeypatch.setattr(QMessageBox, "about", lambda *given: shown.append(given[-1]))
     driver.choose("Mouse and keys")
     driver.choose("About Simloupe")
-    assert "Ctrl+Shift+C" in shown[0] and "Copy as command line" in shown[0] and "taichi 1.7.4" in shown[1]
+    keys = driver.window.findChild(KeysDialog)
+    listed = {label.text() for label in keys.findChildren(QLabel)}
+    keys.close()
+    assert {"Ctrl+Shift+C", "Copy as command line"} <= listed and "taichi 1.7.4" in shown[0]
 
 
 def test_another_scene_leaves_the_screen_full(driver):
