@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import model_validator
@@ -17,7 +17,7 @@ from simloupe.scenes.nbody.potential import PotentialText, potential_of
 from simloupe.scenes.nbody.units import check_gravity, units_of
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import fill
-from simloupe.scenes.settings.parameters import ParameterGroup, parameter
+from simloupe.scenes.settings.parameters import Around, ParameterGroup, parameter
 from simloupe.scenes.viewing.navigation import MagnifiedParameters
 from simloupe.scenes.viewing.tools import Plot, Tool
 
@@ -44,6 +44,7 @@ class Axis(ParameterGroup):
 class EnsembleParameters(MagnifiedParameters):
     """A `dt` or an `escape` of 0 is chosen to suit the table's own system."""
 
+    featured = ("x.vary", "x.low", "x.high", "y.vary", "y.low", "y.high", "integrator", "substeps")
     stateful = True
     divisible: ClassVar[bool] = True
     shadowed: ClassVar[bool]  # each system has a shadow, which measures its chaos
@@ -56,15 +57,19 @@ class EnsembleParameters(MagnifiedParameters):
     integrator: Literal["radau15", "wisdom_holman"] = parameter(
         "radau15", "Gauss-Radau suits any system. Wisdom-Holman is far quicker for planets that keep apart."
     )
-    dt: float = parameter(0.0, "Length of a step. A system is looked at after every eight.", 0, 1e30)
+    dt: Annotated[float, Around(10, 10, 0.1)] = parameter(
+        0.0, "Length of a step. A system is looked at after every eight.", 0, 1e30
+    )
     substeps: int = parameter(64, "Steps in a frame.", 1, MOST_SUBSTEPS)
-    escape: float = parameter(0.0, "The distance from all the others at which an unbound body has left.", 0, 1e30)
-    softening: float = NbodyParameters.redefault("softening", 0.0)
+    escape: Annotated[float, Around(10, 10, 10)] = parameter(
+        0.0, "The distance from all the others at which an unbound body has left.", 0, 1e30
+    )
+    softening: Annotated[float, Around(10, 10, 0.01)] = NbodyParameters.redefault("softening", 0.0)
     potential: PotentialText = parameter("", "An outside potential, in x, y, z, t and G.")
     file: str = FromFile.redefault("file", "")
     table: str = FromFile.redefault("table", "")
     columns: str = FromFile.redefault("columns", "")
-    G: float = NbodyParameters.redefault("G", None)
+    G: Annotated[float, Around(10, 10)] = NbodyParameters.redefault("G", None)
     units: str = NbodyParameters.redefault("units", None)
 
     @classmethod

@@ -4,7 +4,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator
 
-from simloupe.scenes.settings.parameters import ParameterGroup, gradient, parameter
+from simloupe.scenes.settings.parameters import Around, ParameterGroup, Span, gradient, parameter
 from simloupe.scenes.viewing import gradients
 
 FITTED = ("automatic", "histogram")  # to the counts in a picture
@@ -21,14 +21,24 @@ class Look(ParameterGroup):
     mapping: Literal["automatic", "histogram", "root", "linear", "logarithm", "distance"] = parameter(
         "automatic", "What picks a pixel's place in the palette. The first two fit themselves to each picture."
     )
-    repeats: float = parameter(1.0, "How often the colours repeat, unless by `cycles` or `period`.", 0, MOST_REPEATS)
-    cycles: float = parameter(0.11, "How quickly they repeat under `root`.", 0, MOST_CYCLES, "cycles per √iteration")
-    period: float = parameter(256.0, "The length of a cycle under `linear`.", 1e-3, LONGEST_PERIOD, "iterations")
+    repeats: Annotated[float, Span(0.1, 30, log=True)] = parameter(
+        1.0, "How often the colours repeat, unless by `cycles` or `period`.", 0, MOST_REPEATS
+    )
+    cycles: Annotated[float, Around(10, 10, 0.1)] = parameter(
+        0.11, "How quickly they repeat under `root`.", 0, MOST_CYCLES, "cycles per √iteration"
+    )
+    period: Annotated[float, Around(16, 16)] = parameter(
+        256.0, "The length of a cycle under `linear`.", 1e-3, LONGEST_PERIOD, "iterations"
+    )
     offset: float = parameter(0.82, "Where in the palette they start.", 0, 1)
     interior: Annotated[str, BeforeValidator(gradients.colour)] = parameter("#030305", "The colour inside the set.")
-    relief: float = parameter(1.0, "Strength of the lighting of slopes; 0 is flat.", 0, 10)
-    light: float = parameter(135.0, "Where that light comes from, anticlockwise from the right.", -360, 360, "degrees")
-    outline: float = parameter(0.0, "Darkens what is this near the set, by its estimated distance.", 0, 20, "pixels")
+    relief: Annotated[float, Span(0, 4)] = parameter(1.0, "Strength of the lighting of slopes; 0 is flat.", 0, 10)
+    light: Annotated[float, Span(0, 360)] = parameter(
+        135.0, "Where that light comes from, anticlockwise from the right.", -360, 360, "degrees"
+    )
+    outline: Annotated[float, Span(0, 5)] = parameter(
+        0.0, "Darkens what is this near the set, by its estimated distance.", 0, 20, "pixels"
+    )
 
 
 def with_mapping(settings: dict[str, Any]) -> dict[str, Any]:

@@ -16,7 +16,15 @@ from simloupe.scenes.mandelbrot.look import Look, with_mapping
 from simloupe.scenes.mandelbrot.sketch import julia_sketch
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import sincos
-from simloupe.scenes.settings.parameters import MAX_SIDE, PacedParameters, Parameters, parameter, short_list
+from simloupe.scenes.settings.parameters import (
+    MAX_SIDE,
+    Around,
+    PacedParameters,
+    Parameters,
+    Span,
+    parameter,
+    short_list,
+)
 from simloupe.scenes.settings.sources import plain_number
 from simloupe.scenes.viewing.gradients import is_file
 from simloupe.scenes.viewing.navigation import Gesture, MagnifiedParameters
@@ -106,9 +114,12 @@ def decimal_place(value: Decimal, zoom: Decimal) -> str:
 
 
 class MandelbrotParameters(Parameters):
+    featured = ("iterations", "look.palette", "look.repeats", "look.offset", "look.relief")
     channels = ("count", "smooth", "distance")
 
-    iterations: int = parameter(1000, "The count at which a point is taken to be inside.", 1, MAX_ITERATIONS)
+    iterations: Annotated[int, Around(32, 8)] = parameter(
+        1000, "The count at which a point is taken to be inside.", 1, MAX_ITERATIONS
+    )
     look: Look = Look()
 
     @classmethod
@@ -148,6 +159,17 @@ class MandelbrotParameters(Parameters):
 class Mandelbrot(PacedParameters, TiledParameters, MandelbrotParameters):
     """One frame is the view itself. More are a zoom at a steady rate that ends there."""
 
+    featured = (
+        "formula",
+        "power",
+        "zoom",
+        "iterations",
+        "rotation",
+        "look.palette",
+        "look.repeats",
+        "look.offset",
+        "look.relief",
+    )
     presentation = Parameters.presentation | {"adaptive", "auto_limit", "keyframes", "newton_depth", "live_julia"}
     tools: ClassVar = (MINIBROT, NEWTON, JULIA, UNSTRETCH)
     format_1: ClassVar = {"precision": "coarse", "smoothing": "near"}
@@ -160,14 +182,18 @@ class Mandelbrot(PacedParameters, TiledParameters, MandelbrotParameters):
     julia: tuple[Place, ...] = short_list((), "The c of a Julia set, as [re,im]. Its z starts at the pixel.")
     re: Place = parameter("-0.6", "Real part of the centre.")
     im: Place = parameter("0", "Imaginary part of the centre.")
-    zoom: Zoom = parameter("1.4", "Zoom of the last frame: the view is 4/zoom high.", unit="×")
-    start_zoom: Zoom = parameter("1.4", "Zoom of the first frame.", unit="×")
-    rotation: float = parameter(0.0, "Turns the picture clockwise.", -360, 360, "degrees")
+    zoom: Annotated[Zoom, Span(0.5, 1e12, log=True)] = parameter(
+        "1.4", "Zoom of the last frame: the view is 4/zoom high.", unit="×"
+    )
+    start_zoom: Annotated[Zoom, Span(0.5, 1e12, log=True)] = parameter("1.4", "Zoom of the first frame.", unit="×")
+    rotation: Annotated[float, Span(-180, 180)] = parameter(0.0, "Turns the picture clockwise.", -360, 360, "degrees")
     mirrored: bool = parameter(False, "Points the imaginary axis down.")
-    stretch: float = parameter(
+    stretch: Annotated[float, Span(1, 100, log=True)] = parameter(
         1.0, "Shows this much more of the plane one way, and as much less across that.", 1, MAX_STRETCH, "×"
     )
-    stretch_angle: float = parameter(0.0, "That way, anticlockwise from the picture's right.", -360, 360, "degrees")
+    stretch_angle: Annotated[float, Span(-90, 90)] = parameter(
+        0.0, "That way, anticlockwise from the picture's right.", -360, 360, "degrees"
+    )
     smoothing: Literal["far", "near"] = parameter(
         "far", "`smooth` and `distance` come from a large |z|, or from at most four steps past |z| = 2."
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any
+from typing import Annotated, Any
 
 from pydantic import model_validator
 
@@ -19,7 +19,7 @@ from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision, a
 from simloupe.scenes.nbody.particles import Particles, under_gravity
 from simloupe.scenes.nbody.potential import potential_of
 from simloupe.scenes.nbody.units import units_of
-from simloupe.scenes.settings.parameters import attachment, parameter
+from simloupe.scenes.settings.parameters import NO_SLIDER, attachment, parameter
 from simloupe.scenes.settings.sources import kept_until_changed
 from simloupe.scenes.viewing.navigation import Camera
 
@@ -91,10 +91,11 @@ def _suggested(particles: Particles, known: Mapping[str, Any]) -> dict[str, Any]
 class FromFile(NbodyParameters):
     """A default of None is taken from the file, or chosen to suit its bodies."""
 
+    featured = ("units", "integrator", "dt", "substeps", "softening", "watch", "follow", "trail")
     format_1 = MappingProxyType({"integrator": "leapfrog"})
 
     frames: int = _default("frames", 600)
-    bodies: int = _default("bodies", None)
+    bodies: Annotated[int, NO_SLIDER] = _default("bodies", None)
     G: float = _default("G", None)
     units: str = _default("units", None)
     softening: float = _default("softening", None)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, ClassVar, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 
 import numpy as np
 from pydantic import field_validator, model_validator
@@ -15,7 +15,7 @@ from simloupe.scenes.nbody.integrators import INTEGRATORS, Integrator, Integrato
 from simloupe.scenes.nbody.measures import Measures
 from simloupe.scenes.nbody.potential import Potential, PotentialText, potential_of
 from simloupe.scenes.nbody.units import check_gravity, units_of
-from simloupe.scenes.settings.parameters import ListParameters, parameter
+from simloupe.scenes.settings.parameters import Around, ListParameters, Span, parameter
 from simloupe.scenes.viewing.navigation import OrbitedParameters
 from simloupe.scenes.viewing.tiles import TiledParameters
 from simloupe.scenes.viewing.tools import Plot
@@ -40,6 +40,7 @@ def as_text(value: Any) -> str:
 
 
 class NbodyParameters(ListParameters, OrbitedParameters, TiledParameters):
+    featured = ("bodies", "integrator", "dt", "substeps", "softening", "precision", "colour", "exposure")
     channels = ("position", "velocity", "acceleration")
     stateful = True
     counted = "bodies"
@@ -56,19 +57,29 @@ class NbodyParameters(ListParameters, OrbitedParameters, TiledParameters):
     }
     smooth: ClassVar[bool] = False  # the bodies are only samples of a galaxy, however few they are
 
-    bodies: int = parameter(4096, "Number of bodies.", 1, MAX_BODIES)
-    G: float = parameter(1.0, "The gravitational constant.", 0, 1e15)
+    bodies: Annotated[int, Around(32, 2)] = parameter(4096, "Number of bodies.", 1, MAX_BODIES)
+    G: Annotated[float, Around(10, 10)] = parameter(1.0, "The gravitational constant.", 0, 1e15)
     units: str = parameter("", 'A length, a time and a mass, such as "AU yr Msun". They set G, and label the plots.')
     potential: PotentialText = parameter("", "An outside potential, in x, y, z, t and G, such as `-G/hypot(x, y, z)`.")
-    softening: float = parameter(math.sqrt(0.001), "The length below which gravity stops growing.", 0, 1e30)
-    dt: float = parameter(2e-4, "Length of a step, or the longest that radau15 and hermite4 may take.", 1e-30, 1e30)
+    softening: Annotated[float, Around(10, 10, 0.01)] = parameter(
+        math.sqrt(0.001), "The length below which gravity stops growing.", 0, 1e30
+    )
+    dt: Annotated[float, Around(30, 30)] = parameter(
+        2e-4, "Length of a step, or the longest that radau15 and hermite4 may take.", 1e-30, 1e30
+    )
     substeps: int = parameter(8, "Steps in a frame.", 1, MOST_SUBSTEPS)
     integrator: IntegratorName = parameter("leapfrog", f"In turn: {', '.join(i.title for i in INTEGRATORS.values())}.")
-    eta: float = parameter(0.01, "The steps of radau15 and hermite4 go as its square root.", 1e-6, 0.1)
+    eta: Annotated[float, Around(10, 10)] = parameter(
+        0.01, "The steps of radau15 and hermite4 go as its square root.", 1e-6, 0.1
+    )
     solver: Solver = parameter("auto", "Every pair, a Barnes-Hut tree, or whichever is quicker.")
-    theta: float = parameter(0.8, "The tree's opening angle. Less is slower and more accurate.", 0, 1.5)
+    theta: Annotated[float, Span(0.3, 1.5)] = parameter(
+        0.8, "The tree's opening angle. Less is slower and more accurate.", 0, 1.5
+    )
     precision: Precision = parameter("f32", "Of euler, leapfrog and yoshida4. The other integrators are always f64.")
-    energy_limit: float = parameter(0.0, "The drift in energy, over |E|, that is too much. 0 suits the run.", 0, 1e9)
+    energy_limit: Annotated[float, Span(1e-12, 1, log=True)] = parameter(
+        0.0, "The drift in energy, over |E|, that is too much. 0 suits the run.", 0, 1e9
+    )
     judged_by: Literal["auto", "orbits", "steps", "bulk"] = parameter(
         "auto", "What must be accurate: each body's whole orbit, each body's steps, or only the system's bulk."
     )
@@ -80,9 +91,9 @@ class NbodyParameters(ListParameters, OrbitedParameters, TiledParameters):
     colour: Literal["galaxy", "speed", "density"] = parameter(
         "galaxy", "By the system that a body came from, by its speed, or by the density of stars on the sky."
     )
-    exposure: float = parameter(1.0, "Brightness of the picture.", 0.01, 100)
+    exposure: Annotated[float, Span(0.1, 10, log=True)] = parameter(1.0, "Brightness of the picture.", 0.01, 100)
     bloom: float = parameter(0.4, "The share of the light that is spread into a glow.", 0, 1)
-    trail: int = parameter(
+    trail: Annotated[int, Span(0, LONGEST_TRAIL)] = parameter(
         0, f"Length of trails, for up to {MOST_BODIES_WITH_TRAILS} bodies.", 0, LONGEST_TRAIL, "frames"
     )
     up: Axis = parameter("y", "The bodies' axis that points up in the picture.")

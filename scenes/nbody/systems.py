@@ -1,11 +1,13 @@
 """The built-in systems, each with its own settings and defaults."""
 
+from typing import Annotated
+
 from simloupe.scenes.nbody import few, galaxies, starts
 from simloupe.scenes.nbody.bodies import Bodies
 from simloupe.scenes.nbody.integrators import IntegratorName
 from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision, Solver
 from simloupe.scenes.nbody.units import units_of
-from simloupe.scenes.settings.parameters import parameter
+from simloupe.scenes.settings.parameters import Span, parameter
 from simloupe.scenes.viewing.navigation import Camera
 
 _default = NbodyParameters.redefault
@@ -28,19 +30,23 @@ class _Random(NbodyParameters):
 
     smooth = True
 
-    seed: int = parameter(1, "Seed of the random numbers.", 0, 2**32 - 1)
+    seed: Annotated[int, Span(0, 100)] = parameter(1, "Seed of the random numbers.", 0, 2**32 - 1)
 
 
 class Galaxy(_Random):
     """A disk galaxy, and a companion whose tide draws out its arms."""
+
+    featured = ("bodies", "disk_mass", "companion_mass", "integrator", "dt", "softening", "colour", "exposure")
 
     frames: int = _default("frames", 600)
     softening: float = _default("softening", 0.06)
     dt: float = _default("dt", 0.008)
     substeps: int = _default("substeps", 2)
     solver: Solver = _default("solver", "direct")  # as in the recipes that have no such key
-    disk_mass: float = parameter(0.15, "Mass of the disk, over that of the core.", 0, 10)
-    companion_mass: float = parameter(0.35, "Mass of the companion, over that of the galaxy.", 0, 10)
+    disk_mass: Annotated[float, Span(0, 1)] = parameter(0.15, "Mass of the disk, over that of the core.", 0, 10)
+    companion_mass: Annotated[float, Span(0, 2)] = parameter(
+        0.35, "Mass of the companion, over that of the galaxy.", 0, 10
+    )
     camera: Camera = Camera(position=(0.0, 3.5, 2.5), target=(0.0, -0.2, 0.0))
     exposure: float = _default("exposure", 1.8)
 
@@ -50,6 +56,8 @@ class Galaxy(_Random):
 
 class Plummer(_Random):
     """A star cluster in equilibrium, in Hénon's units: its mass is 1 and its energy −G/4."""
+
+    featured = ("bodies", "seed", "integrator", "dt", "softening", "solver", "colour", "exposure")
 
     softening: float = _default("softening", 0.01)
     dt: float = _default("dt", 1 / 128)
@@ -63,11 +71,13 @@ class Plummer(_Random):
 class Spiral(_Random):
     """A smooth disk of mass 1 and scale length 1 in a live halo. Its own gravity amplifies noise into arms."""
 
+    featured = ("bodies", "halo_mass", "toomre_q", "integrator", "dt", "colour", "exposure")
+
     frames: int = _default("frames", 900)
     softening: float = _default("softening", 0.07)
     dt: float = _default("dt", 0.07)
     substeps: int = _default("substeps", 1)
-    halo_mass: float = parameter(4.5, "Mass of the dark halo, over that of the disk.", 0, 100)
+    halo_mass: Annotated[float, Span(0, 12)] = parameter(4.5, "Mass of the dark halo, over that of the disk.", 0, 100)
     toomre_q: float = parameter(1.0, "Toomre's Q: how warm the disk is. More makes fainter arms.", 0, 4)
     camera: Camera = Camera(position=(0.0, 14.5, 10.0), target=(0.0, -0.8, 0.0))
     exposure: float = _default("exposure", 1.6)
@@ -79,11 +89,17 @@ class Spiral(_Random):
 class Collision(Spiral):
     """Two such galaxies pass, throw out tails, fall back and merge."""
 
+    featured = ("bodies", "mass_ratio", "pericentre", "first_tilt", "second_tilt", "dt", "colour", "exposure")
+
     frames: int = _default("frames", 1700)
     halo_mass: float = Spiral.redefault("halo_mass", 5.0)
     toomre_q: float = Spiral.redefault("toomre_q", 1.1)
-    mass_ratio: float = parameter(0.8, "Mass of the second galaxy, over that of the first.", 0.01, 1)
-    pericentre: float = parameter(5.0, "How near two point masses would pass.", 0, 50, "disk scale lengths")
+    mass_ratio: Annotated[float, Span(0.01, 1)] = parameter(
+        0.8, "Mass of the second galaxy, over that of the first.", 0.01, 1
+    )
+    pericentre: Annotated[float, Span(0, 20)] = parameter(
+        5.0, "How near two point masses would pass.", 0, 50, "disk scale lengths"
+    )
     first_tilt: float = parameter(15.0, "Of the first disk, from the orbit's plane.", -180, 180, "degrees")
     second_tilt: float = parameter(35.0, "Of the second disk. At 180 it spins against the orbit.", -180, 180, "degrees")
     camera: Camera = Camera(position=(0.0, 33.0, 16.0), target=(0.0, 0.0, 1.0))
@@ -98,6 +114,8 @@ class Collision(Spiral):
 
 class _Few(NbodyParameters):
     """A system of a few bodies, whose orbits are known."""
+
+    featured = ("integrator", "dt", "substeps", "precision", "watch", "follow", "trail")
 
     softening: float = _default("softening", 0.0)
     precision: Precision = _default("precision", "f64")

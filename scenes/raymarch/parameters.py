@@ -3,14 +3,14 @@
 import math
 from collections.abc import Mapping
 from functools import lru_cache
-from typing import Any, ClassVar, NamedTuple, Self
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import camera_axes, sincos, sincos32
-from simloupe.scenes.settings.parameters import PacedParameters, Parameters, parameter
+from simloupe.scenes.settings.parameters import Around, PacedParameters, Parameters, Span, parameter
 from simloupe.scenes.viewing.navigation import Camera, Gesture, MagnifiedParameters, OrbitedParameters
 from simloupe.scenes.viewing.tiles import TiledParameters
 
@@ -52,7 +52,9 @@ class RaymarchParameters(Parameters):
     channels: ClassVar[tuple[str, ...]] = ("shade", "depth")
 
     steps: int = parameter(128, "The most steps that a ray may take.", 1, 4096)
-    far: float = parameter(40.0, "The distance at which a ray is taken to be sky.", 0.01, 1e4)
+    far: Annotated[float, Around(10, 10)] = parameter(
+        40.0, "The distance at which a ray is taken to be sky.", 0.01, 1e4
+    )
 
     def balls_at(self, index: int) -> BallScene:
         raise NotImplementedError
@@ -68,10 +70,12 @@ class RaymarchParameters(Parameters):
 class Carousel(OrbitedParameters, TiledParameters, RaymarchParameters):
     """A ring of balls that bounce in a wave around a large one. The motion repeats every 8 seconds."""
 
+    featured = ("balls", "bounce", "dt", "steps", "camera.fov")
+
     frames: int = Parameters.redefault("frames", 480)
-    dt: float = parameter(1 / 60, "Time between frames.", 0, 100, "s")
+    dt: Annotated[float, Around(10, 10, 0.02)] = parameter(1 / 60, "Time between frames.", 0, 100, "s")
     balls: int = parameter(7, "Balls in the ring.", 0, 14)
-    bounce: float = parameter(1.3, "How high they bounce.", 0, 10)
+    bounce: Annotated[float, Span(0, 4)] = parameter(1.3, "How high they bounce.", 0, 10)
     camera: Camera = Camera(position=(0.0, 2.3, 7.2), target=(0.0, 1.05, 0.0), fov=38.0)
 
     def balls_at(self, index: int) -> BallScene:
@@ -93,6 +97,8 @@ class Carousel(OrbitedParameters, TiledParameters, RaymarchParameters):
 
 class ClassicRaymarch(PacedParameters, MagnifiedParameters, RaymarchParameters):
     """Three balls, whose one cycle of motion is spread over all the frames. Frame 0 is at rest."""
+
+    featured = ("steps", "far", "frames", "width", "height")
 
     width: int = Parameters.redefault("width", 1024)
     height: int = Parameters.redefault("height", 1024)

@@ -77,6 +77,10 @@ class RecordedScript(MagnifiedParameters):
         return ()
 
     @property
+    def featured(self) -> tuple[str, ...]:  # type: ignore[override]
+        return (*(one.key for one in self.declarations), "look.palette", "look.range", "look.slice")
+
+    @property
     def overrides(self) -> dict[str, Any]:
         return self.model_extra or {}
 

@@ -1,12 +1,13 @@
 """A scene's parameters as a flat list, for the window's form and for `list`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from typing import Any, Literal, Protocol, get_args, get_origin, runtime_checkable
 
 from pydantic_core import to_json
 
-from simloupe.scenes.settings.parameters import ParameterGroup
+from simloupe.scenes.settings.parameters import Around, ParameterGroup, Span
 
 
 @dataclass(frozen=True)
@@ -21,9 +22,11 @@ class DeclaredParameter:
     choices: tuple[str, ...]
     code: bool  # an expression
     type: Any
-    step: float = 0.0  # of its slider, if it has one
+    step: float = 0.0  # of a slider that the user's text declares
     one_line: bool = False  # a list that is typed in a field, whatever it holds
     gradient: bool = False
+    span: Span | Around | None = None
+    member: Mapping[str, Any] | None = None  # of a list of groups: the settings of a new one
 
     @property
     def text(self) -> str:
@@ -84,6 +87,14 @@ class HasGlossary(Protocol):
     def glossary(self) -> Sequence[Term]: ...
 
 
+@cache
+def _span(group: type[ParameterGroup], name: str) -> Span | Around | None:
+    """A class that gives a parameter another default keeps its base's span."""
+    fields = (base.model_fields.get(name) for base in group.__mro__ if issubclass(base, ParameterGroup))
+    rules = (rule for field in fields if field for rule in field.metadata)
+    return next((rule for rule in rules if isinstance(rule, Span | Around)), None)
+
+
 def declared(group: ParameterGroup, prefix: str = "") -> Iterator[DeclaredParameter]:
     for name, field in type(group).model_fields.items():
         value = getattr(group, name)
@@ -98,7 +109,8 @@ def declared(group: ParameterGroup, prefix: str = "") -> Iterator[DeclaredParame
             continue
         words = (field.description or "", str(extra.get("unit", "")))
         code = "code" in extra or (isinstance(value, str) and "\n" in value)
-        entry = DeclaredParameter(prefix + name, value, *words, limits, choices, code, field.annotation)
-        yield replace(entry, one_line=True, gradient="gradient" in extra) if "one_line" in extra else entry
+        editing: dict[str, Any] = {flag: flag in extra for flag in ("one_line", "gradient")}
+        editing |= {"span": _span(type(group), name), "member": extra.get("member")}
+        yield DeclaredParameter(prefix + name, value, *words, limits, choices, code, field.annotation, **editing)
     if isinstance(group, DeclaresMore):
         yield from (replace(entry, key=prefix + entry.key) for entry in group.further())

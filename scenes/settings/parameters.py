@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Iterable, Mapping
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any, ClassVar, Self
+from typing import Annotated, Any, ClassVar, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
@@ -13,6 +13,27 @@ from simloupe.scenes.settings.sources import file_digest
 
 MAX_SIDE = 8192
 MAX_FRAMES = 100_000
+
+
+@dataclass(frozen=True)
+class Span:
+    """In a parameter's `Annotated` type, how far its slider goes. Anything in its valid range may still be typed."""
+
+    low: float
+    high: float
+    log: bool = False
+
+
+@dataclass(frozen=True)
+class Around:
+    """A logarithmic span about the scene's own value, for a number whose scale or cost depends on the scene."""
+
+    times_less: float
+    times_more: float
+    instead_of_zero: float = 1.0
+
+
+NO_SLIDER = Span(0, 0)
 
 
 def parameter(default: Any, help: str = "", low: float | None = None, high: float | None = None, unit: str = "") -> Any:
@@ -35,6 +56,11 @@ def gradient(default: str, help: str) -> Any:
     return Field(default, description=help, json_schema_extra={"unit": "", "one_line": True, "gradient": True})
 
 
+def group_list(help: str, first: "ParameterGroup") -> Any:
+    """Some groups of one type, which the form adds and removes. A new one starts as `first`."""
+    return Field((), description=help, json_schema_extra={"unit": "", "member": first.model_dump(mode="json")})
+
+
 def attachment(help: str) -> Any:
     """A parameter that holds a file's path, or "". It is made absolute on opening, and a dump keeps a copy."""
     return Field("", description=help, json_schema_extra={"unit": "", "file": True})
@@ -47,7 +73,8 @@ def recorded(default: Any) -> Any:
 
 def redefaulted(declaration: Any, default: Any) -> Any:
     """Made anew, since pydantic may overlook a change to a copy."""
-    bounds = {name: limit for bound in declaration.metadata for name, limit in asdict(bound).items()}
+    rules = [rule for rule in declaration.metadata if not isinstance(rule, Span | Around)]
+    bounds = {name: limit for bound in rules for name, limit in asdict(bound).items()}
     return Field(
         default, description=declaration.description, json_schema_extra=declaration.json_schema_extra, **bounds
     )
@@ -77,12 +104,13 @@ class Parameters(ParameterGroup):
     channels: ClassVar[tuple[str, ...]]  # the first is a dump's default
     stateful: ClassVar[bool] = False  # a frame grows from the one before
     presentation: ClassVar[frozenset[str]] = frozenset({"view", "look"})  # keys that never change a frame's numbers
+    featured: ClassVar[tuple[str, ...]] = ()  # the keys that the form shows first; with none, it shows all
     # Rules that have changed since format 1, with the values that its recipes imply, so that they keep their bytes.
     format_1: ClassVar[Mapping[str, Any]] = {}
 
     frames: int = parameter(120, "Length of the run.", 1, MAX_FRAMES)
-    width: int = parameter(1280, "Width of a picture.", 1, MAX_SIDE, "pixels")
-    height: int = parameter(720, "Height of a picture.", 1, MAX_SIDE, "pixels")
+    width: Annotated[int, Around(8, 2)] = parameter(1280, "Width of a picture.", 1, MAX_SIDE, "pixels")
+    height: Annotated[int, Around(8, 2)] = parameter(720, "Height of a picture.", 1, MAX_SIDE, "pixels")
 
     @classmethod
     @cache

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from pydantic import Field
 
 from simloupe.scenes.portable import camera_axes, length
-from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, clamped, parameter
+from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, Span, clamped, parameter
 
 _DEGREES_FOR_A_VIEW = 150
 
@@ -35,8 +35,12 @@ class Magnifier(ParameterGroup):
     """Which part of a finished frame is shown."""
 
     zoom: float = parameter(1.0, "Magnification of the frame.", 0.25, 1024, "×")
-    x: float = parameter(0.0, "The view's centre, right of the frame's.", -100, 100, "frame heights")
-    y: float = parameter(0.0, "The view's centre, below the frame's.", -100, 100, "frame heights")
+    x: Annotated[float, Span(-1, 1)] = parameter(
+        0.0, "The view's centre, right of the frame's.", -100, 100, "frame heights"
+    )
+    y: Annotated[float, Span(-1, 1)] = parameter(
+        0.0, "The view's centre, below the frame's.", -100, 100, "frame heights"
+    )
 
     def moved(self, gesture: Gesture) -> Self:
         zoom = clamped(self.zoom * gesture.zoom, 0.25, 1024)
@@ -53,7 +57,7 @@ class Camera(ParameterGroup):
 
     position: tuple[Coordinate, Coordinate, Coordinate] = parameter((0.0, 1.25, 1.9), "Where the eye is.")
     target: tuple[Coordinate, Coordinate, Coordinate] = parameter((0.0, -0.1, 0.0), "The point that it looks at.")
-    fov: float = parameter(40.0, "Vertical field of view.", 1, 170, "degrees")
+    fov: Annotated[float, Span(10, 120)] = parameter(40.0, "Vertical field of view.", 1, 170, "degrees")
 
     def model_post_init(self, _context: Any) -> None:
         if math.dist(self.position, self.target) < 1e-9:

@@ -4,7 +4,7 @@ import math
 from abc import abstractmethod
 from collections.abc import Callable
 from functools import lru_cache
-from typing import Any, ClassVar, Literal, TypeVar
+from typing import Annotated, Any, ClassVar, Literal, TypeVar
 
 import numpy as np
 from pydantic import field_validator
@@ -14,7 +14,7 @@ from simloupe.scenes.expressions import Formula, Text, formula
 from simloupe.scenes.expressions.intervals import enclosure
 from simloupe.scenes.geometry.loops import place
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, clamped, expression, parameter
+from simloupe.scenes.settings.parameters import Around, ParameterGroup, Parameters, Span, clamped, expression, parameter
 from simloupe.scenes.viewing.tools import Plot
 from simloupe.scenes.wos.boundary import Boundary
 from simloupe.scenes.wos.outlines.conditions import recentred, rules
@@ -39,13 +39,14 @@ class Look(ParameterGroup):
         0.0, "The value at the foot of the colour bar. If it equals high, both follow the picture.", -1e30, 1e30
     )
     high: float = parameter(0.0, "The value at the head of the colour bar.", -1e30, 1e30)
-    contours: int = parameter(20, "About this many contour lines.", 0, 200)
+    contours: Annotated[int, Span(0, 60)] = parameter(20, "About this many contour lines.", 0, 200)
     arrows: int = parameter(0, "Gradient arrows down the height of the window.", 0, 64)
 
 
 class BoundaryValueProblem(WalkPicture):
     """A subclass adds a geometry, and names the two classes that answer queries of it."""
 
+    featured = ("walks_per_frame", "absorption", "look.palette", "look.contours", "look.arrows")
     variables: ClassVar[tuple[str, ...]]
     geometry: ClassVar[str]  # the function that makes a kernel's, from a boundary and its `robin_bounds`
     queries: ClassVar[str]  # the class of the oracle's
@@ -61,7 +62,9 @@ class BoundaryValueProblem(WalkPicture):
     cap: int = parameter(20_000, "The most steps that a walk may take.", 1, 10_000_000)
     dirichlet: Text = expression("0", "u on the boundary.")
     source: Text = expression("0", "f in Δu − absorption·u = −f.")
-    absorption: float = parameter(0.0, "Screening: how quickly u decays away from what drives it.", 0, 1e30)
+    absorption: Annotated[float, Around(100, 100)] = parameter(
+        0.0, "Screening: how quickly u decays away from what drives it.", 0, 1e30
+    )
     neumann_where: Text = expression("0", "Where this is true, neumann holds in place of dirichlet.")
     neumann: Text = expression("0", "The outward derivative of u, plus robin·u.")
     robin: Text = expression("0", "For convection: h/k, with neumann = h/k times the air's temperature.")
@@ -70,7 +73,9 @@ class BoundaryValueProblem(WalkPicture):
     )
     exterior: bool = parameter(False, "Solve outside the boundary, in open space.")
     solution: Text = expression("", "The true u, if it is known.")
-    target_error: float = parameter(0.0, "Stop once the picture's RMS standard error is below this. 0 never stops.", 0)
+    target_error: Annotated[float, Around(100, 100, 0.01)] = parameter(
+        0.0, "Stop once the picture's RMS standard error is below this. 0 never stops.", 0
+    )
     stopping: Literal["bounded", "observed"] = parameter(
         "bounded", "Whether target_error allows for what no walk has found yet, or trusts the spread that was seen."
     )

@@ -54,6 +54,7 @@ class Orbit(Magnifier):
 class MeshProblem(BoundaryValueProblem):
     """With no file, the domain is the unit cube."""
 
+    featured = ("mesh", "slice.axis", "slice.at", "walks_per_frame", "absorption", "look.palette", "look.contours")
     variables = SPACE
     geometry = "simloupe.scenes.wos.solver.triangles:geometry_of"
     queries = "simloupe.scenes.wos.oracle.triangles:ReferenceTriangles"

@@ -10,7 +10,7 @@ from pydantic import BeforeValidator
 
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import sincos32, uniform
-from simloupe.scenes.settings.parameters import ListParameters, Parameters, parameter
+from simloupe.scenes.settings.parameters import Around, ListParameters, Parameters, Span, parameter
 from simloupe.scenes.start_cache import kept_for_the_scene
 from simloupe.scenes.viewing.navigation import MagnifiedParameters
 
@@ -23,10 +23,12 @@ def _hexadecimal_too(value: Any) -> Any:
 
 
 class WalkParameters(MagnifiedParameters):
-    seed: Annotated[int, BeforeValidator(_hexadecimal_too)] = parameter(
+    seed: Annotated[int, BeforeValidator(_hexadecimal_too), Span(0, 100)] = parameter(
         0x00C0FFEEDEADBEEF, "Seed of the random numbers.", 0, 2**64 - 1
     )
-    epsilon: float = parameter(1e-3, "A walk ends this close to the boundary.", 1e-6, 0.5)
+    epsilon: Annotated[float, Span(1e-6, 0.1, log=True)] = parameter(
+        1e-3, "A walk ends this close to the boundary.", 1e-6, 0.5
+    )
     cap: int = parameter(64, "The most steps that a walk may take.", 1, 4096)
 
     @property
@@ -43,6 +45,7 @@ class DiskWalks(WalkParameters):
 class WalkPicture(WalkParameters):
     """Every frame adds walks from the centre of every pixel."""
 
+    featured = ("walks_per_frame", "epsilon", "cap", "seed", "width", "height")
     channels = ("value", "stderr", "steps")
     stateful = True
 
@@ -64,12 +67,13 @@ class DiskPicture(WalkPicture, DiskWalks):
 class ClassicWalks(DiskWalks, ListParameters):
     """Single walks from random starts. Every frame is the same."""
 
+    featured = ("walks", "epsilon", "cap", "seed", "form")
     channels = ("value", "steps")
     counted = "walks"
 
     frames: int = Parameters.redefault("frames", 1)
     width: int = Parameters.redefault("width", 720)
-    walks: int = parameter(1 << 20, "Number of walks.", 1, MAX_WALKS)
+    walks: Annotated[int, Around(256, 4)] = parameter(1 << 20, "Number of walks.", 1, MAX_WALKS)
 
     @classmethod
     def from_header(cls, header: Mapping[str, Any]) -> tuple[dict[str, Any], str]:

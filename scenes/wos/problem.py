@@ -13,7 +13,7 @@ from simloupe.scenes.expressions import PLANE, formula
 from simloupe.scenes.geometry.loops import Drawing, check_count, extent
 from simloupe.scenes.geometry.outline import Outline, chords_of, circle, outline_of, snapped
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.settings.parameters import attachment, expression, parameter
+from simloupe.scenes.settings.parameters import Around, attachment, expression, parameter
 from simloupe.scenes.settings.sources import file_digest
 from simloupe.scenes.viewing.tools import Tool
 from simloupe.scenes.wos.equation import BoundaryValueProblem
@@ -57,6 +57,7 @@ def _checked_regions(text: str) -> str:
 class Problem(BoundaryValueProblem):
     """With no geometry, the domain is the unit disk."""
 
+    featured = ("outline", "mean_value_cache", *BoundaryValueProblem.featured)
     variables = PLANE
     geometry = "simloupe.scenes.wos.solver.hierarchy:geometry_of"
     queries = "simloupe.scenes.wos.oracle.queries:ReferenceSegments"
@@ -77,7 +78,7 @@ class Problem(BoundaryValueProblem):
     )
 
     mean_value_cache: bool = parameter(False, "Share walks between pixels: far less noise, and a small bias.")
-    cache_points: int = parameter(
+    cache_points: Annotated[int, Around(16, 4, 2000)] = parameter(
         0, "With mean_value_cache: share through a lattice of so many points, which reaches walls too.", 0, 1_000_000
     )
     outline: str = attachment("An SVG, DXF, OBJ or Triangle .poly file.")
@@ -87,7 +88,7 @@ class Problem(BoundaryValueProblem):
     )
     polygons: Annotated[Polygons, BeforeValidator(_polygons)] = parameter((), "Further loops, as lists of [x, y].")
     circles: Annotated[Circles, BeforeValidator(_circles)] = parameter((), "Further loops, as [x, y, radius].")
-    curve_tolerance: float = parameter(
+    curve_tolerance: Annotated[float, Around(10, 100)] = parameter(
         CURVE_TOLERANCE, "How far chords stray from curves.", 1e-10, 0.01, "outline sizes"
     )
     regions: Annotated[str, AfterValidator(_checked_regions)] = expression(

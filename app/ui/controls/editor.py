@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QSplitter, QTextEdit, QWidget
 
@@ -16,7 +16,6 @@ from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts, theme
 
 _PAUSE_MS = 400
-_ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 # These can be read in either theme.
 _COLOURS = {"call": "#3f93f0", "number": "#d9822b", "text": "#26a862", "comment": "#7f899e"}
 _TOKEN = re.compile(
@@ -35,10 +34,12 @@ class CodeField(QPlainTextEdit):
     """Holds one expression. It signals `paused` when the typing stops."""
 
     paused = Signal()
+    entered = Signal()  # in a field of one line
+    escaped = Signal()
 
     def __init__(self, one_line: bool, terms: Sequence[Term]) -> None:
         super().__init__(tabChangesFocus=True)
-        self._one_line, self.completer = one_line, Completer(self, terms) if terms else None
+        self.one_line, self.completer = one_line, Completer(self, terms) if terms else None
         self._highlighter = _Highlighter(self.document())
         self.setFont(theme.monospace())
         self.typing = QTimer(self, singleShot=True, interval=_PAUSE_MS)
@@ -74,13 +75,19 @@ class CodeField(QPlainTextEdit):
     def focusNextPrevChild(self, onward: bool) -> bool:
         return not self._is_offering and super().focusNextPrevChild(onward)
 
+    def event(self, event: QEvent) -> bool:
+        return parts.claims_escape(event) or super().event(event)
+
     def keyPressEvent(self, event: QKeyEvent) -> None:
         offering = self._is_offering
-        if offering and event.key() in (*_ENTER, Qt.Key.Key_Tab, Qt.Key.Key_Escape):
+        if offering and event.key() in (*parts.ENTER, Qt.Key.Key_Tab, Qt.Key.Key_Escape):
             event.ignore()  # which leaves it to the completer
-        elif self._one_line and event.key() in _ENTER:
+        elif self.one_line and event.key() in parts.ENTER:
             self.typing.stop()
             self.paused.emit()
+            self.entered.emit()
+        elif event.key() == Qt.Key.Key_Escape:
+            self.escaped.emit()
         elif self.isReadOnly() or not self.completer:
             super().keyPressEvent(event)
         elif event.key() == Qt.Key.Key_Space and event.modifiers() & Qt.KeyboardModifier.ControlModifier:
@@ -104,6 +111,8 @@ def _beside_a_reference(field: CodeField, terms: Sequence[Term]) -> QSplitter:
 
 class Editor(QWidget):
     """A scene's only expression gets many lines. Several get a line each, in two columns."""
+
+    finished = Signal()  # the keys can go back to the view
 
     def __init__(self, player: Player) -> None:
         super().__init__()
@@ -150,6 +159,8 @@ class Editor(QWidget):
             )
             field.setReadOnly(self._player.wanted.dump is not None)
             field.paused.connect(self._apply)
+            field.entered.connect(self._finish_if_sound)
+            field.escaped.connect(partial(self._leave, entry.key))
             if several:
                 field.setMaximumHeight(min(field.maximumHeight(), 3 * field.fontMetrics().lineSpacing() + 12))
                 grid.addWidget(parts.label(entry.key.replace("_", " ")), position // 2, position % 2 * 2)
@@ -163,6 +174,17 @@ class Editor(QWidget):
             self._apply()
         self.setHidden(not entries)
         self.setMaximumHeight(self._page.sizeHint().height() + 40 if several else 1 << 20)
+
+    def _finish_if_sound(self) -> None:
+        if not self.has_a_mistake:
+            self.finished.emit()
+
+    def _leave(self, key: str) -> None:
+        """A line goes back to the text in use. Many lines are too much work to drop for one key."""
+        if (field := self.fields[key]).one_line:
+            field.show_text(self._displayed[key])
+            self._apply()
+        self.finished.emit()
 
     def _apply(self) -> None:
         """All together, since a pair of conditions may be right where either alone is not."""

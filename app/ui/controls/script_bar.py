@@ -5,11 +5,13 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt
 from PySide6.QtGui import QKeyEvent, QMouseEvent, QWheelEvent
-from PySide6.QtWidgets import QAbstractButton, QLabel, QSlider, QWidget
+from PySide6.QtWidgets import QAbstractButton, QLabel, QWidget
 
 from simloupe.engine.messages import Picture
 from simloupe.kernels.script.controls import Control, Panel, UserEvent
 from simloupe.scenes.script.parameters import PICTURE
+from simloupe.ui.controls.slider import Slider
+from simloupe.ui.controls.track import Track
 from simloupe.ui.playback.player import Player
 from simloupe.ui.viewport.view import View
 from simloupe.ui.widgets import parts
@@ -55,11 +57,9 @@ class ScriptBar(QWidget):
         for place, caption in self._captions.items():
             control, slider = controls[place], self.widgets[place]
             caption.setText(control.words if control.type == "text" else f"{control.text} {control.value:.4g}")
-            if isinstance(slider, QSlider) and not (slider.isSliderDown() or self._player.wanted.events):
+            if isinstance(slider, Slider) and not (slider.isSliderDown() or self._player.wanted.events):
                 low, high = control.limits
-                slider.blockSignals(True)
-                slider.setValue(round(min(max(0, (control.value - low) / (high - low or 1)), 1) * _STEPS))
-                slider.blockSignals(False)
+                slider.show_value((control.value - low) / (high - low or 1))
         for control, widget in zip(controls, self.widgets, strict=True):
             if isinstance(widget, QAbstractButton):
                 widget.setChecked(bool(control.value))
@@ -80,18 +80,19 @@ class ScriptBar(QWidget):
                 widget = self._captions[place] = parts.label()
             self._row.insertWidget(self._row.count() - 1, widget)
             if control.type == "slider":
-                widget = QSlider(Qt.Orientation.Horizontal)
-                widget.setMaximum(_STEPS)
+                widget = Slider(
+                    Track.linear(0, 1, 1 / _STEPS)
+                )  # in shares: a script's limits may be equal
                 widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-                widget.valueChanged.connect(partial(self._slide, place, control.limits))
+                widget.slid.connect(partial(self._slide, place, control.limits))
                 self._row.insertWidget(self._row.count() - 1, widget, 1)
             self.widgets.append(widget)
 
     def _press(self, key: str, *_: object) -> None:
         self._player.give(UserEvent("press", key))
 
-    def _slide(self, place: int, limits: tuple[float, float], step: int) -> None:
-        self._player.give(UserEvent("slide", str(place), amount=limits[0] + (limits[1] - limits[0]) * step / _STEPS))
+    def _slide(self, place: int, limits: tuple[float, float], share: float) -> None:
+        self._player.give(UserEvent("slide", str(place), amount=limits[0] + (limits[1] - limits[0]) * share))
 
     def _place(self, point: QPointF) -> tuple[float, float]:
         assert self._panel

@@ -3,7 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
-from PySide6.QtCore import QObject, Qt, QTimer
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QComboBox,
@@ -18,6 +19,7 @@ from PySide6.QtWidgets import (
 
 Part = QWidget | QLayout | str  # a string is a heading
 Box = TypeVar("Box", bound=QBoxLayout)
+ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
 def label(text: str = "", role: str = "", wrap: bool = False, squeezed: bool = False) -> QLabel:
@@ -77,6 +79,14 @@ def discard(*widgets: QWidget) -> None:
     for widget in widgets:
         widget.hide()
         widget.deleteLater()
+
+
+def claims_escape(event: QEvent) -> bool:
+    """For a widget's `event`, so that Esc comes to it as a key and does not run the window's shortcut."""
+    is_escape = isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape
+    if claimed := is_escape and event.type() == QEvent.Type.ShortcutOverride:
+        event.accept()
+    return claimed
 
 
 def every(milliseconds: int, action: Callable[[], None], owner: QObject) -> None:

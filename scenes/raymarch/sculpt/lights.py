@@ -6,7 +6,7 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from simloupe.scenes.settings.parameters import ParameterGroup, parameter
+from simloupe.scenes.settings.parameters import Around, ParameterGroup, Span, group_list, parameter
 from simloupe.scenes.viewing.navigation import Coordinate
 
 Colour = tuple[float, float, float]
@@ -45,7 +45,9 @@ class Lamp(ParameterGroup):
     target: tuple[Coordinate, Coordinate, Coordinate] = parameter((0.0, 0.0, 0.0), "The point that it faces.")
     size: tuple[Side, Side] = parameter((2.0, 2.0), "Its width and height.")
     colour: str = parameter("#ffffff", "Its colour.")
-    radiance: float = parameter(10.0, "Its brightness, where the white sky's is 1.", 0, 1e6)
+    radiance: Annotated[float, Span(0.1, 100, log=True)] = parameter(
+        10.0, "Its brightness, where the white sky's is 1.", 0, 1e6
+    )
 
     def model_post_init(self, _context: Any) -> None:
         if math.dist(self.position, self.target) < 1e-9:
@@ -62,11 +64,17 @@ class Light(ParameterGroup):
     """How paths of light are traced."""
 
     samples: int = parameter(256, "Paths for each pixel.", 1, 16384)
-    bounces: int = parameter(16, "The most surfaces at which a path may turn.", 0, 256)
-    sun: float = parameter(1.0, "The sun's strength.", 0, 1000, "×")
-    sky: float = parameter(1.0, "The sky's strength.", 0, 1000, "×")
-    lamps: Annotated[tuple[Lamp, ...], Field(max_length=MAX_LAMPS)] = parameter((), "Rectangles that shine.")
-    aperture: float = parameter(0.0, "The radius of the lens, which blurs whatever is out of focus.", 0, 1000)
-    focus: float = parameter(0.0, "The distance that is sharp; 0 for that of the camera's target.", 0, 1e4)
-    caustics: float = parameter(30.0, "The most radiance that makes a caustic. More is truer, and noisier.", 0.01, 1e6)
-    seed: int = parameter(0, "Chooses the random numbers.", 0, 2**31 - 1)
+    bounces: Annotated[int, Span(0, 32)] = parameter(16, "The most surfaces at which a path may turn.", 0, 256)
+    sun: Annotated[float, Span(0, 4)] = parameter(1.0, "The sun's strength.", 0, 1000, "×")
+    sky: Annotated[float, Span(0, 4)] = parameter(1.0, "The sky's strength.", 0, 1000, "×")
+    lamps: Annotated[tuple[Lamp, ...], Field(max_length=MAX_LAMPS)] = group_list("Rectangles that shine.", Lamp())
+    aperture: Annotated[float, Around(10, 10, 0.1)] = parameter(
+        0.0, "The radius of the lens, which blurs whatever is out of focus.", 0, 1000
+    )
+    focus: Annotated[float, Around(10, 10, 10)] = parameter(
+        0.0, "The distance that is sharp; 0 for that of the camera's target.", 0, 1e4
+    )
+    caustics: Annotated[float, Span(1, 1000, log=True)] = parameter(
+        30.0, "The most radiance that makes a caustic. More is truer, and noisier.", 0.01, 1e6
+    )
+    seed: Annotated[int, Span(0, 100)] = parameter(0, "Chooses the random numbers.", 0, 2**31 - 1)

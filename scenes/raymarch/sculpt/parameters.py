@@ -24,7 +24,16 @@ from simloupe.scenes.raymarch.sculpt.framing import beyond_far, boxes_of, framin
 from simloupe.scenes.raymarch.sculpt.lights import Light
 from simloupe.scenes.raymarch.sculpt.materials import has_glass
 from simloupe.scenes.settings.declared import DeclaredParameter, Term
-from simloupe.scenes.settings.parameters import ParameterGroup, Parameters, attachment, expression, parameter, recorded
+from simloupe.scenes.settings.parameters import (
+    Around,
+    ParameterGroup,
+    Parameters,
+    Span,
+    attachment,
+    expression,
+    parameter,
+    recorded,
+)
 from simloupe.scenes.viewing.navigation import Camera, Coordinate, Gesture, OrbitedParameters
 from simloupe.scenes.viewing.tiles import TiledParameters
 from simloupe.scenes.viewing.tools import Tool
@@ -50,10 +59,16 @@ class Look(ParameterGroup):
     sky: Literal["day", "dusk", "studio", "night", "white"] = parameter("day", "The sky, and the colour of its light.")
     shadows: bool = parameter(True, "Whether the sun casts shadows.")
     softness: float = parameter(0.055, "The sun's radius, which blurs shadows.", 0.005, 0.5, "radians")
-    occlusion: float = parameter(0.6, "How far a surface hides the sky from its neighbours; 0 for not at all.", 0, 100)
+    occlusion: Annotated[float, Around(10, 10)] = parameter(
+        0.6, "How far a surface hides the sky from its neighbours; 0 for not at all.", 0, 100
+    )
     reflections: bool = parameter(True, "Whether glossy surfaces show the scene, or only the sky.")
-    fog: float = parameter(0.02, "Fog's density. It hides 60% at a distance of 1 over this.", 0, 10)
-    exposure: float = parameter(1.0, "Brightness before tone mapping.", 0.01, 100, "×")
+    fog: Annotated[float, Around(30, 30, 0.02)] = parameter(
+        0.02, "Fog's density. It hides 60% at a distance of 1 over this.", 0, 10
+    )
+    exposure: Annotated[float, Span(0.1, 10, log=True)] = parameter(
+        1.0, "Brightness before tone mapping.", 0.01, 100, "×"
+    )
 
 
 class _Sliders(ParameterGroup):
@@ -76,6 +91,16 @@ class Sight(NamedTuple):
 
 
 class Sculpt(OrbitedParameters, TiledParameters, RaymarchParameters):
+    featured = (
+        "camera.fov",
+        "look.sky",
+        "look.exposure",
+        "look.shadows",
+        "look.softness",
+        "look.fog",
+        "look.traced",
+        "light.samples",
+    )
     format_1 = MappingProxyType({"centred": False, "open_cuts": False})
     presentation = Parameters.presentation | {"resolution", "light"}
     channels = (*RaymarchParameters.channels, RADIANCE)
@@ -84,7 +109,9 @@ class Sculpt(OrbitedParameters, TiledParameters, RaymarchParameters):
     shape: str = expression("box(2, 2, 2) - sphere(1.3)", "The solid, as an expression in t.")
     sliders: _Sliders = _Sliders.model_validate({})
     frames: int = Parameters.redefault("frames", 480)
-    dt: float = parameter(1 / 60, "Time between frames: t is the frame's number times this.", 0, 100, "s")
+    dt: Annotated[float, Around(10, 10, 0.02)] = parameter(
+        1 / 60, "Time between frames: t is the frame's number times this.", 0, 100, "s"
+    )
     steps: int = parameter(2048, "The most steps that a ray may take through one part.", 1, 65536)
     camera: Camera = Camera(position=(3.6, 2.2, 5.4), target=(0.0, 0.0, 0.0), fov=34.0)
     keyframes: Annotated[tuple[Keyframe, ...], Field(max_length=1000)] = parameter((), "A path for the camera.")
@@ -96,7 +123,9 @@ class Sculpt(OrbitedParameters, TiledParameters, RaymarchParameters):
     grid: str = attachment("A .npy file of distances, for the solid grid().")
     mesh: str = attachment("An STL, OBJ or PLY file, for the solid mesh().")
     outline: str = attachment("An SVG file, for the profile outline().")
-    resolution: int = parameter(0, "Cells along a saved surface's longest side; 0 for as many as it needs.", 0, 1024)
+    resolution: Annotated[int, Span(0, 512)] = parameter(
+        0, "Cells along a saved surface's longest side; 0 for as many as it needs.", 0, 1024
+    )
     bounds: bool = parameter(True, "Whether a ray skips the parts whose boxes it misses.")
     relaxed: bool = parameter(True, "Whether a ray tries longer steps than are sure to be safe.")
     centred: bool = parameter(True, "Whether rays are worked out about the eye, and so as well far from the origin.")

@@ -1,0 +1,154 @@
+"""The form's rows: for each type of parameter, a caption and the control that suits it."""
+
+from collections.abc import Callable
+from html import escape
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtGui import QKeyEvent
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QStyle, QWidget
+
+from simloupe.scenes.settings.declared import DeclaredParameter
+from simloupe.ui.controls.palette import PaletteEditor
+from simloupe.ui.controls.slider import Slider
+from simloupe.ui.controls.track import track_for
+from simloupe.ui.widgets import parts
+
+_NUMBER_WIDTH, _TEXT_WIDTH = 96, 138
+
+
+class ValueBox(QLineEdit):
+    """Enter or leaving it applies what was typed, and Esc puts back what is in use."""
+
+    finished = Signal()
+
+    def __init__(self, apply: Callable[[str], bool]) -> None:
+        super().__init__(maxLength=1 << 20)
+        self._apply, self._in_use = apply, ""
+        self.editingFinished.connect(self._commit)
+
+    def show_text(self, text: str) -> None:
+        """What is being typed stays, unless this very value has changed."""
+        if not (self.hasFocus() and self.isModified() and text == self._in_use):
+            self._in_use = text
+            self._revert()
+
+    def _revert(self) -> None:
+        self.setText(self._in_use)
+        self.setCursorPosition(0)
+
+    def _commit(self) -> bool:
+        if self.isModified():
+            if not self._apply(self.text()):
+                return False
+            self._revert()
+        return True
+
+    def event(self, event: QEvent) -> bool:
+        return parts.claims_escape(event) or super().event(event)
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        if event.key() == Qt.Key.Key_Escape:
+            self._revert()
+            self.finished.emit()
+        elif event.key() not in parts.ENTER:
+            super().keyPressEvent(event)
+        elif self._commit():
+            self.finished.emit()
+
+
+class Field(QWidget):
+    """One parameter. `editor` holds its exact value, and a number with a range has a `slider` too."""
+
+    editor: Any
+    slider: Slider | None = None
+
+    def __init__(self, entry: DeclaredParameter) -> None:
+        super().__init__()
+        self.caption = parts.label(caption_of(entry.key), squeezed=True)
+        self.setToolTip(f"<p>{escape(entry.key)}: {escape(entry.help)}</p>")
+
+    def show_entry(self, entry: DeclaredParameter) -> None:
+        raise NotImplementedError
+
+    def _lay_out(self, *below: QWidget) -> None:
+        self.editor.setAccessibleName(self.caption.text())
+        parts.column(parts.row(self.caption, self.editor, grows=self.caption, spacing=6), *below, on=self, spacing=0)
+
+
+class TextField(Field):
+    """It takes the same text as `--set`."""
+
+    def __init__(self, entry: DeclaredParameter, apply: Callable[[str | Path], bool], is_a_file: bool) -> None:
+        super().__init__(entry)
+        self.editor = ValueBox(apply)
+        track = track_for(entry)
+        if is_a_number := bool(track) or entry.type in (int, float):
+            self.editor.setAlignment(Qt.AlignmentFlag.AlignRight)
+        self.editor.setFixedWidth(_NUMBER_WIDTH if is_a_number else _TEXT_WIDTH)
+        if is_a_file:
+            self.editor.setPlaceholderText("no file")
+            folder = self.style().standardIcon(QStyle.StandardPixmap.SP_DirOpenIcon)
+            browse = self.editor.addAction(folder, QLineEdit.ActionPosition.TrailingPosition)
+            browse.triggered.connect(lambda: self._browse(entry.description, apply))
+        if entry.unit and entry.unit != "×":
+            self.caption.setText(f"{self.caption.text()} ({entry.unit})")
+        self.slider = Slider(track) if track else None
+        self._lay_out(*filter(None, [self.slider]))
+        if self.slider:
+            self.slider.setAccessibleName(self.caption.text())
+
+    def _browse(self, title: str, apply: Callable[[Path], bool]) -> None:
+        if chosen := QFileDialog.getOpenFileName(self, title)[0]:
+            apply(Path(chosen))
+
+    def show_entry(self, entry: DeclaredParameter) -> None:
+        """A track about the scene's own value moves to one that is set beyond it. So no drag can move it."""
+        self.editor.show_text(entry.text)
+        if self.slider and not self.slider.isSliderDown():
+            if not self.slider.track.holds(value := float(entry.value)) and (track := track_for(entry)):
+                self.slider.set_track(track)
+            self.slider.show_value(value)
+
+
+class Switch(Field):
+    def __init__(self, entry: DeclaredParameter, apply: Callable[[bool], bool]) -> None:
+        super().__init__(entry)
+        self.editor = QCheckBox(focusPolicy=Qt.FocusPolicy.TabFocus)
+        self.editor.clicked.connect(lambda on: apply(on) or self.editor.setChecked(not on))
+        self._lay_out()
+        self.setMinimumHeight(22)
+
+    def show_entry(self, entry: DeclaredParameter) -> None:
+        self.editor.setChecked(entry.value)
+
+
+class Choice(Field):
+    def __init__(self, entry: DeclaredParameter, apply: Callable[[str], bool]) -> None:
+        super().__init__(entry)
+        self._in_use, self.editor = entry.text, QComboBox(focusPolicy=Qt.FocusPolicy.TabFocus)
+        self.editor.addItems(entry.choices)
+        self.editor.setFixedWidth(_TEXT_WIDTH)
+        self.editor.textActivated.connect(lambda text: apply(text) or self.editor.setCurrentText(self._in_use))
+        self._lay_out()
+
+    def show_entry(self, entry: DeclaredParameter) -> None:
+        self._in_use = entry.text
+        self.editor.setCurrentText(entry.text)
+
+
+class PaletteField(Field):
+    def __init__(self, entry: DeclaredParameter) -> None:
+        super().__init__(entry)
+        self.editor = PaletteEditor()
+        parts.column(self.editor, on=self)
+
+    def show_entry(self, entry: DeclaredParameter) -> None:
+        self.editor.show_gradient(entry.value)
+
+
+def caption_of(key: str) -> str:
+    """A name of one or two letters is a symbol, and keeps its case."""
+    name = key.rpartition(".")[2].replace("_", " ")
+    return name[0].upper() + name[1:] if len(name) > 2 else name
