@@ -62,9 +62,9 @@ def check_size(path: Path, megabytes: int, what: str) -> None:
         raise InputError(f"It is larger than the {megabytes:,} MB that {what} may be.")
 
 
-def read_toml(path: Path) -> dict[str, Any]:
+def read_toml(path: Path, megabytes: int = SCENE_MEGABYTES, what: str = "a scene file") -> dict[str, Any]:
     """Decimals keep all their digits."""
-    check_size(path, SCENE_MEGABYTES, "a scene file")
+    check_size(path, megabytes, what)
     try:
         return tomllib.loads(path.read_text("utf-8-sig"), parse_float=Decimal)
     except InvalidOperation:
