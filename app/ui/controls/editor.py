@@ -76,7 +76,7 @@ class CodeField(QPlainTextEdit):
         return not self._is_offering and super().focusNextPrevChild(onward)
 
     def event(self, event: QEvent) -> bool:
-        return parts.claims_escape(event) or super().event(event)
+        return parts.claims(event, Qt.Key.Key_Escape) or super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         offering = self._is_offering

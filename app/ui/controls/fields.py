@@ -7,7 +7,7 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QStyle, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QSizePolicy, QStyle, QWidget
 
 from simloupe.scenes.settings.declared import DeclaredParameter
 from simloupe.ui.controls.palette import PaletteEditor
@@ -15,7 +15,7 @@ from simloupe.ui.controls.slider import Slider
 from simloupe.ui.controls.track import track_for
 from simloupe.ui.widgets import parts
 
-_NUMBER_WIDTH, _TEXT_WIDTH = 96, 138
+_NUMBER_WIDTH, _LONGEST_UNIT = 88, 7
 
 
 class ValueBox(QLineEdit):
@@ -46,7 +46,7 @@ class ValueBox(QLineEdit):
         return True
 
     def event(self, event: QEvent) -> bool:
-        return parts.claims_escape(event) or super().event(event)
+        return parts.claims(event, Qt.Key.Key_Escape) or super().event(event)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_Escape:
@@ -74,7 +74,12 @@ class Field(QWidget):
 
     def _lay_out(self, *below: QWidget) -> None:
         self.editor.setAccessibleName(self.caption.text())
-        parts.column(parts.row(self.caption, self.editor, grows=self.caption, spacing=6), *below, on=self, spacing=0)
+        row = parts.row(self.caption, self.editor, grows=self.caption, spacing=6)
+        if not (self.editor.minimumWidth() or isinstance(self.editor, QCheckBox)):
+            self.editor.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+            row.setStretch(0, 3)
+            row.setStretch(1, 4)
+        parts.column(row, *below, on=self, spacing=0)
 
 
 class TextField(Field):
@@ -84,15 +89,15 @@ class TextField(Field):
         super().__init__(entry)
         self.editor = ValueBox(apply)
         track = track_for(entry)
-        if is_a_number := bool(track) or entry.type in (int, float):
+        if track or entry.type in (int, float):
             self.editor.setAlignment(Qt.AlignmentFlag.AlignRight)
-        self.editor.setFixedWidth(_NUMBER_WIDTH if is_a_number else _TEXT_WIDTH)
+            self.editor.setFixedWidth(_NUMBER_WIDTH)
         if is_a_file:
             self.editor.setPlaceholderText("no file")
             folder = self.style().standardIcon(QStyle.StandardPixmap.SP_DirOpenIcon)
             browse = self.editor.addAction(folder, QLineEdit.ActionPosition.TrailingPosition)
             browse.triggered.connect(lambda: self._browse(entry.description, apply))
-        if entry.unit and entry.unit != "×":
+        if entry.unit.isalpha() and len(entry.unit) <= _LONGEST_UNIT:
             self.caption.setText(f"{self.caption.text()} ({entry.unit})")
         self.slider = Slider(track) if track else None
         self._lay_out(*filter(None, [self.slider]))
@@ -129,7 +134,6 @@ class Choice(Field):
         super().__init__(entry)
         self._in_use, self.editor = entry.text, QComboBox(focusPolicy=Qt.FocusPolicy.TabFocus)
         self.editor.addItems(entry.choices)
-        self.editor.setFixedWidth(_TEXT_WIDTH)
         self.editor.textActivated.connect(lambda text: apply(text) or self.editor.setCurrentText(self._in_use))
         self._lay_out()
 

@@ -56,6 +56,7 @@ class ParameterForm(QWidget):
         entries = {entry.key: entry for entry in _entries(parameters)}
         self._built_for = _layout(entries.values())
         self.fields, self.buttons, self._displayed = {}, {}, None
+        self._edits.end_stroke()
         first = [entries.pop(key) for key in parameters.featured or list(entries) if key in entries]
         self._rest, self.more = QWidget(), parts.button("", self._unfold, checkable=True)
         self.more.setProperty("role", "fold")
@@ -69,7 +70,7 @@ class ParameterForm(QWidget):
         for choice in page.findChildren(QComboBox):
             choice.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         for control in page.findChildren(QWidget):
-            if control.focusPolicy() & Qt.FocusPolicy.TabFocus:
+            if control.focusPolicy() & Qt.FocusPolicy.TabFocus and control.window() is page:  # and not in a popup
                 control.installEventFilter(self)
         if old := self.scroller.takeWidget():
             old.setParent(self)  # one of its controls may have asked for this
@@ -98,7 +99,7 @@ class ParameterForm(QWidget):
         return rows
 
     def _list_heading(self, key: str, verb: str, action: partial[None]) -> parts.Part:
-        heading = parts.label(key.partition(".")[2].replace(".", " ").upper(), "heading")
+        heading = parts.label(key.partition(".")[2].replace("s.", " ").upper(), "heading")  # LAMPS, then LAMP 1
         button = self.buttons[key] = parts.button(verb, lambda: action(), enabled=self._can_set(key))
         button.setProperty("role", "small")
         return parts.row(heading, button, grows=heading)
@@ -134,10 +135,12 @@ class ParameterForm(QWidget):
         if event.type() == QEvent.Type.Wheel:
             event.ignore()
             return True
-        return parts.claims_escape(event)
+        return parts.claims(event, Qt.Key.Key_Escape, Qt.Key.Key_Space)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        if event.key() in (Qt.Key.Key_Escape, *parts.ENTER):
+        if event.key() in parts.ENTER and isinstance(button := self.focusWidget(), QPushButton):
+            button.click()
+        elif event.key() in (Qt.Key.Key_Escape, *parts.ENTER):
             self._finish()
         else:
             super().keyPressEvent(event)

@@ -80,9 +80,7 @@ class ScriptBar(QWidget):
                 widget = self._captions[place] = parts.label()
             self._row.insertWidget(self._row.count() - 1, widget)
             if control.type == "slider":
-                widget = Slider(
-                    Track.linear(0, 1, 1 / _STEPS)
-                )  # in shares: a script's limits may be equal
+                widget = Slider(Track.linear(0, 1, 1 / _STEPS))  # in shares: a script's limits may be equal
                 widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
                 widget.slid.connect(partial(self._slide, place, control.limits))
                 self._row.insertWidget(self._row.count() - 1, widget, 1)

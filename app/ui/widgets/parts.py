@@ -81,10 +81,10 @@ def discard(*widgets: QWidget) -> None:
         widget.deleteLater()
 
 
-def claims_escape(event: QEvent) -> bool:
-    """For a widget's `event`, so that Esc comes to it as a key and does not run the window's shortcut."""
-    is_escape = isinstance(event, QKeyEvent) and event.key() == Qt.Key.Key_Escape
-    if claimed := is_escape and event.type() == QEvent.Type.ShortcutOverride:
+def claims(event: QEvent, *keys: Qt.Key) -> bool:
+    """For a widget's `event`, so that these keys come to it and do not run the window's shortcuts."""
+    is_one = isinstance(event, QKeyEvent) and event.key() in keys
+    if claimed := is_one and event.type() == QEvent.Type.ShortcutOverride:
         event.accept()
     return claimed
 

@@ -3,14 +3,14 @@ import numpy as np
 import psutil
 import pytest
 
-from simloupe.scenes.files.registry import presets
 from support import DISK, MANDELBROT, SMALL, computed, small, small_arguments, spawn, wait_for
 
 
 @pytest.mark.parametrize("name", SMALL)
-def test_every_preset_opens_from_the_list_and_passes(driver, name):
+def test_every_preset_opens_from_the_gallery_and_passes(driver, name):
     driver.show(small(DISK if name != DISK else MANDELBROT))
-    driver.window.scenes.setCurrentRow(list(presets()).index(name))
+    driver.window.gallery.enter()
+    next(card for card in driver.window.gallery.page.page.cards if card.item.source == name).click()
     driver.wait(lambda: driver.check_log.checked >= min(3, driver.player.frames))
     driver.settle()
     assert driver.player.wanted.scene.name == name and driver.check_log.failed == 0

@@ -1,0 +1,1 @@
+"""The gallery: a page of the presets, the lessons and the user's own files."""

@@ -1,0 +1,184 @@
+"""The gallery's cards, and the page that lays them out in rows under their headings."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from html import escape
+
+from PySide6.QtCore import QRect, QRectF, QSize, Qt, Signal
+from PySide6.QtGui import (
+    QColor,
+    QFont,
+    QFontMetrics,
+    QPainter,
+    QPainterPath,
+    QPaintEvent,
+    QPen,
+    QPixmap,
+    QResizeEvent,
+    QTextLayout,
+    QTextOption,
+)
+from PySide6.QtWidgets import QAbstractButton, QWidget
+
+from simloupe.ui.gallery import thumbnails
+from simloupe.ui.gallery.sections import Item, Section
+from simloupe.ui.widgets import parts, theme
+
+_NARROWEST, _GAP, _PADDING, _CORNER = 172, 12, 8, 8
+_FEWEST_LINES, _MOST_LINES, _SMALL = 3, 4, 0.9
+
+
+class Card(QAbstractButton):
+    """A thumbnail, a title, and a few words on what it shows."""
+
+    def __init__(self, item: Item, is_open: bool, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.item, self.is_open = item, is_open
+        self.setAccessibleName(item.title)
+        self.setAccessibleDescription(item.description)
+        self.setToolTip(f"<p><b>{escape(item.title)}</b><br>{escape(item.description)}</p>")
+        self.setCursor(Qt.CursorShape.PointingHandCursor)
+        self.setAttribute(Qt.WidgetAttribute.WA_Hover)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+
+    @cached_property
+    def picture(self) -> QPixmap:
+        return QPixmap(str(self.item.thumbnail))
+
+    def _font(self, scale: float, bold: bool = False) -> QFont:
+        font = QFont(self.font())
+        font.setPointSizeF(font.pointSizeF() * scale)
+        font.setBold(bold)
+        return font
+
+    def _picture_size(self, width: int) -> QSize:
+        return QSize(width, width * thumbnails.SIZE.height() // thumbnails.SIZE.width())
+
+    def heightForWidth(self, width: int) -> int:
+        lines = max(len(_wrapped(self.item.description, self._font(_SMALL), width - 2 * _PADDING)), _FEWEST_LINES)
+        words = self.fontMetrics().lineSpacing() + lines * QFontMetrics(self._font(_SMALL)).lineSpacing()
+        return self._picture_size(width).height() + 2 * _PADDING + 2 + words
+
+    def paintEvent(self, event: QPaintEvent) -> None:
+        colours, outline = self.palette(), QPainterPath()
+        outline.addRoundedRect(QRectF(self.rect()).adjusted(1, 1, -1, -1), _CORNER, _CORNER)
+        with QPainter(self) as painter:
+            painter.setRenderHints(QPainter.RenderHint.Antialiasing | QPainter.RenderHint.SmoothPixmapTransform)
+            painter.fillPath(outline, colours.button())
+            painter.setClipPath(outline)
+            self._paint_picture(painter, frame := QRect(self.rect().topLeft(), self._picture_size(self.width())))
+            self._paint_words(painter, self.rect().adjusted(_PADDING, frame.height() + _PADDING - 2, -_PADDING, 0))
+            painter.setClipping(False)
+            edge = QColor(theme.ACCENT) if self.hasFocus() or self.underMouse() else colours.mid().color()
+            painter.strokePath(outline, QPen(edge, 2.5 if self.hasFocus() else 1.2))
+
+    def _paint_picture(self, painter: QPainter, frame: QRect) -> None:
+        if self.picture.isNull():
+            painter.fillRect(frame, theme.BACKDROP)
+            painter.setPen(theme.MUTED)
+            painter.setFont(self._font(2.2, bold=True))
+            suffix = getattr(self.item.source, "suffix", ".py")
+            painter.drawText(frame, Qt.AlignmentFlag.AlignCenter, f"{suffix:.6}" or "folder")
+        else:
+            painter.drawPixmap(frame, self.picture)
+        if self.is_open:
+            painter.setFont(self._font(_SMALL, bold=True))
+            tag = painter.fontMetrics().boundingRect("Open now").adjusted(-7, -2, 7, 2)
+            tag.moveTo(_PADDING, _PADDING)
+            painter.setPen(Qt.PenStyle.NoPen)
+            painter.setBrush(QColor(theme.CHOSEN))
+            painter.drawRoundedRect(tag, _CORNER, _CORNER)
+            painter.setPen("white")
+            painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, "Open now")
+
+    def _paint_words(self, painter: QPainter, box: QRect) -> None:
+        painter.setFont(self._font(1, bold=True))
+        painter.setPen(self.palette().text().color())
+        title = painter.fontMetrics().elidedText(self.item.title, Qt.TextElideMode.ElideMiddle, box.width())
+        painter.drawText(box, Qt.TextFlag.TextSingleLine, title)
+        box.setTop(box.top() + painter.fontMetrics().lineSpacing() + 3)
+        painter.setFont(self._font(_SMALL))
+        painter.setPen(self.palette().placeholderText().color())
+        *lines, rest = _wrapped(self.item.description, painter.font(), box.width())
+        last = painter.fontMetrics().elidedText(rest, Qt.TextElideMode.ElideRight, box.width())
+        painter.drawText(box, 0, "\n".join([*lines, last]))
+
+
+def _wrapped(text: str, font: QFont, width: int) -> list[str]:
+    """The last line has all that is left."""
+    layout, wrapping, starts = QTextLayout(text, font), QTextOption(), [0]
+    wrapping.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
+    layout.setTextOption(wrapping)
+    layout.beginLayout()
+    while len(starts) < _MOST_LINES and (line := layout.createLine()).isValid():
+        line.setLineWidth(width)
+        starts.append(starts[-1] + line.textLength())
+    layout.endLayout()
+    lines = [text[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
+    return list(filter(None, lines)) or [""]
+
+
+class CardPage(QWidget):
+    """Small sections share a row, so that the page has few gaps."""
+
+    chosen = Signal(object)  # an item's source
+
+    def __init__(self, sections: Sequence[Section], open_now: object) -> None:
+        super().__init__()
+        self._headings = {section: self._heading(section) for section in sections}
+        self._cards = {item: Card(item, item.source == open_now, self) for one in sections for item in one.items}
+        self._listed: Mapping[Section, Sequence[Item]] = {}
+        self.note = parts.label(role="muted", wrap=True)
+        self.note.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.note.setParent(self)
+        for item, card in self._cards.items():
+            card.clicked.connect(lambda _=False, source=item.source: self.chosen.emit(source))
+
+    def _heading(self, section: Section) -> QWidget:
+        title, about = parts.label(section.title, "title"), parts.label(section.about, "muted", squeezed=True)
+        parts.column(title, about, on=(heading := QWidget(self)), margins=(2, 0, 0, 6), spacing=0)
+        return heading
+
+    @property
+    def cards(self) -> list[Card]:
+        """Those that are listed, in reading order."""
+        return [self._cards[item] for items in self._listed.values() for item in items]
+
+    def list_only(self, listed: Mapping[Section, Sequence[Item]], if_none: str) -> None:
+        self._listed = {section: items for section, items in listed.items() if items}
+        shown = set(self.cards)
+        for card in self._cards.values():
+            card.setVisible(card in shown)
+        for section, heading in self._headings.items():
+            heading.setVisible(section in self._listed)
+        self.note.setText(if_none)
+        self.note.setVisible(not shown)
+        self._arrange()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        columns = max(self.width() // (_NARROWEST + _GAP), 1)
+        pitch, top, bottom, used = self.width() // columns, 0, 0, 0
+        for section, items in self._listed.items():
+            room = min(max(len(items), 2), columns)  # a heading needs two cards' width
+            if used + room > columns:
+                top, used = bottom + _GAP // 2, 0
+            heading = self._headings[section]
+            height = max(self._cards[item].heightForWidth(pitch - _GAP) for item in items)
+            heading.setGeometry(used * pitch, top, room * pitch - _GAP, heading.sizeHint().height())
+            for place, item in enumerate(items):
+                row, column = divmod(used + place, columns)
+                y = heading.geometry().bottom() + row * (height + _GAP)
+                self._cards[item].setGeometry(column * pitch, y, pitch - _GAP, height)
+                bottom = max(bottom, y + height + _GAP)
+            used += room
+        self.note.setGeometry(0, 0, self.width(), 240)
+        self.setMinimumHeight(bottom)
+
+    def beside(self, card: Card, rows: int) -> Card | None:
+        """The nearest card in a row further down or up. None if this is the first or last row."""
+        onward = sorted({one.y() for one in self.cards if (one.y() - card.y()) * rows > 0}, reverse=rows < 0)
+        in_that_row = (one for one in self.cards if one.y() in onward[: abs(rows)][-1:])
+        return min(in_that_row, key=lambda one: abs(one.x() - card.x()), default=None)
