@@ -47,6 +47,7 @@ class Menus(QObject):
         player, documents = window.player, window.documents
         return {
             "&File": [
+                ("Gallery", "Ctrl+G", window.gallery.enter_or_leave),
                 ("Open…", "Ctrl+O", documents.choose_scene),
                 ("Replay a dump…", "Ctrl+Shift+O", documents.choose_dump),
                 None,
@@ -54,7 +55,7 @@ class Menus(QObject):
                 ("Save bodies, location or surface…", "Ctrl+Shift+S", documents.choose_where_to_save_state),
                 ("Save plots as CSV…", "Ctrl+Shift+P", window.save_plots),
                 ("Save picture…", "Ctrl+I", window.capture.choose_where_to_save),
-                ("Save figure…", "Ctrl+G", partial(window.capture.choose_where_to_save, as_figure=True)),
+                ("Save figure…", "Ctrl+J", partial(window.capture.choose_where_to_save, as_figure=True)),
                 ("Export…", "Ctrl+E", window.show_export),
                 ("Poster…", "Ctrl+P", window.show_poster),
                 None,
@@ -66,7 +67,7 @@ class Menus(QObject):
                 None,
                 ("Copy scene", "Ctrl+C", documents.copy),
                 ("Copy picture", "Ctrl+Shift+I", window.capture.copy),
-                ("Copy figure", "Ctrl+Shift+G", partial(window.capture.copy, as_figure=True)),
+                ("Copy figure", "Ctrl+Shift+J", partial(window.capture.copy, as_figure=True)),
                 ("Copy as command line", "Ctrl+Shift+C", documents.copy_command),
                 ("Paste scene or location", "Ctrl+V", documents.paste),
             ],

@@ -16,7 +16,6 @@ from simloupe.scenes.viewing.navigation import NavigableParameters
 from simloupe.scenes.viewing.tools import plots_of, tools_of
 from simloupe.ui.controls.editor import Editor
 from simloupe.ui.controls.form import ParameterForm
-from simloupe.ui.controls.gallery import Gallery
 from simloupe.ui.controls.header import Header
 from simloupe.ui.controls.script_bar import ScriptBar
 from simloupe.ui.controls.sliders import SliderBar
@@ -32,6 +31,7 @@ from simloupe.ui.documents.drops import FileDrops
 from simloupe.ui.documents.preferences import Preferences
 from simloupe.ui.documents.reloader import Reloader
 from simloupe.ui.documents.unsaved import UnsavedWork
+from simloupe.ui.gallery.stack import Gallery
 from simloupe.ui.panels.comparison import ComparisonPanel
 from simloupe.ui.panels.plots import Plots
 from simloupe.ui.panels.profile import ProfilePanel
@@ -90,7 +90,11 @@ class MainWindow(QMainWindow):
         self.header, self.transport = Header(player, self.show_export), Transport(player, self.check_log)
         self.toolbar, self.editor = Toolbar(player, self.view), Editor(player)
         self.script_bar, self.slider_bar = ScriptBar(player, self.view), SliderBar(player)
-        self.scenes, self.form = Gallery(player), ParameterForm(player)
+        self.gallery, self.form = Gallery(player, self.preferences), ParameterForm(player)
+        self.gallery.file_chosen.connect(self.open_path)
+        self.gallery.browse_asked.connect(lambda: self.attempt(self.documents.choose_scene))
+        for done_with_the_keys in (self.gallery.left, self.form.finished, self.editor.finished):
+            done_with_the_keys.connect(self.view.setFocus)
         self.verification, self.plots = VerificationPanel(player, self.check_log, self.view), Plots(player)
         self.plots.save_asked.connect(self.save_plots)
         self.profile = ProfilePanel(player)
@@ -117,8 +121,7 @@ class MainWindow(QMainWindow):
 
     def _lay_out(self) -> dict[str, QSplitter]:
         across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-        scenes = _column("Scenes", self.scenes, grows=self.scenes)
-        left = _split(down, {scenes: 310, _column("Parameters", self.form, grows=self.form): 380})
+        left = _split(down, {_column(self.gallery.button, "Parameters", self.form, grows=self.form): 690})
         stage = _column(
             self.header,
             self.toolbar,
@@ -137,7 +140,8 @@ class MainWindow(QMainWindow):
         self.profile.drawn.connect(partial(right.ensureWidgetVisible, self.profile), Qt.ConnectionType.QueuedConnection)
         body = _split(across, {left: 272, middle: 780, right: 300})
         self._surroundings = (left, right, self.header, self.toolbar, self.editor, self.menuBar(), self.statusBar())
-        self.setCentralWidget(body)
+        self.gallery.addWidget(body)
+        self.setCentralWidget(self.gallery)
         self.statusBar().addWidget(self._diagnostics, 1)
         self.statusBar().addPermanentWidget(self.device_label)
         return {"left": left, "middle": middle, "body": body}
@@ -160,6 +164,7 @@ class MainWindow(QMainWindow):
         try:
             return action(*arguments)
         except (InputError, OSError) as error:
+            self.gallery.leave()  # which would hide the message
             self.notice.say(explained(error) or "")
             return None
 
@@ -212,6 +217,7 @@ class MainWindow(QMainWindow):
             part.hide()
 
     def escape(self) -> None:
+        self.gallery.leave()
         self.toolbar.cancel()
         self.player.abandon_tool()
         self.notice.hide()
@@ -265,6 +271,7 @@ class MainWindow(QMainWindow):
             event.ignore()
             return
         self._remember()
+        self.gallery.thumbnails.keep()
         self.shut_down()
 
     def _remember(self) -> None:

@@ -62,3 +62,8 @@ def test_another_scene_leaves_the_screen_full(driver):
     driver.player.open(small("softmax_f32_4096x4096"))
     driver.choose("Full screen")
     assert not any(part.isVisible() for part in parts)
+
+
+def test_no_two_actions_share_a_key(driver):
+    keys = [key.toString() for action in driver.menus.actions.values() for key in action.shortcuts()]
+    assert len(keys) > 20 and sorted(keys) == sorted(set(keys))
