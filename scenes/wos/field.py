@@ -112,6 +112,9 @@ class FieldSimulation(RunningMean[_P], Surveyor):
     def paint(self, channel: str, canvas: DeviceArray, width: int, height: int) -> None:
         self._painter.paint(self.parameters, channel, self.values_of(channel).first, canvas, width, height)
 
+    def scale_like(self, other: Any) -> None:
+        self._painter.leader = other._painter
+
     def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
         marks = list(self._fluxes)
         lost = [f"{count:,} {how}" for how in ("capped", "escaped") if (count := self._figures.get(f"{how}_walks"))]
