@@ -89,12 +89,8 @@ def _reservation() -> int:
 
 
 def _find(backend: str, threads: int) -> Device:
-    if backend != "cpu":
-        try:
-            return Device("cuda", driver.cards()[0], threads, driver.float64_slowdown() <= 4, _reservation())
-        except driver.CudaUnavailableError:
-            if backend == "cuda":
-                raise
+    if cards := driver.cards_for(backend):
+        return Device("cuda", cards[0], threads, driver.float64_slowdown() <= 4, _reservation())
     return Device("cpu", f"{platform.machine()}, {threads} thread{'s' * (threads > 1)}", threads)
 
 

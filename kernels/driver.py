@@ -49,6 +49,16 @@ def cards() -> list[str]:
     return [name.value.decode() for name in names]
 
 
+def cards_for(backend: str) -> list[str]:
+    """The cards that a choice of back end would use. There are none for the CPU, or for `auto` without CUDA."""
+    try:
+        return [] if backend == "cpu" else cards()
+    except CudaUnavailableError:
+        if backend == "cuda":
+            raise
+        return []
+
+
 def float64_slowdown() -> int:
     """How many times slower the first card is in float64: 2 for a data centre's, and 32 or 64 for a consumer's."""
     ratio = ctypes.c_int()

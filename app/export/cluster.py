@@ -53,12 +53,7 @@ def _make_on_worker(*arguments: Any) -> Any:
 
 def _local_cluster(backend: str) -> Any:
     """One worker for each card, or one for the CPU, whose kernels use every core."""
-    try:
-        count = 0 if backend == "cpu" else len(driver.cards())
-    except driver.CudaUnavailableError:
-        if backend == "cuda":
-            raise
-        count = 0
+    count = len(driver.cards_for(backend))
     cards = os.environ.get("CUDA_VISIBLE_DEVICES", ",".join(map(str, range(count)))).split(",")[:count]
     quiet = {"host": _LOOPBACK, "dashboard": False, "dashboard_address": f"{_LOOPBACK}:0"}
     options = quiet | {"nthreads": 1, "memory_limit": 0, "silence_logs": logging.ERROR}

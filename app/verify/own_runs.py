@@ -129,21 +129,12 @@ def _first_writer(one: ScriptRun, other: ScriptRun) -> str:
     return ""
 
 
-def _cuda_is_there(backend: str) -> bool:
-    try:
-        return backend != "cpu" and bool(driver.cards())
-    except driver.CudaUnavailableError:
-        if backend == "cuda":
-            raise
-        return False
-
-
 def verify(scene: Scene, frames: int, backend: str, channel: str | None = None) -> Iterator[Finding | str]:
     """A finding for each frame of the exact tier, and then a line for each comparison.
 
     Two exact runs that differ fail that frame, unless a kernel or the clock has been named as a cause.
     """
-    parameters, backend = _parameters(scene), "cuda" if _cuda_is_there(backend) else "cpu"
+    parameters, backend = _parameters(scene), "cuda" if driver.cards_for(backend) else "cpu"
     others = {"a second run": (backend, "exact"), "the fast tier": (backend, "fast")}
     others |= {"the CPU": ("cpu", "exact")} if backend == "cuda" else {}
     first = ReferenceCheck(scene, backend, "exact", channel)
