@@ -7,14 +7,14 @@ from typing import Any
 
 from simloupe.dumps.outputs import check_outputs
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.replacing import check_folder
 from simloupe.scenes.files.saving import replacing
 
 
 def check_table(path: Path, inputs: Sequence[Path]) -> None:
     if path.suffix.lower() != ".csv":
         raise InputError(f"A table is saved as CSV, and {path.name} names another format. End it in .csv.")
-    if not path.parent.is_dir():
-        raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
+    check_folder(path)
     check_outputs([path], inputs)
 
 

@@ -4,8 +4,16 @@ import errno
 import time
 from pathlib import Path
 
+from simloupe.scenes.errors import InputError
+
 _HELD_OPEN = (5, 32)  # Windows' ERROR_ACCESS_DENIED and ERROR_SHARING_VIOLATION
 _PAUSES = tuple(0.002 * 2**tries for tries in range(10))  # two seconds in all
+
+
+def check_folder(path: Path) -> None:
+    """For a file that is written after long work, which should not start in vain."""
+    if not path.parent.is_dir():
+        raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
 
 
 def put_in_place(finished: Path, path: Path) -> None:

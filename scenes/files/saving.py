@@ -16,7 +16,7 @@ from simloupe.scenes.files.formats import FileFormat, Saved
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.pictures import FRAME_KEY, SCENE_KEY
 from simloupe.scenes.files.registry import file_formats, models
-from simloupe.scenes.files.replacing import put_in_place
+from simloupe.scenes.files.replacing import check_folder, put_in_place
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.settings.declared import declared
 from simloupe.scenes.shell import command_text
@@ -84,8 +84,7 @@ def state_format(scene: Scene, path: Path) -> FileFormat:
     ending = max((suffix for suffix in writers if f".{path.name.lower()}".endswith(suffix)), key=len, default="")
     if not (path.suffix and (writer := writers.get(ending))):
         raise InputError(f"The state cannot be saved as {path.name}. End the name in one of {', '.join(writers)}.")
-    if not path.parent.is_dir():
-        raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
+    check_folder(path)
     return writer
 
 

@@ -14,6 +14,7 @@ from simloupe.export.poster.store import TileCheck, TileStore
 from simloupe.export.poster.tiles import MadeTile, TileMaker, raw_channels
 from simloupe.export.poster.writers import write_exr, write_png
 from simloupe.kernels import device
+from simloupe.scenes.files.replacing import put_in_place
 from simloupe.scenes.files.saving import picture_notes
 from simloupe.scenes.oracle import OutOfReachError
 from simloupe.verify.verdict import judge
@@ -43,7 +44,7 @@ def make_poster(poster: Poster, cancelled: Cancelled) -> Iterator[Event]:
         if len(checks) == poster.tiles:
             yield from _assemble(poster, store, cancelled)
         if whole := len(checks) == poster.tiles and not cancelled():
-            store.picture.replace(poster.path)
+            put_in_place(store.picture, poster.path)
             store.clear()
     failed = {number: check for number, check in sorted(checks.items()) if check.status == "failed"}
     failures = tuple(f"{_named(poster, number)}: {check.reason}" for number, check in failed.items())
