@@ -1,4 +1,4 @@
-"""The few operations that every formula comes down to, in NumPy. `kernels/expressions.py` has the same names.
+"""The few operations that every formula comes down to, in NumPy. `kernels/formulas.py` has the same names.
 
 Where one is undefined it gives NaN, except that `min` and `max` pass over a NaN and no comparison with one holds.
 """

@@ -9,8 +9,9 @@ import numpy as np
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.geometry.boxes import unit_normals
+from simloupe.scenes.geometry.graphs import components
 from simloupe.scenes.geometry.loops import place
-from simloupe.scenes.geometry.meshes import Mesh, components, read_mesh
+from simloupe.scenes.geometry.meshes import Mesh, read_mesh
 from simloupe.scenes.geometry.outline import Frame
 from simloupe.scenes.geometry.reference import ReferenceSurface
 from simloupe.scenes.oracle import Cells, Numbers

@@ -12,6 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.geometry.graphs import components
 from simloupe.scenes.geometry.loops import place
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.settings.sources import check_size, kept_until_changed
@@ -98,15 +99,6 @@ class Mesh:
 
     def flipped(self, which: Numbers) -> "Mesh":
         return Mesh(self.vertices, np.where(which[:, None], self.faces[:, ::-1], self.faces)) if which.any() else self
-
-
-def components(count: int, ones: Cells, others: Cells) -> Cells:
-    """Numbers the connected parts of a graph, in the order of their first members."""
-    from scipy.sparse import coo_array
-    from scipy.sparse.csgraph import connected_components
-
-    links = coo_array((np.ones(len(ones), bool), (ones, others)), shape=(count, count))
-    return np.asarray(connected_components(links, directed=False)[1], np.int64)
 
 
 @kept_until_changed

@@ -4,11 +4,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.geometry.graphs import components
 from simloupe.scenes.geometry.loops import chains, place
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.settings.sources import stop_if_cancelled
@@ -62,7 +61,7 @@ class Network:
 
     def check_gaps(self, dispensable: Sequence[bool] = ()) -> None:
         """Lines that nearly make a loop were meant to, so they are refused unless all of them are dispensable."""
-        parts = _components(self._nodes.reshape(-1, 2), self._nodes.max() + 1)[self._nodes]
+        parts = components(self._nodes.max() + 1, *self._nodes.reshape(-1, 2).T)[self._nodes]
         strays, loose = defaultdict[int, list[int]](list), defaultdict[int, list[int]](list)
         for at in self._pruned:
             strays[parts[2 * at]].append(at)
@@ -81,17 +80,12 @@ class Network:
                 )
 
 
-def _components(pairs: Cells, count: int) -> Cells:
-    links = coo_array((np.ones(len(pairs), bool), tuple(pairs.T)), shape=(count, count))
-    return np.asarray(connected_components(links, directed=False)[1])
-
-
 def nodes_of(tips: Numbers, reach: float) -> Cells:
     """A number for each end, which those at one point share."""
     points, own = np.unique(tips, axis=0, return_inverse=True)
     _, near = KDTree(points).query(points, _NEIGHBOURS, distance_upper_bound=reach)
     pairs = np.stack([np.indices(near.shape)[0], near], axis=-1)[near < len(points)]
-    return np.asarray(_components(pairs, len(points))[own.ravel()])
+    return np.asarray(components(len(points), *pairs.T)[own.ravel()])
 
 
 def bridges(tips: Numbers, reach: float) -> Cells:

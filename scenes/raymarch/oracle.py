@@ -8,6 +8,7 @@ from collections.abc import Mapping
 
 import numpy as np
 
+from simloupe.scenes.geometry.vectors import dot
 from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Expectation, Numbers, Oracle, in_blocks
 from simloupe.scenes.raymarch.parameters import BallScene, RaymarchParameters
 
@@ -59,7 +60,7 @@ class RaymarchOracle(Oracle[RaymarchParameters]):
         v = 1 - (row + 0.5) * (single(2) / single(scene.height))
         _, right, up, forward, _ = world.view[:, :, None]
         rays = (u * right + v * up) + forward
-        unit: Numbers = rays / np.sqrt(_dot(rays, rays))
+        unit: Numbers = rays / np.sqrt(dot(rays, rays))
         return unit
 
     def _trace(self, world: BallScene, rays: Numbers, nudge: float) -> tuple[Numbers, Numbers]:
@@ -69,7 +70,7 @@ class RaymarchOracle(Oracle[RaymarchParameters]):
         for _ in range(self.parameters.steps):
             point = eye + travelled * heading
             offsets = point[:, None] - world.balls.T[:3, :, None]
-            field = np.minimum(point[1], (np.sqrt(_dot(offsets, offsets)) - world.balls[:, 3:4]).min(axis=0))
+            field = np.minimum(point[1], (np.sqrt(dot(offsets, offsets)) - world.balls[:, 3:4]).min(axis=0))
             if nudge:
                 field = field + nudge * (travelled + np.abs(eye).max())
             depth[going] = travelled = np.minimum(travelled + np.maximum(field, 0), far)
@@ -81,25 +82,20 @@ class RaymarchOracle(Oracle[RaymarchParameters]):
         return depth, np.where(depth < far, _light(world, eye + depth * rays), np.float32(0))
 
 
-def _dot(a: Numbers, b: Numbers) -> Numbers:
-    total: Numbers = (a[0] * b[0] + a[1] * b[1]) + a[2] * b[2]
-    return total
-
-
 def _light(world: BallScene, point: Numbers) -> Numbers:
     centres, radii, sun = world.balls[:, :3, None], world.balls[:, 3], world.view[4]
     outward = np.array([np.broadcast_to(np.array([[0], [1], [0]], np.float32), point.shape), *(point - centres)])
-    gaps = [point[1], *(np.sqrt(_dot(away, away)) - radius for away, radius in zip(outward[1:], radii, strict=True))]
+    gaps = [point[1], *(np.sqrt(dot(away, away)) - radius for away, radius in zip(outward[1:], radii, strict=True))]
     nearest = np.argmin(gaps, axis=0)
     normal = np.take_along_axis(outward, nearest[None, None], axis=0)[0]
-    normal = normal / np.sqrt(np.maximum(_dot(normal, normal), 1e-12))
-    direct, sky = np.maximum(_dot(normal, sun), 0), 0.6 + 0.4 * normal[1]
+    normal = normal / np.sqrt(np.maximum(dot(normal, normal), 1e-12))
+    direct, sky = np.maximum(dot(normal, sun), 0), 0.6 + 0.4 * normal[1]
     for ball, (centre, radius) in enumerate(zip(centres, radii, strict=True), start=1):
         towards = centre - point
-        square = np.maximum(_dot(towards, towards), radius * radius)
-        ahead = np.maximum(_dot(towards, sun), 1e-3)
+        square = np.maximum(dot(towards, towards), radius * radius)
+        ahead = np.maximum(dot(towards, sun), 1e-3)
         miss = np.sqrt(np.maximum(square - ahead * ahead, 0)) - radius
-        hidden = np.maximum(_dot(towards, normal), 0) * (radius * radius) / (square * np.sqrt(square))
+        hidden = np.maximum(dot(towards, normal), 0) * (radius * radius) / (square * np.sqrt(square))
         direct = np.where(nearest == ball, direct, direct * np.clip(0.5 + miss / (ahead * 0.18 + 0.02), 0, 1))
         sky = np.where(nearest == ball, sky, sky * np.maximum(1 - hidden, 0))
     light: Numbers = np.minimum((0.02 + sky * 0.28) + direct * 0.7, 1)

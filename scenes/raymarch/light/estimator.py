@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from simloupe.scenes.geometry.vectors import dot
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.raymarch.language.reader import read_shape
 from simloupe.scenes.raymarch.light.surfaces import AIR, Crossing, Surfaces
@@ -21,10 +22,6 @@ SURFACES = ("the sky", "plain surfaces", "metal", "glass", "glowing surfaces")
 _COAT, _BLURRING = 1.5, 0.25
 _ROUGH = 0.22  # a smoother surface finds the sun and lamps by chance
 _UP = np.array([0.0, 1.0, 0.0])
-
-
-def _dot(a: Numbers, b: Numbers) -> Any:
-    return (a * b).sum(axis=0)
 
 
 def _unit(vectors: Numbers) -> Any:
@@ -47,15 +44,15 @@ def _reflectance(incidence: Numbers, before: Any, after: Any) -> tuple[Any, Any]
 
 
 def _mirrored(heading: Numbers, normal: Numbers) -> Any:
-    return heading - 2 * _dot(heading, normal) * normal
+    return heading - 2 * dot(heading, normal) * normal
 
 
 def _glossy(back: Numbers, onward: Numbers, normal: Numbers, alpha: Numbers) -> Any:
     """The share of a rough mirror's light that leaves along `onward`, for each steradian (Walter and others, 2007)."""
-    cosine, total = np.maximum(_dot(back, normal), 1e-4), np.zeros_like(alpha)
+    cosine, total = np.maximum(dot(back, normal), 1e-4), np.zeros_like(alpha)
     unmasked = 2 / (1 + np.sqrt(1 + (alpha * np.tan(np.arccos(np.minimum(cosine, 1)))) ** 2))
     for heading in (onward, _mirrored(onward, normal)):
-        tilt = np.arccos(np.clip(_dot(_unit(back + heading), normal), -1, 1))
+        tilt = np.arccos(np.clip(dot(_unit(back + heading), normal), -1, 1))
         facets = alpha**2 / (np.pi * np.cos(tilt) ** 4 * (alpha**2 + np.tan(tilt) ** 2) ** 2)
         total = total + np.where(tilt < np.pi / 2, facets, 0)
     return total * unmasked / (4 * cosine)
@@ -186,7 +183,7 @@ class Estimator:
     def _sky(self, heading: Numbers) -> Any:
         zenith, horizon, ground = self._sky_colours
         low, under = (1 - np.clip(heading[1], 0, 1)) ** 4, _smoothstep(-1.4 * heading[1] - 0.1)
-        near = np.clip(_dot(heading, self._sun), 0, 1)
+        near = np.clip(dot(heading, self._sun), 0, 1)
         halo = self._sunlight * (0.1 * near**8 + 0.5 * near**128)
         return (zenith * (1 - low) + horizon * low) * (1 - under) + ground * under + halo
 
@@ -201,11 +198,11 @@ class Estimator:
     def _sources_along(self, paths: _Paths, reach: Numbers) -> Any:
         radius = self._sun_radius(paths.caustic)
         light = (
-            self._sunlight / np.sin(radius) ** 2 * ((_dot(paths.heading, self._sun) > np.cos(radius)) & np.isinf(reach))
+            self._sunlight / np.sin(radius) ** 2 * ((dot(paths.heading, self._sun) > np.cos(radius)) & np.isinf(reach))
         )
         for lamp in self._lamps:
-            facing = _dot(paths.heading, lamp.front)
-            distance = _dot(lamp.centre - paths.origin, lamp.front) / facing
+            facing = dot(paths.heading, lamp.front)
+            distance = dot(lamp.centre - paths.origin, lamp.front) / facing
             shares = (
                 lamp.sides @ (paths.origin + distance * paths.heading - lamp.centre) / (lamp.sides**2).sum(1)[:, None]
             )
@@ -221,18 +218,18 @@ class Estimator:
         """Where parallel rays, spread evenly within a radius of the axis, meet the unit sphere."""
         aside = self._random.normal(size=axis.shape)
         off = radius * np.sqrt(self._random.random(axis.shape[1]))
-        return _unit(aside - _dot(aside, axis) * axis) * off + axis * np.sqrt(1 - off**2)
+        return _unit(aside - dot(aside, axis) * axis) * off + axis * np.sqrt(1 - off**2)
 
     def _facets(self, back: Numbers, normal: Numbers, alpha: Numbers) -> Any:
         """GGX's facets are those of the upper half of an ellipsoid, which is a sphere once it is squeezed."""
 
         def squeezed(vectors: Numbers) -> Any:
-            return _unit(alpha * vectors + (1 - alpha) * _dot(vectors, normal) * normal)
+            return _unit(alpha * vectors + (1 - alpha) * dot(vectors, normal) * normal)
 
         view, struck, missed = squeezed(back), np.empty_like(back), np.arange(len(alpha))
         for _ in range(40):  # at least half of the rays strike the upper half
             struck[:, missed] = self._lifted(view[:, missed])
-            if not len(missed := missed[_dot(struck[:, missed], normal[:, missed]) <= 0]):
+            if not len(missed := missed[dot(struck[:, missed], normal[:, missed]) <= 0]):
                 break
         return squeezed(struck)
 
@@ -240,20 +237,20 @@ class Estimator:
         """The paths onward, and the light that they take from the sun and lamps here."""
         count, glass, albedo = len(paths.number), material[INDEX] >= 1, linear(material[:3])
         back = -paths.heading
-        back = _unit(back + normal * np.maximum(1e-4 - _dot(back, normal), 0))
+        back = _unit(back + normal * np.maximum(1e-4 - dot(back, normal), 0))
         roughness = 1 - np.where(glass, np.minimum(material[GLOSS], paths.medium[GLOSS]), material[GLOSS])
-        facet, cosine = self._facets(back, normal, roughness**2), np.minimum(_dot(back, normal), 1)
-        incidence = np.arccos(np.clip(_dot(back, facet), 0, 1))
+        facet, cosine = self._facets(back, normal, roughness**2), np.minimum(dot(back, normal), 1)
+        incidence = np.arccos(np.clip(dot(back, facet), 0, 1))
         reflectance, refraction = _reflectance(incidence, paths.medium[INDEX], np.maximum(material[INDEX], 1))
         coat = material[GLOSS] * _reflectance(np.arccos(cosine), 1, _COAT)[0]
         metallic = ~glass & (self._random.random(count) < material[METAL])
         reflects = metallic | (self._random.random(count) < np.where(glass, reflectance, coat))
         matte, refracts = ~reflects & ~glass, ~reflects & glass
 
-        bent = -facet * np.cos(refraction) + _unit(facet * _dot(back, facet) - back) * np.sin(refraction)
+        bent = -facet * np.cos(refraction) + _unit(facet * dot(back, facet) - back) * np.sin(refraction)
         onward = np.where(matte, self._lifted(normal), np.where(refracts, bent, _mirrored(-back, facet)))
         side = np.where(refracts, -1, 1)
-        onward = np.where(_dot(onward, normal) * side < 0, _mirrored(onward, normal), onward)
+        onward = np.where(dot(onward, normal) * side < 0, _mirrored(onward, normal), onward)
         tint = np.where(metallic, albedo + (1 - albedo) * (1 - cosine) ** 5, np.where(matte, albedo, 1))
         sampled = ~glass & (paths.medium[INDEX] == 1) & (matte | (roughness > _ROUGH))
         self._met_a_lens |= not sampled.all()
@@ -271,7 +268,7 @@ class Estimator:
         if sampled.any() and (self._lamps or self._sunlight.any()):
             heading, light = self._from_a_source(paths.only(sampled), normal[:, sampled])
             glossy = _glossy(back[:, sampled], heading, normal[:, sampled], roughness[sampled] ** 2)
-            share = np.where(matte[sampled], _dot(heading, normal[:, sampled]) / np.pi, glossy)
+            share = np.where(matte[sampled], dot(heading, normal[:, sampled]) / np.pi, glossy)
             direct[:, sampled] = np.where(light > 0, paths.weight[:, sampled] * light * share, 0)
         return paths, direct
 
@@ -279,10 +276,10 @@ class Estimator:
         """A direction, and the radiance along it over its density. A point is drawn on each source, and one is kept."""
         count, radius = len(paths.number), self._sun_radius(paths.caustic)
         towards = self._lifted(np.repeat(self._sun, count, axis=1), np.sin(radius))
-        offers = [(towards, np.pi * self._sunlight / _dot(towards, self._sun), np.full(count, np.inf))]
+        offers = [(towards, np.pi * self._sunlight / dot(towards, self._sun), np.full(count, np.inf))]
         for lamp in self._lamps:
             offset = lamp.centre + lamp.sides.T @ self._random.uniform(-0.5, 0.5, (2, count)) - paths.origin
-            angle = np.maximum(-_dot(offset, lamp.front), 0) * np.prod(norm(*lamp.sides.T)) / norm(*offset) ** 3
+            angle = np.maximum(-dot(offset, lamp.front), 0) * np.prod(norm(*lamp.sides.T)) / norm(*offset) ** 3
             offers.append((_unit(offset), self._shine(lamp, paths.caustic) * angle, norm(*offset)))
         headings, lights, distances = (np.array(part) for part in zip(*offers, strict=True))
         worths, lanes = lights.max(axis=1) * ((headings * normal).sum(axis=1) > 0), np.arange(count)

@@ -14,6 +14,7 @@ import numpy as np
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.geometry.meshes import Mesh
+from simloupe.scenes.geometry.vectors import cross, dot
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.raymarch.surface.lattice import Field, Lattice
 
@@ -104,15 +105,6 @@ def _crossings(field: Field, lattice: Lattice, starts: Numbers, axis: int) -> tu
     return shares, np.nan_to_num(gradients, posinf=0, neginf=0)
 
 
-def _dot(a: Numbers, b: Numbers) -> Numbers:
-    product: Numbers = a[0] * b[0] + a[1] * b[1] + a[2] * b[2]
-    return product
-
-
-def _cross(a: Numbers, b: Numbers) -> Numbers:
-    return np.stack([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
-
-
 def _meeting(crossings: Numbers) -> tuple[Numbers, Numbers, Numbers]:
     """The middle of each sheet's crossings, the way from there to where their planes meet, and the mean slope.
 
@@ -124,17 +116,17 @@ def _meeting(crossings: Numbers) -> tuple[Numbers, Numbers, Numbers]:
         point, normal, crossed = np.empty_like(middle), rows[1:4], rows[4] > 0
         point[edge // 4], point[(edge // 4 + 1) % 3], point[(edge // 4 + 2) % 3] = rows[0], edge & 1, edge >> 1 & 1
         middle += point * crossed
-        pull += normal * _dot(normal, point)
+        pull += normal * dot(normal, point)
         matrix += normal * normal[:, None]
         counts += crossed
         slopes += rows[4]
     middle /= counts
-    pull -= _dot(matrix, middle[:, None])
+    pull -= dot(matrix, middle[:, None])
     a, b, c = matrix + np.float32(_STIFFNESS) * np.eye(3, dtype=np.float32)[..., None]
-    inverse, way = np.stack([_cross(b, c), _cross(c, a), _cross(a, b)]) / _dot(a, _cross(b, c)), np.zeros_like(pull)
+    inverse, way = np.stack([cross(b, c), cross(c, a), cross(a, b)]) / dot(a, cross(b, c)), np.zeros_like(pull)
     for _ in range(_RELAXATIONS):
-        way = _dot(inverse, (pull + np.float32(_STIFFNESS) * way)[:, None])
-    return middle, way * np.minimum(_FARTHEST / np.sqrt(_dot(way, way)), 1 - _APART), slopes / counts
+        way = dot(inverse, (pull + np.float32(_STIFFNESS) * way)[:, None])
+    return middle, way * np.minimum(_FARTHEST / np.sqrt(dot(way, way)), 1 - _APART), slopes / counts
 
 
 def _vertices(field: Field, lattice: Lattice, corners: Numbers, edges: Cells, crossings: Numbers) -> Numbers:
@@ -157,7 +149,7 @@ def _triangles(places: Numbers, quads: Cells, normals: Numbers) -> Cells:
     """Each is cut along the diagonal that leaves its worse half facing outward most."""
     corners = [places.take(column, 1) for column in quads.T]
     sides = [corners[at] - corners[at - 1] for at in range(4)]
-    areas = [_dot(_cross(sides[at], sides[(at + 1) % 4]), normals) for at in range(4)]
+    areas = [dot(cross(sides[at], sides[(at + 1) % 4]), normals) for at in range(4)]
     other = np.minimum(areas[0], areas[2]) > np.minimum(areas[1], areas[3])
     return np.where(other[:, None], quads[:, [1, 2, 3, 1, 3, 0]], quads[:, [0, 1, 2, 0, 2, 3]]).reshape(-1, 3)
 
@@ -177,7 +169,7 @@ def contoured(field: Field, lattice: Lattice, inside: Numbers) -> Mesh:
     for axis in range(3):
         own, done = np.flatnonzero(sheets[:, 4 * axis] >= 0), sum(map(len, crossings))
         shares, gradients = _crossings(field, lattice, corners[:, own], axis)
-        slopes = np.maximum(np.sqrt(_dot(gradients, gradients)), np.float32(1e-30))
+        slopes = np.maximum(np.sqrt(dot(gradients, gradients)), np.float32(1e-30))
         crossings.append(np.column_stack([shares, *(gradients / slopes), slopes]))
         around = np.empty((len(own), 4), np.int32)
         for at, (u, v) in enumerate(_AROUND):

@@ -10,11 +10,11 @@ import numpy as np
 
 from simloupe.scenes.expressions import Formula
 from simloupe.scenes.expressions.intervals import enclosure
+from simloupe.scenes.geometry.vectors import norm
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.wos.boundary import halved
 from simloupe.scenes.wos.equation import BoundaryValueProblem, Kind, kept_for_the_problem
 from simloupe.scenes.wos.oracle.paths import geometry_for
-from simloupe.scenes.wos.oracle.queries import norm
 from simloupe.scenes.wos.spots import spots_of
 
 _HALVINGS, _MOST_CELLS = 20, 1024

@@ -7,12 +7,12 @@ from typing import TypeVar
 
 import numpy as np
 
+from simloupe.scenes.geometry.vectors import norm
 from simloupe.scenes.oracle import Accuracy, Cells, Evidence, Expectation, Law, Numbers, Oracle
 from simloupe.scenes.wos.equation import BoundaryValueProblem
 from simloupe.scenes.wos.oracle.balance import flux_balance
 from simloupe.scenes.wos.oracle.laws import maximum_principle
 from simloupe.scenes.wos.oracle.paths import Reader
-from simloupe.scenes.wos.oracle.queries import norm
 from simloupe.scenes.wos.oracle.rounding import ROUNDING
 from simloupe.scenes.wos.oracle.statistics import STANDARD_ERRORS, earlier_totals, finished_walks, mean_and_variance
 from simloupe.scenes.wos.oracle.walks import ReferenceWalker

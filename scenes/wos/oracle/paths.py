@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simloupe.scenes.expressions import Formula
+from simloupe.scenes.geometry.vectors import dot, norm
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import philox, uniform
 from simloupe.scenes.wos.equation import BoundaryValueProblem
-from simloupe.scenes.wos.oracle.queries import ReferenceInterfaces, inner, norm
+from simloupe.scenes.wos.oracle.queries import ReferenceInterfaces
 from simloupe.scenes.wos.oracle.rounding import Bounded, bounded, followed
 
 STEP, CHORD, SPOTS, READING = 0, 1, 1 << 28, (1 << 28) + 1  # a step's draws
@@ -158,7 +159,7 @@ class ReferencePaths:
         if self._robins:
             radius = np.where(hopping, np.minimum(radius, 2 * self._hop), walls.robin_radius(at.points, radius))
         direction = np.where(hopping, at.normals, self.ball.direction(words))
-        direction = np.where(inner(direction, at.normals) < 0, -direction, direction)
+        direction = np.where(dot(direction, at.normals) < 0, -direction, direction)
         reached, wall = walls.first_hit(at.points, direction, np.full_like(radius, -self.lift / 2), radius + self.lift)
         hit, length = (wall >= 0) & ~hopping, np.where(hopping, np.maximum(reached, 0) / 2, radius)
         then = at[np.arange(len(radius))]  # a copy
@@ -177,7 +178,7 @@ class ReferencePaths:
             then.hopping, then.wall = hit & (walls.robin[wall] > 0), np.zeros_like(at.wall)
             if (met := then.hopping).any():
                 then.wall[:, met] = self._wall(wall[met], spot[..., met[hit]])
-                cosine = -inner(direction, then.normals)[met]
+                cosine = -dot(direction, then.normals)[met]
                 length = np.minimum(self._exposure(radius[met], reached[met], cosine), 1 / walls.robin[wall[met]])
                 paid[:2, met] = then.weight[met] * length * then.wall[1:, met]
                 then.weight[met] *= 1 - then.wall[0, met] * length
@@ -207,8 +208,8 @@ class ReferencePaths:
             at.points, weight = at.points + radius * direction, at.weight / self.ball.attenuation(self.rim(radius))
         else:
             image = at.points * np.square(horizon / distance)
-            middle = -inner(image, direction)
-            half = np.sqrt(middle * middle + (horizon * horizon - inner(image, image)))
+            middle = -dot(image, direction)
+            half = np.sqrt(middle * middle + (horizon * horizon - dot(image, image)))
             ahead = uniform(self.random(at, CHORD)[0]) * (2 * half) < half - middle
             at.points = image + (middle + np.where(ahead, half, -half)) * direction
             weight = at.weight * self.ball.return_odds(horizon, distance)

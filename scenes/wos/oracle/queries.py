@@ -2,10 +2,10 @@
 
 import math
 from collections.abc import Callable
-from functools import reduce
 
 import numpy as np
 
+from simloupe.scenes.geometry.vectors import dot, norm
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.oracle.balls import ReferenceDisc
 from simloupe.scenes.wos.outlines.boundary import OutlineBoundary
@@ -148,7 +148,7 @@ class ReferenceInterfaces(ReferenceSegments):
         def radius(point: Cells, segment: Cells) -> Numbers:
             tangent, along = tangents.take(point, 1), self._along.take(segment, 1)
             distance = self._distance(points.take(point, 1), segment)
-            alike = (self.rules[segment] == self.rules[own[point]]) & (inner(tangent, along) > 0)
+            alike = (self.rules[segment] == self.rules[own[point]]) & (dot(tangent, along) > 0)
             alike &= np.abs(_wedge(tangent, along)) * self._over_length[segment] <= turn
             return np.where(segment == own[point], np.inf, np.where(alike, np.maximum(distance, reach), distance))
 
@@ -160,15 +160,6 @@ class ReferenceInterfaces(ReferenceSegments):
         segment = np.where(crossed < 0, own, crossed)
         right = _wedge(self._along.take(segment, 1), ends - self._start.take(segment, 1)) < 0
         return np.asarray(self.sides[self.rules[segment], right.astype(int)])
-
-
-def inner(a: Numbers, b: Numbers) -> Numbers:
-    """Summed in the order of the axes."""
-    return np.asarray(reduce(np.add, a * b))
-
-
-def norm(vectors: Numbers) -> Numbers:
-    return np.asarray(np.sqrt(inner(vectors, vectors)))
 
 
 def widest_star(distance: Numbers, height: Numbers, robin: Numbers) -> Numbers:

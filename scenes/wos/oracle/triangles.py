@@ -6,8 +6,9 @@ from functools import cached_property, lru_cache
 import numpy as np
 
 from simloupe.scenes.geometry.reference import ReferenceSurface
+from simloupe.scenes.geometry.vectors import cross, dot, norm
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.wos.oracle.queries import inner, norm, widest_star
+from simloupe.scenes.wos.oracle.queries import widest_star
 from simloupe.scenes.wos.oracle.spheres import ReferenceSphere, across
 from simloupe.scenes.wos.outlines.faces import MeshBoundary
 
@@ -16,12 +17,8 @@ _PAIRS_AT_ONCE = 4_000_000  # at worst
 _Measure = Callable[[Cells, Cells], Numbers]  # of points and triangles
 
 
-def _cross(a: Numbers, b: Numbers) -> Numbers:
-    return np.stack([a[1] * b[2] - a[2] * b[1], a[2] * b[0] - a[0] * b[2], a[0] * b[1] - a[1] * b[0]])
-
-
 def _to_sides(starts: Numbers, along: Numbers) -> Numbers:
-    shares = -inner(starts, along) / np.maximum(inner(along, along), 1e-30)
+    shares = -dot(starts, along) / np.maximum(dot(along, along), 1e-30)
     return np.asarray(starts + np.minimum(np.maximum(shares, 0), 1) * along)
 
 
@@ -107,19 +104,19 @@ class ReferenceTriangles:
 
     def _way(self, points: Numbers, triangle: Cells) -> Numbers:
         starts, along, normal = self._seen(points, triangle)
-        ways, over = _to_sides(starts, along), (inner(_cross(normal[:, None], along), starts) < 0).all(axis=0)
-        to_rim = ways[:, inner(ways, ways).argmin(axis=0), np.arange(len(triangle))]
-        return np.where(over, normal * inner(normal, starts[:, 0]), to_rim)
+        ways, over = _to_sides(starts, along), (dot(cross(normal[:, None], along), starts) < 0).all(axis=0)
+        to_rim = ways[:, dot(ways, ways).argmin(axis=0), np.arange(len(triangle))]
+        return np.where(over, normal * dot(normal, starts[:, 0]), to_rim)
 
     def share_nearest(self, points: Numbers, triangle: Cells) -> Numbers:
         ways, _, normal = self._seen(points + self._way(points, triangle), triangle)
-        areas = np.maximum(inner(_cross(ways[:, [1, 2, 0]], ways[:, [2, 0, 1]]), normal[:, None]), 1e-20)
+        areas = np.maximum(dot(cross(ways[:, [1, 2, 0]], ways[:, [2, 0, 1]]), normal[:, None]), 1e-20)
         return np.asarray(areas / (areas[0] + areas[1] + areas[2]))
 
     def closest(self, points: Numbers) -> tuple[Numbers, Cells]:
         def squared(point: Cells, triangle: Cells) -> Numbers:
             way = self._way(points.take(point, 1), triangle)
-            return inner(way, way)
+            return dot(way, way)
 
         squares, found = self._rows.every.near(points, np.full(points.shape[1], np.inf, points.dtype), squared, 0.5)
         return np.sqrt(squares), found
@@ -128,8 +125,8 @@ class ReferenceTriangles:
         def squared(point: Cells, triangle: Cells) -> Numbers:
             starts, along, normal = self._seen(points.take(point, 1), triangle)
             beyond, ways = self._rows.beyond.take(triangle, 2), _to_sides(starts, along)
-            facing = np.sign(inner(normal[:, None], starts)) * np.sign(inner(beyond, starts))
-            return np.asarray(np.where(beyond.any(axis=0) & (facing <= 0), inner(ways, ways), np.inf).min(axis=0))
+            facing = np.sign(dot(normal[:, None], starts)) * np.sign(dot(beyond, starts))
+            return np.asarray(np.where(beyond.any(axis=0) & (facing <= 0), dot(ways, ways), np.inf).min(axis=0))
 
         squares, found = self._rows.bent.near(points, limit * limit, squared, 0.5)
         return np.where(found < 0, limit, np.sqrt(squares))
@@ -137,7 +134,7 @@ class ReferenceTriangles:
     def robin_radius(self, points: Numbers, limit: Numbers) -> Numbers:
         def radius(point: Cells, triangle: Cells) -> Numbers:
             here, robin = points.take(point, 1), self.robin[triangle]
-            height = inner(self._rows.normals.take(triangle, 1), here - self._rows.corners[:, 0].take(triangle, 1))
+            height = dot(self._rows.normals.take(triangle, 1), here - self._rows.corners[:, 0].take(triangle, 1))
             widest = widest_star(norm(self._way(here, triangle)), np.maximum(height, self.lift), robin)
             return np.where((robin > 0) & (height > -self.lift), widest, np.inf)
 
@@ -146,12 +143,12 @@ class ReferenceTriangles:
     def crossing(self, points: Numbers, directions: Numbers, triangle: Cells) -> tuple[Numbers, Numbers, Numbers]:
         """How far along the ray, where, and +1 for leaving the domain, −1 for entering, or 0 for a miss."""
         ways = self._rows.corners.take(triangle, 2) - points[:, None]
-        x, y, z = (inner(ways, axis[:, None]) for axis in (*across(directions), directions))
+        x, y, z = (dot(ways, axis[:, None]) for axis in (*across(directions), directions))
         next_x, next_y = x[[1, 2, 0]], y[[1, 2, 0]]
         swept, rising = x * next_y - y * next_x, (next_y > 0).astype(np.int8) - (y > 0)
         areas = np.abs(swept[[1, 2, 0]]) + 1e-30
         shares = areas / (areas[0] + areas[1] + areas[2])
-        return inner(shares, z), shares, -(rising * (np.sign(swept) == rising)).sum(axis=0)
+        return dot(shares, z), shares, -(rising * (np.sign(swept) == rising)).sum(axis=0)
 
     def first_hit(
         self, points: Numbers, directions: Numbers, after: Numbers, limit: Numbers, entering_too: bool = False
@@ -165,7 +162,7 @@ class ReferenceTriangles:
     def just_inside(self, triangle: Cells, shares: Numbers, lift: float) -> tuple[Numbers, Numbers]:
         (a, b, c), normal = self._rows.corners.take(triangle, 2).swapaxes(0, 1), self._rows.normals.take(triangle, 1)
         u, v = b - a, c - a
-        over_heights = np.stack([norm(v - u), norm(v), norm(u)]) / inner(_cross(u, v), normal)
+        over_heights = np.stack([norm(v - u), norm(v), norm(u)]) / dot(cross(u, v), normal)
         shares = np.maximum(shares, np.minimum(over_heights * (8 * lift), 1))
         shares = shares / (shares[0] + shares[1] + shares[2])
         return a + ((shares[1] * u + shares[2] * v) + normal * lift), normal

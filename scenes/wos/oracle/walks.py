@@ -6,11 +6,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from simloupe.scenes.geometry.vectors import dot, norm
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import uniform
 from simloupe.scenes.wos.equation import BoundaryValueProblem
 from simloupe.scenes.wos.oracle.paths import CHORD, SPOTS, Reader, ReferencePaths, Stars, Walkers
-from simloupe.scenes.wos.oracle.queries import inner, norm
 from simloupe.scenes.wos.oracle.rounding import ROUNDING, Bounded, bounded
 from simloupe.scenes.wos.spots import spots_of
 
@@ -121,7 +121,7 @@ class ReferenceWalker(ReferencePaths):
         for low, sides in self._spots:
             points = low + place * sides
             way = np.maximum(norm(sight := points - at.points), 1e-12)
-            seen = np.flatnonzero((sides.max() < radius) & (way < radius) & (inner(sight, at.normals) >= 0))
+            seen = np.flatnonzero((sides.max() < radius) & (way < radius) & (dot(sight, at.normals) >= 0))
             seen = seen[self._in_sight(at.points[:, seen], sight[:, seen])]
             heft = self.ball.green((way / radius)[seen], self.rim(radius[seen]))[0] / self.ball.girth(radius[seen])
             for side in sides:
@@ -143,7 +143,7 @@ class ReferenceWalker(ReferencePaths):
             flux, doubt = self.condition(walls, self.fluxes, wall, spot)
             met, normal = walls.just_inside(wall, spot, self.lift)
             sight = met - points[:, going]
-            facing = (inner(sight, normal) < 2 * self.lift) & (walls.robin[wall] == 0)
+            facing = (dot(sight, normal) < 2 * self.lift) & (walls.robin[wall] == 0)
             seen = np.flatnonzero(((flux != 0) | (doubt > 0)) & facing)
             seen = seen[self._in_sight(points[:, going[seen]], sight[:, seen])]
             ball = going[seen]
