@@ -8,7 +8,8 @@ from scipy.spatial import KDTree
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.geometry.graphs import components
-from simloupe.scenes.geometry.loops import chains, place
+from simloupe.scenes.geometry.joining import chains
+from simloupe.scenes.geometry.loops import place
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.settings.sources import stop_if_cancelled
 

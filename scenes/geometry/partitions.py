@@ -8,7 +8,8 @@ import shapely
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.geometry.figures import check_untangled
-from simloupe.scenes.geometry.loops import Notes, check_loops, extent, joined
+from simloupe.scenes.geometry.joining import joined
+from simloupe.scenes.geometry.loops import Notes, check_loops, extent
 from simloupe.scenes.geometry.networks import Network, bridges
 from simloupe.scenes.oracle import Cells, Numbers
 

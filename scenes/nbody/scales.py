@@ -1,6 +1,5 @@
-"""The lengths and times of a user's system, and the settings and colours that suit them."""
+"""The lengths and times of a user's system, and the settings that suit them."""
 
-import colorsys
 import math
 from functools import lru_cache
 from typing import Any
@@ -9,6 +8,7 @@ import numpy as np
 
 from simloupe.scenes.nbody import choosing
 from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.colours import FEW_BODIES, default_lights
 from simloupe.scenes.nbody.integrators import INTEGRATORS
 from simloupe.scenes.nbody.particles import Particles
 from simloupe.scenes.nbody.potential import Potential
@@ -16,32 +16,7 @@ from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.start_cache import kept_for_the_scene
 
 _MOST_POINT_MASSES = 2048  # more bodies than this are taken for samples of a smooth system
-_FEW = 32
 _SAMPLED = 20_000
-_TYPE_LIGHTS = np.array(
-    [
-        (0.15, 0.75, 0.9, 1),
-        (0.3, 0.3, 0.9, 1),
-        (0.25, 0.5, 1.2, 1),
-        (1, 0.5, 0.2, 1),
-        (1.3, 0.9, 0.5, 1),
-        (1.5, 0.2, 0.5, 1),
-    ],
-    np.float32,
-)
-
-
-def _lights(particles: Particles) -> Numbers:
-    """By type, if there are types. A few bodies each have a hue; many are blue if light and gold if heavy."""
-    mass, count = particles.rows[0], particles.rows.shape[1]
-    if particles.types is not None:
-        return np.asarray(_TYPE_LIGHTS[np.minimum(particles.types, len(_TYPE_LIGHTS) - 1)])
-    decades = np.log10(np.clip(mass / (mass.max() or 1), 1e-6, 1))
-    if count <= _FEW:
-        hues = [colorsys.hsv_to_rgb((0.09 + 0.382 * body) % 1, 0.85, 1.2) for body in range(count)]
-        return np.column_stack([hues, 1 + decades / 10])
-    heavy = ((decades - decades.min()) / np.ptp(decades) if np.ptp(decades) > 0.01 else np.full(count, 0.25))[:, None]
-    return np.column_stack([(1 - heavy) * (0.25, 0.5, 1.2) + heavy * (1.5, 0.8, 0.3), np.ones(count)])
 
 
 def _spread(particles: Particles) -> tuple[Numbers, Numbers]:
@@ -58,7 +33,7 @@ def bodies_of(particles: Particles, about_the_origin: bool = False) -> Bodies:
     rows, (centre, distances) = particles.rows, _spread(particles)
     if about_the_origin:
         centre, distances = np.zeros(3), np.hypot.reduce(rows[1:4], axis=0)
-    lights = (_lights(particles) if particles.lights is None else particles.lights).astype(np.float32)
+    lights = (default_lights(particles) if particles.lights is None else particles.lights).astype(np.float32)
     extent = float(np.percentile(distances, 90) or distances.max() or 1)
     return Bodies(rows[1:4], rows[4:7], rows[0], lights, particles.names, tuple(centre), extent)
 
@@ -112,7 +87,7 @@ def suggested(
     fits_single = (
         radius > 1e-8 and furthest < 1e11 and heaviest < 1e35 and np.abs(_spread(particles)[0]).max() < 1e3 * radius
     )
-    common = {"integrator": integrator, "softening": softening, "trail": 200 if count <= _FEW else 0}
+    common = {"integrator": integrator, "softening": softening, "trail": 200 if count <= FEW_BODIES else 0}
     if not INTEGRATORS[integrator].stages:
         frames_in_a_crossing = 64 if integrator == "hermite4" else 16  # a cluster soon makes hard binaries
         frame = min(max(crossing / frames_in_a_crossing, 1e-30), 1e30)
@@ -122,9 +97,9 @@ def suggested(
         return common | eta | {"dt": dt, "substeps": substeps, "precision": "f64"}
     return common | {
         "dt": dt,
-        "substeps": int(min(max(crossing / 32 / dt, 1), 200 if count <= _FEW else 8 if point_masses else 1)),
+        "substeps": int(min(max(crossing / 32 / dt, 1), 200 if count <= FEW_BODIES else 8 if point_masses else 1)),
         "precision": "f32"
-        if count > _FEW and fits_single and not 0 < rows[0].max() * min(gravity or 1, 1) < 1e-25
+        if count > FEW_BODIES and fits_single and not 0 < rows[0].max() * min(gravity or 1, 1) < 1e-25
         else "f64",
     }
 

@@ -17,7 +17,8 @@ from simloupe.kernels.tiers import FAST
 from simloupe.scenes.core.grid import device_palette
 from simloupe.scenes.core.simulation import sample
 from simloupe.scenes.nbody.bodies import Bodies
-from simloupe.scenes.nbody.following import MovingFrame, bodies_named
+from simloupe.scenes.nbody.following import bodies_named
+from simloupe.scenes.nbody.moving_frame import MovingFrame
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import camera_axes

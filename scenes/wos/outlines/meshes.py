@@ -11,7 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.geometry.loops import Drawing, Notes, check_count, joined, place
+from simloupe.scenes.geometry.joining import joined
+from simloupe.scenes.geometry.loops import Drawing, Notes, check_count, place
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.settings.sources import number_or_nan, stop_if_cancelled
 
