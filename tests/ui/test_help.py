@@ -90,7 +90,7 @@ def test_a_search_leads_to_the_heading_and_marks_the_words(shown, qtbot):
     assert shown.reader.source() != first
 
 
-@pytest.mark.parametrize("typed", ["oracle zzzz", "<b>(.*[\\"])
+@pytest.mark.parametrize("typed", ["oracle zzzz", "racle", "<b>(.*[\\"])
 def test_a_search_that_finds_nothing_says_so(shown, qtbot, typed):
     qtbot.keyClicks(shown.search, f"{typed}\r")
     assert shown.entries.topLevelItem(0).text(0).startswith("Nothing") and shown.reader.page == manual.INDEX

@@ -84,11 +84,17 @@ def sections() -> list[Section]:
     return [section for page in pages for section in _sections_of(page)]
 
 
-def search(words: list[str]) -> list[Section]:
-    """The sections that hold all of these lower-case words, led by those whose headings are most nearly the words."""
+def patterns(typed: str) -> list[re.Pattern[str]]:
+    """Each word that was typed must begin one in the text, so that "robin" does not find "probing"."""
+    return [re.compile(rf"(?i)(?<![^\W_]){re.escape(word)}") for word in typed.split()]
 
-    def share_of_heading(section: Section) -> float:
-        return sum(len(word) for word in words if word in section.heading.lower()) / len(section.heading)
 
-    found = [one for one in sections() if all(word in f"{one.heading} {one.text}".lower() for word in words)]
-    return sorted(found, key=share_of_heading, reverse=True)
+def search(words: list[re.Pattern[str]]) -> list[Section]:
+    """The sections that hold all of the words, led by those whose headings are most nearly the words."""
+
+    def relevance(section: Section) -> tuple[float, int]:
+        in_heading = sum(len(found) for word in words for found in word.findall(section.heading))
+        return in_heading / len(section.heading), sum(len(word.findall(section.text)) for word in words)
+
+    found = [one for one in sections() if all(word.search(f"{one.heading} {one.text}") for word in words)]
+    return sorted(found, key=relevance, reverse=True)

@@ -1,9 +1,10 @@
 """One page of the manual, in a column of a comfortable width and the theme's colours."""
 
+import re
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QEvent, Qt, QUrl
+from PySide6.QtCore import QEvent, QRegularExpression, Qt, QUrl
 from PySide6.QtGui import QColor, QImage, QResizeEvent, QTextCharFormat, QTextCursor, QTextDocument
 from PySide6.QtWidgets import QFrame, QTextBrowser, QTextEdit
 
@@ -20,7 +21,7 @@ class Reader(QTextBrowser):
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
         self.document().setDocumentMargin(_MARGIN)
-        self._words: list[str] = []
+        self._words: list[re.Pattern[str]] = []
         self._style_pages()
         self.textChanged.connect(self._mark_words)
 
@@ -32,7 +33,7 @@ class Reader(QTextBrowser):
         (place := QUrl.fromLocalFile(page)).setFragment(manual.anchor(heading) or None)  # type: ignore[arg-type]
         self.setSource(place)
 
-    def highlight(self, words: list[str]) -> None:
+    def highlight(self, words: list[re.Pattern[str]]) -> None:
         """On this page and the ones that follow."""
         self._words = words
         self._mark_words()
@@ -43,7 +44,7 @@ class Reader(QTextBrowser):
         marks = []
         for word in self._words:
             cursor = QTextCursor(self.document())
-            while not (cursor := self.document().find(word, cursor)).isNull():
+            while not (cursor := self.document().find(QRegularExpression(word.pattern), cursor)).isNull():
                 mark: Any = QTextEdit.ExtraSelection()
                 mark.cursor, mark.format = cursor, look
                 marks.append(mark)

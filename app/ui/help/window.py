@@ -1,5 +1,6 @@
 """The manual's window: its contents or what a search found, beside the page."""
 
+import re
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt
@@ -62,7 +63,7 @@ class ManualWindow(QWidget):
             self.close()
 
     def _list(self) -> None:
-        words = self.search.text().lower().split()
+        words = manual.patterns(self.search.text())
         self.reader.highlight(words)
         self.entries.clear()
         if words:
@@ -84,7 +85,7 @@ class ManualWindow(QWidget):
             for title, page in pages.items():
                 QTreeWidgetItem(group, [title]).setData(0, _PLACE, (page, ""))
 
-    def _list_found(self, words: list[str]) -> None:
+    def _list_found(self, words: list[re.Pattern[str]]) -> None:
         groups: dict[Path, QTreeWidgetItem] = {}
         for section in manual.search(words):
             if section.page not in groups:
