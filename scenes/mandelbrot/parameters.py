@@ -114,7 +114,7 @@ def decimal_place(value: Decimal, zoom: Decimal) -> str:
 
 
 class MandelbrotParameters(Parameters):
-    featured = ("iterations", "look.palette", "look.repeats", "look.offset", "look.relief")
+    featured: ClassVar[tuple[str, ...]] = ("iterations", "look.palette", "look.repeats", "look.offset", "look.relief")
     channels = ("count", "smooth", "distance")
 
     iterations: Annotated[int, Around(32, 8)] = parameter(

@@ -40,7 +40,16 @@ def as_text(value: Any) -> str:
 
 
 class NbodyParameters(ListParameters, OrbitedParameters, TiledParameters):
-    featured = ("bodies", "integrator", "dt", "substeps", "softening", "precision", "colour", "exposure")
+    featured: ClassVar[tuple[str, ...]] = (
+        "bodies",
+        "integrator",
+        "dt",
+        "substeps",
+        "softening",
+        "precision",
+        "colour",
+        "exposure",
+    )
     channels = ("position", "velocity", "acceleration")
     stateful = True
     counted = "bodies"

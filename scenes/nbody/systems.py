@@ -1,6 +1,6 @@
 """The built-in systems, each with its own settings and defaults."""
 
-from typing import Annotated
+from typing import Annotated, ClassVar
 
 from simloupe.scenes.nbody import few, galaxies, starts
 from simloupe.scenes.nbody.bodies import Bodies
@@ -71,7 +71,7 @@ class Plummer(_Random):
 class Spiral(_Random):
     """A smooth disk of mass 1 and scale length 1 in a live halo. Its own gravity amplifies noise into arms."""
 
-    featured = ("bodies", "halo_mass", "toomre_q", "integrator", "dt", "colour", "exposure")
+    featured: ClassVar[tuple[str, ...]] = ("bodies", "halo_mass", "toomre_q", "integrator", "dt", "colour", "exposure")
 
     frames: int = _default("frames", 900)
     softening: float = _default("softening", 0.07)

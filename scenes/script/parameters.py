@@ -78,7 +78,8 @@ class RecordedScript(MagnifiedParameters):
 
     @property
     def featured(self) -> tuple[str, ...]:  # type: ignore[override]
-        return (*(one.key for one in self.declarations), "look.palette", "look.range", "look.slice")
+        own = sorted((one.key for one in self.declarations), key=lambda key: key == "substeps")
+        return (*own, "look.palette", "look.range", "look.slice")
 
     @property
     def overrides(self) -> dict[str, Any]:

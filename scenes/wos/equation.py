@@ -46,7 +46,13 @@ class Look(ParameterGroup):
 class BoundaryValueProblem(WalkPicture):
     """A subclass adds a geometry, and names the two classes that answer queries of it."""
 
-    featured = ("walks_per_frame", "absorption", "look.palette", "look.contours", "look.arrows")
+    featured: ClassVar[tuple[str, ...]] = (
+        "walks_per_frame",
+        "absorption",
+        "look.palette",
+        "look.contours",
+        "look.arrows",
+    )
     variables: ClassVar[tuple[str, ...]]
     geometry: ClassVar[str]  # the function that makes a kernel's, from a boundary and its `robin_bounds`
     queries: ClassVar[str]  # the class of the oracle's

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,7 +45,7 @@ class DiskWalks(WalkParameters):
 class WalkPicture(WalkParameters):
     """Every frame adds walks from the centre of every pixel."""
 
-    featured = ("walks_per_frame", "epsilon", "cap", "seed", "width", "height")
+    featured: ClassVar[tuple[str, ...]] = ("walks_per_frame", "epsilon", "cap", "seed", "width", "height")
     channels = ("value", "stderr", "steps")
     stateful = True
 

@@ -120,7 +120,7 @@ class TextField(Field):
 class Switch(Field):
     def __init__(self, entry: DeclaredParameter, apply: Callable[[bool], bool]) -> None:
         super().__init__(entry)
-        self.editor = QCheckBox(focusPolicy=Qt.FocusPolicy.TabFocus)
+        self.editor = QCheckBox()
         self.editor.clicked.connect(lambda on: apply(on) or self.editor.setChecked(not on))
         self._lay_out()
         self.setMinimumHeight(22)
@@ -132,7 +132,7 @@ class Switch(Field):
 class Choice(Field):
     def __init__(self, entry: DeclaredParameter, apply: Callable[[str], bool]) -> None:
         super().__init__(entry)
-        self._in_use, self.editor = entry.text, QComboBox(focusPolicy=Qt.FocusPolicy.TabFocus)
+        self._in_use, self.editor = entry.text, QComboBox()
         self.editor.addItems(entry.choices)
         self.editor.textActivated.connect(lambda text: apply(text) or self.editor.setCurrentText(self._in_use))
         self._lay_out()

@@ -1,6 +1,6 @@
 """A form made from the scene's parameters: the few that matter most, and the rest behind a fold."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable
 from functools import partial
 from itertools import groupby
 from pathlib import Path
@@ -8,14 +8,14 @@ from typing import Any
 
 from PySide6.QtCore import QEvent, QObject, Qt, Signal
 from PySide6.QtGui import QKeyEvent
-from PySide6.QtWidgets import QComboBox, QPushButton, QScrollArea, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QLineEdit, QPushButton, QScrollArea, QWidget
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.settings.declared import DeclaredParameter, declared
+from simloupe.scenes.settings.declared import DeclaredParameter
 from simloupe.scenes.settings.parameters import Parameters
-from simloupe.scenes.settings.parsing import as_meant, parse_value
-from simloupe.scenes.viewing.navigation import FreeViewParameters
+from simloupe.scenes.settings.parsing import parse_value
 from simloupe.ui.controls.edits import Edits
+from simloupe.ui.controls.entries import Setting, entries_of, group_of, is_in_a_list, setting, with_one_more, without
 from simloupe.ui.controls.fields import Choice, Field, PaletteField, Switch, TextField
 from simloupe.ui.controls.slider import Slider
 from simloupe.ui.playback.player import Player
@@ -34,7 +34,8 @@ class ParameterForm(QWidget):
         self.fields: dict[str, Field] = {}
         self.buttons: dict[str, QPushButton] = {}  # by the key of the list that one adds to, or of what it removes
         self.error, self._unfolded = self._edits.error, False
-        self.scroller = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.scroller = QScrollArea(widgetResizable=True)
+        self.scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.scroller.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.setMinimumWidth(252)
         parts.column(self.scroller, self.error, on=self, grows=self.scroller, spacing=_SPACING)
@@ -53,22 +54,21 @@ class ParameterForm(QWidget):
 
     def _build(self) -> None:
         parameters, page = self._player.parameters, QWidget()
-        entries = {entry.key: entry for entry in _entries(parameters)}
+        entries = {entry.key: entry for entry in entries_of(parameters)}
         self._built_for = _layout(entries.values())
         self.fields, self.buttons, self._displayed = {}, {}, None
         self._edits.end_stroke()
         first = [entries.pop(key) for key in parameters.featured or list(entries) if key in entries]
         self._rest, self.more = QWidget(), parts.button("", self._unfold, checkable=True)
         self.more.setProperty("role", "fold")
-        self.more.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self._folded_count = sum(entry.member is None for entry in entries.values())
         above = self._rows(first)
         parts.column(*self._rows(entries.values()), on=self._rest, spacing=_SPACING)
         parts.column(*above, self.more, self._rest, on=page, margins=(0, 0, 4, 0), spacing=_SPACING).addStretch()
         self.more.setVisible(bool(entries))
         self._unfold(self._unfolded)
-        for choice in page.findChildren(QComboBox):
-            choice.setFocusPolicy(Qt.FocusPolicy.TabFocus)
+        for clicked in (*page.findChildren(QComboBox), *page.findChildren(QCheckBox), *page.findChildren(QPushButton)):
+            clicked.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # so that the mouse leaves the keys to the view
         for control in page.findChildren(QWidget):
             if control.focusPolicy() & Qt.FocusPolicy.TabFocus and control.window() is page:  # and not in a popup
                 control.installEventFilter(self)
@@ -86,21 +86,19 @@ class ParameterForm(QWidget):
 
     def _rows(self, entries: Iterable[DeclaredParameter]) -> list[parts.Part]:
         rows: list[parts.Part] = []
-        entries = list(entries)
-        lists = {entry.key for entry in entries if entry.member}
-        for group, members in groupby(sorted(entries, key=_group_of), _group_of):
-            if group.rpartition(".")[2].isdecimal():
-                rows.append(self._list_heading(group, "Remove", partial(self._remove, group)))
-            elif group and group not in lists:
-                rows.append(group)
-            for entry in members:
-                adds = entry.member and self._list_heading(entry.key, "Add", partial(self._add, entry.key))
-                rows.append(adds or self._field(entry))
+        for group, members in groupby(sorted(entries, key=group_of), group_of):
+            if fields := [self._field(entry) for entry in members if not entry.member]:
+                heading = self._list_heading(group, "Remove", without) if is_in_a_list(group) else group
+                rows += [heading, *fields] if group else fields
+            else:
+                rows.append(self._list_heading(group, "Add", with_one_more))
         return rows
 
-    def _list_heading(self, key: str, verb: str, action: partial[None]) -> parts.Part:
+    def _list_heading(self, key: str, verb: str, change: Callable[[Parameters, str], Setting]) -> parts.Part:
         heading = parts.label(key.partition(".")[2].replace("s.", " ").upper(), "heading")  # LAMPS, then LAMP 1
-        button = self.buttons[key] = parts.button(verb, lambda: action(), enabled=self._can_set(key))
+        button = self.buttons[key] = parts.button(
+            verb, lambda: self._edits.apply(*change(self._player.parameters, key)), enabled=self._can_set(key)
+        )
         button.setProperty("role", "small")
         return parts.row(heading, button, grows=heading)
 
@@ -122,8 +120,7 @@ class ParameterForm(QWidget):
             made = TextField(entry, partial(self._apply, key), key in self._player.parameters.attached())
             made.editor.finished.connect(self._finish)
         if made.slider:
-            made.slider.sliderPressed.connect(self.finished)  # which applies anything that was being typed
-            made.slider.slid.connect(lambda value: self._edits.slide(*self._setting(key, value)))
+            made.slider.slid.connect(lambda value: self._edits.slide(*setting(self._player.parameters, key, value)))
             made.slider.let_go.connect(self._edits.end_stroke)
             made.slider.let_go.connect(self._show_values)
         made.setEnabled(self._can_set(key))
@@ -135,6 +132,8 @@ class ParameterForm(QWidget):
         if event.type() == QEvent.Type.Wheel:
             event.ignore()
             return True
+        if event.type() == QEvent.Type.MouseButtonPress and not isinstance(watched, QLineEdit):
+            self.finished.emit()  # which also applies anything that was being typed
         return parts.claims(event, Qt.Key.Key_Escape, Qt.Key.Key_Space)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
@@ -150,43 +149,21 @@ class ParameterForm(QWidget):
         self.finished.emit()
 
     def _apply(self, key: str, value: str | bool | Path | tuple[str, ...], dragging: bool = False) -> bool:
-        if key not in self.fields:
+        if key not in self.fields:  # its scene has gone
             return False
         try:
-            setting = self._setting(key, parse_value(value.strip()) if isinstance(value, str) else value)
+            change = setting(
+                self._player.parameters, key, parse_value(value.strip()) if isinstance(value, str) else value
+            )
         except InputError as error:
             self._edits.refuse(error)
             return False
-        return self._edits.apply(*setting, by_gesture=dragging)
-
-    def _members(self, key: str) -> tuple[DeclaredParameter, list[dict[str, Any]]]:
-        entry = next(entry for entry in declared(self._player.parameters) if entry.key == key)
-        return entry, [member.model_dump() for member in entry.value]
-
-    def _setting(self, key: str, value: Any) -> tuple[str, Any]:
-        """One of a list's groups is changed by setting the whole list."""
-        *listed, number, name = f".{key}".split(".")
-        if not number.isdecimal():
-            return key, value
-        whole, members = self._members(".".join(listed[1:]))
-        entry = next(entry for entry in declared(whole.value[int(number) - 1]) if entry.key == name)
-        members[int(number) - 1][name] = as_meant(entry, value)
-        return whole.key, members
-
-    def _add(self, key: str) -> None:
-        entry, members = self._members(key)
-        self._edits.apply(key, [*members, entry.member])
-
-    def _remove(self, group: str) -> None:
-        key, _, number = group.rpartition(".")
-        members = self._members(key)[1]
-        del members[int(number) - 1]
-        self._edits.apply(key, members)
+        return self._edits.apply(*change, by_gesture=dragging)
 
     def _follow(self) -> None:
         if (parameters := self._player.parameters) is self._displayed:
             return
-        if self._built_for != _layout(_entries(parameters)):
+        if self._built_for != _layout(entries_of(parameters)):
             bar = self.scroller.verticalScrollBar()
             place = bar.value()
             self._build()
@@ -196,27 +173,9 @@ class ParameterForm(QWidget):
         self._show_values()
 
     def _show_values(self) -> None:
-        for entry in _entries(self._player.parameters):
+        for entry in entries_of(self._player.parameters):
             if field := self.fields.get(entry.key):
                 field.show_entry(entry)
-
-
-def _entries(parameters: Parameters) -> Iterator[DeclaredParameter]:
-    """Those that the form has a row for. The groups in a list are numbered from 1."""
-    has_a_size = parameters.is_grid and not isinstance(parameters, FreeViewParameters)
-    for entry in declared(parameters):
-        if entry.key in ("width", "height") and not has_a_size:
-            continue  # the view has the window's size; the export dialog sets a file's
-        if entry.member:
-            yield entry
-            for number, member in enumerate(entry.value, 1):
-                yield from declared(member, f"{entry.key}.{number}.")
-        elif entry.is_short and not entry.is_fixed:
-            yield entry
-
-
-def _group_of(entry: DeclaredParameter) -> str:
-    return entry.key if entry.member else entry.key.rpartition(".")[0]
 
 
 def _layout(entries: Iterable[DeclaredParameter]) -> list[tuple[str, str]]:

@@ -33,7 +33,8 @@ class GalleryPage(QWidget):
         self.contents.setProperty("role", "contents")
         self.contents.setFixedWidth(self.fontMetrics().horizontalAdvance("m") * 15)
         self.contents.currentRowChanged.connect(self._filter)
-        self.scroller = QScrollArea(widgetResizable=True, focusPolicy=Qt.FocusPolicy.NoFocus)
+        self.scroller = QScrollArea(widgetResizable=True)
+        self.scroller.setFocusPolicy(Qt.FocusPolicy.NoFocus)
         self.scroller.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)  # or the cards would jump
         self.page = CardPage([], None)
         self.browse = parts.bar_button("Open a file…", lambda: self.browse_asked.emit(), "Ctrl+O")

@@ -29,7 +29,7 @@ def source_of(wanted: Request) -> str | Path | None:
     """The preset or the file that is open."""
     if wanted.dump is not None:
         return Path(wanted.dump.arguments[0]).resolve()
-    source = wanted.scene.origin and wanted.scene.origin.source
+    source = wanted.scene.origin.source if wanted.scene.origin else None
     return source.resolve() if isinstance(source, Path) else source
 
 

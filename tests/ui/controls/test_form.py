@@ -101,6 +101,9 @@ def test_enter_and_escape_give_the_keys_back(driver, form, qtbot):
         assert view.hasFocus()
     type_into(qtbot, box, "0.003", Key.Key_Tab)
     assert player.parameters.dt == 0.003 and form.sliders["dt"].hasFocus()
+    type_into(qtbot, box, "0.00", Key.Key_4)
+    qtbot.mouseClick(form.more, LEFT)
+    assert player.parameters.dt == 0.004 and view.hasFocus()
 
 
 def test_escape_drops_a_mistaken_line_of_the_editor(driver, form, qtbot):
