@@ -4,7 +4,8 @@ import json
 import pkgutil
 import re
 import tomllib
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -31,7 +32,7 @@ def _opened(source: str | Path, settings: dict[str, Any]) -> Scene:
     path = Path(source)
     if not path.suffix and not path.exists():
         raise InputError(f"There is no preset {str(source)!r}. {suggestion(str(source), catalogue())}")
-    try:
+    with named_errors(path, settings):
         imported = _read(path, settings)
         if not imported.model and (named := _when_named(imported.recipe, settings)):
             imported, settings = named, settings | {"script": named.recipe["script"]}
@@ -40,6 +41,13 @@ def _opened(source: str | Path, settings: dict[str, Any]) -> Scene:
         chosen = _keys(settings) | _keys(imported.recipe)
         origin = Origin(path.resolve(), settings)
         return replace(scene, origin=origin, notes=imported.notes, chosen=chosen, frame=imported.frame)
+
+
+@contextmanager
+def named_errors(path: Path, settings: Collection[str] = ()) -> Iterator[None]:
+    """Whatever goes wrong in reading a file becomes a message that names it. `settings` were given apart from it."""
+    try:
+        yield
     except MissingSettingError as error:
         raise MissingSettingError(f"{path}: {error}", error.key, error.question) from None
     except PlacedError as error:
@@ -93,6 +101,8 @@ def _read(path: Path, settings: Mapping[str, Any]) -> Imported:
     reader = _reader(path, suffix)
     if suffix == ".toml":
         recipe = as_declared(read_toml(path))
+        if str(recipe.get("kind")).lower() == "lesson":
+            raise InputError("It is a lesson, which only the window opens. Save a step's scene from there.")
         if "kind" in recipe or reader is None:
             return Imported(recipe)
     if (reader := reader or _reader(path, ANY_SUFFIX)) is None:
