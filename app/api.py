@@ -21,7 +21,7 @@ from simloupe.scenes.files.arrays import as_file, as_loops
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.oracle import Numbers, Reference, check_tolerances
 from simloupe.scenes.settings.parsing import parse_size
-from simloupe.verify import differences, own_runs, stored
+from simloupe.verify import differences, scripts, stored
 from simloupe.verify.report import Finding, Tally
 
 __all__ = ["InputError", "RunError", "diff", "frames", "load", "presets", "probe", "verify"]
@@ -152,8 +152,8 @@ def verify(
         if tier != "exact":
             raise InputError("A script is checked in the exact tier, and compared with the fast one. Leave out tier.")
         scene = open_scene(Path(source), settings).with_reference(given)
-        count = scene.parameters.frames if "frames" in (settings or {}) else own_runs.USUAL_FRAMES
-        found = _collected(backend, given, own_runs.verify, scene, count, backend, channel)
+        count = scene.parameters.frames if "frames" in (settings or {}) else scripts.USUAL_FRAMES
+        found = _collected(backend, given, scripts.verify, scene, count, backend, channel)
         return _report([one for one in found if isinstance(one, Finding)], *(one for one in found if type(one) is str))
     remote = _started(source, settings, channel, tier, backend, None if given and given.function else given)
     (count, name, _, caveat), findings = remote.call("about"), []
@@ -215,7 +215,7 @@ def diff(
         first, second = open_pair(Path(a), Path(b), workload, _size(size))
     else:
         first, second = _stored(a, "a", workload, size), _stored(b, "b", workload, size)
-    return differences.summed(first, second, differences.by_frame(first, second, atol, rtol))
+    return differences.total_difference(first, second, differences.by_frame(first, second, atol, rtol))
 
 
 def _check_choices(**given: str) -> None:

@@ -8,7 +8,7 @@ from simloupe.kernels import driver
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.oracle import Reference
-from simloupe.verify.own_runs import USUAL_FRAMES, ReferenceCheck
+from simloupe.verify.scripts import USUAL_FRAMES, ReferenceCheck
 
 
 def assert_matches_reference(

@@ -11,7 +11,7 @@ import numpy as np
 from simloupe.bench.rows import OURS, Row, failed_row, meta_row, missing_row, timing_row
 from simloupe.kernels import device, limits
 from simloupe.scenes.files.opening import open_scene
-from simloupe.scenes.nbody.problems import Problem, problems
+from simloupe.scenes.nbody.problems import OrbitProblem, problems
 from simloupe.scenes.oracle import Numbers
 
 # Sets a run up, and gives what takes it to its end and what then reads its rows.
@@ -19,7 +19,7 @@ Run = Callable[[], tuple[Callable[[], None], Callable[[], Numbers]]]
 _SAMPLES, _NANOSECONDS = 9, 1e9  # at most, for one row
 
 
-def orbit_rows(tiers: Sequence[str], backend: str, peers: bool, chosen: Iterable[Problem] = ()) -> Iterator[Row]:
+def orbit_rows(tiers: Sequence[str], backend: str, peers: bool, chosen: Iterable[OrbitProblem] = ()) -> Iterator[Row]:
     running, ceiling = device.start(backend), limits.measure()
     yield meta_row(
         running.name, running.backend, flops_limit=round(ceiling.flops), bytes_limit=round(ceiling.moved_bytes)
@@ -39,7 +39,7 @@ def orbit_rows(tiers: Sequence[str], backend: str, peers: bool, chosen: Iterable
             yield row
 
 
-def _ours(problem: Problem, tier: str, folder: Path) -> Run:
+def _ours(problem: OrbitProblem, tier: str, folder: Path) -> Run:
     np.save(path := folder / f"{problem.name}.npy", problem.rows)
     scene = open_scene(path, problem.settings)
     scene.with_settings({"dt": problem.settings["dt"] / 1024, "substeps": 1}).runner(tier, ["position"]).seek(1)
@@ -55,7 +55,7 @@ def _ours(problem: Problem, tier: str, folder: Path) -> Run:
     return prepare
 
 
-def _timed(problem: Problem, system: str, tier: str, form: str, run: Run, share: float = 1) -> Row:
+def _timed(problem: OrbitProblem, system: str, tier: str, form: str, run: Run, share: float = 1) -> Row:
     times: list[float] = []
     while len(times) < _SAMPLES and sum(times) * share < _NANOSECONDS:
         finish, read = run()

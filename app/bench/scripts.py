@@ -15,7 +15,7 @@ from simloupe.kernels import device, timing
 from simloupe.kernels.arrays import DeviceArray, pinned
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.script.parameters import NamedScript
-from simloupe.verify.own_runs import ReferenceCheck
+from simloupe.verify.scripts import ReferenceCheck
 
 _CHECKED, _WARM_UPS, _SAMPLES = 2, 10, 100
 _ALONE = "taichi"
@@ -63,7 +63,7 @@ def _alone(scene: Scene, backend: str) -> Row:
     assert isinstance(scene.parameters, NamedScript)
     windowed = sys.platform != "linux" or "DISPLAY" in os.environ
     given = (scene.parameters.script, backend, _WARM_UPS + _SAMPLES, windowed)
-    code = f"from simloupe.kernels.script.alone import main; main(*{given!r})"
+    code = f"from simloupe.kernels.script.standalone import main; main(*{given!r})"
     printed = subprocess.run([sys.executable, "-P", "-c", code], capture_output=True, check=False).stdout
     if not printed:
         return missing_row(scene.name, _ALONE, "it shows too few frames of a ti.GUI by itself")

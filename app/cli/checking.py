@@ -70,11 +70,11 @@ def _conclude(tallies: list["Tally"], strict: bool) -> None:
 def _report_script(scene: "Scene", frames: int | None, backend: str, channel: str | None, as_json: bool) -> "Tally":
     from pydantic_core import to_json
 
-    from simloupe.verify import own_runs
+    from simloupe.verify import scripts
     from simloupe.verify.report import Tally
 
     tally, tell = Tally(), say if as_json else print
-    for found in own_runs.verify(scene, frames or own_runs.USUAL_FRAMES, backend, channel):
+    for found in scripts.verify(scene, frames or scripts.USUAL_FRAMES, backend, channel):
         if isinstance(found, str):
             tell(f"{scene.name}: {found}")
             continue

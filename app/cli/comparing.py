@@ -27,7 +27,7 @@ def diff(
 
     from simloupe.dumps.opening import open_pair
     from simloupe.scenes.oracle import check_tolerances
-    from simloupe.verify.differences import by_frame, summed
+    from simloupe.verify.differences import by_frame, total_difference
 
     check_tolerances(atol, rtol)
     runs = open_pair(a, b, workload, options.parse_size(size) if size else None)
@@ -41,7 +41,7 @@ def diff(
                 yield one
                 show(f"Compared {one.index + 1} of {min(map(len, runs))} frames", one.index + 1, min(map(len, runs)))
 
-    found = summed(*runs, differences())
+    found = total_difference(*runs, differences())
     if as_json:
         print(to_json(found, inf_nan_mode="strings").decode())
     (say if as_json else print)(str(found))

@@ -46,7 +46,7 @@ def bench(
     from simloupe.bench import battery
     from simloupe.dumps.outputs import check_outputs
     from simloupe.scenes.files.registry import presets
-    from simloupe.verify.own_runs import is_a_script
+    from simloupe.verify.scripts import is_a_script
 
     if (window or writing or saving) and (as_table or chart or peers):
         raise InputError("--table, --chart and --peers are for kernels. Leave out --window, --writing and --saving.")

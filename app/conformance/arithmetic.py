@@ -8,7 +8,7 @@ from typing import Any
 import mpmath
 import numpy as np
 
-from simloupe.conformance.harness import SIZE, output_of, require, require_equal, spread
+from simloupe.conformance.harness import SIZE, output_of, require, require_equal, uniform_numbers
 from simloupe.kernels import device, probes
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.tiers import Tier
@@ -50,17 +50,19 @@ OPERATIONS = {
 
 
 def _inputs(kind: str, stream: int, tier: Tier) -> Numbers:
-    positive: Numbers = np.ldexp(spread(1, 2, stream), np.floor(spread(-10, 10, stream + 10)).astype(int))
-    signed = positive * np.sign(spread(-1, 1, stream + 20))
+    positive: Numbers = np.ldexp(
+        uniform_numbers(1, 2, stream), np.floor(uniform_numbers(-10, 10, stream + 10)).astype(int)
+    )
+    signed = positive * np.sign(uniform_numbers(-1, 1, stream + 20))
     if kind == "angle":  # the fast tier promises a turn each way
-        return signed * 4096 if tier.exact else spread(-6.3, 6.3, stream)
+        return signed * 4096 if tier.exact else uniform_numbers(-6.3, 6.3, stream)
     if kind == "halves":
         return np.where(np.arange(SIZE) % 2, signed, np.floor(signed) + 0.5)
     return {
         "positive": positive,
         "signed": signed,
-        "exponent": spread(-3, 3, stream),
-        "moderate": spread(-20, 20, stream),
+        "exponent": uniform_numbers(-3, 3, stream),
+        "moderate": uniform_numbers(-20, 20, stream),
     }[kind]
 
 
@@ -87,7 +89,7 @@ def rounding(name: str, dtype: type[np.floating[Any]], tier: Tier) -> tuple[str,
 
 def fusion(dtype: type[np.floating[Any]], tier: Tier) -> tuple[str, Numbers]:
     """a·a − round(a·a) is zero unless the product is fused, when it is the product's rounding error."""
-    a = spread(1, 2, 1).astype(dtype)
+    a = uniform_numbers(1, 2, 1).astype(dtype)
     got = _apply(tier, "square minus", a, a * a)
     fused = int(np.count_nonzero(got))
     require(fused == 0 if tier.exact else (np.abs(got) <= np.spacing(a * a) / 2).all(), f"{fused} products were fused")
@@ -96,20 +98,20 @@ def fusion(dtype: type[np.floating[Any]], tier: Tier) -> tuple[str, Numbers]:
 
 def quotients(dtype: type[np.floating[Any]], tier: Tier) -> tuple[str, Numbers]:
     """The divisions that compilers most like to rewrite: a shared divisor, a constant numerator, and a root."""
-    a, b = spread(1, 2, 1).astype(dtype), spread(1, 4, 2).astype(dtype)
+    a, b = uniform_numbers(1, 2, 1).astype(dtype), uniform_numbers(1, 4, 2).astype(dtype)
     got = _apply(tier, "shared divisor", a, b)
     tolerance = 0 if tier.exact else 16 * float(np.finfo(dtype).eps)
     return require_equal(got, a / b - (a + 1) / b + 2 / np.sqrt(b), tolerance), got
 
 
 def subnormals(dtype: type[np.floating[Any]], tier: Tier) -> tuple[str, Numbers | None]:
-    a, b = spread(1, 2, 1).astype(dtype) * np.finfo(dtype).smallest_normal, np.full(SIZE, 0.25, dtype)
+    a, b = uniform_numbers(1, 2, 1).astype(dtype) * np.finfo(dtype).smallest_normal, np.full(SIZE, 0.25, dtype)
     kept = dtype == np.float64 and device.current().is_cuda
     require_equal(_apply(tier, "mul", a, b), a * b * kept)
     return "subnormal results are " + ("kept" if kept else "flushed to zero"), None
 
 
 def wrapping(dtype: type[np.integer[Any]], tier: Tier) -> tuple[str, Numbers]:
-    a, b = (spread(1, 2, stream).view(dtype)[:SIZE] for stream in (1, 2))
+    a, b = (uniform_numbers(1, 2, stream).view(dtype)[:SIZE] for stream in (1, 2))
     got = _apply(tier, "wrap", a, b)
     return require_equal(got, (a * b + a) ^ (a << 7) - b), got

@@ -28,7 +28,7 @@ def require(condition: Any, failure: str) -> None:
         raise CaseFailedError(failure)
 
 
-def spread(low: float, high: float, stream: int, count: int = SIZE) -> Numbers:
+def uniform_numbers(low: float, high: float, stream: int, count: int = SIZE) -> Numbers:
     """Evenly random float64 numbers, the same on every machine."""
     first, second, *_ = philox((np.arange(count), 0, 0, 0), (stream, 1))
     values: Numbers = low + (high - low) * ((first << 21 ^ second).astype(float) * 2.0**-53)

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from simloupe.conformance.harness import SIZE, CaseUnsupportedError, output_of, require_equal, spread
+from simloupe.conformance.harness import SIZE, CaseUnsupportedError, output_of, require_equal, uniform_numbers
 from simloupe.kernels import device, picture, primitives, probes, sorting
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import bloom, splat
@@ -27,7 +27,7 @@ _WIDTH, _HEIGHT = 37, 23
 
 
 def _singles(low: float, high: float, stream: int, count: int = SIZE) -> Numbers:
-    return spread(low, high, stream, count).astype(np.float32)
+    return uniform_numbers(low, high, stream, count).astype(np.float32)
 
 
 def _image() -> Numbers:
@@ -43,7 +43,7 @@ def loops(tier: Tier) -> Checked:
 
 
 def philox_words(tier: Tier) -> Checked:
-    random = spread(0, 2**32, 1, 6 * SIZE).astype(np.uint32).reshape(-1, 6)
+    random = uniform_numbers(0, 2**32, 1, 6 * SIZE).astype(np.uint32).reshape(-1, 6)
     inputs = np.vstack([PHILOX_VECTORS[:, :6], random])
     expected = np.vstack([PHILOX_VECTORS[:, 6:], np.transpose(philox(tuple(random.T[:4]), tuple(random.T[4:])))])
     given = DeviceArray.of(inputs)
@@ -60,14 +60,14 @@ def reduction(tier: Tier) -> Checked:
 
 
 def gather(tier: Tier) -> Checked:
-    values, cells = _singles(-1, 1, 1), spread(0, SIZE - 5, 2).astype(np.int32)
+    values, cells = _singles(-1, 1, 1), uniform_numbers(0, SIZE - 5, 2).astype(np.int32)
     given, places = DeviceArray.of(values), DeviceArray.of(cells)
     got = output_of(lambda out: EXACT.launch(primitives.gather, given, 5, places, out, SIZE), SIZE, np.float32)
     return require_equal(got, values[5 + cells]), got
 
 
 def histogram(tier: Tier) -> Checked:
-    values, bins, size = _singles(-1, 1, 1), spread(0, 13, 2).astype(np.int32), 13
+    values, bins, size = _singles(-1, 1, 1), uniform_numbers(0, 13, 2).astype(np.int32), 13
     given, places, sums = DeviceArray.of(values), DeviceArray.of(bins), DeviceArray.of(np.full(2 * size, 99))
     got = output_of(
         lambda out: EXACT.launch(primitives.bin_means, given, 0, places, SIZE, sums, out, size), size, np.float32
@@ -77,7 +77,7 @@ def histogram(tier: Tier) -> Checked:
 
 
 def scan(tier: Tier) -> Checked:
-    values = spread(-1000, 1000, 1, 70 * SIZE).astype(np.int32)
+    values = uniform_numbers(-1000, 1000, 1, 70 * SIZE).astype(np.int32)
 
     def launch(out: DeviceArray) -> None:
         out.write(values)
@@ -89,8 +89,8 @@ def scan(tier: Tier) -> Checked:
 
 def sort(tier: Tier) -> Checked:
     """Keys use all 64 bits and each comes about 35 times, so the order of their values shows stability."""
-    high, low = (spread(0, 2**32, stream).astype(np.uint64) for stream in (1, 2))
-    keys = (high << 32 | low)[spread(0, SIZE, 3, 35 * SIZE).astype(int)]
+    high, low = (uniform_numbers(0, 2**32, stream).astype(np.uint64) for stream in (1, 2))
+    keys = (high << 32 | low)[uniform_numbers(0, SIZE, 3, 35 * SIZE).astype(int)]
     sorter = sorting.RadixSort(len(keys))
     sorter.keys.write(keys)
     sorter.values.write(np.arange(len(keys)))
@@ -103,7 +103,7 @@ def sort(tier: Tier) -> Checked:
 def scatter_add(tier: Tier) -> Checked:
     """Many splats, each narrower than a pixel and at a pixel's centre, land on few pixels."""
     side, count = 4, 20 * SIZE
-    column, row = (np.floor(spread(0, side, stream, count)) for stream in (1, 2))
+    column, row = (np.floor(uniform_numbers(0, side, stream, count)) for stream in (1, 2))
     points = DeviceArray.of(np.array([(column + 0.5) / side, (row + 0.5) / side, np.ones(count)], np.float32))
     lights, camera = DeviceArray.of(np.ones(4 * count, np.float32)), DeviceArray.of(np.eye(3, 4, dtype=np.float32))
     brush = {"size": (side, side), "corner": (0, 0), "extent": (side, side), "radius": 0.5, "gain": 4096.0}
@@ -142,7 +142,7 @@ def blur(tier: Tier) -> Checked:
 
 
 def resize(tier: Tier) -> Checked:
-    image = spread(0, 256, 1, 9 * _HEIGHT * _WIDTH * 4).astype(np.uint8).reshape(_HEIGHT, 3, _WIDTH, 3, 4)
+    image = uniform_numbers(0, 256, 1, 9 * _HEIGHT * _WIDTH * 4).astype(np.uint8).reshape(_HEIGHT, 3, _WIDTH, 3, 4)
     image[..., 3] = 255
     given, crop = DeviceArray.of(image.ravel().view(np.uint32)), {"corner": (0, 0), "step": (3, 3), "taps": 3}
     got = output_of(

@@ -13,13 +13,13 @@ from simloupe.scenes.errors import InputError
 MARK = "simloupe:export"  # a comment in every picture and movie, which records that we wrote it
 
 
-def identity(path: Path) -> tuple[int | str, ...]:
+def file_identity(path: Path) -> tuple[int | str, ...]:
     """The same however a path is spelled. Letter case counts for nothing in a name that is not there yet."""
     path = Path(os.path.realpath(path))
     if path.exists() or path == path.parent:
         status = path.stat()
         return status.st_dev, status.st_ino
-    return *identity(path.parent), path.name.casefold()
+    return *file_identity(path.parent), path.name.casefold()
 
 
 def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path], dump: Sequence[Path] = ()) -> None:
@@ -30,18 +30,20 @@ def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path], dump: Sequenc
             name = place.name.removeprefix(".")  # a dump's files start with its name
             stored |= {Files(place.parent, name[:end]) for end, letter in enumerate(name) if letter in "-."}
     folders = {folder for path in (*outputs, *dump) for folder in Path(os.path.realpath(path)).parents}
-    taken = {identity(folder): "a folder that is written to" for folder in folders}
+    taken = {file_identity(folder): "a folder that is written to" for folder in folders}
     for path in dump:
-        if identity(path) in taken and not path.is_file():
+        if file_identity(path) in taken and not path.is_file():
             raise InputError(f"{path} cannot be both a folder and a file of the dump. Choose another name.")
-        taken[identity(path)] = "a file of the dump being written"
+        taken[file_identity(path)] = "a file of the dump being written"
     for files in stored:
-        taken |= {identity(path): f"a file of the dump {files.metadata}" for path in files.recorded(files.record())}
-    taken |= {identity(path): "an input" for path in inputs}
+        taken |= {
+            file_identity(path): f"a file of the dump {files.metadata}" for path in files.recorded(files.record())
+        }
+    taken |= {file_identity(path): "an input" for path in inputs}
     for path in outputs:
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is a {'folder' if path.is_dir() else 'device or a pipe'}. Give a file's name.")
-        if what := taken.get(key := identity(path)):
+        if what := taken.get(key := file_identity(path)):
             raise InputError(f"{path} cannot be written: it is {what}. Choose another name.")
         taken[key] = "another output as well"
 

@@ -18,7 +18,7 @@ import numpy as np
 from filelock import BaseFileLock, FileLock, Timeout
 
 from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata, checksum, frame_numbers, partial, versions
-from simloupe.dumps.outputs import identity, not_ours
+from simloupe.dumps.outputs import file_identity, not_ours
 from simloupe.dumps.reader import Dump, open_dump
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.replacing import put_in_place
@@ -127,10 +127,12 @@ class DumpWriter:
         done = self.metadata.frames_done
         kept = {files.metadata, files.lock, *self._copies, *map(files.frame, range(done))}
         self._unwanted = [path for path in own - kept if path.exists() and not (done and path == files.checkpoint)]
-        self._copies = {copy: given for copy, given in self._copies.items() if identity(copy) != identity(given)}
-        inputs = set(map(identity, self._scene.inputs))
+        self._copies = {
+            copy: given for copy, given in self._copies.items() if file_identity(copy) != file_identity(given)
+        }
+        inputs = set(map(file_identity, self._scene.inputs))
         for path in (*self._unwanted, *self._copies):
-            if identity(path) in inputs:
+            if file_identity(path) in inputs:
                 raise InputError(f"{path} is an input, and the dump would replace it. Choose another folder.")
         copied = sum(path.stat().st_size for path in self._copies.values())
         freed = sum(path.stat().st_size for path in self._unwanted)

@@ -10,7 +10,7 @@ import numpy as np
 from simloupe.dumps.reader import Dump, FrameError
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.oracle import Numbers, wide_enough
-from simloupe.verify.report import named
+from simloupe.verify.report import frames_text
 
 _CELLS_AT_ONCE = 1 << 18
 
@@ -63,7 +63,7 @@ class Difference:
         compared, many = min(self.frames), f"{self.differing_cells:,} cell{'s' * (self.differing_cells != 1)}"
         if self.differing_frames:
             headline = f"{len(self.differing_frames):,} of {compared:,} frames differ, in {many}"
-            headline += f": {named(self.differing_frames):.200}"
+            headline += f": {frames_text(self.differing_frames):.200}"
         elif self.agree:
             headline = f"all {compared:,} frames {'agree within the tolerance' if self.worst else 'are equal'}"
         else:
@@ -177,7 +177,7 @@ def by_frame(a: Dump, b: Dump, atol: float = 0.0, rtol: float = 0.0) -> Iterator
             yield compared(index, frames[0], frames[1], atol, rtol)
 
 
-def summed(a: Dump, b: Dump, differences: Iterable[FrameDifference]) -> Difference:
+def total_difference(a: Dump, b: Dump, differences: Iterable[FrameDifference]) -> Difference:
     frames = list(differences)
     differing = tuple(one.index for one in frames if one.differing)
     problems = tuple(filter(None, [unequal_counts(a, b), *(one.problem for one in frames)]))

@@ -66,9 +66,9 @@ class Tally:
 
     def lines(self) -> Iterator[str]:
         for fault, frames in self.faults.items():
-            yield f"{fault}: {named(frames)}"
+            yield f"{fault}: {frames_text(frames)}"
         if self._doubts:
-            doubts = [f"{reason} ({named(frames)})" for reason, frames in self._doubts.items()]
+            doubts = [f"{reason} ({frames_text(frames)})" for reason, frames in self._doubts.items()]
             more = [f"and {len(doubts) - _REASONS_SHOWN} more reasons"] * (len(doubts) > _REASONS_SHOWN)
             many = "1 frame is" if (count := self.statuses["unconfirmed"]) == 1 else f"{count} frames are"
             yield f"{many} unconfirmed: {'; '.join(doubts[:_REASONS_SHOWN] + more)}"
@@ -88,7 +88,7 @@ def _answer(yes: int, no: int, total: int, unknown: str) -> str:
     return ", ".join(f"{word} in {count}" for word, count in counts.items()) + f" of {total} frames"
 
 
-def named(frames: Iterable[int]) -> str:
+def frames_text(frames: Iterable[int]) -> str:
     """Such as "frames 2, 5–9"."""
     runs = [[frame for _, frame in run] for _, run in groupby(enumerate(frames), lambda pair: pair[1] - pair[0])]
     ranges = ", ".join(f"{run[0]}–{run[-1]}" if run[1:] else str(run[0]) for run in runs)

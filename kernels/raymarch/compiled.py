@@ -45,7 +45,7 @@ class CompiledProgram:
         return isinstance(other, CompiledProgram) and self._text == other._text
 
 
-class _Step(NamedTuple):
+class _CodeStep(NamedTuple):
     instruction: Instruction
     row: int
     numbers: tuple[float | int, ...]
@@ -62,10 +62,10 @@ def starts_of(words: Sequence[float]) -> Iterator[int]:
         at += 1 + sum(BY_CODE[int(words[at]) % CODES].sizes)
 
 
-def _steps(words: tuple[float | int, ...]) -> Iterator[_Step]:
+def _steps(words: tuple[float | int, ...]) -> Iterator[_CodeStep]:
     for at, following in pairwise([*starts_of(words), len(words)]):
         row, code = divmod(int(words[at]), CODES)
-        yield _Step(BY_CODE[code], row, words[at + 1 : following])
+        yield _CodeStep(BY_CODE[code], row, words[at + 1 : following])
 
 
 def _changing(words: tuple[float | int, ...]) -> list[int]:
@@ -126,7 +126,7 @@ class _Compiled(Field):
                 numbers[place] = held(element(self._tape, self._now.start + place))
         arrays: dict[_Register, Value] = {(name, WIDTHS[name]): getattr(self, name) for name in ("point", *_RESULTS)}
 
-        def numbers_of(step: _Step) -> list[Value]:
+        def numbers_of(step: _CodeStep) -> list[Value]:
             return step.instruction.grouped([numbers[one] if isinstance(one, int) else one for one in step.numbers])
 
         runs = [list(run) for _, run in groupby(_steps(words), lambda step: step.instruction.whole_packet)]
@@ -144,15 +144,15 @@ class _Compiled(Field):
 
     def _in_a_lane(
         self,
-        steps: list[_Step],
-        numbers_of: Callable[[_Step], list[Value]],
+        steps: list[_CodeStep],
+        numbers_of: Callable[[_CodeStep], list[Value]],
         inputs: dict[_Register, Value],
         outputs: dict[_Register, Value],
         lane: Value,
     ) -> None:
         registers: dict[_Register, Value] = {}
 
-        def read(step: _Step, name: str) -> Value:
+        def read(step: _CodeStep, name: str) -> Value:
             if name not in WIDTHS:
                 return step.row if name == "row" else self._samples
             if (key := step.key(name)) not in registers:

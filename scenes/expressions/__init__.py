@@ -6,7 +6,7 @@ from typing import Annotated, Any
 
 from pydantic import BeforeValidator
 
-from simloupe.scenes.expressions.reader import Reader, described
+from simloupe.scenes.expressions.reader import Reader, type_name
 from simloupe.scenes.expressions.tree import Formula, Scalar, as_formula
 
 __all__ = ["MAX_STEPS", "Formula", "Text", "formula"]
@@ -20,7 +20,7 @@ def formula(text: str, variables: tuple[str, ...] = PLANE) -> Formula:
     """Raises `PlacedError` for any mistake."""
     value, word = Reader(variables).read(text)
     if not isinstance(value, Scalar):
-        raise word.mistake(f"This is {described(value)}, and a number is needed.")
+        raise word.mistake(f"This is {type_name(value)}, and a number is needed.")
     result = as_formula(value, variables)
     if len(result.steps) > MAX_STEPS:
         raise word.mistake(f"This takes {len(result.steps):,} steps, and {MAX_STEPS} are allowed. Simplify it.")

@@ -12,9 +12,16 @@ from simloupe.scenes.expressions.functions import CONSTANTS, FUNCTIONS, OPERATOR
 from simloupe.scenes.expressions.sliders import highest
 from simloupe.scenes.expressions.statements import Statement, statements
 from simloupe.scenes.expressions.syntax import MAX_NESTING
-from simloupe.scenes.expressions.tokens import Word
+from simloupe.scenes.expressions.tokens import Token
 from simloupe.scenes.expressions.tree import RefusedError, Scalar, scalar, variable
-from simloupe.scenes.expressions.vectors import VECTOR_FUNCTIONS, VECTOR_METHODS, Vector, as_colour, each, spread
+from simloupe.scenes.expressions.vectors import (
+    VECTOR_FUNCTIONS,
+    VECTOR_METHODS,
+    Vector,
+    as_colour,
+    componentwise,
+    spread,
+)
 
 MAX_WORDS = 20_000  # read in all, counting a function's at each call and a loop's at each turn
 MAX_TURNS = 512
@@ -46,9 +53,9 @@ class Reader:
     def __init__(self, variables: tuple[str, ...]) -> None:
         self._variables = {name: variable(name) for name in variables}
         self._words = self._depth = 0
-        self._naming: Word | None = None  # the part that is being read, if it is in no function or loop
+        self._naming: Token | None = None  # the part that is being read, if it is in no function or loop
 
-    def read(self, text: str) -> tuple[Any, Word]:
+    def read(self, text: str) -> tuple[Any, Token]:
         """The value of the last statement, and the word that gave it."""
         parts: dict[str, Any] = {name: scalar(value) for name, value in CONSTANTS.items()} | self._variables
         if len(point := tuple(self._variables[name] for name in "xyz" if name in self._variables)) > 1:
@@ -77,19 +84,19 @@ class Reader:
                 break
         return value
 
-    def _set(self, name: Word, value: Any, parts: dict[str, Any], loops: list[_Loop]) -> None:
+    def _set(self, name: Token, value: Any, parts: dict[str, Any], loops: list[_Loop]) -> None:
         going = reduce(_both, [loop.going for loop in loops if name.text in loop.outer], scalar(1))
         if going.uses:
             value = self._chosen(name, going, value, parts[name.text])
         parts[name.text] = value
 
-    def _chosen(self, name: Word, going: Scalar, value: Any, otherwise: Any) -> Any:
+    def _chosen(self, name: Token, going: Scalar, value: Any, otherwise: Any) -> Any:
         value, otherwise = as_colour(value), as_colour(otherwise)
         if not all(isinstance(one, Scalar | Vector) for one in (value, otherwise)):
-            raise name.mistake(f"{name.text} is {described(value)}, so it needs a loop of fixed length. Or use copies.")
+            raise name.mistake(f"{name.text} is {type_name(value)}, so it needs a loop of fixed length. Or use copies.")
         if len({len(one.parts) for one in (value, otherwise) if isinstance(one, Vector)}) > 1:
             raise name.mistake(f"{name.text} changes its size in a loop whose length is not fixed.")
-        return each(lambda new, old: new if new is old else choose(going, new, old), value, otherwise)
+        return componentwise(lambda new, old: new if new is old else choose(going, new, old), value, otherwise)
 
     def _repeat(self, loop: Statement, bounds: list[Scalar], parts: dict[str, Any], loops: list[_Loop]) -> None:
         start, end, step = [scalar(0), *bounds, scalar(1)] if len(bounds) == 1 else [*bounds, scalar(1)][:3]
@@ -125,7 +132,7 @@ class Reader:
             stack.append(value)
         return stack.pop()
 
-    def _meaning(self, word: Word, operands: list[Any], parts: Mapping[str, Any]) -> Any:
+    def _meaning(self, word: Token, operands: list[Any], parts: Mapping[str, Any]) -> Any:
         if word.kind == "number":
             return scalar(float(word.text))
         if word.kind == "text":
@@ -150,18 +157,18 @@ class Reader:
             return self._swizzle(word, *map(as_colour, operands))
         return self._operator(word, operands)
 
-    def _our_name(self, word: Word) -> str:
+    def _our_name(self, word: Token) -> str:
         return f"Write {self.other_names[word.text]}." if word.text in self.other_names else ""
 
-    def _swizzle(self, word: Word, vector: Any, value: Any = None) -> Any:
+    def _swizzle(self, word: Token, vector: Any, value: Any = None) -> Any:
         if not isinstance(vector, Vector):
-            raise word.mistake(f"This follows {described(vector)}, which has no parts. A method needs brackets.")
+            raise word.mistake(f"This follows {type_name(vector)}, which has no parts. A method needs brackets.")
         if value is None:
             return vector.swizzled(word.text)
         self._require(word, value, Vector if isinstance(value, Vector) else Scalar)
         return vector.replaced(word.text, value)
 
-    def _call(self, word: Word, operands: list[Any], parts: Mapping[str, Any]) -> Any:
+    def _call(self, word: Token, operands: list[Any], parts: Mapping[str, Any]) -> Any:
         if isinstance(defined := parts.get(word.text), _Defined):
             names = [argument.text for argument in defined.statement.arguments]
             if word.keywords or len(operands) != len(names):
@@ -184,12 +191,12 @@ class Reader:
             f"There is no function {word.text!r}. {self._our_name(word) or suggestion(word.text, known)}"
         )
 
-    def _on_vectors(self, word: Word, operands: list[Any]) -> Any:
+    def _on_vectors(self, word: Token, operands: list[Any]) -> Any:
         if word.text in _OF_A_POINT or (word.text in ("min", "max") and len(operands) == 1):
             return self._invoke(word, FUNCTIONS[word.text], operands)
-        return each(lambda *numbers: self._invoke(word, FUNCTIONS[word.text], list(numbers)), *operands)
+        return componentwise(lambda *numbers: self._invoke(word, FUNCTIONS[word.text], list(numbers)), *operands)
 
-    def _invoke(self, word: Word, function: Callable[..., Any], operands: list[Any]) -> Any:
+    def _invoke(self, word: Token, function: Callable[..., Any], operands: list[Any]) -> Any:
         """Calls a built-in function. An argument is a number unless its annotation names another class.
 
         Where it takes no vector, a vector's parts are given to it one by one.
@@ -210,22 +217,22 @@ class Reader:
                 self._require(word, one, Scalar if wanted is inspect.Parameter.empty else wanted)
         return function(*ordered, **named)
 
-    def _require(self, word: Word, value: Any, wanted: Any) -> None:
+    def _require(self, word: Token, value: Any, wanted: Any) -> None:
         if not isinstance(value, wanted):
             needed = {Scalar: ", where a number is needed", Vector: ", where a vector such as vec2(x, y) is needed"}
-            raise word.mistake(f"{word.text} is given {described(value)}{needed.get(wanted, '')}.")
+            raise word.mistake(f"{word.text} is given {type_name(value)}{needed.get(wanted, '')}.")
 
-    def _method(self, word: Word, operands: list[Any]) -> Any:
+    def _method(self, word: Token, operands: list[Any]) -> Any:
         if isinstance(operands[0], Vector) and word.text in VECTOR_METHODS:
             return self._invoke(word, VECTOR_METHODS[word.text], operands[:1] + spread(operands[1:]))
-        raise word.mistake(f"This follows {described(operands[0])}, which has no method {word.text!r}.")
+        raise word.mistake(f"This follows {type_name(operands[0])}, which has no method {word.text!r}.")
 
-    def _operator(self, word: Word, operands: list[Any]) -> Any:
+    def _operator(self, word: Token, operands: list[Any]) -> Any:
         if word.kind == "binary" and isinstance(operands[0], Scalar) and isinstance(operands[1], Scalar):
             return OPERATORS[word.text](*operands)
-        return each(partial(self._on_numbers, word), *map(as_colour, operands))
+        return componentwise(partial(self._on_numbers, word), *map(as_colour, operands))
 
-    def _on_numbers(self, word: Word, *operands: Scalar) -> Scalar:
+    def _on_numbers(self, word: Token, *operands: Scalar) -> Scalar:
         for operand in operands:
             self._require(word, operand, Scalar)
         if word.kind == "unary":
@@ -245,7 +252,7 @@ def _both(a: Scalar, b: Scalar) -> Scalar:
     return other if known.value else known
 
 
-def described(value: Any) -> str:
+def type_name(value: Any) -> str:
     return {Scalar: "a number", Vector: "a vector", str: "text in quotes"}.get(
         Scalar if isinstance(value, Scalar) else type(value), "a function" if isinstance(value, _Defined) else "a shape"
     )

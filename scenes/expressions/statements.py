@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from simloupe.scenes.errors import PlacedError
 from simloupe.scenes.expressions.syntax import MAX_NESTING, postfix
-from simloupe.scenes.expressions.tokens import Word, tokens_of
+from simloupe.scenes.expressions.tokens import Token, tokens_of
 
 MAX_CHARACTERS = 20_000
 LOOP = "Write a loop as for i in range(8) { … }."
@@ -18,9 +18,9 @@ _PAIRS = {"(": ")", "[": "]"}
 
 class Statement(NamedTuple):
     kind: str  # part, function, loop, break or result
-    first: Word  # the name of a part, of a function or of a loop's counter
-    words: tuple[Word, ...] = ()
-    arguments: tuple[Word, ...] = ()  # of a function
+    first: Token  # the name of a part, of a function or of a loop's counter
+    words: tuple[Token, ...] = ()
+    arguments: tuple[Token, ...] = ()  # of a function
     body: tuple["Statement", ...] = ()  # of a function or a loop
 
 
@@ -35,10 +35,10 @@ def statements(text: str) -> tuple[Statement, ...]:
     return _with_a_result(found)
 
 
-def _grouped(tokens: list[Word]) -> Iterator[list[Word]]:
+def _grouped(tokens: list[Token]) -> Iterator[list[Token]]:
     """A statement ends at a semicolon or a brace, or at a line's end unless it plainly goes on."""
-    group: list[Word] = []
-    opened: list[Word] = []
+    group: list[Token] = []
+    opened: list[Token] = []
     broken = False
     for at, token in enumerate(tokens):
         if token.kind == "newline":
@@ -64,13 +64,13 @@ def _grouped(tokens: list[Word]) -> Iterator[list[Word]]:
         yield group
 
 
-def _begins_with_if(tokens: list[Word], at: int) -> bool:
+def _begins_with_if(tokens: list[Token], at: int) -> bool:
     """And is a statement, and not the rest of `a if c else b`."""
     line = [token.text for token in takewhile(lambda token: token.kind != "newline", tokens[at : at + 200])]
     return line[0] == "if" and ("break" in line or "{" in line or line[-1] == ":")
 
 
-def _goes_on(group: list[Word], following: Word) -> bool:
+def _goes_on(group: list[Token], following: Token) -> bool:
     if group[-1].kind == "sign" and group[-1].text not in _PAIRS.values():
         return True
     if following.text in ("+", "-") and _header(group):  # it might instead be the sign of the result
@@ -78,7 +78,7 @@ def _goes_on(group: list[Word], following: Word) -> bool:
     return following.kind == "sign" and following.text not in ("(", "[", "not")
 
 
-def _outline(tokens: list[Word]) -> str:
+def _outline(tokens: list[Token]) -> str:
     """A character for each."""
     return "".join(
         "n" if token.kind == "name" else "~" if token.text in _CHANGES else token.text if len(token.text) == 1 else "?"
@@ -86,20 +86,20 @@ def _outline(tokens: list[Word]) -> str:
     )
 
 
-def _header(tokens: list[Word]) -> str:
+def _header(tokens: list[Token]) -> str:
     """The outline of the `name =`, `name.xy +=` or `name(a, b) =` that a statement starts with, if it does."""
     found = re.match(r"n(\.n)?[=~]|n\(n(,n)*\)=", _outline(tokens))
     return found.group() if found else ""
 
 
-def _block(groups: deque[list[Word]], depth: int, indented_past: int = 0) -> list[Statement]:
+def _block(groups: deque[list[Token]], depth: int, indented_past: int = 0) -> list[Statement]:
     found = []
     while groups and groups[0][0].text != "}" and groups[0][0].column > indented_past:
         found.append(_statement(groups.popleft(), groups, depth))
     return found
 
 
-def _body(header: list[Word], groups: deque[list[Word]], depth: int) -> list[Statement]:
+def _body(header: list[Token], groups: deque[list[Token]], depth: int) -> list[Statement]:
     """Within braces, or indented after a colon."""
     opening = groups.popleft()[0]
     if depth >= MAX_NESTING // 4:
@@ -112,7 +112,7 @@ def _body(header: list[Word], groups: deque[list[Word]], depth: int) -> list[Sta
     return body
 
 
-def _statement(tokens: list[Word], groups: deque[list[Word]], depth: int) -> Statement:
+def _statement(tokens: list[Token], groups: deque[list[Token]], depth: int) -> Statement:
     first, header, following = tokens[0], _header(tokens), groups[0][0].text if groups else ""
     names = tuple(token for token in tokens[: len(header) or None] if token.kind == "name")
     if first.text in ("for", "while") and not header and (len(tokens) > 1 or following == "{"):
@@ -136,7 +136,7 @@ def _statement(tokens: list[Word], groups: deque[list[Word]], depth: int) -> Sta
     return Statement("part", first, (first, *words, swizzle[0]._replace(kind="replace", arity=2)) if swizzle else words)
 
 
-def _loop(tokens: list[Word], groups: deque[list[Word]], depth: int) -> Statement:
+def _loop(tokens: list[Token], groups: deque[list[Token]], depth: int) -> Statement:
     header = _as_range(tokens)
     spelt = [token.text for token in header[:1] + header[2:5]] == ["for", "in", "range", "("] and header[
         1
@@ -153,7 +153,7 @@ def _loop(tokens: list[Word], groups: deque[list[Word]], depth: int) -> Statemen
     return Statement("loop", header[1], (*bounds, call._replace(kind="range")), (), tuple(body))
 
 
-def _as_range(tokens: list[Word]) -> list[Word]:
+def _as_range(tokens: list[Token]) -> list[Token]:
     """C's `for (i = a; i < b; i++)` is `for i in range(a, b)`."""
     found = re.fullmatch(r"n\(n=([^;]+);n<([^;]+);(n\+\+|\+\+n)\)", _outline(tokens))
     if not found or len({token.text for token in (tokens[2], tokens[found.end(1) + 1], *tokens[-4:-1])} - {"+"}) > 1:
@@ -163,7 +163,7 @@ def _as_range(tokens: list[Word]) -> list[Word]:
     return [tokens[0], tokens[2], *words, tokens[1], *start, comma, *end, tokens[-1]]
 
 
-def _break(tokens: list[Word]) -> Statement:
+def _break(tokens: list[Token]) -> Statement:
     """`break if c`, `if (c) break` or `if c: break`."""
     if [token.text for token in tokens[:2]] == ["break", "if"]:
         return Statement("break", tokens[0], postfix(tokens, 2))

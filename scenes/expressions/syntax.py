@@ -1,6 +1,6 @@
 """From the tokens of one expression to words in postfix order."""
 
-from simloupe.scenes.expressions.tokens import Word
+from simloupe.scenes.expressions.tokens import Token
 
 MAX_NESTING = 48
 _PREFIXES = ("translate", "rotate", "scale", "mirror", "color")  # as they are in OpenSCAD
@@ -11,28 +11,28 @@ _BINDING = {"if": _CHOICE, "?": _CHOICE, "|": 2, "&": 3, "+": 6, "-": 6, "*": 7,
 _BINDING |= dict.fromkeys(COMPARISONS, _COMPARISON)
 
 
-def postfix(tokens: list[Word], first: int) -> tuple[Word, ...]:
+def postfix(tokens: list[Token], first: int) -> tuple[Token, ...]:
     """Of the expression that runs from the `first` token to the last."""
     return _Parser(tokens, first).words()
 
 
 class _Parser:
-    def __init__(self, tokens: list[Word], first: int) -> None:
+    def __init__(self, tokens: list[Token], first: int) -> None:
         self._tokens = [*tokens, tokens[-1]._replace(kind="end", text="")]
         self._at = first
         self._depth = 0
-        self._words: list[Word] = []
+        self._words: list[Token] = []
 
-    def words(self) -> tuple[Word, ...]:
+    def words(self) -> tuple[Token, ...]:
         self._expression(0)
         self._expect("")
         return tuple(self._words)
 
     @property
-    def _next(self) -> Word:
+    def _next(self) -> Token:
         return self._tokens[self._at]
 
-    def _take(self) -> Word:
+    def _take(self) -> Token:
         self._at += 1
         return self._tokens[self._at - 1]
 
@@ -107,7 +107,7 @@ class _Parser:
             else:
                 self._words.append(name._replace(kind="swizzle", arity=1))
 
-    def _call(self, name: Word, brackets: str = "()") -> None:
+    def _call(self, name: Token, brackets: str = "()") -> None:
         self._expect(brackets[0])
         count, keywords = 0, []
         while self._next.text != brackets[1]:

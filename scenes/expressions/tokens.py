@@ -27,7 +27,7 @@ _SUPERSCRIPTS = {"²": "2", "³": "3"}
 _DECLARATIONS = ("const", "float", "int", "bool", "vec2", "vec3", "vec4", "let", "var", "def", "function")
 
 
-class Word(NamedTuple):
+class Token(NamedTuple):
     """A token. In a statement, it takes the values of the `arity` operands before it and gives one."""
 
     kind: str  # number, name, text, call, method, swizzle, replace, range, unary, binary, comparison or choice
@@ -35,15 +35,15 @@ class Word(NamedTuple):
     line: int
     column: int
     arity: int = 0
-    keywords: tuple["Word", ...] = ()  # the names of a call's last operands
+    keywords: tuple["Token", ...] = ()  # the names of a call's last operands
 
     def mistake(self, reason: str) -> PlacedError:
         return PlacedError(reason, self.line, self.column)
 
 
-def tokens_of(text: str) -> list[Word]:
+def tokens_of(text: str) -> list[Token]:
     """A name needs no type, so one that stands before it is dropped."""
-    tokens: list[Word] = []
+    tokens: list[Token] = []
     for token in _scanned(re.sub(r"\r\n?", "\n", text), tokens):
         if token.kind == "name" and tokens and tokens[-1].kind == "name" and tokens[-1].text in _DECLARATIONS:
             token = token._replace(column=tokens.pop().column)
@@ -51,7 +51,7 @@ def tokens_of(text: str) -> list[Word]:
     return tokens
 
 
-def _scanned(text: str, earlier: list[Word]) -> Iterator[Word]:
+def _scanned(text: str, earlier: list[Token]) -> Iterator[Token]:
     at, line, line_start = 0, 1, 0
     while at < len(text):
         match, column = _TOKEN.match(text, at), at - line_start + 1
@@ -64,22 +64,22 @@ def _scanned(text: str, earlier: list[Word]) -> Iterator[Word]:
         before, colour = earlier[-1].text if earlier else "", _COLOUR.match(text, at)
         if colour and before in (("(", ",", "=", "?", ":") if colour["last"] is None else ("=",)):
             found = colour.group()
-            yield Word("text", f'"{found}"', line, column)
+            yield Token("text", f'"{found}"', line, column)
         elif found.startswith("//") and _might_divide(found, earlier):
             reason = "This might be a division or a comment. Write floor(a/b) for the one, or # for the other."
             raise PlacedError(reason, line, column)
         elif found in _SUPERSCRIPTS:
-            yield from (Word("sign", "**", line, column), Word("number", _SUPERSCRIPTS[found], line, column))
+            yield from (Token("sign", "**", line, column), Token("number", _SUPERSCRIPTS[found], line, column))
         elif found in _SPELLINGS:
-            yield Word("sign", _SPELLINGS[found], line, column)
+            yield Token("sign", _SPELLINGS[found], line, column)
         elif kind != "skip":
-            yield Word(kind, found, line, column)
+            yield Token(kind, found, line, column)
         at += len(found)
         if "\n" in found:
             line, line_start = line + found.count("\n"), text.rindex("\n", 0, at) + 1
 
 
-def _might_divide(comment: str, earlier: list[Word]) -> bool:
+def _might_divide(comment: str, earlier: list[Token]) -> bool:
     """As it would in Python: it follows a value, and begins with another."""
     divisor = _DIVISOR.match(comment)
     if not (divisor and earlier and (earlier[-1].kind in ("number", "name") or earlier[-1].text == ")")):

@@ -55,7 +55,7 @@ def _filled(value: Scalar | Vector, size: int) -> tuple[Scalar, ...]:
     return value.parts if isinstance(value, Vector) else (value,) * size
 
 
-def each(function: Callable[..., Scalar], *operands: Any) -> Any:
+def componentwise(function: Callable[..., Scalar], *operands: Any) -> Any:
     """Applies a function of numbers to each part of any vectors among them."""
     if not (size := max((len(one.parts) for one in operands if isinstance(one, Vector)), default=0)):
         return function(*operands)
@@ -91,15 +91,15 @@ def cross(a: Vector, b: Vector) -> Vector:
 
 
 def distance(a: Vector, b: Vector) -> Scalar:
-    return hypot(*each(Scalar.__sub__, a, b).parts)
+    return hypot(*componentwise(Scalar.__sub__, a, b).parts)
 
 
 def normalize(v: Vector) -> Any:
-    return each(Scalar.__truediv__, v, hypot(*v.parts))
+    return componentwise(Scalar.__truediv__, v, hypot(*v.parts))
 
 
 def reflect(v: Vector, normal: Vector) -> Any:
-    return each(lambda part, along, twice: part - along * twice, v, normal, dot(v, normal) * 2)
+    return componentwise(lambda part, along, twice: part - along * twice, v, normal, dot(v, normal) * 2)
 
 
 def hsv(hue: Scalar, saturation: Scalar = _ONE, value: Scalar = _ONE) -> Vector:

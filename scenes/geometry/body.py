@@ -12,7 +12,7 @@ from simloupe.scenes.geometry.boxes import unit_normals
 from simloupe.scenes.geometry.graphs import components
 from simloupe.scenes.geometry.loops import place
 from simloupe.scenes.geometry.meshes import Mesh, read_mesh
-from simloupe.scenes.geometry.outline import Frame
+from simloupe.scenes.geometry.outline import LocalFrame
 from simloupe.scenes.geometry.reference import ReferenceSurface
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.settings.sources import kept_until_changed
@@ -24,7 +24,7 @@ _OFF_CENTRE = np.array([0.2794, 0.3311, 0.3895])  # bodies touch at corners and 
 
 
 @dataclass(frozen=True, eq=False)
-class Body(Frame):
+class Body(LocalFrame):
     """Its mesh is in the user's coordinates, and faces out of the domain."""
 
     mesh: Mesh
@@ -66,7 +66,7 @@ def read_body(path: Path) -> Body:
 def body_of(mesh: Mesh) -> Body:
     """Whichever way the file turns each shell, one within another is a cavity."""
     _check_closed(mesh)
-    frame = Frame.round(mesh.vertices, "mesh")
+    frame = LocalFrame.round(mesh.vertices, "mesh")
     volumes = np.bincount(mesh.shells, mesh.volumes())
     if (empty := np.abs(volumes) <= 1e-15 * mesh.size**3).any():
         spot = mesh.vertices[mesh.faces[(mesh.shells == empty.argmax()).argmax(), 0]]
@@ -116,7 +116,9 @@ def _nesting(search: ReferenceSurface, shells: Cells, points: Numbers) -> tuple[
     return depths, parents
 
 
-def _check_overlaps(frame: Frame, search: ReferenceSurface, corners: Numbers, own: Numbers, turned: Numbers) -> None:
+def _check_overlaps(
+    frame: LocalFrame, search: ReferenceSurface, corners: Numbers, own: Numbers, turned: Numbers
+) -> None:
     """The surface must wind once round what is just behind each of those triangles, and not round what is before."""
     outward = unit_normals(corners) * np.where(own, -_BESIDE, _BESIDE)[:, None]
     shares = np.diff(np.sort(np.random.default_rng(0).random((len(corners), 1, 2))), prepend=0, append=1)

@@ -24,7 +24,7 @@ def slots_for(count: int) -> int:
     return max(1 << (count - 1).bit_length(), 2)
 
 
-def arranged(corners: Numbers) -> Cells:
+def tree_order(corners: Numbers) -> Cells:
     """An order in which each node's primitives are halved across their longest extent. It is the same everywhere."""
     count, each = len(corners), corners.swapaxes(0, 1)
     middles = np.ascontiguousarray((reduce(np.minimum, each) + reduce(np.maximum, each)).T, np.float32)
@@ -115,7 +115,7 @@ def unit_normals(corners: Numbers) -> Numbers:
 def table_of(corners: Numbers) -> Numbers:
     """All that `signed_distance` reads, in one array. Row 0 is no node, so it holds the counts."""
     corners = corners.astype(np.float32)
-    corners = corners[arranged(corners)]
+    corners = corners[tree_order(corners)]
     nodes, primitives = boxes(corners), corners.reshape(len(corners), -1)
     nodes[0, :2] = len(nodes), len(corners)
     if corners.shape[2] == 3:

@@ -16,7 +16,7 @@ from ezdxf.lldxf.types import DXFTag
 from ezdxf.math import ConstructionEllipse
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.geometry.figures import Figure, merged
+from simloupe.scenes.geometry.figures import Figure, merge_figures
 from simloupe.scenes.geometry.loops import Drawing, Notes, check_count, decimals_for, extent
 from simloupe.scenes.geometry.networks import loops_among
 from simloupe.scenes.oracle import Numbers
@@ -69,7 +69,7 @@ def read(path: Path, tolerance: float) -> Drawing:
     for at in sorted(set(loose) - {loose[member] for members, _ in found for member in members}):
         notes.add("Lines that close no loop are left out", names[at])
     return Drawing(
-        merged([Figure(names[at], [loops[at]]) for at in sorted(loops)], tolerance, notes), notes.sentences()
+        merge_figures([Figure(names[at], [loops[at]]) for at in sorted(loops)], tolerance, notes), notes.sentences()
     )
 
 

@@ -61,7 +61,7 @@ def check_untangled(starts: Numbers, ends: Numbers) -> None:
         raise InputError("Too many of its lines cross. Remove hatching, and unite shapes in the drawing program.")
 
 
-def filled(loops: Sequence[Numbers], rule: str) -> Any:
+def filled_region(loops: Sequence[Numbers], rule: str) -> Any:
     """The region that a fill rule gives them."""
     stop_if_cancelled()
     if not (loops := [loop for loop in loops if len(loop) > 2 and (loop != loop[0]).any()]):
@@ -80,7 +80,7 @@ def filled(loops: Sequence[Numbers], rule: str) -> Any:
     return shapely.union_all(faces[windings > 0 if rule == "positive" else windings != 0])
 
 
-def merged(figures: Sequence[Figure], tolerance: float, notes: Notes) -> list[Numbers]:
+def merge_figures(figures: Sequence[Figure], tolerance: float, notes: Notes) -> list[Numbers]:
     """Figures come in the order of their painting. A loop that nothing has cut keeps its vertices and its place."""
     sources = [loop for figure in figures for loop in figure.loops]
     if not sources:
@@ -116,12 +116,12 @@ def _meeting(regions: Any, others: Any) -> Iterator[tuple[Cells, Cells]]:
 
 def _parts(figures: Sequence[Figure], reach: float, notes: Notes) -> tuple[list[Figure], Any]:
     """The connected pieces that are left to be seen of the figures, and whose each is."""
-    regions: Any = np.array([filled(figure.loops, figure.rule) for figure in figures], object)
+    regions: Any = np.array([filled_region(figure.loops, figure.rule) for figure in figures], object)
     for at, figure in enumerate(figures):
         if (
             len(figure.loops) > 1
             and not figure.rule
-            and regions[at].area < filled(figure.loops, "nonzero").area * 0.999999
+            and regions[at].area < filled_region(figure.loops, "nonzero").area * 0.999999
         ):
             notes.add("A loop within another is a hole, unless fill-rule is set to nonzero", figure.name)
         for clip in figure.clips:
@@ -207,7 +207,7 @@ def _loops(region: Any, sources: Sequence[Numbers], size: float) -> list[Numbers
         _, firsts, nodes = np.unique(nodes_of(corners, _CONTACT * size), return_index=True, return_inverse=True)
         rounded = np.split(corners[firsts[nodes]], np.cumsum(list(map(len, found)))[:-1])
         found = [loop[(loop != np.roll(loop, 1, axis=0)).any(axis=1)] for loop in rounded]
-        found = _rings(filled(_snapped_together(found, _HAIRLINE * size), "positive"))
+        found = _rings(filled_region(_snapped_together(found, _HAIRLINE * size), "positive"))
     tree, ordered = shapely.STRtree(lines), list[tuple[int, tuple[float, ...], Numbers]]()
     for loop in found:
         if (at := known.get(key(loop))) is not None:

@@ -12,7 +12,7 @@ from simloupe.scenes.oracle import Numbers
 _MAX_LOOSE_ENDS = 20_000
 
 
-def joined(lines: Sequence[Numbers], widest_gap: float) -> list[Numbers]:
+def join_lines(lines: Sequence[Numbers], widest_gap: float) -> list[Numbers]:
     """Joins lines end to end, whichever way each runs. `widest_gap` is a share of their extent."""
     lines = [line for line in lines if (line != line[0]).any()]
     return [loop for _, loop in chains(lines, _partners(lines, widest_gap * extent(lines)))]

@@ -80,7 +80,7 @@ def decimals_for(size: float) -> int:
     return _DIGITS - math.ceil(math.log10(size))
 
 
-def runs(firsts: Cells, counts: Cells) -> tuple[Cells, Cells]:
+def expand_ranges(firsts: Cells, counts: Cells) -> tuple[Cells, Cells]:
     """Every number from each first onwards, beside the index of its run."""
     run = np.repeat(np.arange(len(counts)), counts)
     return run, firsts[run] + np.arange(len(run)) - (np.cumsum(counts) - counts)[run]
@@ -98,7 +98,7 @@ def crossings(starts: Numbers, ends: Numbers, heights: Numbers) -> Iterator[tupl
     low, high = np.sort(np.searchsorted(heights[order], [starts[:, 1], ends[:, 1]]), axis=0)
     batches = np.cumsum(high - low) // _PAIRS_AT_ONCE
     for among in np.split(np.arange(len(starts)), np.flatnonzero(np.diff(batches)) + 1):
-        run, rank = runs(low[among], (high - low)[among])
+        run, rank = expand_ranges(low[among], (high - low)[among])
         segment, line = among[run], order[rank]
         start, along = starts[segment], ends[segment] - starts[segment]
         yield segment, line, start[:, 0] + (heights[line] - start[:, 1]) * along[:, 0] / along[:, 1]

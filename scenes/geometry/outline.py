@@ -30,13 +30,13 @@ def snapped(points: Numbers) -> Numbers:
 
 
 @dataclass(frozen=True, eq=False)
-class Frame:
+class LocalFrame:
     centre: Numbers
     sides: Numbers  # of the bounding box
     unit: float  # a power of two
 
     @staticmethod
-    def round(points: Numbers, what: str) -> "Frame":
+    def round(points: Numbers, what: str) -> "LocalFrame":
         sides = np.ptp(points, axis=0)
         if not _SIZES[0] <= (size := float(sides.max())) <= _SIZES[1] or np.abs(points).max() > _FARTHEST * size:
             raise InputError(
@@ -44,7 +44,9 @@ class Frame:
                 f"{_SIZES[1]:g}, and move it to within {_FARTHEST:g} widths of the origin."
             )
         mantissa, exponent = math.frexp(size / 2)
-        return Frame((points.min(axis=0) + points.max(axis=0)) / 2, sides, math.ldexp(1, exponent - (mantissa == 0.5)))
+        return LocalFrame(
+            (points.min(axis=0) + points.max(axis=0)) / 2, sides, math.ldexp(1, exponent - (mantissa == 0.5))
+        )
 
     @property
     def size(self) -> float:
@@ -60,7 +62,7 @@ class Frame:
 
 
 @dataclass(frozen=True, eq=False)
-class Outline(Frame):
+class Outline(LocalFrame):
     """Loops are in the user's coordinates, each with the domain on its left."""
 
     loops: Sequence[Numbers]
@@ -83,7 +85,7 @@ def outline_of(loops: Sequence[Numbers]) -> Outline:
     check_count(sum(map(len, loops)))
     loops = [loop for loop in loops if (loop != loop[0]).any()]
     extent(loops)  # which refuses a drawing with none
-    frame = Frame.round(np.concatenate(loops), "outline")
+    frame = LocalFrame.round(np.concatenate(loops), "outline")
     loops = _distinct(frame, loops)
     framed = [frame.framed(loop) for loop in loops]
     depths, parents = nesting(framed)
@@ -97,7 +99,7 @@ def outline_of(loops: Sequence[Numbers]) -> Outline:
     return Outline(frame.centre, frame.sides, frame.unit, loops, np.where(depths % 2, parents, np.arange(len(loops))))
 
 
-def _distinct(frame: Frame, loops: Sequence[Numbers]) -> list[Numbers]:
+def _distinct(frame: LocalFrame, loops: Sequence[Numbers]) -> list[Numbers]:
     """Without points, segments of no length, or second copies of a loop, such as one to fill and one to stroke."""
     kept: dict[bytes, Numbers] = {}
     for loop in loops:
@@ -139,7 +141,7 @@ def _z_order(points: Numbers) -> Cells:
     )
 
 
-def _check_contacts(frame: Frame, loops: Sequence[Numbers]) -> None:
+def _check_contacts(frame: LocalFrame, loops: Sequence[Numbers]) -> None:
     """Loops may touch at a point. Where they cross or share an edge, it is not clear which side is meant."""
     starts, ends, owners = segments_of(loops)
     along = ends - starts

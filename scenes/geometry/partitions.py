@@ -8,7 +8,7 @@ import shapely
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.geometry.figures import check_untangled
-from simloupe.scenes.geometry.joining import joined
+from simloupe.scenes.geometry.joining import join_lines
 from simloupe.scenes.geometry.loops import Notes, check_loops, extent
 from simloupe.scenes.geometry.networks import Network, bridges
 from simloupe.scenes.oracle import Cells, Numbers
@@ -17,7 +17,7 @@ _ON_A_SEGMENT = 1e-9  # of the size
 _INNER = "Segments with the domain on both sides, and no hole point, are no boundary, though they can part `regions`"
 
 
-def partitioned(
+def partition_loops(
     segments: Numbers, names: Sequence[str], holes: Numbers, widest_gap: float, notes: Notes
 ) -> tuple[list[Numbers], Numbers]:
     """The domain's loops, in the order of their segments, and the segments that lie within it."""
@@ -42,7 +42,7 @@ def partitioned(
             notes.add(reason, names[at].removeprefix("the segment on "))
     order = dict.fromkeys(rings[uses == 1].tolist())
     check_loops(len(order))
-    return [loop for ring in order for loop in joined(list(pieces[rings == ring]), 0)], pieces[uses == 2]
+    return [loop for ring in order for loop in join_lines(list(pieces[rings == ring]), 0)], pieces[uses == 2]
 
 
 def _rings_along(pieces: Numbers, region: Any) -> Cells:

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from simloupe.scenes.geometry.loops import runs
+from simloupe.scenes.geometry.loops import expand_ranges
 from simloupe.scenes.oracle import Cells, Numbers
 
 _BRANCHES, _FEWEST_SQUARES = 4, 128
@@ -74,7 +74,7 @@ class _Shadows:
                 break
         primitive, keys = np.arange(count), np.zeros(count, np.int64)
         for first, span in zip(firsts, spans, strict=True):
-            run, square = runs(first[primitive], span[primitive])
+            run, square = expand_ranges(first[primitive], span[primitive])
             primitive, keys = primitive[run], keys[run] * self._shape[0] + square
         self._primitives = np.sort(keys << 32 | primitive) & 0xFFFFFFFF
         self._starts = np.append(0, np.cumsum(np.bincount(keys, minlength=math.prod(self._shape))))
@@ -87,7 +87,7 @@ class _Shadows:
 
     def over(self, points: Numbers) -> tuple[Cells, Cells]:
         keys = np.ravel_multi_index(tuple(self._square(self._cast(points))), self._shape)
-        point, at = runs(self._starts[keys], self._starts[keys + 1] - self._starts[keys])
+        point, at = expand_ranges(self._starts[keys], self._starts[keys + 1] - self._starts[keys])
         return point, self._primitives[at]
 
 

@@ -33,14 +33,14 @@ _PERIODS_IN_THE_LIMIT, _PERIODS_ON_THE_WAY = 200, 20
 _ALL_BUT_THERE = 0.9
 
 
-class Linear(NamedTuple):
+class Jacobian(NamedTuple):
     """The map from m to u·m + v·conj(m). Such is dz/dc, whose v is 0 unless the formula reflects."""
 
     u: Any
     v: Any
 
-    def rounded(self) -> "Linear":
-        return Linear(*(gmpy2.mpc(part, precision=53) for part in self))
+    def rounded(self) -> "Jacobian":
+        return Jacobian(*(gmpy2.mpc(part, precision=53) for part in self))
 
     @property
     def determinant(self) -> Any:
@@ -55,14 +55,14 @@ class Minibrot:
     nucleus: Any
     period: int
     size: Any  # beside the whole set's
-    slope: Linear
+    slope: Jacobian
 
 
 @dataclass(frozen=True)
 class _Search:
     formula: Formula
     centre: Any
-    to_the_plane: Linear  # from the picture, in which the search is of size 1
+    to_the_plane: Jacobian  # from the picture, in which the search is of size 1
 
     def reach(self, move: Any) -> Any:
         return abs(self.to_the_plane.undone(move))
@@ -74,7 +74,7 @@ def _search(scene: Mandelbrot, index: int, at: tuple[float, float] | None, size:
     zoom, (right, down) = scene.decimal_zoom(index), scene.axes()
     re, im = map(Decimal, scene.place_at(*at, zoom, zoom)) if at else scene.centre
     half = 2 * size / gmpy2.mpfr(str(zoom))
-    axes = Linear((right + 1j * down) * half, (right - 1j * down) * half)
+    axes = Jacobian((right + 1j * down) * half, (right - 1j * down) * half)
     return _Search(FORMULAS[scene.formula](scene.power), point(re, im, bits_for(scene.finest(zoom))), axes)
 
 
@@ -120,11 +120,11 @@ def unstretch(scene: Mandelbrot, index: int) -> Generator[None, None, ToolEffect
         last = rounded
         if step % _STEPS_BETWEEN_YIELDS == 0:
             yield
-    settings = _unstretching(scene, last or Linear(1, 0))
+    settings = _unstretching(scene, last or Jacobian(1, 0))
     return ToolEffect(f"The stretch is now {settings['stretch']:g}.", settings)
 
 
-def _unstretching(scene: Mandelbrot, slope: Linear) -> dict[str, Any]:
+def _unstretching(scene: Mandelbrot, slope: Jacobian) -> dict[str, Any]:
     """The stretch that shows more of the plane along the way in which z changes least."""
     u, v = map(abs, slope)
     if not (u and v):
@@ -135,12 +135,12 @@ def _unstretching(scene: Mandelbrot, slope: Linear) -> dict[str, Any]:
     return {"stretch": float(f"{stretch:.4g}"), "stretch_angle": round(angle, 3 + round(2 * math.log10(stretch))) + 0.0}
 
 
-def _orbit(formula: Formula, c: Any, steps: int) -> Iterator[tuple[int, Any, Linear]]:
+def _orbit(formula: Formula, c: Any, steps: int) -> Iterator[tuple[int, Any, Jacobian]]:
     """n, zₙ and dzₙ/dc from z₁ = c, at c's precision, until it escapes."""
     precise, power = gmpy2.context(precision=c.precision[0]), formula.power
     z, u, v = c, gmpy2.mpc(1), gmpy2.mpc(0)
     for step in range(1, steps + 1):
-        yield step, z, Linear(u, v)
+        yield step, z, Jacobian(u, v)
         if abs(complex(z)) > 4:
             return
         with precise:

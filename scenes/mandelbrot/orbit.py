@@ -32,7 +32,7 @@ def point(re: Decimal, im: Decimal, bits: int) -> Any:
         return gmpy2.mpc(*(gmpy2.div_2exp(part, bits) for part in parts))
 
 
-class Orbit:
+class ReferenceOrbit:
     """Z₀ = 0, Z₁ = `start`, and so on.
 
     A row is Z's two parts, the margin 4 − |Z|², and the exponents of Z and the margin. If the formula reflects, Z's
@@ -92,6 +92,6 @@ class Orbit:
 
 
 @lru_cache(maxsize=3)
-def orbit_of(formula: Formula, start: Point, c: Point, bits: int) -> Orbit:
+def orbit_of(formula: Formula, start: Point, c: Point, bits: int) -> ReferenceOrbit:
     """Shared by a process's simulations, so that another channel, tier or size does not start it again."""
-    return Orbit(formula, start, c, bits)
+    return ReferenceOrbit(formula, start, c, bits)

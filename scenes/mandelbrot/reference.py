@@ -10,7 +10,7 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.mandelbrot import perturbed as kernel
 from simloupe.kernels.mandelbrot.direct import DOUBLE, SINGLE
 from simloupe.kernels.mandelbrot.formula import Formula
-from simloupe.scenes.mandelbrot.orbit import Orbit, bits_for, orbit_of
+from simloupe.scenes.mandelbrot.orbit import ReferenceOrbit, bits_for, orbit_of
 from simloupe.scenes.mandelbrot.parameters import Grid, Mandelbrot
 from simloupe.scenes.mandelbrot.skips import NEVER, Extended, runs_of
 from simloupe.scenes.oracle import Numbers
@@ -34,7 +34,7 @@ PRECISIONS = {
 }
 
 
-def orbits_for(formula: Formula, scene: Mandelbrot) -> tuple[Orbit, ...]:
+def orbits_for(formula: Formula, scene: Mandelbrot) -> tuple[ReferenceOrbit, ...]:
     """For all of a zoom's frames: the orbit of 0 and, in a Julia set, that of the reference point too."""
     start, bits = scene.reference_point(), bits_for(scene.finest(scene.deepest))
     c = scene.julia_point or start
@@ -56,7 +56,7 @@ class ReferenceTables:
     The tables grow with the iteration limit. An orbit's rows never change, so their number cannot change a frame.
     """
 
-    def __init__(self, orbits: tuple[Orbit, ...], precision: Precision) -> None:
+    def __init__(self, orbits: tuple[ReferenceOrbit, ...], precision: Precision) -> None:
         self.orbits, self.precision, self._formula = orbits, precision, orbits[0].formula
         self._firsts, self._steps = [0] * len(orbits), [0] * len(orbits)
         self._columns = kernel.columns_for(self._formula)

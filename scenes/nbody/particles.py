@@ -17,7 +17,7 @@ MOST_NAMES = 256
 _LARGEST = 1e90  # float64 must hold a product of three
 
 
-class Orbits(NamedTuple):
+class OrbitalElements(NamedTuple):
     """Each body's elements, with angles in radians, and the body that it orbits. The central one orbits itself."""
 
     elements: Mapping[str, Numbers]
@@ -35,7 +35,7 @@ class Particles:
     lights: Numbers | None = None
     settings: Mapping[str, Any] = field(default_factory=dict)  # those that the file records
     units: str = ""  # as the file states them
-    orbits: Orbits | None = None  # if it gave elements. The velocities are then those for G = 1
+    orbits: OrbitalElements | None = None  # if it gave elements. The velocities are then those for G = 1
     holds_gm: bool = False  # in place of masses, which are then those for G = 1
     gravity_source: str = ""  # how a snapshot gives the G of its `settings`
 
@@ -56,7 +56,7 @@ def check_count(count: int) -> None:
         raise InputError(f"It holds more than the {MAX_BODIES:,} bodies that can be run. Keep a sample of them.")
 
 
-def checked(rows: Numbers, place_of: Callable[[int], str]) -> Numbers:
+def checked_rows(rows: Numbers, place_of: Callable[[int], str]) -> Numbers:
     """`place_of` says where a body is in its file."""
     wrong = ~(np.abs(rows) < _LARGEST)
     wrong[0] |= rows[0] < 0
@@ -72,7 +72,7 @@ def checked(rows: Numbers, place_of: Callable[[int], str]) -> Numbers:
     return rows
 
 
-def gathered(count: int, columns: Mapping[str, Numbers]) -> Numbers:
+def rows_from_columns(count: int, columns: Mapping[str, Numbers]) -> Numbers:
     """What is not given is zero, but for masses, which share a total of 1."""
     rows = np.zeros((len(USUAL), count))
     rows[0] = 1 / count

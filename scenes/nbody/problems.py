@@ -18,7 +18,7 @@ _SAMPLED = 16
 
 
 @dataclass(frozen=True)
-class Problem:
+class OrbitProblem:
     """G is 1, and the run is one frame."""
 
     name: str
@@ -48,8 +48,8 @@ def energy(rows: Numbers) -> float:
     return float(rows[:, 0] @ (rows[:, 4:] ** 2).sum(axis=1) / 2 - depths.sum())
 
 
-def _keeping_energy(name: str, rows: Numbers, settings: dict[str, Any], limit: float, share: float = 1) -> Problem:
-    return Problem(name, rows, settings, "ΔE/E", lambda last: abs(energy(last) / energy(rows) - 1), limit, share)
+def _keeping_energy(name: str, rows: Numbers, settings: dict[str, Any], limit: float, share: float = 1) -> OrbitProblem:
+    return OrbitProblem(name, rows, settings, "ΔE/E", lambda last: abs(energy(last) / energy(rows) - 1), limit, share)
 
 
 def kepler(eccentricity: float, mass: float = 1e-3) -> Numbers:
@@ -78,7 +78,7 @@ def with_a_belt(count: int) -> Numbers:
     return np.vstack([planets, others])
 
 
-def _belt(count: int) -> Problem:
+def _belt(count: int) -> OrbitProblem:
     rows, settings = with_a_belt(count), _steps("wisdom_holman", 0.1, 100)
     some = np.union1d(np.arange(6), np.linspace(0, len(rows) - 1, _SAMPLED).astype(int))
 
@@ -96,16 +96,18 @@ def _belt(count: int) -> Problem:
     def error(last: Numbers) -> float:
         return float(np.linalg.norm(last[some, 1:4] - true, axis=1).max())
 
-    return Problem("belt", rows, settings, "the worst error of a sample in AU", error, 1e-5)
+    return OrbitProblem("belt", rows, settings, "the worst error of a sample in AU", error, 1e-5)
 
 
-def problems(belt: int = 100_000, cluster: int = 1000) -> Iterator[Problem]:
+def problems(belt: int = 100_000, cluster: int = 1000) -> Iterator[OrbitProblem]:
     def miss(body: int, place: tuple[float, ...]) -> Callable[[Numbers], float]:
         return lambda last: math.dist(last[body, 1:4], place)
 
-    yield Problem("burrau", BURRAU, _steps("radau15", 70), "the lightest body's error", miss(0, _BURRAUS_END), 3e-3)
+    yield OrbitProblem(
+        "burrau", BURRAU, _steps("radau15", 70), "the lightest body's error", miss(0, _BURRAUS_END), 3e-3
+    )
     settings = _steps("wisdom_holman", 0.8, 12_500)
-    yield Problem("outer planets", giants(), settings, "Jupiter's error in AU", miss(1, _JUPITERS_END), 2e-3)
+    yield OrbitProblem("outer planets", giants(), settings, "Jupiter's error in AU", miss(1, _JUPITERS_END), 2e-3)
     yield _keeping_energy("kepler", kepler(0.999), _steps("radau15", 100 * math.tau), 1e-12)
     yield _belt(belt)
     stars = _rows(galaxies.plummer(cluster, 1.0, 1))

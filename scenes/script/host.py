@@ -29,9 +29,9 @@ from simloupe.scenes.script import clock, loading
 from simloupe.scenes.script.canvas import SharedCanvas
 from simloupe.scenes.script.interface import Simulation, class_in
 from simloupe.scenes.script.messages import Advance, Ended, Fingerprints, NotFinite, Recall, Shown, is_comparable
-from simloupe.scenes.script.mistakes import placed
 from simloupe.scenes.script.parameters import PICTURE
-from simloupe.scenes.script.stepping import Stepper
+from simloupe.scenes.script.stepping import ClassDriver
+from simloupe.scenes.script.tracebacks import error_message
 
 _PR_SET_PDEATHSIG = 1
 
@@ -44,7 +44,7 @@ class _Host:
         os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
         sys.stdout = sys.stderr  # which is not held back in a buffer
         self._module = ModuleType("__main__")
-        self._stepper: Stepper | None = None
+        self._stepper: ClassDriver | None = None
         self._options: dict[str, Any] | None = None
         self._frame = contextlib.ExitStack()
         self._spent = timing.Timings()
@@ -66,7 +66,7 @@ class _Host:
                 self._step(cls)
         except BaseException as error:
             returned = isinstance(error, SystemExit) and not error.code
-            self._say(Ended("" if returned else placed(error, self._file)))
+            self._say(Ended("" if returned else error_message(error, self._file)))
         else:
             self._say(Ended())
 
@@ -85,7 +85,7 @@ class _Host:
     def _step(self, cls: type[Simulation]) -> NoReturn:
         if self._options is not None:
             raise InputError("Simloupe starts Taichi for a class. Remove ti.init, and give its options as `options`.")
-        stepper = Stepper(cls, self._settings)
+        stepper = ClassDriver(cls, self._settings)
         gui.init(**cls.options)
         self._stepper = stepper
         stepper.start()

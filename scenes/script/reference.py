@@ -14,8 +14,8 @@ from simloupe.scenes.errors import ScriptError
 from simloupe.scenes.oracle import Evidence, Expectation, OutOfReachError, Reference, wide_enough
 from simloupe.scenes.script import loading
 from simloupe.scenes.script.interface import Simulation, class_in, overrides
-from simloupe.scenes.script.mistakes import placed
 from simloupe.scenes.script.parameters import BEFORE
+from simloupe.scenes.script.tracebacks import error_message
 from simloupe.scenes.settings.sources import as_real
 
 _ONE_AT_A_TIME = threading.RLock()  # an export checks on several threads, which a user's function need not expect
@@ -64,7 +64,7 @@ class UsersReference:
             except (OutOfReachError, ScriptError):
                 raise
             except (Exception, SystemExit) as error:
-                raise ScriptError(placed(error, loading.file_of(self._source))) from None
+                raise ScriptError(error_message(error, loading.file_of(self._source))) from None
 
     @cached_property
     def _names(self) -> dict[str, Any]:

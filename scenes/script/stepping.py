@@ -15,7 +15,7 @@ from simloupe.scenes.script.parameters import BEFORE, Declaration, RecordedScrip
 from simloupe.scenes.settings.declared import declared
 
 
-class Stepper:
+class ClassDriver:
     def __init__(self, cls: type[Simulation], settings: Mapping[str, Any]) -> None:
         if cls.__init__ is not Simulation.__init__:
             raise InputError(f"{cls.__name__} has an __init__. Move what it does to start(), where Taichi is running.")

@@ -26,7 +26,7 @@ MODELS = (
         False,
         MeshProblem,
         f"{__name__}.mesh_simulation:MeshSimulation",
-        f"{__name__}.oracle.slices:MeshOracle",
+        f"{__name__}.oracle.mesh_problem:MeshOracle",
         f"{__name__}.workloads:problem_workloads",
         name="mesh",
     ),

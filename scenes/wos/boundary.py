@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from simloupe.scenes.geometry.outline import Frame
+from simloupe.scenes.geometry.outline import LocalFrame
 from simloupe.scenes.oracle import Cells, Numbers
 
 _FAR = 4  # sizes from the origin, beyond which formulas are moved to the outline
@@ -16,7 +16,7 @@ _FAR = 4  # sizes from the origin, beyond which formulas are moved to the outlin
 class Boundary(ABC):
     """Dirichlet primitives come first. Points are rows, and are in the frame."""
 
-    outline: Frame
+    outline: LocalFrame
     dirichlet_count: int
     tips: Numbers  # each primitive's corners, in the user's coordinates
     loops: Cells

@@ -19,7 +19,7 @@ from simloupe.scenes.wos.oracle.extremes import extremes_of
 from simloupe.scenes.wos.pictures.annotations import flux_words
 from simloupe.scenes.wos.pictures.colouring import FieldPainter
 from simloupe.scenes.wos.solver.pixels import ProblemPixels
-from simloupe.scenes.wos.solver.probes import MISSED, Probe, estimated
+from simloupe.scenes.wos.solver.probes import MISSED, Probe, estimate_at
 from simloupe.scenes.wos.solver.running_mean import RunningMean
 from simloupe.scenes.wos.solver.surveys import Surveyor, balance_rows, flux_table, gathered
 from simloupe.scenes.wos.solver.walker import Reading, Walker
@@ -132,7 +132,7 @@ class FieldSimulation(RunningMean[_P], Surveyor):
         return 8 if self.parameters.interfaces else 1
 
     def _clicked(self, probe: Probe) -> Generator[None, None, dict[str, Any]]:
-        return estimated(self.walker, self.tier, probe, self._walks_for_a_click, 0.0)
+        return estimate_at(self.walker, self.tier, probe, self._walks_for_a_click, 0.0)
 
     def _show_fluxes(self) -> Generator[None, None, ToolEffect]:
         """Or hides them, if they are shown."""

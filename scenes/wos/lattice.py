@@ -27,7 +27,7 @@ def stream_of(turn: int) -> int:
 
 
 @dataclass(frozen=True, eq=False)
-class Lattice:
+class CacheLattice:
     """Lengths are in the frame, and float32 holds them exactly."""
 
     corner: Numbers
@@ -46,7 +46,7 @@ class Lattice:
 
 
 @kept_for_the_problem
-def lattice_of(problem: Problem) -> Lattice:
+def lattice_of(problem: Problem) -> CacheLattice:
     sides, shares = problem.shown, (np.arange(256) + 0.5) / 256 - 0.5
     filled = float(problem.boundary.encloses_grid(shares * sides[0], shares * sides[1]).mean())
     count = min(problem.cache_points or _USUAL_POINTS, problem.cells / _PIXELS_FOR_A_POINT)
@@ -54,4 +54,4 @@ def lattice_of(problem: Problem) -> Lattice:
     spacing = math.ceil(max(spacing, sides.max() / 8192) * 2**20) / 2**20
     steps = np.ceil(sides / 2 / spacing) + 1.5
     x, y = (np.arange(-most, most + 1) * spacing for most in steps)
-    return Lattice(-steps * spacing, spacing, (steps - 1) * spacing, problem.boundary.encloses_grid(x, y))
+    return CacheLattice(-steps * spacing, spacing, (steps - 1) * spacing, problem.boundary.encloses_grid(x, y))

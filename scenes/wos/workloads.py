@@ -12,8 +12,8 @@ from simloupe.scenes.wos.disk import WalksSimulation
 from simloupe.scenes.wos.mesh_problem import MeshProblem
 from simloupe.scenes.wos.mesh_simulation import MeshSimulation
 from simloupe.scenes.wos.oracle.disk import WalksOracle
+from simloupe.scenes.wos.oracle.mesh_problem import MeshOracle
 from simloupe.scenes.wos.oracle.problem import ProblemOracle
-from simloupe.scenes.wos.oracle.slices import MeshOracle
 from simloupe.scenes.wos.parameters import ClassicWalks
 from simloupe.scenes.wos.problem import Problem
 from simloupe.scenes.wos.simulation import ProblemSimulation

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from simloupe.scenes.files.opening import open_scene
-from simloupe.scenes.nbody.oracle.reference import Reference
+from simloupe.scenes.nbody.oracle.reference import ReferenceOrbits
 from support import computed, frame_bytes, whole_verdict
 
 FIXED = {"integrator": "leapfrog"}
@@ -47,7 +47,7 @@ def last_verdict(path, index, **settings):
 
 def test_the_reference_follows_burraus_problem_to_its_end(table):
     """The values are those of REBOUND's IAS15."""
-    reference = Reference(open_scene(table(BURRAU), FIXED | {"dt": 1e-3, "substeps": 1000}).parameters)
+    reference = ReferenceOrbits(open_scene(table(BURRAU), FIXED | {"dt": 1e-3, "substeps": 1000}).parameters)
     early = [[0.778480, -2.025092, 1.152986], [0.141392, 0.097219, -0.162611]]
     assert reference.at(10).motion[0, 0, :2].real == pytest.approx(np.array(early), abs=1e-6)
     assert reference.at(70).motion[0, 0, :2, 0].real == pytest.approx([6.934, 20.262], abs=0.003)

@@ -75,7 +75,7 @@ FAULTS = [
     ),
     in_shape(
         "a field taken for a distance",
-        "scenes.raymarch.compiler.surveys",
+        "scenes.raymarch.compiler.field_bounds",
         "max(proven, 1e-9)",
         "1.0",
         "field(8*(abs(length(p) - 1) - 0.05))",

@@ -11,7 +11,7 @@ from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.saving import save_state
 from simloupe.scenes.raymarch.surface import contouring, saving
-from simloupe.scenes.raymarch.surface.lattice import Lattice
+from simloupe.scenes.raymarch.surface.lattice import VoxelLattice
 from support import computed
 
 # A volume, and Euler's number.
@@ -86,7 +86,7 @@ def test_a_fault_in_contouring_is_caught_by_the_random_points(tmp_path, monkeypa
 
 def test_any_signs_at_all_give_a_manifold():
     inside = np.pad(np.random.default_rng(1).random((24, 24, 24)) < np.linspace(0.2, 0.8, 24), 1).astype(np.uint8)
-    made = contouring.contoured(lambda points, _: points[0] - 12, Lattice(np.zeros(3), 1, inside.shape), inside)
+    made = contouring.dual_contour(lambda points, _: points[0] - 12, VoxelLattice(np.zeros(3), 1, inside.shape), inside)
     mesh = trimesh.Trimesh(made.vertices, made.faces, process=False)
     assert mesh.is_watertight and mesh.is_winding_consistent
     # The faces round each vertex are one fan.

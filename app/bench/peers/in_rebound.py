@@ -6,13 +6,13 @@ from typing import Any
 
 import numpy as np
 
-from simloupe.scenes.nbody.problems import Problem
+from simloupe.scenes.nbody.problems import OrbitProblem
 from simloupe.scenes.oracle import Numbers
 
 _Prepared = tuple[Callable[[], None], Callable[[], Numbers]]
 
 
-def forms(problem: Problem) -> Iterator[tuple[str, Callable[[], _Prepared]]]:
+def forms(problem: OrbitProblem) -> Iterator[tuple[str, Callable[[], _Prepared]]]:
     """From the quickest to the most accurate."""
     if problem.settings["integrator"] != "wisdom_holman":
         for power in range(4, 12):
@@ -25,7 +25,7 @@ def forms(problem: Problem) -> Iterator[tuple[str, Callable[[], _Prepared]]]:
             yield form, partial(_prepared, problem, "whfast", steps, safe_mode=0, corrector=corrector)
 
 
-def _prepared(problem: Problem, integrator: str, steps: int, **options: Any) -> _Prepared:
+def _prepared(problem: OrbitProblem, integrator: str, steps: int, **options: Any) -> _Prepared:
     import rebound
 
     mass, order = problem.rows[:, 0], np.arange(len(problem.rows))

@@ -2,7 +2,7 @@
 
 from simloupe.ui.playback.job import BackgroundJob
 from simloupe.ui.playback.player import Player
-from simloupe.verify.differences import FrameDifference, summed
+from simloupe.verify.differences import FrameDifference, total_difference
 
 
 class PairScan(BackgroundJob):
@@ -40,5 +40,5 @@ class PairScan(BackgroundJob):
         if self._failure or self.running:
             whole = [self._failure or f"compared {len(self.frames):,} frames so far"]
         else:
-            whole = str(summed(dump, dump.against, self.frames)).splitlines()
+            whole = str(total_difference(dump, dump.against, self.frames)).splitlines()
         return "\n".join(line[0].upper() + line[1:] for line in [*whole, *here] if not line.startswith("worst in"))

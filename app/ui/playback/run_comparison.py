@@ -3,8 +3,8 @@
 from simloupe.scenes.errors import InputError
 from simloupe.ui.playback.job import BackgroundJob
 from simloupe.ui.playback.player import Player
-from simloupe.verify.own_runs import USUAL_FRAMES, is_a_script
 from simloupe.verify.report import Finding
+from simloupe.verify.scripts import USUAL_FRAMES, is_a_script
 
 
 class RunComparison(BackgroundJob):
@@ -35,7 +35,7 @@ class RunComparison(BackgroundJob):
         player.set_playing(False)
         self._frames = min(max(USUAL_FRAMES, player.wanted.index + 1), player.frames)
         self.share_done, self._failure, self._lines = 0.0, "", []
-        self.start("simloupe.verify.own_runs:verify", player.wanted.scene, self._frames, player.backend)
+        self.start("simloupe.verify.scripts:verify", player.wanted.scene, self._frames, player.backend)
 
     def _take_outcome(self, outcome: Finding | str) -> None:
         if isinstance(outcome, str):

@@ -13,7 +13,14 @@ from simloupe.scenes.geometry.figures import Colour
 from simloupe.scenes.geometry.loops import check_count
 from simloupe.scenes.geometry.svg import paths
 from simloupe.scenes.geometry.svg.styles import Document, Style, check_elements, colour, tag
-from simloupe.scenes.geometry.svg.units import Box, Units, UnreadableError, affine, fitted, quantities
+from simloupe.scenes.geometry.svg.units import (
+    Box,
+    LengthContext,
+    UnreadableError,
+    affine,
+    quantities,
+    view_box_transform,
+)
 from simloupe.scenes.oracle import Numbers
 
 _GROUPS = ("g", "a", "switch", "svg", "use")
@@ -32,7 +39,7 @@ _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 
 
 @dataclass(frozen=True, eq=False)
-class Shape:
+class SvgShape:
     name: str
     subpaths: Sequence[paths.Subpath]
     fill: Colour | None = None
@@ -44,12 +51,12 @@ class Shape:
 
 @dataclass(eq=False)
 class Group:
-    parts: Sequence["Group | Shape"] = ()
+    parts: Sequence["Group | SvgShape"] = ()
     matrix: Numbers = field(default_factory=affine)
     clips: list["Group"] = field(default_factory=list)  # in the coordinates of its parts
     by_brightness: bool = False  # as a clip, it is a mask that lets through only what is light
 
-    def shapes(self, matrix: Numbers) -> Iterator[tuple[Shape, Numbers, tuple[tuple["Group", Numbers], ...]]]:
+    def shapes(self, matrix: Numbers) -> Iterator[tuple[SvgShape, Numbers, tuple[tuple["Group", Numbers], ...]]]:
         """Each, with the matrix that places it and the clips that hold it."""
         matrix = self.matrix @ matrix
         own = tuple((clip, matrix) for clip in self.clips)
@@ -79,13 +86,13 @@ class _Context:
     """What an element is given by those round it."""
 
     style: Style
-    units: Units
+    units: LengthContext
     opacity: float = 1.0
     clipping: bool = False  # its shapes are those of a clip path, so their paint counts for nothing
     within: tuple[Element, ...] = ()
 
 
-class Layout:
+class SvgLayout:
     def __init__(self, document: Document, pixels: dict[str, float]) -> None:
         self._document, self._elements, self._segments = document, 0, 0
         for element in document.root.iter():
@@ -94,7 +101,7 @@ class Layout:
         check_count(sum(paths.fewest_segments(one.get("d") or one.get("points", "")) for one in document.root.iter()))
         check_elements(self._copies(document.root, {}))
         self.page: Box = (0, 0, math.nan, math.nan)  # the view box
-        self.root = self._group(document.root, _Context({}, Units(pixels | {"em": 16, "rem": 16}, self.page)))
+        self.root = self._group(document.root, _Context({}, LengthContext(pixels | {"em": 16, "rem": 16}, self.page)))
 
     def _note(self, reason: str, element: Element) -> None:
         self._document.notes.add(reason, self._document.name(element))
@@ -140,7 +147,7 @@ class Layout:
         opacity = 1.0 if outer.clipping else outer.opacity * _share(style.get("opacity") or "1", units)
         return _Context(style, units, opacity, outer.clipping, (*outer.within, element))
 
-    def _parts(self, element: Element, context: _Context, use: Style) -> Sequence[Group | Shape]:
+    def _parts(self, element: Element, context: _Context, use: Style) -> Sequence[Group | SvgShape]:
         kind, style = tag(element), context.style
         if kind in paths.SHAPES:
             return [self._shape(element, context)]
@@ -171,28 +178,28 @@ class Layout:
             port += [units.along(key, text.replace("auto", "100%")) for key, text in sizes.items()]
         if any(side <= 0 for side in (*port[2:], *view[2:])):
             return []
-        inner = replace(context, units=Units(units.pixels, (0, 0, *(view or port)[2:])))
+        inner = replace(context, units=LengthContext(units.pixels, (0, 0, *(view or port)[2:])))
         group = Group([self._group(child, inner) for child in element])
         if element is self._document.root:
             return [group]
         aspect = style.get("preserveAspectRatio", "")
-        group.matrix = fitted(view, port, aspect) if view else affine(e=port[0], f=port[1])
+        group.matrix = view_box_transform(view, port, aspect) if view else affine(e=port[0], f=port[1])
         corners = _SQUARE * port[2:] + port[:2]
-        frame = Group([Shape("", [paths.Subpath([corners], True)], (0, 0, 0, 1))])
+        frame = Group([SvgShape("", [paths.Subpath([corners], True)], (0, 0, 0, 1))])
         return [Group([group], clips=[frame] * (style.get("overflow", "").lower() not in ("visible", "auto")))]
 
-    def _shape(self, element: Element, context: _Context) -> Shape:
+    def _shape(self, element: Element, context: _Context) -> SvgShape:
         style, name = context.style, self._document.name(element)
         self._segments += paths.fewest_segments(style.get("d") or style.get("points", ""))
         check_count(self._segments)
         subpaths = paths.subpaths(tag(element), style, context.units.along)
         if style["visibility"].lower() in ("hidden", "collapse") or not context.opacity:
-            return Shape(name, subpaths, visible=False)
+            return SvgShape(name, subpaths, visible=False)
         if context.clipping:
-            return Shape(name, subpaths, (0, 0, 0, 1), rule=style["clip-rule"].lower())
+            return SvgShape(name, subpaths, (0, 0, 0, 1), rule=style["clip-rule"].lower())
         fill, stroke = (self._paint(key, context) for key in ("fill", "stroke"))
         width = float(style["stroke-width"])
-        return Shape(name, subpaths, fill, stroke if width > 0 else None, width, style["fill-rule"].lower())
+        return SvgShape(name, subpaths, fill, stroke if width > 0 else None, width, style["fill-rule"].lower())
 
     def _paint(self, key: str, context: _Context) -> Colour | None:
         text, paint = context.style[key], None
@@ -270,7 +277,7 @@ class Layout:
         return stencil
 
 
-def _share(text: str, units: Units) -> float:
+def _share(text: str, units: LengthContext) -> float:
     return min(max(units.length_or(1, text, 1), 0), 1)
 
 

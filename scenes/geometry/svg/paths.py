@@ -32,7 +32,7 @@ class _Path(svg.Path):  # type: ignore[misc]
         super().append(value)
 
 
-class _Parser(svg.SVGLexicalParser):  # type: ignore[misc]
+class _PathParser(svg.SVGLexicalParser):  # type: ignore[misc]
     def parse(self, parser: Any, pathd: str) -> None:
         """The library stops without a word at what it cannot read."""
         try:
@@ -65,7 +65,7 @@ def subpaths(kind: str, style: Style, measure: Callable[[str, str], float]) -> l
         data = re.sub(r"""^path\(\s*["']|["']\s*\)$|^none$""", "", style.get("d", ""))
         if not data.strip():
             return []
-        _Parser().parse(shape := _Path(), data)
+        _PathParser().parse(shape := _Path(), data)
     else:
         rx, ry = (length("r"),) * 2 if kind == "circle" else (length("rx", "ry"), length("ry", "rx"))
         sides = (length("width"), length("height")) if kind == "rect" else (rx, ry)

@@ -9,19 +9,19 @@ import numpy as np
 import shapely
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.geometry.figures import Figure, filled, merged
-from simloupe.scenes.geometry.joining import joined
+from simloupe.scenes.geometry.figures import Figure, filled_region, merge_figures
+from simloupe.scenes.geometry.joining import join_lines
 from simloupe.scenes.geometry.loops import Drawing, Notes, check_count, decimals_for, extent
 from simloupe.scenes.geometry.networks import loops_among
 from simloupe.scenes.geometry.svg import paths
-from simloupe.scenes.geometry.svg.layout import Group, Layout, Shape
+from simloupe.scenes.geometry.svg.layout import Group, SvgLayout, SvgShape
 from simloupe.scenes.geometry.svg.styles import Document
 from simloupe.scenes.geometry.svg.units import PIXELS, PIXELS_IN_FORMAT_1, affine
 from simloupe.scenes.oracle import Numbers
 
 _WIDEST_GAP = 1e-3  # of the size: minified paths end where they began only as nearly as their few digits allow
 _WIDE_STROKE = 0.02  # of the size
-_Placed = tuple[Shape, Numbers, tuple[tuple[Group, Numbers], ...]]
+_Placed = tuple[SvgShape, Numbers, tuple[tuple[Group, Numbers], ...]]
 
 
 def read(path: Path, tolerance: float, as_drawn: bool = True) -> Drawing:
@@ -32,7 +32,7 @@ def read(path: Path, tolerance: float, as_drawn: bool = True) -> Drawing:
     try:
         with np.errstate(all="raise", under="ignore"):
             document = Document(path)
-            layout, notes = Layout(document, PIXELS if as_drawn else PIXELS_IN_FORMAT_1), document.notes
+            layout, notes = SvgLayout(document, PIXELS if as_drawn else PIXELS_IN_FORMAT_1), document.notes
             shapes = _painted(layout, notes)
             rough = [[paths.flattened(one, matrix, 8) for one in shape.subpaths] for shape, matrix, _ in shapes]
             if as_drawn:
@@ -44,16 +44,16 @@ def read(path: Path, tolerance: float, as_drawn: bool = True) -> Drawing:
             flattener = _Flattener(tolerance, size)
             lines = flattener.lines(shapes)
             if not as_drawn:
-                return Drawing(joined([line for own in lines for line in own], _WIDEST_GAP), notes.sentences())
+                return Drawing(join_lines([line for own in lines for line in own], _WIDEST_GAP), notes.sentences())
             figures = list(_figures(shapes, lines, flattener, notes))
     except RecursionError:
         raise InputError("Its groups or styles are nested too deeply. Ungroup them.") from None
     except ArithmeticError:
         raise InputError("A number in it is out of range. Mend it, or save as plain SVG.") from None
-    return Drawing(merged(figures, tolerance, notes), notes.sentences())
+    return Drawing(merge_figures(figures, tolerance, notes), notes.sentences())
 
 
-def _painted(layout: Layout, notes: Notes) -> list[_Placed]:
+def _painted(layout: SvgLayout, notes: Notes) -> list[_Placed]:
     """If nothing has any paint, the shapes can only be meant as bare outlines."""
     shapes = [
         (shape, matrix, clips)
@@ -69,7 +69,9 @@ def _painted(layout: Layout, notes: Notes) -> list[_Placed]:
     return painted or shapes
 
 
-def _on_the_page(layout: Layout, shapes: Sequence[_Placed], rough: Sequence[list[Numbers]], notes: Notes) -> list[int]:
+def _on_the_page(
+    layout: SvgLayout, shapes: Sequence[_Placed], rough: Sequence[list[Numbers]], notes: Notes
+) -> list[int]:
     """A shape is left out if all of it is off the page, and so is all that its box meets."""
     x, y, width, height = layout.page
     if math.isnan(width + height) or (layout.root.matrix != affine()).any():
@@ -114,7 +116,7 @@ class _Flattener:
             shapes, region = [one for one in clip.shapes(matrix) if one[0].fill], shapely.Polygon()
             for (shape, _, clips), lines in zip(shapes, self.lines(shapes), strict=True):
                 assert shape.fill
-                own = filled(lines, shape.rule or "nonzero")
+                own = filled_region(lines, shape.rule or "nonzero")
                 own = shapely.intersection_all([own, *(self.region(*one) for one in clips)])
                 dark = clip.by_brightness and max(shape.fill[:3]) == 0
                 region = (region - own if shape.fill[3] == 1 else region) if dark else region | own

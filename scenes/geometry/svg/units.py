@@ -30,16 +30,16 @@ class UnreadableError(ValueError):
 
 
 @dataclass(frozen=True)
-class Units:
+class LengthContext:
     """What an element's lengths are measured by."""
 
     pixels: dict[str, float]  # in each unit
     viewport: Box  # its sides are NaN if only a browser's window would give them
 
-    def with_font(self, size: str, is_root: bool) -> "Units":
+    def with_font(self, size: str, is_root: bool) -> "LengthContext":
         em = self.length_or(math.nan, _FONT_SIZES.get(size.lower(), size), self.pixels["em"])
         root = {"rem": em} if is_root else {}
-        return Units(self.pixels | {"em": em, "ex": em / 2, "ch": em / 2} | root, self.viewport)
+        return LengthContext(self.pixels | {"em": em, "ex": em / 2, "ch": em / 2} | root, self.viewport)
 
     def length(self, text: str, whole: float) -> float:
         found = _QUANTITY.fullmatch(text.strip().lower())
@@ -120,7 +120,7 @@ def affine(a: float = 1, b: float = 0, c: float = 0, d: float = 1, e: float = 0,
     return np.array([[a, b, 0], [c, d, 0], [e, f, 1]], float)
 
 
-def fitted(view: Box, port: Box, aspect: str) -> Numbers:
+def view_box_transform(view: Box, port: Box, aspect: str) -> Numbers:
     """From a view box into its viewport, as preserveAspectRatio says."""
     scales = np.divide(port[2:], view[2:])
     if "none" not in aspect:

@@ -36,7 +36,7 @@ def operations(folds: Iterable[str], power: object) -> list[str]:
     return [*folds, "store", *["mul"] * (range(MAX_POWER + 1).index(power) - 1)]  # type: ignore[arg-type]
 
 
-def recognised(steps: Iterable[Sequence[str]], as_given: str) -> dict[str, object]:
+def formula_settings(steps: Iterable[Sequence[str]], as_given: str) -> dict[str, object]:
     """The settings for steps that are taken in turn, which must all be the same."""
     found = {_step(step) for step in steps}
     if len(found) > 1:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.formats import Imported
-from simloupe.scenes.mandelbrot.files.formulas import FOLDS, FOLDS_OF, operations, recognised, refusal
-from simloupe.scenes.mandelbrot.files.location import SAVED_OVER, Shown, angle, imported, stretched
+from simloupe.scenes.mandelbrot.files.formulas import FOLDS, FOLDS_OF, formula_settings, operations, refusal
+from simloupe.scenes.mandelbrot.files.location import SAVED_OVER, ShownLocation, angle, imported, stretch_settings
 from simloupe.scenes.mandelbrot.kalles import LINE, Entries, look_of
 from simloupe.scenes.settings.sources import finite_decimal, plain_number
 from simloupe.scenes.viewing.gradients import as_text
@@ -47,7 +47,7 @@ def read(path: Path, settings: Mapping[str, Any]) -> Imported:
     location |= {key: entries[key] for key in _WHOLE_SET}
     location |= {"rotation": angle(-entries.number("RotateAngle")), "mirrored": not entries.number("ImagPointsUp")}
     way = -location["rotation"] - angle(entries.number("StretchAngle"))  # it is stretched after it is turned
-    location |= stretched("StretchAmount", entries.number("StretchAmount"), way)
+    location |= stretch_settings("StretchAmount", entries.number("StretchAmount"), way)
     for own, key in (("iterations", "Iterations"), ("width", "ImageWidth"), ("height", "ImageHeight")):
         if entries.get(key.lower()):
             location[own] = entries.number(key)
@@ -59,12 +59,12 @@ def _formula(entries: Entries) -> dict[str, Any]:
         text = entries.get("hybridformula", "")
         # Stanzas are taken in turn. Each, and the whole, may begin with a count.
         stanzas = (re.sub(r"^\d+\|", "", stanza) for stanza in re.sub(r"^\d+/", "", "".join(text.split())).split("/"))
-        return recognised(map(_hybrid_step, stanzas), f"a hybrid, with HybridFormula: {text}")
+        return formula_settings(map(_hybrid_step, stanzas), f"a hybrid, with HybridFormula: {text}")
     kind = entries.number("FractalType")
     if (name := next((name for name in _TYPES if _TYPES[name] == kind), None)) is None:
         known = next((words for other, words in _OTHER_TYPES.items() if other == kind), "another formula")
         raise refusal(f"It is {known} (FractalType: {kind})")
-    return recognised([operations(FOLDS_OF[name], entries.number("Power", 2))], "")
+    return formula_settings([operations(FOLDS_OF[name], entries.number("Power", 2))], "")
 
 
 def _hybrid_step(stanza: str) -> list[str]:
@@ -86,7 +86,7 @@ def is_location(path: Path) -> bool:
         return False
 
 
-def _entries(shown: Shown, old: Entries | None) -> dict[str, Any]:
+def _entries(shown: ShownLocation, old: Entries | None) -> dict[str, Any]:
     scene, re, im, zoom = shown
     entries = {"Re": re, "Im": im, "Zoom": zoom, "Iterations": scene.iterations}
     entries |= {"Power": scene.power, "FractalType": _TYPES[scene.formula]}
@@ -103,7 +103,7 @@ def _entries(shown: Shown, old: Entries | None) -> dict[str, Any]:
 
 
 def write(path: Path, runner: "Runner[Any]") -> None:
-    entries = _entries(shown := Shown.by(runner), Entries(path) if path.exists() else None)
+    entries = _entries(shown := ShownLocation.by(runner), Entries(path) if path.exists() else None)
     old = path.read_bytes() if path.exists() else as_text(shown.scene.look.palette, ".kfp").encode()
     lines = old.removeprefix(codecs.BOM_UTF8).splitlines(keepends=True)  # as bytes, since their code page is unknown
     end = b"\r\n" if b"\r" in old else b"\n"

@@ -27,7 +27,7 @@ def angle(degrees: Decimal) -> float:
     return math.fmod(float(degrees), 360) + 0.0  # never −0
 
 
-def stretched(key: str, octaves: Decimal, degrees: float) -> dict[str, float]:
+def stretch_settings(key: str, octaves: Decimal, degrees: float) -> dict[str, float]:
     if abs(octaves) > math.log2(MAX_STRETCH):
         raise InputError(f"{key} asks for a stretch of more than {MAX_STRETCH:,.0f}, which is the limit. Lower it.")
     way = angle(Decimal(degrees + 90 * (octaves < 0)))
@@ -58,7 +58,7 @@ def imported(location: dict[str, Any], settings: Mapping[str, Any], notes: list[
     return Imported({"kind": "mandelbrot"} | location | {"look": _LOOK | location.get("look", {})}, tuple(notes))
 
 
-class Shown(NamedTuple):
+class ShownLocation(NamedTuple):
     """A scene, and the centre and zoom of the frame that is held."""
 
     scene: Mandelbrot
@@ -67,7 +67,7 @@ class Shown(NamedTuple):
     zoom: str
 
     @classmethod
-    def by(cls, runner: "Runner[Any]") -> "Shown":
+    def by(cls, runner: "Runner[Any]") -> "ShownLocation":
         scene = runner.parameters
         if not isinstance(scene, Mandelbrot):
             raise InputError(

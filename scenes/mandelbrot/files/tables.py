@@ -9,8 +9,8 @@ import tomli_w
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.formats import Imported
-from simloupe.scenes.mandelbrot.files.formulas import FOLDS_OF, operations, recognised, refusal
-from simloupe.scenes.mandelbrot.files.location import SAVED_OVER, Shown, angle, imported, stretched
+from simloupe.scenes.mandelbrot.files.formulas import FOLDS_OF, formula_settings, operations, refusal
+from simloupe.scenes.mandelbrot.files.location import SAVED_OVER, ShownLocation, angle, imported, stretch_settings
 from simloupe.scenes.settings.parsing import flattened, respelt
 from simloupe.scenes.settings.sources import finite_decimal, plain_number, read_toml
 
@@ -42,7 +42,7 @@ def read(path: Path, settings: Mapping[str, Any]) -> Imported:
         for key in (f"transform.{name}" for name in ("rotate", "stretch_angle", "stretch_amount"))
     )
     location |= {"rotation": angle(rotation), "mirrored": (mirrored := entries.pop("transform.reflect", False))}
-    location |= stretched("transform.stretch_amount", cents / _CENTS, -angle(way) if mirrored else angle(way))
+    location |= stretch_settings("transform.stretch_amount", cents / _CENTS, -angle(way) if mirrored else angle(way))
     location |= {side: entries.pop(f"image.{side}") for side in ("width", "height") if f"image.{side}" in entries}
     if strays := [key for key in entries if key.startswith("location") and key != "location.period"]:
         raise InputError(f"{strays[0]} is not part of a location. Its keys are location.real, .imag and .zoom.")
@@ -58,7 +58,7 @@ def _read_flat(entries: dict[str, Any], settings: Mapping[str, Any]) -> Imported
         raise InputError(f"{strays[0]} does not go with the keys real and imag of a rust-fractal location. Remove it.")
     if (name := str(entries.pop("fractal_type", "mandelbrot"))).lower() != "mandelbrot":
         raise refusal(f"Its fractal_type is {name:.60}, which is not read from such a file")
-    location = recognised([operations((), entries.pop("fractal_power", 2))], "") | _place(entries, "", "-0.75")
+    location = formula_settings([operations((), entries.pop("fractal_power", 2))], "") | _place(entries, "", "-0.75")
     location["iterations"] = finite_decimal("iterations", entries.pop("iterations", 1000))
     location |= {"rotation": angle(-finite_decimal("rotate", entries.pop("rotate", 0))), "mirrored": True}
     location |= {side: entries.pop(f"image_{side}") for side in ("width", "height") if f"image_{side}" in entries}
@@ -100,7 +100,7 @@ def _formula(tables: Mapping[str, Any]) -> dict[str, Any]:
         folds = [fold for fold, key in _FOLD_KEYS.items() if formula.get(key)] or FOLDS_OF[name]
         steps.append(operations(folds, power := formula.get("power", 2)))
         words.append(", ".join([*(_FOLD_KEYS[fold] for fold in folds), f"power {power}"]))
-    return recognised(steps, "; ".join(words))
+    return formula_settings(steps, "; ".join(words))
 
 
 def is_location(path: Path) -> bool:
@@ -113,7 +113,7 @@ def is_location(path: Path) -> bool:
 
 
 def write(path: Path, runner: "Runner[Any]") -> None:
-    shown = Shown.by(runner)
+    shown = ShownLocation.by(runner)
     tables: dict[str, Any] = read_toml(path) if path.exists() else {"program": "fraktaler-3"}
     old = respelt(tables)
     for key, value in (_flat_entries(shown, old) if _is_flat(old) else _entries(shown, old)).items():
@@ -123,7 +123,7 @@ def write(path: Path, runner: "Runner[Any]") -> None:
     path.write_text(tomli_w.dumps(tables), "utf-8")
 
 
-def _entries(shown: Shown, tables: Mapping[str, Any]) -> dict[str, Any]:
+def _entries(shown: ShownLocation, tables: Mapping[str, Any]) -> dict[str, Any]:
     (scene, re, im, zoom), old = shown, dict(flattened(tables))
     entries = {"location.real": re, "location.imag": im, "location.zoom": zoom, "bailout.iterations": scene.iterations}
     entries |= {"transform.rotate": scene.rotation, "transform.reflect": scene.mirrored}
@@ -139,7 +139,7 @@ def _entries(shown: Shown, tables: Mapping[str, Any]) -> dict[str, Any]:
     return entries
 
 
-def _flat_entries(shown: Shown, old: Mapping[str, Any]) -> dict[str, Any]:
+def _flat_entries(shown: ShownLocation, old: Mapping[str, Any]) -> dict[str, Any]:
     scene, re, im, zoom = shown
     if (scene.step, scene.stretch, scene.mirrored) != (("mandelbrot", old.get("fractal_power", 2)), 1, True):
         raise InputError(

@@ -41,7 +41,7 @@ class Points(NamedTuple):
 
 
 @dataclass
-class Orbits:
+class OrbitEnds:
     """Each point as it left, or at the last step if it stayed."""
 
     count: Numbers
@@ -53,7 +53,7 @@ class Orbits:
     creased: Numbers  # the disc has lain across a crease, where slopes jump
 
 
-class Beyond(NamedTuple):
+class PastEscape(NamedTuple):
     fraction: Numbers  # of `smooth`
     distance: Numbers
     gain: Numbers  # the change in the fraction for a unit change in the z that escaped
@@ -67,13 +67,13 @@ def iterate(
     slack: Numbers | None = None,
     parting: float = math.inf,
     slopes: bool = False,
-) -> Orbits:
+) -> OrbitEnds:
     """`slack` is how far a point may be off. Past a slope of `parting`, the disc takes in float32's rounding."""
     x, y, cx, cy, pixel, of_c = points
     size, power, nothing = len(x), rule.power, np.zeros_like(x)
     z = np.stack([x, y, nothing + pixel, nothing, nothing, nothing + pixel][: 4 if rule.is_analytic else 6])
     count, earliest, latest = np.full((3, size), limit + 1)  # a step past the limit stands for staying inside
-    orbits = Orbits(count, np.zeros(size, bool), z.copy(), earliest, latest, np.zeros(size), np.zeros(size, bool))
+    orbits = OrbitEnds(count, np.zeros(size, bool), z.copy(), earliest, latest, np.zeros(size), np.zeros(size, bool))
     cell = np.arange(size)
     inside, untouched, unsettled = np.ones((3, size), bool)
     radius, length = slack, np.hypot(x, y)
@@ -131,7 +131,7 @@ def _mark(waiting: Numbers, reached: Numbers, cell: Cells, steps: Numbers, step:
     return arrived
 
 
-def past_escape(rule: Step, orbits: Orbits, points: Points, most: int, axes: Numbers) -> Beyond:
+def past_escape(rule: Step, orbits: OrbitEnds, points: Points, most: int, axes: Numbers) -> PastEscape:
     """`axes` are the steps across and down a pixel, in the plane and in the units of the slopes."""
     z, steps, gain = orbits.z, np.zeros(len(points.cx)), np.ones(len(points.cx))
     for _ in range(most):
@@ -155,4 +155,4 @@ def past_escape(rule: Step, orbits: Orbits, points: Points, most: int, axes: Num
     fraction = steps + 2 - np.log(np.log(square)) / math.log(rule.power)
     gain *= 2 / (np.sqrt(square) * np.log(square) * math.log(rule.power))
     skew = np.nan_to_num(steepest(across, down) / np.sqrt(steepness), nan=1.0)
-    return Beyond(*(np.where(orbits.escaped, one, 0) for one in (fraction, distance, gain, np.maximum(skew, 1))))
+    return PastEscape(*(np.where(orbits.escaped, one, 0) for one in (fraction, distance, gain, np.maximum(skew, 1))))

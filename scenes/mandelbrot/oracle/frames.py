@@ -16,7 +16,7 @@ import numpy as np
 
 from simloupe.scenes.mandelbrot.oracle import second_orbit
 from simloupe.scenes.mandelbrot.oracle.arbitrary import NEAR_THE_TIP, PARTED, OrbitOutcome, outcome
-from simloupe.scenes.mandelbrot.oracle.floats import ROUNDING, Beyond, Orbits, Points, iterate, past_escape
+from simloupe.scenes.mandelbrot.oracle.floats import ROUNDING, OrbitEnds, PastEscape, Points, iterate, past_escape
 from simloupe.scenes.mandelbrot.oracle.step import Step, in_the_plane, steepest
 from simloupe.scenes.mandelbrot.parameters import Mandelbrot, MandelbrotParameters, too_far_apart
 from simloupe.scenes.oracle import FOREIGN, Accuracy, Cells, Evidence, Expectation, Law, Numbers, Oracle, in_blocks
@@ -176,7 +176,7 @@ def _expect_deep(scene: Mandelbrot, index: int, cells: Cells, tier: str) -> dict
     unsure |= on_an_edge & (np.abs(c) > NEAR_THE_TIP)
     radius = np.maximum(nudge * steepest(*slopes), nudge * sensitivity)
     rows = np.stack([part for one in (z, *np.divide(slopes, scene.whole_size[1])) for part in (one.real, one.imag)])
-    orbits = Orbits(count, escaped, rows, count, count, radius, ~(nudge * crease < _LINEAR))
+    orbits = OrbitEnds(count, escaped, rows, count, count, radius, ~(nudge * crease < _LINEAR))
     pixel = float(4 / scene.decimal_zoom(index) / scene.whole_size[1])
     points = Points(z.real, z.imag, c.real, c.imag, pixel, 0.0 if scene.julia else pixel)
     vague = unsure | on_an_edge | (radius > _VAGUE)
@@ -186,9 +186,9 @@ def _expect_deep(scene: Mandelbrot, index: int, cells: Cells, tier: str) -> dict
 
 
 def _continuous(
-    scene: MandelbrotParameters, orbits: Orbits, points: Points, steps: Numbers, tier: str, vague: Numbers
+    scene: MandelbrotParameters, orbits: OrbitEnds, points: Points, steps: Numbers, tier: str, vague: Numbers
 ) -> dict[str, Expectation]:
-    past: Beyond = past_escape(Step(*scene.step), orbits, points, scene.steps_past_escape, _axes(scene))
+    past: PastEscape = past_escape(Step(*scene.step), orbits, points, scene.steps_past_escape, _axes(scene))
     smooth, radius = steps + past.fraction, orbits.radius * np.maximum(past.gain / 8, 1)
     rounding = np.where(orbits.escaped, (2e-6 if tier == "exact" else 1e-4) + 8 * radius, 0)
     vague = vague | (radius > _VAGUE)

@@ -40,7 +40,7 @@ _LIKELIEST = {
 }
 
 
-class Scales(NamedTuple):
+class StatedUnits(NamedTuple):
     """What titles say of units."""
 
     units: str = ""
@@ -144,7 +144,7 @@ def unit_of(title: str) -> str:
     return unit_named(re.sub("^y$", "", unit_in(title, 1))) or unit_named(unit_in(title, 2))
 
 
-def scales_in_titles(titles: Mapping[str, str], lengths: Sequence[str], speeds: Sequence[str]) -> Scales:
+def scales_in_titles(titles: Mapping[str, str], lengths: Sequence[str], speeds: Sequence[str]) -> StatedUnits:
     """The setting `units`, if each quantity's title has one and they make a system."""
     length, speed, mass = (
         {unit_of(titles[name]) for name in names if name in titles} for names in (lengths, speeds, ("m",))
@@ -157,14 +157,14 @@ def scales_in_titles(titles: Mapping[str, str], lengths: Sequence[str], speeds: 
         with suppress(InputError):
             units_of(units := " ".join([*length, *(speed or map(usual_time, length)), *mass]))
             if gm and factor:
-                return Scales(units, ("GM is G times the mass, and is read in its own units.",), factor)
+                return StatedUnits(units, ("GM is G times the mass, and is read in its own units.",), factor)
             if speed or not gm:
-                return Scales(units, notes, holds_gm=bool(gm))
+                return StatedUnits(units, notes, holds_gm=bool(gm))
     stated = any(
         unit_of(title) or _UNITS.search(title) for name, title in titles.items() if name in (*lengths, *speeds, "m")
     )
     note = "The header's units make no whole system, and are not converted. Set `units` or G to agree with them."
-    return Scales("", notes + (note,) * stated, holds_gm=bool(gm))
+    return StatedUnits("", notes + (note,) * stated, holds_gm=bool(gm))
 
 
 def is_header(titles: Sequence[str]) -> bool:
@@ -192,7 +192,7 @@ def from_titles(titles: Sequence[str], sample: Sample, source: str) -> tuple[dic
     return places, [note for note, applies in notes.items() if applies]
 
 
-def scales_of(titles: Sequence[str], places: Mapping[str, int]) -> Scales:
+def scales_of(titles: Sequence[str], places: Mapping[str, int]) -> StatedUnits:
     return scales_in_titles({name: titles[at] for name, at in places.items()}, USUAL[1:4], USUAL[4:])
 
 

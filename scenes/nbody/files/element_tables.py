@@ -10,7 +10,7 @@ import numpy as np
 from simloupe.scenes.errors import InputError, MissingSettingError
 from simloupe.scenes.nbody.elements import ANGLES, ELEMENTS, STAND_INS, motion_from
 from simloupe.scenes.nbody.files import columns
-from simloupe.scenes.nbody.particles import MOST_NAMES, Orbits, Particles, checked
+from simloupe.scenes.nbody.particles import MOST_NAMES, OrbitalElements, Particles, checked_rows
 from simloupe.scenes.nbody.units import unit_named
 from simloupe.scenes.oracle import Numbers
 
@@ -142,7 +142,7 @@ class ElementTable:
             return f"Line {lines[body]}"
 
         mass = elements.pop("m") * self._scales.mass_factor
-        rows = checked(np.vstack([mass, np.zeros((6, len(mass)))]), line)
+        rows = checked_rows(np.vstack([mass, np.zeros((6, len(mass)))]), line)
         if len(central := np.flatnonzero(elements[size] == 0)) != 1:
             fault = f"{line(central[1])} is the second" if len(central) else "It has no"
             raise InputError(
@@ -167,7 +167,7 @@ class ElementTable:
         whose = "its primary" if primaries else "the central body"
         self.notes.append(f"Each body's elements are about {whose}. The centre of mass is put at rest at the origin.")
         about[central] = central
-        labels, orbits = tuple(names) * (len(names) <= MOST_NAMES), Orbits(elements, about)
+        labels, orbits = tuple(names) * (len(names) <= MOST_NAMES), OrbitalElements(elements, about)
         return Particles(
             rows, tuple(self.notes), labels, units=self._scales.units, orbits=orbits, holds_gm=self._scales.holds_gm
         )

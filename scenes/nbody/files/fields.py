@@ -26,7 +26,7 @@ def numbers_in(fields: Sequence[str]) -> int:
     return sum(bool(NUMBER.fullmatch(field)) for field in fields)
 
 
-def filled(fields: Sequence[str]) -> int:
+def count_filled(fields: Sequence[str]) -> int:
     """How many there are, but for blanks at the end."""
     return max((place + 1 for place, field in enumerate(fields) if field), default=0)
 

@@ -12,7 +12,7 @@ import numpy as np
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.files.snapshots import GAS_NOTE
-from simloupe.scenes.nbody.particles import Particles, check_count, checked
+from simloupe.scenes.nbody.particles import Particles, check_count, checked_rows
 from simloupe.scenes.nbody.units import units_near
 from simloupe.scenes.oracle import Numbers
 
@@ -41,7 +41,7 @@ def _gadget_rows(group: Any, table_mass: float) -> Numbers:
         raise InputError(f"{name} needs Coordinates and Velocities of shape ({count}, 3), and as many Masses.")
     masses = np.full(count, table_mass) if mass is None else np.ravel(mass)
     rows = np.vstack([masses, position[:].T, velocity[:].T], dtype=float)
-    return checked(rows, lambda body: f"Particle {body} of {name}")
+    return checked_rows(rows, lambda body: f"Particle {body} of {name}")
 
 
 def _stated(file: Any) -> Callable[..., float]:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.files import columns, element_tables, sky
-from simloupe.scenes.nbody.files.fields import COMMENT, NUMBER, Line, fields_of, filled, uncommented
+from simloupe.scenes.nbody.files.fields import COMMENT, NUMBER, Line, count_filled, fields_of, uncommented
 from simloupe.scenes.nbody.particles import USUAL
 from simloupe.scenes.nbody.units import unit_named
 
@@ -25,7 +25,7 @@ _VECTOR = re.compile("pos|vel", re.IGNORECASE)
 _LONGEST_SEARCHED, _MOST_READINGS = 20_000, 3
 
 
-class Header(NamedTuple):
+class TableHeader(NamedTuple):
     line: int
     titles: list[str]
 
@@ -61,7 +61,7 @@ def _titles_for(text: str, count: int) -> list[str]:
     return [f"{word} {unit}".strip() for word in words[:count]]
 
 
-def _numbered(preamble: Sequence[Line], width: int, most_to_a_line: int | None) -> Header | None:
+def _numbered(preamble: Sequence[Line], width: int, most_to_a_line: int | None) -> TableHeader | None:
     """They may count from 0 or from 1, and come in any order."""
     found: dict[int, str] = {}
     for line, text in preamble:
@@ -75,17 +75,17 @@ def _numbered(preamble: Sequence[Line], width: int, most_to_a_line: int | None) 
                 last_line = line
     first = 0 if 0 in found and width not in found else 1
     titles = [found.get(number, f"column {number}") for number in range(first, first + width)]
-    return Header(last_line, titles) if is_header(titles) else None
+    return TableHeader(last_line, titles) if is_header(titles) else None
 
 
-def _by_bytes(preamble: Sequence[Line], width: int) -> Header | None:
+def _by_bytes(preamble: Sequence[Line], width: int) -> TableHeader | None:
     """As journals and the CDS describe a table."""
     found = [(line, one) for line, text in preamble if (one := _BYTES.match(uncommented(text)))]
     titles = [f"{one[2]} [{one[1]}]" if one[1].strip("-") else one[2] for _, one in found]
-    return Header(found[0][0], titles) if len(titles) == width and is_header(titles) else None
+    return TableHeader(found[0][0], titles) if len(titles) == width and is_header(titles) else None
 
 
-def _one_to_a_line(preamble: Sequence[Line], width: int) -> Header | None:
+def _one_to_a_line(preamble: Sequence[Line], width: int) -> TableHeader | None:
     """A line more or less would shift every column. So if another run would serve as well, the titles do not fit."""
     texts = (uncommented(text).strip().lstrip("-* ") for _, text in preamble[-width - 20 :])
     titles = [_described(text) for text in texts if any(map(str.isalpha, text)) and not text.endswith(":")]
@@ -93,14 +93,14 @@ def _one_to_a_line(preamble: Sequence[Line], width: int) -> Header | None:
     scores = [sum(map(bool, columns.meanings(run))) * is_header(run) for run in runs]
     if not any(scores):
         return None
-    return Header(preamble[-1][0], titles if scores.count(max(scores)) > 1 else runs[scores.index(max(scores))])
+    return TableHeader(preamble[-1][0], titles if scores.count(max(scores)) > 1 else runs[scores.index(max(scores))])
 
 
 def _between_bars(text: str) -> list[str]:
     return fields_of(text.strip()[1:-1], "|")
 
 
-def _on_one_line(preamble: Sequence[Line], delimiter: str) -> Iterator[tuple[Header, _Splitter]]:
+def _on_one_line(preamble: Sequence[Line], delimiter: str) -> Iterator[tuple[TableHeader, _Splitter]]:
     """From the last line up, be it a comment or not, with what split it."""
     splitters: list[_Splitter] = [
         lambda text: fields_of(text.lstrip(" "), delimiter),
@@ -111,16 +111,16 @@ def _on_one_line(preamble: Sequence[Line], delimiter: str) -> Iterator[tuple[Hea
         usual = splitters[:: -1 if delimiter == " " and '"' not in text else 1]
         for split in [_between_bars, *usual] if delimiter == " " and "|" in text else usual:
             if is_header(titles := [re.sub(r"[(\[]\d+[)\]]|:\d+$", "", one).strip("' ") for one in split(text)]):
-                yield Header(line, titles), split
+                yield TableHeader(line, titles), split
 
 
-def _with_units(header: Header, preamble: Sequence[Line], split: _Splitter) -> Header:
+def _with_units(header: TableHeader, preamble: Sequence[Line], split: _Splitter) -> TableHeader:
     """From a row of them under the titles, or from ECSV's YAML."""
     units = _ecsv_units(preamble, header.titles)
     for row in (split(uncommented(text)) for line, text in preamble if line > header.line):
         row = [unit.strip("[]() ") for unit in (row if len(row) == len(header.titles) else ())]
         units = row if sum(bool(unit_named(unit)) or unit == "deg" for unit in row) > 1 else units
-    return Header(
+    return TableHeader(
         header.line,
         [f"{one} [{unit}]" if unit.strip("-") else one for one, unit in zip(header.titles, units, strict=True)],
     )
@@ -144,7 +144,7 @@ def _ecsv_units(preamble: Sequence[Line], titles: Sequence[str]) -> list[str]:
 
 def _fitted(titles: list[str], sample: columns.Sample) -> list[str] | None:
     """R and pandas give a first column of row names no title, or a blank one."""
-    titles, width = titles[: filled(titles)], len(sample)
+    titles, width = titles[: count_filled(titles)], len(sample)
     names = all(field and not NUMBER.fullmatch(field) for field in sample[0])
     counts = any(list(sample[0]) == [str(first + row) for row in range(len(sample[0]))] for first in (0, 1))
     if len(titles) == width - 1 and (names or (counts and "m" in columns.meanings(titles))):
@@ -154,18 +154,22 @@ def _fitted(titles: list[str], sample: columns.Sample) -> list[str] | None:
     return titles if len(titles) == width else None
 
 
-def header_in(preamble: Sequence[Line], delimiter: str, sample: columns.Sample) -> Header | None:
+def header_in(preamble: Sequence[Line], delimiter: str, sample: columns.Sample) -> TableHeader | None:
     """Of those that fit the rows, the one that is best understood; or else one that does not fit."""
     preamble, width = [(line, text) for line, text in preamble if len(text) < _LONGEST_SEARCHED], len(sample)
     readings = list(islice(_on_one_line(preamble, delimiter), _MOST_READINGS))
     last = [_with_units(header, preamble, split) for header, split in readings if header.line == readings[0][0].line]
-    fitting = [Header(header.line, titles) for header in last if (titles := _fitted(header.titles, sample))]
+    fitting = [TableHeader(header.line, titles) for header in last if (titles := _fitted(header.titles, sample))]
     fitting += filter(
         None, (_by_bytes(preamble, width), _numbered(preamble, width, 1), _numbered(preamble, width, None))
     )
     if fitting:
         return max(fitting, key=lambda header: sum(name in USUAL for name in columns.meanings(header.titles)))
-    return Header(last[0].line, last[0].titles[: filled(last[0].titles)]) if last else _one_to_a_line(preamble, width)
+    return (
+        TableHeader(last[0].line, last[0].titles[: count_filled(last[0].titles)])
+        if last
+        else _one_to_a_line(preamble, width)
+    )
 
 
 def check_undescribed(preamble: Sequence[Line], delimiter: str, sample: columns.Sample) -> None:
@@ -175,7 +179,9 @@ def check_undescribed(preamble: Sequence[Line], delimiter: str, sample: columns.
         topics = [match.lastindex or 0 for match in _TOPICS.finditer(text)]
         every += [topic for topic in dict.fromkeys(topics) if topic not in every]
         titled = (
-            line == preamble[-1][0] and not COMMENT.match(text) and filled(fields_of(text, delimiter)) == len(sample)
+            line == preamble[-1][0]
+            and not COMMENT.match(text)
+            and count_filled(fields_of(text, delimiter)) == len(sample)
         )
         if titled or topics != sorted(topics) or (len(every) == 3 and every != sorted(every)):
             words = columns.titles_in(uncommented(text))

@@ -9,7 +9,7 @@ import numpy as np
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.files import columns
 from simloupe.scenes.nbody.files.fields import Line
-from simloupe.scenes.nbody.particles import MOST_NAMES, USUAL, Particles, check_count, checked
+from simloupe.scenes.nbody.particles import MOST_NAMES, USUAL, Particles, check_count, checked_rows
 from simloupe.scenes.nbody.units import solar_masses_in
 
 START = "$$SOE"
@@ -23,7 +23,7 @@ _NUMBER = r"[-+]?\d*\.\d+E[-+]\d+"
 _SETTINGS = re.compile(r"(Target body name|Center body name|Output units|Reference frame|Output type)\s*:\s*([^{,]*)")
 
 
-class Vector(NamedTuple):
+class StateVector(NamedTuple):
     line: int
     target: str  # such as "Earth (399)"
     date: float
@@ -39,7 +39,7 @@ def is_table(titles: Sequence[str]) -> bool:
     return {"targetname", "datetimejd"} <= set(map(plain, titles)) and "m" not in columns.meanings(titles)
 
 
-def bodies(vectors: Sequence[Vector], units: str = _UNITS["AU-D"]) -> Particles:
+def bodies(vectors: Sequence[StateVector], units: str = _UNITS["AU-D"]) -> Particles:
     """Each target's first."""
     chosen = sorted({one.target: one for one in reversed(vectors)}.values())
     check_count(len(chosen))
@@ -53,7 +53,7 @@ def bodies(vectors: Sequence[Vector], units: str = _UNITS["AU-D"]) -> Particles:
     if twice := [number for number in numbers if number > 100 and number in _GMS and number // 100 in numbers]:
         raise InputError(f"It holds body {twice[0]} and its system's barycentre, which has its mass too. Remove one.")
     masses = np.array([_GMS.get(number, 0.0) for number in numbers]) * solar_masses_in("km3/s2")
-    rows = checked(
+    rows = checked_rows(
         np.vstack([masses, np.transpose([one.motion for one in chosen])]), lambda at: f"Line {chosen[at].line}"
     )
     massless = ", ".join(one.target for one, mass in zip(chosen, masses, strict=True) if not mass)
@@ -84,7 +84,7 @@ def _records(lines: Iterator[Line]) -> Iterator[tuple[int, str]]:
 
 def read(lines: Iterable[Line]) -> Particles:
     """Several bodies' outputs may follow one another."""
-    vectors, said, first, titles = list[Vector](), dict[str, str](), dict[str, str](), ""
+    vectors, said, first, titles = list[StateVector](), dict[str, str](), dict[str, str](), ""
     for number, text in (lines := iter(lines)):
         if setting := _SETTINGS.match(text):
             said[setting[1]], titles = setting[2].strip(), ""
@@ -100,7 +100,7 @@ def read(lines: Iterable[Line]) -> Particles:
                 raise InputError(
                     f"Line {line} has no position and velocity. Ask Horizons for a Vector Table with the whole state."
                 )
-            vectors.append(Vector(line, target, float(date[0]), tuple(map(float, motion[: len(USUAL) - 1]))))
+            vectors.append(StateVector(line, target, float(date[0]), tuple(map(float, motion[: len(USUAL) - 1]))))
     if (units := _UNITS.get(first.get("Output units", "").upper())) is None:
         raise InputError("It does not give its output units. Keep Horizons's whole text, with the lines before $$SOE.")
     return bodies(vectors, units)

@@ -7,7 +7,7 @@ import numpy as np
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.files import columns
-from simloupe.scenes.nbody.particles import Particles, check_count, checked, gathered
+from simloupe.scenes.nbody.particles import Particles, check_count, checked_rows, rows_from_columns
 from simloupe.scenes.settings.sources import mapped_array
 
 GAS_NOTE = "Gas is moved by gravity alone, with no pressure."
@@ -33,7 +33,7 @@ def read_npy(path: Path, setting: str) -> Particles:
     check_count(len(array))
     if array.dtype.kind in "cb":
         raise InputError(f"It is of type {array.dtype}. Save it as real numbers.")
-    scales, sample = columns.Scales(), [list(map(str, column[:_SAMPLED])) for column in table]
+    scales, sample = columns.StatedUnits(), [list(map(str, column[:_SAMPLED])) for column in table]
     if setting or titles:
         titles, source = (columns.titles_in(setting), columns.SETTING) if setting else (titles, "It")
         places, notes = columns.from_titles(titles, sample, source)
@@ -44,10 +44,10 @@ def read_npy(path: Path, setting: str) -> Particles:
     used = {name: table[place] for name, place in places.items() if name != columns.NAME}
     if strange := [name for name, values in used.items() if values.dtype.kind not in "iuf" or values.ndim != 1]:
         raise InputError(f"Its {strange[0]} is of type {used[strange[0]].dtype}. Save it as real numbers.")
-    rows = gathered(len(array), used)
+    rows = rows_from_columns(len(array), used)
     rows[0] *= scales.mass_factor
     return Particles(
-        checked(rows, "Row {}".format), (*notes, *scales.notes), units=scales.units, holds_gm=scales.holds_gm
+        checked_rows(rows, "Row {}".format), (*notes, *scales.notes), units=scales.units, holds_gm=scales.holds_gm
     )
 
 
@@ -75,7 +75,7 @@ def read_tipsy(path: Path, order: str, counts: list[int]) -> Particles:
         offset += records.nbytes
         parts.append(records[:, :7].T)
         softenings.append(records[:, softening])
-    rows = checked(np.concatenate(parts, axis=1, dtype=float), "Particle {}".format)
+    rows = checked_rows(np.concatenate(parts, axis=1, dtype=float), "Particle {}".format)
     usual = float(np.median(np.concatenate(softenings)))
     types = np.repeat([kind for kind, _, _ in _TIPSY_FAMILIES], counts)
     settings = {"softening": float(f"{usual:.6g}")} if 0 < usual < np.inf else {}

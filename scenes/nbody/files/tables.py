@@ -16,8 +16,8 @@ import numpy as np
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.bodies import MAX_BODIES
 from simloupe.scenes.nbody.files import columns, element_tables, headers, horizons, sky
-from simloupe.scenes.nbody.files.fields import COMMENT, NUMBER, Line, Row, fields_of, filled, numbers_in
-from simloupe.scenes.nbody.particles import MOST_NAMES, USUAL, Particles, check_count, checked, gathered
+from simloupe.scenes.nbody.files.fields import COMMENT, NUMBER, Line, Row, count_filled, fields_of, numbers_in
+from simloupe.scenes.nbody.particles import MOST_NAMES, USUAL, Particles, check_count, checked_rows, rows_from_columns
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.settings.sources import PERHAPS_THOUSANDS
 
@@ -42,7 +42,7 @@ def _layout(head: list[Line]) -> tuple[str, int]:
     delimiter = max(_DELIMITERS, key=lambda one: sum(map(numbers_in, splits[one])))
     if delimiter == "\t" and len({len(row) for row in splits["\t"] if numbers_in(row) > 3}) > 1:
         delimiter = " " if any("\t\t" in text for text in texts) else delimiter  # tabs that line columns up
-    widths = Counter(filled(row) for row in splits[delimiter] if 2 * numbers_in(row) >= filled(row) > 1)
+    widths = Counter(count_filled(row) for row in splits[delimiter] if 2 * numbers_in(row) >= count_filled(row) > 1)
     usual = max(widths, key=lambda width: (width > 3, widths[width], width), default=0)
     for place, (_, text) in enumerate(head):
         fields = [] if COMMENT.match(text) else fields_of(text, delimiter)
@@ -51,9 +51,11 @@ def _layout(head: list[Line]) -> tuple[str, int]:
         above = fields_of(head[place - 1][1], delimiter) if place and delimiter != " " else []
         if len(above) == len(fields) and headers.is_header(above):
             return delimiter, place  # much of it may be blank
-        if filled(fields) < usual and fields[0].isdecimal():
+        if count_filled(fields) < usual and fields[0].isdecimal():
             continue  # a count, and perhaps a run's parameters
-        if (numbers > 3 and 2 * numbers >= filled(fields)) or (filled(fields) == usual and 2 * numbers >= usual):
+        if (numbers > 3 and 2 * numbers >= count_filled(fields)) or (
+            count_filled(fields) == usual and 2 * numbers >= usual
+        ):
             return delimiter, place
     raise NoTableError("It has no rows of numbers.")
 
@@ -75,9 +77,9 @@ def _rows(lines: Iterable[Line], delimiter: str, first: Sequence[str], joining: 
         if COMMENT.match(text):
             continue
         fields = _split(text, delimiter) if joining else fields_of(text, delimiter)
-        if len(fields) != len(first) and filled(fields) != filled(first):
+        if len(fields) != len(first) and count_filled(fields) != count_filled(first):
             raise InputError(
-                f"Line {number} has {filled(fields)} values, but the first body has {filled(first)}: "
+                f"Line {number} has {count_filled(fields)} values, but the first body has {count_filled(first)}: "
                 f"{text.strip()[:80]!r}. Mend it, or put # before it."
             )
         yield number, fields + [""] * (len(first) - len(fields))
@@ -155,7 +157,7 @@ def _read_stars(places: dict[str, int], rows: list[Row]) -> Particles:
         for place in places.values():
             fields[place] = "nan" if fields[place].lower() in _BLANKS else fields[place]
     bodies, kept, notes = sky.stars(dict(zip(places, _parsed(rows, list(places.values())), strict=True)))
-    return Particles(checked(bodies, lambda body: f"Line {rows[kept[body]][0]}"), tuple(notes), units=sky.UNITS)
+    return Particles(checked_rows(bodies, lambda body: f"Line {rows[kept[body]][0]}"), tuple(notes), units=sky.UNITS)
 
 
 def _read_ephemerides(titles: Sequence[str], rows: list[Row]) -> Particles:
@@ -166,13 +168,13 @@ def _read_ephemerides(titles: Sequence[str], rows: list[Row]) -> Particles:
     target = titles.index("targetname")
     return horizons.bodies(
         [
-            horizons.Vector(line, fields[target], date, motion)
+            horizons.StateVector(line, fields[target], date, motion)
             for (line, fields), (date, *motion) in zip(rows, numbers, strict=True)
         ]
     )
 
 
-def _read_vectors(places: dict[str, int], scales: columns.Scales, rows: Iterator[Row]) -> Particles:
+def _read_vectors(places: dict[str, int], scales: columns.StatedUnits, rows: Iterator[Row]) -> Particles:
     name_place, blocks, lines, names = places.pop(columns.NAME, None), [], list[int](), list[str]()
     while block := list(islice(rows, _ROWS_AT_ONCE)):
         blocks.append(_parsed(block, list(places.values())))
@@ -181,13 +183,13 @@ def _read_vectors(places: dict[str, int], scales: columns.Scales, rows: Iterator
         if name_place is not None and len(lines) <= MOST_NAMES:
             names += [fields[name_place] for _, fields in block]
         _refuse_a_summary(*block[-1])
-    bodies = gathered(len(lines), dict(zip(places, np.concatenate(blocks, axis=1), strict=True)))
+    bodies = rows_from_columns(len(lines), dict(zip(places, np.concatenate(blocks, axis=1), strict=True)))
     bodies[0] *= scales.mass_factor
-    checked(bodies, lambda body: f"Line {lines[body]}")
+    checked_rows(bodies, lambda body: f"Line {lines[body]}")
     return Particles(bodies, scales.notes, tuple(names), units=scales.units, holds_gm=scales.holds_gm)
 
 
-class _Table:
+class _TableStart:
     """Its first lines, from which its layout is told."""
 
     def __init__(self, head: list[Line]) -> None:
@@ -202,7 +204,7 @@ class _Table:
     def _take(self, rows: list[list[str]], joining: bool) -> None:
         self._first, self._joining = rows[0], joining
         alike = [row for row in rows if len(row) == len(rows[0])]
-        self.sample = list(zip(*alike, strict=True))[: max(map(filled, alike))]
+        self.sample = list(zip(*alike, strict=True))[: max(map(count_filled, alike))]
 
     def titled(self, titles: Sequence[str]) -> None:
         """Names may have spaces, if that makes the rows as wide as the titles; and last columns may be blank."""
@@ -215,13 +217,13 @@ class _Table:
         return _rows(chain(self._body, rest), self.delimiter, self._first, self._joining)
 
 
-def _read(table: _Table, rest: Iterator[Line], setting: str) -> Particles:
+def _read(table: _TableStart, rest: Iterator[Line], setting: str) -> Particles:
     header = headers.header_in(table.preamble, table.delimiter, table.sample)
     if not (header or setting):
         headers.check_undescribed(table.preamble, table.delimiter, table.sample)
         first = next(column for column in table.sample if any(column))
         places, notes = columns.by_convention(table.sample, columns.is_whole(first))
-        found = _read_vectors(places, columns.Scales(), table.rows(rest))
+        found = _read_vectors(places, columns.StatedUnits(), table.rows(rest))
     else:
         titles = header.titles if header and not setting else columns.titles_in(setting)
         source = f"Line {header.line}" if header and not setting else columns.SETTING
@@ -232,7 +234,7 @@ def _read(table: _Table, rest: Iterator[Line], setting: str) -> Particles:
         elif columns.is_header(titles) or not headers.is_header(titles) or (sky.is_header(titles) and not fits):
             places, notes = columns.from_titles(titles, table.sample, source)
             scales = columns.scales_of(titles, places)
-            if header and len(header.titles) == len(titles) and scales == columns.Scales():  # its units still hold
+            if header and len(header.titles) == len(titles) and scales == columns.StatedUnits():  # its units still hold
                 scales = columns.scales_of(header.titles, places)
             found = _read_vectors(places, scales, table.rows(rest))
         elif sky.is_header(titles):
@@ -270,8 +272,8 @@ def _read_any(lines: Iterator[Line], setting: str, path: Path | None = None, dou
     if any(_REBOUND_PARTICLE.search(text) for _, text in head):  # as its `status` prints them
         found = ((line, _REBOUND_PARTICLE.search(text)) for line, text in chain(head, lines))
         rows = ((line, list(particle.groups())) for line, particle in found if particle)
-        return _read_vectors({name: place for place, name in enumerate(USUAL)}, columns.Scales(), rows)
-    table = _Table(head)
+        return _read_vectors({name: place for place, name in enumerate(USUAL)}, columns.StatedUnits(), rows)
+    table = _TableStart(head)
     if path:
         _refuse_if_too_long(path)
     try:

@@ -8,7 +8,7 @@ import numpy as np
 
 from simloupe.scenes.nbody.following import label_of
 from simloupe.scenes.nbody.oracle.limits import CHANGE_LIMIT, ORBIT_LIMIT, STEPS_IN_A_PASS, energy_limit
-from simloupe.scenes.nbody.oracle.reference import MOST_GROWTH, Reference
+from simloupe.scenes.nbody.oracle.reference import MOST_GROWTH, ReferenceOrbits
 from simloupe.scenes.nbody.oracle.remedies import Remedies
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import Accuracy, Evidence, Law
@@ -19,7 +19,7 @@ class AccuracyJudge:
 
     def __init__(self, scene: NbodyParameters) -> None:
         self._scene, self._by, self._remedies = scene, scene.judgement(), Remedies(scene)
-        self._reference = Reference(scene) if self._by == "orbits" else None
+        self._reference = ReferenceOrbits(scene) if self._by == "orbits" else None
 
     def __call__(self, evidence: Evidence, typical_change: float) -> Accuracy:
         """`typical_change` is the median share by which the checked bodies' pulls changed in the last step."""
@@ -75,7 +75,7 @@ class AccuracyJudge:
             true.steps >= self._reference.most_steps(index)
         )
 
-    def _orbit_law(self, reference: Reference, context: Mapping[str, Any], index: int, time: float) -> Law:
+    def _orbit_law(self, reference: ReferenceOrbits, context: Mapping[str, Any], index: int, time: float) -> Law:
         true = reference.at(index)
         if true.time >= time:
             errors = np.stack([context["position"], context["velocity"]]) - true.motion[:, 0].real

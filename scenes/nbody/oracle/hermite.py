@@ -3,7 +3,7 @@
 import numpy as np
 
 from simloupe.scenes.nbody.oracle.forces import DirectSums
-from simloupe.scenes.nbody.oracle.retaking import Retaking
+from simloupe.scenes.nbody.oracle.replay import StepReplay
 from simloupe.scenes.oracle import Evidence, Expectation, Numbers
 
 _NUDGE, _NEARBY = 1e-30, 1e-3  # as shares of dt, and of a body's step
@@ -11,7 +11,7 @@ _NUDGE, _NEARBY = 1e-30, 1e-3  # as shares of dt, and of a body's step
 
 def last_step(sums: DirectSums, evidence: Evidence) -> tuple[Expectation, Expectation]:
     scene, context = sums.parameters, evidence.context
-    retaking = Retaking(scene, evidence, scene.start().sources)
+    retaking = StepReplay(scene, evidence, scene.start().sources)
     pull, jerk = context["earlier_rates"][:, retaking.bodies].reshape(2, 3, -1)
     lengths, checked, nudge = context["last_step"][retaking.bodies], retaking.checked, _NUDGE * scene.dt
     length = lengths[checked]

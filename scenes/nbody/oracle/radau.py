@@ -5,7 +5,7 @@ from numpy.polynomial import legendre
 
 from simloupe.scenes.nbody.oracle.forces import DirectSums
 from simloupe.scenes.nbody.oracle.reference import collocation
-from simloupe.scenes.nbody.oracle.retaking import Retaking
+from simloupe.scenes.nbody.oracle.replay import StepReplay
 from simloupe.scenes.oracle import Evidence, Expectation, Numbers
 
 _PLACES, _ONCE, _TWICE, _ = collocation(legendre.legroots([0] * 7 + [1, 1]).real)  # the roots of P₇ + P₈
@@ -14,7 +14,7 @@ _MOST_SWEEPS = 40
 
 def last_step(sums: DirectSums, evidence: Evidence) -> tuple[Expectation, Expectation]:
     retaking, length = (
-        Retaking(sums.parameters, evidence, sums.parameters.start().sources),
+        StepReplay(sums.parameters, evidence, sums.parameters.start().sources),
         evidence.context["last_step"],
     )
     times = (retaking.time - length * (1 - _PLACES[:-1])).reshape(-1, 1, 1, 1)

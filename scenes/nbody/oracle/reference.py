@@ -43,7 +43,7 @@ _PLACES, _ONCE, _TWICE, _HIGHEST = collocation(legendre.leggauss(10)[0])
 
 
 @dataclass(frozen=True)
-class Orbits:
+class OrbitState:
     """The bodies at one time, and the extremes of their past. A pair is any body and a massive one."""
 
     time: float
@@ -62,7 +62,7 @@ class Orbits:
         return self.growth > MOST_GROWTH
 
 
-class Reference:
+class ReferenceOrbits:
     def __init__(self, scene: NbodyParameters) -> None:
         start, self._scene = scene.start(), scene
         self._mass = start.mass.astype(float)
@@ -73,7 +73,7 @@ class Reference:
         self._unevenness[-1] = np.random.default_rng(0).normal(size=self._pair_gm.shape)
         motion = np.stack([[start.position] * len(ORDERS), [start.velocity] * len(ORDERS)]).astype(complex)
         never = np.full(scene.bodies, np.inf)
-        first = Orbits(0.0, motion, 0 * motion, np.zeros(1), never, np.zeros(scene.bodies))
+        first = OrbitState(0.0, motion, 0 * motion, np.zeros(1), never, np.zeros(scene.bodies))
         self._first = self._noted(first)
         if scene.outside:  # which is felt out by a trial step
             with np.errstate(all="ignore"):
@@ -82,7 +82,7 @@ class Reference:
         self._known = {0: self._first}
         self._lock = threading.Lock()  # an export's threads share an oracle
 
-    def at(self, index: int) -> Orbits:
+    def at(self, index: int) -> OrbitState:
         """At a frame, or earlier if they cannot be followed so far: they turn chaotic, or all but collide."""
         scene = self._scene
         with self._lock, np.errstate(all="ignore"):
@@ -109,7 +109,7 @@ class Reference:
         shares = np.divide(self._lengths(errors), reach, np.zeros_like(reach), where=reach > 0)
         return np.asarray(np.maximum(shares[0], shares[1] / _ROOM_FOR_VELOCITY).max(axis=-1))
 
-    def forecast(self, orbits: Orbits, order: int) -> tuple[float, float]:
+    def forecast(self, orbits: OrbitState, order: int) -> tuple[float, float]:
         """But for an integrator's own factors: the worst of its `misses` at that time, and its error in energy."""
         energy, errors = 0.0, orbits.motion[:, ORDERS.index(order)].imag / _TINY
         for one in (self._first, orbits):
@@ -134,7 +134,7 @@ class Reference:
         weight *= self._gm[self._sources] * (1 + _TINY * 1j * coarseness * self._unevenness)
         return np.asarray(np.einsum("...abs,...bs->...ab", apart, weight))
 
-    def _stepped(self, orbits: Orbits, until: float) -> Orbits:
+    def _stepped(self, orbits: OrbitState, until: float) -> OrbitState:
         step, (position, velocity) = until - orbits.time, orbits.motion
         apart, coasted = self._apart(position), orbits.residue[0] + np.multiply.outer(_PLACES * step, velocity)
         fallen, change = np.zeros_like(coasted), math.inf
@@ -165,7 +165,7 @@ class Reference:
         tail = np.abs(np.tensordot(_HIGHEST, outside, 1)).max(axis=0) / (np.abs(pulls).max(axis=(0, 1)) + 1e-300)
         return np.asarray(np.fmax(step / 4 / (tail + 1e-17) ** (1 / (len(_HIGHEST) - 1)), self._scene.dt * _BRIEFEST))
 
-    def _noted(self, orbits: Orbits) -> Orbits:
+    def _noted(self, orbits: OrbitState) -> OrbitState:
         """With its extremes brought up to date."""
         spans = self._spans(orbits)
         reach, times = (
@@ -185,7 +185,7 @@ class Reference:
             growth=max(orbits.growth, growth),
         )
 
-    def _spans(self, orbits: Orbits) -> Numbers:
+    def _spans(self, orbits: OrbitState) -> Numbers:
         """Each pair's distance and relative speed."""
         return self._lengths(orbits.motion[:, 0].real)
 

@@ -9,7 +9,7 @@ import numpy as np
 from simloupe.scenes.nbody.choosing import CLUSTER_ETA
 from simloupe.scenes.nbody.integrators import INTEGRATORS
 from simloupe.scenes.nbody.oracle.limits import ORBIT_LIMIT, STEPS_IN_A_PASS, energy_limit
-from simloupe.scenes.nbody.oracle.reference import Orbits, Reference
+from simloupe.scenes.nbody.oracle.reference import OrbitState, ReferenceOrbits
 from simloupe.scenes.nbody.parameters import MOST_SUBSTEPS, NbodyParameters
 from simloupe.scenes.oracle import Law, Numbers
 
@@ -28,7 +28,9 @@ class Remedies:
         self._scene, self._start = scene, scene.start()
         self._integrator = "leapfrog" if scene.integrator == "euler" else scene.integrator  # as cheap, and far better
 
-    def for_orbits(self, reference: Reference, index: int, energy_scale: float, by_tree: bool) -> tuple[str, float]:
+    def for_orbits(
+        self, reference: ReferenceOrbits, index: int, energy_scale: float, by_tree: bool
+    ) -> tuple[str, float]:
         scene, true = self._scene, reference.at(index)
         otherwise = "judge each step alone: --set judged_by=steps" if self._start.has_a_sun else self._softer()
         if true.chaotic:
@@ -67,7 +69,7 @@ class Remedies:
         factor = (_MARGIN * max(excess, float(foreseen) / ORBIT_LIMIT)) ** (1 / order)
         return self._shorter(factor, {"solver": "direct"} if by_tree else {}), factor
 
-    def for_own_steps(self, orbit: Law, energy: Law, true: Orbits | None) -> tuple[str, float]:
+    def for_own_steps(self, orbit: Law, energy: Law, true: OrbitState | None) -> tuple[str, float]:
         """For the integrators that are not kicks and drifts. `true` is given if the orbits were followed."""
         scene = self._scene
         excess = float(np.fmin(np.max([1, orbit.value / orbit.limit, energy.value / energy.limit]), 1e6))

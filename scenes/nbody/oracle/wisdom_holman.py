@@ -6,7 +6,7 @@ import numpy as np
 
 from simloupe.scenes.nbody.hierarchy import hierarchy_of
 from simloupe.scenes.nbody.oracle.forces import DirectSums
-from simloupe.scenes.nbody.oracle.retaking import Retaking
+from simloupe.scenes.nbody.oracle.replay import StepReplay
 from simloupe.scenes.oracle import Evidence, Expectation, Numbers
 
 _MOST_DOUBLINGS, _MOST_HALVINGS, _POLISHES = 200, 52, 3
@@ -56,7 +56,7 @@ def along_orbits(position: Numbers, velocity: Numbers, gm: Numbers, duration: fl
 def last_step(sums: DirectSums, evidence: Evidence) -> tuple[Expectation, Expectation]:
     scene, start = sums.parameters, sums.parameters.start()
     chain, inside = hierarchy_of(start, scene.G)
-    retaking, massive = Retaking(scene, evidence, chain), len(chain)
+    retaking, massive = StepReplay(scene, evidence, chain), len(chain)
     inside, gm = inside[retaking.bodies], retaking.gm + 1e-300 * (not scene.G)
     # Row k gives the centre of mass of the first k + 1. The first body's coordinate is that of them all.
     centres = np.tril(np.tile(gm, (massive, 1))) / gm.cumsum()[:, None]

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from simloupe.kernels.raymarch.fields import MATERIAL
 from simloupe.kernels.raymarch.instructions import CODES, INSTRUCTIONS
 from simloupe.scenes.expressions.tree import Scalar
-from simloupe.scenes.raymarch.compiler.placing import Frame, Placed
+from simloupe.scenes.raymarch.compiler.placing import Placed, Transform
 from simloupe.scenes.raymarch.language.files import Table
 from simloupe.scenes.raymarch.language.formulas import spatial_steps
 from simloupe.scenes.raymarch.language.shapes import WARPS
@@ -89,7 +89,7 @@ class Assembler:
         self._emit("fetch", row=free)
         del self.shaping[length:]
 
-    def _solid(self, solid: Primitive, frame: Frame) -> None:
+    def _solid(self, solid: Primitive, frame: Transform) -> None:
         name, numbers, gain = solid.instruction, solid.numbers, frame.gain
         if name == "linear":
             x, y, z, offset = frame.rows[1]
@@ -102,7 +102,7 @@ class Assembler:
             frame = frame if isinstance(solid.scale, float) and solid.scale == 1 else frame.grown(solid.scale)
             self._emit(name, *frame.numbers, frame.gain, *([self._place(solid.table)] if solid.table else ()), *numbers)
 
-    def _formulas(self, formulas: tuple[Scalar, ...], frame: Frame, free: int, use: Callable[[int], None]) -> None:
+    def _formulas(self, formulas: tuple[Scalar, ...], frame: Transform, free: int, use: Callable[[int], None]) -> None:
         """Calls `use` with the number of each, once it is the value.
 
         Whatever is linear in the point is never stored: one instruction gives it wherever it is needed.

@@ -9,7 +9,7 @@ import numpy as np
 from simloupe.scenes.expressions.tree import Scalar
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.raymarch.compiler.bounds import hull_extent
-from simloupe.scenes.raymarch.compiler.placing import Frame, Placed, Zone
+from simloupe.scenes.raymarch.compiler.placing import Placed, Transform, Zone
 from simloupe.scenes.raymarch.language.shapes import PLACINGS, Shape
 from simloupe.scenes.raymarch.language.solids import Primitive
 
@@ -37,7 +37,7 @@ def _columns(rows: Sequence[Sequence[Any]]) -> tuple[Any, ...]:
     return tuple(np.array(rows).T.copy())
 
 
-class Batch:
+class SolidBatch:
     """Rigid parts that are placed by the same sequence of steps. Those of one instruction are adjacent."""
 
     def __init__(self, nodes: Mapping[Shape, Placed], places: Mapping[Scalar, int]) -> None:
@@ -61,7 +61,10 @@ class Batch:
     def placed(self, values: Numbers, zone: Zone) -> tuple[Numbers, list[tuple[int, Placed]]]:
         """Each part's box, and for each instruction how many parts it draws and their node."""
         ones: Any = np.ones(len(self.parts))
-        frame, material = Frame(tuple(map(tuple, np.multiply.outer(zone.frame.rows, ones))), ones, ones), self._material
+        frame, material = (
+            Transform(tuple(map(tuple, np.multiply.outer(zone.frame.rows, ones))), ones, ones),
+            self._material,
+        )
         for link, places in self._links:
             if link.kind == "move":
                 frame = frame.moved(*values[places])
@@ -79,14 +82,14 @@ class Batch:
         rows, paints, nodes = np.array(frame.rows), np.array(material), []
         for some, solid in self._solids:
             gain: Any = np.asarray(frame.gain)[some]
-            own = Frame(tuple(map(tuple, rows[..., some])), gain, gain)
+            own = Transform(tuple(map(tuple, rows[..., some])), gain, gain)
             nodes.append((len(gain), Placed(self.parts[some.start], own, (), (), solid, tuple(paints[:, some]))))
         return boxes, nodes
 
 
-def batches_of(nodes: Mapping[Shape, Placed], places: Mapping[Scalar, int]) -> list[Batch]:
+def batches_of(nodes: Mapping[Shape, Placed], places: Mapping[Scalar, int]) -> list[SolidBatch]:
     alike: dict[object, dict[Shape, Placed]] = defaultdict(dict)
     for part, node in nodes.items():
         if _is_rigid(part, node) and all(number in places for link in _chain(part) for number in link.numbers):
             alike[tuple((link.kind, link.detail) for link in _chain(part))][part] = node
-    return [Batch(some, places) for some in alike.values() if len(some) >= _FEWEST]
+    return [SolidBatch(some, places) for some in alike.values() if len(some) >= _FEWEST]

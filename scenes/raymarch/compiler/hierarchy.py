@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.raymarch.compiler.bounds import around
+from simloupe.scenes.raymarch.compiler.bounds import box_union
 from simloupe.scenes.raymarch.compiler.placing import Box
 
 _GROUP = 4
@@ -34,7 +34,7 @@ def hierarchy(given: Numbers, eye: list[float]) -> tuple[Numbers, list[int], NDA
             parts = sorted(parts, key=middles[axis].__getitem__, reverse=eye[axis] > (box[axis] + box[axis + 3]) / 2)
             halves = [parts[: len(parts) // 2], parts[len(parts) // 2 :]]
         for half in halves:
-            at, box = len(rows), around(map(boxes.__getitem__, half))
+            at, box = len(rows), box_union(map(boxes.__getitem__, half))
             if len(half) > 1:
                 following.append(0)
                 rows.append(len(boxes))
@@ -43,7 +43,7 @@ def hierarchy(given: Numbers, eye: list[float]) -> tuple[Numbers, list[int], NDA
             following[at] = len(rows)
 
     if boxes:
-        arrange(list(range(len(given))), around(boxes))
+        arrange(list(range(len(given))), box_union(boxes))
     order = np.array(rows, int)
     every = np.concatenate([given, np.array(boxes[len(given) :]).reshape(-1, 6)])
     return every[order], following, np.where(order < len(given), order, -1)

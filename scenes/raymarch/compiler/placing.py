@@ -18,7 +18,7 @@ _CLAY, _SLATE, _PLAIN_FINISH = (0.86, 0.56, 0.38), (0.58, 0.6, 0.64), (0.35, 0.0
 _CLEAR = (1.0, 1.0, 1.0)
 
 
-class Frame(NamedTuple):
+class Transform(NamedTuple):
     """Gives a shape's own coordinates from those around it."""
 
     rows: tuple[Row, ...] = ((1.0, 0.0, 0.0, 0.0), (0.0, 1.0, 0.0, 0.0), (0.0, 0.0, 1.0, 0.0))
@@ -29,41 +29,41 @@ class Frame(NamedTuple):
     def numbers(self) -> tuple[float, ...]:
         return (*self.rows[0], *self.rows[1], *self.rows[2])
 
-    def moved(self, x: float, y: float, z: float) -> "Frame":
+    def moved(self, x: float, y: float, z: float) -> "Transform":
         (a, b, c, p), (d, e, f, q), (g, h, i, r) = self.rows
-        return Frame(((a, b, c, p - x), (d, e, f, q - y), (g, h, i, r - z)), self.gain, self.size)
+        return Transform(((a, b, c, p - x), (d, e, f, q - y), (g, h, i, r - z)), self.gain, self.size)
 
-    def turned(self, axis: int, sine: float, cosine: float) -> "Frame":
+    def turned(self, axis: int, sine: float, cosine: float) -> "Transform":
         rows, first, second = list(self.rows), (axis + 1) % 3, (axis + 2) % 3
         (a, b, c, d), (e, f, g, h) = rows[first], rows[second]
         rows[first] = a * cosine + e * sine, b * cosine + f * sine, c * cosine + g * sine, d * cosine + h * sine
         rows[second] = e * cosine - a * sine, f * cosine - b * sine, g * cosine - c * sine, h * cosine - d * sine
-        return Frame(tuple(rows), self.gain, self.size)
+        return Transform(tuple(rows), self.gain, self.size)
 
-    def reflected(self, *normal: float) -> "Frame":
+    def reflected(self, *normal: float) -> "Transform":
         x, y, z = normal
         a, b, c, d = (2 * (x * p + y * q + z * r) for p, q, r in zip(*self.rows, strict=True))
         rows = [(p - k * a, q - k * b, r - k * c, s - k * d) for k, (p, q, r, s) in zip(normal, self.rows, strict=True)]
-        return Frame(tuple(rows), self.gain, self.size)
+        return Transform(tuple(rows), self.gain, self.size)
 
-    def scaled(self, *factors: float) -> "Frame":
+    def scaled(self, *factors: float) -> "Transform":
         rows = tuple([(a / by, b / by, c / by, d / by) for (a, b, c, d), by in zip(self.rows, factors, strict=True)])
-        return Frame(rows, self.gain * min(factors), self.size * factors[0] * (min(factors) == max(factors)))
+        return Transform(rows, self.gain * min(factors), self.size * factors[0] * (min(factors) == max(factors)))
 
-    def grown(self, by: float) -> "Frame":
+    def grown(self, by: float) -> "Transform":
         rows = tuple([(a / by, b / by, c / by, d / by) for a, b, c, d in self.rows])
-        return Frame(rows, gain := self.gain * by, gain if self.size is self.gain else self.size * by)
+        return Transform(rows, gain := self.gain * by, gain if self.size is self.gain else self.size * by)
 
     @property
     def is_similar(self) -> bool:
         """Whether it keeps a sphere round, and its distances true."""
         return self.size is self.gain or self.size == self.gain
 
-    def centred(self, periods: tuple[float, ...]) -> tuple["Frame", "Frame"]:
+    def centred(self, periods: tuple[float, ...]) -> tuple["Transform", "Transform"]:
         """This frame with small offsets, and the one inside a pattern, which takes those of the axes with no period."""
         axes = [(row[3], period) for row, period in zip(self.rows, periods, strict=True)]
         outer = self.moved(*((offset / period + 0.5) // 1 * period if period else offset for offset, period in axes))
-        return outer, Frame(gain=self.gain).moved(*(0 if period else -offset for offset, period in axes))
+        return outer, Transform(gain=self.gain).moved(*(0 if period else -offset for offset, period in axes))
 
     def inverse(self) -> tuple[Row, ...]:
         (a, b, c, x), (d, e, f, y), (g, h, i, z) = self.rows
@@ -77,7 +77,7 @@ class Frame(NamedTuple):
         return tuple([(p * k, q * k, r * k, -(p * x + q * y + r * z) * k) for p, q, r in adjugate])
 
 
-def mapped(box: Box, rows: tuple[Row, ...]) -> Box:
+def transformed_box(box: Box, rows: tuple[Row, ...]) -> Box:
     """The box around a transformed one."""
     lows, highs = [], []
     for row in rows:
@@ -95,7 +95,7 @@ class Placed(NamedTuple):
     """A solid, a user's field, or an operation that cannot be folded into its children."""
 
     shape: Shape
-    frame: Frame
+    frame: Transform
     numbers: tuple[float, ...]  # NaN for one that varies in space
     children: tuple["Placed", ...] = ()
     solid: Primitive | None = None
@@ -117,7 +117,7 @@ class Zone(NamedTuple):
         return (-self.reach,) * 3 + (self.reach,) * 3
 
     @property
-    def frame(self) -> Frame:
+    def frame(self) -> Transform:
         return _about(self.centre)
 
     def placed(
@@ -125,7 +125,7 @@ class Zone(NamedTuple):
         shape: Shape,
         numbers: Mapping[Scalar, float],
         files: Files,
-        frame: Frame | None = None,
+        frame: Transform | None = None,
         colour: tuple[float, ...] = (),
         finish: tuple[float, ...] = (),
     ) -> Placed:
@@ -159,19 +159,19 @@ class Zone(NamedTuple):
         inner = frame
         if kind == "twist":  # the height of the zone's centre becomes a phase
             height = frame.rows[1][3] if self.centres_patterns else 0.0
-            own, inner = (*own, own[0] * height % math.tau), Frame(gain=frame.gain).moved(0, -height, 0)
+            own, inner = (*own, own[0] * height % math.tau), Transform(gain=frame.gain).moved(0, -height, 0)
             frame = frame.moved(0, height, 0)
         elif kind == "bend":
-            inner = Frame(gain=frame.gain)
+            inner = Transform(gain=frame.gain)
         elif kind == "fold":
-            frame, inner = frame.centred(own) if self.centres_patterns else (frame, Frame(gain=frame.gain))
+            frame, inner = frame.centred(own) if self.centres_patterns else (frame, Transform(gain=frame.gain))
         children = [self.placed(child, numbers, files, inner, colour, finish) for child in shape.children]
         return Placed(shape, frame, own, tuple(children))
 
 
 @lru_cache(maxsize=1)
-def _about(centre: tuple[float, ...]) -> Frame:
-    return Frame().moved(*(-part for part in centre))
+def _about(centre: tuple[float, ...]) -> Transform:
+    return Transform().moved(*(-part for part in centre))
 
 
 @lru_cache(maxsize=1024)

@@ -10,9 +10,9 @@ import numpy as np
 
 from simloupe.scenes.errors import suggestion
 from simloupe.scenes.expressions.operations import NATIVE, PORTABLE, sines_or_cosines
-from simloupe.scenes.expressions.reader import Reader, described
+from simloupe.scenes.expressions.reader import Reader, type_name
 from simloupe.scenes.expressions.sliders import Slider, usual_step
-from simloupe.scenes.expressions.tokens import Word
+from simloupe.scenes.expressions.tokens import Token
 from simloupe.scenes.expressions.tree import RefusedError, Scalar, in_order
 from simloupe.scenes.expressions.vectors import VECTOR_METHODS, spread
 from simloupe.scenes.oracle import Numbers
@@ -74,7 +74,7 @@ class _ShapeReader(Reader):
         super().__init__(("t", *"xyz"))
         self.sliders: dict[str, Slider] = {}
 
-    def _declared(self, word: Word, slider: Slider) -> Slider:
+    def _declared(self, word: Token, slider: Slider) -> Slider:
         """It takes the name of its part, in lower case as every key is."""
         if self._naming is None:
             raise word.mistake("A slider needs a line of its own, as in size = slider(1, 0.5, 2).")
@@ -85,12 +85,12 @@ class _ShapeReader(Reader):
         self.sliders[name] = replace(slider, uses=frozenset({SLIDER + name}))
         return self.sliders[name]
 
-    def _call(self, word: Word, operands: list[Any], parts: Any) -> Any:
+    def _call(self, word: Token, operands: list[Any], parts: Any) -> Any:
         if word.text in _METHODS and word.text not in {*parts, *self.functions}:
             raise word.mistake(f"{word.text} follows a shape, as in sphere(1).{word.text}(…).")
         return super()._call(word, operands, parts)
 
-    def _invoke(self, word: Word, function: Callable[..., Any], operands: list[Any]) -> Any:
+    def _invoke(self, word: Token, function: Callable[..., Any], operands: list[Any]) -> Any:
         if word.text in Reader.functions or function in VECTOR_METHODS.values():
             return super()._invoke(word, function, operands)
         spatial = [operand for operand in spread(operands) if isinstance(operand, Scalar) and is_spatial(operand)]
@@ -104,19 +104,19 @@ class _ShapeReader(Reader):
             return self._declared(word, value)
         return replace(value, word=word) if word.text in ("displace", "field", *NEEDS, *PROFILES) else value
 
-    def _require(self, word: Word, value: Any, wanted: Any) -> None:
+    def _require(self, word: Token, value: Any, wanted: Any) -> None:
         if wanted is Shape and isinstance(value, Scalar):
             raise word.mistake(f"{word.text} takes shapes. Name the width of a blend, as in smooth=0.2.")
         super()._require(word, value, wanted)
 
-    def _method(self, word: Word, operands: list[Any]) -> Any:
+    def _method(self, word: Token, operands: list[Any]) -> Any:
         if not isinstance(operands[0], Shape):
             return super()._method(word, operands)
         if word.text not in _METHODS:
             raise word.mistake(f"Shapes have no method {word.text!r}. {suggestion(word.text, _METHODS)}")
         return self._invoke(word, _METHODS[word.text], operands)
 
-    def _operator(self, word: Word, operands: list[Any]) -> Any:
+    def _operator(self, word: Token, operands: list[Any]) -> Any:
         if not any(isinstance(operand, Shape) for operand in operands):
             return super()._operator(word, operands)
         if word.kind != "binary" or word.text not in _JOIN_SIGNS or not all(isinstance(one, Shape) for one in operands):
@@ -144,7 +144,7 @@ class ShapeTree:
         reader = _ShapeReader()
         (shape, word), self.sliders = reader.read(text), reader.sliders
         if not isinstance(shape, Shape):
-            raise word.mistake(f"This is {described(shape)}, and a shape such as sphere(1) is needed.")
+            raise word.mistake(f"This is {type_name(shape)}, and a shape such as sphere(1) is needed.")
         self.parts = shape.parts
         self.moving = {part for part in self.parts if any("t" in n.uses for one in walk(part) for n in one.numbers)}
         if flat := next((node.word for node in walk(shape) if node.kind == FLAT), None):

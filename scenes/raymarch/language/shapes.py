@@ -7,7 +7,7 @@ from itertools import product
 
 from simloupe.scenes.expressions.functions import choose, cos, floor, greatest, hypot, least, less, sin
 from simloupe.scenes.expressions.sliders import highest
-from simloupe.scenes.expressions.tokens import Word
+from simloupe.scenes.expressions.tokens import Token
 from simloupe.scenes.expressions.tree import RefusedError, Scalar, applied, scalar
 from simloupe.scenes.expressions.vectors import as_colour, spread
 
@@ -29,7 +29,7 @@ class Shape:
     children: tuple["Shape", ...] = ()
     detail: int = 0  # a turn's axis, or the first part of the material that a paint sets
     mirrors: frozenset[int] = frozenset()  # axes along which it is known to be symmetric
-    word: Word | None = None  # where a displacement, a profile or a file's solid was written
+    word: Token | None = None  # where a displacement, a profile or a file's solid was written
     solids: int = dataclasses.field(init=False)  # these count a named part at each use
     nodes: int = dataclasses.field(init=False)
     depth: int = dataclasses.field(init=False)

@@ -58,7 +58,7 @@ def _glossy(back: Numbers, onward: Numbers, normal: Numbers, alpha: Numbers) -> 
     return total * unmasked / (4 * cosine)
 
 
-class _Paths(NamedTuple):
+class _LivePaths(NamedTuple):
     """Those that are still going. The last axis counts them."""
 
     number: Cells
@@ -70,8 +70,8 @@ class _Paths(NamedTuple):
     caustic: Numbers  # and then a glossy one or glass
     sampled: Numbers  # its last surface has taken the sun and lamps already
 
-    def only(self, chosen: Numbers) -> "_Paths":
-        return _Paths(*(part[..., chosen] for part in self))
+    def only(self, chosen: Numbers) -> "_LivePaths":
+        return _LivePaths(*(part[..., chosen] for part in self))
 
 
 class _Lamp(NamedTuple):
@@ -130,7 +130,7 @@ class Estimator:
         """One sample for each, with a row for red, green and blue."""
         count = len(pixels)
         rays = self._from_the_lens(pixels, self._random.random((2, count)), self._in_a_disk(count))
-        paths = _Paths(
+        paths = _LivePaths(
             np.arange(count), *rays, np.ones((3, count)), np.repeat(AIR, count, 1), *np.zeros((3, count), bool)
         )
         total = np.zeros((3, count))
@@ -195,7 +195,7 @@ class Estimator:
     def _shine(self, lamp: _Lamp, caustic: Numbers) -> Any:
         return np.where(caustic, np.minimum(lamp.radiance, self._light.caustics), lamp.radiance)
 
-    def _sources_along(self, paths: _Paths, reach: Numbers) -> Any:
+    def _sources_along(self, paths: _LivePaths, reach: Numbers) -> Any:
         radius = self._sun_radius(paths.caustic)
         light = (
             self._sunlight / np.sin(radius) ** 2 * ((dot(paths.heading, self._sun) > np.cos(radius)) & np.isinf(reach))
@@ -233,7 +233,9 @@ class Estimator:
                 break
         return squeezed(struck)
 
-    def _scatter(self, paths: _Paths, point: Numbers, normal: Numbers, material: Numbers) -> tuple[_Paths, Numbers]:
+    def _scatter(
+        self, paths: _LivePaths, point: Numbers, normal: Numbers, material: Numbers
+    ) -> tuple[_LivePaths, Numbers]:
         """The paths onward, and the light that they take from the sun and lamps here."""
         count, glass, albedo = len(paths.number), material[INDEX] >= 1, linear(material[:3])
         back = -paths.heading
@@ -254,7 +256,7 @@ class Estimator:
         tint = np.where(metallic, albedo + (1 - albedo) * (1 - cosine) ** 5, np.where(matte, albedo, 1))
         sampled = ~glass & (paths.medium[INDEX] == 1) & (matte | (roughness > _ROUGH))
         self._met_a_lens |= not sampled.all()
-        paths = _Paths(
+        paths = _LivePaths(
             paths.number,
             point + normal * side * self._surfaces.grain(point),
             _unit(onward),
@@ -272,7 +274,7 @@ class Estimator:
             direct[:, sampled] = np.where(light > 0, paths.weight[:, sampled] * light * share, 0)
         return paths, direct
 
-    def _from_a_source(self, paths: _Paths, normal: Numbers) -> tuple[Numbers, Numbers]:
+    def _from_a_source(self, paths: _LivePaths, normal: Numbers) -> tuple[Numbers, Numbers]:
         """A direction, and the radiance along it over its density. A point is drawn on each source, and one is kept."""
         count, radius = len(paths.number), self._sun_radius(paths.caustic)
         towards = self._lifted(np.repeat(self._sun, count, axis=1), np.sin(radius))

@@ -12,7 +12,7 @@ from simloupe.scenes.errors import PlacedError, RunError
 from simloupe.scenes.expressions.tree import Scalar
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.raymarch.compiler.assembler import Assembler
-from simloupe.scenes.raymarch.compiler.batches import Batch, batches_of
+from simloupe.scenes.raymarch.compiler.batches import SolidBatch, batches_of
 from simloupe.scenes.raymarch.compiler.bounds import Bounds
 from simloupe.scenes.raymarch.compiler.hierarchy import hierarchy
 from simloupe.scenes.raymarch.compiler.placing import Box, Placed, Zone
@@ -78,7 +78,7 @@ class _Layout:
         self._tree, self._files, self._bounded = read_shape(scene.shape), scene.files, scene.bounds
         tree, numbers = self._tree, self._tree.numbers_at(scene.variables_at(index))
         moving = {part: zone.placed(part, numbers, self._files) for part in tree.parts if part in tree.moving}
-        self._batches: list[Batch] = batches_of(moving, tree.places) if scene.bounds else []
+        self._batches: list[SolidBatch] = batches_of(moving, tree.places) if scene.bounds else []
         batched = dict.fromkeys(part for batch in self._batches for part in batch.parts)
         self._still = [part for part in tree.parts if part not in moving and scene.bounds]
         self._loose = [part for part in moving if part not in batched] if scene.bounds else list(tree.parts)

@@ -16,7 +16,7 @@ from simloupe.scenes.errors import InputError
 from simloupe.scenes.geometry.meshes import Mesh
 from simloupe.scenes.geometry.vectors import cross, dot
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.raymarch.surface.lattice import Field, Lattice
+from simloupe.scenes.raymarch.surface.lattice import Field, VoxelLattice
 
 MAX_CELLS = 8_000_000  # that the surface passes through
 _AROUND = ((0, 0), (1, 0), (1, 1), (0, 1))  # an edge's place in each cell round it, anticlockwise
@@ -82,7 +82,7 @@ def _sheets(cells: Cells, patterns: Numbers, strides: list[int]) -> Cells:
     return sheets.take(patterns, 0)
 
 
-def _crossings(field: Field, lattice: Lattice, starts: Numbers, axis: int) -> tuple[Numbers, Numbers]:
+def _crossings(field: Field, lattice: VoxelLattice, starts: Numbers, axis: int) -> tuple[Numbers, Numbers]:
     """How far along each edge the surface is, and the field's gradient there."""
     points, reach = lattice.points(starts), 2 * lattice.cell
     first = points[axis].copy()
@@ -129,7 +129,7 @@ def _meeting(crossings: Numbers) -> tuple[Numbers, Numbers, Numbers]:
     return middle, way * np.minimum(_FARTHEST / np.sqrt(dot(way, way)), 1 - _APART), slopes / counts
 
 
-def _vertices(field: Field, lattice: Lattice, corners: Numbers, edges: Cells, crossings: Numbers) -> Numbers:
+def _vertices(field: Field, lattice: VoxelLattice, corners: Numbers, edges: Cells, crossings: Numbers) -> Numbers:
     """Planes may meet where there is no surface, as beside a thin gap. Such a vertex is drawn back."""
     blocks = (edges[at : at + _AT_ONCE] for at in range(0, len(edges), _AT_ONCE))
     met = (_meeting(np.ascontiguousarray(crossings.take(block.T, 0).swapaxes(1, 2))) for block in blocks)
@@ -155,7 +155,7 @@ def _triangles(places: Numbers, quads: Cells, normals: Numbers) -> Cells:
 
 
 @np.errstate(all="ignore")
-def contoured(field: Field, lattice: Lattice, inside: Numbers) -> Mesh:
+def dual_contour(field: Field, lattice: VoxelLattice, inside: Numbers) -> Mesh:
     """Whatever `inside` holds within a border of zeros, the mesh is a closed manifold that faces outward."""
     strides = [inside.shape[1] * inside.shape[2], inside.shape[2], 1]
     cells, patterns = _patterns(inside, strides)

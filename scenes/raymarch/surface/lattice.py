@@ -17,7 +17,7 @@ _BLOCKS_AT_ONCE = 1 << 14
 
 
 @dataclass(frozen=True)
-class Lattice:
+class VoxelLattice:
     """Its outermost points are outside the box that it was made for."""
 
     origin: Numbers
@@ -25,7 +25,7 @@ class Lattice:
     shape: tuple[int, ...]
 
     @classmethod
-    def over(cls, low: Numbers, high: Numbers, cell: float) -> "Lattice":
+    def over(cls, low: Numbers, high: Numbers, cell: float) -> "VoxelLattice":
         blocks = np.ceil(((high - low) / cell + 3) / _SPLIT**2).astype(int)
         return cls(low - _OFFSETS * cell, cell, tuple((blocks * _SPLIT**2).tolist()))
 
@@ -58,7 +58,7 @@ def _by_block(inside: Numbers) -> Numbers:
     return inside.reshape(x, _SPLIT, y, _SPLIT, z, _SPLIT).transpose(0, 2, 4, 1, 3, 5)
 
 
-def occupancy(field: Field, lattice: Lattice) -> Occupancy:
+def occupancy(field: Field, lattice: VoxelLattice) -> Occupancy:
     def judged(blocks: Numbers, side: int) -> tuple[Numbers, Numbers]:
         """Whether each is inside, and whether the surface may pass through it."""
         radius = _CAUTION * math.sqrt(3) / 2 * side * lattice.cell

@@ -14,9 +14,9 @@ from simloupe.scenes.geometry.meshes import Mesh
 from simloupe.scenes.geometry.writing import write_mesh
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.raymarch.sculpt.simulation import SculptSimulation
-from simloupe.scenes.raymarch.surface.contouring import contoured
+from simloupe.scenes.raymarch.surface.contouring import dual_contour
 from simloupe.scenes.raymarch.surface.field import ShapeField
-from simloupe.scenes.raymarch.surface.lattice import Lattice, occupancy
+from simloupe.scenes.raymarch.surface.lattice import VoxelLattice, occupancy
 
 _TOLERANCE, _AIM = 0.005, 0.003  # of the volume
 _FIRST, _FINEST, _MOST_POINTS = 256, 4096, 576**3
@@ -24,12 +24,15 @@ _MOST_TO_REFINE = 2_000_000  # triangles; halving the cell gives four times as m
 _FACES_AT_ONCE = 1 << 15
 
 
-def _lattices(low: Numbers, high: Numbers, resolution: int) -> Iterator[Lattice]:
+def _lattices(low: Numbers, high: Numbers, resolution: int) -> Iterator[VoxelLattice]:
     """The one that was asked for, or else finer and finer ones."""
     cells = resolution or _FIRST
-    yield Lattice.over(low, high, float((high - low).max()) / cells)
+    yield VoxelLattice.over(low, high, float((high - low).max()) / cells)
     while not resolution and (cells := 2 * cells) <= _FINEST:
-        if math.prod((lattice := Lattice.over(low, high, float((high - low).max()) / cells)).shape) <= _MOST_POINTS:
+        if (
+            math.prod((lattice := VoxelLattice.over(low, high, float((high - low).max()) / cells)).shape)
+            <= _MOST_POINTS
+        ):
             yield lattice
 
 
@@ -48,7 +51,7 @@ def write(path: Path, runner: Runner[SculptSimulation]) -> Saved:
     field = ShapeField(scene, runner.index, runner.simulation.tier)
     for lattice in _lattices(field.low, field.high, scene.resolution):
         inside, sampled, noise = occupancy(field, lattice)
-        mesh = contoured(field, lattice, inside)
+        mesh = dual_contour(field, lattice, inside)
         volume, inside = _volume(mesh), inside[:0].copy()
         miss, unsure = (part / max(sampled, 1e-300) for part in (abs(volume - sampled), noise))
         if (sampled and miss + unsure <= _AIM) or len(mesh.faces) > _MOST_TO_REFINE:

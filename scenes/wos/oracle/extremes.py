@@ -23,27 +23,27 @@ _ROUNDING = 2.0**-20  # of the outline's size, by which a kernel may misplace a 
 _Judge = Callable[[Numbers], Numbers]
 
 
-class Span(NamedTuple):
+class ValueRange(NamedTuple):
     low: float = math.inf
     high: float = -math.inf
     proven: bool = True  # or else the formula may be singular, and these are the most that was found
 
-    def joined(self, other: "Span") -> "Span":
-        return Span(min(self.low, other.low), max(self.high, other.high), self.proven and other.proven)
+    def joined(self, other: "ValueRange") -> "ValueRange":
+        return ValueRange(min(self.low, other.low), max(self.high, other.high), self.proven and other.proven)
 
     @property
     def largest(self) -> float:
         return max(-self.low, self.high, 0.0)
 
 
-def _span(values: Numbers) -> Span:
+def _span(values: Numbers) -> ValueRange:
     finite = values[np.isfinite(values)]
-    return Span(float(finite.min(initial=np.inf)), float(finite.max(initial=-np.inf)), not np.isinf(values).any())
+    return ValueRange(float(finite.min(initial=np.inf)), float(finite.max(initial=-np.inf)), not np.isinf(values).any())
 
 
-def _refined(judge: _Judge, cells: Numbers, split: Callable[[Numbers], Numbers]) -> Span:
+def _refined(judge: _Judge, cells: Numbers, split: Callable[[Numbers], Numbers]) -> ValueRange:
     """Branch and bound, over cells' corners. `judge` gives rows of their least, most and middle values, or NaN."""
-    settled = met = Span()
+    settled = met = ValueRange()
     for halving in range(_HALVINGS + 1):
         judged = judge(cells)
         met = met.joined(_span(judged[2]))
@@ -69,19 +69,19 @@ def _judged(problem: BoundaryValueProblem, formula: Formula, cells: Numbers) -> 
     return np.vstack([bounds, formula(*cells.mean(axis=1).T, portable=True)])
 
 
-def _on_boundary(problem: BoundaryValueProblem, kind: Kind) -> Span:
-    boundary, span = problem.boundary, Span()
+def _on_boundary(problem: BoundaryValueProblem, kind: Kind) -> ValueRange:
+    boundary, span = problem.boundary, ValueRange()
     for rule, formula in problem.conditions(kind).items():
         if formula.constant is None:
             corners = boundary.tips[boundary.served(rule, walls=kind != "dirichlet")] - boundary.origin
             found = _refined(partial(_judged, problem, formula), corners, halved)
         else:
-            found = Span(formula.constant, formula.constant)
+            found = ValueRange(formula.constant, formula.constant)
         span = span.joined(found)
     return span
 
 
-def _in_domain(problem: BoundaryValueProblem, judge: _Judge) -> Span:
+def _in_domain(problem: BoundaryValueProblem, judge: _Judge) -> ValueRange:
     """Its cells are boxes in the frame."""
     boundary, geometry = problem.boundary, geometry_for(problem, slice(None))
 
@@ -106,7 +106,7 @@ def _widest_ball(problem: BoundaryValueProblem) -> float:
     return min(_in_domain(problem, radii).high, problem.widest)
 
 
-def _source_span(problem: BoundaryValueProblem, left_out: Numbers) -> Span:
+def _source_span(problem: BoundaryValueProblem, left_out: Numbers) -> ValueRange:
     """Outside some boxes."""
     boundary, formula = problem.boundary, problem.local(problem.source)
 
@@ -117,15 +117,15 @@ def _source_span(problem: BoundaryValueProblem, left_out: Numbers) -> Span:
         judged = _judged(problem, formula, boundary.outline.placed(boxes) - boundary.origin)
         return np.where([within, within, touching], np.nan, judged)
 
-    return _in_domain(problem, sources) if formula.constant is None else Span(formula.constant, formula.constant)
+    return _in_domain(problem, sources) if formula.constant is None else ValueRange(formula.constant, formula.constant)
 
 
 class Extremes(NamedTuple):
     """Of a problem's formulas, where each applies."""
 
-    dirichlet: Span  # with zero, if a walk may end with no weight
-    neumann: Span
-    source: Span
+    dirichlet: ValueRange  # with zero, if a walk may end with no weight
+    neumann: ValueRange
+    source: ValueRange
     swing: float  # how much one exit, or one step's source or flux, can change the value of a walk
 
 
@@ -133,7 +133,10 @@ class Extremes(NamedTuple):
 def extremes_of(problem: BoundaryValueProblem) -> Extremes:
     unit, spots, robin = problem.boundary.outline.unit, spots_of(problem).astype(float), problem.robin_bounds
     source, dirichlet = _source_span(problem, spots[:0]), _on_boundary(problem, "dirichlet")
-    neumann, dirichlet = _on_boundary(problem, "neumann"), dirichlet.joined(Span(0, 0)) if problem.fading else dirichlet
+    neumann, dirichlet = (
+        _on_boundary(problem, "neumann"),
+        dirichlet.joined(ValueRange(0, 0)) if problem.fading else dirichlet,
+    )
     radius = _widest_ball(problem) * unit if source.largest or neumann.largest else 0.0
     plain = bool((robin[problem.boundary.dirichlet_count :] == 0).any())
     exposure = max(radius * plain, unit / float(robin[robin > 0].min(initial=np.inf)))

@@ -13,7 +13,7 @@ from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import philox, uniform
 from simloupe.scenes.wos.equation import BoundaryValueProblem
 from simloupe.scenes.wos.oracle.queries import ReferenceInterfaces
-from simloupe.scenes.wos.oracle.rounding import Bounded, bounded, followed
+from simloupe.scenes.wos.oracle.rounding import Bounded, exact_tier_value, value_and_bound
 
 STEP, CHORD, SPOTS, READING = 0, 1, 1 << 28, (1 << 28) + 1  # a step's draws
 _LIGHTEST = np.float32(0.25)
@@ -99,7 +99,7 @@ class ReferencePaths:
         values, doubts, places = np.zeros(len(at), np.float32), np.zeros(len(at)), geometry.own_place(at, spot)
         for rule, formula in formulas.items():
             if (served := geometry.rules[at] == rule).any():
-                values[served], doubts[served] = bounded(formula, places[:, served], self.exact)
+                values[served], doubts[served] = value_and_bound(formula, places[:, served], self.exact)
         return values, doubts
 
     def stars(self, going: Walkers, cap: int, ended: list[Walkers], read: Reader | None = None) -> Iterator[Stars]:
@@ -190,7 +190,7 @@ class ReferencePaths:
         robin, places = np.zeros(len(wall), np.float32), self.walls.own_place(wall, spot)
         for rule, formula in self._robins.items():
             served = self.walls.rules[wall] == rule
-            robin[served] = followed(formula, places[:, served])
+            robin[served] = exact_tier_value(formula, places[:, served])
         flux, doubt = self.condition(self.walls, self.fluxes, wall, spot)
         return np.array([robin, flux, doubt], np.float32) * np.float32(self.unit)
 

@@ -11,8 +11,8 @@ from simloupe.scenes.wos.lattice import lattice_of
 from simloupe.scenes.wos.oracle.field import FieldOracle
 from simloupe.scenes.wos.oracle.laws import mean_value_laws
 from simloupe.scenes.wos.oracle.paths import Reader
-from simloupe.scenes.wos.oracle.readings import ReferenceReader, cache_law
 from simloupe.scenes.wos.oracle.rounding import ROUNDING
+from simloupe.scenes.wos.oracle.walk_cache import ReferenceReader, cache_law
 from simloupe.scenes.wos.oracle.walks import ReferenceWalker
 from simloupe.scenes.wos.problem import Problem
 

@@ -15,7 +15,7 @@ _BY_SERIES = {"sin", "cos", "exp", "log", "tanh", "pow", "atan2"}
 _SERIES_ERROR = 1e-6
 
 
-def bounded(formula: Formula, points: Numbers, exact: bool) -> Bounded:
+def value_and_bound(formula: Formula, points: Numbers, exact: bool) -> Bounded:
     """Each operation is tried at both ends of each operand's doubt, so a comparison that could flip is in doubt too."""
     operations: Operations = {step[0]: partial(_operation, step[0], exact) for step in formula.steps}
     variables, numbers = (
@@ -25,7 +25,7 @@ def bounded(formula: Formula, points: Numbers, exact: bool) -> Bounded:
     return np.broadcast_to(value, points.shape[1:]), np.broadcast_to(doubt, points.shape[1:])
 
 
-def followed(formula: Formula, points: Numbers) -> Numbers:
+def exact_tier_value(formula: Formula, points: Numbers) -> Numbers:
     """The very value of a kernel in the exact tier, for a formula that steers a walk."""
     operations: Operations = {step[0]: partial(_rounded, step[0]) for step in formula.steps}
     value = formula.every_step(operations, list(points), np.array(formula.numbers, np.float32))[-1]

@@ -12,7 +12,7 @@ _COSH, _SINH = ([6**k / math.factorial(2 * k + odd) for k in range(8)] for odd i
 _CIRCLE = ReferenceDisc()
 
 
-def across(units: Numbers) -> tuple[Numbers, Numbers]:
+def perpendiculars(units: Numbers) -> tuple[Numbers, Numbers]:
     """Two unit vectors at right angles to each."""
     x, y, z = units
     sign = np.where(z < 0, np.float32(-1), np.float32(1))
@@ -29,7 +29,7 @@ class ReferenceSphere:
 
     def chord(self, centres: Numbers, radius: Numbers, words: Numbers) -> tuple[Numbers, Numbers, Numbers]:
         direction, offset = self.direction(words), radius * uniform(words[3])
-        (first, second), (a, b) = across(direction), _CIRCLE.direction(words[2:]) * offset
+        (first, second), (a, b) = perpendiculars(direction), _CIRCLE.direction(words[2:]) * offset
         return centres + (a * first + b * second), direction, offset
 
     def chord_weight(self, radius: Numbers, offset: Numbers) -> Numbers:

@@ -9,7 +9,7 @@ from simloupe.scenes.geometry.reference import ReferenceSurface
 from simloupe.scenes.geometry.vectors import cross, dot, norm
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.oracle.queries import widest_star
-from simloupe.scenes.wos.oracle.spheres import ReferenceSphere, across
+from simloupe.scenes.wos.oracle.spheres import ReferenceSphere, perpendiculars
 from simloupe.scenes.wos.outlines.faces import MeshBoundary
 
 _FEW = 24  # triangles, which are all tried
@@ -143,7 +143,7 @@ class ReferenceTriangles:
     def crossing(self, points: Numbers, directions: Numbers, triangle: Cells) -> tuple[Numbers, Numbers, Numbers]:
         """How far along the ray, where, and +1 for leaving the domain, −1 for entering, or 0 for a miss."""
         ways = self._rows.corners.take(triangle, 2) - points[:, None]
-        x, y, z = (dot(ways, axis[:, None]) for axis in (*across(directions), directions))
+        x, y, z = (dot(ways, axis[:, None]) for axis in (*perpendiculars(directions), directions))
         next_x, next_y = x[[1, 2, 0]], y[[1, 2, 0]]
         swept, rising = x * next_y - y * next_x, (next_y > 0).astype(np.int8) - (y > 0)
         areas = np.abs(swept[[1, 2, 0]]) + 1e-30

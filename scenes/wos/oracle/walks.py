@@ -11,7 +11,7 @@ from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import uniform
 from simloupe.scenes.wos.equation import BoundaryValueProblem
 from simloupe.scenes.wos.oracle.paths import CHORD, SPOTS, Reader, ReferencePaths, Stars, Walkers
-from simloupe.scenes.wos.oracle.rounding import ROUNDING, Bounded, bounded
+from simloupe.scenes.wos.oracle.rounding import ROUNDING, Bounded, value_and_bound
 from simloupe.scenes.wos.spots import spots_of
 
 _STARS_AT_ONCE = 8192
@@ -98,7 +98,7 @@ class ReferenceWalker(ReferencePaths):
         return Walks(sums.value, sums.doubt, steps)
 
     def _source_at(self, points: Numbers) -> Bounded:
-        return bounded(self._source, points * self.unit + self._centre, self.exact)
+        return value_and_bound(self._source, points * self.unit + self._centre, self.exact)
 
     def _in_sight(self, points: Numbers, sight: Numbers) -> Numbers:
         way = np.maximum(norm(sight), 1e-12)

@@ -14,9 +14,9 @@ from simloupe.scenes.geometry.loops import (
     dot,
     enclosed,
     enclosed_grid,
+    expand_ranges,
     nesting,
     place,
-    runs,
     segments_of,
 )
 from simloupe.scenes.geometry.outline import Outline
@@ -128,7 +128,7 @@ def _cut(outline: Outline, tips: Numbers, where: Formula, judged: Numbers) -> tu
     lengths = np.sqrt(dot(along, along)) / outline.size
     density = min(_SAMPLES_ACROSS, _MOST_SAMPLES // np.ceil(lengths.sum()))
     counts = (np.ceil(lengths * density).astype(int) + 1) * judged
-    segment, sample = runs(np.zeros(len(tips), int), counts)
+    segment, sample = expand_ranges(np.zeros(len(tips), int), counts)
     # A vertex belongs to both of its segments, and so decides for neither.
     inset = np.minimum(1e-6 / lengths, 0.25)[segment]
     shares = np.clip(sample / (counts[segment] - 1), inset, 1 - inset)

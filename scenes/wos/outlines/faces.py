@@ -9,9 +9,9 @@ import numpy as np
 from simloupe.scenes.errors import InputError, PlacedError
 from simloupe.scenes.expressions import Formula
 from simloupe.scenes.geometry.body import Body
-from simloupe.scenes.geometry.boxes import arranged, unit_normals
+from simloupe.scenes.geometry.boxes import tree_order, unit_normals
 from simloupe.scenes.geometry.cutting import cut_where
-from simloupe.scenes.geometry.loops import place, runs
+from simloupe.scenes.geometry.loops import expand_ranges, place
 from simloupe.scenes.geometry.meshes import Mesh
 from simloupe.scenes.geometry.reference import squared_distances
 from simloupe.scenes.oracle import Cells, Numbers
@@ -63,7 +63,7 @@ class MeshBoundary(Boundary):
         reach, walls = np.linalg.norm(centres - point[:, None], axis=0), firsts >= self.dirichlet_count
         nearest = np.where(walls, reach[walls].min(initial=np.inf), reach[~walls].min(initial=np.inf))
         distances, near = (reach - radii).repeat(counts), reach - radii <= nearest
-        among = runs(firsts[near], counts[near])[1]
+        among = expand_ranges(firsts[near], counts[near])[1]
         distances[among] = np.sqrt(squared_distances(point[:, None], self.corners[among].transpose(1, 2, 0).copy()))
         return np.asarray(distances)
 
@@ -92,7 +92,7 @@ def boundary_of(body: Body, neumann_where: Formula, rules: Sequence[Rule], exter
     corners = body.framed(mesh.vertices).astype(np.float32)[vertices]
     normals = unit_normals(corners).astype(np.float32)
     kinds = [np.flatnonzero(normals.any(axis=1) & (walls == wall)) for wall in (False, True)]
-    kept = np.concatenate([kind[arranged(corners[kind])] for kind in kinds])
+    kept = np.concatenate([kind[tree_order(corners[kind])] for kind in kinds])
     beyond = _beyond(Mesh(mesh.vertices, vertices), corners, normals, walls)[kept]
     general_part = len(kinds[0]), mesh.vertices[vertices[kept]], faces[kept], own_rule[faces[kept]], exterior
     return MeshBoundary(body, *general_part, vertices[kept], corners[kept], normals[kept], beyond)

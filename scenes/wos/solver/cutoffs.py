@@ -18,7 +18,7 @@ _SMOOTHINGS = 12
 
 
 @dataclass(frozen=True, eq=False)
-class Grid:
+class CutoffGrid:
     """Cells over the frame, and the boundary cut into pieces no longer than one."""
 
     corner: Numbers
@@ -50,16 +50,16 @@ def cut_up(boundary: Boundary, side: float) -> tuple[Numbers, Cells]:
 
 
 @lru_cache(maxsize=3)
-def grid_over(boundary: Boundary, cells: int) -> Grid:
+def grid_over(boundary: Boundary, cells: int) -> CutoffGrid:
     outline = boundary.outline
     side = outline.size / outline.unit / cells
     shape = np.ceil(outline.sides / outline.unit / side + 2 * (5 + boundary.exterior * _COLLAR * cells)).astype(int)
-    return Grid(-shape * side / 2, side, tuple(shape.tolist()), *cut_up(boundary, side))
+    return CutoffGrid(-shape * side / 2, side, tuple(shape.tolist()), *cut_up(boundary, side))
 
 
 @dataclass(frozen=True)
 class Cutoff:
-    grid: Grid
+    grid: CutoffGrid
     coefficients: Numbers  # of the spline on each cell
     blurred: bool  # the two parts touch, so it passes from 1 to 0 along the boundary
 
@@ -91,7 +91,7 @@ class Cutoff:
         return low, high, (high - low) / (2 * self.grid.side), bends / self.grid.side**2
 
 
-def coarsest_grid(boundary: Boundary) -> Grid:
+def coarsest_grid(boundary: Boundary) -> CutoffGrid:
     return grid_over(boundary, _CELLS[boundary.tips.shape[2]][0])
 
 

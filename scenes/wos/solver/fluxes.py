@@ -22,9 +22,9 @@ from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.equation import BoundaryValueProblem
 from simloupe.scenes.wos.oracle.extremes import extremes_of
 from simloupe.scenes.wos.solver.cutoffs import Cutoff, coarsest_grid, cut_up, cutoff_round, uniform_cutoff
-from simloupe.scenes.wos.solver.integrals import Integrand, Samples, chosen, integrated, randomness, walked
+from simloupe.scenes.wos.solver.integrals import Integrand, Samples, integrate, randomness, sample_by_odds, walk_totals
 from simloupe.scenes.wos.solver.parts import Part
-from simloupe.scenes.wos.solver.probes import CLEAR_OF_A_WALL, doubts
+from simloupe.scenes.wos.solver.probes import CLEAR_OF_A_WALL, error_warnings
 from simloupe.scenes.wos.solver.walker import Walker
 from simloupe.scenes.wos.spots import spots_of
 
@@ -128,7 +128,7 @@ class _Terms:
         problem, grid, axes = self._problem, self._cutoff.grid, len(self._problem.variables)
         points, weights = np.zeros((count, axes)), np.zeros(count)
         if self._odds.any():
-            picks, rarities = chosen(random, self._odds, count)
+            picks, rarities = sample_by_odds(random, self._odds, count)
             within, seam = picks < len(self._cells), picks >= len(self._cells) + len(grid.owners)
             outer = ~within & ~seam
             pieces = picks[outer] - len(self._cells)
@@ -154,7 +154,7 @@ class _Terms:
     def _known(self, random: np.random.Generator, count: int) -> Numbers:
         problem, known = self._problem, np.zeros(count)
         if (odds := self._given + abs(self.typical) * self._robins).any():
-            pieces, rarities = chosen(random, odds, count)
+            pieces, rarities = sample_by_odds(random, odds, count)
             places, owners = self._on_pieces(random, pieces)
             flux, robin = (self._condition(problem.conditions(kind), places, owners) for kind in ("neumann", "robin"))
             exposed = (self._part.holds(places, owners) - self._cutoff(places)[0]) * self._sizes[pieces]
@@ -184,14 +184,14 @@ def _estimated(
     random, stream = randomness(walker, f"pilot {name}")
     points, weights = terms.walked(random, _PILOT)
     if weights.any():
-        planes = yield from walked(walker, tier, points[weights != 0], stream, range(1))
+        planes = yield from walk_totals(walker, tier, points[weights != 0], stream, range(1))
         terms.typical = float(np.average(planes[0], weights=np.square(weights[weights != 0])))
-    found = yield from integrated(
-        walker, tier, Integrand(f"flux {name}", terms.draw, 1, terms.most_known), walks, error
-    )
+    found = yield from integrate(walker, tier, Integrand(f"flux {name}", terms.draw, 1, terms.most_known), walks, error)
     line = {"flux": float(found.mean[0]), "stderr": float(found.trusted_stderr[0])}
     line |= {"walks": found.walks, "capped": found.capped, "escaped": found.escaped}
-    return line | doubts(float(found.stderr[0]), found.one_walk * bool(weights.any()), found.capped + found.escaped)
+    return line | error_warnings(
+        float(found.stderr[0]), found.one_walk * bool(weights.any()), found.capped + found.escaped
+    )
 
 
 def flux(
@@ -217,7 +217,9 @@ def whole_flux(walker: Walker, tier: Tier, walks: int) -> Generator[None, None, 
     return (yield from _estimated(walker, tier, "whole", terms, walks, 0.0))
 
 
-def demand(walker: Walker, tier: Tier, walks: int, error: float) -> Generator[None, None, dict[str, Any] | None]:
+def expected_total(
+    walker: Walker, tier: Tier, walks: int, error: float
+) -> Generator[None, None, dict[str, Any] | None]:
     """∫ absorption·u − source, which all the fluxes must sum to; or None, if some may go to infinity."""
     problem, boundary = walker.problem, walker.problem.boundary
     if problem.open_space or (problem.exterior and problem.absorption):

@@ -11,8 +11,8 @@ from simloupe.kernels.tiers import Tier
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.geometry.loops import place
 from simloupe.scenes.wos.oracle.extremes import extremes_of
-from simloupe.scenes.wos.solver.integrals import Integrand, Samples, directions, integrated
-from simloupe.scenes.wos.solver.probes import Probe, doubts
+from simloupe.scenes.wos.solver.integrals import Integrand, Samples, directions, integrate
+from simloupe.scenes.wos.solver.probes import Probe, error_warnings
 from simloupe.scenes.wos.solver.walker import Walker
 from simloupe.scenes.wos.spots import spots_of
 
@@ -60,7 +60,7 @@ def gradient(
 
     span = extremes_of(problem).source
     most = 0.0 if len(spots_of(problem)) else length * (span.high - span.low) / (2 * conductivity)
-    found = yield from integrated(walker, tier, Integrand(f"gradient {probe.stream}", draw, 2, most), walks, error)
-    said = doubts(float(found.stderr.max()), found.one_walk, found.capped + found.escaped)
+    found = yield from integrate(walker, tier, Integrand(f"gradient {probe.stream}", draw, 2, most), walks, error)
+    said = error_warnings(float(found.stderr.max()), found.one_walk, found.capped + found.escaped)
     line = {"gradient": found.mean.tolist(), "gradient_stderr": found.trusted_stderr.tolist()}
     return line | {f"gradient_{key}": value for key, value in said.items()}

@@ -12,7 +12,7 @@ import numpy as np
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.geometry.bvh import NOWHERE
 from simloupe.kernels.wos.segments import Segments
-from simloupe.scenes.geometry.loops import cross, dot, runs
+from simloupe.scenes.geometry.loops import cross, dot, expand_ranges
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.outlines.boundary import OutlineBoundary
 
@@ -56,7 +56,7 @@ def _slots(lengths: Cells) -> Cells:
         room = 1 << (length - 1).bit_length()
         firsts.append(-(-free // room) * room)
         free = firsts[-1] + room
-    return runs(np.array(firsts, int), lengths)[1]
+    return expand_ranges(np.array(firsts, int), lengths)[1]
 
 
 def _capsules(tips: Numbers, corners: Numbers, firsts: Cells, lines: Cells) -> Numbers:

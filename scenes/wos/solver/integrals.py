@@ -53,7 +53,9 @@ def randomness(walker: Walker, name: str) -> tuple[np.random.Generator, int]:
     return np.random.Generator(np.random.PCG64([walker.problem.seed, stream])), stream
 
 
-def walked(walker: Walker, tier: Tier, points: Numbers, stream: int, numbers: range) -> Generator[None, None, Numbers]:
+def walk_totals(
+    walker: Walker, tier: Tier, points: Numbers, stream: int, numbers: range
+) -> Generator[None, None, Numbers]:
     """Planes of the totals of some walks from each point."""
     count = len(points)
     totals = DeviceArray(len(stars.TOTALS) * max(count, 1), np.float64)
@@ -65,7 +67,7 @@ def walked(walker: Walker, tier: Tier, points: Numbers, stream: int, numbers: ra
     return planes
 
 
-def integrated(
+def integrate(
     walker: Walker, tier: Tier, integrand: Integrand, walks: int, error: float
 ) -> Generator[None, None, Integral]:
     """Stops early once every component's standard error is below `error`."""
@@ -79,7 +81,9 @@ def integrated(
             count = max(min((goal - done) // repeats, _MOST_AT_ONCE), 2)
             samples = integrand.draw(random, count)
             needed, values = samples.weights.any(axis=0), np.zeros(samples.points.shape[:2])
-            planes = yield from walked(walker, tier, samples.points[needed], stream, range(number, number + repeats))
+            planes = yield from walk_totals(
+                walker, tier, samples.points[needed], stream, range(number, number + repeats)
+            )
             values[needed] = planes[0] / repeats
             terms = (samples.known + (samples.weights * values).sum(axis=2)) * repeats
             if not np.isfinite(terms).all():
@@ -98,7 +102,7 @@ def directions(random: np.random.Generator, count: int, axes: int) -> Numbers:
     return np.asarray(ways / np.sqrt(np.square(ways).sum(axis=1, keepdims=True)))
 
 
-def chosen(random: np.random.Generator, odds: Numbers, count: int) -> tuple[Numbers, Numbers]:
+def sample_by_odds(random: np.random.Generator, odds: Numbers, count: int) -> tuple[Numbers, Numbers]:
     """Some indices, each as often as its odds, and one over the chance of each."""
     running = np.cumsum(odds)
     picks = np.minimum(np.searchsorted(running, random.random(count) * running[-1], "right"), len(odds) - 1)

@@ -79,7 +79,7 @@ def probe_at(problem: BoundaryValueProblem, point: Sequence[float]) -> Probe:
     return Probe(point, start, None)
 
 
-def estimated(
+def estimate_at(
     walker: Walker, tier: Tier, probe: Probe, walks: int, error: float
 ) -> Generator[None, None, dict[str, Any]]:
     """Stops early once the standard error is below `error`."""
@@ -104,7 +104,7 @@ def estimated(
         if done == walks or max(stderr, MISSED * swing / done) < error:
             counts = {"walks": done, "steps": steps / done, "capped": int(capped), "escaped": int(escaped)}
             line |= {"mean": total / done, "stderr": max(stderr, swing / done)} | counts
-            return line | doubts(stderr, swing / done, int(capped + escaped))
+            return line | error_warnings(stderr, swing / done, int(capped + escaped))
         goal = min(next_goal(done, stderr, swing, error), walks)
 
 
@@ -113,7 +113,7 @@ def next_goal(done: int, stderr: float, swing: float, error: float) -> int:
     return math.ceil(1.02 * max(done * min(stderr / error, 4) ** 2, min(MISSED * swing / error, 16 * done)))
 
 
-def doubts(stderr: float, one_walk: float, lost: int) -> dict[str, Any]:
+def error_warnings(stderr: float, one_walk: float, lost: int) -> dict[str, Any]:
     """A warning and a bound on the error, if a few walks could move the mean by more than its standard error."""
     if (_FEW + lost) * one_walk <= stderr:
         return {}

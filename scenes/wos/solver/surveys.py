@@ -12,7 +12,7 @@ from simloupe.kernels.tiers import Tier
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.wos.oracle.balance import flux_balance
 from simloupe.scenes.wos.solver.gradients import gradient, sphere_round, too_near
-from simloupe.scenes.wos.solver.probes import OutsideError, Probe, check_axes, estimated, probe_at
+from simloupe.scenes.wos.solver.probes import OutsideError, Probe, check_axes, estimate_at, probe_at
 from simloupe.scenes.wos.solver.walker import Walker
 
 ALL = "all"
@@ -23,7 +23,7 @@ def _at_points(
     walker: Walker, tier: Tier, probes: Iterable[tuple[Line, Probe, float]], walks: int, error: float
 ) -> Iterator[Line | None]:
     for head, probe, radius in probes:
-        line = head | (yield from estimated(walker, tier, probe, walks, error))
+        line = head | (yield from estimate_at(walker, tier, probe, walks, error))
         yield line | ((yield from gradient(walker, tier, probe, radius, walks, error)) if radius else {})
 
 
@@ -49,22 +49,22 @@ def along(
 
 def _flux_rows(walker: Walker, tier: Tier, walks: int, error: float, finest: bool = True) -> Iterator[Line | None]:
     """Each loop's flux, and then what they should sum to, if that can be known. None marks a pause."""
-    from simloupe.scenes.wos.solver.fluxes import demand, flux
+    from simloupe.scenes.wos.solver.fluxes import expected_total, flux
 
     for loop in range(len(walker.problem.boundary.parts)):
         yield (yield from flux(walker, tier, str(loop + 1), walks, error, finest))
-    yield (yield from demand(walker, tier, walks, error))
+    yield (yield from expected_total(walker, tier, walks, error))
 
 
 def balance_rows(walker: Walker, tier: Tier, walks: int) -> list[Line]:
     """For a frame's law of balance. Loops that touch have no flux of their own, and are taken as one."""
-    from simloupe.scenes.wos.solver.fluxes import demand, whole_flux
+    from simloupe.scenes.wos.solver.fluxes import expected_total, whole_flux
 
     rows, each = [], walks // len(walker.problem.boundary.parts)
 
     def as_one() -> Iterator[Line | None]:
         yield {"loop": ALL} | (yield from whole_flux(walker, tier, walks))
-        yield (yield from demand(walker, tier, each, 0.0))
+        yield (yield from expected_total(walker, tier, each, 0.0))
 
     for row in filter(None, _flux_rows(walker, tier, each, 0.0, finest=False)):
         if "blurred" in row:

@@ -10,7 +10,7 @@ from simloupe.scenes.errors import InputError
 _IN_A_KERNEL = re.compile(r'File "(.+)", line (\d+), in \w+:\n.*\n')
 
 
-def placed(error: BaseException, script: Path) -> str:
+def error_message(error: BaseException, script: Path) -> str:
     """The innermost line in the script, or in a module beside it. Taichi puts a kernel's lines in its message."""
     text = str(error)
     lines = [(frame.filename, frame.lineno or 0) for frame in traceback.extract_tb(error.__traceback__)]

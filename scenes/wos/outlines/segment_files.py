@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.geometry.joining import joined
+from simloupe.scenes.geometry.joining import join_lines
 from simloupe.scenes.geometry.loops import Drawing, Notes, check_count, place
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.settings.sources import number_or_nan, stop_if_cancelled
@@ -91,7 +91,7 @@ def read_obj(path: Path, as_drawn: bool) -> Drawing:
         notes.append("It is seen from above, so its x and −z are taken as x and y.")
     elif flat[0] != 2:
         notes.append("Its {} and {} are taken as x and y.".format(*"xyz".replace("xyz"[flat[0]], "")))
-    return Drawing(joined(list(ends), _WIDEST_GAP), tuple(notes))
+    return Drawing(join_lines(list(ends), _WIDEST_GAP), tuple(notes))
 
 
 def _corners(line: _Line, known: int, vertices: Sequence[tuple[float, ...]]) -> list[tuple[float, ...]]:
@@ -121,7 +121,7 @@ def _section(lines: Iterator[_Line], what: str, needed: bool = True) -> list[_Li
 
 def read_poly(path: Path, nodes: Path | None) -> Drawing:
     """As for Triangle, the domain is all that the segments shut in, but for the parts that a hole point marks."""
-    from simloupe.scenes.geometry.partitions import partitioned
+    from simloupe.scenes.geometry.partitions import partition_loops
 
     lines = _lines(path.read_text("utf-8-sig"))
     if rows := _section(lines, "vertices"):
@@ -145,7 +145,7 @@ def read_poly(path: Path, nodes: Path | None) -> Drawing:
     holes = np.array([row.numbers(1, 2, "number x y") for row in _section(lines, "holes", False)]).reshape(-1, 2)
     regions = [row.numbers(1, 3, "number x y attribute") for row in _section(lines, "regions", False)]
     segments, names = zip(*edges.values(), strict=True)
-    loops, inner = partitioned(np.array(segments), names, holes, _WIDEST_GAP, notes := Notes())
+    loops, inner = partition_loops(np.array(segments), names, holes, _WIDEST_GAP, notes := Notes())
     return Drawing(loops, notes.sentences(), inner, np.reshape(regions, (-1, 3)))
 
 

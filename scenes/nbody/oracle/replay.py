@@ -12,7 +12,7 @@ _TRIALS, _JITTER, _ROOM = 3, 64 * np.finfo(float).eps, 4
 _PAIRS_IN_CACHE = 1 << 15
 
 
-class Retaking:
+class StepReplay:
     """`bodies` are the massive ones, in the order given, and then the other checked ones."""
 
     def __init__(self, scene: NbodyParameters, evidence: Evidence, sources: Numbers) -> None:

@@ -79,7 +79,7 @@ class ReferenceCheck:
 
 
 @dataclass
-class _Twin:
+class _OtherRun:
     """Another run, and the first way in which it has differed."""
 
     title: str
@@ -138,7 +138,9 @@ def verify(scene: Scene, frames: int, backend: str, channel: str | None = None) 
     others = {"a second run": (backend, "exact"), "the fast tier": (backend, "fast")}
     others |= {"the CPU": ("cpu", "exact")} if backend == "cuda" else {}
     first = ReferenceCheck(scene, backend, "exact", channel)
-    twins = [_Twin(title, ScriptRun(parameters, where, quiet=True), tier) for title, (where, tier) in others.items()]
+    twins = [
+        _OtherRun(title, ScriptRun(parameters, where, quiet=True), tier) for title, (where, tier) in others.items()
+    ]
     for _ in range(frames):
         alike = [twin for twin in twins if not twin.difference]
         for _ in zip_longest(first.run.advance(Advance("exact")), *(twin.steps() for twin in alike)):
