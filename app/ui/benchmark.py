@@ -12,7 +12,7 @@ from simloupe.scenes.files.scene import Scene
 from simloupe.ui.application import open_window
 from simloupe.ui.window import MainWindow
 
-_SECONDS = 4
+_SECONDS, _SECONDS_FOR_A_VERDICT = 4, 300
 # For each metric: the most frames a second, and whether they are checked.
 _MODES = {"paced_frame_ns": (60, True), "frame_ns": (None, True), "unchecked_frame_ns": (None, False)}
 
@@ -54,22 +54,29 @@ def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
         arrivals.clear()
         return _run_until(window, lambda: bool(arrivals) and arrivals[-1] - arrivals[0] > _SECONDS * 1e9)
 
+    def await_a_verdict() -> None:
+        """A checker must first make the run's start, which for millions of bodies takes longer than the timed play."""
+        deadline = perf_counter_ns() + _SECONDS_FOR_A_VERDICT * 1e9
+        _run_until(window, lambda: check_log.latest is not None or perf_counter_ns() > deadline)
+
     player.shown.connect(note_arrival)
     gaps = play()  # compiles every kernel that the timed runs will meet
     for metric, (player.rate, checking) in _MODES.items():
         player.want(checking=checking)
         gaps += play()
+        timed, tally = list(arrivals), f"{check_log.checked} of {check_log.shown} checked"
+        if checking:
+            await_a_verdict()
         if checking and (check_log.failed or not check_log.checked):
             yield failed_row(
                 scene.name, tier, next((one.reason for one in check_log.history if not one.passed), "unchecked")
             )
             break
         assert player.picture
-        rate = (len(arrivals) - 1) * 1e9 / (arrivals[-1] - arrivals[0])
+        rate = (len(timed) - 1) * 1e9 / (timed[-1] - timed[0])
         painted = "{0.width} × {0.height}".format(player.picture.layers[tier])
-        note = f"{rate:.1f} frames/s, ending at {player.picture.size}, painted {painted}"
-        note += f"; {check_log.checked} of {check_log.shown} checked"
-        intervals = [later - earlier for earlier, later in pairwise(arrivals)]
+        note = f"{rate:.1f} frames/s, ending at {player.picture.size}, painted {painted}; {tally}"
+        intervals = [later - earlier for earlier, later in pairwise(timed)]
         yield timing_row(scene.name, metric, tier, intervals, note=note)
     else:
         yield timing_row(scene.name, "longest_stall_ns", tier, [max(gaps)], note="compiling included")
