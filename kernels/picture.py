@@ -1,5 +1,8 @@
 """Colouring grids of values, and fitting the result to a canvas."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Vec2
@@ -49,7 +52,13 @@ class Crop:
     taps: Int
 
 
-@costing(lambda columns, rows, width, height: (0, 4 * (columns * rows + width * height)))
+def _resize_cost(columns: int, rows: int, width: int, height: int, crop: Mapping[str, Any]) -> tuple[float, float]:
+    """A magnified image is read only in part."""
+    across, down = (min(step, crop["taps"]) for step in crop["step"])
+    return 0, 4 * (min(width * across, columns) * min(height * down, rows) + width * height)
+
+
+@costing(_resize_cost)
 @ti.kernel
 def resize(image: Array, columns: Int, rows: Int, canvas: Array, width: Int, height: Int, crop: Crop) -> None:
     ti.loop_config(block_dim=_BLOCK)

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike, NDArray
 from simloupe.kernels.annotations import Array, Int
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.lanes import is_finite, nan_unless
+from simloupe.kernels.launch import costing
 from simloupe.kernels.tiers import EXACT
 
 BIN_UNIT = 1024
@@ -16,6 +17,7 @@ _BLOCK = 256
 _RUN = 64
 
 
+@costing(lambda values, count: (0, (4 + 2 * values.dtype.itemsize) * count))
 @ti.kernel
 def gather(values: Array, first: Int, cells: Array, out: Array, count: Int) -> None:
     ti.loop_config(block_dim=_BLOCK)
@@ -36,6 +38,7 @@ class Sampler:
         return self._values.read(len(cells))
 
 
+@costing(lambda values, count: (count, values.dtype.itemsize * count))
 @ti.kernel
 def total(values: Array, first: Int, count: Int, out: Array) -> None:
     """Sets out[0], an int64, to the sum of the finite values' whole parts."""
@@ -48,6 +51,7 @@ def total(values: Array, first: Int, count: Int, out: Array) -> None:
         out[0] += share
 
 
+@costing(lambda count, size: (count, 8 * count + 20 * size))
 @ti.kernel
 def bin_means(values: Array, first: Int, bins: Array, count: Int, sums: Array, out: Array, size: Int) -> None:
     """The mean of each bin's values, to 1/BIN_UNIT, or NaN for an empty bin. `sums` is int64 scratch of 2·size."""

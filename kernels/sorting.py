@@ -6,6 +6,7 @@ import taichi as ti
 from simloupe.kernels import device
 from simloupe.kernels.annotations import Array, Int, Static, Value
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.launch import costing
 from simloupe.kernels.tiers import EXACT
 
 # A card wants many short runs, and so narrow digits, since every run counts every digit. The CPU wants the opposite.
@@ -18,6 +19,7 @@ def _block() -> int:
     return 64 if device.current().is_cuda else 1
 
 
+@costing(lambda count: (0, 4 * count))
 @ti.kernel
 def _run_totals(block: Static, values: Array, count: Int, run: Int, totals: Array) -> None:
     ti.loop_config(block_dim=block)
@@ -28,6 +30,7 @@ def _run_totals(block: Static, values: Array, count: Int, run: Int, totals: Arra
         totals[thread] = total
 
 
+@costing(lambda count: (0, 8 * count))
 @ti.kernel
 def _run_prefixes(block: Static, values: Array, count: Int, run: Int, starts: Array) -> None:
     ti.loop_config(block_dim=block)
@@ -69,6 +72,7 @@ class _Pass:
         return (int(key >> self.shift) & self.digits - 1) * self.runs + thread
 
 
+@costing(lambda by: (0, 8 * by["count"] + 4 * by["digits"] * by["runs"]))
 @ti.kernel
 def _count_digits(block: Static, by: _Pass, keys: Array, tally: Array) -> None:
     ti.loop_config(block_dim=block)
@@ -83,6 +87,7 @@ def _count_digits(block: Static, by: _Pass, keys: Array, tally: Array) -> None:
                 tally[slot] = tally[slot] + 1
 
 
+@costing(lambda by: (0, 24 * by["count"]))
 @ti.kernel
 def _scatter(block: Static, by: _Pass, keys: Array, values: Array, places: Array, to_keys: Array, to: Array) -> None:
     ti.loop_config(block_dim=block)

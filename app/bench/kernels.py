@@ -7,7 +7,7 @@ from time import perf_counter_ns
 
 from simloupe.bench import peers
 from simloupe.bench.rows import OURS, Row, failed_row, missing_row, timing_row
-from simloupe.kernels import device
+from simloupe.kernels import device, timing
 from simloupe.kernels.launch import Repeated
 from simloupe.scenes.core.workload import Workload
 from simloupe.scenes.files.scene import Scene
@@ -15,6 +15,7 @@ from simloupe.verify.sampling import sampled_cells
 from simloupe.verify.verdict import judge
 
 _WARM_UPS = 3
+_SAMPLES = 1 << 16  # of a launch's results, for work that depends on the data
 # For each metric: samples, launches in a sample, and whether the synchronise is timed.
 _METRICS = {
     "kernel_ns": (20, 1, True),
@@ -52,18 +53,27 @@ def kernel_rows(scene: Scene, tiers: Sequence[str], plain: bool, with_peers: boo
 
 def _timed(scene: Scene, tier: str, workload: Workload, system: str) -> Iterator[Row]:
     workload.launch()
+    done = _work_done(workload) if system == OURS else {}
     verdict = judge(workload.oracle, workload.evidence(sampled_cells(scene.parameters, 0)))
     if not (verdict.passed and verdict.conclusive):
         yield failed_row(scene.name, tier, verdict.reason or "no cell could be judged", system)
         return
     for _ in range(0 if workload.slow else _WARM_UPS):
         workload.launch()
-    about = {name: getattr(workload, name) for name in ("flops", "moved_bytes", "kernel", "form")}
+    about = {name: getattr(workload, name) for name in ("flops", "moved_bytes", "kernel", "form")} | done
     size = "m={m} n={n}".format(**scene.parameters.header(scene.channel(None)))
     note = "; ".join(filter(None, (size, workload.note)))
     for metric, (samples, launches, wait) in (_SLOW_METRICS if workload.slow else _METRICS).items():
         times = [_sample(workload.launch, launches, wait) * workload.scale for _ in range(samples)]
         yield timing_row(scene.name, metric, tier, times, **about, note=note, system=system)
+
+
+def _work_done(workload: Workload) -> dict[str, int]:
+    """By its kernels' own counts, in a launch that is not timed."""
+    with timing.recording(timing.Timings(samples=_SAMPLES)) as spent:
+        workload.launch()
+    flops, moved_bytes = (sum(work[part] for work in spent.work.values()) * workload.scale for part in range(2))
+    return {"counted_flops": round(flops), "counted_bytes": round(moved_bytes)}
 
 
 def _sample(launch: Callable[[], None], launches: int, wait: bool) -> float:

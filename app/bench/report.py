@@ -23,7 +23,7 @@ class Line:
     times: dict[str, float] = field(default_factory=dict)
     untimed: dict[str, str] = field(default_factory=dict)  # "failed" or "missing"
     compiling: dict[str, float] = field(default_factory=dict)  # cold and cached, in the last tier
-    share: float = 0.0  # of the machine's limit, in our quickest tier
+    share: str = ""  # of the machine's limit, in our quickest tier
 
     @property
     def ours(self) -> float | None:
@@ -56,8 +56,8 @@ def lines_of(rows: Sequence[Row]) -> list[Line]:
             line.compiling[row["metric"]] = row["median_ns"] / 1e9
         elif row["metric"] == "latency_ns" or (row["metric"] == "kernel_ns" and name not in line.times):
             line.times[name] = row["median_ns"] / 1e9
-            if line.ours == line.times[name]:
-                line.share = limits.share(row["flops"], row["moved_bytes"], line.times[name])
+            if line.ours == line.times[name] and (row.get("counted_flops") or row.get("counted_bytes")):
+                line.share = limits.share_in_words(row["counted_flops"], row["counted_bytes"], line.times[name])
     return list(lines.values())
 
 
@@ -80,7 +80,7 @@ def table(rows: Sequence[Row]) -> str:
     for line in lines:
         compiling = ", ".join(map(duration, line.compiling.values()))
         lead = f"{line.times[line.best_peer] / line.ours:.2f}×" if line.best_peer and line.ours else ""
-        cells.append([line.title, *map(line.cell, names), lead, f"{line.share:.0%}" if line.share else "", compiling])
+        cells.append([line.title, *map(line.cell, names), lead, line.share, compiling])
     columns = [column for column in zip(*cells, strict=True) if any(column[1:])]
     widths = [max(map(len, column)) for column in columns]
     text = [" | ".join(map(str.ljust, row, widths)) for row in zip(*columns, strict=True)]
@@ -102,7 +102,7 @@ def chart(rows: Sequence[Row]) -> str:
         quickest = min(line.times.values(), default=math.inf)
         words(16, y + 10, line.title, more='font-weight="bold"')
         if line.share and len(names) > 1:
-            words(16, y + 10 + _PITCH, f"{line.share:.0%} of the limit", _FAINT)
+            words(16, y + 10 + _PITCH, f"Of the limit: {line.share}", _FAINT)
         for name in names:
             length = _LONGEST_BAR * quickest / line.times[name] if name in line.times else 0
             colour = _COLOURS.get(name, _OTHERS)

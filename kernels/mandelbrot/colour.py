@@ -1,5 +1,6 @@
 """Escape times as a lit landscape, for a frame or for a picture put together from a zoom's rings."""
 
+import math
 from enum import IntEnum
 
 import taichi as ti
@@ -8,6 +9,7 @@ from taichi.math import clamp, fract, mix
 from simloupe.kernels.annotations import Array, Double, Float, Int, Int2, Static, Value, Vec2, Vec3
 from simloupe.kernels.colour import packed, put
 from simloupe.kernels.lanes import gathered, is_finite, load, store
+from simloupe.kernels.launch import costing
 from simloupe.kernels.mandelbrot.ring import cell_at, place_of
 
 # A cell's sample is its count, or −1 inside the set; the fraction to add to that; and its slopes across and down.
@@ -118,6 +120,7 @@ def _shaded(count: Value, fraction: Value, slope: Value, tables: Static, look: S
     return colour
 
 
+@costing(lambda land: (0, 8 * math.prod(land["size"])))
 @ti.kernel
 def colour_frame(values: Array, fractions: Array, land: Landscape, tables: Array, look: Shading, image: Array) -> None:
     ti.loop_config(block_dim=_BLOCK)
@@ -126,6 +129,7 @@ def colour_frame(values: Array, fractions: Array, land: Landscape, tables: Array
         put(image, cell, _shaded(sample.x, sample.y, sample.zw, tables, look), is_finite(values[land.first + cell]))
 
 
+@costing(lambda count: (0, 4 * (1 + SAMPLE_COLUMNS) * count))
 @ti.kernel
 def keep_ring(values: Array, fractions: Array, land: Landscape, hole: Int, count: Int, rings: Array, at: Int) -> None:
     ti.loop_config(block_dim=_BLOCK)
@@ -153,6 +157,7 @@ def _tap(rings: Static, dive: Static, keyframe: Static, offset: Value) -> Value:
     return load(rings, (keyframe.start + place) * SAMPLE_COLUMNS, SAMPLE_COLUMNS)
 
 
+@costing(lambda count: (0, 12 * count))
 @ti.kernel
 def sample_rings(rings: Array, dive: Dive, pixels: Array, count: Int, out: Array) -> None:
     """Some pixels' counts and fractions."""
@@ -162,6 +167,7 @@ def sample_rings(rings: Array, dive: Dive, pixels: Array, count: Int, out: Array
         store(out, 2 * at, sample.xy)
 
 
+@costing(lambda dive: (0, 4 * math.prod(dive["size"])))
 @ti.kernel
 def colour_rings(rings: Array, dive: Dive, tables: Array, look: Shading, image: Array) -> None:
     ti.loop_config(block_dim=_BLOCK)

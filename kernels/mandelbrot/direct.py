@@ -1,13 +1,18 @@
 """Escape times, by iterating each point itself."""
 
 import math
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
+import numpy as np
 import taichi as ti
+from numpy.typing import NDArray
 
 from simloupe.kernels.annotations import Array, Double, Double2, Int, Static, Value
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.counting import Items, read, summed, tallying
 from simloupe.kernels.lanes import filled, is_finite, lane_numbers, quotient
-from simloupe.kernels.mandelbrot.formula import Formula
+from simloupe.kernels.mandelbrot.formula import Formula, in_the_main_bulbs
 from simloupe.kernels.mandelbrot.ring import cell_at
 from simloupe.kernels.threads import LaunchShape, shape_for, threads
 
@@ -15,6 +20,7 @@ from simloupe.kernels.threads import LaunchShape, shape_for, threads
 CHANNELS = ("count", "smooth", "distance")
 SINGLE, DOUBLE = ti.f32, ti.f64
 _STEPS_BETWEEN_EXITS = 8
+_FLOPS_IN_AN_ITERATION = 8  # of z² + c and its test. Other formulas and distances take more
 _LARGEST_SQUARE = 1e12  # of a z that is taken past escape
 
 
@@ -178,11 +184,25 @@ def _fill(shape: Static, form: Static, out: Static, view: Static, orbits: Static
             item += shape.stride
 
 
+def _tally(form: Form, out: DeviceArray, view: Mapping[str, Any], first: int, end: int) -> tuple[float, float]:
+    """A point that stays has the limit for its count, even if it was known to stay, or was found in a cycle."""
+
+    def iterations(cells: Items) -> NDArray[Any]:
+        counts, (row, column) = read(out, cells), np.divmod(cells, view["columns"])
+        x, y = np.c_[[*view["origin"]]] + np.outer(view["by_column"], column) + np.outer(view["by_row"], row)
+        return np.where(counts == view["limit"] if form.long else in_the_main_bulbs(x, y), 0, counts)
+
+    whole = view["hole"] >= view["cells"]  # only a movie has rings, and its launches are not timed
+    return _FLOPS_IN_AN_ITERATION * summed(first, end, iterations) * whole, 4 * form.planes * (end - first)
+
+
+@tallying(_tally)
 @ti.kernel
 def mandelbrot(shape: Static, form: Static, out: Array, view: Lattice, orbits: Orbits, first: Int, end: Int) -> None:
     _fill(shape, form, out, view, orbits, first, end)
 
 
+@tallying(_tally)
 @ti.kernel
 def classic_mandelbrot(
     shape: Static, form: Static, past: Static, out: Array, view: Lattice, first: Int, end: Int

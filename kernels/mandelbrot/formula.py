@@ -44,6 +44,12 @@ def _sum_of_products(a: Value, b: Value, power: Static) -> Value:
         return times(a + b, _sum_of_products(_vector_raised(a, 2), _vector_raised(b, 2), ti.static(power // 2)))
 
 
+def in_the_main_bulbs(x: Any, y: Any) -> Any:
+    """`known_inside` for z² + c, in NumPy."""
+    q = (x - 0.25) ** 2 + y * y
+    return np.minimum(q * (q + x - 0.25) - 0.25 * y * y, (x + 1) ** 2 + y * y - 0.0625) < -_MARGIN
+
+
 @dataclass(frozen=True)
 class Formula:
     """f(z) = z. Functions of x and y take numbers or lanes of them, and the others take vectors."""

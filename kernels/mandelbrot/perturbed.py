@@ -13,6 +13,7 @@ import taichi as ti
 from simloupe.kernels.annotations import Array, Int, Static, Value
 from simloupe.kernels.internals import compile_time
 from simloupe.kernels.lanes import load
+from simloupe.kernels.launch import costing
 from simloupe.kernels.mandelbrot.direct import Lattice, Orbits, past_escape, pixel_steps
 from simloupe.kernels.mandelbrot.extended import (
     conjugate,
@@ -218,6 +219,7 @@ def _follow(form: Static, points: Static, skips: Static, exponents: Static, job:
             kept.delta, kept.step, kept.lap = orbit.delta, orbit.step, orbit.count + orbit.count // 2
 
 
+@costing(lambda job: (0, (4 + 8 * job["smooth"]) * (job["end"] - job["first"])))
 @ti.kernel
 def perturbed(
     block: Static, form: Static, out: Array, fractions: Array, points: Array, skips: Array, exponents: Array, job: Pass

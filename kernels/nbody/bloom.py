@@ -1,5 +1,6 @@
 """Turning summed light into pixels: a glow at two scales, and tone mapping. Images are three interleaved colours."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +11,7 @@ from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.colour import from_palette, put
 from simloupe.kernels.lanes import load, quotient, store
+from simloupe.kernels.launch import costing
 from simloupe.kernels.tiers import FAST
 
 Size = tuple[int, int]
@@ -41,6 +43,7 @@ def _pixel(at: Value, size: Value) -> Value:
     return ti.Vector([at - row * size.x, row])
 
 
+@costing(lambda size: (3 * math.prod(size), 12 * math.prod(size)))
 @ti.kernel
 def _shrink(source: Array, size: Int2, factor: Int, out: Array, shrunk: Int2) -> None:
     ti.loop_config(block_dim=_BLOCK)
@@ -52,6 +55,7 @@ def _shrink(source: Array, size: Int2, factor: Int, out: Array, shrunk: Int2) ->
         store(out, at * 3, total / factor**2)
 
 
+@costing(lambda size: (6 * BLUR_REACH * math.prod(size), 24 * math.prod(size)))
 @ti.kernel
 def blur(source: Array, out: Array, weights: Array, size: Int2, across: Int) -> None:
     """One pass of a separable filter, with zero outside."""
@@ -64,6 +68,7 @@ def blur(source: Array, out: Array, weights: Array, size: Int2, across: Int) -> 
         store(out, at * 3, total)
 
 
+@costing(lambda size: (0, 24 * math.prod(size)))
 @ti.kernel
 def _add_halo(glow: Array, size: Int2, halo: Array, shrunk: Int2) -> None:
     ti.loop_config(block_dim=_BLOCK)
@@ -83,6 +88,7 @@ class _Exposure:
     by_palette: Int
 
 
+@costing(lambda exposure: (0, 16 * math.prod(exposure["size"])))
 @ti.kernel
 def _tone_map(sharp: Array, glow: Array, exposure: _Exposure, palette: Array, canvas: Array) -> None:
     ti.loop_config(block_dim=_BLOCK)

@@ -4,15 +4,19 @@ Chaos is measured by a shadow: a copy that is kept a tiny way off, whose gain in
 Simó 2000, A&AS 147, 205). Between two turns a system is its planes of the state alone, so launches change no byte.
 """
 
-from typing import NamedTuple
+import math
+from collections.abc import Mapping
+from typing import Any, NamedTuple
 
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Double, Int, Static, Value
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.counting import read, summed, tallying
 from simloupe.kernels.device import on_cuda
 from simloupe.kernels.internals import compile_time, local_object, uninitialised
 from simloupe.kernels.lanes import is_finite, load, store
-from simloupe.kernels.launch import unsimplified
+from simloupe.kernels.launch import costing, unsimplified
 from simloupe.kernels.nbody import radau
 from simloupe.kernels.nbody.outside import Outside
 from simloupe.kernels.nbody.system import MASS, POSITION, VELOCITY, System
@@ -190,6 +194,16 @@ def _look_for_an_escape(form: Static, member: Static, rules: Static, turn: Value
         member.put(ENDED, (turn + 1) * rules.turn - ti.min(since, rules.turn))
 
 
+def _tally(
+    form: Form, state: DeviceArray, rules: Mapping[str, Any], first: int, end: int, turns: int
+) -> tuple[float, float]:
+    """The pulls of the systems that still run. An adaptive turn is at least one step of eight passes."""
+    running = summed(first, end, lambda cells: read(state, FATE * rules["cells"] + cells) == RUNNING)
+    passes = turns * (1 + form.shadowed) * (8 if form.adaptive else rules["steps"])
+    return 20 * math.comb(form.bodies, 2) * passes * running, 8 * (end - first)
+
+
+@tallying(_tally)
 @unsimplified
 @ti.kernel
 def follow_systems(form: Static, state: Array, rules: Rules, first: Int, end: Int, done: Double, turns: Int) -> None:
@@ -210,6 +224,7 @@ def follow_systems(form: Static, state: Array, rules: Rules, first: Int, end: In
                 _look_for_an_escape(form, member, rules, done + taken)
 
 
+@costing(lambda cells: (0, 60 * cells))
 @ti.kernel
 def read_out(state: Array, cells: Int, turns: Double, time: Double, broken_up: Double, shown: Array) -> None:
     """Fills the planes of a frame, in the order of `maps.SHOWN`."""

@@ -5,9 +5,14 @@ body is predicted to a block's time, and those that are due are corrected by the
 takes the whole run on the CPU, and one block does on CUDA. A body's sums have a fixed order: LANES interleaved parts.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Static, Value
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.counting import tallying
 from simloupe.kernels.device import on_cuda
 from simloupe.kernels.internals import local_object
 from simloupe.kernels.lanes import filled, load, store
@@ -131,6 +136,13 @@ class _Cluster:
         return step
 
 
+def _tally(progress: DeviceArray, run: Mapping[str, Any]) -> tuple[float, float]:
+    """Every body takes a step at the end of each dt. A pull and its rate of change are 40 flops or more."""
+    done = float(progress.read(1, DONE)[0]) - run["first"]
+    return 40 * run["bodies"] * (run["sources"] - 1) * done, 192 * run["bodies"]
+
+
+@tallying(_tally)
 @unsimplified
 @ti.kernel
 def hermite_steps(

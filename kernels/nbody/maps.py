@@ -6,6 +6,7 @@ from taichi.math import clamp, mix
 from simloupe.kernels.annotations import Array, Int, Value, Vec2
 from simloupe.kernels.colour import FAULT, from_palette, packed
 from simloupe.kernels.lanes import is_finite, load
+from simloupe.kernels.launch import costing
 
 SHOWN = ("megno", "escape_time", "escaper", "loneliest", "glow")  # the planes of a frame
 _MEGNO, _ESCAPER, _PLANES = SHOWN.index("megno"), SHOWN.index("escaper"), len(SHOWN)
@@ -41,6 +42,7 @@ def _chaos(megno: Value, ends: Value) -> Value:
     return regular + room * ti.max((_place(megno, ends) - regular) / room, 0) ** 0.62
 
 
+@costing(lambda shading: (0, 8 * shading["cells"]))
 @ti.kernel
 def colour_map(values: Array, palette: Array, embers: Array, hues: Array, shading: Shading, image: Array) -> None:
     """The glow is a body's share of the way out or, once it has left, its speed over the system's own."""

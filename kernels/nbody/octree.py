@@ -11,6 +11,7 @@ from simloupe.kernels.annotations import Array, Float, Int, Static, Value
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.internals import type_of
 from simloupe.kernels.lanes import filled, gathered, load, store
+from simloupe.kernels.launch import costing
 from simloupe.kernels.nbody.state import PLANES, POSITION, SOURCE
 from simloupe.kernels.sorting import RadixSort
 from simloupe.kernels.tiers import EXACT
@@ -44,6 +45,7 @@ def _sample(state: Static, bodies: Value, axis: Value, which: Value) -> Value:
     return state[(POSITION + axis) * bodies + ti.cast(ti.cast(which, ti.i64) * bodies // _SAMPLES, ti.i32)]
 
 
+@costing(lambda state, bodies: (0, (3 * state.dtype.itemsize + 12) * bodies))
 @ti.kernel
 def _make_keys(state: Array, bodies: Int, bulk: Array, keys: Array, order: Array) -> None:
     """The grid is fitted to the bulk of a sample, so that an outlier cannot crowd all the rest into one cell.
@@ -72,6 +74,7 @@ def _make_keys(state: Array, bodies: Int, bulk: Array, keys: Array, order: Array
         keys[body], order[body] = bits[0] << 2 | bits[1] << 1 | bits[2], body
 
 
+@costing(lambda state, bodies: (0, (8 * state.dtype.itemsize + 4) * bodies))
 @ti.kernel
 def _line_up(state: Array, bodies: Int, order: Array, points: Array, links: Array, used: Array) -> None:
     """Copies (x, y, z, G·mass) into the curve's order, and plants the root."""
@@ -82,6 +85,7 @@ def _line_up(state: Array, bodies: Int, order: Array, points: Array, links: Arra
             links[NEXT], links[FIRST], links[END], used[0] = 0, 0, bodies, 1
 
 
+@costing(lambda first, end: (0, 12 * (end - first)))
 @ti.kernel
 def _split(keys: Array, links: Array, first: Int, end: Int, used: Array, room: Int) -> None:
     """Splits nodes at the first level where their keys differ or, if none does, into equal parts."""
@@ -116,6 +120,7 @@ def _split(keys: Array, links: Array, first: Int, end: Int, used: Array, room: I
         links[node * LINKS + CHILD] = eldest
 
 
+@costing(lambda nodes, first, end: (0, (GRAIN + 7) * nodes.dtype.itemsize * (end - first)))
 @ti.kernel
 def _sum_moments(
     points: Array, links: Array, nodes: Array, boxes: Array, first: Int, end: Int, inverse_theta: Float

@@ -11,6 +11,7 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.formulas import OPERATIONS
 from simloupe.kernels.internals import compile_time, double, held, local_object, type_of
 from simloupe.kernels.lanes import load, store
+from simloupe.kernels.launch import costing
 from simloupe.kernels.nbody.state import ACCELERATION, POSITION
 from simloupe.kernels.tiers import EXACT
 
@@ -96,6 +97,7 @@ def add_pull(outside: Static, state: Static, bodies: Value, body: Value, time: V
     store(state, ACCELERATION * bodies + body, ti.cast(total, type_of(pull)), bodies)
 
 
+@costing(lambda state, bodies: (0, 9 * state.dtype.itemsize * bodies))
 @ti.kernel
 def outside_pulls(outside: Static, state: Array, bodies: Int, time: Double) -> None:
     ti.loop_config(block_dim=256)
@@ -103,6 +105,7 @@ def outside_pulls(outside: Static, state: Array, bodies: Int, time: Double) -> N
         add_pull(outside, state, bodies, body, time)
 
 
+@costing(lambda state, bodies: (0, 4 * state.dtype.itemsize * bodies))
 @ti.kernel
 def _outside_sums(outside: Static, state: Array, masses: Array, bodies: Int, time: Double, out: Array) -> None:
     ti.loop_config(block_dim=32)

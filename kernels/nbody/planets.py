@@ -4,11 +4,14 @@ The massive bodies leave a track, with a row for each step. Test particles follo
 Each drifts about the centre of mass of the bodies inside its orbit, so the lanes of a group share their outermost one.
 """
 
+import math
+from collections.abc import Mapping
+
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Double, Int, Static, Value
 from simloupe.kernels.lanes import filled, load, store
-from simloupe.kernels.launch import unsimplified
+from simloupe.kernels.launch import costing, unsimplified
 from simloupe.kernels.nbody.kepler import drift_factors
 from simloupe.kernels.nbody.state import Stretch
 from simloupe.kernels.nbody.step_errors import note_errors
@@ -47,6 +50,7 @@ def _lay(system: Static, track: Static, row: Value) -> None:
             store(track, (row * system.bodies + body) * TRACKED + 3 * part, system.get(body, slot))
 
 
+@costing(lambda run: (20 * math.comb(run["sources"], 2) * round(run["end"] - run["first"]), 96 * run["sources"]))
 @unsimplified
 @ti.kernel
 def planet_steps(
@@ -103,6 +107,13 @@ def _drift(x: Static, v: Static, gm: Value, duration: Value) -> None:
         v[axis] = rate + (f_rate * place + g_rate * rate)
 
 
+def _belt_cost(run: Mapping[str, float]) -> tuple[float, float]:
+    """The kicks. Kepler's equation takes as many turns as it needs, and nothing records them."""
+    tests = run["bodies"] - run["sources"]
+    return 20 * tests * run["sources"] * round(run["end"] - run["first"]), 72 * tests
+
+
+@costing(_belt_cost)
 @unsimplified
 @ti.kernel
 def belt_steps(

@@ -1,8 +1,13 @@
 """Many Gauss-Radau steps of a scene's bodies in one launch, by one thread of the CPU or one block of a card."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Static
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.counting import tallying
 from simloupe.kernels.device import on_cuda
 from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.nbody import state as planes
@@ -17,6 +22,13 @@ DONE, STATUS, PEAK = 8, 9, 10
 TEAM, _PASSES_IN_A_STEP = 128, 25
 
 
+def _tally(memory: DeviceArray, run: Mapping[str, Any]) -> tuple[float, float]:
+    """Each dt that it finished took at least one step, of at least eight passes over the pairs."""
+    done = float(memory.read(1, run["bodies"] * Radau.width + DONE)[0]) - run["first"]
+    return 20 * 8 * run["bodies"] * (run["sources"] - 1) / 2 * done, 96 * run["bodies"]
+
+
+@tallying(_tally)
 @unsimplified
 @ti.kernel
 def radau_steps(

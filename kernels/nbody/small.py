@@ -3,6 +3,7 @@
 One thread takes every body on the CPU, and one block does on CUDA. The bytes are those of the separate kernels.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import taichi as ti
@@ -11,7 +12,7 @@ from simloupe.kernels.annotations import Array, Double, Int, Static
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.device import on_cuda
 from simloupe.kernels.lanes import load
-from simloupe.kernels.launch import unsimplified
+from simloupe.kernels.launch import costing, unsimplified
 from simloupe.kernels.nbody import direct, step_errors, steps
 from simloupe.kernels.nbody.outside import Outside, add_pull
 from simloupe.kernels.nbody.state import Share
@@ -23,6 +24,11 @@ _MOST_PAIRS = 128 * 128
 _PAIRS_IN_A_SLICE = {False: 3e7, True: 4e5}  # on the CPU, and for one thread on CUDA: about a twentieth of a second
 
 
+def _cost(lengths: DeviceArray, share: Mapping[str, int], count: int) -> tuple[float, float]:
+    return 20 * share["bodies"] * share["terms"] * (lengths.size // 3) * count, 0
+
+
+@costing(_cost)
 @unsimplified
 @ti.kernel
 def many_steps(

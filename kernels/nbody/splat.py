@@ -9,12 +9,14 @@ import taichi as ti
 from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value, Vec2
 from simloupe.kernels.colour import from_palette
 from simloupe.kernels.lanes import is_finite, load, store
+from simloupe.kernels.launch import costing
 from simloupe.kernels.nbody.state import VELOCITY
 
 _BLOCK = 256
 _LONGEST_STROKE = 4096
 
 
+@costing(lambda count: (0, 4 * count))
 @ti.kernel
 def clear(values: Array, count: Int) -> None:
     ti.loop_config(block_dim=_BLOCK)
@@ -54,6 +56,7 @@ def _deposit(out: Static, brush: Static, place: Value, reach: Value, colour: Val
                     out[(row * size.x + column) * 3 + part] += ti.cast(colour[part] * weight**3 + 0.5, ti.u32)
 
 
+@costing(lambda points, bodies: (18 * bodies, (3 * points.dtype.itemsize + 4) * bodies))
 @ti.kernel
 def splat(points: Array, first: Int, lights: Array, bodies: Int, camera: Array, out: Array, brush: Brush) -> None:
     """Adds each body's colour over a small disc. One of no size is dark."""
@@ -65,6 +68,7 @@ def splat(points: Array, first: Int, lights: Array, bodies: Int, camera: Array, 
             _deposit(out, brush, place * brush.size, brush.radius * light.w, light.rgb * brush.gain)
 
 
+@costing(lambda paths, moments, bodies: (0, 3 * paths.dtype.itemsize * moments * bodies))
 @ti.kernel
 def strokes(
     paths: Array, moments: Int, lasting: Int, lights: Array, bodies: Int, camera: Array, out: Array, brush: Brush
@@ -85,6 +89,7 @@ def strokes(
                 _deposit(out, brush, place, brush.radius, load(lights, 4 * body, 3) * strength)
 
 
+@costing(lambda bodies: (0, 20 * bodies))
 @ti.kernel
 def tint_by_speed(state: Array, bodies: Int, top_speed: Float, palette: Array, lights: Array, tinted: Array) -> None:
     """Colours by the palette, and leaves dark bodies dark. With no top speed, all are white."""
@@ -97,6 +102,7 @@ def tint_by_speed(state: Array, bodies: Int, top_speed: Float, palette: Array, l
         store(tinted, 4 * body, ti.math.vec4(colour, lights[4 * body + 3]))
 
 
+@costing(lambda points, bodies: (18 * bodies, 3 * points.dtype.itemsize * bodies))
 @ti.kernel
 def nearest(points: Array, first: Int, bodies: Int, camera: Array, cursor: Vec2, reach: Float, out: Array) -> None:
     """Lowers out[0] to (a distance's bits << 32 | body) for each body within reach of the cursor."""

@@ -8,6 +8,7 @@ from simloupe.kernels.annotations import Array, Double, Int, Static, Value
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.internals import type_of
 from simloupe.kernels.lanes import load, store
+from simloupe.kernels.launch import costing
 from simloupe.kernels.nbody.state import ACCELERATION, PLANES, VELOCITY
 from simloupe.kernels.tiers import FAST
 
@@ -42,6 +43,7 @@ def add_error(
         note_errors(record, bodies, body, error, error, step)
 
 
+@costing(lambda state, bodies: (0, 6 * state.dtype.itemsize * bodies))
 @ti.kernel
 def _add_step(order: Static, state: Array, record: Array, speeds: Array, bodies: Int, dt: Double, step: Double) -> None:
     ti.loop_config(block_dim=256)

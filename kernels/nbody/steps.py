@@ -8,6 +8,7 @@ from simloupe.kernels.annotations import Array, Double, Int, Static, Value
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.internals import type_of
 from simloupe.kernels.lanes import is_finite, load, store
+from simloupe.kernels.launch import costing
 from simloupe.kernels.nbody.state import ACCELERATION, EARLIER_POSITION, EARLIER_VELOCITY, POSITION, POTENTIAL, VELOCITY
 from simloupe.kernels.tiers import EXACT
 
@@ -45,6 +46,7 @@ def kick_only(state: Static, bodies: Value, at: Value, duration: Value) -> None:
     state[VELOCITY * bodies + at] = v + a * ti.cast(duration, type_of(a))
 
 
+@costing(lambda state, bodies: (12 * bodies, 21 * state.dtype.itemsize * bodies))
 @ti.kernel
 def kick_drift(state: Array, bodies: Int, kick: Double, drift: Double, step: Double, fault: Array) -> None:
     ti.loop_config(block_dim=_BLOCK)
@@ -52,6 +54,7 @@ def kick_drift(state: Array, bodies: Int, kick: Double, drift: Double, step: Dou
         kick_and_drift(state, bodies, at, kick, drift, step, fault)
 
 
+@costing(lambda state, bodies: (6 * bodies, 9 * state.dtype.itemsize * bodies))
 @ti.kernel
 def kick(state: Array, bodies: Int, duration: Double) -> None:
     ti.loop_config(block_dim=_BLOCK)
@@ -59,6 +62,7 @@ def kick(state: Array, bodies: Int, duration: Double) -> None:
         kick_only(state, bodies, at, duration)
 
 
+@costing(lambda state, bodies: (0, 4 * state.dtype.itemsize * bodies))
 @ti.kernel
 def _watch_forces(state: Array, bodies: Int, step: Double, fault: Array) -> None:
     ti.loop_config(block_dim=_BLOCK)
@@ -85,6 +89,7 @@ class FiniteWatch:
         return None if fault == _SOUND else divmod(fault, 1 << _CELL_BITS)
 
 
+@costing(lambda state, bodies: (40 * bodies, 8 * state.dtype.itemsize * bodies))
 @ti.kernel
 def _partial_sums(state: Array, masses: Array, bodies: Int, run: Int, out: Array) -> None:
     ti.loop_config(block_dim=32)

@@ -7,6 +7,7 @@ terms in the same order.
 A thread holds its targets in batches of lanes. A batch is rows of x, y, z and then the four sums.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.device import on_cuda
 from simloupe.kernels.internals import type_of
 from simloupe.kernels.lanes import filled, load, reinterpreted, store
+from simloupe.kernels.launch import costing
 from simloupe.kernels.nbody import octree
 from simloupe.kernels.nbody.state import ACCELERATION, MASS, PLANES, POSITION, Share
 from simloupe.kernels.threads import LaunchShape, shape_for
@@ -107,6 +109,12 @@ def _walk(lanes: Static, targets: Static, first: Value, tree: Static, softening2
             break
 
 
+def _walk_cost(state: DeviceArray, share: Mapping[str, int]) -> tuple[float, float]:
+    """Nothing records the nodes that a group opens, so this is only each body's place and sums."""
+    return 0, (7 * state.dtype.itemsize + 4) * (min(GROUP * share["end"], share["bodies"]) - GROUP * share["first"])
+
+
+@costing(_walk_cost)
 @ti.kernel
 def walk(
     shape: Static, points: Array, links: Array, nodes: Array, order: Array, scratch: Array, state: Array, share: Share

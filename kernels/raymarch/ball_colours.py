@@ -1,5 +1,7 @@
 """The picture of balls above a floor: paints, one reflection, sky and haze, over the frame's depth and shade."""
 
+import math
+
 import taichi as ti
 from taichi.math import fract
 
@@ -8,6 +10,7 @@ from simloupe.kernels.colour import packed_for
 from simloupe.kernels.elementary import whole_power
 from simloupe.kernels.internals import element_type
 from simloupe.kernels.lanes import is_finite
+from simloupe.kernels.launch import costing
 from simloupe.kernels.raymarch.balls import FLOOR, Rays, ball_in, view_in
 from simloupe.kernels.raymarch.packets import greatest, least, mix, saturated
 
@@ -55,6 +58,7 @@ def _reflect(rays: Static, scene: Static, balls: Value, sun: Value, colour: Stat
             paint[:, lane] = ti.select(own, ball.colour, paint[:, lane])
 
 
+@costing(lambda size: (0, 12 * math.prod(size)))
 @ti.kernel
 def colour_balls(
     shape: Static, balls: Int, scene: Array, planes: Array, size: Int2, far: Float, end: Int, image: Array

@@ -6,14 +6,22 @@ where the field changes sign, and `shade` holds shadows in closed form.
 A scene is one array, which is quicker to pass than a struct: the numbers of a `View`, and then those of each `Ball`.
 """
 
+import math
+from typing import Any
+
+import numpy as np
 import taichi as ti
+from numpy.typing import NDArray
 
 from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value, Vec3
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.counting import Items, summed, tallying
 from simloupe.kernels.device import on_cuda
 from simloupe.kernels.internals import local_object
 from simloupe.kernels.lanes import load
-from simloupe.kernels.raymarch.packets import Packet, Pinhole, greatest, least, length, saturated
-from simloupe.kernels.threads import threads
+from simloupe.kernels.launch import costing
+from simloupe.kernels.raymarch.packets import Packet, Pinhole, Tiling, greatest, least, length, saturated
+from simloupe.kernels.threads import LaunchShape, threads
 from simloupe.kernels.tiers import is_exact
 
 CHANNELS = ("depth", "shade")
@@ -93,6 +101,43 @@ class Rays(Packet):
             self.normal[:, lane] = _unit(self.normal[:, lane])
 
 
+def _tally(
+    shape: LaunchShape,
+    balls: int,
+    scene: DeviceArray,
+    size: tuple[int, int],
+    far: float,
+    steps: int,
+    first: int,
+    end: int,
+) -> tuple[float, float]:
+    """A frame does not hold its steps, so the sample is marched again. Flops are counted as in the fast tier."""
+    tiling, numbers = Tiling(shape), scene.read(_VIEW_SIZE + balls * _BALL_SIZE)
+    (eye, right, up, forward, _), spheres = (
+        numbers[:_VIEW_SIZE].reshape(-1, 3),
+        numbers[_VIEW_SIZE:].reshape(balls, _BALL_SIZE),
+    )
+
+    def steps_of(rays: Items) -> NDArray[Any]:
+        row, column = np.divmod(tiling.cells_of(rays, size), size[0])
+        headings = np.outer(right, (2 * column + 1) / size[0] - 1) + np.outer(up, 1 - (2 * row + 1) / size[1])
+        headings += forward[:, None]
+        headings /= np.linalg.norm(headings, axis=0)
+        depth, going = np.zeros(len(row)), list[int]()
+        while len(depth) and len(going) < steps:
+            going.append(len(depth))
+            point = eye[:, None] + depth * headings
+            gaps = np.linalg.norm(point - spheres[:, :3, None], axis=1) - spheres[:, 3:4]
+            field = np.minimum(point[1], gaps.min(axis=0, initial=np.inf))
+            on = (field >= _HIT) & (depth + field < far)
+            depth, headings = (depth + field)[on], headings[:, on]
+        return np.array(going)
+
+    taken = summed(*tiling.rays_of((first, end)), steps_of)
+    return 6 * (balls + 1) * taken, 4 * tiling.pixels_in((first, end), size)
+
+
+@tallying(_tally)
 @ti.kernel
 def march(
     shape: Static, balls: Static, scene: Array, out: Array, size: Int2, far: Float, steps: Int, first: Int, end: Int
@@ -144,6 +189,7 @@ def _unhidden(ball: Static, point: Value, normal: Value, sun: Value) -> Value:
     return ti.Vector([saturated(0.5 + miss / (ahead * (2 * _PENUMBRA) + 0.02)), greatest(1 - hidden, 0.0)])
 
 
+@costing(lambda size: (0, 8 * math.prod(size)))
 @ti.kernel
 def shade(shape: Static, balls: Int, scene: Array, out: Array, size: Int2, far: Float, end: Int) -> None:
     """Fills the second plane from the depths in the first, with light in (0, 1] from the sun and the sky."""

@@ -7,10 +7,10 @@ from simloupe.kernels.colour import from_palette, put
 from simloupe.kernels.elementary import whole_power
 from simloupe.kernels.internals import element_type, local_object
 from simloupe.kernels.lanes import filled, is_finite, load
-from simloupe.kernels.launch import unsimplified
+from simloupe.kernels.launch import costing, unsimplified
 from simloupe.kernels.raymarch.casting import HIT, NORMAL, OCCLUSION, PAINT, SHADOW, UMBRA, Caster, Marching
 from simloupe.kernels.raymarch.fields import MATERIAL, Program
-from simloupe.kernels.raymarch.packets import greatest, least, mix, saturated
+from simloupe.kernels.raymarch.packets import Tiling, greatest, least, mix, saturated
 from simloupe.kernels.raymarch.surfaces import DEPTH, EXHAUSTED, NORMALS, SHADE, STEPS, shade_of
 
 VIEWS = ("colour", "normals", "steps")
@@ -187,6 +187,7 @@ class _Paths(Caster):
         self.heading[:, lane], self.reach[lane] = mirrored, ti.select(bouncing, far, -1.0)
 
 
+@costing(lambda shape, marching, span: (0, 12 * Tiling(shape).pixels_in(span, marching["size"])))
 @unsimplified
 @ti.kernel
 def light(
@@ -216,6 +217,7 @@ def light(
         paths.transfer(means, 0, paths.colour, True)
 
 
+@costing(lambda cells: (0, 20 * cells))
 @ti.kernel
 def colour_pixels(planes: Array, means: Array, cells: Int, sun: Vec3, palette: Array, view: Int, image: Array) -> None:
     """A shade that is not its normal's has been put there, by a replay or a planted fault, and is shown as it is."""

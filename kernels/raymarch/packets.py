@@ -8,7 +8,9 @@ as scalar code does.
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import taichi as ti
+from numpy.typing import NDArray
 
 from simloupe.kernels.annotations import Int2, Static, Value, Vec3
 from simloupe.kernels.device import on_cuda
@@ -102,6 +104,21 @@ class Tiling:
 
     def packets(self, columns: int, rows: int) -> int:
         return -(-columns // self.width) * -(-rows // self.height)
+
+    def rays_of(self, span: tuple[int, int]) -> tuple[int, int]:
+        """The range of rays in a span of threads, with those beyond the picture's edge."""
+        return span[0] * int(self.lanes), span[1] * int(self.lanes)
+
+    def cells_of(self, rays: NDArray[np.int64], size: tuple[int, int]) -> NDArray[np.int64]:
+        """Of those that are within the picture."""
+        packet, ray = np.divmod(rays, self.rays)
+        band, tile = np.divmod(packet, -(-size[0] // self.width))
+        row, column = band * self.height + ray // self.width, tile * self.width + ray % self.width
+        return np.asarray((row * size[0] + column)[(row < size[1]) & (column < size[0])])
+
+    def pixels_in(self, span: tuple[int, int], size: tuple[int, int]) -> float:
+        """A span's share of them."""
+        return size[0] * size[1] * (span[1] - span[0]) / (self.packets(*size) * self.threads)
 
 
 @local_object

@@ -5,11 +5,12 @@ import taichi as ti
 from simloupe.kernels.annotations import Array, Float, Int, Int2, Static
 from simloupe.kernels.geometry.bvh import NOWHERE
 from simloupe.kernels.lanes import load
-from simloupe.kernels.launch import unsimplified
+from simloupe.kernels.launch import costing, unsimplified
 from simloupe.kernels.raymarch.fields import FOLLOWING, NODE, PER_SLOPE, SHAPING
-from simloupe.kernels.raymarch.packets import Packet, greatest, least
+from simloupe.kernels.raymarch.packets import Packet, Tiling, greatest, least
 
 
+@costing(lambda shape, count, span: (0, 16 * min(count, (span[1] - span[0]) * int(Tiling(shape).lanes))))
 @unsimplified
 @ti.kernel
 def clearances(

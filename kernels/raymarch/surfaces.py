@@ -1,14 +1,22 @@
 """The channels of a sculpted frame, in either tier."""
 
+import math
+from collections.abc import Mapping
+from typing import Any
+
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Int2, Static, Value
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.counting import read, summed, tallying
 from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.raymarch.casting import HIT, NORMAL, Caster, Marching
-from simloupe.kernels.raymarch.packets import greatest, least
+from simloupe.kernels.raymarch.packets import Tiling, greatest, least
+from simloupe.kernels.threads import LaunchShape
 
 PLANES = ("depth", "shade", "steps", "exhausted", "normal_x", "normal_y", "normal_z")
 DEPTH, SHADE, STEPS, EXHAUSTED, NORMALS = range(5)
+_FLOPS_IN_A_STEP = 12
 
 
 @ti.func
@@ -26,6 +34,18 @@ def _cast(purpose: Value, given: Static) -> None:
         rays.advance()
 
 
+def _tally(
+    shape: LaunchShape, marching: Mapping[str, Any], planes: DeviceArray, span: tuple[int, int]
+) -> tuple[float, float]:
+    """A step's own arithmetic, and that of the simplest solid. Nothing records the parts that it came near."""
+    tiling, size = Tiling(shape), marching["size"]
+    steps = summed(
+        *tiling.rays_of(span), lambda rays: read(planes, STEPS * math.prod(size) + tiling.cells_of(rays, size))
+    )
+    return _FLOPS_IN_A_STEP * steps, 4 * len(PLANES) * tiling.pixels_in(span, size)
+
+
+@tallying(_tally)
 @unsimplified
 @ti.kernel
 def trace(

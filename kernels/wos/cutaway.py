@@ -4,6 +4,8 @@ A pipe or a cavity with a condition of its own is left standing in the glass.
 Rays are cast only when the view changes. They leave a layer: a colour for each pixel, and how much of the field to add.
 """
 
+import math
+
 import taichi as ti
 from taichi.math import clamp, mix, vec4
 
@@ -11,7 +13,7 @@ from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value,
 from simloupe.kernels.colour import BACKDROP, bytes_of, packed
 from simloupe.kernels.geometry.bvh import NOWHERE, Tree, least
 from simloupe.kernels.lanes import load, quotient
-from simloupe.kernels.launch import unsimplified
+from simloupe.kernels.launch import costing, unsimplified
 from simloupe.kernels.wos.painting import Framing, Style, coloured
 from simloupe.kernels.wos.triangles import Ray, Triangles
 
@@ -135,6 +137,7 @@ def _openness(cut: Static, depths: Static, pixel: Value, depth: Value) -> Value:
     return 1 - 0.5 * hidden / _TAPS
 
 
+@costing(lambda cut: (0, 8 * math.prod(cut["canvas"])))
 @unsimplified
 @ti.kernel
 def cast(
@@ -184,6 +187,7 @@ def cast(
         layers[at] = _word(layer)
 
 
+@costing(lambda view: (0, 4 * math.prod(view["canvas"])))
 @ti.kernel
 def composed(
     values: Array,

@@ -4,14 +4,20 @@ Its circle, its angles and its random numbers are fixed by a benchmark suite, so
 """
 
 import math
+from collections.abc import Mapping
+from typing import Any
 
 import taichi as ti
+from numpy.typing import NDArray
 
 from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value, Word2
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.counting import Items, read, summed, tallying
 from simloupe.kernels.lanes import filled, gathered, lane_numbers
 from simloupe.kernels.philox import philox, uniform
 
 TOTALS = ("sum", "squares", "steps", "capped")  # planes of float64
+FLOPS_IN_A_STEP = 12  # which leaves out its random numbers
 
 
 @ti.dataclass
@@ -58,6 +64,17 @@ def advanced(fold: Static, x: Value, y: Value, key: Static, epsilon: Value, step
     return x, y, steps, ti.select(gap_at(x, y) > epsilon, 1, 0)
 
 
+def _tally(
+    earlier: DeviceArray, totals: DeviceArray, walks: Mapping[str, Any], numbers: tuple[int, int]
+) -> tuple[float, float]:
+    def steps_of(cells: Items) -> NDArray[Any]:
+        places = TOTALS.index("steps") * walks["starts"] + cells
+        return read(totals, places) - (read(earlier, places) if numbers[0] else 0)
+
+    return FLOPS_IN_A_STEP * summed(walks["first"], walks["end"], steps_of), 40 * (walks["end"] - walks["first"])
+
+
+@tallying(_tally)
 @ti.kernel
 def pixel_walks(
     shape: Static, fold: Static, centres: Array, earlier: Array, totals: Array, walks: WalkRange, numbers: Int2

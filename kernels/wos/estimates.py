@@ -4,11 +4,13 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Array, Int
 from simloupe.kernels.lanes import is_finite, load, nan_unless, store
+from simloupe.kernels.launch import costing
 
 FIGURES = ("variance", "worst_stderr", "squared_error", "steps", "capped", "escaped", "undefined")
 RUN = 64  # starts that one thread sums
 
 
+@costing(lambda cells, starts: (0, 16 * cells + 24 * starts))
 @ti.kernel
 def means(totals: Array, start_of: Array, out: Array, cells: Int, starts: Int, walks: Int) -> None:
     """Planes of the mean, its standard error and the mean steps. They are NaN for a cell whose start is −1."""
@@ -21,6 +23,7 @@ def means(totals: Array, start_of: Array, out: Array, cells: Int, starts: Int, w
             out[plane * cells + cell] = nan_unless(start_of[cell] >= 0, result)
 
 
+@costing(lambda cells: (0, 28 * cells))
 @ti.kernel
 def shared_means(
     own: Array, sourced: Array, levels: Array, firsts: Array, offsets: Array, weights: Array, out: Array, cells: Int
@@ -38,6 +41,7 @@ def shared_means(
         store(out, cell, ti.select(is_finite(steps), shared, steps), cells)
 
 
+@costing(lambda cells: (0, 8 * cells))
 @ti.kernel
 def source_terms(
     source: Array, levels: Array, firsts: Array, offsets: Array, weights: Array, out: Array, cells: Int
@@ -50,6 +54,7 @@ def source_terms(
         out[cell] = term
 
 
+@costing(lambda starts: (0, 40 * starts))
 @ti.kernel
 def figures(values: Array, totals: Array, cell_of: Array, truth: Array, out: Array, cells: Int, starts: Int) -> None:
     """A row of `FIGURES` for each run of starts. "undefined" is one past a start that has no finite value."""

@@ -1,11 +1,14 @@
 """A field at the canvas's own resolution: interpolated, cut to its outline, and with contour lines."""
 
+import math
+
 import taichi as ti
 from taichi.math import clamp, mix
 
 from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value, Vec2
 from simloupe.kernels.colour import BACKDROP, FAULT, bytes_of, from_palette, packed
 from simloupe.kernels.lanes import is_finite, quotient
+from simloupe.kernels.launch import costing
 
 
 @ti.dataclass
@@ -65,6 +68,7 @@ def coloured(
     return ti.select(is_finite(value), colour, bytes_of(ti.u32(FAULT)) / 255)
 
 
+@costing(lambda view: (0, 5 * math.prod(view["canvas"])))
 @ti.kernel
 def field(
     values: Array, start_of: Array, covered: Array, canvas: Array, view: Framing, palette: Array, style: Style

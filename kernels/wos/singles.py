@@ -1,12 +1,17 @@
 """The classic single walks. Their lengths vary widely, so each back end has its own way to keep its lanes busy."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Int, Static
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.counting import read, summed, tallying
 from simloupe.kernels.lanes import filled, gathered, lane_numbers, store
 from simloupe.kernels.philox import philox
 from simloupe.kernels.threads import LaunchShape
-from simloupe.kernels.wos.disk import WalkRange, advanced, boundary_value, gap_at, moved
+from simloupe.kernels.wos.disk import FLOPS_IN_A_STEP, WalkRange, advanced, boundary_value, gap_at, moved
 
 PLANES = ("value", "steps", "capped")
 QUEUED, PACKED = LaunchShape(4, 128, 792), LaunchShape(8, 4)  # the queue's lanes are steps of one walk
@@ -14,6 +19,12 @@ _WHOLE_WARP = 0xFFFFFFFF
 _BATCH, _STEPS_BETWEEN_PACKINGS = 64, 8
 
 
+def _tally(out: DeviceArray, walks: Mapping[str, Any]) -> tuple[float, float]:
+    plane, first, end = PLANES.index("steps") * walks["starts"], walks["first"], walks["end"]
+    return FLOPS_IN_A_STEP * summed(first, end, lambda cells: read(out, plane + cells)), 20 * (end - first)
+
+
+@tallying(lambda out, given: _tally(out, given))
 @ti.kernel
 def queued_walks(shape: Static, fold: Int, starts: Array, out: Array, given: WalkRange) -> None:
     """For CUDA. After every few steps, a thread whose walk has ended takes its warp's next.
@@ -49,6 +60,7 @@ def queued_walks(shape: Static, fold: Int, starts: Array, out: Array, given: Wal
                 store(out, cell, ti.Vector([boundary_value(x, y), steps, capped]), walks.starts)
 
 
+@tallying(_tally)
 @ti.kernel
 def packed_walks(shape: Static, fold: Static, starts: Array, out: Array, walks: WalkRange) -> None:
     """For the CPU. After every few steps, a batch's unfinished walks are packed into full vectors."""

@@ -7,14 +7,20 @@ A long walk is chaotic: no host could follow one that was rounded differently. S
 run's tier decides only how the user's formulas are evaluated.
 """
 
+from collections.abc import Mapping
+from typing import Any
+
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value, Word, Word2
+from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.counting import read, summed, tallying
 from simloupe.kernels.geometry.bvh import Tree
 from simloupe.kernels.lanes import load, store
-from simloupe.kernels.launch import unsimplified
+from simloupe.kernels.launch import costing, unsimplified
 from simloupe.kernels.philox import philox, uniform
 from simloupe.kernels.wos import sources, walls
+from simloupe.kernels.wos.disk import FLOPS_IN_A_STEP
 from simloupe.kernels.wos.equation import Coefficients, Equation
 from simloupe.kernels.wos.interfaces import Interfaces, Layers
 from simloupe.kernels.wos.lattice import Cache, Lattice
@@ -211,6 +217,20 @@ def _walk_from(
     )
 
 
+def _tally(earlier: DeviceArray, totals: DeviceArray, batch: Mapping[str, Any]) -> tuple[float, float]:
+    """Steps as in the disk. Nothing records the nodes that their queries visit."""
+
+    def steps_in(array: DeviceArray) -> float:
+        plane = TOTALS.index("steps") * batch["stride"]
+        return summed(batch["first"], batch["end"], lambda starts: read(array, plane + starts))
+
+    steps = steps_in(totals)
+    if batch["adding"]:  # if the earlier totals are gone, these walks are taken to be like those
+        steps -= steps * batch["done"] / (batch["done"] + batch["more"]) if earlier is totals else steps_in(earlier)
+    return FLOPS_IN_A_STEP * steps, 8 * len(TOTALS) * (batch["end"] - batch["first"])
+
+
+@tallying(_tally)
 @unsimplified
 @ti.kernel
 def walks(
@@ -294,6 +314,7 @@ def walks(
         store(totals, start, sums, batch.stride)
 
 
+@costing(lambda count: (0, 16 * count))
 @ti.kernel
 def clearances(
     kind: Static, nodes: Array, primitives: Array, dirichlet: Tree, neumann: Tree, points: Array, out: Array, count: Int

@@ -52,8 +52,8 @@ def test_the_table_and_the_chart_give_ratios_and_the_share_of_the_limit():
     name = "<a & b>"
     rows = [
         meta_row("card", "cuda", flops_limit=1e12, bytes_limit=1e9),
-        timing_row(name, "latency_ns", "exact", [4e6], flops=1e9, moved_bytes=5e5),
-        timing_row(name, "latency_ns", "fast", [2e6], flops=1e9, moved_bytes=5e5),
+        timing_row(name, "latency_ns", "exact", [4e6], flops=9e9, counted_flops=1e9, counted_bytes=5e5),
+        timing_row(name, "latency_ns", "fast", [2e6], flops=9e9, counted_flops=1e9, counted_bytes=5e5),
         timing_row(name, "latency_ns", "fast", [5e6], system="warp"),
         timing_row(name, "latency_ns", "fast", [9e6], system="slow"),
         failed_row(name, "fast", "wrong", "cuda-c"),

@@ -14,10 +14,10 @@ from simloupe.kernels.colour import put
 from simloupe.kernels.elementary import whole_power
 from simloupe.kernels.internals import local_object
 from simloupe.kernels.lanes import is_finite, load, store
-from simloupe.kernels.launch import unsimplified
+from simloupe.kernels.launch import costing, unsimplified
 from simloupe.kernels.raymarch.casting import Marching
 from simloupe.kernels.raymarch.lighting import BRIGHTEST_GLOW, clearness, dither, linear, sky, toned
-from simloupe.kernels.raymarch.packets import greatest, least, mix, saturated
+from simloupe.kernels.raymarch.packets import Tiling, greatest, least, mix, saturated
 from simloupe.kernels.raymarch.tracing.crossings import GLOSS, GLOW, INDEX, METAL, Crossings
 from simloupe.kernels.raymarch.tracing.sampler import hashed, pairs
 from simloupe.kernels.raymarch.tracing.scattering import (
@@ -219,6 +219,7 @@ class _Paths(Crossings):
                 self._throughput[:, lane], self._bounce[lane] = throughput / survival, bounce + 1
 
 
+@costing(lambda shape, marching, span: (0, 24 * Tiling(shape).pixels_in(span, marching["size"])))
 @unsimplified
 @ti.kernel
 def trace_paths(
@@ -247,6 +248,7 @@ def trace_paths(
                 store(radiance, 3 * paths.cell(lane), paths.total[:, lane] / float(tracing.samples[1]))
 
 
+@costing(lambda pixels: (0, 16 * pixels))
 @ti.kernel
 def tone_map(radiance: Array, pixels: Int, exposure: Float, image: Array) -> None:
     """For the first of a picture's pixels."""
