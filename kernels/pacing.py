@@ -68,12 +68,17 @@ class Pace:
         elif seconds := _seconds_of(do):
             self._learn(work, seconds)
 
-    def spend(self, do: Callable[[float], bool]) -> None:
-        """For a kernel that stops by itself when the work that it is given runs out. `do` says whether it did."""
-        ran_out = list[bool]()
-        seconds = _seconds_of(lambda: ran_out.append(do(self.allowed)))
-        if seconds and (ran_out[0] or seconds > SECONDS):
+    def spend(self, do: Callable[[], object], ran_out: Callable[[], bool]) -> None:
+        """For a kernel that is given all that is `allowed`, and stops by itself if that runs out."""
+        if (seconds := _seconds_of(do)) and (seconds > SECONDS or ran_out()):
             self._learn(self.allowed, seconds)
+
+    def repeats(self, items: int, steps_each: float) -> int:
+        """How many turns every item can take in one launch, and at least one."""
+        return max(int(self._most_steps() / max(items * steps_each, 1)), 1)
+
+    def _most_steps(self) -> float:
+        return self.allowed
 
     def _learn(self, work: float, seconds: float) -> None:
         work = max(work, 1.0)
@@ -113,13 +118,11 @@ class Slicer(Pace):
         wanted = max(min(affordable, most), min(_PATIENCE * affordable, full), room.least / self._threads)
         return math.ceil(wanted)
 
-    def repeats(self, items: int, steps_each: float) -> int:
-        """How many turns every item can take in one launch, and at least one."""
-        steps = min(self.allowed, capacity(self._float64).most_steps) if self.allowed > first_steps() else self.allowed
-        return max(int(steps / max(items * steps_each, 1)), 1)
+    def _most_steps(self) -> float:
+        return min(self.allowed, capacity(self._float64).most_steps) if self.allowed > first_steps() else self.allowed
 
     def longest_repeats(self, items: int, steps_each: float) -> int:
-        """The same for only the items that fill the device. Some kernels gain from many turns in a launch."""
+        """As `repeats`, for only the items that fill the device. Some kernels gain from many turns in a launch."""
         return self.repeats(min(items, capacity(self._float64).full // self._threads), steps_each / _PATIENCE)
 
 

@@ -21,7 +21,6 @@ from simloupe.kernels.tiers import Tier
 
 _BLOCK = 128
 _MOST_PAIRS = 128 * 128
-_PAIRS_IN_A_SLICE = {False: 3e7, True: 4e5}  # on the CPU, and for one thread on CUDA: about a twentieth of a second
 
 
 def _cost(lengths: DeviceArray, share: Mapping[str, int], count: int) -> tuple[float, float]:
@@ -86,7 +85,7 @@ class SmallSystem:
     ) -> None:
         self._state, self._forces, self._lengths, self._watch = state, forces, lengths, watch
         targets = -(-forces.bodies // _BLOCK) if on_cuda() else forces.bodies + 4
-        self.steps_in_a_slice = int(_PAIRS_IN_A_SLICE[on_cuda()] / (targets * (forces.terms + 8) * lengths.size / 3))
+        self.work_in_a_step = targets * (forces.terms + 8) * lengths.size / 3  # in pairs, for one thread
 
     def __call__(
         self,

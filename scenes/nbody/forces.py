@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -10,6 +10,7 @@ from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import direct, state, steps, tree
 from simloupe.kernels.nbody.outside import Outside, outside_pulls
+from simloupe.kernels.pacing import Slicer
 from simloupe.kernels.tiers import Tier
 from simloupe.scenes.errors import RunError
 from simloupe.scenes.nbody.parameters import NbodyParameters
@@ -26,6 +27,8 @@ class Forces:
         self.backend = device.current().backend  # whose choice of solver is followed
         self.watch = steps.FiniteWatch()
         self.outside = for_kernels(scene.outside)
+        float64, threads = scene.real is np.float64, tree.GROUP if device.on_cuda() else 1
+        self._by_body, self._by_group = Slicer(float64=float64), Slicer(threads, float64)
 
     @cached_property
     def direct(self) -> direct.ForcePass:
@@ -40,18 +43,14 @@ class Forces:
 
     def __call__(self, tier: Tier, time: float, potential: bool) -> Iterator[None]:
         """Fills the accelerations, and on request the potential, from the positions at that time."""
-        bodies, slices = self._scene.bodies, device.current().slices
+        bodies = self._scene.bodies
         if self.uses_tree(tier.name):
             self.stop_if_broken()  # an infinite node would be opened by every body
             self._tree.build()
             terms = min(tree.TERMS_FOR_A_BODY / max(self._scene.theta, 1e-3) ** 3, bodies)
-            for first, end in slices(self._tree.groups, tree.GROUP * terms):
-                self._tree.walk(tier, first, end)
-                yield
+            yield from self._by_group.run(partial(self._tree.walk, tier), self._tree.groups, tree.GROUP * terms)
         else:
-            for first, end in slices(bodies, self.direct.terms):
-                self.direct(tier, first, end, potential)
-                yield
+            yield from self._by_body.run(partial(self.direct, tier, potential=potential), bodies, self.direct.terms)
         if self.outside:
             tier.launch(outside_pulls, self.outside, self._values, bodies, time)
 

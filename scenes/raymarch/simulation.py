@@ -1,13 +1,14 @@
 """Raymarched frames on the device."""
 
-from collections.abc import Iterable, Iterator
-from functools import partial
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.pacing import Slicer
 from simloupe.kernels.raymarch.ball_colours import colour_balls
 from simloupe.kernels.raymarch.balls import CHANNELS, march, shade
 from simloupe.kernels.raymarch.packets import Tiling, tuned_shape
@@ -20,6 +21,8 @@ from simloupe.scenes.raymarch.oracle import RaymarchOracle
 from simloupe.scenes.raymarch.parameters import RaymarchParameters
 from simloupe.scenes.viewing.tiles import TiledParameters
 
+Span = tuple[int, int]  # of threads
+
 
 class TracedSimulation(AdaptableGridSimulation[P]):
     """Everything else follows from the depth."""
@@ -28,12 +31,21 @@ class TracedSimulation(AdaptableGridSimulation[P]):
         tiling = Tiling(tuned_shape())
         return tiling.packets(self.parameters.width, self.parameters.height) * tiling.threads
 
-    def slices(self, steps_for_a_ray: float, done: int = 0) -> Iterator[tuple[int, int]]:
-        """Ranges of threads, in whole packets, after those that are done."""
+    @cached_property
+    def slicers(self) -> defaultdict[Hashable, Slicer]:
+        """Of packets: one for each kernel, and for each form of it that has a speed of its own."""
+        return defaultdict(lambda: Slicer(Tiling(tuned_shape()).threads))
+
+    def launch_span(self, form: Hashable, launch: Callable[[Span], None], steps_for_a_ray: float, done: int) -> int:
+        """Launches some of the threads after those that are done, in whole packets, and gives the end of them."""
         tiling = Tiling(tuned_shape())
-        left = (self.threads() - done) // tiling.threads
-        for first, end in device.current().slices(left, steps_for_a_ray * tiling.rays):
-            yield done + first * tiling.threads, done + end * tiling.threads
+        each = tiling.threads
+        return each * self.slicers[form].take(
+            lambda first, end: launch((first * each, end * each)),
+            self.threads() // each,
+            steps_for_a_ray * tiling.rays,
+            done // each,
+        )
 
     def paints_deep(self, channel: str) -> bool:
         return channel != "depth" and isinstance(self.parameters, TiledParameters)
@@ -65,9 +77,10 @@ class RaymarchSimulation(TracedSimulation[RaymarchParameters]):
         return self._frame
 
     def compute(self, index: int) -> Iterator[None]:
-        frame, steps = self.upload(index), self.parameters.steps
-        for first, end in self.slices(frame[1] * min(steps, 20)):
-            self.tier.launch(march, *frame, steps, first, end)
+        frame, steps, done = self.upload(index), self.parameters.steps, 0
+        while done < self.threads():
+            work = max(frame[1], 1) * min(steps, 20)
+            done = self.launch_span(march, lambda span: self.tier.launch(march, *frame, steps, *span), work, done)
             yield
         if "shade" in self.channels:
             self.tier.launch(shade, *frame, self.threads())

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import digests
-from simloupe.kernels import device
+from simloupe.kernels.pacing import Slicer
 from simloupe.kernels.threads import LaunchShape, forced
 from support import SMALL, WALKS, computed, like_channels, small
 
@@ -25,9 +25,7 @@ def test_exact_results_have_the_digests_made_on_a_card(name):
 def test_launch_shape_changes_no_result(name, monkeypatch):
     scene = small(name)
     usual = computed(scene, 2)
-    monkeypatch.setattr(
-        device.Device, "slices", lambda _, items, __: ((at, min(at + 97, items)) for at in range(0, items, 97))
-    )
+    monkeypatch.setattr(Slicer, "size", lambda *_: 97)
     for shape in (LaunchShape(1, 32), LaunchShape(3, 256)):
         with forced(shape):
             other = computed(scene, 2)

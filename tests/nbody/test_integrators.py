@@ -8,11 +8,10 @@ import numpy as np
 import pytest
 
 from simloupe.bench.orbits import orbit_rows
+from simloupe.kernels.pacing import Pace
 from simloupe.scenes.errors import InputError, RunError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.nbody.problems import BURRAU, giants, kepler, problems, with_a_belt
-from simloupe.scenes.nbody.steppers.hermite import Hermite
-from simloupe.scenes.nbody.steppers.packed import Packed
 from support import computed, frame_bytes, whole_verdict
 
 ALL = ["radau15", "wisdom_holman", "hermite4"]
@@ -53,8 +52,7 @@ def test_a_run_passes_and_resumes_bit_for_bit(table, integrator, tier, monkeypat
     assert whole.diagnostics()["time"] == pytest.approx(1.4)
     nudged = whole.simulation.motion()[0] * (1 + 1e-11 * (np.arange(17) == 3))
     assert whole_verdict(scene, whole, position=nudged).as_written is False
-    for stepper in (Packed, Hermite):  # launches then end in the middle of a dt
-        monkeypatch.setattr(stepper, "work", (600, 600))
+    monkeypatch.setattr(Pace, "allowed", property(lambda _: 600, lambda *_: None), raising=False)  # a part of a dt
     resumed = scene.runner(tier, ["position"])
     resumed.restore(2, computed(scene, 2, tier).snapshot())
     work = resumed.compute(4)

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from simloupe.kernels import device
 from simloupe.kernels.nbody import octree
+from simloupe.kernels.pacing import Slicer
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import from_recipe
 from simloupe.scenes.nbody.oracle.forces import accelerations
@@ -103,7 +103,7 @@ def test_a_float64_tree_holds_si_units(tmp_path):
 
 def test_slices_change_no_byte(monkeypatch):
     usual = computed(plummer(), 2).read("acceleration")
-    monkeypatch.setattr(device.Device, "slices", lambda _, n, __: ((at, min(at + 5, n)) for at in range(0, n, 5)))
+    monkeypatch.setattr(Slicer, "size", lambda *_: 5)
     assert computed(plummer(), 2).read("acceleration").tobytes() == usual.tobytes()
 
 

@@ -8,7 +8,8 @@ import numpy as np
 import pytest
 
 from simloupe.export.painter import Painter
-from simloupe.kernels import device, internals
+from simloupe.kernels import internals
+from simloupe.kernels.pacing import Slicer
 from simloupe.kernels.raymarch.tracing.paths import trace_paths
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
@@ -135,9 +136,7 @@ def test_a_check_too_weak_to_show_a_bias_confirms_nothing():
 
 def test_a_picture_that_is_refined_in_pieces_ends_as_the_channel_and_is_judged(still_life, monkeypatch):
     scene, whole, _ = still_life
-    monkeypatch.setattr(
-        device.Device, "slices", lambda _, items, __: ((at, min(at + 13, items)) for at in range(0, items, 13))
-    )
+    monkeypatch.setattr(Slicer, "size", lambda *_: 13)
     runner = computed(scene.for_channel("shade"), 0, "fast", ["shade"])
     cells = np.arange(48 * 27)
     assert not runner.evidence(cells).context

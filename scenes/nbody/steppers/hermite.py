@@ -1,7 +1,7 @@
 """Hermite's block steps."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -17,7 +17,7 @@ _TOUCHING = 1e-6  # of the system's size
 
 
 class Hermite(Packed):
-    work = (3e7, 2e7)
+    first_pairs = (2e6, 1e6)
 
     @cached_property
     def _padded(self) -> int:
@@ -50,7 +50,8 @@ class Hermite(Packed):
         memory, progress = self.kept.values()
         while step < end:
             arrays = memory, *self._scratch, progress, *self.shared
-            tier.launch(hermite.hermite_steps, self.forces.outside, *arrays, self.stretch(step, end))
+            take = partial(tier.launch, hermite.hermite_steps, self.forces.outside, *arrays, self.stretch(step, end))
+            self.pace.spend(take, lambda: bool(progress.read(1, hermite.DONE)[0] < end))
             done, stuck, when = progress.read(hermite.TAKEN)
             if stuck:
                 raise self._stuck(int(self.order[int(stuck) - 1]), when * self.scene.dt)

@@ -1,7 +1,7 @@
 """Fixed steps of kicks and drifts: a launch for each part of a step, or for a small system, many steps in one."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -40,9 +40,12 @@ class KickDrift(Stepper):
 
     def advance(self, tier: Tier, step: int, count: int) -> Iterator[None]:
         if self._is_small(tier):
-            for first in range(step, step + count, self._small.steps_in_a_slice):
-                some = min(self._small.steps_in_a_slice, step + count - first)
-                self._small(tier, first, some, self.scene.dt, self.forces.outside, self._errors)
+            take = partial(self._small, tier, dt=self.scene.dt, outside=self.forces.outside, errors=self._errors)
+            done = 0
+            while done < count:
+                some = min(self.pace.repeats(1, self._small.work_in_a_step), count - done)
+                self.pace.timed(some * self._small.work_in_a_step, partial(take, step + done, some), some == count)
+                done += some
                 yield
         else:
             for one in range(step + 1, step + count + 1):

@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.device import on_cuda
 from simloupe.kernels.nbody import state, system
 from simloupe.kernels.nbody.step_errors import StepErrors
 from simloupe.kernels.tiers import Tier
@@ -19,9 +18,6 @@ from simloupe.scenes.oracle import Numbers
 
 
 class Packed(Stepper):
-    # The pairs in a launch of about a twentieth of a second, on the CPU and on CUDA.
-    work = (2e7, 2e5)
-
     @cached_property
     def order(self) -> Numbers:
         """The bodies as the memory has them."""
@@ -60,7 +56,7 @@ class Packed(Stepper):
 
     def stretch(self, first: int, end: int) -> dict[str, float]:
         scene = self.scene
-        sizes = {"bodies": scene.bodies, "sources": len(scene.start().sources), "work": self.work[on_cuda()]}
+        sizes = {"bodies": scene.bodies, "sources": len(scene.start().sources), "work": self.pace.allowed}
         return sizes | {
             "softening2": scene.softening_squared,
             "dt": scene.dt,

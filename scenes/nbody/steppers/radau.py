@@ -1,7 +1,7 @@
 """Gauss-Radau steps, which all the bodies share."""
 
 from collections.abc import Iterator
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -35,7 +35,8 @@ class GaussRadau(Packed):
     def move(self, tier: Tier, step: int, end: int) -> Iterator[None]:
         """Fast math would cancel the compensation, so both tiers take exact steps."""
         while step < end:
-            EXACT.launch(radau_steps, self.forces.outside, self._memory, *self.shared, self.stretch(step, end))
+            arguments = self.forces.outside, self._memory, *self.shared, self.stretch(step, end)
+            self.pace.spend(partial(EXACT.launch, radau_steps, *arguments), lambda: bool(self._own_row()[DONE] < end))
             own = self._own_row()
             step = int(own[DONE])
             if own[STATUS] == radau.COLLIDED:

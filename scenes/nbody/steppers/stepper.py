@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.device import on_cuda
+from simloupe.kernels.pacing import Pace
 from simloupe.kernels.tiers import Tier
 from simloupe.scenes.nbody.forces import Forces
 from simloupe.scenes.nbody.parameters import NbodyParameters
@@ -17,8 +19,11 @@ from simloupe.scenes.oracle import Numbers
 class Stepper(ABC):
     """Moves the bodies of a state. Between calls, the accelerations are those of the positions."""
 
+    first_pairs = (2e6, 2e4)  # in its first launch of many steps, on the CPU and on CUDA
+
     def __init__(self, scene: NbodyParameters, values: DeviceArray, forces: Forces) -> None:
         self.scene, self.values, self.forces = scene, values, forces
+        self.pace = Pace(self.first_pairs[on_cuda()])
 
     def start(self, tier: Tier) -> Iterator[None]:
         """Begins a run from the state's positions, velocities and masses."""

@@ -1,7 +1,7 @@
 """Wisdom and Holman's map, for planets and the test particles among them."""
 
 from collections.abc import Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from simloupe.scenes.oracle import Numbers
 
 _PAIRS_FOR_A_DRIFT = 40
 _LONGEST_TRACK = 1024
+_ABREAST_ON_A_CARD = 10_000  # test particles, in the time of one planet
 _UNSHOWN = -1
 # The time and length of each kick, in steps. Σ length·exp(time·x) is ((x/2)/sinh(x/2) − 1)/x, up to x⁶.
 _LATE_KICKS = ((1.5, -377 / 120960), (1.0, 367 / 15120), (0.5, -9781 / 120960))
@@ -55,17 +56,14 @@ class WisdomHolmanMap(Packed):
         return {name: DeviceArray(size, np.float64) for name, size in sizes.items() if size}
 
     @cached_property
-    def _steps_in_a_slice(self) -> int:
-        running, sources = device.current(), len(self.order)
-        each = sources + _PAIRS_FOR_A_DRIFT
-        steps = self.work[running.is_cuda] / (sources * each)
-        if len(self._members):
-            steps = min(steps, (2e9 if running.is_cuda else 5e7 * running.threads) / (len(self._members) * each))
-        return max(int(min(steps, _LONGEST_TRACK) if len(self._members) else steps), 1)
+    def _work_in_a_step(self) -> float:
+        """In pairs, for one thread."""
+        abreast = _ABREAST_ON_A_CARD if device.on_cuda() else device.current().threads
+        return (len(self.order) + len(self._members) / abreast) * (len(self.order) + _PAIRS_FOR_A_DRIFT)
 
     @cached_property
     def _track(self) -> DeviceArray:
-        rows = 1 + self._steps_in_a_slice * bool(len(self._members))
+        rows = 1 + _LONGEST_TRACK * bool(len(self._members))
         return DeviceArray(rows * len(self.order) * TRACKED, np.float64)
 
     def take_up(self, step: int) -> None:
@@ -110,12 +108,20 @@ class WisdomHolmanMap(Packed):
     def move(self, tier: Tier, step: int, end: int) -> Iterator[None]:
         if step == 0:
             yield from self._correct(tier)
-        for stop, plane in ((end - 1, state.EARLIER_POSITION), (end, state.POSITION)):
-            for first in range(step, stop, self._steps_in_a_slice) or [step]:
-                step = min(first + self._steps_in_a_slice, stop)
-                self._move_all(tier, self.stretch(first, step), self._owed, plane if step == stop else _UNSHOWN)
-                self._owed = self.scene.dt / 2 if step > first else self._owed
-                yield
+        yield from self._move_to(tier, step, end - 1, state.EARLIER_POSITION)
+        yield from self._move_to(tier, end - 1, end, state.POSITION)
+
+    def _move_to(self, tier: Tier, start: int, stop: int, plane: int) -> Iterator[None]:
+        """It shows the bodies in that plane, even if there is no step to take."""
+        step, shown = start, False
+        while not shown:
+            some = min(self.pace.repeats(1, self._work_in_a_step), stop - step)
+            some = min(some, _LONGEST_TRACK) if len(self._members) else some
+            shown, run = step + some == stop, self.stretch(step, step + some)
+            take = partial(self._move_all, tier, run, self._owed, plane if shown else _UNSHOWN)
+            self.pace.timed(some * self._work_in_a_step, take, shown and step == start)
+            step, self._owed = step + some, self.scene.dt / 2 if some else self._owed
+            yield
 
     def snapshot(self) -> dict[str, Numbers]:
         return super().snapshot() | {"owed": np.array(self._owed)}

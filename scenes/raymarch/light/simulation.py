@@ -1,6 +1,7 @@
 """Sculpted frames with path-traced light."""
 
 from collections.abc import Generator, Iterable, Iterator
+from functools import partial
 from time import perf_counter
 from typing import Any
 
@@ -26,7 +27,7 @@ from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 _LONGEST_PASS = 32  # in samples. In a long one, few lanes wait for the rest of their packet
 _SECONDS_BETWEEN_PICTURES = 0.1
 _PATHS_WORTH_COMPILING = 2e8  # for fewer, waiting for the shape's own kernel costs more than it saves
-_STEPS_FOR_A_PATH, _STEPS_FOR_A_NODE = 800, 40  # in the units of `Device.slices`
+_STEPS_FOR_A_PATH, _STEPS_FOR_A_NODE = 800, 40  # nominal, as a `Slicer` takes them
 
 
 class Film:
@@ -77,19 +78,21 @@ class LitSimulation(sculpt.SculptSimulation):
         return channel == "shade" and self.parameters.is_traced and self.parameters.look.show == "colour"
 
     def _add_samples(self, most: int, hurried: bool = False) -> None:
-        """To one span of threads. A new pass takes `most` of them."""
+        """To one span of threads. A new pass takes up to `most` of them."""
         scene, film = self.parameters, self._film
         if film.lit_by != scene.lit_by:
             film.start(scene, self._index)
-        if not film.threads_done:
-            film.samples_after_pass = min(film.samples + most, scene.light.samples)
         steps = _STEPS_FOR_A_PATH + _STEPS_FOR_A_NODE * sum(read_shape(scene.shape).work)
-        span = next(self.slices(steps * (film.samples_after_pass - film.samples), film.threads_done))
+        form, tiling = self._form(self.tier, trace_paths), Tiling(tuned_shape())
+        if not film.threads_done:
+            affordable = self.slicers[form].longest_repeats(self.threads() // tiling.threads, steps * tiling.rays)
+            film.samples_after_pass = min(film.samples + min(most, affordable), scene.light.samples)
         tracing = film.tracing | {"samples": (film.samples, film.samples_after_pass)}
         frame = (tuned_shape(), self._marching, self._tape, self._samples)
-        arguments = (*frame, tracing, film.sources, film.totals, film.radiance, span)
-        self._programs.launch(self.tier, trace_paths, *arguments, hurried=hurried)
-        film.threads_done = span[1] % self.threads()
+        arguments = (*frame, tracing, film.sources, film.totals, film.radiance)
+        launch = partial(self._programs.launch, self.tier, trace_paths, *arguments, hurried=hurried)
+        steps *= film.samples_after_pass - film.samples
+        film.threads_done = self.launch_span(form, launch, steps, film.threads_done) % self.threads()
         if not film.threads_done:
             film.samples = film.samples_after_pass
 

@@ -64,11 +64,12 @@ class Programs:
         self._known: deque[_Specialised] = deque(maxlen=_REMEMBERED)
         self._fitting: _Specialised | None = None
         self._shape: object = None
-        self.compiled = False  # whether the last launch was
+        self.compiled = False  # whether the last launch was, and so the next is likely to be
 
     def follow(self, tape: Tape, shape: str) -> None:
         """Later launches are of this tape."""
         self._tape, self._fitting = tape, next((known for known in self._known if known.fits(tape)), None)
+        self.compiled &= self._fitting is not None
         if self._fitting or self._shape != (shape, tape.code.forms):
             self._shape, self._edited, self._launches = (shape, tape.code.forms), monotonic(), 0
 

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from functools import partial
 from itertools import count
 from typing import Any
 
@@ -30,7 +31,7 @@ PASSES = 8  # of a paused picture
 _SCATTER = (0.7548776662466927, 0.5698402909980532)  # their multiples cover a pixel evenly
 _RELAXATION = 0.85  # the share that is taken of the longest stride that a plane would allow
 _PATIENCE = 8  # with a user's field, which may be far flatter at its surface than elsewhere
-_STEPS_FOR_A_RAY, _STEPS_FOR_A_NODE = 200, 20  # in the units of `Device.slices`
+_STEPS_FOR_A_RAY, _STEPS_FOR_A_NODE = 200, 20  # nominal, as a `Slicer` takes them
 
 
 class SculptSimulation(TracedSimulation[Sculpt]):
@@ -81,8 +82,9 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         camera = scene.camera_at(index)
         self._distance, self._passes, self._lit_to = math.dist(camera.position, camera.target), 0, 0
         frame = (tuned_shape(), self._marching, self._tape, self._samples, self.values)
-        for span in self._slices(0):
-            self._programs.launch(self.tier, trace, *frame, span)
+        done = 0
+        while done < self.threads():
+            done = self._cast(self.tier, trace, frame, done)
             yield
         if self._look and scene.look.show == "colour":  # it will be painted, and here the work can still be dropped
             yield from self.refine()
@@ -94,10 +96,15 @@ class SculptSimulation(TracedSimulation[Sculpt]):
     def _follows(self, index: int) -> bool:
         return self._last is not None and self._last[0] is self.parameters and self._last[1] == index - 1
 
-    def _slices(self, done: int) -> Iterator[tuple[int, int]]:
+    def _form(self, tier: Tier, kernel: Any) -> tuple[Any, ...]:
+        """An edit sends a shape back to the interpreter, which is many times slower."""
+        return tier, kernel, self._programs.compiled
+
+    def _cast(self, tier: Tier, kernel: Any, arguments: tuple[Any, ...], done: int) -> int:
         scene = self.parameters
         nodes = (max if scene.bounds else sum)(read_shape(scene.shape).work)
-        return self.slices(_STEPS_FOR_A_RAY + _STEPS_FOR_A_NODE * nodes, done)
+        launch = partial(self._programs.launch, tier, kernel, *arguments)
+        return self.launch_span(self._form(tier, kernel), launch, _STEPS_FOR_A_RAY + _STEPS_FOR_A_NODE * nodes, done)
 
     def can_refine(self) -> bool:
         lit = self._look is not None and self.parameters.look.show == "colour"
@@ -111,9 +118,8 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         self._means = self._means.at_least(3 * scene.pixels)
         frame = (tuned_shape(), self._marching, self._tape, self._samples, self.values)
         lighting |= {"passes": self._passes, "within": [(0.5 + self._passes * stride) % 1 for stride in _SCATTER]}
-        for span in self._slices(self._lit_to):
-            self._programs.launch(FAST, light, *frame, lighting, self._means, span)
-            self._lit_to = span[1]
+        while self._lit_to < self.threads():
+            self._lit_to = self._cast(FAST, light, (*frame, lighting, self._means), self._lit_to)
             yield
         self._passes, self._lit_to = self._passes + 1, 0
 

@@ -1,8 +1,11 @@
 """The bounded parts of a frame's shape, as a field that can be asked about any points."""
 
+from functools import partial
+
 import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.pacing import Slicer
 from simloupe.kernels.raymarch.fields import NODE, SHAPING
 from simloupe.kernels.raymarch.interpreter import Interpreter
 from simloupe.kernels.raymarch.packets import Tiling, tuned_shape
@@ -11,11 +14,13 @@ from simloupe.kernels.tiers import Tier
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.raymarch.compiler.placing import Zone
+from simloupe.scenes.raymarch.language.reader import read_shape
 from simloupe.scenes.raymarch.sculpt.parameters import Sculpt
 from simloupe.scenes.raymarch.sculpt.tape import Compiler
 
 POINTS_AT_ONCE = 1 << 20
 _FARTHEST = 2.0**17  # from the origin. A part that reaches it is endless
+_STEPS_FOR_A_NODE = 10  # nominal, as a `Slicer` takes them
 _SURVEY = 48  # samples along a box that is being tightened
 _MARGIN = 0.01  # of the size, between a part and its box, so that a normal's samples are all within that
 
@@ -25,6 +30,10 @@ class ShapeField:
 
     def __init__(self, scene: Sculpt, index: int, tier: Tier) -> None:
         self._tier, self._points, self._out = tier, DeviceArray(3 * POINTS_AT_ONCE), DeviceArray(POINTS_AT_ONCE)
+        self._slicer, self._steps = (
+            Slicer(Tiling(tuned_shape()).threads),
+            _STEPS_FOR_A_NODE * max(read_shape(scene.shape).work),
+        )
         self.centre, reach = np.zeros(3), _FARTHEST
         self.endless = self._compile(scene.changed(bounds=True), index, reach)
         while (half := float((self.high - self.low).max()) / 2) < reach / 4:  # a smaller zone gives tighter bounds
@@ -70,7 +79,13 @@ class ShapeField:
             for axis in range(3):
                 self._points.write(points[axis, first : first + count], axis * count)
             given = (*self._shape, self._end_of_nodes, self._points, self._out, count, reach)
-            threads = -(-count // tiling.rays) * tiling.threads
-            self._tier.launch(clearances, Interpreter, tuned_shape(), *given, (0, threads))
+            for _ in self._slicer.run(
+                partial(self._launch, given), -(-count // tiling.rays), self._steps * tiling.rays
+            ):
+                pass
             self._out.read_into(found[first : first + count])
         return found
+
+    def _launch(self, given: tuple[object, ...], first: int, end: int) -> None:
+        each = Tiling(tuned_shape()).threads
+        self._tier.launch(clearances, Interpreter, tuned_shape(), *given, (first * each, end * each))

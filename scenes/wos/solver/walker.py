@@ -2,12 +2,13 @@
 
 import pkgutil
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.pacing import Slicer
 from simloupe.kernels.threads import LaunchShape, shape_for
 from simloupe.kernels.tiers import EXACT, Tier
 from simloupe.kernels.wos import stars
@@ -98,6 +99,7 @@ class Walker:
         self._constants = on_device(np.array(numbers)), coefficients, limits, layers, *self._layers
         self._layered = interfaces is not None
         self._work = _WORK_IN_A_WALK[boundary.mixed] + _WORK_IN_LAYERS * self._layered
+        self._slicer = Slicer()
         self._unread = Reading(_NO_LATTICE, DeviceArray(1, np.int32), DeviceArray(1, np.float64))
 
     def walk(
@@ -111,21 +113,23 @@ class Walker:
         reading: Reading | None = None,
     ) -> Iterator[None]:
         """Sets the second totals to the first, if any, plus those walks of those starts. It yields between slices."""
-        shape, slices = shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(1, 32)), device.current().slices
+        shape = shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(1, 32))
         terms, work = Terms(tier, *self._terms, self._layered, reading is not None), self._work
         fixed = (*self._geometry, terms, *self._constants, *(reading or self._unread), shape, *starts[:2])
         draws = {"stride": starts.names.size, "turn": starts.turn, "stream": stream, "key": self.problem.key}
         work //= _SHORTER if reading and reading.lattice["widest"] else 1
-        # Every start at once keeps a card full, so a long frame is cut between its walks first.
-        together = max(next(slices(len(among) * len(numbers), work), (0, 0))[1] // max(len(among), 1), 1)
-        for done in numbers[::together]:
+
+        def launch(done: int, more: int, first: int, end: int) -> None:
             earlier = totals[done > numbers.start]
-            for first, end in slices(len(among), work):
-                batch = {"first": among.start + first, "end": among.start + end, "done": done}
-                batch |= {"more": min(together, numbers.stop - done), "adding": int(earlier is not None)}
-                EXACT.launch(stars.walks, *fixed, earlier or totals[1], totals[1], batch | draws)
-                device.synchronise()  # or slices would queue up, and could not be dropped
-                yield
+            batch = {"first": among.start + first, "end": among.start + end, "done": done, "more": more}
+            batch["adding"] = int(earlier is not None)
+            EXACT.launch(stars.walks, *fixed, earlier or totals[1], totals[1], batch | draws)
+
+        done = numbers.start
+        while done < numbers.stop:  # Every start at once keeps a card full, so a long frame is cut between walks first.
+            more = min(self._slicer.repeats(len(among), work), numbers.stop - done)
+            yield from self._slicer.run(partial(launch, done, more), len(among), work * more)
+            done += more
 
     def clearances(self, points: Numbers) -> Numbers:
         """Each point's distance from the boundary and from interfaces."""
