@@ -54,7 +54,7 @@ class Crop:
 
 def _resize_cost(columns: int, rows: int, width: int, height: int, crop: Mapping[str, Any]) -> tuple[float, float]:
     """A magnified image is read only in part."""
-    across, down = (min(step, crop["taps"]) for step in crop["step"])
+    across, down = (min(abs(step), crop["taps"]) for step in crop["step"])
     return 0, 4 * (min(width * across, columns) * min(height * down, rows) + width * height)
 
 

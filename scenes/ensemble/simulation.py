@@ -1,15 +1,14 @@
 """A map's systems on the device."""
 
 from collections.abc import Generator, Iterable, Iterator, Sequence
-from functools import cached_property
-from time import perf_counter
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
-from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.nbody import ensemble, maps
+from simloupe.kernels.pacing import Slicer
 from simloupe.kernels.tiers import EXACT, Tier
 from simloupe.scenes.core.arithmetic import Arithmetic
 from simloupe.scenes.core.grid import GridSimulation
@@ -26,7 +25,7 @@ from simloupe.scenes.viewing.projection import GridProjection
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 
 _SYSTEMS_AT_ONCE = 1 << 16  # that the host sets up
-_SECONDS_FOR_A_LAUNCH = 0.1
+_STEPS_FOR_A_BODY = {False: 20, True: 100}  # nominal, in each of a turn's steps, by whether they are adaptive
 _CHAOTIC = 4.0  # twice the MEGNO of a regular orbit
 
 
@@ -43,8 +42,7 @@ class EnsembleSimulation(GridSimulation[EnsembleParameters]):
         self._turns: int | None = None  # with those that are under way; None before the start is loaded
         self._under_way: Iterator[None] | None = None  # it outlives a request that is abandoned
         self._index = 0
-        self._least_pace = 1 << 16 if device.on_cuda() else 16 * device.current().threads  # which fills the device
-        self._pace = self._least_pace  # turns of a system in one launch
+        self._slicer = Slicer(float64=True)
         self._joined: Snapshot | None = None
         self._stored = False  # only the channel that is shown has values
 
@@ -102,21 +100,19 @@ class EnsembleSimulation(GridSimulation[EnsembleParameters]):
         yield from self._run(checked_from, end)
 
     def _run(self, done: int, end: int) -> Iterator[None]:
-        """In launches that are sized by how long the last took."""
         scene, family, cells = self.parameters, self.parameters.family, self._cells
         rules = {"cells": cells, "turn": scene.turn, "steps": scene.steps_in_a_turn, "escape": scene.escape_distance}
         rules |= {"softening2": scene.softening * scene.softening, "offset": SHADOW_OFFSET}
         rules |= {"length": family.size, "speed": family.speed, "closest": CLOSEST}
+        form = self._form
+        steps = _STEPS_FOR_A_BODY[form.adaptive] * form.bodies * (1 + form.shadowed) * scene.steps_in_a_turn
+
+        def launch(done: int, turns: int, first: int, last: int) -> None:
+            EXACT.launch(ensemble.follow_systems, form, self._state, rules, first, last, done, turns)
+
         while done < end:
-            turns, first = min(max(self._pace // cells, 1), end - done), 0
-            while first < cells:
-                count, began = min(max(self._pace // turns, 1), cells - first), perf_counter()
-                EXACT.launch(ensemble.follow_systems, self._form, self._state, rules, first, first + count, done, turns)
-                device.synchronise()
-                affordable = count * turns * _SECONDS_FOR_A_LAUNCH / (perf_counter() - began)
-                self._pace = int(max(min(affordable, 4 * self._pace), self._least_pace))
-                first += count
-                yield
+            turns = min(self._slicer.repeats(cells, steps), end - done)
+            yield from self._slicer.run(partial(launch, done, turns), cells, steps * turns)
             done += turns
 
     def _read_out(self, index: int) -> None:

@@ -20,6 +20,7 @@ from simloupe.kernels.mandelbrot.direct import (
 )
 from simloupe.kernels.mandelbrot.formula import FORMULAS
 from simloupe.kernels.mandelbrot.perturbed import LONGEST_SKIP, perturbed, tuned_block
+from simloupe.kernels.pacing import Launch, Slicer
 from simloupe.kernels.tiers import FAST, Tier
 from simloupe.scenes.core.arithmetic import Arithmetic
 from simloupe.scenes.core.grid import AdaptableGridSimulation
@@ -27,7 +28,6 @@ from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.core.simulation import sample
 from simloupe.scenes.mandelbrot.axes import grid_axes, view_axes
 from simloupe.scenes.mandelbrot.colouring import SAMPLE_CELLS, Colouring, sampled
-from simloupe.scenes.mandelbrot.launches import Launch, LaunchSplitter
 from simloupe.scenes.mandelbrot.limits import fitting_limit
 from simloupe.scenes.mandelbrot.minibrot import unstretch, visit_minibrot
 from simloupe.scenes.mandelbrot.movie import RingMovie, Rings
@@ -61,6 +61,12 @@ class EscapeSimulation(AdaptableGridSimulation[M]):
         self._fractions = DeviceArray(1)
         self._has_fractions = False
         self._colouring = Colouring()
+        self._slicers: dict[tuple[Any, ...], Slicer] = {}
+
+    def sliced(self, launch: Launch, cells: int, real: Any, perturbing: bool = False) -> Iterator[None]:
+        """Skips and cycles make most cells far cheaper than the limit, but any cell may take all of it."""
+        slicer = self._slicers.setdefault((self.tier, real, perturbing), Slicer(float64=real == DOUBLE))
+        return slicer.run(launch, cells, self.parameters.iterations / 2)
 
     def planes_needed(self) -> int:
         return 1 + max(CHANNELS.index(channel) for channel in self.channels)
@@ -122,10 +128,7 @@ class ClassicMandelbrotSimulation(EscapeSimulation[ClassicMandelbrot]):
         return partial(self.tier.launch, classic_mandelbrot, tuned_shape(), form, past, self.values, view)
 
     def compute(self, index: int) -> Iterator[None]:
-        launch = self.launcher(index)
-        for first, end in device.current().slices(self.parameters.cells, self.parameters.iterations / 2):
-            launch(first, end)
-            yield
+        return self.sliced(self.launcher(index), self.parameters.cells, SINGLE)
 
     def axes(self, channel: str, index: int, aspect: float) -> Axes:
         return grid_axes(self.parameters.grid(index), self.fitted(aspect))
@@ -139,7 +142,6 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
     def __init__(self, parameters: Mandelbrot, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
         self._reference: ReferenceTables | None = None
-        self._splitter = LaunchSplitter()
         self._pilot_values, self._was_perturbed = DeviceArray(1), False
         self._index = 0
         self.activity = ""
@@ -158,11 +160,12 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         scene, self._index = self.parameters, index
         self._has_fractions = self._was_perturbed = self.is_perturbed(index) or (yield from self._pilot(index))
         if self._has_fractions:
+            real = PRECISIONS[self.tier.name].real
             launch = yield from self._perturbed(index, hole)
         else:
             real = DOUBLE if scene.is_double(index, self.tier.name) else SINGLE
             launch = self._direct(scene.grid(index), real, self.values, hole)
-        yield from self._splitter.run(launch, count, scene.iterations)
+        yield from self.sliced(launch, count, real, self._has_fractions)
 
     def _orbits(self, grid: Grid) -> dict[str, Any]:
         c = grid.c or 0j
@@ -178,9 +181,7 @@ class MandelbrotSimulation(EscapeSimulation[Mandelbrot]):
         for grid in self.parameters.pilots(index, self.tier.name):
             self._pilot_values = self._pilot_values.at_least(self.planes_needed() * grid.cells)
             launch = self._direct(grid, DOUBLE, self._pilot_values)
-            for first, end in device.current().slices(grid.cells, self.parameters.iterations / 2):
-                launch(first, end)
-                yield
+            yield from self.sliced(launch, grid.cells, DOUBLE)
             counts.append(self._pilot_values.read(grid.cells))
         return bool(counts) and too_far_apart(*counts)
 

@@ -9,6 +9,7 @@ import numpy as np
 
 from simloupe.kernels import device, primitives
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.pacing import Slicer
 from simloupe.kernels.threads import LaunchShape, shape_for
 from simloupe.kernels.tiers import EXACT, Tier
 from simloupe.kernels.wos import disk, singles
@@ -35,6 +36,10 @@ _STEPS_SHOWN = (0.0, 16.0)
 
 class _InTheDisk(GridSimulation[_W], Surveyor):
     """Walks in the unit disk, which can be probed."""
+
+    @cached_property
+    def slicer(self) -> Slicer:
+        return Slicer()
 
     @property
     def walker(self) -> Walker:
@@ -63,9 +68,13 @@ class DiskSimulation(RunningMean[DiskPicture], _InTheDisk[DiskPicture]):
     def walk(self, totals: Sequence[DeviceArray], numbers: range) -> Iterator[None]:
         scene, shape = self.parameters, shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(8, 32))
         fixed = shape, scene.form == "fold", self.pixels.starts.points, *totals
-        for part in device.current().slices(scene.cells, _WORK_IN_A_WALK * len(numbers)):
-            self.tier.launch(disk.pixel_walks, *fixed, _walks(scene, scene.cells, *part), (numbers.start, numbers.stop))
-            yield
+
+        def launch(first: int, end: int) -> None:
+            walks = _walks(scene, scene.cells, first, end)
+            self.tier.launch(disk.pixel_walks, *fixed, walks, (numbers.start, numbers.stop))
+
+        # A pixel's walks are summed in float32 within a launch, so they must stay together.
+        return self.slicer.run(launch, scene.cells, _WORK_IN_A_WALK * len(numbers))
 
     def diagnostics(self, index: int) -> dict[str, float]:
         capped = DeviceSlice(self.totals[0], disk.TOTALS.index("capped") * self.pixels.count, self.pixels.count)
@@ -116,9 +125,7 @@ class WalksSimulation(_InTheDisk[ClassicWalks]):
         self.tier.launch(kernel, shape, scene.form == "fold", self._starts, self.values, walks)
 
     def compute(self, index: int) -> Iterator[None]:
-        for first, end in device.current().slices(self.parameters.walks, _WORK_IN_A_WALK):
-            self.launch(first, end)
-            yield
+        return self.slicer.run(self.launch, self.parameters.walks, _WORK_IN_A_WALK)
 
     def diagnostics(self, index: int) -> dict[str, float]:
         return {"steps": self.values_of("steps").total(), "capped_walks": self.values_of("capped").total()}

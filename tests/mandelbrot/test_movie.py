@@ -10,8 +10,8 @@ from simloupe.export.job import Job, Pictures
 from simloupe.export.maker import FrameMaker
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.mandelbrot import simulation
-from simloupe.scenes.mandelbrot.launches import LaunchSplitter
 from simloupe.scenes.mandelbrot.oracle.frames import MandelbrotOracle
+from simloupe.scenes.mandelbrot.simulation import MandelbrotSimulation
 from simloupe.scenes.oracle import Expectation
 
 ZOOM = {"width": 96, "height": 55, "frames": 120, "re": "0", "im": "1", "start_zoom": "1e9", "zoom": "1e13"}
@@ -26,8 +26,8 @@ def maker(tmp_path, verify="off", directory=None, png=None, **settings):
 @pytest.fixture
 def launched(monkeypatch):
     """The number of cells computed for each frame or ring."""
-    counts, run = [], LaunchSplitter.run
-    monkeypatch.setattr(LaunchSplitter, "run", lambda *given: counts.append(given[2]) or run(*given))
+    counts, run = [], MandelbrotSimulation.compute_ring
+    monkeypatch.setattr(MandelbrotSimulation, "compute_ring", lambda *given: counts.append(given[3]) or run(*given))
     return counts
 
 
