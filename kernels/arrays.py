@@ -42,7 +42,10 @@ def _check_room(size: int) -> None:
 
 
 class DeviceArray:
-    """Starts as zeros. Copies go straight through the driver: Taichi's own compile a kernel and are slower."""
+    """A flat array on the device.
+
+    Starts as zeros. Copies go straight through the driver: Taichi's own compile a kernel and are slower.
+    """
 
     def __init__(self, size: int, dtype: DTypeLike = np.float32) -> None:
         self.size = size

@@ -22,6 +22,8 @@ _LONGEST_WAIT = 100_000  # pauses, or several seconds
 
 @dataclass(frozen=True)
 class Device:
+    """The back end that this process runs on."""
+
     backend: str
     name: str
     threads: int

@@ -13,7 +13,7 @@ _PAST_ANY_ITEM = 1 << 27
 
 
 class LaunchShape(NamedTuple):
-    """It changes a kernel's speed and never its result."""
+    """How work is split among lanes and blocks. It changes a kernel's speed and never its result."""
 
     lanes: int  # independent items in one thread; on the CPU, LLVM turns 8 or more into vector instructions
     block: int  # threads in a CUDA block, or in one task of the CPU's pool

@@ -86,6 +86,8 @@ _FAST_ON_CUDA: Rules = {
 
 @dataclass(frozen=True, eq=False)
 class Tier:
+    """A way of compiling kernels: exact, with the same bits everywhere, or fast."""
+
     name: str
     exact: bool
 

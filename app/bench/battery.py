@@ -10,6 +10,8 @@ from simloupe.scenes.files.scene import Scene
 
 @dataclass(frozen=True)
 class Battery:
+    """What one run of `bench` is to time, and beside which baselines."""
+
     scenes: Sequence[Scene]
     tiers: Sequence[str]
     backend: str = "auto"

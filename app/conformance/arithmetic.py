@@ -19,6 +19,8 @@ _REFERENCE_BITS = 160
 
 @dataclass(frozen=True)
 class Operation:
+    """An arithmetic operation's reference, its inputs, and the error that each tier may have."""
+
     reference: Callable[..., Any]
     inputs: tuple[str, ...]
     exact_ulps: tuple[float, float]  # allowed in float32 and in float64

@@ -16,11 +16,11 @@ _POISON = 0xA5
 
 
 class CaseFailedError(Exception):
-    pass
+    """The back end gave a wrong result."""
 
 
 class CaseUnsupportedError(Exception):
-    pass
+    """The back end cannot run this case."""
 
 
 def require(condition: Any, failure: str) -> None:

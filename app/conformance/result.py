@@ -6,6 +6,8 @@ from typing import Literal
 
 @dataclass(frozen=True)
 class Result:
+    """The outcome of one case in one tier."""
+
     case: str
     tier: str
     status: Literal["verified", "failed", "unsupported"]

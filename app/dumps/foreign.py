@@ -21,7 +21,7 @@ _BYTES_MAPPED = 32 << 20
 
 @dataclass(frozen=True)
 class Store(Files):
-    """Where such frames lie."""
+    """Where frames with no metadata lie, and how one of them is read."""
 
     size: Size | None  # of a frame, where the files do not say
 
@@ -50,6 +50,8 @@ class Store(Files):
 
 @dataclass(frozen=True)
 class NumberedFiles(Store):
+    """A folder with a file for each frame."""
+
     names: tuple[str, ...]
 
     @property
@@ -70,6 +72,8 @@ class NumberedFiles(Store):
 
 @dataclass(frozen=True)
 class Stack(Store):
+    """One file that holds every frame, along its first axis."""
+
     name: str
 
     @property
@@ -98,6 +102,8 @@ class Stack(Store):
 
 @dataclass(frozen=True)
 class Arrays(Store):
+    """Frames that a caller holds in memory."""
+
     arrays: Sequence[Any] = field(compare=False)
 
     def frame(self, index: int) -> Path:
@@ -121,7 +127,7 @@ def _copied(frame: Numbers) -> Numbers:
 
 @dataclass(frozen=True, eq=False)
 class Series(Dump):
-    """Its frames keep their own type."""
+    """Frames with no metadata, which are read as a dump is. They keep their own type."""
 
     files: Store
 

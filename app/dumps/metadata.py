@@ -18,7 +18,10 @@ FORMAT_VERSION = 1
 
 
 class Metadata(BaseModel):
-    """The first eight keys are the classic ones. Other programs write no more, which leaves `format` unset."""
+    """A dump's JSON file.
+
+    The first eight keys are the classic ones. Other programs write no more, which leaves `format` unset.
+    """
 
     model_config = ConfigDict(extra="ignore")
 

@@ -29,7 +29,7 @@ class FrameError(InputError):
 
 @dataclass(frozen=True, eq=False)
 class Dump(Sequence[Frame]):
-    """As long as the run was planned to be."""
+    """The stored frames of one run. It is as long as the run was planned to be."""
 
     files: Files
     metadata: Metadata

@@ -56,7 +56,10 @@ def exclusive(path: Path, what: str) -> BaseFileLock:
 
 
 class DumpWriter:
-    """As a context it holds the dump's lock. Call `plan` and `begin`, then `stage` and `commit` for each frame."""
+    """Writes a dump's frames and metadata.
+
+    As a context it holds the dump's lock. Call `plan` and `begin`, then `stage` and `commit` for each frame.
+    """
 
     def __init__(self, directory: Path, scene: Scene, channel: str, tier: str, verify: str) -> None:
         self.files = Files(directory, scene.name)

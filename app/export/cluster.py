@@ -66,7 +66,10 @@ def _local_cluster(backend: str) -> Any:
 
 
 class Cluster(Generic[Made_co]):
-    """As a context, it holds a connection to a Dask scheduler, which it starts for `local`."""
+    """The Dask workers of one job.
+
+    As a context, it holds a connection to a Dask scheduler, which it starts for `local`.
+    """
 
     def __init__(self, job: Any, maker_for: Callable[[Any], Maker[Made_co]]) -> None:
         """The job has a `cluster` and a `backend`."""

@@ -14,7 +14,10 @@ _LINES_QUOTED = 3
 
 
 class Ffmpeg:
-    """It works in `folder`, so that it takes no part of a user's name for an option or a protocol."""
+    """A running FFmpeg process.
+
+    It works in `folder`, so that it takes no part of a user's name for an option or a protocol.
+    """
 
     def __init__(self, arguments: Sequence[str], folder: Path, movie: Path) -> None:
         from imageio_ffmpeg import get_ffmpeg_exe

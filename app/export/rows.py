@@ -11,6 +11,8 @@ from simloupe.verify.sampling import routine_cells
 
 
 class RowMaker(FrameMaker):
+    """A worker's maker, which steps some of a frame's rows and can join every worker's into the frame."""
+
     def __init__(self, job: Job) -> None:
         super().__init__(job)
         self._parts: dict[tuple[int, int], Runner[Any]] = {}

@@ -17,6 +17,8 @@ _CELLS_AT_ONCE = 1 << 18
 
 @dataclass(frozen=True)
 class CellDifference:
+    """One cell, as each of the two runs has it."""
+
     frame: int
     cell: tuple[int, ...]
     a: float
@@ -34,6 +36,8 @@ class CellDifference:
 
 @dataclass(frozen=True)
 class FrameDifference:
+    """How one frame differs between the two runs."""
+
     index: int
     differing: int = 0  # cells beyond the tolerance
     rms: float = 0.0

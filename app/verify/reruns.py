@@ -24,7 +24,7 @@ def _rms(values: Numbers) -> float:
 
 
 class Rerun:
-    """For a run that must give the same bytes here."""
+    """Makes a stored run again, where it must give the same bytes here."""
 
     def __init__(self, dump: Dump, runner: Runner[Any], seconds: float | None) -> None:
         self._dump, self._oracle, self._seconds = dump, dump.scene.oracle(), seconds

@@ -56,7 +56,7 @@ def _flush_on_each_thread(handle: c_void_p) -> None:
 
 
 class _Runtime:
-    """A second one beside Taichi's own. It works on the first one's arrays."""
+    """A second Taichi runtime, beside Taichi's own. It works on the first one's arrays."""
 
     def __init__(self) -> None:
         os.environ["TI_LIB_DIR"] = str(internals.LIBRARIES / "runtime")
@@ -96,7 +96,10 @@ _runtime = cache(_Runtime)
 
 
 class LoadedKernel:
-    """Its arguments are kept in the C interface's layout, so that a launch only fills in their values."""
+    """A kernel from an ahead-of-time module.
+
+    Its arguments are kept in the C interface's layout, so that a launch only fills in their values.
+    """
 
     def __init__(self, handle: c_void_p, kernel: Any, example: tuple[Any, ...]) -> None:
         self._handle, self._flat = handle, list(internals.flat_parameters(kernel))

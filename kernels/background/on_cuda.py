@@ -29,7 +29,9 @@ def load(folder: str, kernels: list[tuple[Any, tuple[Any, ...]]]) -> list["Loade
 
 
 class LoadedKernel:
-    """Its tasks each take a context: the address of the arguments, and that of Taichi's runtime.
+    """A kernel from PTX.
+
+    Its tasks each take a context: the address of the arguments, and that of Taichi's runtime.
 
     All that they read in the runtime is the address of some scratch memory, so every word of ours holds that.
     """

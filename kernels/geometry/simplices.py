@@ -92,7 +92,7 @@ def pierced(seen: Value) -> Value:
 
 @compile_time
 class Nearest(NamedTuple):
-    """It measures squared distances."""
+    """The query for the nearest primitive. It measures squared distances."""
 
     point: Any
 

@@ -92,6 +92,8 @@ def _two_sum(a: Value, b: Value) -> Value:
 
 @local_object
 class Radau(System):
+    """A system that moves by Gauss-Radau steps of its own choosing."""
+
     width = _DIFFERENCES + 21
 
     @ti.func

@@ -20,6 +20,8 @@ CENTRE, CENTRE_RATE, INNER_MASS, SHARE = COMMON + 9, COMMON + 12, COMMON + 15, C
 
 @local_object
 class WisdomHolman(System):
+    """A system that moves by Wisdom and Holman's map."""
+
     width = SHARE + 1
 
     @ti.func

@@ -32,6 +32,8 @@ class Routine(NamedTuple):
 
 @compile_time
 class CompiledProgram:
+    """A shape's routines, as a static argument. Called within a kernel, it gives their field."""
+
     def __init__(self, routines: tuple[Routine, ...]) -> None:
         self._routines, self._text = routines, repr(routines)  # as numbers, 1 would equal 1.0, and 0.0 would equal −0.0
 
@@ -46,6 +48,8 @@ class CompiledProgram:
 
 
 class _CodeStep(NamedTuple):
+    """One instruction of a routine, with its numbers."""
+
     instruction: Instruction
     row: int
     numbers: tuple[float | int, ...]
@@ -74,6 +78,8 @@ def _changing(words: tuple[float | int, ...]) -> list[int]:
 
 @local_object
 class _Compiled(Field):
+    """The field of a shape whose routines are written out in the kernel."""
+
     def __init__(self, routines: tuple[Routine, ...], packet: Packet, tape: Array, grid: Array, paints: bool) -> None:
         super().__init__(packet, tape, grid, paints)
         self._routines, self._now = routines, ti.Struct(start=0, routine=0)

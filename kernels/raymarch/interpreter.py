@@ -14,6 +14,8 @@ ROWS = 114
 
 @local_object
 class Interpreter(Field):
+    """The field of any shape, read from its tape an instruction at a time."""
+
     def __init__(self, packet: Packet, tape: Array, grid: Array, paints: bool) -> None:
         super().__init__(packet, tape, grid, paints)
         self._known = len(BY_CODE if paints else SHAPING_INSTRUCTIONS)

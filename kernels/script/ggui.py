@@ -32,6 +32,8 @@ def _corners(count: int, vertices: Any, indices: Any, color: Any, per_vertex_col
 
 
 class Canvas:
+    """Stands in for `ti.ui.Canvas`."""
+
     def __init__(self, gui: HostedGUI) -> None:
         self._gui, self.is_blank = gui, True
 
@@ -82,7 +84,7 @@ class Canvas:
 
 
 class Scene:
-    """It only remembers what it was asked to hold."""
+    """Stands in for `ti.ui.Scene`. It only remembers what it was asked to hold."""
 
     def __init__(self) -> None:
         self.contents: dict[str, None] = {}
@@ -96,7 +98,10 @@ class Scene:
 
 
 class Widgets:
-    """They are asked for afresh in every frame, and return what the user has made of them."""
+    """Stands in for `ti.ui.Gui` and its widgets.
+
+    They are asked for afresh in every frame, and return what the user has made of them.
+    """
 
     def __init__(self, gui: HostedGUI) -> None:
         self._gui = gui
@@ -142,6 +147,8 @@ class Widgets:
 
 
 class Window:
+    """Stands in for `ti.ui.Window`."""
+
     def __init__(self, name: str, res: Sequence[int], *_: Any, **__: Any) -> None:
         self._gui = HostedGUI(name, tuple(res))
         self._canvas, self.GUI = Canvas(self._gui), Widgets(self._gui)

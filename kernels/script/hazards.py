@@ -21,7 +21,7 @@ def _spelt(index: ast.expr) -> list[str]:
 
 
 class Hazards:
-    """`found` has the reasons for each kernel, by its name."""
+    """What may make a script's runs differ. `found` has the reasons for each kernel, by its name."""
 
     def __init__(self) -> None:
         self.found: dict[str, set[str]] = {}

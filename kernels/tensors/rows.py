@@ -39,6 +39,8 @@ class RowForm(NamedTuple):
 
 @ti.dataclass
 class _Row:
+    """One thread's view of the row that its block works on."""
+
     start: Int
     columns: Int
     member: Int  # the thread's place in its block

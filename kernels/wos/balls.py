@@ -31,7 +31,10 @@ def heading(word: Value) -> Value:
 
 @ti.dataclass
 class Disc:
-    """Places in it are shares of its radius. `screened` leaves Bessel's functions out of a kernel that needs none."""
+    """The ball of one step in the plane.
+
+    Places in it are shares of its radius. `screened` leaves Bessel's functions out of a kernel that needs none.
+    """
 
     centre: Vec2
     radius: Float

@@ -16,6 +16,8 @@ from simloupe.kernels.wos.segments import ClosestPoint, Ray
 
 @ti.dataclass
 class Layers:
+    """Where a problem's conductivities are, and how sharply its interfaces may bend."""
+
     first_side: Int  # among the equation's numbers: for each rule, the conductivity on its left and on its right
     turn: Float  # the sine of the most that an interface may turn by within a circle
     reach: Float  # the widest circle in which it may turn at all
@@ -46,7 +48,7 @@ class ClosestBend:
 
 
 class Interfaces(NamedTuple):
-    """`segments` has them all in its Dirichlet tree."""
+    """The queries that a walk makes of interfaces. `segments` has them all in its Dirichlet tree."""
 
     segments: Any
     layers: Any

@@ -35,7 +35,7 @@ class Capsule:
 
 @ti.dataclass
 class Segment:
-    """It has the domain on its left. A place on it is a share of its length."""
+    """A piece of the boundary. It has the domain on its left. A place on it is a share of its length."""
 
     start: Vec2
     along: Vec2
@@ -64,6 +64,8 @@ class Segment:
 
 @ti.dataclass
 class ClosestPoint:
+    """The query for the nearest segment."""
+
     point: Vec2
 
     @ti.func
@@ -122,6 +124,8 @@ class RobinRadius:
 
 @ti.dataclass
 class Ray:
+    """The query for the first segment that a ray meets."""
+
     origin: Vec2
     direction: Vec2
     after: Float  # the distance that a hit must exceed

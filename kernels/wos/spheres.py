@@ -24,7 +24,7 @@ def frame_about(unit: Value) -> Value:
 
 @ti.dataclass
 class Sphere:
-    """It has the methods of `Disc`."""
+    """The ball of one step in space. It has the methods of `Disc`."""
 
     centre: Vec3
     radius: Float

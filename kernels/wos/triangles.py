@@ -19,7 +19,7 @@ _Rows: Any = ti.types.matrix(3, 3, ti.f32)
 
 @ti.dataclass
 class Triangle:
-    """Its normal points into the domain. A place on it is a share for each corner."""
+    """A piece of the boundary. Its normal points into the domain. A place on it is a share for each corner."""
 
     corners: _Rows
     normal: Vec3
@@ -101,6 +101,8 @@ class RobinRadius:
 
 @ti.dataclass
 class Ray:
+    """The query for the first triangle that a ray meets."""
+
     origin: Vec3
     direction: Vec3
     after: Float  # the distance that a hit must exceed

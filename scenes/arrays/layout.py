@@ -16,6 +16,8 @@ _SIZES = {"graph": (540, 960), "points": (720, 720)}
 
 @dataclass(frozen=True)
 class Layout:
+    """How an array is drawn, and which of its axes are sliced."""
+
     drawing: Literal["grid", "colours", "graph", "points"]
     shape: tuple[int, ...]  # with at least two axes, and none further that is 1 long
     order: tuple[int, ...]  # of the axes: those that are sliced, and then the rows' and the columns'

@@ -10,6 +10,8 @@ from simloupe.scenes.script.reference import UsersReference
 
 
 class ArrayOracle(Oracle[ArrayParameters]):
+    """Expects whatever the user's reference gives."""
+
     expects_infinities = True
 
     def __init__(self, parameters: ArrayParameters, reference: Reference | None = None) -> None:

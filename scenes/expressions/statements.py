@@ -17,6 +17,8 @@ _PAIRS = {"(": ")", "[": "]"}
 
 
 class Statement(NamedTuple):
+    """A named part, a function, a loop, a break, or the result."""
+
     kind: str  # part, function, loop, break or result
     first: Token  # the name of a part, of a function or of a loop's counter
     words: tuple[Token, ...] = ()

@@ -17,6 +17,8 @@ def postfix(tokens: list[Token], first: int) -> tuple[Token, ...]:
 
 
 class _Parser:
+    """Puts the tokens of one expression in postfix order."""
+
     def __init__(self, tokens: list[Token], first: int) -> None:
         self._tokens = [*tokens, tokens[-1]._replace(kind="end", text="")]
         self._at = first

@@ -18,12 +18,15 @@ _PLAIN = {name: getattr(operator, name) for name in ("add", "sub", "mul", "neg")
 
 
 class RefusedError(Exception):
-    """The reader adds the place."""
+    """An operation cannot take what it was given. The reader adds the place in the text."""
 
 
 @dataclass(frozen=True)
 class Formula:
-    """Its value is its last step's. Formulas that differ only in their numbers have equal `steps`."""
+    """Steps of arithmetic that NumPy or a kernel can evaluate.
+
+    Its value is its last step's. Formulas that differ only in their numbers have equal `steps`.
+    """
 
     variables: tuple[str, ...]
     steps: tuple[Step, ...]

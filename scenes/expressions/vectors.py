@@ -20,6 +20,8 @@ _SHIFT = (1.7, 9.2, 4.4)
 
 @dataclass(frozen=True, eq=False)
 class Vector:
+    """A vector of the language, with a formula for each part."""
+
     parts: tuple[Scalar, ...]
 
     def places(self, swizzle: str) -> list[int]:

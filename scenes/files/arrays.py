@@ -11,6 +11,8 @@ from simloupe.scenes.oracle import Numbers
 
 
 class HeldFile(NamedTuple):
+    """A file that is only in memory."""
+
     suffix: str
     content: bytes
 

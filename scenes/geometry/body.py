@@ -25,7 +25,7 @@ _OFF_CENTRE = np.array([0.2794, 0.3311, 0.3895])  # bodies touch at corners and 
 
 @dataclass(frozen=True, eq=False)
 class Body(LocalFrame):
-    """Its mesh is in the user's coordinates, and faces out of the domain."""
+    """A domain in space. Its mesh is in the user's coordinates, and faces out of the domain."""
 
     mesh: Mesh
     depths: Cells  # for each shell, how many others are round it

@@ -25,6 +25,8 @@ _MOST_PAIRS, _MOST_NEAR_SEGMENTS, _AT_ONCE, _SAMPLES = 5_000_000, 500_000, 64, 6
 
 @dataclass(frozen=True, eq=False)
 class Figure:
+    """One shape of a drawing: its loops, and how they are painted."""
+
     name: str
     loops: Sequence[Numbers]
     fill: Colour | None = None

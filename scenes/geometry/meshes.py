@@ -43,6 +43,8 @@ class Edges(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Mesh:
+    """Triangles, each as the numbers of three vertices."""
+
     vertices: Numbers
     faces: Cells
 

@@ -31,6 +31,8 @@ def snapped(points: Numbers) -> Numbers:
 
 @dataclass(frozen=True, eq=False)
 class LocalFrame:
+    """The coordinates that kernels work in, which are centred on a domain and scaled to its size."""
+
     centre: Numbers
     sides: Numbers  # of the bounding box
     unit: float  # a power of two
@@ -63,7 +65,7 @@ class LocalFrame:
 
 @dataclass(frozen=True, eq=False)
 class Outline(LocalFrame):
-    """Loops are in the user's coordinates, each with the domain on its left."""
+    """A domain in the plane. Loops are in the user's coordinates, each with the domain on its left."""
 
     loops: Sequence[Numbers]
     parts: Cells  # for each loop, the outer loop of the connected part that it bounds

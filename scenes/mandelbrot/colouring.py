@@ -29,6 +29,8 @@ def sampled(cells: int) -> Cells:
 
 
 class Colouring:
+    """Keeps a look's tables on the device, and gives the colouring kernels their arguments."""
+
     def __init__(self) -> None:
         self._tables = DeviceArray(3 * (PALETTE_STEPS + 1) + CURVE_SIZE + 1)
 

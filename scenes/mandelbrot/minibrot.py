@@ -52,6 +52,8 @@ class Jacobian(NamedTuple):
 
 @dataclass(frozen=True)
 class Minibrot:
+    """A small copy of the set."""
+
     nucleus: Any
     period: int
     size: Any  # beside the whole set's
@@ -60,6 +62,8 @@ class Minibrot:
 
 @dataclass(frozen=True)
 class _Search:
+    """The part of the plane in which a minibrot is sought."""
+
     formula: Formula
     centre: Any
     to_the_plane: Jacobian  # from the picture, in which the search is of size 1

@@ -9,6 +9,8 @@ from simloupe.scenes.oracle import Numbers
 
 
 class Hierarchy(NamedTuple):
+    """The order in which orbits enclose one another."""
+
     chain: Numbers  # the massive bodies: the heaviest, and then outwards by semi-major axis
     inside: Numbers  # for each body, the place in the chain of the outermost one that is inside its orbit
 

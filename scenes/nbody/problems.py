@@ -19,7 +19,7 @@ _SAMPLED = 16
 
 @dataclass(frozen=True)
 class OrbitProblem:
-    """G is 1, and the run is one frame."""
+    """Bodies to integrate, and the error that a run may have. G is 1, and the run is one frame."""
 
     name: str
     rows: Numbers  # m, x, y, z, vx, vy and vz of each body, the massive ones first

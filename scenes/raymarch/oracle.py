@@ -22,6 +22,8 @@ def loosest_at(depth: Numbers) -> Numbers:
 
 
 class RaymarchOracle(Oracle[RaymarchParameters]):
+    """Traces the rays of a frame of balls again."""
+
     def seconds_for_a_cell(self, tier: str) -> float:
         return len(self.parameters.balls_at(0).balls) * (2e-7 if tier == "exact" else 6e-7)
 

@@ -37,6 +37,8 @@ _PR_SET_PDEATHSIG = 1
 
 
 class _Host:
+    """Runs a user's script or class, and answers its simulation between frames."""
+
     def __init__(self, script: str, backend: str, settings: Mapping[str, Any], answers: int) -> None:
         self._script, self._backend, self._settings = script, backend, settings
         self._file = loading.file_of(script)

@@ -8,7 +8,7 @@ from simloupe.scenes.script.reference import UsersReference
 
 
 class ScriptOracle(Oracle[RecordedScript]):
-    """The answers come from `--reference`, or else from a class that the user has named."""
+    """Checks a script's frames. The answers come from `--reference`, or else from a class that the user has named."""
 
     expects_infinities = True
 

@@ -35,7 +35,7 @@ def _end(process: "subprocess.Popen[bytes]", requests: IO[bytes]) -> None:
 
 
 class ScriptProcess:
-    """It is ended when nothing refers to it any more."""
+    """The process that hosts a script. It is ended when nothing refers to it any more."""
 
     def __init__(self, parameters: NamedScript, backend: str, quiet: bool = False) -> None:
         given = (parameters.script, backend, json.dumps(parameters.overrides))

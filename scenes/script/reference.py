@@ -22,7 +22,10 @@ _ONE_AT_A_TIME = threading.RLock()  # an export checks on several threads, which
 
 
 class UsersReference:
-    """Its file, or else the script's own, is run when the first frame is asked for. A class is given `values`."""
+    """The user's own source of expected frames.
+
+    Its file, or else the script's own, is run when the first frame is asked for. A class is given `values`.
+    """
 
     def __init__(self, reference: Reference | None, script: str = "", values: Mapping[str, Any] | None = None) -> None:
         self._reference, self._source = reference, str(reference.path) if reference else script

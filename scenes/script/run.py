@@ -20,7 +20,10 @@ _LEAST_MOVIE_SIDE = 512  # of a field's longer side; a picture keeps its own siz
 
 
 class ScriptRun:
-    """It remembers its orders, so that a second run can come to the same frame and look more closely."""
+    """A script under way.
+
+    It remembers its orders, so that a second run can come to the same frame and look more closely.
+    """
 
     def __init__(self, parameters: NamedScript, backend: str, quiet: bool = False) -> None:
         self._parameters, self._backend = parameters, backend

@@ -16,6 +16,8 @@ from simloupe.scenes.settings.declared import declared
 
 
 class ClassDriver:
+    """Starts and steps an instance of a user's class, and keeps and restores its state."""
+
     def __init__(self, cls: type[Simulation], settings: Mapping[str, Any]) -> None:
         if cls.__init__ is not Simulation.__init__:
             raise InputError(f"{cls.__name__} has an __init__. Move what it does to start(), where Taichi is running.")

@@ -29,6 +29,8 @@ _ROWS_AT_ONCE = 8
 
 
 class TensorOracle(Oracle[Tensor]):
+    """Works out a tensor workload's cells in float64."""
+
     def seconds_for_a_cell(self, tier: str) -> float:
         return 1.5e-7
 

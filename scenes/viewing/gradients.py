@@ -23,6 +23,8 @@ _KF_LINE = re.compile(r"^[ \t]*Colors[ \t]*[:=](.*)$", re.MULTILINE | re.IGNOREC
 
 
 class Stop(NamedTuple):
+    """One colour of a gradient, and its place."""
+
     place: float  # from 0 to 1, where it meets 0 again
     colour: str  # #rrggbb
 

@@ -14,7 +14,10 @@ _FAR = 4  # sizes from the origin, beyond which formulas are moved to the outlin
 
 @dataclass(frozen=True, eq=False)
 class Boundary(ABC):
-    """Dirichlet primitives come first. Points are rows, and are in the frame."""
+    """A domain's primitives, in its `LocalFrame`.
+
+    Dirichlet primitives come first. Points are rows, and are in the frame.
+    """
 
     outline: LocalFrame
     dirichlet_count: int

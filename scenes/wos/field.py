@@ -31,6 +31,8 @@ _P = TypeVar("_P", bound=BoundaryValueProblem)
 
 
 class FieldSimulation(RunningMean[_P], Surveyor):
+    """What the simulations of a problem in the plane and in space share."""
+
     totalled = stars.TOTALS
 
     def __init__(self, parameters: _P, tier: Tier, channels: Iterable[str]) -> None:

@@ -28,7 +28,7 @@ def stream_of(turn: int) -> int:
 
 @dataclass(frozen=True, eq=False)
 class CacheLattice:
-    """Lengths are in the frame, and float32 holds them exactly."""
+    """The points of a walk cache. Lengths are in the frame, and float32 holds them exactly."""
 
     corner: Numbers
     spacing: float

@@ -19,6 +19,8 @@ from simloupe.scenes.wos.solver.probes import probe_at
 
 
 class MeshSimulation(FieldSimulation[MeshProblem]):
+    """Walks from each pixel of a slice through a mesh."""
+
     _probed: ProbeResult | None = None
 
     @cached_property

@@ -17,12 +17,16 @@ from simloupe.scenes.oracle import FOREIGN, Cells, Evidence, Numbers
 
 @dataclass(frozen=True)
 class Baseline:
+    """Another system's version of a workload, ready to be timed."""
+
     launch: Callable[[], None]
     read: Callable[[], Numbers]  # waits for the result
 
 
 @dataclass(frozen=True)
 class Peer:
+    """A system that has baselines, and the kinds of scene that they cover."""
+
     system: str
     backend: str
     module: str

@@ -31,7 +31,10 @@ class TileCheck(NamedTuple):
 
 
 class TileStore:
-    """As a context it holds the folder's lock. A tile counts once its record stands beside it, with its checksum."""
+    """The hidden folder of a poster's tiles.
+
+    As a context it holds the folder's lock. A tile counts once its record stands beside it, with its checksum.
+    """
 
     def __init__(self, poster: Poster, device: str) -> None:
         self._poster, self._folder = poster, partial(poster.path)

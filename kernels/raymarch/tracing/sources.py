@@ -20,6 +20,8 @@ LAMP = 13  # chance; centre; half of each side, whose cross product is its front
 
 @local_object
 class Sources:
+    """The lights that a path can aim at."""
+
     def __init__(self, table: Array, lighting: Value) -> None:
         self._table, self._lighting = table, lighting
 

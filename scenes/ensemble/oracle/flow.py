@@ -40,6 +40,8 @@ def _weighted(weights: Numbers, values: Numbers) -> Numbers:
 
 @dataclass(frozen=True)
 class Gravity:
+    """The accelerations of the bodies of many systems at once."""
+
     softening2: float
     outside: Potential | None
 

@@ -37,7 +37,7 @@ class _Systems:
 
 @dataclass(frozen=True)
 class _Findings:
-    """For each cell."""
+    """What taking the turns again has found, for each cell."""
 
     escaper: Numbers
     time: Numbers
@@ -51,6 +51,8 @@ class _Findings:
 
 
 class EnsembleOracle(Oracle[EnsembleParameters]):
+    """Checks a map by taking some of its systems through their last turns again."""
+
     def __init__(self, parameters: EnsembleParameters) -> None:
         super().__init__(parameters)
         family = parameters.family

@@ -40,6 +40,8 @@ _SQUARE = np.array([[0, 0], [1, 0], [1, 1], [0, 1], [0, 0]])
 
 @dataclass(frozen=True, eq=False)
 class SvgShape:
+    """A path or a basic shape, with its paint."""
+
     name: str
     subpaths: Sequence[paths.Subpath]
     fill: Colour | None = None
@@ -51,6 +53,8 @@ class SvgShape:
 
 @dataclass(eq=False)
 class Group:
+    """Shapes and other groups, under one transform and its clips."""
+
     parts: Sequence["Group | SvgShape"] = ()
     matrix: Numbers = field(default_factory=affine)
     clips: list["Group"] = field(default_factory=list)  # in the coordinates of its parts
@@ -93,6 +97,8 @@ class _Context:
 
 
 class SvgLayout:
+    """Turns a document's elements into the groups and shapes that a browser would draw."""
+
     def __init__(self, document: Document, pixels: dict[str, float]) -> None:
         self._document, self._elements, self._segments = document, 0, 0
         for element in document.root.iter():

@@ -22,17 +22,23 @@ _NUMBERS_IN_A_PIECE = {"h": 1, "v": 1, "s": 4, "q": 4, "c": 6, "a": 7}
 
 
 class Subpath(NamedTuple):
+    """One connected run of a path."""
+
     pieces: Sequence[Any]  # each is a curve, or an array of the vertices of some straight lines
     closed: bool
 
 
 class _Path(svg.Path):  # type: ignore[misc]
+    """A path whose reading can be cancelled."""
+
     def append(self, value: Any) -> None:
         stop_if_cancelled()
         super().append(value)
 
 
 class _PathParser(svg.SVGLexicalParser):  # type: ignore[misc]
+    """Reads path data, and notices any that is not understood."""
+
     def parse(self, parser: Any, pathd: str) -> None:
         """The library stops without a word at what it cannot read."""
         try:

@@ -92,6 +92,8 @@ def _on_the_page(
 
 
 class _Flattener:
+    """Replaces curves with chords that stray from them by no more than a tolerance."""
+
     def __init__(self, tolerance: float, size: float) -> None:
         self.size, self._stray, self._segments = size, tolerance * size, 0
         self._regions: dict[Group, Any] = {}

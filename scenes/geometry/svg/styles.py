@@ -41,6 +41,8 @@ _LONGEST_VALUE = 10_000
 
 
 class Document:
+    """A parsed SVG file, with its style sheets."""
+
     def __init__(self, path: Path) -> None:
         self.notes = Notes()
         self._lines: dict[Element, int] = {}

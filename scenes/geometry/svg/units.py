@@ -23,7 +23,7 @@ _FONT_SIZES |= {"xx-large": "32", "smaller": "83.333%", "larger": "120%"}
 
 
 class UnreadableError(ValueError):
-    """Says which value. Whoever catches it knows the element."""
+    """A length or a transform cannot be read. Whoever catches it knows the element."""
 
     def __init__(self, value: str, why: str = "cannot be understood") -> None:
         super().__init__(f"{' '.join(value.split()):.60} {why}")

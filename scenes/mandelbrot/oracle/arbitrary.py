@@ -70,6 +70,8 @@ def outcome(scene: Mandelbrot, index: int, place: complex) -> OrbitOutcome:
 
 
 class _Rule(NamedTuple):
+    """How a frame's points are iterated, and the scales by which their outcomes are judged."""
+
     step: Step
     julia: bool
     log_height: float

@@ -54,6 +54,8 @@ class OrbitEnds:
 
 
 class PastEscape(NamedTuple):
+    """What the steps after each point's escape give."""
+
     fraction: Numbers  # of `smooth`
     distance: Numbers
     gain: Numbers  # the change in the fraction for a unit change in the z that escaped

@@ -31,6 +31,8 @@ _VAGUE = 0.02  # the doubt in the last z that leaves `smooth` and `distance` unc
 
 
 class MandelbrotOracle(Oracle[MandelbrotParameters]):
+    """Iterates a frame's cells again: in floats if it is shallow, and in higher precision if it is deep."""
+
     _deep: tuple[Evidence, dict[str, Expectation]] | None = None  # from `expect`, for `accuracy` to take
 
     def seconds_for_a_cell(self, tier: str) -> float:

@@ -11,6 +11,8 @@ from simloupe.scenes.oracle import Numbers
 
 
 class Step(NamedTuple):
+    """One step of a formula, z ← f(z)^power + c."""
+
     formula: str
     power: int
 

@@ -26,6 +26,8 @@ _LONGEST_SEARCHED, _MOST_READINGS = 20_000, 3
 
 
 class TableHeader(NamedTuple):
+    """The line that names a table's columns."""
+
     line: int
     titles: list[str]
 

@@ -24,6 +24,8 @@ _SETTINGS = re.compile(r"(Target body name|Center body name|Output units|Referen
 
 
 class StateVector(NamedTuple):
+    """One body's position and velocity on one date."""
+
     line: int
     target: str  # such as "Earth (399)"
     date: float

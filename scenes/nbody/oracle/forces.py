@@ -60,7 +60,7 @@ def accelerations(
 
 @dataclass(frozen=True)
 class _Forces:
-    """At the evidence's cells."""
+    """The direct sums for the evidence's cells."""
 
     expected: Expectation
     sizes: Numbers

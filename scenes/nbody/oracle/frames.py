@@ -29,6 +29,8 @@ _RUN_TOLERANCE, _RUN_FRAMES, _RUN_PAIRS = 1e-3, 120, 3e11
 
 
 class NbodyOracle(DirectSums):
+    """Checks a frame's forces and its last step, and then judges the run's accuracy."""
+
     def __init__(self, parameters: NbodyParameters) -> None:
         super().__init__(parameters)
         self._run: tuple[int, Numbers, Numbers] | None = None

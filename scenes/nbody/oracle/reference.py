@@ -63,6 +63,8 @@ class OrbitState:
 
 
 class ReferenceOrbits:
+    """Integrates a scene's bodies far more accurately than its own run does."""
+
     def __init__(self, scene: NbodyParameters) -> None:
         start, self._scene = scene.start(), scene
         self._mass = start.mass.astype(float)

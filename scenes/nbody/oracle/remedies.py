@@ -24,6 +24,8 @@ _SMOOTH = 0.1  # an error up to this still goes as a power of dt
 
 
 class Remedies:
+    """Finds the settings to suggest for a run that is not accurate."""
+
     def __init__(self, scene: NbodyParameters) -> None:
         self._scene, self._start = scene, scene.start()
         self._integrator = "leapfrog" if scene.integrator == "euler" else scene.integrator  # as cheap, and far better

@@ -13,7 +13,10 @@ _PAIRS_IN_CACHE = 1 << 15
 
 
 class StepReplay:
-    """`bodies` are the massive ones, in the order given, and then the other checked ones."""
+    """What an integrator's check needs to take the last step again.
+
+    `bodies` are the massive ones, in the order given, and then the other checked ones.
+    """
 
     def __init__(self, scene: NbodyParameters, evidence: Evidence, sources: Numbers) -> None:
         self._scene, (self._axis, checked) = scene, np.divmod(evidence.cells, scene.bodies)

@@ -18,7 +18,10 @@ _SIGNS = {"union": (1.0, 1.0), "intersection": (-1.0, -1.0), "difference": (-1.0
 
 
 class Assembler:
-    """`shaping` gives a shape's field, and `painting` gives its material as well. Rows from `free` up may be used."""
+    """Writes one part's instructions.
+
+    `shaping` gives a shape's field, and `painting` gives its material as well. Rows from `free` up may be used.
+    """
 
     def __init__(self, numbers: Mapping[Scalar, float], place: Callable[[Table], int], *union: Placed) -> None:
         self._numbers, self._place = numbers, place

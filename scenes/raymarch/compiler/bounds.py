@@ -41,7 +41,10 @@ def _with_axes(box: Box, periods: tuple[float, ...], other: Box) -> Box:
 
 
 class Bounds:
-    """A zone is a box, in the coordinates around a shape, outside which nothing matters."""
+    """Finds a shape's boxes and slopes.
+
+    A zone is a box, in the coordinates around a shape, outside which nothing matters.
+    """
 
     def __init__(self, numbers: Mapping[Scalar, float]) -> None:
         self._numbers = numbers

@@ -15,7 +15,7 @@ _GENTLE_SLOPE, _LONGEST_SPLIT = 2.5, 200
 
 
 class Range(NamedTuple):
-    """A slope is infinite wherever the value may jump or be undefined."""
+    """Bounds on a value and on its slopes. A slope is infinite wherever the value may jump or be undefined."""
 
     low: float
     high: float

@@ -36,6 +36,8 @@ class Table:
 
 @dataclass(frozen=True, eq=False)
 class MeshSolid:
+    """A user's mesh, as a solid."""
+
     mesh: Mesh  # with its holes closed
 
     @cached_property
@@ -45,6 +47,8 @@ class MeshSolid:
 
 
 class Files(NamedTuple):
+    """The files that a scene gives its shape."""
+
     grid: DistanceGrid | None = None
     mesh: MeshSolid | None = None
     outline: Outline | None = None

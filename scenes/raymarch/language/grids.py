@@ -19,6 +19,8 @@ _SHORTEST_AXIS = 8  # a shorter one is likelier to hold the coordinates of bodie
 
 @dataclass(frozen=True, eq=False)
 class DistanceGrid:
+    """Signed distances, sampled on a regular grid."""
+
     values: NDArray[np.float32]  # indexed [x, y, z]
     steepest: float  # the trilinear field changes no more than this over the length of a cell
 

@@ -61,6 +61,8 @@ _MAKERS["rounded_box"] = lambda x, y, z, rounding: _MAKERS["box"](x, y, z, round
 
 
 class _ShapeReader(Reader):
+    """The reader of expressions, with shapes and sliders added."""
+
     functions: ClassVar[dict[str, Callable[..., Any]]] = {
         **Reader.functions,
         **_MAKERS,

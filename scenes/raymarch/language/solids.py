@@ -36,6 +36,8 @@ class Primitive(NamedTuple):
 
 
 class Solid(NamedTuple):
+    """One kind of solid, such as the sphere."""
+
     read: Callable[..., tuple[Scalar, ...]] | None  # from the arguments that the user writes, to the shape's numbers
     primitive: Callable[..., Primitive]  # takes the values of those numbers
     mirrors: frozenset[int] = ALL_AXES  # axes along which it is symmetric

@@ -59,7 +59,7 @@ def _glossy(back: Numbers, onward: Numbers, normal: Numbers, alpha: Numbers) -> 
 
 
 class _LivePaths(NamedTuple):
-    """Those that are still going. The last axis counts them."""
+    """The paths that are still going. The last axis counts them."""
 
     number: Cells
     origin: Numbers
@@ -75,6 +75,8 @@ class _LivePaths(NamedTuple):
 
 
 class _Lamp(NamedTuple):
+    """A rectangle that gives light from its front."""
+
     centre: Numbers
     front: Numbers
     sides: Numbers  # a row each
@@ -82,7 +84,7 @@ class _Lamp(NamedTuple):
 
 
 class Estimator:
-    """Of one frame."""
+    """Traces paths through one frame."""
 
     def __init__(self, scene: Sculpt, index: int) -> None:
         self._scene, self._light, self._surfaces = scene, scene.light, Surfaces(scene, index)

@@ -25,7 +25,7 @@ _COLOURS, _QUARTERS = ("red", "green", "blue"), ("top left", "top right", "botto
 
 
 class _Estimate(NamedTuple):
-    """Of some pixels."""
+    """The second estimator's radiance for some pixels."""
 
     halves: Numbers  # two independent means, each with a row for red, green and blue
     paths: int  # for each pixel, in both halves together
@@ -39,6 +39,8 @@ class _Estimate(NamedTuple):
 
 
 class LitOracle(SculptOracle):
+    """Adds to a sculpted frame's checks a statistical one of its radiance."""
+
     def __init__(self, parameters: Sculpt) -> None:
         super().__init__(parameters)
         self._estimate = lru_cache(maxsize=8)(self._estimated)

@@ -18,7 +18,7 @@ AIR = np.array([1.0, 1, 1, 1, 0, 0, 1])[:, None]
 
 
 class Crossing(NamedTuple):
-    """For each ray. A part of −1 means that it reaches the sky."""
+    """Where each ray next meets a surface. A part of −1 means that it reaches the sky."""
 
     distance: Numbers
     part: Cells
@@ -32,7 +32,7 @@ def _is_plane(part: Shape) -> bool:
 
 
 class Surfaces:
-    """Of one frame. Points and directions have a column each."""
+    """The surfaces of one frame's shape. Points and directions have a column each."""
 
     def __init__(self, scene: Sculpt, index: int) -> None:
         self._fields, self._far = Fields(scene.variables_at(index), scene.files), scene.far

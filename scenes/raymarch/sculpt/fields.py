@@ -131,7 +131,7 @@ def _turned(point: tuple[Any, ...], axis: int, angle: Any) -> tuple[Any, ...]:
 
 
 class Fields:
-    """At one time. A point is a tuple of three arrays.
+    """Evaluates shapes at one time. A point is a tuple of three arrays.
 
     If `perturbed`, each number that float32 would round is moved by several times as much. Whatever is linear in the
     point is spared until it is used, since the host works that out in float64.

@@ -38,6 +38,8 @@ _Near = list[tuple[Shape, Cells]]  # parts, each with the rays that it matters t
 
 
 class SculptOracle(Oracle[Sculpt]):
+    """Finds each ray's depth and shade from the shape as it is written, with no tape or bounds."""
+
     def seconds_for_a_cell(self, tier: str) -> float:
         return read_shape(self.parameters.shape).seconds_to_check_a_ray
 

@@ -8,6 +8,8 @@ from simloupe.scenes.raymarch.language.grids import DistanceGrid
 
 
 class Tables:
+    """Gives each table a place in the device's array, and writes the array when it is needed."""
+
     def __init__(self) -> None:
         self._array = DeviceArray(1)
         self._placed: dict[object, tuple[int, Numbers]] = {}

@@ -125,7 +125,7 @@ class _Layout:
 
 
 class Compiler:
-    """Remembers the parts that do not move."""
+    """Makes each frame's tape, and remembers the parts that do not move."""
 
     def __init__(self) -> None:
         self._laid_out_for: object = None

@@ -18,7 +18,7 @@ _BLOCKS_AT_ONCE = 1 << 14
 
 @dataclass(frozen=True)
 class VoxelLattice:
-    """Its outermost points are outside the box that it was made for."""
+    """The points at which a shape is sampled. Its outermost points are outside the box that it was made for."""
 
     origin: Numbers
     cell: float
@@ -37,6 +37,8 @@ class VoxelLattice:
 
 
 class Occupancy(NamedTuple):
+    """The lattice's points that are inside a shape, and an independent estimate of its volume."""
+
     inside: Numbers  # 0 or 1 for each point
     volume: float  # from other points, at random, so that it owes nothing to the mesh
     noise: float  # a bound on that volume's standard error

@@ -23,7 +23,10 @@ def horner(x: Numbers, coefficients: Sequence[float]) -> Numbers:
 
 
 class ReferenceDisc:
-    """Each method answers for many balls. `words` has a row for each of four random words."""
+    """A step's ball in the plane.
+
+    Each method answers for many balls. `words` has a row for each of four random words.
+    """
 
     def direction(self, words: Numbers) -> Numbers:
         angle = (uniform(words[0] << 2 & 0xFFFFFFFF) - 0.5) * (math.pi / 2)

@@ -26,6 +26,8 @@ _DEVIATIONS = 8
 
 @dataclass
 class _Walks:
+    """How each of some walks in the disk ended, and how sure that is."""
+
     value: Numbers
     steps: Numbers
     allowed: Numbers
@@ -74,6 +76,8 @@ def _walk(scene: WalkParameters, x: Numbers, y: Numbers, key: tuple[Numbers, ...
 
 
 class _WalkOracle(Oracle[_W]):
+    """What the oracles of the disk share: statistics against its known solution."""
+
     def accuracy(self, evidence: Evidence) -> Accuracy:
         lost = evidence.context.get("lost")  # a stored frame of single walks does not tell
         return finished_walks(self.parameters, *lost) if lost else Accuracy()
@@ -99,6 +103,8 @@ class _WalkOracle(Oracle[_W]):
 
 
 class WalksOracle(_WalkOracle[ClassicWalks]):
+    """Takes each of the classic single walks again."""
+
     def seconds_for_a_cell(self, tier: str) -> float:
         return 1e-6 if tier == "exact" else 3e-6
 

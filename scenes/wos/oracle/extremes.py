@@ -24,6 +24,8 @@ _Judge = Callable[[Numbers], Numbers]
 
 
 class ValueRange(NamedTuple):
+    """The least and the most that a formula reaches."""
+
     low: float = math.inf
     high: float = -math.inf
     proven: bool = True  # or else the formula may be singular, and these are the most that was found
@@ -121,7 +123,7 @@ def _source_span(problem: BoundaryValueProblem, left_out: Numbers) -> ValueRange
 
 
 class Extremes(NamedTuple):
-    """Of a problem's formulas, where each applies."""
+    """The ranges of a problem's formulas, where each applies."""
 
     dirichlet: ValueRange  # with zero, if a walk may end with no weight
     neumann: ValueRange

@@ -23,6 +23,8 @@ _P = TypeVar("_P", bound=BoundaryValueProblem)
 
 
 class FieldOracle(Oracle[_P]):
+    """What the oracles of a problem in the plane and in space share."""
+
     def seconds_for_a_cell(self, tier: str) -> float:
         boundary = self.parameters.boundary
         return self.parameters.walks_per_frame * (1 + 12 * boundary.mixed) * (1e-5 + 2e-6 * math.sqrt(boundary.count))

@@ -7,6 +7,8 @@ from simloupe.scenes.wos.oracle.walks import ReferenceWalker
 
 
 class MeshOracle(FieldOracle[MeshProblem]):
+    """The oracle of a slice through a mesh."""
+
     def _enclosed(self, walker: ReferenceWalker, points: Numbers) -> tuple[Numbers, Numbers]:
         """By rays in space, where the picture goes by the slice's own outline. On the surface either may be said."""
         boundary = self.parameters.boundary

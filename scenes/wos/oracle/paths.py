@@ -73,7 +73,7 @@ def geometry_for(problem: BoundaryValueProblem, among: slice) -> Any:
 
 
 class ReferencePaths:
-    """A Robin coefficient steers a walk, so a kernel evaluates it in the exact tier."""
+    """Takes the steps of walks. A Robin coefficient steers a walk, so a kernel evaluates it in the exact tier."""
 
     def __init__(self, problem: BoundaryValueProblem, exact: bool = True) -> None:
         self.problem, self.exact, split = problem, exact, problem.boundary.dirichlet_count

@@ -18,6 +18,8 @@ from simloupe.scenes.wos.problem import Problem
 
 
 class ProblemOracle(FieldOracle[Problem]):
+    """The oracle of a problem in the plane."""
+
     def caveat(self, tier: str, channel: str) -> str:
         if self.parameters.cached:
             return "most of the cache's estimates are taken as given"

@@ -16,7 +16,10 @@ _SPARE = 1e-5
 
 
 class ReferenceSegments:
-    """Points and directions are arrays with the rows x and y. Segments are numbered from the first one given."""
+    """A walk's queries of an outline.
+
+    Points and directions are arrays with the rows x and y. Segments are numbered from the first one given.
+    """
 
     ball, lift = ReferenceDisc(), 2.0**-21
 
@@ -137,6 +140,8 @@ class ReferenceSegments:
 
 
 class ReferenceInterfaces(ReferenceSegments):
+    """The segments between regions of different conductivity."""
+
     def __init__(self, interfaces: Interfaces) -> None:
         super().__init__(interfaces, slice(None), np.zeros(interfaces.count))
         self.sides = interfaces.sides.reshape(-1, 2).astype(np.float32)

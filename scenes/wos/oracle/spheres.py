@@ -21,7 +21,7 @@ def perpendiculars(units: Numbers) -> tuple[Numbers, Numbers]:
 
 
 class ReferenceSphere:
-    """It has the methods of `ReferenceDisc`."""
+    """A step's ball in space. It has the methods of `ReferenceDisc`."""
 
     def direction(self, words: Numbers) -> Numbers:
         z = 2 * uniform(words[1]) - 1

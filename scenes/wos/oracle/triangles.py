@@ -89,7 +89,10 @@ _rows = lru_cache(maxsize=3)(_Rows)
 
 
 class ReferenceTriangles:
-    """It has the methods of `ReferenceSegments`. A spot is rows of a share for each corner."""
+    """A walk's queries of a mesh.
+
+    It has the methods of `ReferenceSegments`. A spot is rows of a share for each corner.
+    """
 
     ball, lift = ReferenceSphere(), 2.0**-20
 

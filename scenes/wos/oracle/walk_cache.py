@@ -12,7 +12,7 @@ _TAKEN_AGAIN = 24  # of a frame's whole walks, and of its last pass
 
 
 class ReferenceReader:
-    """`estimates` has a row for each walk number from `first`."""
+    """Ends walks at a cache. `estimates` has a row for each walk number from `first`."""
 
     def __init__(self, walker: ReferenceWalker, estimates: Numbers, first: int) -> None:
         self._walker, self._estimates, self._first, lattice = walker, estimates, first, lattice_of(walker.problem)

@@ -31,7 +31,7 @@ _BISECTIONS = 30
 
 @dataclass(frozen=True, eq=False)
 class OutlineBoundary(Boundary):
-    """Each segment has the domain on its left, and neighbours in a loop stay together."""
+    """A boundary of segments. Each segment has the domain on its left, and neighbours in a loop stay together."""
 
     outline: Outline
     corners: Numbers  # the segment before, in the frame, if a Neumann boundary bends into the domain here; or zeros

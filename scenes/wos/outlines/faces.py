@@ -24,7 +24,10 @@ _FLAT = 1e-4  # radians. A bend that is less hides no more than that share of a 
 
 @dataclass(frozen=True, eq=False)
 class MeshBoundary(Boundary):
-    """Each triangle faces into the domain. The two kinds are each in the order of a hierarchy."""
+    """A boundary of triangles.
+
+    Each triangle faces into the domain. The two kinds are each in the order of a hierarchy.
+    """
 
     outline: Body
     vertices: Cells  # each corner's number

@@ -25,6 +25,8 @@ _CONDITIONS = {"dirichlet", "source", "neumann", "loops"}
 
 
 class OutlineFile(NamedTuple):
+    """A drawing's file, with all else that decides how it is read."""
+
     path: Path
     nodes: Path | None  # the vertices of a .poly that has none of its own
     tolerance: float

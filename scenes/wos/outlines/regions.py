@@ -28,6 +28,8 @@ _FORM = (
 
 
 class Region(NamedTuple):
+    """A part of the domain with a conductivity of its own."""
+
     conductivity: float
     shape: Numbers  # a point, a circle, or a polygon's corners
 

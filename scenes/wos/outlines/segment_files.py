@@ -21,6 +21,8 @@ _Edge = tuple[tuple[float, ...], tuple[float, ...]]
 
 
 class _Line(NamedTuple):
+    """A line of a file, which can say what is wrong with it."""
+
     number: int
     words: list[str]
 

@@ -58,6 +58,8 @@ def _tints(problem: MeshProblem, scale: Scale | None) -> Numbers:
 
 
 class CutawayPainter(FieldPainter):
+    """Paints the field on a slice, and the mesh round it."""
+
     def __init__(self, values: DeviceArray, pixels: Pixels) -> None:
         super().__init__(values, pixels)
         self._layers, self._depths, self._keys = DeviceArray(1, np.uint32), DeviceArray(1), DeviceArray(1, np.int32)

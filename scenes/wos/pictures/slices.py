@@ -19,7 +19,7 @@ _MARGIN = 1.06  # of the slice's rim, beyond the box
 
 @dataclass(frozen=True)
 class SliceView:
-    """It is also the frame's `Projection`. Points are rows, in the frame."""
+    """The camera's view of a mesh and its slice. It is also the frame's `Projection`. Points are rows, in the frame."""
 
     problem: MeshProblem
     aspect: float

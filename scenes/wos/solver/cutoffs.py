@@ -59,6 +59,8 @@ def grid_over(boundary: Boundary, cells: int) -> CutoffGrid:
 
 @dataclass(frozen=True)
 class Cutoff:
+    """The function φ of Green's identity for one part's flux."""
+
     grid: CutoffGrid
     coefficients: Numbers  # of the spline on each cell
     blurred: bool  # the two parts touch, so it passes from 1 to 0 along the boundary

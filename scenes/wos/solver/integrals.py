@@ -28,6 +28,8 @@ class Samples(NamedTuple):
 
 
 class Integrand(NamedTuple):
+    """What is to be integrated, as a way of drawing samples."""
+
     name: str  # it picks the random numbers
     draw: Callable[[np.random.Generator, int], Samples]
     points: int  # in a sample
@@ -35,6 +37,8 @@ class Integrand(NamedTuple):
 
 
 class Integral(NamedTuple):
+    """An estimate, with its error and the walks that made it."""
+
     mean: Numbers
     stderr: Numbers  # from the samples' spread
     one_walk: float  # the most that one walk could have moved the mean

@@ -11,7 +11,10 @@ from simloupe.scenes.wos.boundary import Boundary
 
 
 class Part(NamedTuple):
-    """Its points are in the frame, each on a primitive that `owners` names. With no loop or formula it is all."""
+    """Some of a boundary.
+
+    Its points are in the frame, each on a primitive that `owners` names. With no loop or formula it is all.
+    """
 
     boundary: Boundary
     loop: int | None = None
