@@ -5,7 +5,6 @@ import ctypes
 import io
 import os
 import platform
-from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -33,13 +32,6 @@ class Device:
     @property
     def is_cuda(self) -> bool:
         return self.backend == "cuda"
-
-    def slices(self, items: int, steps_each: float) -> Iterator[tuple[int, int]]:
-        """Cuts work into ranges of about a tenth of a second, between which it can be dropped."""
-        steps = 5e10 if self.is_cuda else 1e8 * self.threads
-        size = max(int(steps / steps_each), 65536 if self.is_cuda else 64 * self.threads)
-        for first in range(0, items, size):
-            yield first, min(first + size, items)
 
 
 _running: Device | None = None
