@@ -14,6 +14,7 @@ import typer
 
 import simloupe
 from simloupe.cli import app
+from simloupe.lessons.reading import read_lesson
 from simloupe.scenes.files.plugins import GROUP
 from support import spawn
 
@@ -36,7 +37,6 @@ def test_the_readmes_commands_and_example_run(cli, tmp_path, monkeypatch, capsys
 
 # Later options outrank earlier ones, so these make the long examples short.
 SHORTER = {
-    "gear.stl": "--size 16x9 --set resolution=32 --verify off",
     "probe bush.stl": "--walks 64",
     "--frames 300": "--frames 2 --set bodies=500 --movie-size 64x36",
     "--frames 600": "--frames 2 --size 32x18",
@@ -89,6 +89,8 @@ def test_a_pages_examples_run_in_order(cli, tmp_path, monkeypatch, page):
             assert GROUP in tomllib.loads(block)["project"]["entry-points"]
         elif language == "xml":
             saved(block, re.search(r"`(\w+\.svg)`", page.read_text("utf-8"))[1])
+        elif language == "toml" and 'kind = "lesson"' in block:
+            assert read_lesson(Path(saved(block, "lesson.toml"))).steps
         elif language == "toml":
             assert np.isfinite(next(simloupe.frames(saved(block, "example.toml"), {"width": 32, "height": 32}))).any()
         elif page.stem in ("language", "meshes"):
