@@ -47,7 +47,7 @@ def _sum_of_products(a: Value, b: Value, power: Static) -> Value:
 def in_the_main_bulbs(x: Any, y: Any) -> Any:
     """`known_inside` for z² + c, in NumPy."""
     q = (x - 0.25) ** 2 + y * y
-    return np.minimum(q * (q + x - 0.25) - 0.25 * y * y, (x + 1) ** 2 + y * y - 0.0625) < -_MARGIN
+    return np.minimum(q * (q + x - 0.25) - 0.25 * y * y, (x + 1) ** 2 + y * y - 1 / 16) < -_MARGIN
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ import math
 from collections.abc import Mapping
 from typing import Any
 
+import numpy as np
 import taichi as ti
 from numpy.typing import NDArray
 
@@ -69,7 +70,7 @@ def _tally(
 ) -> tuple[float, float]:
     def steps_of(cells: Items) -> NDArray[Any]:
         places = TOTALS.index("steps") * walks["starts"] + cells
-        return read(totals, places) - (read(earlier, places) if numbers[0] else 0)
+        return np.asarray(read(totals, places) - (read(earlier, places) if numbers[0] else 0))
 
     return FLOPS_IN_A_STEP * summed(walks["first"], walks["end"], steps_of), 40 * (walks["end"] - walks["first"])
 
