@@ -104,7 +104,7 @@ class OtherSide:
     index: int = 0  # its own frame, which differs from A's where their frames differ in length
     remarks: tuple[str, ...] = ()  # on how the sides are paired
     problem: str = ""  # why the picture lacks side B, or the difference that was asked for
-    diagnostics: Mapping[str, float] | None = None
+    measured: Mapping[int, Mapping[str, float]] = field(default_factory=dict)  # as a picture's, by its own frames
 
 
 @dataclass
@@ -124,7 +124,8 @@ class Picture:
     seconds: float = 0.0  # that the worker spent on it
     idle_seconds: float = 0.0  # that the worker waited before it, while playing
     repainted: bool = False  # nothing was computed for it
-    diagnostics: Mapping[str, float] | None = None  # while things move, only now and then
+    diagnostics: Mapping[str, float] | None = None  # while things move, only as the time allows
+    measured: Mapping[int, Mapping[str, float]] = field(default_factory=dict)  # those, and any of frames jumped over
     difference: tuple[float, float] | None = None  # the worst and the RMS, between the sides
     side_b: OtherSide | None = None
     arithmetic: Mapping[str, Arithmetic] | None = None  # by tier; while things move, only now and then

@@ -41,7 +41,9 @@ def _clock(parameters: Parameters) -> _Clock | None:
     if isinstance(parameters, KeepsTime):
         return _Clock(first := parameters.time_at(0), parameters.time_at(1) - first, substeps)
     dt = values.get("dt")
-    return _Clock(0.0, dt * (substeps or 1), substeps) if isinstance(dt, int | float) and dt > 0 else None
+    if not (isinstance(dt, int | float) and dt > 0 and isinstance(substeps, int | None)):  # a class's may be anything
+        return None
+    return _Clock(0.0, dt * (substeps or 1), substeps)
 
 
 def comparable(parameters: Parameters) -> dict[str, DeclaredParameter]:

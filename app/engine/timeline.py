@@ -25,6 +25,11 @@ class Timeline:
         self._keyframes[other.index] = (other.made_with, snapshot)
         return True
 
+    def resumes_at(self, index: int) -> int:
+        """The frame that the way to this one starts from."""
+        nearest = max((at for at in self._keyframes if at <= index), default=0)
+        return self._reached if nearest <= self._reached <= index else nearest
+
     def compute(self, index: int) -> Iterator[None]:
         runner = self.runner
         if not runner.parameters.stateful or runner.index == index:

@@ -1,16 +1,17 @@
 """Frames' diagnostics, which are all that the plots show, as a table."""
 
-import csv
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 from simloupe.dumps.outputs import check_outputs
 from simloupe.dumps.reader import Dump
+from simloupe.export.tables import save_table
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.files.saving import replacing
 from simloupe.scenes.files.scene import Scene
-from simloupe.scenes.viewing.tools import plots_of
+from simloupe.scenes.viewing.tools import Plot, plots_of
+
+Records = Mapping[int, Mapping[str, Any]]  # diagnostics, by frame
 
 
 def check_plots(scene: Scene, path: Path) -> None:
@@ -22,15 +23,27 @@ def check_plots(scene: Scene, path: Path) -> None:
         raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
 
 
-def save_plots(scene: Scene, records: Mapping[int, Mapping[str, Any]], path: Path) -> None:
-    """A row for each frame. A title ends in its unit, where the scene has units."""
-    plots = plots_of(scene.parameters)
+def plot_rows(
+    plots: Sequence[Plot], runs: Sequence[tuple[str, Records]], only_plotted: bool = False
+) -> list[dict[str, Any]]:
+    """A row for each frame of each named run. A title ends in its unit, where the scene has units."""
     units = {name: plot.unit for plot in plots for name in plot.series} | {plot.x: plot.x_unit for plot in plots}
-    names = list(dict.fromkeys(name for record in records.values() for name in record))
-    with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
-        writer = csv.writer(file, lineterminator="\n")
-        writer.writerow(["frame", *(f"{name} [{units[name]}]" if units.get(name) else name for name in names)])
-        writer.writerows([index, *map(records[index].get, names)] for index in sorted(records))
+    plotted = {name for plot in plots for name in (plot.x, *plot.series, *plot.beside)}
+    return [
+        ({"run": run} if len(runs) > 1 else {})
+        | {"frame": index}
+        | {
+            f"{name} [{units[name]}]" if units.get(name) else name: value
+            for name, value in records[index].items()
+            if name in plotted or not only_plotted
+        }
+        for run, records in runs
+        for index in sorted(records)
+    ]
+
+
+def save_plots(scene: Scene, records: Records, path: Path) -> None:
+    save_table(plot_rows(plots_of(scene.parameters), [("", records)]), path)
 
 
 def save_stored_plots(dump: Dump, path: Path) -> None:

@@ -1,7 +1,8 @@
 """One run in the worker, kept for as long as requests can go on from it."""
 
-from collections.abc import Generator, Mapping, Sequence
+from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from time import perf_counter
 from typing import Any
 
 from simloupe.engine.messages import OtherSide
@@ -14,6 +15,10 @@ from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.core.simulation import Simulation
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.start_cache import release_starts
+from simloupe.scenes.viewing.tools import plots_of
+
+_MOST_STOPS = 500
+_FREE_SECONDS, _SHARE_FOR_MEASURING = 0.2, 0.1  # by which measuring may lengthen a jump
 
 
 @dataclass
@@ -25,6 +30,7 @@ class ComputedFrame:
     runner: Runner[Simulation[Any]]
     was_held: bool = False  # from an earlier request
     discovered: Mapping[str, Any] = field(default_factory=dict)  # what the request had wrong, and `plan` has right
+    passed: dict[int, dict[str, float]] = field(default_factory=dict)  # diagnostics of earlier frames, until sent
     refinable: bool = False  # the same request again would improve its picture
     stored: Numbers | None = None  # a replayed frame, in the type that it was stored in
     rerun: Runner[Simulation[Any]] | None = None  # the stored run, made again
@@ -67,6 +73,7 @@ class KeptRun:
     def forget(self) -> None:
         self._identity: object = None
         self._timeline: Timeline | None = None
+        self._passed: dict[int, dict[str, float]] = {}
         self.events: dict[int, Sequence[UserEvent]] = {}
 
     def timeline(self, plan: FramePlan) -> Timeline:
@@ -95,16 +102,30 @@ class KeptRun:
         self.events |= request.events
         if isinstance(simulation, protocols.Interactive):
             simulation.events = self.events
+        yield from self._measure_on_the_way(timeline, request.index)
         yield from timeline.compute(request.index)
         if found := simulation.discovered() if isinstance(simulation, protocols.Discovering) else {}:
             plan = replace(plan, request=request.with_discovered(found))
             runner.adopt(plan.scene.parameters)
-        frame = ComputedFrame(plan, self._serial_of(plan, runner), runner, held, found)
+        frame = ComputedFrame(plan, self._serial_of(plan, runner), runner, held, found, self._passed)
         if request.settled and not plan.coarse and isinstance(simulation, protocols.Refinable):
             if held and simulation.can_refine():
                 yield from simulation.refine()
             frame.refinable = simulation.can_refine()
         return frame
+
+    def _measure_on_the_way(self, timeline: Timeline, index: int) -> Iterator[None]:
+        """A run with state passes the frames that a jump leaves out, so its curves need have no gap."""
+        runner, first = timeline.runner, timeline.resumes_at(index)
+        stops = range(first + (runner.index == first), index, 1 + (index - first) // _MOST_STOPS)
+        if not (stops and runner.parameters.stateful and plots_of(runner.parameters)):
+            return
+        began, spent = perf_counter(), 0.0
+        for stop in stops:
+            yield from timeline.compute(stop)
+            if spent < _FREE_SECONDS + _SHARE_FOR_MEASURING * ((now := perf_counter()) - began):
+                self._passed[stop] = runner.diagnostics()
+                spent += perf_counter() - now
 
     def replay(self, plan: FramePlan, values: Numbers) -> ComputedFrame:
         runner = self.timeline(plan).runner

@@ -1,6 +1,7 @@
 """Completing the message that tells the window of a frame."""
 
 from collections.abc import Generator, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from simloupe.dumps.outputs import check_outputs
 from simloupe.engine.budget import TimeBudget
 from simloupe.engine.messages import Picture
 from simloupe.engine.stages.kept_run import Compared, ComputedFrame
+from simloupe.kernels import device
 from simloupe.kernels.arrays import bytes_in_use
 from simloupe.kernels.tiers import TIERS
 from simloupe.scenes.core import protocols
@@ -53,14 +55,22 @@ class SendStage:
         request = frame.plan.request
         is_first, self._run = request.run != self._run, request.run
         self._diagnosing.grant(request.idle_seconds / 2)  # checks have a claim on it too
-        if request.settled or request.measuring or self._diagnosing.due:
-            with self._diagnosing.spending():
-                picture.diagnostics = frame.runner.diagnostics()
-                if frame.compared and frame.other:
-                    frame.compared.told.diagnostics = frame.other.runner.diagnostics()
+        due = request.settled or request.measuring or self._diagnosing.due
+        with self._diagnosing.spending() if due else nullcontext():
+            picture.measured = _measured(frame, due)
+            if frame.compared and frame.other:
+                frame.compared.told.measured = _measured(frame.other, due)
+        picture.diagnostics = picture.measured[request.index] if due else None
         if request.settled or is_first or self._describing.due:
             with self._describing.spending():
-                picture.arithmetic = {tier: _arithmetic(frame, tier) for tier in TIERS}
+                backend = device.current().backend
+                picture.arithmetic = {tier: _arithmetic(frame, tier).completed(tier, backend) for tier in TIERS}
+
+
+def _measured(frame: ComputedFrame, itself: bool) -> dict[int, dict[str, float]]:
+    measured = frame.passed | ({frame.plan.request.index: frame.runner.diagnostics()} if itself else {})
+    frame.passed.clear()
+    return measured
 
 
 def _arithmetic(frame: ComputedFrame, tier: str) -> Arithmetic:

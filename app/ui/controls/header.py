@@ -5,21 +5,19 @@ from html import escape
 
 from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 
+from simloupe.engine.messages import Picture
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
 
-_TIERS = {
-    "exact": "Correctly rounded and never fused: the same bytes on every back end (T switches)",
-    "fast": "The quickest arithmetic that still passes the oracle (T switches)",
-}
+_TIERS = {"exact": "The same bytes on every back end.", "fast": "The quickest arithmetic that still passes the oracle."}
 
 
 class Header(QWidget):
     def __init__(self, player: Player, export: Callable[[], None]) -> None:
         super().__init__()
         self._player = player
-        self.title, self._description = parts.label(squeezed=True), parts.label(role="muted", squeezed=True)
-        self.title.setStyleSheet("font-size: 12pt; font-weight: bold")
+        self.title = parts.label(role="title", squeezed=True)
+        self._description = parts.label(role="muted", squeezed=True)
         self.channel = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
         self.channel.setToolTip("Which quantity is shown and checked")
         self.channel.textActivated.connect(lambda channel: player.want(channel=channel))
@@ -30,11 +28,25 @@ class Header(QWidget):
         player.named.connect(self._follow_scene)
         player.discovered.connect(self._follow_scene)
         player.changed.connect(lambda: self.tiers[player.wanted.tier].setChecked(True))
+        player.opened.connect(self._name_tiers)
+        player.shown.connect(self._name_tiers)
+        self._name_tiers()
         self._follow_scene()
 
     def _tier_button(self, tier: str) -> QPushButton:
         exclusive = {"checkable": True, "autoExclusive": True}
-        return parts.bar_button(tier.title(), lambda: self._player.want(tier=tier), _TIERS[tier], **exclusive)
+        button = parts.bar_button("", lambda: self._player.want(tier=tier), **exclusive)
+        button.setStyleSheet("padding: 1px 10px")
+        return button
+
+    def _name_tiers(self, picture: Picture | None = None) -> None:
+        """Each with its number type, once a picture of this scene has told it."""
+        if picture and not (picture.arithmetic and picture.run == self._player.wanted.run):
+            return
+        for tier, button in self.tiers.items():
+            told = picture.arithmetic[tier] if picture and picture.arithmetic else None
+            button.setText(f"{tier.title()}\n{told.numbers if told else '–'}")
+            button.setToolTip(f"<p>{escape(told.words) if told else _TIERS[tier]} T switches.</p>")
 
     def _follow_scene(self) -> None:
         wanted = self._player.wanted

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame
 
 from simloupe.ui.widgets import parts, theme
@@ -11,6 +11,8 @@ from simloupe.verify.report import Finding
 
 class Badge(QFrame):
     """A headline, the answers to the two questions, and any remedy. It is red for as long as any failure stands."""
+
+    stated = Signal()
 
     def __init__(self) -> None:
         super().__init__()
@@ -21,8 +23,8 @@ class Badge(QFrame):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         parts.column(self.headline, self.answers, on=self, margins=(8, 6, 8, 6), spacing=2)
 
-    def state(self, finding: Finding | None, failures: Sequence[Finding], waiting: str) -> None:
-        """`finding` is of the frame in view, and `waiting` says why there is none."""
+    def state(self, finding: Finding | None, failures: Sequence[Finding], waiting: str, side: str = "") -> None:
+        """`finding` is of the frame in view, and `waiting` says why there is none. In a comparison it has a `side`."""
         verdict = finding.verdict if finding else None
         failures = failures or [one for one in [finding] if one and one.fault]  # as just after a change of tier
         headline, colour, written, accurate = waiting, theme.UNCHECKED, "not known", "not known"
@@ -42,8 +44,9 @@ class Badge(QFrame):
         remedies = [(one.verdict.accuracy.severity, one.verdict.remedy) for one in inaccurate if one.verdict]
         if remedy := max(remedies, default=(0, ""))[1]:
             lines.append(f"Remedy: {remedy}")
-        self.headline.setText(headline)
+        self.headline.setText(f"{side}: {headline}" if side else headline)
         self.answers.setText("\n".join(lines))
         if colour != self.colour:
             self.colour, ink = colour, theme.ON_PICTURE if colour == theme.UNCHECKED else theme.BACKDROP
             self.setStyleSheet(f"Badge {{ background: {colour}; border-radius: 6px }} QLabel {{ color: {ink} }}")
+        self.stated.emit()

@@ -1,50 +1,34 @@
-"""Exact against fast, or one replay against another."""
+"""Two settings of a scene against each other, or one replay against another."""
 
+from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
-from simloupe.ui.playback.check_log import CheckLog
+from simloupe.ui.panels.comparison_form import ComparisonForm
+from simloupe.ui.panels.frame_plot import ErrorPlot
+from simloupe.ui.playback.curve_log import CurveLog
 from simloupe.ui.playback.pair_scan import PairScan
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
-from simloupe.ui.widgets.plot import ErrorPlot
 
-_MODES = {"off": "Off", "beside": "Side by side", "split": "Split view", "difference": "Difference map"}
-_TIERS = ("EXACT AGAINST FAST", "Computes each frame in both tiers. The overlay shows both tiers' times.")
-_REPLAYS = ("A AGAINST B", "Shows the other run's frame beside this one, or how far each cell is from it.")
 _REFRESH_MS = 200
 
 
 class ComparisonPanel(QWidget):
-    """With state, the second run starts from the first one's, so the plot shows them diverge."""
+    started = Signal()  # the first picture of a comparison has come
 
-    def __init__(self, player: Player, check_log: CheckLog) -> None:
+    def __init__(self, player: Player, curves: CurveLog) -> None:
         super().__init__()
-        self._player, self._check_log = player, check_log
-        self.mode = parts.choice(_MODES)
-        self.mode.currentIndexChanged.connect(
-            lambda _: player.compare(
-                player.wanted.comparison.changed(mode=self.mode.currentData(), since=player.wanted.index)
-            )
-        )
-        self.summary, self.plot = parts.label(wrap=True), ErrorPlot()
-        self.scan, self._heading = PairScan(player), parts.label(role="heading")
+        self._player, self._curves = player, curves if isinstance(curves, CurveLog) else CurveLog(player)
+        self.scan, self.form = PairScan(player), ComparisonForm(player)
+        self.mode = self.form.mode
+        self.remarks, self.problem = parts.label(role="muted", wrap=True), parts.label(role="error", wrap=True)
+        self.summary, self.plot = parts.label(wrap=True), ErrorPlot(player, "Difference")
+        self.plot.setFixedHeight(104)
         self.first = parts.button("First difference", self._go_to_first, "Goes to the first frame that differs.")
-        parts.column(self._heading, self.mode, self.plot, self.first, self.summary, on=self)
-        self._paired = False
-        player.opened.connect(self._follow_scene)
-        self._follow_scene()
+        parts.column("Compare", self.form, self.problem, self.remarks, self.plot, self.first, self.summary, on=self)
+        self._was_on = False
         parts.every(_REFRESH_MS, self.refresh, self)
         self.refresh()
-
-    def _follow_scene(self) -> None:
-        dump = self._player.wanted.dump
-        self._paired = bool(dump and dump.against)
-        heading, tip = _REPLAYS if self._paired else _TIERS
-        self._heading.setText(heading)
-        self.mode.setToolTip(tip)
-        self.mode.setEnabled(dump is None or self._paired)
-        self.first.setVisible(self._paired)
-        self.mode.setCurrentIndex(self.mode.findData(self._player.wanted.compare))
 
     def _first(self) -> int | None:
         return next((one.index for one in self.scan.frames if one.differing), None)
@@ -55,14 +39,25 @@ class ComparisonPanel(QWidget):
         self.mode.setCurrentIndex(self.mode.findData("difference"))
 
     def refresh(self) -> None:
-        differences = self.scan.points() if self._paired else self._check_log.differences
-        for widget in (self.summary, self.plot):
-            widget.setVisible(bool(differences) or self._paired)
-        if self._paired:
-            self.summary.setText(self.scan.summary())
+        wanted, picture = self._player.wanted, self._player.picture
+        paired = bool(wanted.dump and wanted.dump.against)
+        other = picture.side_b if picture and wanted.compare != "off" else None
+        points = self.scan.points() if paired else list(self._curves.differences.values()) if other else []
+        summary = ""
+        if paired:
+            summary = self.scan.summary()
             self.first.setEnabled(self._first() is not None)
-            self.plot.draw(differences)
-        elif differences:
-            _, worst, rms = differences[-1]
-            self.summary.setText(f"Worst difference {worst:.2g}, RMS {rms:.2g}" if worst else "The tiers agree exactly")
-            self.plot.draw(differences)
+        elif other and picture and picture.difference:
+            worst, rms = picture.difference
+            agreed = f"The sides agree exactly in {wanted.channel}."
+            summary = f"Worst difference {worst:.2g}, RMS {rms:.2g}" if worst else agreed
+        texts = (other.problem, " ".join(other.remarks)) if other else ("", "")
+        for label, text in zip((self.problem, self.remarks, self.summary), (*texts, summary), strict=True):
+            label.setText(text)
+            label.setVisible(bool(text))
+        self.first.setVisible(paired)
+        self.plot.setVisible(bool(points) or paired)
+        self.plot.show_points(points)
+        if other and not self._was_on:
+            self.started.emit()
+        self._was_on = other is not None

@@ -1,104 +1,142 @@
-"""Live plots of a scene's diagnostics."""
+"""The panel of a scene's plots, in which curves can be pinned."""
 
-import math
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
-import numpy as np
-from PySide6.QtCore import Signal
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QEvent, Signal
+from PySide6.QtWidgets import QPushButton, QWidget
 
 from simloupe.dumps.outputs import check_outputs
-from simloupe.engine.messages import Picture
-from simloupe.export.plots import save_plots
-from simloupe.scenes.errors import InputError
+from simloupe.export.plots import plot_rows
+from simloupe.export.tables import save_table
+from simloupe.scenes.errors import InputError, suggestion
 from simloupe.scenes.viewing.tools import Plot, plots_of
+from simloupe.ui.panels.diagnostics import COLOURS, DiagnosticsChart, key_text
+from simloupe.ui.panels.frame_plot import ErrorPlot
+from simloupe.ui.playback.curve_log import MOST_PINNED, CurveLog
 from simloupe.ui.playback.player import Player
-from simloupe.ui.widgets import parts, theme
-from simloupe.ui.widgets.plot import StillPlot
+from simloupe.ui.widgets import parts
 
-_REFRESH_MS = 250
-_MOST_POINTS = 1000
-_PENS = ("#d9822b", "#3f93f0", "#26a862", theme.FAILED)  # legible in either theme
+DIFFERENCE = "Difference"
+_REFRESH_MS, _HEIGHT = 250, 130
 
 
-class DiagnosticsChart(QWidget):
-    def __init__(self, plot: Plot) -> None:
+class _Enlarged(QWidget):
+    """A plot under its title, kept up to date for as long as it lives."""
+
+    def __init__(self, title: Callable[[], str], plot: QWidget, draw: Callable[[], None]) -> None:
         super().__init__()
-        self._plot, self._drawing = plot, StillPlot(130)
-        self._drawing.setLogMode(plot.log_x, plot.log_y)
-        self.curves = {name: self._drawing.plot(pen=pen) for name, pen in zip(plot.series, _PENS, strict=False)}
-        self._keys = {name: parts.label() for name in self.curves}
-        for key, pen in zip(self._keys.values(), _PENS, strict=False):
-            key.setStyleSheet(f"color: {pen}; font-size: 8pt")
-        unit, x_unit = (f" ({one})" if one else "" for one in (plot.unit, plot.x_unit))  # whose letter case matters
-        text = f"{plot.title.upper()}{unit}, AGAINST {plot.x.replace('_', ' ').upper()}{x_unit}"
-        heading = parts.label(text, "heading", wrap=True)
-        parts.column(heading, self._drawing, *self._keys.values(), on=self, spacing=1)
+        self._title, self._draw, self.plot, self._heading = title, draw, plot, parts.label(wrap=True)
+        parts.column(self._heading, plot, on=self, grows=plot)
+        parts.every(_REFRESH_MS // 2, self.refresh, self)
+        self.refresh()
 
-    def draw(self, records: list[dict[str, float]]) -> None:
-        x = np.array([record.get(self._plot.x, np.nan) for record in records], float)
-        for name, curve in self.curves.items():
-            y = np.array([record.get(name, np.nan) for record in records], float)
-            shown = np.isfinite(x + y) & ((y > 0) | (not self._plot.log_y)) & ((x > 0) | (not self._plot.log_x))
-            curve.setData(x[shown], y[shown])
-            self._keys[name].setVisible(bool(np.isfinite(y[-1:]).any()))
-            self._keys[name].setText(
-                f"━ {name.replace('_', ' ')}  {y[-1]:.{3 if self._plot.log_y else 6}g}" if len(y) else ""
-            )
-        bounds = np.array([[curve.dataBounds(axis) for curve in self.curves.values()] for axis in (0, 1)], float)
-        for side, logarithmic, ends in (("bottom", self._plot.log_x, bounds[0]), ("left", self._plot.log_y, bounds[1])):
-            if logarithmic and np.isfinite(ends).any():
-                self._show_decades(side, np.nanmin(ends), np.nanmax(ends))
+    def refresh(self) -> None:
+        self._draw()
+        self._heading.setText(self._title())
 
-    def _show_decades(self, side: str, least: float, greatest: float) -> None:
-        """pyqtgraph's own labels overlap on a short logarithmic axis."""
-        low, high = math.floor(least), math.floor(greatest) + 1
-        self._drawing.setRange(**{"xRange" if side == "bottom" else "yRange": (low, high)}, padding=0.08)
-        decades = range(high, low - 1, -math.ceil((high - low) / 4))
-        self._drawing.getAxis(side).setTicks(
-            [[(one, f"{10.0**one:g}" if abs(one) < 4 else f"1e{one}") for one in decades]]
-        )
+    def changeEvent(self, event: QEvent) -> None:
+        """Under a style sheet, children do not inherit a font."""
+        if event.type() == QEvent.Type.FontChange:
+            for child in self.findChildren(QWidget):
+                child.setFont(self.font())
 
 
 class Plots(QWidget):
     """A chart for each plot that the scene offers."""
 
     save_asked = Signal()
+    pinned = Signal()
 
     def __init__(self, player: Player) -> None:
         super().__init__()
-        self._player = player
-        self._records: dict[int, dict[str, float]] = {}  # by frame
-        self._stale = False
+        self._player, self.log = player, CurveLog(player)
         self.charts: list[DiagnosticsChart] = []
+        self.unpin_buttons: list[QPushButton] = []
         self._plots: tuple[Plot, ...] = ()
-        self._layout = parts.column()
-        self._save = parts.button("Save plots as CSV…", self.save_asked.emit, "A row for each frame that was measured")
-        parts.column(self._layout, self._save, on=self)
+        self._pins: dict[tuple[int, str], QWidget] = {}
+        self._layout, self._pin_layout = parts.column(), parts.column(spacing=2)
+        tip = f"Keeps this run's curves on the plots while you change a setting. Up to {MOST_PINNED} runs."
+        self.pin = parts.bar_button("Pin curves", self.pin_curves, tip)
+        save = parts.button("Save all as CSV…", self.save_asked.emit, "A row for each frame that was measured")
+        self._buttons = QWidget()
+        parts.column(parts.row(self.pin, save), self._pin_layout, on=self._buttons, margins=(0, 6, 0, 0))
+        parts.column(self._buttons, self._layout, on=self)
         player.opened.connect(self._build)
         player.restarted.connect(self._restart)
-        player.shown.connect(self._take)
         parts.every(_REFRESH_MS, self.refresh, self)
         self._build()
 
+    def titles(self) -> list[str]:
+        compared = self._player.wanted.compare != "off" and self._player.wanted.dump is None
+        return [plot.title for plot in self._wanted_plots()] + [DIFFERENCE] * compared
+
+    def chart(self, title: str, series: str | None = None) -> QWidget:
+        """Another view of one plot, which takes the size and the font that it is given."""
+        if title not in self.titles():
+            raise InputError(f"There is no plot {title!r} here. {suggestion(title, self.titles())}")
+        if title == DIFFERENCE:
+            plot = ErrorPlot(self._player, DIFFERENCE)
+            return _Enlarged(
+                lambda: f"{DIFFERENCE}, against frame", plot, lambda: plot.show_points(self.log.differences.values())
+            )
+        chart = DiagnosticsChart(
+            self._player, self.log, next(one for one in self._wanted_plots() if one.title == title)
+        )
+        if series is not None and series not in chart.plot.series:
+            raise InputError(f"{title} has no series {series!r}. {suggestion(series, chart.plot.series)}")
+        chart.series.setCurrentIndex(max(chart.series.findData(series), 0))
+        chart.heading.hide()
+        chart.choosable = False
+        return _Enlarged(chart.caption, chart, chart.refresh)
+
+    def pin_curves(self) -> None:
+        if not (self.charts and self.log.can_pin):
+            full = f"Only {MOST_PINNED} runs can be pinned. Unpin one."
+            self._player.noticed.emit(
+                full if self.log.pinned else "Nothing has been plotted, so nothing can be pinned."
+            )
+            return
+        self.log.pin()
+        self.refresh()
+        self.pinned.emit()
+
     def refresh(self) -> None:
-        if self._stale:
-            self._stale = False
-            frames = sorted(self._records)
-            drawn = [self._records[index] for index in frames[:: -1 - len(frames) // _MOST_POINTS][::-1]]
-            for chart in self.charts:
-                chart.draw(drawn)
+        if self.charts:
+            self._show_pins()
+        for chart in self.charts:
+            chart.refresh()
 
     def save(self, path: Path) -> None:
-        scene = self._player.wanted.scene
-        if not self._records:
+        if not (self.charts and (rows := plot_rows(self._plots, self.log.tables()))):
             raise InputError("Nothing has been plotted. Play a scene that has plots, and then save them.")
-        check_outputs([path], scene.inputs)
-        save_plots(scene, self._records, path)
-        self._player.told.emit(f"Saved the {len(self._records):,} frames that were measured as {path}.")
+        check_outputs([path], self._player.wanted.scene.inputs)
+        save_table(rows, path)
+        self._player.told.emit(f"Saved the {len(rows):,} frames that were measured as {path}.")
+
+    def _show_pins(self) -> None:
+        pinned = [(run.place, run.label) for run in self.log.runs() if run.role == "Pinned"]
+        if pinned == list(self._pins):
+            return
+        parts.discard(*self._pins.values())
+        self._pins, self.unpin_buttons = {}, []
+        for place, text in pinned:
+            label, unpin = (
+                parts.label(key_text(text), wrap=True),
+                parts.bar_button("Unpin", partial(self._unpin, place)),
+            )
+            label.setStyleSheet(f"color: {COLOURS[place]}; font-size: 8pt")
+            unpin.setProperty("role", "small")
+            parts.row(label, unpin, on=self._pins.setdefault((place, text), QWidget()), grows=label)
+            self._pin_layout.addWidget(self._pins[place, text])
+            self.unpin_buttons.append(unpin)
+
+    def _unpin(self, place: int) -> None:
+        self.log.unpin(place)
+        self.refresh()
 
     def _restart(self) -> None:
-        self._records.clear()
         if self._wanted_plots() != self._plots:
             self._build()
 
@@ -108,12 +146,8 @@ class Plots(QWidget):
     def _build(self) -> None:
         parts.discard(*self.charts)
         self._plots = self._wanted_plots()
-        self.charts = [DiagnosticsChart(plot) for plot in self._plots]
-        self._save.setVisible(bool(self.charts))
+        self.charts = [DiagnosticsChart(self._player, self.log, plot) for plot in self._plots]
+        self._buttons.setHidden(not self.charts)
         for chart in self.charts:
+            chart.drawing.setFixedHeight(_HEIGHT)
             self._layout.addWidget(chart)
-        self._stale = True
-
-    def _take(self, picture: Picture) -> None:
-        if self.charts and picture.diagnostics and picture.run == self._player.wanted.run:
-            self._records[picture.index], self._stale = dict(picture.diagnostics), True

@@ -1,18 +1,14 @@
 """The solution along a line that the user drew, with a band of two standard errors."""
 
-from collections.abc import Mapping, Sequence
-from pathlib import Path
-from typing import Any
-
 import numpy as np
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
 from simloupe.engine.messages import Picture
-from simloupe.export.tables import check_table, save_table
+from simloupe.ui.panels.frame_plot import Rows, SavablePlot
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts, theme
-from simloupe.ui.widgets.plot import StillPlot
+from simloupe.ui.widgets.chart import Chart, ChartAxis, Curve
 
 
 class ProfilePanel(QWidget):
@@ -21,11 +17,13 @@ class ProfilePanel(QWidget):
 
     def __init__(self, player: Player) -> None:
         super().__init__()
-        self._player, self._drawing = player, StillPlot(150)
-        self._results: Sequence[Mapping[str, Any]] = ()
-        self.curves = [self._drawing.plot(pen=pen) for pen in (theme.MUTED, theme.MUTED, theme.ACCENT)]
-        save = parts.button("Save profile as CSV…", self.save_asked.emit, "A row for each point, with its error")
-        parts.column(parts.label("PROFILE, AGAINST DISTANCE", "heading"), self._drawing, save, on=self)
+        self._player = player
+        self._results: Rows = ()
+        self.plot = SavablePlot(player, "Profile", lambda: self._results)
+        self.plot.setFixedHeight(150)
+        self.curves, self.save = self.plot.curves, self.plot.save
+        save = parts.button("Save profile…", self.plot.choose_where_to_save, "As SVG, PNG, or CSV with each error")
+        parts.column(parts.label("PROFILE, AGAINST DISTANCE", "heading"), self.plot, save, on=self)
         player.restarted.connect(self.hide)
         player.shown.connect(self._take)
         self.hide()
@@ -33,18 +31,15 @@ class ProfilePanel(QWidget):
     def _take(self, picture: Picture) -> None:
         if picture.effect and picture.effect.profile and picture.run == self._player.wanted.run:
             self._results = picture.effect.profile
-            distance, mean, stderr = np.array(
-                [[one["distance"], one["mean"], one["stderr"]] for one in self._results]
-            ).T
-            gaps = np.diff(distance, append=np.inf)
-            for curve, errors in zip(
-                self.curves, (-2, 2, 0), strict=True
-            ):  # the line breaks where it leaves the domain
-                curve.setData(distance, mean + errors * stderr, connect=gaps < 1.5 * gaps.min())
+            self.plot.draw(_chart(self._results))
             self.show()
             self.drawn.emit()
 
-    def save(self, path: Path) -> None:
-        check_table(path, self._player.wanted.scene.inputs)
-        save_table(self._results, path)
-        self._player.told.emit(f"Saved the profile's {len(self._results)} points as {path}.")
+
+def _chart(results: Rows) -> Chart:
+    distance, mean, stderr = np.array([[one["distance"], one["mean"], one["stderr"]] for one in results]).T
+    gaps = np.diff(distance, append=np.inf)
+    joined = gaps < 1.5 * gaps.min()  # the line breaks where it leaves the domain
+    lines = (("", theme.MUTED, -2), ("± 2 standard errors", theme.MUTED, 2), ("mean", theme.ACCENT, 0))
+    curves = [Curve(name, colour, distance, mean + errors * stderr, joined) for name, colour, errors in lines]
+    return Chart("Profile", ChartAxis("distance"), ChartAxis("u"), curves)

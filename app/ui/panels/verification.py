@@ -5,13 +5,14 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 from simloupe.engine.budget import TimeBudget
 from simloupe.engine.messages import FAULTS, Checked, Picture
 from simloupe.ui.panels.badge import Badge
+from simloupe.ui.panels.frame_plot import ErrorPlot
 from simloupe.ui.playback.check_log import CheckLog
 from simloupe.ui.playback.dump_check import DumpCheck
 from simloupe.ui.playback.player import Player
 from simloupe.ui.playback.run_comparison import RunComparison
+from simloupe.ui.playback.side_b_log import SideBLog
 from simloupe.ui.viewport.view import View
 from simloupe.ui.widgets import parts
-from simloupe.ui.widgets.plot import ErrorPlot
 from simloupe.verify.report import Finding
 from simloupe.verify.stored import needs_rerun
 from simloupe.verify.verdict import Verdict
@@ -27,9 +28,12 @@ class VerificationPanel(QWidget):
         self._seeking_worst = False
         self.badge, self.dump_check = Badge(), DumpCheck(player, check_log)
         self.run_comparison = RunComparison(player)
+        self.badge_b, self.side_b_log, self.badges = Badge(), SideBLog(player), QWidget()
+        parts.column(self.badge, self.badge_b, on=self.badges, spacing=4)
         self.counts, self.details = parts.label(role="muted"), parts.label(wrap=True)
         self.cursor_reading = parts.label(_POINT_AT_A_CELL, "muted", wrap=True)
-        self.plot = ErrorPlot()
+        self.plot = ErrorPlot(player, "Error")
+        self.plot.setFixedHeight(104)
         self._plotting = TimeBudget(0.01, least_seconds_apart=1.0)  # painting it costs more than most checks
         self.checking = QCheckBox("Check frames as they play")
         self.checking.setChecked(True)
@@ -52,10 +56,11 @@ class VerificationPanel(QWidget):
         buttons = (parts.row(self.whole, self.worst), parts.row(self.whole_dump, self.compare_runs, self.next_failure))
         controls = (self.checking, *buttons, self.fault)
         # Text comes last, so that it moves no button.
-        parts.column(self.badge, self.counts, self.plot, *controls, self.details, self.cursor_reading, on=self)
+        parts.column(self.badges, self.counts, self.plot, *controls, self.details, self.cursor_reading, on=self)
         player.changed.connect(self._follow_controls)
         player.restarted.connect(self.refresh)
         player.checked.connect(self._take_check)
+        player.checked_b.connect(self._take_check)
         player.shown.connect(self._take_picture)
         parts.every(_REFRESH_MS, self.refresh, self)
         self.refresh()
@@ -107,11 +112,16 @@ class VerificationPanel(QWidget):
         checked = log.latest if moving and not put_off else log.current
         finding = self._finding(checked)
         waiting = "Checking the whole frame…" if wanted.whole else "Not checked" + " yet" * wanted.checking
-        self.badge.state(finding, failures, "Not checked until paused" if put_off else waiting)
+        compared = wanted.compare != "off"
+        self.badge_b.setHidden(not compared)
+        self.badge.state(finding, failures, "Not checked until paused" if put_off else waiting, "A" * compared)
+        if compared:
+            self._state_side_b(moving)
         skipped = max(log.shown - log.checked, 0)
         self.counts.setText(f"{log.checked:,} checked · {skipped:,} skipped · {len(failures):,} failed")
         failure = next((one for one in failures if one.index == wanted.index), failures[0] if failures else None)
         lines = [f"✗ Frame {failure.index}: {failure.reason}" if failure else ""]
+        lines += [f"✗ Side B, frame {one.index}: {one.reason}" for one in self.side_b_log.failures[:1]]
         lines += [_sentence(finding.reason) if finding and not finding.fault else ""]
         lines += (
             [*_details(checked.verdict, lines[0]), _sentence(checked.caveat)] if checked and checked.verdict else []
@@ -119,7 +129,7 @@ class VerificationPanel(QWidget):
         self.details.setText("\n".join(filter(None, lines)))
         if not self._player.playing or self._plotting.due:
             with self._plotting.spending():
-                self.plot.draw((one.index, one.worst_error, one.rms_error) for one in log.history)
+                self.plot.show_points((one.index, one.worst_error, one.rms_error) for one in log.history)
         if wanted.probe is None:
             self.cursor_reading.setText(_POINT_AT_A_CELL)
         self.next_failure.setEnabled(bool(failures))
@@ -130,6 +140,13 @@ class VerificationPanel(QWidget):
         self.whole_dump.setVisible(not runs.is_possible)
         self.compare_runs.setVisible(runs.is_possible)
         self.compare_runs.setText(f"Stop at {runs.share_done:.0%}" if runs.running else "Compare runs")
+
+    def _state_side_b(self, moving: bool) -> None:
+        wanted, picture = self._player.wanted, self._player.picture
+        waiting = "Not checked" + " yet" * (wanted.checking and wanted.dump is None)
+        if picture and picture.side_b and picture.side_b.problem and not picture.side_b.serial:
+            waiting = "No frame"
+        self.badge_b.state(self.side_b_log.finding(moving), self.side_b_log.failures, waiting, "B")
 
     def _finding(self, checked: Checked | None) -> Finding | None:
         """A pass gives way to a more thorough check of the same frame, even one that is still under way."""

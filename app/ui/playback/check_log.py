@@ -49,7 +49,6 @@ class CheckLog(QObject):
         self.shown = self.checked = self.failed = 0
         self.latest: Checked | None = None
         self.history: deque[Verdict] = deque(maxlen=_HISTORY)
-        self.differences: deque[tuple[int, float, float]] = deque(maxlen=_HISTORY)
         self._serial_at: dict[int, int] = {}
         self._outcomes: dict[int, bool] = {}  # by serial, for the last few
         self._newest_serial = 0
@@ -118,10 +117,6 @@ class CheckLog(QObject):
             self._newest_serial = self._serial_at[picture.index] = picture.serial
             self.shown += 1
             self._forget_if_made_again(picture.index)
-        if picture.difference is None or (self.differences and picture.index < self.differences[-1][0]):
-            self.differences.clear()
-        if picture.difference and not (self.differences and picture.index == self.differences[-1][0]):
-            self.differences.append((picture.index, *picture.difference))
 
     def _take_check(self, checked: Checked) -> None:
         finding, verdict = checked.finding, checked.verdict
