@@ -8,6 +8,7 @@ from simloupe.dumps.outputs import check_outputs
 from simloupe.dumps.reader import Dump
 from simloupe.export.tables import save_table
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.replacing import check_folder
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.viewing.tools import Plot, plots_of
 
@@ -19,8 +20,7 @@ def check_plots(scene: Scene, path: Path) -> None:
         raise InputError(f"{scene.name} has no plots. Leave out --plots.")
     if path.suffix.lower() != ".csv":
         raise InputError(f"Plots are saved as CSV, and {path.name} names another format. End it in .csv.")
-    if not path.parent.is_dir():
-        raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
+    check_folder(path)
 
 
 def plot_rows(

@@ -21,6 +21,7 @@ class Badge(QFrame):
         self.headline.setStyleSheet("font-weight: bold")
         for label in (self.headline, self.answers):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
+            label.setMinimumWidth(1)
         parts.column(self.headline, self.answers, on=self, margins=(8, 6, 8, 6), spacing=2)
 
     def state(self, finding: Finding | None, failures: Sequence[Finding], waiting: str, side: str = "") -> None:

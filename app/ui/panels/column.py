@@ -19,6 +19,7 @@ class PanelColumn(QWidget):
             area = self._areas[title] = QScrollArea(widgetResizable=True)
             area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             parts.column(*panels, on=(page := QWidget()), margins=(10, 0, 10, 5), spacing=6).addStretch()
+            page.setMinimumWidth(1)  # a long word, such as a path, is cut short and does not widen the rest
             area.setWidget(page)
             self._stack.addWidget(area)
             self.tabs[title] = parts.bar_button(title, partial(self.turn_to, title), checkable=True, autoExclusive=True)

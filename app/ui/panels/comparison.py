@@ -3,6 +3,7 @@
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QWidget
 
+from simloupe.scenes.viewing.tools import plots_of
 from simloupe.ui.panels.comparison_form import ComparisonForm
 from simloupe.ui.panels.frame_plot import ErrorPlot
 from simloupe.ui.playback.curve_log import CurveLog
@@ -18,7 +19,7 @@ class ComparisonPanel(QWidget):
 
     def __init__(self, player: Player, curves: CurveLog) -> None:
         super().__init__()
-        self._player, self._curves = player, curves if isinstance(curves, CurveLog) else CurveLog(player)
+        self._player, self.curves = player, curves if isinstance(curves, CurveLog) else CurveLog(player)
         self.scan, self.form = PairScan(player), ComparisonForm(player)
         self.mode = self.form.mode
         self.remarks, self.problem = parts.label(role="muted", wrap=True), parts.label(role="error", wrap=True)
@@ -42,7 +43,7 @@ class ComparisonPanel(QWidget):
         wanted, picture = self._player.wanted, self._player.picture
         paired = bool(wanted.dump and wanted.dump.against)
         other = picture.side_b if picture and wanted.compare != "off" else None
-        points = self.scan.points() if paired else list(self._curves.differences.values()) if other else []
+        points = self.scan.points() if paired else list(self.curves.differences.values()) if other else []
         summary = ""
         if paired:
             summary = self.scan.summary()
@@ -56,7 +57,8 @@ class ComparisonPanel(QWidget):
             label.setText(text)
             label.setVisible(bool(text))
         self.first.setVisible(paired)
-        self.plot.setVisible(bool(points) or paired)
+        gives_way = wanted.compare == "beside" and bool(plots_of(wanted.scene.parameters))  # to the sides' own curves
+        self.plot.setVisible(paired or (bool(points) and not gives_way))
         self.plot.show_points(points)
         if other and not self._was_on:
             self.started.emit()

@@ -14,6 +14,7 @@ from simloupe.dumps.outputs import check_outputs
 from simloupe.export.tables import save_table
 from simloupe.scenes.errors import InputError, explained
 from simloupe.scenes.files.formats import FileFormat
+from simloupe.scenes.files.replacing import check_folder
 from simloupe.scenes.files.saving import replacing
 from simloupe.scenes.oracle import Numbers
 from simloupe.ui.documents.asking import ask_where
@@ -49,8 +50,7 @@ class SavablePlot(ChartView):
             raise InputError(f"A plot cannot be saved as {path.name}. End its name in .svg, .png or .csv.")
         if not (rows and self.chart):
             raise InputError("Nothing has been plotted here yet. Play the scene, and then save the plot.")
-        if not path.parent.is_dir():
-            raise InputError(f"{path} cannot be written: there is no folder {path.parent}.")
+        check_folder(path)
         wanted = self._player.wanted
         check_outputs([path], wanted.dump.inputs if wanted.dump else wanted.scene.inputs)
         if suffix == ".csv":

@@ -31,6 +31,7 @@ class VerificationPanel(QWidget):
         self.badge_b, self.side_b_log, self.badges = Badge(), SideBLog(player), QWidget()
         parts.column(self.badge, self.badge_b, on=self.badges, spacing=4)
         self.counts, self.details = parts.label(role="muted"), parts.label(wrap=True)
+        self.details.setMinimumWidth(1)
         self.cursor_reading = parts.label(_POINT_AT_A_CELL, "muted", wrap=True)
         self.plot = ErrorPlot(player, "Error")
         self.plot.setFixedHeight(104)

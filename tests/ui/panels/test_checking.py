@@ -106,5 +106,5 @@ def test_the_difference_map_follows_two_runs_as_they_diverge(driver):
     fast.tier = "fast"
     fast.seek(60)
     worst = np.abs(fast.read("position") - computed(scene, 60).read("position")).max()
-    assert [point[:2] for point in driver.check_log.differences] == [(5, 0), (60, worst)]
+    assert [point[:2] for point in driver.window.comparison.curves.differences.values()] == [(5, 0), (60, worst)]
     assert worst > 0 and driver.player.ring.image(driver.player.picture.layers["levels"], 1).any()
