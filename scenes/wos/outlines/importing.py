@@ -16,8 +16,8 @@ _READERS = {  # each with the fields of an `OutlineFile` that it takes
     ".svg": ("geometry.svg.reading:read", "tolerance", "as_drawn"),
     ".svgz": ("geometry.svg.reading:read", "tolerance", "as_drawn"),
     ".dxf": ("geometry.dxf:read", "tolerance"),
-    ".obj": ("wos.outlines.meshes:read_obj", "as_drawn"),
-    ".poly": ("wos.outlines.meshes:read_poly", "nodes"),
+    ".obj": ("wos.outlines.segment_files:read_obj", "as_drawn"),
+    ".poly": ("wos.outlines.segment_files:read_poly", "nodes"),
 }
 SUFFIXES = tuple(_READERS)
 _MOST_MEGABYTES = 64
