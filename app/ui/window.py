@@ -8,7 +8,7 @@ from typing import Any
 
 from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QGuiApplication
-from PySide6.QtWidgets import QMainWindow, QScrollArea, QSplitter, QWidget
+from PySide6.QtWidgets import QMainWindow, QSplitter, QWidget
 
 from simloupe.scenes.errors import InputError, explained
 from simloupe.scenes.settings.parameters import Parameters
@@ -32,9 +32,11 @@ from simloupe.ui.documents.preferences import Preferences
 from simloupe.ui.documents.reloader import Reloader
 from simloupe.ui.documents.unsaved import UnsavedWork
 from simloupe.ui.gallery.stack import Gallery
+from simloupe.ui.panels.column import PanelColumn
 from simloupe.ui.panels.comparison import ComparisonPanel
 from simloupe.ui.panels.plots import Plots
 from simloupe.ui.panels.profile import ProfilePanel
+from simloupe.ui.panels.tiers import TierPanel
 from simloupe.ui.panels.verification import VerificationPanel
 from simloupe.ui.playback.check_log import CheckLog
 from simloupe.ui.playback.history import History
@@ -97,9 +99,8 @@ class MainWindow(QMainWindow):
             done_with_the_keys.connect(self.view.setFocus)
         self.verification, self.plots = VerificationPanel(player, self.check_log, self.view), Plots(player)
         self.plots.save_asked.connect(self.save_plots)
-        self.profile = ProfilePanel(player)
-        self.profile.save_asked.connect(self.save_profile)
-        self.comparison = ComparisonPanel(player, self.check_log)
+        self.profile, self.tiers = ProfilePanel(player), TierPanel(player)
+        self.comparison = ComparisonPanel(player, self.plots.log)
         self.export_dialog, self.battery_dialog = ExportDialog(player, self), BatteryDialog(player, self)
         self.poster_dialog = PosterDialog(player, self)
         self.conformance_dialog: ConformanceDialog | None = None
@@ -133,11 +134,12 @@ class MainWindow(QMainWindow):
             grows=self.viewport,
         )
         middle = _split(down, {stage: 530, self.editor: 160})
-        right = QScrollArea(widgetResizable=True)
-        right.setMinimumWidth(270)
-        right.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-        right.setWidget(_column("Verification", self.verification, self.comparison, self.profile, self.plots))
-        self.profile.drawn.connect(partial(right.ensureWidgetVisible, self.profile), Qt.ConnectionType.QueuedConnection)
+        studied = (self.comparison, self.profile, self.plots, self.tiers)
+        pages = {"Checks": (self.verification,), "Compare and plot": studied}
+        right = self.panels = PanelColumn(self.verification.badges, pages)
+        self.comparison.started.connect(partial(right.reveal, self.comparison))
+        self.profile.drawn.connect(partial(right.reveal, self.profile))
+        self.plots.pinned.connect(partial(right.reveal, self.plots))
         body = _split(across, {left: 272, middle: 780, right: 300})
         self._surroundings = (left, right, self.header, self.toolbar, self.editor, self.menuBar(), self.statusBar())
         self.gallery.addWidget(body)
@@ -177,9 +179,6 @@ class MainWindow(QMainWindow):
 
     def save_plots(self) -> None:
         self.attempt(self.documents.choose_where_to_save_table, "plots", self.plots.save)
-
-    def save_profile(self) -> None:
-        self.attempt(self.documents.choose_where_to_save_table, "profile", self.profile.save)
 
     def show_export(self) -> None:
         self.export_dialog.follow_scene()
