@@ -123,14 +123,18 @@ def _tally(
         headings = np.outer(right, (2 * column + 1) / size[0] - 1) + np.outer(up, 1 - (2 * row + 1) / size[1])
         headings += forward[:, None]
         headings /= np.linalg.norm(headings, axis=0)
-        depth, going = np.zeros(len(row)), list[int]()
-        while len(depth) and len(going) < steps:
-            going.append(len(depth))
-            point = eye[:, None] + depth * headings
-            gaps = np.linalg.norm(point - spheres[:, :3, None], axis=1) - spheres[:, 3:4]
-            field = np.minimum(point[1], gaps.min(axis=0, initial=np.inf))
-            on = (field >= _HIT) & (depth + field < far)
-            depth, headings = (depth + field)[on], headings[:, on]
+        towards, radii = spheres[:, :3] - eye, spheres[:, 3:4]
+        ahead = towards @ headings
+        square_miss = np.maximum(np.square(towards).sum(axis=1)[:, None] - ahead * ahead, 0)
+        # A row of depths, one of slopes, and then each ball's closest pass, so that one selection drops a ray.
+        table, going = np.vstack([0 * row, headings[1], ahead, square_miss], dtype=np.float32), list[int]()
+        while table.size and len(going) < steps:
+            going.append(table.shape[1])
+            depth, beyond = table[0], table[0] - table[2 : 2 + balls]
+            gaps = np.sqrt(beyond * beyond + table[2 + balls :]) - radii
+            field = np.minimum(eye[1] + depth * table[1], gaps.min(axis=0, initial=np.inf))
+            depth += field
+            table = table.compress((field >= _HIT) & (depth < far), axis=1)
         return np.array(going)
 
     taken = summed(*tiling.rays_of((first, end)), steps_of)
