@@ -11,28 +11,27 @@ _NUDGE, _NEARBY = 1e-30, 1e-3  # as shares of dt, and of a body's step
 
 def last_step(sums: DirectSums, evidence: Evidence) -> tuple[Expectation, Expectation]:
     scene, context = sums.parameters, evidence.context
-    retaking = StepReplay(scene, evidence, scene.start().sources)
-    pull, jerk = context["earlier_rates"][:, retaking.bodies].reshape(2, 3, -1)
-    lengths, checked, nudge = context["last_step"][retaking.bodies], retaking.checked, _NUDGE * scene.dt
+    replay = StepReplay(scene, evidence, scene.start().sources)
+    pull, jerk = context["earlier_rates"][:, replay.bodies].reshape(2, 3, -1)
+    lengths, checked, nudge = context["last_step"][replay.bodies], replay.checked, _NUDGE * scene.dt
     length = lengths[checked]
 
     def step(position: Numbers, velocity: Numbers) -> tuple[Numbers, Numbers]:
         time = lengths + 1j * nudge
         predicted = position + velocity * time + pull * time**2 / 2 + jerk * time**3 / 6
-        nudged = retaking.pulls(predicted, checked)
+        nudged = replay.pulls(predicted, checked)
         place, rate, aside = predicted.real[..., checked], predicted.imag[..., checked] / nudge, _NEARBY * length
         near, far = (
-            retaking.outside(place + rate * by, retaking.time + by)
-            - retaking.outside(place - rate * by, retaking.time - by)
+            replay.outside(place + rate * by, replay.time + by) - replay.outside(place - rate * by, replay.time - by)
             for by in (aside, 2 * aside)
         )
-        last_pull = nudged.real + retaking.outside(place, retaking.time)
+        last_pull = nudged.real + replay.outside(place, replay.time)
         last_jerk = nudged.imag / nudge + (8 * near - far) / (12 * aside)
         x, v, a, j = (part[..., checked] for part in (position, velocity, pull, jerk))
         later = v + _integral(a, j, last_pull, last_jerk, length)
         return x + _integral(v, a, later, last_pull, length), later
 
-    return retaking.expected(step)
+    return replay.expected(step)
 
 
 def _integral(first: Numbers, first_slope: Numbers, last: Numbers, last_slope: Numbers, length: Numbers) -> Numbers:

@@ -13,20 +13,20 @@ _MOST_SWEEPS = 40
 
 
 def last_step(sums: DirectSums, evidence: Evidence) -> tuple[Expectation, Expectation]:
-    retaking, length = (
+    replay, length = (
         StepReplay(sums.parameters, evidence, sums.parameters.start().sources),
         evidence.context["last_step"],
     )
-    times = (retaking.time - length * (1 - _PLACES[:-1])).reshape(-1, 1, 1, 1)
+    times = (replay.time - length * (1 - _PLACES[:-1])).reshape(-1, 1, 1, 1)
 
     def step(position: Numbers, velocity: Numbers) -> tuple[Numbers, Numbers]:
         places = coasted = position + np.multiply.outer(_PLACES * length, velocity)
         for _ in range(_MOST_SWEEPS):
-            pulls = retaking.pulls(places[:-1]) + retaking.outside(places[:-1], times)
+            pulls = replay.pulls(places[:-1]) + replay.outside(places[:-1], times)
             places, before = coasted + np.tensordot(_TWICE * length**2, pulls, 1), places
             if (np.abs(places - before).max(axis=-2) <= 4e-16 * np.abs(places).max(axis=-2)).all():
                 break
         velocity = velocity + np.tensordot(_ONCE[-1] * length, pulls, 1)
-        return places[-1][..., retaking.checked], velocity[..., retaking.checked]
+        return places[-1][..., replay.checked], velocity[..., replay.checked]
 
-    return retaking.expected(step)
+    return replay.expected(step)

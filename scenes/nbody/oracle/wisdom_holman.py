@@ -56,8 +56,8 @@ def along_orbits(position: Numbers, velocity: Numbers, gm: Numbers, duration: fl
 def last_step(sums: DirectSums, evidence: Evidence) -> tuple[Expectation, Expectation]:
     scene, start = sums.parameters, sums.parameters.start()
     chain, inside = hierarchy_of(start, scene.G)
-    retaking, massive = StepReplay(scene, evidence, chain), len(chain)
-    inside, gm = inside[retaking.bodies], retaking.gm + 1e-300 * (not scene.G)
+    replay, massive = StepReplay(scene, evidence, chain), len(chain)
+    inside, gm = inside[replay.bodies], replay.gm + 1e-300 * (not scene.G)
     # Row k gives the centre of mass of the first k + 1. The first body's coordinate is that of them all.
     centres = np.tril(np.tile(gm, (massive, 1))) / gm.cumsum()[:, None]
     to_jacobi = np.vstack([centres[-1], np.eye(massive)[1:] - centres[:-1]])
@@ -80,9 +80,9 @@ def last_step(sums: DirectSums, evidence: Evidence) -> tuple[Expectation, Expect
 
     def step(position: Numbers, velocity: Numbers) -> tuple[Numbers, Numbers]:
         x, v = drifted(jacobi(position), jacobi(velocity))
-        kicks = jacobi(retaking.pulls(place := inertial(x)) + retaking.outside(place, retaking.time - scene.dt / 2))
+        kicks = jacobi(replay.pulls(place := inertial(x)) + replay.outside(place, replay.time - scene.dt / 2))
         kicks[..., 1:] += kepler_gm * x[..., 1:] / np.linalg.norm(x[..., 1:], axis=-2, keepdims=True) ** 3
         x, v = drifted(x, v + kicks * scene.dt)
-        return inertial(x)[..., retaking.checked], inertial(v)[..., retaking.checked]
+        return inertial(x)[..., replay.checked], inertial(v)[..., replay.checked]
 
-    return retaking.expected(step)
+    return replay.expected(step)

@@ -299,8 +299,8 @@ def test_a_table_past_the_limit_is_refused_before_it_is_parsed(tmp_path, monkeyp
 @pytest.mark.parametrize(
     ("write", "slow_part"),
     [
-        (obj, "wos.outlines.meshes._corners"),
-        (poly, "wos.outlines.meshes._vertices"),
+        (obj, "wos.outlines.segment_files._corners"),
+        (poly, "wos.outlines.segment_files._vertices"),
         (svg, "geometry.svg.paths.subpaths"),
     ],
 )
