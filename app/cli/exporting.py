@@ -1,5 +1,6 @@
 """`dump`, `encode` and `poster`."""
 
+import re
 from collections.abc import Callable, Iterator
 from enum import StrEnum
 from pathlib import Path
@@ -28,6 +29,10 @@ Fps = Annotated[float, typer.Option("--fps", help="Frames a second in movies.")]
 MovieSize = Annotated[
     str | None, typer.Option("--movie-size", metavar="WxH", help="Pictures' size, if not the frames'.")
 ]
+Range = Annotated[
+    str | None, typer.Option("--range", metavar="FIRST-LAST", help="The frames for movies and stills; by default, all.")
+]
+Mp4Limit = Annotated[float | None, typer.Option("--mp4-limit", metavar="MB", help="The most that the MP4 may take.")]
 Plots = Annotated[
     Path | None,
     typer.Option("--plots", metavar="FILE", help="Write the data of every plot as CSV, a row for each frame."),
@@ -48,6 +53,8 @@ def dump(
     png: Png = None,
     fps: Fps = 30,
     movie_size: MovieSize = None,
+    shown: Range = None,
+    mp4_limit: Mp4Limit = None,
     supersample: Supersample = 1,
     verify: Annotated[Verify, typer.Option(help="Check every frame, every force pass, or nothing.")] = Verify.frames,
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an unfinished dump.")] = False,
@@ -79,9 +86,8 @@ def dump(
     if png and size and max(options.parse_size(size)) > MAX_SIDE:
         raise InputError(f"A frame's sides are at most {MAX_SIDE}. `simloupe poster` makes larger stills, in tiles.")
     chosen = options.chosen_scene(scene, size, assignments, frames=frames, dt=dt)
-    pictures = Pictures(
-        gif, mp4, png, fps, options.parse_size(movie_size) if movie_size else None, supersample, channel
-    )
+    sides, extent = options.parse_size(movie_size) if movie_size else None, _parse_range(shown)
+    pictures = Pictures(gif, mp4, png, fps, sides, supersample, channel, frames=extent, mp4_megabytes=mp4_limit)
     if earlier is not None:
         channel, tier = channel or earlier.channel, tier or Tier(earlier.tier)
     how = ((tier or Tier.exact).value, backend.value, verify.value, resume, overwrite, cluster, state)
@@ -100,6 +106,8 @@ def encode(
     fps: Fps = 30,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="Size of pictures, and of bare .f32 frames.")] = None,
     movie_size: MovieSize = None,
+    shown: Range = None,
+    mp4_limit: Mp4Limit = None,
     supersample: Supersample = 1,
     plots: Plots = None,
     workload: options.WorkloadOption = None,
@@ -112,7 +120,8 @@ def encode(
 
     stored = options.chosen_frames(directory, workload, size).restyled(parse_settings(assignments or []))
     size = movie_size or size
-    pictures = Pictures(gif, mp4, png, fps, options.parse_size(size) if size else None, supersample)
+    sides, extent = options.parse_size(size) if size else None, _parse_range(shown)
+    pictures = Pictures(gif, mp4, png, fps, sides, supersample, frames=extent, mp4_megabytes=mp4_limit)
     if plots:
         from simloupe.export.plots import save_stored_plots
 
@@ -161,6 +170,17 @@ def poster(
     from simloupe.export.poster.run import make_poster
 
     _follow(lambda cancelled: make_poster(job, cancelled), resumable=True)
+
+
+def _parse_range(text: str | None) -> range | None:
+    from simloupe.export.job import frame_range
+    from simloupe.scenes.errors import InputError
+
+    if text is None:
+        return None
+    if not (found := re.fullmatch(r"\s*(\d{1,9})\s*(?:[-–]\s*(\d{1,9})\s*)?", text)):
+        raise InputError(f"{text!r} is not a range of frames. Write its first and its last, such as 100-199.")
+    return frame_range(int(found[1]), int(found[2] or found[1]))
 
 
 def _follow(start: Callable[["Cancelled"], Iterator["Event"]], resumable: bool) -> None:

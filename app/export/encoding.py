@@ -17,19 +17,19 @@ def encode(dump: Dump, pictures: Pictures, backend: str, cancelled: Cancelled) -
     """Paints a dump's frames. One that cannot be read, or has been altered, is named and left out."""
     if not pictures.wanted:
         raise InputError("There is nothing to write. Give --gif, --mp4 or --png.")
-    size = pictures.size_for(dump.scene)
-    needs = movies.planned(pictures, dump.scene, len(dump))
+    size, shown = pictures.size_for(dump.scene), pictures.frames_of(len(dump))
+    needs = movies.planned(pictures, dump.scene, shown)
     check_outputs(paths := [path for path, _ in needs], dump.inputs)
     movies.check_replaced(pictures, paths)
-    present = sum(not dump.problem(index) for index in range(len(dump)))
-    check_room((path, size * present / len(dump)) for path, size in needs)
+    present = sum(not dump.problem(index) for index in shown)
+    check_room((path, size * present / len(shown)) for path, size in needs)
     if warning := movies.rate_warning(pictures):
         yield Notice(warning)
     device.start(backend)
     runner, painter = dump.scene.runner("exact", [dump.channel]), Painter(size, pictures.supersample)
     meter, done = Meter(present), 0
     with movies.sinks(pictures, replace(dump.scene, name=dump.files.workload), present) as sinks:
-        for index in takewhile(lambda _: not cancelled(), range(len(dump))):
+        for index in takewhile(lambda _: not cancelled(), shown):
             try:
                 runner.replay(index, dump.channel, dump[index])
             except FrameError as error:
@@ -42,4 +42,6 @@ def encode(dump: Dump, pictures: Pictures, backend: str, cancelled: Cancelled) -
         if not (done or cancelled()):
             raise FrameError(f"No frame of {dump.files.workload} can be read. Make the dump again.")
         whole = movies.finished(sinks, cancelled)
+    if whole and (warning := movies.size_warning(pictures)):
+        yield Notice(warning)
     yield Outcome(done, present, tuple(sink.path for sink in sinks if whole), cancelled=not whole)

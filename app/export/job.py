@@ -13,9 +13,16 @@ from simloupe.scenes.settings.parameters import MAX_SIDE
 from simloupe.scenes.viewing.navigation import FreeViewParameters
 
 MAX_FPS, MAX_SUPERSAMPLE = 240, 4
+MP4_MEGABYTES = 0.1, 100_000
 _PICTURE_SUFFIXES = {".png", ".exr", ".jpg", ".jpeg", ".webp", ".bmp", ".tif", ".tiff", ".avif", ".jxl", ".hdr"}
 _PICTURE_SUFFIXES |= {".gif", ".mp4", ".webm", ".mov", ".mkv", ".avi"}
 Cancelled = Callable[[], bool]
+
+
+def frame_range(first: int, last: int) -> range:
+    if first > last:
+        raise InputError(f"The range starts at frame {first}, which is after its end at {last}.")
+    return range(first, last + 1)
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class Pictures:
     supersample: int = 1
     channel: str | None = None  # by default, the scene's own look
     named: bool = True  # the user chose the files' names, and so means to replace what has them
+    frames: range | None = None  # by default, all of the run's
+    mp4_megabytes: float | None = None  # the most that the MP4 may take
 
     def __post_init__(self) -> None:
         if self.png and self.png.suffix.lower() == ".exr":
@@ -43,10 +52,22 @@ class Pictures:
             raise InputError(f"--fps must be from 1 to {MAX_FPS}, not {self.fps:g}.")
         if not 1 <= self.supersample <= MAX_SUPERSAMPLE:
             raise InputError(f"--supersample must be from 1 to {MAX_SUPERSAMPLE}, not {self.supersample}.")
+        if self.frames is not None and not self.wanted:
+            raise InputError("A range chooses the frames of movies and stills. A dump always starts at frame 0.")
+        if self.mp4_megabytes is not None and not self.mp4:
+            raise InputError("--mp4-limit needs --mp4.")
+        if self.mp4_megabytes is not None and not MP4_MEGABYTES[0] <= self.mp4_megabytes <= MP4_MEGABYTES[1]:
+            raise InputError("--mp4-limit must be from {:g} to {:,} MB.".format(*MP4_MEGABYTES))
 
     @property
     def wanted(self) -> bool:
         return bool(self.gif or self.mp4 or self.png)
+
+    def frames_of(self, length: int) -> range:
+        """Those to paint, of a run of this length."""
+        if self.frames and self.frames.stop > length:
+            raise InputError(f"The range ends at frame {self.frames[-1]}, but the run's last is {length - 1}.")
+        return self.frames or range(length)
 
     def size_for(self, scene: Scene) -> tuple[int, int]:
         width, height = self.size or (scene.parameters.width, scene.parameters.height)
@@ -90,6 +111,7 @@ class Job:
         if self.plots:
             check_plots(self.scene, self.plots)
         self.pictures.size_for(self.scene)
+        self.pictures.frames_of(self.scene.parameters.frames)
 
     @property
     def pictured_scene(self) -> Scene:

@@ -35,6 +35,9 @@ class FrameMaker:
         scene, pictures = job.scene, job.pictures
         self._shown = pictures.channel or scene.parameters.picture_channel
         self._painter = Painter(pictures.size_for(scene), pictures.supersample) if pictures.wanted else None
+        shown = pictures.frames_of(scene.parameters.frames)
+        # A painter may keep what it chose for a run's first frame, such as a scale.
+        self._painted = range(shown.stop) if scene.parameters.stateful else shown
         if job.checked_scene == job.pictured_scene:
             channels = [job.channel] * bool(job.directory) + [self._shown] * pictures.wanted or [job.channel]
             self.runner = self._pictured = job.checked_scene.runner(job.tier, channels)
@@ -52,12 +55,12 @@ class FrameMaker:
 
     def make(self, index: int, cancelled: Cancelled = lambda: False) -> ExportFrame | None:
         job, runner = self._job, self.runner
-        self._on_the_way = []
-        for one in [self._movie] if self._movie else (runner, self._pictured):
+        self._on_the_way, painter = [], self._painter if index in self._painted else None
+        for one in [self._movie] if self._movie else [runner, self._pictured] if painter else [runner]:
             if cancelled() or any(cancelled() for _ in one.compute(index)):
                 return None
         runner.stop_at_a_fault()
-        pictured = self._painter and self._pictured.simulation
+        pictured = painter and self._pictured.simulation
         if isinstance(pictured, protocols.Converging) and any(cancelled() for _ in pictured.converge(self._shown)):
             return None
         if self._movie and self._painter:
@@ -67,7 +70,7 @@ class FrameMaker:
             index,
             self.device,
             values=runner.read(job.channel) if job.directory else None,
-            picture=self._painter.paint(self._pictured.simulation, self._shown) if self._painter else None,
+            picture=painter.paint(self._pictured.simulation, self._shown) if painter else None,
             diagnostics=runner.diagnostics(),
             evidence=runner.evidence(routine_cells(job.checked_scene, index)) if job.verify != "off" else None,
             on_the_way=tuple(self._on_the_way),

@@ -14,6 +14,7 @@ from simloupe.dumps.outputs import MARK, check_marked, not_ours
 from simloupe.dumps.writer import exclusive
 from simloupe.export.ffmpeg import Ffmpeg
 from simloupe.export.job import Cancelled, Pictures
+from simloupe.export.sizes import RateLimit, rate_limit
 from simloupe.export.stills import Picture, Stills, is_single, still_path
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.replacing import put_in_place
@@ -77,11 +78,13 @@ class _Video:
 
 
 class Mp4(_Video):
-    def __init__(self, path: Path, fps: float) -> None:
+    def __init__(self, path: Path, fps: float, limit: RateLimit | None = None) -> None:
         # Browsers play only 4:2:0, which needs even sides. Without tags, a player guesses what the numbers mean.
         filters = "pad=ceil(iw/2)*2:ceil(ih/2)*2,scale=out_color_matrix=bt709:out_range=tv,format=yuv420p,"
         filters += "setparams=range=tv:colorspace=bt709:color_primaries=bt709:color_trc=iec61966-2-1"
         options = ["-vf", filters, "-c:v", "libx264", "-crf", "17", "-preset", "fast"]
+        if limit:
+            options += ["-maxrate", f"{limit.kilobits_a_second}k", "-bufsize", f"{limit.buffered_kilobits}k"]
         options += ["-movflags", "+faststart+write_colr", "-metadata", f"comment={MARK}"]
         super().__init__(path, "movie.mp4", fps, options)
 
@@ -131,14 +134,14 @@ class Gif(_Video):
         put_in_place(movie, self.path)
 
 
-def planned(pictures: Pictures, scene: Scene, frames: int) -> list[tuple[Path, float]]:
+def planned(pictures: Pictures, scene: Scene, frames: range) -> list[tuple[Path, float]]:
     """The files to write, each with the bytes that it may add to its disk. The first still stands for the new ones."""
     width, height = pictures.size_for(scene)
-    pixels, png = width * height * frames, pictures.png
+    pixels, png = width * height * len(frames), pictures.png
     files = [(pictures.gif, pixels * _GIF_BYTES), (pictures.mp4, pixels * _MP4_BYTES)]
     if png and not is_single(png):
-        stills = [still_path(png, scene.name, at) for at in sorted(frame_numbers(png) | {0}) if at < frames]
-        new = frames - sum(path.exists() for path in stills)
+        stills = [still_path(png, scene.name, at) for at in sorted(frame_numbers(png) | {frames.start}) if at in frames]
+        new = len(frames) - sum(path.exists() for path in stills)
         files += [(path, new * width * height * _PNG_BYTES * (path == stills[0])) for path in stills]
     else:
         files.append((png, width * height * _PNG_BYTES))
@@ -166,10 +169,18 @@ def sinks(pictures: Pictures, scene: Scene, frames: int) -> Iterator[list[Sink]]
         if pictures.gif:
             opened.append(stack.enter_context(contextlib.closing(Gif(pictures.gif, pictures.fps, frames))))
         if pictures.mp4:
-            opened.append(stack.enter_context(contextlib.closing(Mp4(pictures.mp4, pictures.fps))))
+            limit = rate_limit(pictures, frames)
+            opened.append(stack.enter_context(contextlib.closing(Mp4(pictures.mp4, pictures.fps, limit))))
         if pictures.png:
             opened.append(stack.enter_context(contextlib.closing(Stills(pictures.png, scene))))
         yield opened
+
+
+def size_warning(pictures: Pictures) -> str | None:
+    """Of a finished MP4. The encoder can miss a limit that leaves it a few bytes for each frame."""
+    if pictures.mp4 and pictures.mp4_megabytes and (size := pictures.mp4.stat().st_size / 1e6) > pictures.mp4_megabytes:
+        return f"{pictures.mp4.name} takes {size:,.2f} MB, which is over its limit. Give it fewer frames or pixels."
+    return None
 
 
 def rate_warning(pictures: Pictures) -> str | None:

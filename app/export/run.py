@@ -29,11 +29,13 @@ _SECONDS_BETWEEN_CHECKPOINTS = 5.0
 
 class _Export:
     def __init__(self, job: Job, cancelled: Cancelled, stack: contextlib.ExitStack) -> None:
-        self._job, self._cancelled, self._total = job, cancelled, job.scene.parameters.frames
+        self._job, self._cancelled, parameters = job, cancelled, job.scene.parameters
+        self._shown = job.pictures.frames_of(parameters.frames)
+        self._end = parameters.frames if job.directory or job.plots or job.state else self._shown.stop
         self._writer = (
             DumpWriter(job.directory, job.scene, job.channel, job.tier, job.verify) if job.directory else None
         )
-        needs = movies.planned(job.pictures, job.scene, self._total)
+        needs = movies.planned(job.pictures, job.scene, self._shown)
         self._check_outputs([path for path, _ in needs])
         self._maker = None if job.cluster else FrameMaker(job)
         self._oracle = job.checked_scene.oracle()
@@ -47,14 +49,13 @@ class _Export:
             growth = stack.enter_context(writer).plan(resume=job.resume, overwrite=job.overwrite, device=name)
             needs.append((writer.files.metadata, growth))
         check_room(needs)
-        self._sinks = stack.enter_context(movies.sinks(job.pictures, job.scene, self._total))
+        self._sinks = stack.enter_context(movies.sinks(job.pictures, job.scene, len(self._shown)))
         if writer:
             writer.begin()  # last, since it removes what --overwrite replaces
         self._stored = writer.metadata.frames_done if writer else 0
         self._threads = stack.enter_context(ThreadPoolExecutor(_FRAMES_IN_FLIGHT))
-        self._done = 0 if self._sinks else self._stored  # a movie needs the stored frames painted again
-        if not (writer or self._sinks or job.plots or job.scene.parameters.stateful):
-            self._done = self._total - 1  # the last state owes nothing to the frames before it
+        self._done = self._first_to_make()
+        self._skipped = 0 if writer or not self._sinks else self._done  # which count for nothing in its progress
         kept = self._writer.metadata.verdicts[: self._done] if self._writer else []
         self._failures = [
             f"frame {index}: it failed before the export was resumed"
@@ -65,6 +66,12 @@ class _Export:
         self._tally = Tally()
         self._unjudged: dict[int, str] = {}  # the reason, by frame
         self._next_checkpoint = monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
+
+    def _first_to_make(self) -> int:
+        needs_every_frame = self._job.plots or self._job.scene.parameters.stateful
+        if self._sinks:  # a movie needs stored frames painted again
+            return 0 if needs_every_frame else min(self._shown.start, self._stored if self._writer else self._end)
+        return self._stored if self._writer or needs_every_frame else self._end - 1  # for the last state alone
 
     def _check_outputs(self, pictures: list[Path]) -> None:
         job = self._job
@@ -80,8 +87,8 @@ class _Export:
             yield Notice(warning)
         if self._stored:
             yield Notice(f"Resuming after {self._stored} finished frames.")
-        yield Progress(self._done, self._total)
-        meter, concluded, simulation = Meter(self._total), "", self._maker and self._maker.runner.simulation
+        yield Progress(self._done - self._skipped, total := self._end - self._skipped)
+        meter, concluded, simulation = Meter(total), "", self._maker and self._maker.runner.simulation
         waiting: deque[tuple[ExportFrame, Snapshot | None, Future[tuple[str | None, Verdict | None]]]] = deque()
         try:
             with contextlib.closing(self._frames()) as frames:
@@ -92,7 +99,7 @@ class _Export:
                         yield Notice(f"At frame {made.index}: {concluded}")
                     while waiting and (len(waiting) > _FRAMES_IN_FLIGHT or waiting[0][2].done()):
                         self._commit(*waiting.popleft())
-                        yield meter.progress(self._done)
+                        yield meter.progress(self._done - self._skipped)
         except (RunError, ScriptError):
             for sound in waiting:
                 self._commit(*sound)
@@ -100,19 +107,21 @@ class _Export:
             raise
         while waiting:
             self._commit(*waiting.popleft())
-            yield meter.progress(self._done)
+            yield meter.progress(self._done - self._skipped)
         written = [self._writer.files.metadata] if self._writer else []
-        if whole := self._done == self._total and movies.finished(self._sinks, self._cancelled):
+        if whole := self._done == self._end and movies.finished(self._sinks, self._cancelled):
             written += [sink.path for sink in self._sinks]
+            if warning := movies.size_warning(self._job.pictures):
+                yield Notice(warning)
             written += self._save_plots()
             if self._job.state:
                 runner = (self._maker or FrameMaker(self._job)).runner
-                runner.seek(self._total - 1)
+                runner.seek(self._end - 1)
                 if said := str(save_state(self._job.scene, runner, self._job.state)):
                     yield Notice(said)
                 written.append(self._job.state)
         checks = tuple(self._tally.lines()) if self._tally.statuses else ()
-        yield Outcome(self._done, self._total, tuple(written), tuple(self._failures), not whole, checks)
+        yield Outcome(self._done - self._skipped, total, tuple(written), tuple(self._failures), not whole, checks)
 
     def _save_plots(self) -> list[Path]:
         if not (self._job.plots and self._diagnostics):
@@ -121,7 +130,7 @@ class _Export:
         return [self._job.plots]
 
     def _frames(self) -> Generator[ExportFrame, None, None]:
-        indices = range(self._done, self._total)
+        indices = range(self._done, self._end)
         if self._cluster:
             yield from self._cluster.made(indices, self._cancelled)
             return
@@ -134,7 +143,7 @@ class _Export:
             yield made
 
     def _snapshot(self, index: int) -> Snapshot | None:
-        due = monotonic() >= self._next_checkpoint or index == self._total - 1
+        due = monotonic() >= self._next_checkpoint or index == self._end - 1
         if not (due and self._maker and self._writer and index >= self._stored):
             return None
         self._next_checkpoint = monotonic() + _SECONDS_BETWEEN_CHECKPOINTS
@@ -169,7 +178,7 @@ class _Export:
                 self._writer.save_checkpoint(made.index, snapshot)
         if self._job.plots:
             self._diagnostics[made.index] = made.diagnostics
-        if made.picture is not None:
+        if made.picture is not None and made.index in self._shown:
             for sink in self._sinks:
                 sink.add(made.index, made.picture)
         self._done += 1

@@ -9,7 +9,7 @@ from simloupe.ui.playback.job import CRASHED, BackgroundJob
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
 
-_SECONDS_TO_STOP = 10.0
+_SECONDS_TO_STOP, _MOST_NOTICES = 10.0, 20
 
 
 class JobDialog(QDialog):
@@ -70,7 +70,7 @@ class JobDialog(QDialog):
             self._say(_conclusion(event, self.resumable))
 
     def _say(self, text: str) -> None:
-        self.status.setText("\n".join([text, *self._notices[:2]]))
+        self.status.setText("\n".join([text, *self._notices[:_MOST_NOTICES]]))
 
     def _finish(self, problem: str) -> None:
         if problem:

@@ -1,12 +1,15 @@
 import json
 import re
+from dataclasses import replace
 
 import imageio.v3 as imageio
+import imageio_ffmpeg
 import numpy as np
 import psutil
 import pytest
 from PySide6.QtWidgets import QMessageBox
 
+from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.viewing.navigation import Gesture
 from support import DISK, MANDELBROT, RAYMARCH, small, small_arguments
 
@@ -35,6 +38,46 @@ def test_an_export_is_framed_and_coloured_as_the_preview(driver, tmp_path):
     assert np.array_equal(imageio.imread(tmp_path / f"{DISK}-png" / f"{DISK}-f0002.png"), driver.pixels())
     dialog.start.click()
     assert "already exists" in dialog.status.text() and not dialog.job.running
+
+
+def test_the_defaults_can_be_mailed(driver, monkeypatch):
+    dialog, wanted = driver.window.export_dialog, driver.player.wanted
+    for name in ("nbody_galaxy", "mandelbrot_abyss", "wos_disk", "sculpt_glass", "stencil5_f32_4096x4096"):
+        monkeypatch.setattr(driver.player, "wanted", replace(wanted, scene=(scene := open_scene(name)), dump=None))
+        dialog.follow_scene()
+        dialog.existing.setCurrentIndex(0)
+        job = dialog.task()[1]
+        pictures, (width, height) = job.pictures, job.pictures.size
+        assert not (job.directory or pictures.gif) and width <= 1280 and height <= 720
+        assert width / height == pytest.approx(scene.parameters.width / scene.parameters.height, rel=0.01)
+        if scene.parameters.frames > 1:
+            assert pictures.mp4_megabytes == 15 and not pictures.png and dialog.sizes.text().endswith("at most 15 MB")
+        else:
+            assert pictures.png.name == f"{name}.png" and not pictures.mp4
+    monkeypatch.undo()
+
+
+def test_a_range_is_exported_under_its_name_at_the_size_that_was_shown(driver, tmp_path):
+    driver.show(small(RAYMARCH, width=250, height=200))
+    dialog = start_export(driver, tmp_path, 5, {"frames", "mp4", "png"})
+    dialog.columns.setValue(60)
+    dialog.rows.setValue(48)
+    for first, name, problem in ((2, "../up", "short name"), (2, " ", "short name"), (4, "a", "after its end")):
+        dialog.first.setValue(first)
+        dialog.last.setValue(3)
+        dialog.name.setText(name)
+        dialog.start.click()
+        assert problem in dialog.status.text() and not dialog.job.running
+    dialog.first.setValue(2)
+    dialog.name.setText(" week 4.6.MP4")
+    said = dialog.sizes.text()
+    dialog.start.click()
+    driver.wait(lambda: not dialog.job.running)
+    stills = sorted(path.name for path in (tmp_path / "week 4.6-png").iterdir())
+    assert stills == ["week 4.6-f0002.png", "week 4.6-f0003.png"]
+    assert imageio_ffmpeg.count_frames_and_secs(tmp_path / "week 4.6.mp4")[0] == 2
+    written = sum(path.stat().st_size for path in tmp_path.glob("week 4.6-f*.f32"))
+    assert written == 1_000_000 and ".f32 frames 0 to 4: 1.00 MB" in said  # this scene's frames depend on its length
 
 
 def test_the_preview_plays_through_an_export_that_is_then_cancelled(driver, tmp_path):

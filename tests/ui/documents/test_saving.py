@@ -56,7 +56,7 @@ def test_a_scene_is_saved_over_itself(driver, save, tmp_path):
 
 @pytest.mark.parametrize("policy", range(3))
 def test_the_export_dialog_keeps_a_movie_that_it_did_not_write(driver, tmp_path, policy):
-    (movie := tmp_path / f"{RAYMARCH}.gif").write_text("mine")
+    (movie := tmp_path / f"{RAYMARCH}.mp4").write_text("mine")
     driver.show(small(RAYMARCH, frames=2))
     driver.window.header.export.click()
     dialog = driver.window.export_dialog
