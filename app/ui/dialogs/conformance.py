@@ -24,11 +24,11 @@ class ConformanceDialog(QDialog):
         self.table.setHeaderLabels(["Case", "Tier", "Status", "Detail"])
         self.table.setColumnWidth(0, 190)
         parts.column(self.table, self.summary, on=self, margins=None)
-        self._job = BackgroundJob()
-        self._job.produced.connect(self._take)
-        self._job.ended.connect(self._finish)
-        self._job.start("simloupe.conformance.suite:conformance", backend, ("exact", "fast"))
-        self.finished.connect(lambda: self._job.stop())
+        self.job = BackgroundJob()
+        self.job.produced.connect(self._take)
+        self.job.ended.connect(self._finish)
+        self.job.start("simloupe.conformance.suite:conformance", backend, ("exact", "fast"))
+        self.finished.connect(lambda: self.job.stop())
 
     def _take(self, result: Result) -> None:
         item = QTreeWidgetItem(self.table, [result.case, result.tier, result.status, result.detail])
