@@ -1,7 +1,7 @@
 """The bar over the picture that says what has happened, or what went wrong."""
 
-from PySide6.QtCore import QEvent, QObject, Qt, QTimer, Signal
-from PySide6.QtGui import QHideEvent, QMouseEvent
+from PySide6.QtCore import QEvent, QObject, Qt, QTimer
+from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QLabel, QWidget
 
 from simloupe.ui.playback.player import Player
@@ -12,8 +12,6 @@ _MOST_LETTERS = 1000
 
 class NoticeBar(QLabel):
     """It lies over the view, since changing the view's size would make the frame again."""
-
-    covered = Signal(int)  # how many rows of the view
 
     def __init__(self, player: Player, view: QWidget) -> None:
         super().__init__(view, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
@@ -48,15 +46,11 @@ class NoticeBar(QLabel):
     def _fit(self) -> None:
         self.ensurePolished()
         self.resize(self._view.width(), self.heightForWidth(self._view.width()))
-        self.covered.emit(0 if self.isHidden() else self.height())
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
             self._fit()
         return False
-
-    def hideEvent(self, event: QHideEvent) -> None:
-        self.covered.emit(0)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         self.hide()

@@ -86,9 +86,6 @@ class TimingOverlay(QLabel):
         parts.every(_REFRESH_MS, self.refresh, self)
         self.refresh()
 
-    def move_below(self, top: int) -> None:
-        self.move(_MARGIN, top + _MARGIN)
-
     def save_trace(self, path: Path) -> None:
         """The last timed pictures in Chrome's trace format, with a track for the worker and one for each tier."""
         spans = [

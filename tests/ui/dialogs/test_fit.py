@@ -34,12 +34,11 @@ def fitted(action):
     found, timer = [], QTimer(interval=10)
 
     def dismiss():
-        for dialog in QApplication.topLevelWidgets():
-            if isinstance(dialog, QDialog) and dialog.isVisible():
-                timer.stop()
-                found.append(fits(dialog))
-                dialog.done(0)
-                timer.start()
+        for dialog in [one for one in QApplication.topLevelWidgets() if isinstance(one, QDialog) and one.isVisible()]:
+            timer.stop()
+            found.append(fits(dialog))
+            dialog.done(0)
+            timer.start()
 
     timer.timeout.connect(dismiss)
     timer.start()

@@ -1,5 +1,6 @@
 """Saved pictures and figures. A figure is read as a person would read it: by its ticks, and the numbers beside them."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -39,7 +40,7 @@ class Reading:
             self.pixels = pixels_of(driver.window.capture.figure().image())
         self.text = "\n".join(text for text, _ in self.words)
         numbers = [(text.replace("−", "-"), *at) for text, at in self.words]
-        self._numbers = np.array([(float(text), x, y) for text, x, y in numbers if text.lstrip("-")[:1].isdigit()])
+        self._numbers = np.array([(float(text), x, y) for text, x, y in numbers if re.fullmatch(r"[-.\de]+", text)])
 
     def scale(self, which):
         """The polynomial from a value to its pixel, along the x axis, the y axis or the colour bar."""
