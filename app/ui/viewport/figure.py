@@ -98,7 +98,7 @@ class Figure:
         self._bold.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)
         with QPainter(paper) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            painter.setPen(QPen(_INK, 1, c=Qt.PenCapStyle.FlatCap, j=Qt.PenJoinStyle.MiterJoin))
+            painter.setPen(QPen(_INK, 1, Qt.PenStyle.SolidLine, Qt.PenCapStyle.FlatCap, Qt.PenJoinStyle.MiterJoin))
             painter.setFont(self._font)
             for placed in self.subplots:
                 self._draw_subplot(painter, placed)

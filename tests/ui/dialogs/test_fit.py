@@ -20,7 +20,7 @@ from support import small
 ROOM = 1366 - 20, 768 - 80  # less a window's frame and a task bar
 LONG = {"a path": "/" + "W" * 4000, "words": "It <b>went</b> wrong. " * 2000, "lines": "漢字 wrong\n" * 500}
 # Each file that makes a dialog of Qt's, and so needs a test here.
-MAKERS = {"battery", "conformance", "job", "keys", "questions", "toolbar", "menus"}
+MAKERS = {"battery", "conformance", "job", "keys", "questions", "toolbar", "menus", "naming"}
 
 
 def fits(dialog):
