@@ -43,13 +43,11 @@ class ExportDialog(JobDialog):
         super().__init__("Export", player, parent)
         self.folder, self.name = QLineEdit(str(Path.home() / "simloupe-exports")), QLineEdit()
         self.outputs = {name: QCheckBox(text) for name, text in _OUTPUTS.items()}
-        self.first, self.last = (QSpinBox(maximum=0, prefix=prefix, keyboardTracking=False) for prefix in ("from ", "to "))
-        self.frames = QSpinBox(minimum=1, maximum=MAX_FRAMES, prefix="in a run of ", keyboardTracking=False)
+        self.first, self.last = (QSpinBox(maximum=0, prefix=prefix) for prefix in ("from ", "to "))
+        self.frames = QSpinBox(minimum=1, maximum=MAX_FRAMES, prefix="in a run of ")
         self.columns, self.rows = (QSpinBox(minimum=1, maximum=MAX_SIDE, suffix=" px") for _ in range(2))
         self.fps = QSpinBox(minimum=1, maximum=MAX_FPS, value=30, suffix=" frames/s")
-        self.limit = QSpinBox(
-            maximum=MP4_MEGABYTES[1], value=_MAILABLE_MEGABYTES, suffix=" MB", specialValueText="None"
-        )
+        self.limit = QSpinBox(maximum=MP4_MEGABYTES[1], value=_MAILABLE_MEGABYTES, suffix=" MB")
         self.supersample = QSpinBox(minimum=1, maximum=MAX_SUPERSAMPLE, suffix="× each way")
         self.channel, self.existing = QComboBox(minimumContentsLength=12), parts.choice(_EXISTING)
         self.channel.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -66,6 +64,8 @@ class ExportDialog(JobDialog):
 
     def _lay_out(self) -> None:
         self.setMinimumWidth(560)
+        self.limit.setSpecialValueText("None")
+        self.frames.setKeyboardTracking(False)  # or the first digit that is typed would cut the range short
         form = self.form
         form.addRow("Folder", parts.row(self.folder, parts.button("Browse…", self._browse)))
         form.addRow("Name", self.name)
@@ -167,8 +167,7 @@ class ExportDialog(JobDialog):
 
     def task(self) -> tuple[str, *tuple[object, ...]]:
         wanted, backend, policy = self._player.wanted, self._player.backend, self.existing.currentData()
-        for box in (self.frames, self.first, self.last):
-            box.interpretText()
+        self.frames.interpretText()
         if not self.folder.text().strip():
             raise InputError("Choose a folder to export to.")
         if not any(map(self._writes, self.outputs)):

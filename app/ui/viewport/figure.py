@@ -1,10 +1,9 @@
 """A picture as a figure on white paper: with axes, colour bars and a caption."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from PySide6.QtCore import QLineF, QPointF, QRect, QRectF, QSize, Qt
+from PySide6.QtCore import QLineF, QPoint, QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QFont, QFontMetrics, QImage, QPainter, QPen, QTransform
 
 from simloupe.scenes.viewing.axes import Axes, PictureAxis, Tick
@@ -78,9 +77,7 @@ class Figure:
         overhang = self._widest(x_ticks) // 2
         box = QRect(self._right + _MARGIN + max(beside, overhang - _GAP), _MARGIN, width, height)
         self._right = box.left() + width + max(overhang - _MARGIN + _GAP, 0)
-        return _Placed(
-            subplot.image, axes, QRect(box.left() - x, box.top() - y, *size.toTuple()), box, x_ticks, y_ticks
-        )
+        return _Placed(subplot.image, axes, QRect(box.topLeft() - QPoint(x, y), size), box, x_ticks, y_ticks)
 
     def _place_bar(self, key: ColourKey, height: int) -> tuple[ColourKey, QRect, list[Tick]]:
         swatches = len(key.swatches) * (self._line + _GAP)
@@ -91,7 +88,7 @@ class Figure:
         return key, box, ticks
 
     def image(self) -> QImage:
-        paper = QImage(*(math.ceil(side * self._ratio) for side in self._size.toTuple()), QImage.Format.Format_RGB32)
+        paper = QImage(self._size * self._ratio, QImage.Format.Format_RGB32)
         paper.setDevicePixelRatio(self._ratio)
         paper.fill(_PAPER)
         self._font.setStyleStrategy(QFont.StyleStrategy.NoSubpixelAntialias)  # whose coloured fringes would be printed

@@ -1,4 +1,4 @@
-"""The bar over the picture that says what has happened, or what went wrong."""
+"""The bar under the picture that says what has happened, or what went wrong."""
 
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtGui import QMouseEvent
@@ -11,17 +11,17 @@ _MOST_LETTERS = 1000
 
 
 class NoticeBar(QLabel):
-    """It lies over the view, since changing the view's size would make the frame again."""
+    """It lies over the strip, and over the picture only if it is long: a new size would make the frame again."""
 
-    def __init__(self, player: Player, view: QWidget) -> None:
-        super().__init__(view, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
-        self._view = view
+    def __init__(self, player: Player, frame: QWidget) -> None:
+        super().__init__(frame, textFormat=Qt.TextFormat.PlainText, wordWrap=True)
+        self._frame = frame
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self.hide)
         self.setToolTip("Click to dismiss")
         self.setCursor(Qt.CursorShape.PointingHandCursor)
         self.hide()
-        view.installEventFilter(self)
+        frame.installEventFilter(self)
         player.noticed.connect(self.say)
         player.told.connect(self.tell)
         player.leaving.connect(self.hide)
@@ -41,11 +41,13 @@ class NoticeBar(QLabel):
         self.setStyleSheet(f"QLabel {{ {colours}; padding: 6px 10px }}")
         self.setText(text[:_MOST_LETTERS])
         self.show()
+        self.raise_()
         self._fit()
 
     def _fit(self) -> None:
         self.ensurePolished()
-        self.resize(self._view.width(), self.heightForWidth(self._view.width()))
+        height = self.heightForWidth(self._frame.width())
+        self.setGeometry(0, self._frame.height() - height, self._frame.width(), height)
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:

@@ -57,7 +57,8 @@ class Viewport:
         """In the user's coordinates, over the outline and its margin."""
         corners = np.outer((-0.5, 0.5), self.problem.shown / _MARGIN)
         values, places = self.problem.boundary.outline.placed(corners).T.tolist(), self.places(corners).T.tolist()
-        return Axes(*(PictureAxis(title, tuple(values[at]), tuple(places[at])) for at, title in enumerate("xy")))
+        x, y = (PictureAxis(title, tuple(values[at]), tuple(places[at])) for at, title in enumerate("xy"))
+        return Axes(x, y)
 
     def point_at(self, place: Place) -> tuple[float, float]:
         """In the user's coordinates, with no more digits than a click can mean."""

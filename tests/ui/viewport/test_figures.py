@@ -123,6 +123,10 @@ def test_a_figure_says_that_a_fault_was_injected(marked, monkeypatch):
     assert "A fault was injected: one nan" in Reading(marked, monkeypatch).text
 
 
+def on_screen(widget):
+    return widget.rect().translated(widget.mapToGlobal(widget.rect().topLeft()))
+
+
 def test_nothing_lies_over_the_picture(marked):
     window, plain = marked.window, marked.pixels()
     window.notice.hide()
@@ -131,7 +135,7 @@ def test_nothing_lies_over_the_picture(marked):
     window.overlay.unfolded = True
     QApplication.processEvents()
     for margin in (window.overlay, window.overlay.table, window.viewport.legend):
-        assert margin.isVisible() and not margin.geometry().intersects(window.view.geometry())
+        assert margin.isVisible() and not on_screen(margin).intersects(on_screen(window.view))
     window.overlay.unfolded = False
     window.overlay.hide()
 
