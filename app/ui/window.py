@@ -88,7 +88,7 @@ class MainWindow(QMainWindow):
         )
         self.viewport = ViewFrame(player)
         self.view, self.overlay = self.viewport.view, self.viewport.overlay
-        self.notice, self.capture = NoticeBar(player, self.view), Capture(player, self.check_log, self.viewport)
+        self.notice, self.capture = NoticeBar(player, self.viewport), Capture(player, self.check_log, self.viewport)
         self.header, self.transport = Header(player, self.show_export), Transport(player, self.check_log)
         self.toolbar, self.editor = Toolbar(player, self.view), Editor(player)
         self.script_bar, self.slider_bar = ScriptBar(player, self.view), SliderBar(player)
