@@ -7,8 +7,10 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from simloupe.kernels import device
 from simloupe.kernels.tiers import TIERS
 from simloupe.scenes.core import protocols
+from simloupe.scenes.core.arithmetic import Arithmetic
 from simloupe.scenes.core.simulation import Simulation
 from simloupe.scenes.errors import RunError
 from simloupe.scenes.oracle import Cells, Evidence, Numbers
@@ -99,6 +101,15 @@ class Runner(Generic[S_co]):
     def diagnostics(self) -> dict[str, float]:
         assert self.index is not None, "there is no finished frame"
         return self.simulation.diagnostics(self.index) if isinstance(self.simulation, protocols.HasDiagnostics) else {}
+
+    def arithmetic(self, tier: str) -> Arithmetic:
+        """How the finished frame was made, or would be in the other tier."""
+        assert self.index is not None, "there is no finished frame"
+        if isinstance(simulation := self.simulation, protocols.TellsArithmetic):
+            told = simulation.arithmetic(tier, self.index)
+        else:
+            told = Arithmetic(simulation.values_of(simulation.channels[0]).array.dtype.name)
+        return told.completed(tier, device.current().backend)
 
     def evidence(self, cells: Cells, unfinished: int | None = None) -> Evidence:
         """Of the finished frame or, from `after_step`, of the last step towards an unfinished one."""

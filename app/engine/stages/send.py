@@ -10,11 +10,9 @@ from simloupe.dumps.outputs import check_outputs
 from simloupe.engine.budget import TimeBudget
 from simloupe.engine.messages import Picture
 from simloupe.engine.stages.kept_run import Compared, ComputedFrame
-from simloupe.kernels import device
 from simloupe.kernels.arrays import bytes_in_use
 from simloupe.kernels.tiers import TIERS
 from simloupe.scenes.core import protocols
-from simloupe.scenes.core.arithmetic import Arithmetic
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.saving import inputs_beside_state, save_state
 from simloupe.scenes.viewing.axes import Axes
@@ -63,21 +61,13 @@ class SendStage:
         picture.diagnostics = picture.measured[request.index] if due else None
         if request.settled or is_first or self._describing.due:
             with self._describing.spending():
-                backend = device.current().backend
-                picture.arithmetic = {tier: _arithmetic(frame, tier).completed(tier, backend) for tier in TIERS}
+                picture.arithmetic = {tier: frame.runner.arithmetic(tier) for tier in TIERS}
 
 
 def _measured(frame: ComputedFrame, itself: bool) -> dict[int, dict[str, float]]:
     measured = frame.passed | ({frame.plan.request.index: frame.runner.diagnostics()} if itself else {})
     frame.passed.clear()
     return measured
-
-
-def _arithmetic(frame: ComputedFrame, tier: str) -> Arithmetic:
-    request, simulation = frame.plan.request, frame.runner.simulation
-    if isinstance(simulation, protocols.TellsArithmetic):
-        return simulation.arithmetic(tier, request.index)
-    return Arithmetic(simulation.values_of(request.channel).array.dtype.name)
 
 
 def _marks_and_axes(frame: ComputedFrame) -> tuple[Sequence[Mark], Axes | None]:

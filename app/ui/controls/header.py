@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from html import escape
 
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QComboBox, QPushButton, QWidget
 
 from simloupe.engine.messages import Picture
@@ -19,6 +20,7 @@ class Header(QWidget):
         self.title = parts.label(role="title", squeezed=True)
         self._description = parts.label(role="muted", squeezed=True)
         self.channel = QComboBox(sizeAdjustPolicy=QComboBox.SizeAdjustPolicy.AdjustToContents)
+        self.channel.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # so that the mouse leaves the keys to the view
         self.channel.setToolTip("Which quantity is shown and checked")
         self.channel.textActivated.connect(lambda channel: player.want(channel=channel))
         self.tiers = {tier: self._tier_button(tier) for tier in _TIERS}

@@ -24,7 +24,7 @@ class ComparisonPanel(QWidget):
         self.mode = self.form.mode
         self.remarks, self.problem = parts.label(role="muted", wrap=True), parts.label(role="error", wrap=True)
         self.summary, self.plot = parts.label(wrap=True), ErrorPlot(player, "Difference")
-        self.plot.setFixedHeight(104)
+        self.plot.setFixedHeight(ErrorPlot.HEIGHT)
         self.first = parts.button("First difference", self._go_to_first, "Goes to the first frame that differs.")
         parts.column("Compare", self.form, self.problem, self.remarks, self.plot, self.first, self.summary, on=self)
         self._was_on = False

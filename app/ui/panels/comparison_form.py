@@ -3,16 +3,19 @@
 import json
 from collections.abc import Iterator
 from functools import partial
+from html import escape
 from typing import Any
 
 from pydantic_core import to_jsonable_python
-from PySide6.QtWidgets import QLineEdit, QWidget
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QWidget
 
 from simloupe.engine.comparison import ComparisonSetup
 from simloupe.engine.pairing import comparable
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.settings.declared import DeclaredParameter
 from simloupe.scenes.settings.parsing import parse_value
+from simloupe.ui.controls.fields import ValueBox
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
 from simloupe.ui.widgets.choice import Choice
@@ -24,6 +27,8 @@ _LARGEST_HALVED = 10**9  # a larger count is a seed
 
 class ComparisonForm(QWidget):
     """It follows the player, so a bookmark or a lesson shows in it too."""
+
+    finished = Signal()  # with the keys, after Enter or Esc in a field
 
     def __init__(self, player: Player) -> None:
         super().__init__()
@@ -37,7 +42,7 @@ class ComparisonForm(QWidget):
         self.tier.activated.connect(lambda _: self._change(tier=self.tier.currentData()))
         self.adder.activated.connect(lambda _: self.add(self.adder.currentData()))
         self.error = parts.label(role="error", wrap=True)
-        self.editors: dict[str, QLineEdit | Choice] = {}
+        self.editors: dict[str, ValueBox | Choice] = {}
         self._rows: list[QWidget] = []
         self._layout = parts.column(spacing=3)
         self._shown: object = None
@@ -120,15 +125,15 @@ class ComparisonForm(QWidget):
         self.mode.setEnabled(wanted.dump is None or wanted.dump.against is not None)
         self._show_values()
 
-    def _editor(self, key: str, entry: DeclaredParameter | None) -> QLineEdit | Choice:
+    def _editor(self, key: str, entry: DeclaredParameter | None) -> ValueBox | Choice:
         if entry and entry.choices:
-            choice = Choice(entry.help)
+            choice = Choice(f"<p>{escape(entry.help)}</p>")
             choice.addItems(entry.choices)
             choice.textActivated.connect(partial(self.set, key))
             return choice
-        line = QLineEdit(maxLength=1 << 20)
-        line.setToolTip(entry.help if entry else "")
-        line.editingFinished.connect(lambda: self.set(key, line.text()) if line.isModified() else None)
+        line = ValueBox(partial(self.set, key))
+        line.setToolTip(f"<p>{escape(entry.help if entry else key)}</p>")
+        line.finished.connect(self.finished)
         return line
 
     def _row(self, key: str) -> QWidget:
@@ -144,9 +149,8 @@ class ComparisonForm(QWidget):
         self.error.hide()
         self._show_choices()
         for key, editor in self.editors.items():
-            if isinstance(editor, QLineEdit):
-                editor.setText(_text(self._player.wanted.comparison.settings[key]))
-                editor.setCursorPosition(0)
+            if isinstance(editor, ValueBox):
+                editor.show_text(_text(self._player.wanted.comparison.settings[key]))
 
     def _show_choices(self) -> None:
         wanted = self._player.wanted

@@ -25,7 +25,7 @@ from simloupe.ui.widgets.plot import ChartView
 
 Rows = Sequence[Mapping[str, Any]]
 _FORMATS = [FileFormat("SVG", (".svg",)), FileFormat("PNG", (".png",)), FileFormat("CSV", (".csv",))]
-_MOST_POINTS = 1000
+_MOST_POINTS, _LEGEND_HEIGHT = 1000, 20
 
 
 def thinned(frames: Sequence[int]) -> Sequence[int]:
@@ -120,10 +120,15 @@ class FramePlot(SavablePlot):
 class ErrorPlot(FramePlot):
     """The worst and the RMS of some error against the frame."""
 
+    HEIGHT = 120  # in a panel
+
     def __init__(self, player: Player, title: str) -> None:
         super().__init__(player, title, self._table)
         self._points: dict[int, tuple[int, float, float]] = {}
-        self.addLegend(offset=(4, 1), colCount=2, labelTextColor=theme.MUTED)
+        legend = self.addLegend(colCount=2, labelTextColor=theme.MUTED)
+        self.plotItem.layout.setContentsMargins(1, _LEGEND_HEIGHT, 1, 1)
+        legend.setParentItem(self.plotItem)
+        legend.anchor((0, 0), (0, 0), offset=(36, -9))  # above the curves
         self.draw(error_chart(title, []))
 
     def show_points(self, points: Iterable[tuple[int, float, float]]) -> None:

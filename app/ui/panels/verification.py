@@ -34,7 +34,7 @@ class VerificationPanel(QWidget):
         self.details.setMinimumWidth(1)
         self.cursor_reading = parts.label(_POINT_AT_A_CELL, "muted", wrap=True)
         self.plot = ErrorPlot(player, "Error")
-        self.plot.setFixedHeight(104)
+        self.plot.setFixedHeight(ErrorPlot.HEIGHT)
         self._plotting = TimeBudget(0.01, least_seconds_apart=1.0)  # painting it costs more than most checks
         self.checking = QCheckBox("Check frames as they play")
         self.checking.setChecked(True)
@@ -171,4 +171,6 @@ def _details(verdict: Verdict, said: str) -> list[str]:
 
 
 def _sentence(note: str) -> str:
-    return note and f"{note[0].upper()}{note[1:].removesuffix('.')}."
+    """One that begins with a name, such as a file's, keeps that name's letter case."""
+    first = note[:1].upper() if note.partition(" ")[0].rstrip(",:").replace("'", "").isalpha() else note[:1]
+    return note and f"{first}{note[1:].removesuffix('.')}."

@@ -1,14 +1,16 @@
 """A choice in a panel that scrolls."""
 
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QComboBox, QWidget
+from PySide6.QtWidgets import QComboBox
 
 
 class Choice(QComboBox):
     """It lets the wheel pass, and its longest text does not widen the panel."""
 
-    def __init__(self, tip: str = "", parent: QWidget | None = None) -> None:
-        super().__init__(parent, minimumContentsLength=6)
+    def __init__(self, tip: str) -> None:
+        super().__init__(minimumContentsLength=6)
+        self.setFocusPolicy(Qt.FocusPolicy.TabFocus)  # so that the mouse leaves the keys to the view
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setToolTip(tip)
 

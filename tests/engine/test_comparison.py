@@ -1,0 +1,168 @@
+"""Side B, against a separate run with its settings."""
+
+import tomllib
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import tomli_w
+
+from simloupe.engine.comparison import ComparisonSetup
+from simloupe.engine.messages import Request
+from simloupe.engine.pairing import Pairing, check_comparison
+from simloupe.engine.pipeline import Pipeline
+from simloupe.engine.ring import Ring
+from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.opening import open_scene
+from support import DISK, computed, small
+
+PLANETS = "nbody_planets"  # a frame is three steps of 0.01
+
+
+@pytest.fixture(scope="module")
+def ring():
+    return Ring()
+
+
+@pytest.fixture
+def ask(ring):
+    pipeline = Pipeline(ring, SimpleNamespace(latest=None, usual_seconds=0))
+
+    def answer(scene, index, mode="beside", since=0, tier="auto", **settings):
+        comparison = ComparisonSetup(mode=mode, settings=settings, since=since, tier=tier)
+        channel = scene.parameters.picture_channel
+        work = pipeline.answer(Request(scene, channel, index=index, size=(64, 48), settled=True, comparison=comparison))
+        try:
+            while True:
+                next(work)
+        except StopIteration as done:
+            return done.value
+
+    return answer
+
+
+# A scene, B's settings, then the separate run's settings and its frame that goes with A's frame 6.
+CASES = {
+    "integrator": (PLANETS, {"integrator": "euler"}, {"integrator": "euler"}, 6),
+    "step": (PLANETS, {"dt": 0.0025}, {"dt": 0.0025, "substeps": 12}, 6),
+    "shorter frames": (PLANETS, {"substeps": 1}, {"substeps": 1}, 18),
+    "longer frames": (PLANETS, {"dt": 0.09}, {"dt": 0.09, "substeps": 1}, 2),
+    "precision": (PLANETS, {"precision": "f32"}, {"precision": "f32"}, 6),
+    "seed": ("wos_disk", {"seed": 7}, {"seed": 7}, 6),
+}
+
+
+def holds_to_a_separate_run(ask, case):
+    name, settings, separate, index = CASES[case]
+    scene = small(name)
+    channel = scene.parameters.picture_channel
+    ask(scene, 2, "off")  # B joins a run that is under way, and must still begin at its own start
+    picture, checks = ask(scene, 6, since=2, **settings)
+    a, b = computed(scene, 6), computed(scene.with_settings(separate), index)
+    evidence = {check.side: check.evidence for check in checks}
+    for side, runner in (("A", a), ("B", b)):
+        expected = runner.read_unrounded(channel).ravel()[evidence[side].cells]
+        np.testing.assert_array_equal(evidence[side].values[channel], expected)
+    assert picture.difference[0] == np.nanmax(np.abs(a.read_unrounded(channel) - b.read_unrounded(channel))) > 0
+    assert picture.side_b.measured[index] == b.diagnostics()
+    assert b.diagnostics().get("time") == pytest.approx(a.diagnostics().get("time"), rel=1e-14)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_side_b_has_the_numbers_of_a_separate_run(ask, case):
+    holds_to_a_separate_run(ask, case)
+
+
+@pytest.mark.parametrize(
+    ("case", "method", "fault"),
+    [
+        ("integrator", "_with_settings", lambda self, scene, comparison: scene),
+        ("shorter frames", "index_at", lambda self, index: index),
+    ],
+)
+def test_a_planted_fault_in_the_pairing_is_caught(ask, monkeypatch, case, method, fault):
+    monkeypatch.setattr(Pairing, method, fault)
+    with pytest.raises(AssertionError, match="not equal"):
+        holds_to_a_separate_run(ask, case)
+
+
+def test_each_side_is_painted_as_it_would_be_alone_and_is_named_by_what_differs(ask, ring):
+    scene = small(PLANETS)
+    picture, _ = ask(scene, 5, dt=0.005)
+    assert picture.captions == ("A: dt = 0.01, substeps = 3", "B: dt = 0.005, substeps = 6")
+    assert picture.side_b.remarks == ("In step: both sides are at time 0.15.",)
+    picture, _ = ask(scene, 5, exposure=8.0)
+    a, b = (ring.image(picture.layers[side], 4).copy() for side in picture.sides)
+    for settings, image in (({}, a), ({"exposure": 8.0}, b)):
+        alone, _ = ask(scene.with_settings(settings), 5, "off")
+        assert np.array_equal(ring.image(alone.layers["exact"], 4), image)
+    assert not np.array_equal(a, b)
+
+
+def test_the_other_tier_takes_over_the_state_at_the_frame_that_is_asked_for(ask):
+    scene = small(DISK)
+    picture, _ = ask(scene, 9, "difference", since=4)  # as from a bookmark: no earlier request has held frame 4
+    fast = computed(scene, 4)
+    fast.tier = "fast"
+    fast.seek(9)
+    assert picture.difference[0] == np.abs(fast.read("position") - computed(scene, 9).read("position")).max()
+    assert "B took over A's state at frame 4." in picture.side_b.remarks and picture.captions == ("A: exact", "B: fast")
+
+
+def test_sides_at_different_times_say_so_and_give_no_difference(ask):
+    picture, _ = ask(small(PLANETS), 1, "difference", dt=0.007)
+    assert picture.side_b.remarks[0].startswith("Not in step: A is at time 0.03, and B's nearest frame at 0.028.")
+    assert picture.difference is None and "levels" not in picture.layers
+    assert "not in step" in picture.side_b.problem and "not in step" in picture.marks[-1].text
+    assert ask(small(PLANETS), 14, "difference", dt=0.007)[0].difference  # 14 × 0.03 = 15 × 0.028
+
+
+def test_unlike_shapes_are_shown_side_by_side_and_never_subtracted(ask):
+    scene = small(DISK)
+    picture, _ = ask(scene, 1, bodies=150)
+    assert picture.sides and picture.difference is None
+    picture, _ = ask(scene, 1, "difference", bodies=150)
+    assert "A has 301 bodies and B has 150 bodies" in picture.side_b.problem and "levels" not in picture.layers
+    comparison = ComparisonSetup(mode="difference", settings={"bodies": 150})
+    with pytest.raises(InputError, match="Show them side by side"):
+        check_comparison(Request(scene, "position", comparison=comparison))
+
+
+def test_a_side_b_that_breaks_down_is_told_of_and_side_a_goes_on(ask):
+    for index in (3, 4):
+        picture, checks = ask(small(DISK), index, softening=0.0, potential="1/(x - x)")
+        assert picture.side_b.problem.startswith("Side B has stopped.") and picture.sides is None
+        assert [(check.side, check.evidence.index) for check in checks] == [("A", index)]
+
+
+@pytest.mark.parametrize(
+    ("name", "settings", "says"),
+    [
+        (PLANETS, {"integrater": "euler"}, "Did you mean 'integrator'"),
+        (PLANETS, {"dt": -1}, "at least"),
+        (PLANETS, {"dt": 1e-20}, "steps in a frame"),
+        (PLANETS, {"dt": 1e-9, "substeps": 1}, "over 1,000 frames"),
+        (PLANETS, {"frames": 9}, "both sides share"),
+        ("mandelbrot_seahorse", {"width": 9}, "both sides share"),
+        ("wos_lens", {"outline": "other.svg"}, "both sides share"),
+        ("wave_tank", {"Script": "other.py"}, "both sides share"),
+    ],
+)
+def test_settings_that_cannot_be_compared_are_refused(name, settings, says):
+    comparison = ComparisonSetup(mode="split", settings=settings)
+    with pytest.raises(InputError, match=says):
+        check_comparison(Request(open_scene(name), "position", comparison=comparison))
+
+
+def test_a_jump_measures_the_frames_that_it_passes(ask):
+    scene = small(PLANETS)
+    ask(scene, 1, integrator="euler")
+    picture, _ = ask(scene, 5, integrator="euler")
+    for measured, own in ((picture.measured, scene), (picture.side_b.measured, small(PLANETS, integrator="euler"))):
+        assert measured == {index: computed(own, index).diagnostics() for index in range(2, 6)}
+
+
+def test_a_comparison_goes_through_toml():
+    comparison = ComparisonSetup(mode="beside", tier="fast", settings={"camera": {"fov": 30.0}, "seed": 2})
+    text = tomli_w.dumps(comparison.model_dump(exclude_defaults=True))
+    assert ComparisonSetup.model_validate(tomllib.loads(text)) == comparison and "camera.fov" in comparison.settings
