@@ -153,7 +153,8 @@ class NbodySimulation(Simulation[NbodyParameters]):
         forces = "come from a Barnes-Hut tree" if self._forces.uses_tree(tier) else "are summed directly"
         rules = "Its steps are the exact tier's, since fast math would cancel their compensated sums."
         same = tier != "exact" and scene.method.always_exact
-        return Arithmetic(self.values.dtype.name, f"The forces of {scene.integrator} {forces}.", rules * same)
+        method = f"The forces {forces}." + " Time is kept in float64." * (scene.real is np.float32)
+        return Arithmetic(self.values.dtype.name, method, rules * same)
 
     def context(self, evidence: Evidence) -> dict[str, Any]:
         """The oracle's direct sums need every position. All else is sampled or summed on the device."""

@@ -36,7 +36,7 @@ def is_told_truly(monkeypatch, scene, index, tier):
     runner.seek(index - 1) if scene.parameters.stateful else None
     seen, told = launched(monkeypatch, runner, index), runner.arithmetic(tier)
     assert told.numbers.split()[-1] in seen
-    assert ("float64" in seen) == ("float64" in told.numbers + told.words)
+    assert "float64" not in seen or "float64" in told.numbers + told.words
     assert ("perturbed" in seen) == ("is perturbed from" in told.words)
     assert ("tree" in seen) == ("tree" in told.words)
     return runner

@@ -45,7 +45,7 @@ def ask(ring):
 CASES = {
     "integrator": (PLANETS, {"integrator": "euler"}, {"integrator": "euler"}, 6),
     "step": (PLANETS, {"dt": 0.0025}, {"dt": 0.0025, "substeps": 12}, 6),
-    "shorter frames": (PLANETS, {"substeps": 1}, {"substeps": 1}, 18),
+    "shorter frames": (PLANETS, {"dt": 0.005, "substeps": 2}, {"dt": 0.005, "substeps": 2}, 18),
     "longer frames": (PLANETS, {"dt": 0.09}, {"dt": 0.09, "substeps": 1}, 2),
     "precision": (PLANETS, {"precision": "f32"}, {"precision": "f32"}, 6),
     "seed": ("wos_disk", {"seed": 7}, {"seed": 7}, 6),
@@ -65,7 +65,7 @@ def holds_to_a_separate_run(ask, case):
         np.testing.assert_array_equal(evidence[side].values[channel], expected)
     assert picture.difference[0] == np.nanmax(np.abs(a.read_unrounded(channel) - b.read_unrounded(channel))) > 0
     assert picture.side_b.measured[index] == b.diagnostics()
-    assert b.diagnostics().get("time") == pytest.approx(a.diagnostics().get("time"), rel=1e-14)
+    assert b.diagnostics().get("time", 0) == pytest.approx(a.diagnostics().get("time", 0), rel=1e-14)
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -19,7 +19,7 @@ class ComparisonPanel(QWidget):
 
     def __init__(self, player: Player, curves: CurveLog) -> None:
         super().__init__()
-        self._player, self.curves = player, curves if isinstance(curves, CurveLog) else CurveLog(player)
+        self._player, self.curves = player, curves
         self.scan, self.form = PairScan(player), ComparisonForm(player)
         self.mode = self.form.mode
         self.remarks, self.problem = parts.label(role="muted", wrap=True), parts.label(role="error", wrap=True)

@@ -12,7 +12,6 @@ from simloupe.ui.widgets.chart import Chart, ChartAxis, Curve
 
 
 class ProfilePanel(QWidget):
-    save_asked = Signal()
     drawn = Signal()
 
     def __init__(self, player: Player) -> None:

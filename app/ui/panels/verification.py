@@ -28,7 +28,8 @@ class VerificationPanel(QWidget):
         self._seeking_worst = False
         self.badge, self.dump_check = Badge(), DumpCheck(player, check_log)
         self.run_comparison = RunComparison(player)
-        self.badge_b, self.side_b_log, self.badges = Badge(), SideBLog(player), QWidget()
+        self.badge_b, self.side_b_log = Badge(), SideBLog(player)
+        self.badges = QWidget()  # which the window keeps in sight
         parts.column(self.badge, self.badge_b, on=self.badges, spacing=4)
         self.counts, self.details = parts.label(role="muted"), parts.label(wrap=True)
         self.details.setMinimumWidth(1)
@@ -57,7 +58,7 @@ class VerificationPanel(QWidget):
         buttons = (parts.row(self.whole, self.worst), parts.row(self.whole_dump, self.compare_runs, self.next_failure))
         controls = (self.checking, *buttons, self.fault)
         # Text comes last, so that it moves no button.
-        parts.column(self.badges, self.counts, self.plot, *controls, self.details, self.cursor_reading, on=self)
+        parts.column(self.counts, self.plot, *controls, self.details, self.cursor_reading, on=self)
         player.changed.connect(self._follow_controls)
         player.restarted.connect(self.refresh)
         player.checked.connect(self._take_check)
