@@ -120,7 +120,7 @@ class Pairing:
 
     def step_in_words(self, index: int) -> str:
         if not (self._clock and (times := self._times(index))):
-            return f"Both sides show frame {index:,}. They are not paired by simulated time."
+            return f"Both sides show frame {index:,}, as there is no simulated time to go by."
         if self.is_in_step(index):
             return f"In step: both sides are at time {times[0]:.6g}."
         digits = next(count for count in range(6, 18) if len({f"{time:.{count}g}" for time in times}) > 1)

@@ -51,7 +51,7 @@ class ComparisonPanel(QWidget):
         elif other and picture and picture.difference:
             worst, rms = picture.difference
             agreed = f"The sides agree exactly in {wanted.channel}."
-            summary = f"Worst difference {worst:.2g}, RMS {rms:.2g}" if worst else agreed
+            summary = f"Worst difference {worst:,.4g}, RMS {rms:,.4g}" if worst else agreed
         texts = (other.problem, " ".join(other.remarks)) if other else ("", "")
         for label, text in zip((self.problem, self.remarks, self.summary), (*texts, summary), strict=True):
             label.setText(text)

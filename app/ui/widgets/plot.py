@@ -16,7 +16,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
         super().__init__(background=None, enableMenu=False)
         self.setMouseEnabled(False, False)
         self.hideButtons()
-        self.setStyleSheet("background: transparent")
+        self.setStyleSheet("QGraphicsView { background: transparent }")
         self.chart: Chart | None = None
         self.curves: list[pg.PlotDataItem] = []
         for axis in map(self.getAxis, ("left", "bottom")):
