@@ -18,7 +18,7 @@ class ComparisonSetup(BaseModel):
     mode: Mode = "off"
     tier: Literal["auto", "exact", "fast"] = "auto"  # B's; "auto" is A's if there are settings, or else the other one
     settings: dict[str, Any] = {}  # in which B differs, as for `--set`
-    since: int = Field(0, ge=0)  # where only the tier differs, the frame at which B takes over A's state
+    since: int = Field(default=0, ge=0)  # where only the tier differs, the frame at which B takes over A's state
 
     @field_validator("settings")
     @classmethod

@@ -36,8 +36,7 @@ class Header(QWidget):
         self._follow_scene()
 
     def _tier_button(self, tier: str) -> QPushButton:
-        exclusive = {"checkable": True, "autoExclusive": True}
-        button = parts.bar_button("", lambda: self._player.want(tier=tier), **exclusive)
+        button = parts.bar_button("", lambda: self._player.want(tier=tier), checkable=True, autoExclusive=True)
         button.setStyleSheet("padding: 1px 10px")
         return button
 

@@ -96,15 +96,15 @@ class Player(QObject):
         scene = source.scene if isinstance(source, Dump) else source
         if self.ready:
             scene = self.ready.preview(scene)
-        channel = dump.channel if dump is not None else scene.parameters.picture_channel
         wanted.setdefault("comparison", self._comparison_for(dump))
-        check_comparison(replace(self.wanted, scene=scene, dump=dump, **{"channel": channel} | wanted))
+        wanted.setdefault("channel", dump.channel if dump is not None else scene.parameters.picture_channel)
+        check_comparison(replace(self.wanted, scene=scene, dump=dump, **wanted))
         self.leaving.emit()
         self._last_to_play = None
         self.playing, self.diagnostics, self._action = scene.parameters.frames > 1 and scene.frame is None, {}, None
         self.unshown_gestures, self._gestures_under_way = [], 0
         index = min(scene.frame or 0, scene.parameters.frames - 1)
-        usual = {"channel": channel, "index": index, "whole": False, "fault": None, "exploring": False}
+        usual = {"index": index, "whole": False, "fault": None, "exploring": False}
         self._restart(scene=scene, dump=dump, **usual | wanted)
         self.opened.emit()
         self.named.emit()
