@@ -39,7 +39,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
                 curve.x, curve.y, connect=curve.joined, pen=pen, symbolPen=None, symbolBrush=curve.colour, **dots
             )
         for side, name, axis in (("bottom", "x", chart.x), ("left", "y", chart.y)):
-            self.getAxis(side).setTicks(axis.ticks and [axis.ticks])
+            self.getAxis(side).setTicks([axis.ticks] if axis.ticks else None)
             if axis.span:
                 self.setRange(**{f"{name}Range": axis.span}, padding=0.05)
             else:
