@@ -18,6 +18,7 @@ from simloupe.scenes.oracle import FOREIGN
 from simloupe.ui.documents.asking import ask_where
 from simloupe.ui.playback.check_log import CheckLog
 from simloupe.ui.playback.player import Player
+from simloupe.ui.playback.side_b_log import SideBLog
 from simloupe.ui.viewport.figure import Figure, Subplot
 from simloupe.ui.viewport.frame import ViewFrame
 from simloupe.ui.viewport.view import figure_axes
@@ -42,6 +43,7 @@ class Capture(QObject):
     def __init__(self, player: Player, check_log: CheckLog, frame: ViewFrame) -> None:
         super().__init__(frame)
         self._player, self._check_log, self._frame = player, check_log, frame
+        self._side_b_log = SideBLog(player)
         self._waiting: list[Callable[[], None]] = []
         self._asked_at = 0.0
         self._timer = QTimer(self, interval=_POLL_MS)
@@ -86,7 +88,7 @@ class Capture(QObject):
         return Figure(subplots, self._frame.legend.keys, title, "\n".join(filter(None, lines)))
 
     def _facts(self) -> str:
-        """A pass is not claimed, since it covers only a sample. A failure is never left out."""
+        """It names a failure, but claims no pass, since that may cover only a sample."""
         picture, request = self._shown()
         tier = request.tier if request.dump is None else request.dump.tier
         said = f"Frame {picture.index}, channel {request.channel}"
@@ -96,8 +98,11 @@ class Capture(QObject):
             said += f", {tier} tier"
         if request.fault:
             return f"{said}. A fault was injected: {FAULTS[request.fault].lower()}."
-        finding = self._check_log.findings.get(picture.index)
-        return f"{said}." + " This frame failed its check." * bool(finding and finding.status == "failed")
+        runs = {"this run": self._check_log.failures}
+        if picture.side_b:
+            runs = {"A": self._check_log.failures, "B": self._side_b_log.failures}
+        failed = (f" Frame {found[0].index} of {run} failed its check." for run, found in runs.items() if found)
+        return f"{said}.{''.join(failed)}"
 
     def _images(self, for_a_figure: bool) -> list[QImage]:
         picture, _ = self._shown()

@@ -9,10 +9,11 @@ from PIL import Image
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QApplication, QFileDialog
 
+from simloupe.dumps.reader import open_dump
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.viewing.navigation import Gesture
 from simloupe.ui.viewport import capture, figure
-from support import small
+from support import DISK, small, small_arguments
 
 SEAHORSE = {"frames": 1, "re": "-0.8", "im": "0.15", "zoom": "3", "iterations": 60, "adaptive": False}
 INSIDE = (0, 255, 0)
@@ -72,7 +73,7 @@ def test_the_disc_of_period_two_lies_a_quarter_round_minus_one(driver, monkeypat
 
 
 def test_a_turned_view_and_a_view_in_perspective_have_no_axes(driver, monkeypatch):
-    for scene in (open_scene("mandelbrot_seahorse", SEAHORSE | {"rotation": 30}), small("nbody_f32_4096")):
+    for scene in (open_scene("mandelbrot_seahorse", SEAHORSE | {"rotation": 30}), small(DISK)):
         driver.show(scene)
         words = [text for text, _ in Reading(driver, monkeypatch).words if text]
         assert len(words) == 2 and words[1] == scene.title and "Frame 0" in words[0]
@@ -121,6 +122,16 @@ def test_a_figure_says_that_a_fault_was_injected(marked, monkeypatch):
     marked.player.want(fault="nan")
     marked.settle()
     assert "A fault was injected: one nan" in Reading(marked, monkeypatch).text
+
+
+def test_a_figure_says_that_a_frame_has_failed(driver, cli, tmp_path, monkeypatch):
+    cli("dump", *small_arguments(DISK), "--dir", tmp_path, "--frames", 3)
+    (tmp_path / f"{DISK}-f0002.f32").write_bytes((tmp_path / f"{DISK}-f0001.f32").read_bytes())
+    driver.show(open_dump(tmp_path), 1)
+    assert "failed" not in Reading(driver, monkeypatch).text
+    driver.player.seek(2)
+    driver.settle()
+    assert "Frame 2 of this run failed its check." in Reading(driver, monkeypatch).text
 
 
 def on_screen(widget):
