@@ -64,7 +64,7 @@ class Reloader(QObject):
             if after.model != before.model:
                 player.open(after.with_reference(before.reference if after.model.takes_a_reference else None))
                 return
-            after = after.for_preview(player.ready.backend) if player.ready else after
+            after = player.ready.preview(after) if player.ready else after
             revised = player.wanted.scene.with_settings(after.differences_from(before))
         except InputError as error:
             player.noticed.emit(f"{error} The last good scene is still shown.")
