@@ -95,7 +95,7 @@ class Bookmark:
     moment: Moment
     note: str = ""
     plot: str = ""  # the title of the one that is shown while presenting
-    play_from: int | None = None  # the frame from which it plays up to its own, which draws its curves
+    play_from: int | None = None  # the frame from which it plays up to its own
 
 
 @dataclass(frozen=True)

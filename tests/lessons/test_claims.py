@@ -101,10 +101,10 @@ def worst_drift(run):
 
 
 @claims(
-    "One program, two kinds of arithmetic", "Six stars", "left is the exact tier", "After 30 frames", "look the same"
+    "One program, two kinds of arithmetic", "Six stars", "left is the exact tier", "After 20 frames", "look the same"
 )
 def _(a, b):
-    assert (a.scene.parameters.bodies, a.runner.tier, b.runner.tier, len(a.frames) - 1) == (6, "exact", "fast", 30)
+    assert (a.scene.parameters.bodies, a.runner.tier, b.runner.tier, len(a.frames) - 1) == (6, "exact", "fast", 20)
     assert gaps(a, b).max() < radius(a) / 1000
 
 
@@ -117,17 +117,17 @@ def _(a, b):
 @claims(
     "Chaos magnifies them",
     "exponential",
-    "By frame 360",
+    "By frame 240",
     "thousandfold",
     "as large as the cluster",
     "both runs still pass",
 )
 def _(a, b):
-    assert len(a.frames) - 1 == 360 and passes(a, b)
+    assert len(a.frames) - 1 == 240 and passes(a, b)
     for other in (b, *rounded_otherwise(a)):
         apart = gaps(a, other)
-        assert apart[-1] > max(1000 * apart[30], radius(a))
-        climb = np.log(apart[30 : np.argmax(apart > radius(a) / 10)])
+        assert apart[-1] > max(1000 * apart[20], radius(a))
+        climb = np.log(apart[20 : np.argmax(apart > radius(a) / 10)])
         assert np.corrcoef(climb, np.arange(len(climb)))[0, 1] > 0.9
 
 
@@ -209,7 +209,7 @@ def _(a, b):
     assert 1 - watched["e"][0] == pytest.approx(1 / 50, rel=0.02)
     assert a["energy"][0] < 0 < a["energy"][-1] and a.verdict().accurate is False
     distance = np.array([np.linalg.norm(frame[:, 1] - frame[:, 0]) for frame in b.frames])
-    assert distance[45:].max() == pytest.approx(distance[0], rel=0.01) and b.verdict().accurate
+    assert distance[90:].max() == pytest.approx(distance[0], rel=0.01) and b.verdict().accurate
 
 
 def true_error(run, index=-1):

@@ -12,6 +12,8 @@ from PySide6.QtWidgets import QApplication, QFileDialog, QWidget
 from simloupe.dumps.opening import holds_frames, names_in, open_frames
 from simloupe.dumps.outputs import check_outputs
 from simloupe.dumps.reader import Dump
+from simloupe.lessons.bookmark import Lesson
+from simloupe.lessons.reading import is_lesson, read_lesson
 from simloupe.scenes.errors import InputError, MissingSettingError
 from simloupe.scenes.files import saving
 from simloupe.scenes.files.formats import FileFormat
@@ -29,6 +31,7 @@ from simloupe.ui.documents.reading import read_aside
 from simloupe.ui.playback.player import Player
 
 _SCENES = FileFormat("Simloupe scene", (".toml",))
+_SCENES_AND_LESSONS = FileFormat("Simloupe scene or lesson", (".toml",))
 
 
 def _replayed(path: Path, name: str | None, settings: dict[str, str]) -> Dump:
@@ -39,6 +42,7 @@ class DocumentActions(QObject):
     """What the File and Edit menus do. Its methods raise `InputError` or `OSError`, for the window to show."""
 
     used = Signal(Path)  # a file or folder was opened or saved
+    lesson_read = Signal(Lesson, Path)
 
     def __init__(self, player: Player, window: QWidget) -> None:
         super().__init__()
@@ -54,8 +58,10 @@ class DocumentActions(QObject):
         return wanted.scene.with_parameters(parameters)
 
     def open(self, path: Path) -> None:
-        """Frames are replayed, and any other file is opened as a scene."""
-        if not holds_frames(path):
+        """Frames are replayed, and any other file but a lesson is opened as a scene."""
+        if is_lesson(path):
+            self.lesson_read.emit(read_aside(path.name, partial(read_lesson, path)), path)
+        elif not holds_frames(path):
             self._open_asking(path, partial(open_scene, path))
         elif path.is_file() and (other := recognised_format(path)):
             if way := self._pick(path.name, "Open it as:", ["Frames to replay", other.name]):
@@ -67,7 +73,7 @@ class DocumentActions(QObject):
         self.used.emit(path)
 
     def choose_scene(self) -> None:
-        formats = (_SCENES, PICTURES, *(one for one in file_formats() if one.read))
+        formats = (_SCENES_AND_LESSONS, PICTURES, *(one for one in file_formats() if one.read))
         filters = ["All files (*)", *map(name_filter, formats)]
         if chosen := QFileDialog.getOpenFileName(self._window, "Open", filter=";;".join(filters))[0]:
             self.open(Path(chosen))
@@ -79,6 +85,8 @@ class DocumentActions(QObject):
     def save(self, path: Path) -> None:
         scene = self._player.wanted.scene
         check_outputs([path], saving.inputs_beside_scene(scene))
+        if is_lesson(path):
+            raise InputError(f"{path} is a lesson, which a scene would destroy. Choose another name.")
         if scene.title == scene.name or not scene.file:
             scene = replace(scene, title=path.stem)  # or every copy of a preset would have the preset's title
         saving.save_scene(scene, path)

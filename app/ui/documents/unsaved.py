@@ -17,6 +17,7 @@ class UnsavedWork(QObject):
         self.left_behind: list[Scene] = []
         self._player = player
         self._edited = False  # spares an untouched scene's file a second reading
+        self._kept: list[Scene] = []  # in bookmarks and lessons
         player.editing.connect(self._note_edit)
         player.leaving.connect(self._note_leaving)
         player.opened.connect(self._note_arrival)
@@ -27,14 +28,21 @@ class UnsavedWork(QObject):
         handiwork = {entry.key for entry in declared(scene.parameters) if entry.is_handiwork}
         if not (self._edited and handiwork) or self._player.wanted.dump is not None:
             return False
+        if any(one.model == scene.model and handiwork.isdisjoint(scene.differences_from(one)) for one in self._kept):
+            return False
         if scene.origin is None:  # it was pasted
             return True
         try:
             stored = open_scene(scene.origin.source, scene.origin.settings)
         except InputError:
             return True
-        stored = stored.for_preview(ready.backend) if ready else stored
+        stored = ready.preview(stored) if ready else stored
         return stored.model != scene.model or not handiwork.isdisjoint(scene.differences_from(stored))
+
+    def note_kept(self, scene: Scene) -> None:
+        """A bookmark or a lesson holds it, and a lesson asks for itself to be saved."""
+        if scene not in self._kept:
+            self._kept.append(scene)
 
     def _note_edit(self) -> None:
         self._edited = True
