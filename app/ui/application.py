@@ -3,7 +3,7 @@
 import gc
 import signal
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from importlib.resources import files
 from pathlib import Path
@@ -42,11 +42,20 @@ def open_window(source: Scene | Dump, backend: str, tier: str, first: Worker | N
         yield window
 
 
-def run(source: Scene | Dump, backend: str, tier: str, screenshot: Path | None, first: Worker) -> int:
-    """Returns the exit status."""
+def run(
+    source: Scene | Dump,
+    backend: str,
+    tier: str,
+    screenshot: Path | None,
+    first: Worker,
+    then: Callable[[MainWindow], object] | None = None,
+) -> int:
+    """`then` is done once the window is open. Returns the exit status."""
     with open_window(source, backend, tier, first) as window:
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda number, _: QApplication.exit(128 + number))
+        if then:
+            then(window)
         return _photograph(window, screenshot) if screenshot else QApplication.exec()
 
 
@@ -58,6 +67,8 @@ def _photograph(window: MainWindow, path: Path) -> int:
         at_rest = not (player.playing or player.busy or window.comparison.scan.running) and player.wanted.settled
         if gave_up or (at_rest and check_log.current):
             QApplication.exit(0)
+        elif window.lesson.on_stage:  # a step pauses by itself
+            return
         elif player.playing and player.picture and check_log.shown >= min(_SCREENSHOT_FRAMES, player.frames):
             player.set_playing(False)
             if player.wanted.dump is not None:  # the frame under way may be one that cannot be read
@@ -75,6 +86,7 @@ def _photograph(window: MainWindow, path: Path) -> int:
         print(problem, file=sys.stderr)
     for panel in (window.overlay, window.plots, window.verification, window.comparison):
         panel.refresh()
+    window.slide.refresh()
     window.refresh_status()
     timer.stop()
     QApplication.processEvents()

@@ -1,20 +1,17 @@
 """The menus and their shortcuts."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, Qt, QUrl
-from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QMenu, QMessageBox
+from PySide6.QtCore import QObject, Qt
+from PySide6.QtGui import QAction, QKeySequence
+from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
 
 from simloupe.dumps.metadata import versions
 from simloupe.dumps.outputs import check_outputs
-from simloupe.scenes.files.saving import save_scene
-from simloupe.scenes.settings.parameters import PacedParameters
+from simloupe.lessons.shipped import shipped_lessons
 from simloupe.ui.dialogs.keys import KeysDialog
-from simloupe.ui.documents import preferences
 from simloupe.ui.window import MainWindow
 
 _Item = tuple[str, str, Callable[[], object]]  # its text, its shortcuts with spaces between, and what it does
@@ -39,8 +36,10 @@ class Menus(QObject):
         menus["&File"].insertMenu(self.actions["Replay a dump…"], self.recent)
         self.recent.aboutToShow.connect(self.list_recent)
         self.bookmarks = menus["&Bookmarks"]
-        self.bookmarks.aboutToShow.connect(self.list_bookmarks)
-        self._listed: list[QAction] = []
+        window.bookmarks.list_in(self.bookmarks)
+        window.lesson.enable_with_steps(*(self.actions[text] for text in ("Present", "Next step", "Previous step")))
+        shipped = menus["&Lesson"].addMenu("Open an example")
+        shipped.aboutToShow.connect(partial(self._list_lessons, shipped))
 
     def _items(self) -> dict[str, list[_Item | None]]:
         window = self._window
@@ -92,9 +91,22 @@ class Menus(QObject):
                 ("Leave a tool or the full screen", "Esc", window.escape),
             ],
             "&Bookmarks": [
-                ("Add bookmark…", "Ctrl+D", self._ask_for_bookmark),
-                ("Show their folder", "", self._show_bookmarks),
+                ("Add bookmark…", "Ctrl+D", window.bookmarks.ask_and_add),
+                ("Show their folder", "", window.bookmarks.show_folder),
                 None,
+            ],
+            "&Lesson": [
+                ("Present", "F5", window.present),
+                ("Next step", "PgDown", window.lesson.forward),
+                ("Previous step", "PgUp", window.lesson.back),
+                None,
+                ("Add a step", "Ctrl+Shift+D", window.lesson.add_step),
+                ("Save lesson", "", window.lesson.save),
+                ("Save lesson as…", "", window.lesson.save_as),
+                ("Close lesson", "", window.lesson.close),
+                None,
+                ("New lesson", "", window.lesson.new),
+                ("Make a lesson of the bookmarks", "", lambda: window.lesson.new(window.bookmarks.as_steps())),
             ],
             "&Tools": [
                 ("Benchmarks…", "", window.battery_dialog.show),
@@ -121,29 +133,10 @@ class Menus(QObject):
         if self.recent.isEmpty():
             self.recent.addAction("Nothing yet").setEnabled(False)
 
-    def list_bookmarks(self) -> None:
-        for action in self._listed:
-            self.bookmarks.removeAction(action)
-            action.deleteLater()
-        self._listed = [
-            self.bookmarks.addAction(_literal(name), partial(self._window.attempt, self._visit, path))
-            for name, path in preferences.bookmarks().items()
-        ]
-
-    def add_bookmark(self, name: str) -> None:
-        save_scene(replace(self._window.documents.as_shown(), title=name.strip()), preferences.new_bookmark(name))
-
-    def _visit(self, path: Path) -> None:
-        player = self._window.player
-        self._window.documents.open(path)
-        if isinstance(player.parameters, PacedParameters):
-            player.step(player.frames)
-
-    def _ask_for_bookmark(self) -> None:
-        self._window.player.set_playing(False)
-        name, given = QInputDialog.getText(self._window, "Add bookmark", "Name:")
-        if given:
-            self.add_bookmark(name)
+    def _list_lessons(self, menu: QMenu) -> None:
+        menu.clear()
+        for lesson in shipped_lessons():
+            menu.addAction(lesson.title, partial(self._window.open_path, lesson.path))
 
     def _save_trace(self) -> None:
         if chosen := QFileDialog.getSaveFileName(self._window, "Save timings", "trace.json", "Trace (*.json)")[0]:
@@ -171,7 +164,3 @@ class Menus(QObject):
         packages = ", ".join(f"{package} {number}" for package, number in versions().items())
         words = "<h3>Simloupe</h3><p>Watch, export and check GPU simulations. MIT licence.</p>"
         QMessageBox.about(self._window, "About Simloupe", f"{words}<p>{packages}</p>")
-
-    def _show_bookmarks(self) -> None:
-        (place := preferences.folder() / "bookmarks").mkdir(parents=True, exist_ok=True)
-        QDesktopServices.openUrl(QUrl.fromLocalFile(place))

@@ -32,6 +32,11 @@ from simloupe.ui.documents.preferences import Preferences
 from simloupe.ui.documents.reloader import Reloader
 from simloupe.ui.documents.unsaved import UnsavedWork
 from simloupe.ui.gallery.stack import Gallery
+from simloupe.ui.lessons.bookmarks import Bookmarks
+from simloupe.ui.lessons.document import LessonDocument
+from simloupe.ui.lessons.moments import Moments
+from simloupe.ui.lessons.panel import LessonPanel
+from simloupe.ui.lessons.slide import Slide
 from simloupe.ui.panels.column import PanelColumn
 from simloupe.ui.panels.comparison import ComparisonPanel
 from simloupe.ui.panels.plots import Plots
@@ -105,6 +110,14 @@ class MainWindow(QMainWindow):
         self.poster_dialog = PosterDialog(player, self)
         self.conformance_dialog: ConformanceDialog | None = None
         self.device_label, self._diagnostics = parts.label("Starting…"), parts.label(role="muted", squeezed=True)
+        moments = Moments(player, self.view, self.unsaved)
+        self.bookmarks = Bookmarks(player, moments, self, self.attempt)
+        self.lesson = LessonDocument(player, moments, self, self.attempt)
+        self.lesson_panel = LessonPanel(self.lesson, self.present)
+        badges = (self.verification.badge, self.verification.badge_b)
+        self.slide = Slide(self, player, self.lesson, self.plots, badges, self.viewport, self.transport)
+        self.documents.lesson_read.connect(self.lesson.open)
+        self.lesson.used.connect(self.preferences.note_recent)
         self._splitters = self._lay_out()
         self._hidden_for_full_screen: list[QWidget] = []
         self._follow_scene()
@@ -122,7 +135,8 @@ class MainWindow(QMainWindow):
 
     def _lay_out(self) -> dict[str, QSplitter]:
         across, down = Qt.Orientation.Horizontal, Qt.Orientation.Vertical
-        left = _split(down, {_column(self.gallery.button, "Parameters", self.form, grows=self.form): 690})
+        settings = _column(self.gallery.button, "Parameters", self.form, grows=self.form)
+        left = _split(down, {self.lesson_panel: 440, settings: 250})
         stage = _column(
             self.header,
             self.toolbar,
@@ -130,6 +144,7 @@ class MainWindow(QMainWindow):
             self.viewport,
             self.slider_bar,
             self.transport,
+            self.slide,
             margin=0,
             grows=self.viewport,
         )
@@ -208,6 +223,11 @@ class MainWindow(QMainWindow):
         state, flag = self.windowState(), Qt.WindowState.WindowFullScreen
         self.setWindowState(state | flag if full else state & ~flag)  # a maximised window stays so
 
+    def present(self) -> None:
+        if not self.isFullScreen():
+            self.set_full_screen(True)
+        self.lesson.go_to(self.lesson.position)
+
     def _keep_the_screen_full(self) -> None:
         """Another scene has just shown or hidden its own tools and editor."""
         for part in (self.toolbar, self.editor) if self.isFullScreen() else ():
@@ -263,7 +283,7 @@ class MainWindow(QMainWindow):
             if not questions.confirm(self, "Quit", question):
                 self.player.open(left[-1])
                 return False
-        return True
+        return self.lesson.may_close()
 
     def closeEvent(self, event: QCloseEvent) -> None:
         if not self._may_quit():
