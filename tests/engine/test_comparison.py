@@ -114,6 +114,7 @@ def test_sides_at_different_times_say_so_and_give_no_difference(ask):
     assert picture.side_b.remarks[0].startswith("Not in step: A is at time 0.03, and B's nearest frame at 0.028.")
     assert picture.difference is None and "levels" not in picture.layers
     assert "not in step" in picture.side_b.problem and "not in step" in picture.marks[-1].text
+    assert ask(small(PLANETS), 1, dt=0.007)[0].captions[1] == "B, not in step: dt = 0.007, substeps = 4"
     assert ask(small(PLANETS), 14, "difference", dt=0.007)[0].difference  # 14 × 0.03 = 15 × 0.028
 
 

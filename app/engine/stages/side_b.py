@@ -75,7 +75,9 @@ class SideB:
             return replace(compared, told=self._stop(plan, error, f"Side B has stopped. {reason}"))
         _share_scale(frame, other)
         compared.told = self._told(frame, other, pairing)
-        if pairing.is_in_step(request.index) and not _unlike(frame, other):
+        if not pairing.is_in_step(request.index):  # said in the picture too, which may be shown without the panels
+            compared.captions = pairing.captions[0], pairing.captions[1].replace("B:", "B, not in step:", 1)
+        elif not _unlike(frame, other):
             values = (one.runner.read_unrounded(request.channel).ravel() for one in (frame, other))
             compared.differences = errors_between(*values)
         return compared

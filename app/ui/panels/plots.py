@@ -65,7 +65,7 @@ class Plots(QWidget):
         parts.column(self._buttons, self._layout, on=self)
         player.opened.connect(self._build)
         player.restarted.connect(self._restart)
-        parts.every(_REFRESH_MS, self.refresh, self)
+        parts.every(_REFRESH_MS, self._refresh_if_seen, self)
         self._build()
 
     def titles(self) -> list[str]:
@@ -107,6 +107,10 @@ class Plots(QWidget):
             self._show_pins()
         for chart in self.charts:
             chart.refresh()
+
+    def _refresh_if_seen(self) -> None:
+        if self.isVisible():
+            self.refresh()
 
     def save(self, path: Path) -> None:
         if not (self.charts and (rows := plot_rows(self._plots, self.log.tables()))):
