@@ -5,10 +5,12 @@ import shutil
 import subprocess
 import sys
 import time
+from functools import partial
 
 import psutil
 from PySide6.QtCore import QEventLoop, QTimer
 
+from simloupe.lessons.shipped import shipped_lessons
 from simloupe.scenes.files.registry import presets
 from simloupe.ui.application import open_window
 
@@ -19,8 +21,48 @@ def pause(seconds):
     loop.exec()
 
 
+def _compare(window, wait):
+    window.comparison.form.switch()
+    wait()
+    if window.plots.charts and window.plots.log.can_pin:
+        window.plots.pin_curves()
+    window.comparison.form.switch()
+
+
+def _slide(window, wait):
+    for slider in [one for one in window.form.sliders.values() if one.isEnabled()][:1]:
+        for _ in range(3):
+            slider.triggerAction(slider.SliderAction.SliderSingleStepSub)
+        slider.let_go.emit()
+    wait()
+
+
+def _browse(window, wait):
+    window.gallery.enter()
+    wait()
+    window.gallery.leave()
+
+
+def _copy(window, wait):
+    window.capture.copy(as_figure=True)
+    wait()
+
+
+def _teach(window, wait):
+    window.open_path(shipped_lessons()[0].path)
+    window.present()
+    window.lesson.forward()
+    wait()
+    window.escape()
+    window.lesson.close()
+
+
+_ACTIVITIES = (_compare, _slide, _browse, _copy, _teach)
+
+
 def wear(window, scenes, rounds, seconds):
-    """Each round is 6 resizes, 2 changes of scene and a change of tier. Returns what went wrong."""
+    """Each round is 6 resizes, 2 changes of scene, a change of tier and an activity. Returns what went wrong."""
+    wait = partial(pause, seconds / rounds / 7)
     player, chance, problems = window.player, random.Random(rounds), []
     player.noticed.connect(problems.append)
     for turn in range(2 * rounds):
@@ -28,9 +70,11 @@ def wear(window, scenes, rounds, seconds):
         player.open(scenes[turn % len(scenes)])
         for step in range(3):
             window.resize(chance.randint(1000, 1500), chance.randint(620, 900))
-            pause(seconds / rounds / 6)
+            wait()
             if turn % 2 and step == 1:
                 player.want(tier="fast" if player.wanted.tier == "exact" else "exact")
+        if turn % 2:
+            _ACTIVITIES[turn // 2 % len(_ACTIVITIES)](window, wait)
     player.noticed.disconnect(problems.append)
     return problems
 

@@ -100,8 +100,6 @@ class MainWindow(QMainWindow):
         self.gallery, self.form = Gallery(player, self.preferences), ParameterForm(player)
         self.gallery.file_chosen.connect(self.open_path)
         self.gallery.browse_asked.connect(lambda: self.attempt(self.documents.choose_scene))
-        for done_with_the_keys in (self.gallery.left, self.form.finished, self.editor.finished):
-            done_with_the_keys.connect(self.view.setFocus)
         self.verification, self.plots = VerificationPanel(player, self.check_log, self.view), Plots(player)
         self.plots.save_asked.connect(self.save_plots)
         self.profile, self.tiers = ProfilePanel(player), TierPanel(player)
@@ -125,6 +123,9 @@ class MainWindow(QMainWindow):
         # Queued, so that the program that dragged does not wait for a long read or a question.
         FileDrops(self).dropped.connect(self.open_path, Qt.ConnectionType.QueuedConnection)
         self.view.setFocus()
+        for part in (self.form, self.editor, self.comparison.form):
+            part.finished.connect(self.view.setFocus)
+        self.gallery.left.connect(self.view.setFocus)
         player.named.connect(self._follow_scene)
         self.documents.used.connect(self.preferences.note_recent)
         self.documents.used.connect(self._warn_of_a_draft)
