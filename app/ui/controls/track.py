@@ -24,8 +24,11 @@ class Track:
     @classmethod
     def linear(cls, low: float, high: float, step: float) -> "Track":
         step *= math.ceil((high - low) / step / _MOST_STEPS)
-        inner = (low + count * step for count in range(1, round((high - low) / step)))
-        stops = (low, *(stop if isinstance(stop, int) else _tidy(stop, step) for stop in inner), high)
+        digits = 6 - math.floor(math.log10(step))  # any further ones come from summing in binary
+        inner = (
+            round(low + count * step, max(digits, 0)) + 0 for count in range(1, round((high - low) / step))
+        )  # never -0.0
+        stops = (low, *inner, high)
         return cls(stops, tuple((stop - low) / (high - low) for stop in stops))
 
     @classmethod
@@ -82,11 +85,6 @@ def _usual_span(entry: DeclaredParameter) -> Span | Around | None:
     if high - low > _VAST:
         return Around(10, 10) if low >= 0 else None
     return Span(low, high, log=low > 0 and high / low >= _WIDE)
-
-
-def _tidy(stop: float, step: float) -> float:
-    """Without what summing steps in binary leaves behind."""
-    return round(float(f"{stop:.12g}"), 6 - math.floor(math.log10(step))) + 0.0
 
 
 def _nearest(rising: tuple[float, ...], value: float) -> int:
