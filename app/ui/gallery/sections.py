@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
 
+from simloupe.lessons.shipped import is_shipped, shipped_lessons
 from simloupe.scenes.files.registry import SceneHeader, catalogue
 from simloupe.ui.gallery import thumbnails
 
@@ -44,8 +45,12 @@ def sections(recent: Sequence[str]) -> list[Section]:
         items = tuple(_preset(name, unplaced.pop(name)) for name in names)
         of_presets.append(Section(table["title"], table["about"], items))
     installed = [_preset(name, heading) for name, heading in unplaced.items()]
-    own = {path: _file(path) for path in map(Path, recent)}
+    own = {path: _file(path) for path in map(Path, recent) if not is_shipped(path)}
     scripts = [own.pop(path) for path in list(own) if path.suffix.lower() == ".py"]
+    lessons = tuple(
+        Item(lesson.path, lesson.title, lesson.description, thumbnails.of_preset(lesson.thumbnail))
+        for lesson in shipped_lessons()
+    )
     return [
         Section(
             "Recent files",
@@ -61,6 +66,7 @@ def sections(recent: Sequence[str]) -> list[Section]:
             "Nothing yet. Open a .py file, or drop it on the window, and it will be listed here.",
             _LATEST,
         ),
+        Section("Lessons", "Step through one, or present it to a class.", lessons),
         *of_presets,
     ]
 

@@ -7,6 +7,7 @@ import pytest
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication
 
+from simloupe.lessons.shipped import shipped_lessons
 from simloupe.scenes.files.registry import catalogue
 from simloupe.ui.gallery import thumbnails
 from support import DISK, small
@@ -114,3 +115,12 @@ def test_a_file_is_listed_with_its_last_view_and_one_that_has_gone_says_so(drive
     window.preferences.recent = []
     gallery.enter()
     assert not thumbnails.of_file(path).exists()
+
+
+def test_the_lessons_are_listed_once_and_open(driver, press):
+    gallery, lessons = driver.window.gallery, shipped_lessons()
+    gallery.enter()
+    press("lesson integrator", Key.Key_Return)
+    assert driver.player.wanted.scene.title == "One planet" and not gallery.is_open
+    gallery.enter()
+    assert titles(driver)[: len(lessons)] == [lesson.title for lesson in lessons]
