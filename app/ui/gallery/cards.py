@@ -74,8 +74,8 @@ class Card(QAbstractButton):
 
     def _paint_picture(self, painter: QPainter, frame: QRect) -> None:
         if self.picture.isNull():
-            painter.fillRect(frame, theme.BACKDROP)
-            painter.setPen(theme.MUTED)
+            painter.fillRect(frame, QColor(theme.BACKDROP))
+            painter.setPen(QColor(theme.MUTED))
             painter.setFont(self._font(2.2, bold=True))
             suffix = getattr(self.item.source, "suffix", ".py")
             painter.drawText(frame, Qt.AlignmentFlag.AlignCenter, f"{suffix:.6}" or "folder")
@@ -88,7 +88,7 @@ class Card(QAbstractButton):
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(QColor(theme.CHOSEN))
             painter.drawRoundedRect(tag, _CORNER, _CORNER)
-            painter.setPen("white")
+            painter.setPen(QColor("white"))
             painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, "Open now")
 
     def _paint_words(self, painter: QPainter, box: QRect) -> None:
