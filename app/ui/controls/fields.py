@@ -15,7 +15,7 @@ from simloupe.ui.controls.slider import Slider
 from simloupe.ui.controls.track import track_for
 from simloupe.ui.widgets import parts
 
-_NUMBER_WIDTH, _LONGEST_UNIT = 88, 7
+_WIDE_NUMBER, _LONGEST_UNIT = "0.000000000000", 7
 
 
 class ValueBox(QLineEdit):
@@ -23,9 +23,9 @@ class ValueBox(QLineEdit):
 
     finished = Signal()
 
-    def __init__(self, apply: Callable[[str], bool]) -> None:
+    def __init__(self, apply: Callable[[str], bool], shows_its_end: bool) -> None:
         super().__init__(maxLength=1 << 20)
-        self._apply, self._in_use = apply, ""
+        self._apply, self._in_use, self._shows_its_end = apply, "", shows_its_end
         self.editingFinished.connect(self._commit)
 
     def show_text(self, text: str) -> None:
@@ -36,7 +36,7 @@ class ValueBox(QLineEdit):
 
     def _revert(self) -> None:
         self.setText(self._in_use)
-        self.setCursorPosition(0)
+        self.setCursorPosition(len(self._in_use) if self._shows_its_end else 0)
 
     def _commit(self) -> bool:
         if self.isModified():
@@ -87,11 +87,11 @@ class TextField(Field):
 
     def __init__(self, entry: DeclaredParameter, apply: Callable[[str | Path], bool], is_a_file: bool) -> None:
         super().__init__(entry)
-        self.editor = ValueBox(apply)
+        self.editor = ValueBox(apply, shows_its_end=is_a_file)
         track = track_for(entry)
         if track or entry.type in (int, float):
             self.editor.setAlignment(Qt.AlignmentFlag.AlignRight)
-            self.editor.setFixedWidth(_NUMBER_WIDTH)
+            self.editor.setFixedWidth(self.fontMetrics().horizontalAdvance(_WIDE_NUMBER))
         if is_a_file:
             self.editor.setPlaceholderText("no file")
             folder = self.style().standardIcon(QStyle.StandardPixmap.SP_DirOpenIcon)

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from html import escape
+from itertools import pairwise
 
 from PySide6.QtCore import QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import (
@@ -25,7 +26,7 @@ from simloupe.ui.gallery.sections import Item, Section
 from simloupe.ui.widgets import parts, theme
 
 _NARROWEST, _GAP, _PADDING, _CORNER = 172, 12, 8, 8
-_FEWEST_LINES, _MOST_LINES, _SMALL = 3, 4, 0.9
+_TITLE_LINES, _DESCRIPTION_LINES, _SMALL = 2, 4, 0.9
 
 
 class Card(QAbstractButton):
@@ -54,10 +55,15 @@ class Card(QAbstractButton):
     def _picture_size(self, width: int) -> QSize:
         return QSize(width, width * thumbnails.SIZE.height() // thumbnails.SIZE.width())
 
+    def _words(self, width: int) -> list[tuple[QFont, list[str]]]:
+        """The lines of its title, and of its description."""
+        bold, small = self._font(1, bold=True), self._font(_SMALL)
+        title = _wrapped(self.item.title, bold, width, _TITLE_LINES)
+        return [(bold, title), (small, _wrapped(self.item.description, small, width, _DESCRIPTION_LINES))]
+
     def heightForWidth(self, width: int) -> int:
-        lines = max(len(_wrapped(self.item.description, self._font(_SMALL), width - 2 * _PADDING)), _FEWEST_LINES)
-        words = self.fontMetrics().lineSpacing() + lines * QFontMetrics(self._font(_SMALL)).lineSpacing()
-        return self._picture_size(width).height() + 2 * _PADDING + 2 + words
+        words = sum(len(lines) * QFontMetrics(font).lineSpacing() for font, lines in self._words(width - 2 * _PADDING))
+        return self._picture_size(width).height() + 2 * _PADDING + max(words, 4 * self.fontMetrics().lineSpacing())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         colours, outline = self.palette(), QPainterPath()
@@ -92,30 +98,26 @@ class Card(QAbstractButton):
             painter.drawText(tag, Qt.AlignmentFlag.AlignCenter, "Open now")
 
     def _paint_words(self, painter: QPainter, box: QRect) -> None:
-        painter.setFont(self._font(1, bold=True))
-        painter.setPen(self.palette().text().color())
-        title = painter.fontMetrics().elidedText(self.item.title, Qt.TextElideMode.ElideMiddle, box.width())
-        painter.drawText(box, Qt.TextFlag.TextSingleLine, title)
-        box.setTop(box.top() + painter.fontMetrics().lineSpacing() + 3)
-        painter.setFont(self._font(_SMALL))
-        painter.setPen(self.palette().placeholderText().color())
-        *lines, rest = _wrapped(self.item.description, painter.font(), box.width())
-        last = painter.fontMetrics().elidedText(rest, Qt.TextElideMode.ElideRight, box.width())
-        painter.drawText(box, 0, "\n".join([*lines, last]))
+        brushes = self.palette().text(), self.palette().placeholderText()
+        for (font, lines), brush in zip(self._words(box.width()), brushes, strict=True):
+            painter.setFont(font)
+            painter.setPen(brush.color())
+            painter.drawText(box, 0, "\n".join(lines))
+            box.setTop(box.top() + len(lines) * QFontMetrics(font).lineSpacing() + 3)
 
 
-def _wrapped(text: str, font: QFont, width: int) -> list[str]:
-    """The last line has all that is left."""
-    layout, wrapping, starts = QTextLayout(text, font), QTextOption(), [0]
+def _wrapped(text: str, font: QFont, width: int, most: int) -> list[str]:
+    """The last line is cut short if it must be."""
+    layout, wrapping, starts = QTextLayout(text, font), QTextOption(), list[int]()
     wrapping.setWrapMode(QTextOption.WrapMode.WrapAtWordBoundaryOrAnywhere)
     layout.setTextOption(wrapping)
     layout.beginLayout()
-    while len(starts) < _MOST_LINES and (line := layout.createLine()).isValid():
+    while len(starts) < most and (line := layout.createLine()).isValid():
         line.setLineWidth(width)
-        starts.append(starts[-1] + line.textLength())
+        starts.append(line.textStart())
     layout.endLayout()
-    lines = [text[start:end] for start, end in zip(starts, [*starts[1:], None], strict=True)]
-    return list(filter(None, lines)) or [""]
+    *lines, rest = (text[start:end] for start, end in pairwise([0, *starts[1:], len(text)]))
+    return [*lines, QFontMetrics(font).elidedText(rest, Qt.TextElideMode.ElideRight, width)]
 
 
 class CardPage(QWidget):

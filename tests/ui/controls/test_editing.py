@@ -204,5 +204,6 @@ def test_the_form_has_switches_and_finds_files(driver, monkeypatch, tmp_path):
     monkeypatch.setattr(QFileDialog, "getOpenFileName", lambda *_: (str(path), ""))
     driver.window.form.editors["outline"].actions()[0].trigger()
     assert driver.player.wanted.scene.parameters.outline == str(path)
+    assert driver.window.form.editors["outline"].cursorPosition() == len(str(path))  # so that its name shows
     driver.show(open_scene("nbody_planets"))
     assert "bodies" not in driver.window.form.editors and driver.window.windowTitle().startswith("Outer planets")
