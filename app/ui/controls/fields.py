@@ -23,7 +23,7 @@ class ValueBox(QLineEdit):
 
     finished = Signal()
 
-    def __init__(self, apply: Callable[[str], bool], shows_its_end: bool) -> None:
+    def __init__(self, apply: Callable[[str], bool], shows_its_end: bool = False) -> None:
         super().__init__(maxLength=1 << 20)
         self._apply, self._in_use, self._shows_its_end = apply, "", shows_its_end
         self.editingFinished.connect(self._commit)
