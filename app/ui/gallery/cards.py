@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from html import escape
-from itertools import pairwise
+from itertools import groupby, pairwise
 
 from PySide6.QtCore import QRect, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import (
@@ -176,6 +176,11 @@ class CardPage(QWidget):
                 self._cards[item].setGeometry(column * pitch, y, pitch - _GAP, height)
                 bottom = max(bottom, y + height + _GAP)
             used += room
+        for _, alongside in groupby(self.cards, Card.y):  # whichever sections they are of
+            cards = list(alongside)
+            tallest = max(card.height() for card in cards)
+            for card in cards:
+                card.resize(card.width(), tallest)
         self.note.setGeometry(0, 0, self.width(), 240)
         self.setMinimumHeight(bottom)
 
