@@ -17,6 +17,7 @@ from simloupe.scenes.errors import InputError
 if TYPE_CHECKING:
     from simloupe.dumps.reader import Dump
     from simloupe.scenes.files.scene import Scene
+    from simloupe.ui.window import MainWindow
 
 Screenshot = Annotated[
     Path | None, typer.Option(metavar="PNG", help="Save the window once a frame is shown and checked, then exit.")
@@ -34,7 +35,13 @@ def require_window(backend: Backend) -> None:
         )
 
 
-def _show(source: Callable[[], "Scene | Dump"], backend: Backend, tier: Tier, screenshot: Path | None) -> None:
+def _show(
+    source: Callable[[], "Scene | Dump"],
+    backend: Backend,
+    tier: Tier,
+    screenshot: Path | None,
+    then: Callable[["MainWindow"], object] | None = None,
+) -> None:
     from simloupe.engine import worker
 
     with worker.started(backend.value) as first:
@@ -47,11 +54,44 @@ def _show(source: Callable[[], "Scene | Dump"], backend: Backend, tier: Tier, sc
         require_window(backend)
         from simloupe.ui.application import run
 
-        raise typer.Exit(run(opened, backend.value, tier.value, screenshot, first))
+        raise typer.Exit(run(opened, backend.value, tier.value, screenshot, first, then))
+
+
+def _lesson_named(name: str) -> Path | None:
+    from simloupe.lessons.shipped import shipped_path
+
+    if Path(name).suffix.lower() != ".toml":
+        return shipped_path(name)
+    from simloupe.lessons.reading import is_lesson
+
+    return Path(name) if is_lesson(Path(name)) else None
+
+
+def _show_lesson(path: Path, step: int, present: bool, backend: Backend, screenshot: Path | None) -> None:
+    from simloupe.lessons.reading import read_lesson
+    from simloupe.lessons.scripts import script_of
+    from simloupe.scenes.files.registry import DEFAULT_PRESET, preset
+    from simloupe.scenes.files.scene import Scene
+
+    lesson = read_lesson(path)
+    if step > max(len(lesson.steps), 1):
+        raise InputError(f"--step {step} is past the end: {path} has {len(lesson.steps)} steps.")
+    source = lesson.steps[step - 1].moment.source if lesson.steps else None
+    if screenshot and isinstance(source, Scene) and script_of(source):
+        raise InputError(f"Step {step} runs Python, which needs your consent in the window. Leave out --screenshot.")
+
+    def begin(window: "MainWindow") -> None:
+        window.lesson.open(lesson, path, step - 1)
+        window.preferences.note_recent(path)
+        if present:
+            window.set_full_screen(True)
+
+    first = source if isinstance(source, Scene) and not script_of(source) else preset(DEFAULT_PRESET)
+    _show(lambda: first, backend, Tier.exact, screenshot, begin)
 
 
 def gui(
-    scene: Annotated[str | None, typer.Argument(help=options.SCENE_HELP)] = None,
+    scene: Annotated[str | None, typer.Argument(help=f"{options.SCENE_HELP} Or a lesson.")] = None,
     screenshot: Screenshot = None,
     backend: options.BackendOption = Backend.auto,
     tier: options.TierOption = Tier.exact,
@@ -60,10 +100,20 @@ def gui(
     reference: options.ReferenceOption = None,
     atol: options.AtolOption = 0,
     rtol: options.RtolOption = 0,
+    step: Annotated[int | None, typer.Option(min=1, metavar="N", help="Begin a lesson at this step.")] = None,
+    present: Annotated[bool, typer.Option("--present", help="Present a lesson, in full screen.")] = False,
 ) -> None:
     """Open the window."""
     from simloupe.scenes.files.registry import DEFAULT_PRESET
 
+    if scene and (lesson := _lesson_named(scene)):
+        if size or assignments or reference or tier is not Tier.exact:
+            raise InputError(
+                "A lesson's steps have their own settings. Leave out --set, --size, --math-tier and --reference."
+            )
+        return _show_lesson(lesson, step or 1, present, backend, screenshot)
+    if step or present:
+        raise InputError("--step and --present are for a lesson, such as lesson_integrators or a lesson's .toml.")
     source, given = scene or DEFAULT_PRESET, options.chosen_reference(reference, atol, rtol)
     _show(lambda: options.chosen_scene(source, size, assignments).with_reference(given), backend, tier, screenshot)
 
@@ -106,7 +156,7 @@ def list_presets(
 
     if scene is None:
         for name, heading in catalogue().items():
-            print(f"{name:26}{heading.kind:12}{heading.description}")
+            print(f"{name:25} {heading.kind:18} {heading.description}")
         return
     for entry in declared(open_scene(scene).surveyed("auto", "exact").parameters):
         value = textwrap.shorten(entry.text, 200, placeholder=" …") if not entry.is_short else entry.text

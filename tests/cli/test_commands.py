@@ -30,6 +30,7 @@ def test_list_names_every_preset(cli):
         if not (model := open_scene(name).model).survey or model.kind == "mandelbrot"
     }
     assert "camera.fov = 40" in cli("list", DISK).out
+    assert ["reaction_diffusion"] * 2 in [line.split()[:2] for line in cli("list").out.splitlines()]
 
 
 @pytest.mark.parametrize(
