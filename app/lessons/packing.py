@@ -23,7 +23,7 @@ _CODE = (".py", ".pyc", ".pyw", ".pyd", ".pth", ".so")
 class PackedFile(BaseModel):
     """One or the other."""
 
-    model_config = ConfigDict(extra="forbid")
+    model_config = ConfigDict(extra="forbid", defer_build=True)
 
     text: str | None = None
     base64: str | None = None

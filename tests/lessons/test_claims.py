@@ -146,6 +146,7 @@ def _(a, b):
 def _(a, b):
     differ, counts = a.frames[0] != b.frames[0], a.frames[0]
     assert 0 < differ.mean() < 1 / 5
+    assert [a.scene.parameters.is_double(0, tier) for tier in ("exact", "fast")] == [True, False]
     inside = counts == a.scene.parameters.iterations
     assert np.median(counts[differ]) > 2 * np.median(counts[~differ & ~inside])
     edge = Run(a.scene, "exact", "distance", 0).frames[0]

@@ -13,7 +13,7 @@ from simloupe.ui.playback.player import Player
 from simloupe.ui.viewport.frame import ViewFrame
 from simloupe.ui.widgets import parts, theme
 
-_SHARE_OF_HEIGHT = 0.4
+_SHARE_OF_HEIGHT, _SHARE_WITH_A_PLOT = 0.28, 0.4
 _LINES_IN_A_SCREEN = 36  # of a note, which sets the size of all the type
 _TITLE, _SMALL, _LEAST_NOTE = 1.3, 0.7, 0.65  # over a note's size
 _WORDS, _PLOT = 9, 7  # their shares of the width
@@ -97,7 +97,7 @@ class Verdict(QFrame):
 
 
 class Slide(QWidget):
-    """The step's words, its plot and the verdicts, in a band of one height, so that the picture holds still.
+    """The step's words, its plot and the verdicts, in a band that leaves the picture clear.
 
     It shows while the window is full screen and a step is on stage, and the timings and the timeline make way.
     """
@@ -166,7 +166,7 @@ class Slide(QWidget):
         if step is None:
             return
         pixels = max(min(self._window.height(), self._window.width() * 9 / 16) / _LINES_IN_A_SCREEN, 14)
-        self.setFixedHeight(round(_SHARE_OF_HEIGHT * self._window.height()))
+        self.setFixedHeight(round((_SHARE_WITH_A_PLOT if self.chart else _SHARE_OF_HEIGHT) * self._window.height()))
         self._columns.setContentsMargins(*(round(pixels * share) for share in (1.3, 0.7, 0.8, 0.7)))
         self._columns.setSpacing(round(pixels))
         self.title.setFont(_font(_TITLE * pixels, bold=True))
