@@ -1,20 +1,15 @@
-"""What the window remembers between runs: its look, its layout, recent files and bookmarks."""
+"""What the window remembers between runs: its look, its layout and recent files."""
 
 import contextlib
-import re
 from pathlib import Path
 from typing import Literal
-from urllib.parse import quote, unquote
 
 from pydantic import BaseModel
 from PySide6.QtCore import QStandardPaths
 
-from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.saving import replacing
 
 _MOST_RECENT = 10
-_LONGEST_FILE_NAME = 200
-_DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)  # Windows gives no file such a name
 
 
 def folder() -> Path:
@@ -53,21 +48,3 @@ class Preferences(BaseModel):
         scripts = [one for one in paths if one.lower().endswith(".py")]
         others = [one for one in paths if one not in scripts]
         self.recent = [one for one in paths if one in scripts[:_MOST_RECENT] + others[:_MOST_RECENT]]
-
-
-def bookmarks() -> dict[str, Path]:
-    """Each is a scene file, by its name."""
-    return {unquote(path.stem): path for path in sorted((folder() / "bookmarks").glob("*.toml"))}
-
-
-def new_bookmark(name: str) -> Path:
-    stem = quote(name.strip(), safe=" ")
-    if not 0 < len(stem) <= _LONGEST_FILE_NAME:
-        raise InputError("A bookmark needs a short name.")
-    for known in bookmarks():
-        if known.casefold() == name.strip().casefold():  # on Windows and macOS, the two would be one file
-            raise InputError(f"There is already a bookmark called {known}. Choose another name.")
-    if _DEVICES.match(stem):
-        stem = f"%{ord(stem[0]):X}{stem[1:]}"
-    (folder() / "bookmarks").mkdir(parents=True, exist_ok=True)
-    return folder() / "bookmarks" / f"{stem}.toml"

@@ -8,7 +8,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QApplication, QFileDialog, QInputDialog, QLineEdit, QMessageBox, QPlainTextEdit
 
 import simloupe
-from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.viewing.navigation import Gesture
 from simloupe.ui.application import open_window
@@ -115,29 +114,6 @@ def test_the_copied_command_dumps_what_is_shown(driver, cli, tmp_path, monkeypat
     monkeypatch.chdir(tmp_path)
     assert cli(*shlex.split(QApplication.clipboard().text())[1:]).status == 0
     assert open_scene(tmp_path / "frames" / "wos_heat_sink.json").parameters == driver.player.wanted.scene.parameters
-
-
-def test_a_bookmark_returns_to_its_view(driver):
-    menus, name = driver.menus, "../spiral & co"
-    driver.show(small(SEAHORSE), 4)
-    menus.add_bookmark(name)
-    driver.window.attempt(menus.add_bookmark, name)
-    assert "already" in driver.window.notice.text()
-    zoom = float(driver.player.wanted.scene.parameters.zoom_at(4))
-    driver.show(small(DISK))
-    menus.list_bookmarks()
-    menus.bookmarks.actions()[-1].trigger()
-    wanted = driver.player.wanted
-    assert wanted.scene.title == name and preferences.bookmarks()[name].parent.name == "bookmarks"
-    assert float(wanted.scene.parameters.zoom_at(wanted.index)) == pytest.approx(zoom, rel=1e-5)
-
-
-def test_a_bookmarks_file_suits_every_system():
-    (path := preferences.new_bookmark("Con")).touch()
-    assert path.name == "%43on.toml" and preferences.bookmarks()["Con"] == path
-    with pytest.raises(InputError, match="already a bookmark called Con"):
-        preferences.new_bookmark("cON ")
-    path.unlink()
 
 
 @pytest.mark.parametrize("content", [b"{", b"\xff\xfe", b'{"theme": "plaid"}', b'{"recent": 3}'])
