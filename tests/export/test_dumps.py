@@ -93,9 +93,14 @@ def test_resuming_bodies_goes_on_from_the_checkpoint(cli, tmp_path, monkeypatch,
     if checkpoint == "damaged":
         (tmp_path / "raised" / f".{DISK}.checkpoint.npz").write_bytes(b"PK\x03\x04 and no more")
     taken, force_pass = [], direct.ForcePass.__call__
-    monkeypatch.setattr(direct.ForcePass, "__call__", lambda *given: taken.append(force_pass(*given)))
+
+    def counted(forces, tier, first, end, potential):
+        taken.append(first)  # a pass may be cut into several launches
+        force_pass(forces, tier, first, end, potential)
+
+    monkeypatch.setattr(direct.ForcePass, "__call__", counted)
     assert cli(*arguments, tmp_path / "raised", "--frames", 7, "--resume").status == 0
-    assert len(taken) == (8 * 2 if checkpoint == "kept" else 1 + 8 * 6)
+    assert taken.count(0) == (8 * 2 if checkpoint == "kept" else 1 + 8 * 6)
     assert frame_bytes(tmp_path / "raised") == frame_bytes(tmp_path / "whole")
 
 
