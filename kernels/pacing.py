@@ -58,12 +58,14 @@ class Pace:
     def __init__(self, first: float) -> None:
         self.allowed = first
         self._seconds_each = self._timed_at = 0.0  # of the last launch that was timed
+        self._queued = 0.0  # the seconds of work that have been launched since, of which a card may have done none
         self._trusted = False
 
     def timed(self, work: float, do: Callable[[], object], whole: bool = False) -> None:
         """Timing waits for the device. So a `whole` job that was quick a moment ago is left to run while we go on."""
-        recent = self._trusted and perf_counter() < self._timed_at + _SECONDS_TRUSTED
-        if whole and recent and work * self._seconds_each < SECONDS / 2:
+        recent = self._trusted and max(perf_counter() - self._timed_at, self._queued) < _SECONDS_TRUSTED
+        if whole and recent and (expected := work * self._seconds_each) < SECONDS / 2:
+            self._queued += expected
             do()
         elif seconds := _seconds_of(do):
             self._learn(work, seconds)
@@ -85,7 +87,7 @@ class Pace:
         self.allowed = max(self.allowed, _GROWTH * work)
         if seconds > SECONDS / _GROWTH:  # a shorter time may be mostly the cost of launching
             self.allowed = max(min(self.allowed, work * SECONDS / seconds), 1.0)
-        self._seconds_each, self._timed_at, self._trusted = seconds / work, perf_counter(), True
+        self._seconds_each, self._timed_at, self._queued, self._trusted = seconds / work, perf_counter(), 0.0, True
 
 
 class Slicer(Pace):

@@ -106,6 +106,25 @@ def test_quick_frames_seldom_wait_for_the_card_but_a_slowing_is_noticed(card, cl
     assert slowed[0] > 0.8 and slowed[2] < 0.15
 
 
+def test_the_host_never_runs_far_ahead_of_the_card(card, clock, monkeypatch):
+    """A launch returns at once, and what has been queued cannot be dropped."""
+    card(1)
+    slicer, backlog = Slicer(), [0.0]
+
+    def wait():
+        clock.now += backlog[-1]
+        backlog.append(0.0)
+
+    def launch(first, end):
+        clock.now += 1e-4
+        backlog.append(backlog[-1] + 0.04 * (end - first) / 1000)
+
+    monkeypatch.setattr(device, "synchronise", wait)
+    for _ in range(500):
+        list(slicer.run(launch, 1000, 1))
+    assert 0.1 < max(backlog) < 0.4
+
+
 def test_a_launch_that_waits_for_its_slowest_item_is_not_cut_ever_smaller(card):
     run = card(1)
     run(PIXELS, 500, least_seconds=0.2)
