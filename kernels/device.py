@@ -28,6 +28,7 @@ class Device:
     threads: int
     quick_float64: bool = True
     reserved: int = 0  # bytes, on a card without memory pools. Every array must then fit in them
+    has_a_watchdog: bool = False
 
     @property
     def is_cuda(self) -> bool:
@@ -84,7 +85,8 @@ def _reservation() -> int:
 
 def _find(backend: str, threads: int) -> Device:
     if cards := driver.cards_for(backend):
-        return Device("cuda", cards[0], threads, driver.float64_slowdown() <= 4, _reservation())
+        quick_float64 = driver.float64_slowdown() <= 4
+        return Device("cuda", cards[0], threads, quick_float64, _reservation(), driver.has_a_watchdog())
     return Device("cpu", f"{platform.machine()}, {threads} thread{'s' * (threads > 1)}", threads)
 
 

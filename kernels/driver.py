@@ -9,6 +9,7 @@ import sys
 from functools import cache
 
 _HOST_REGISTER_PORTABLE = 1
+_KERNEL_EXEC_TIMEOUT = 17
 _SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO = 87
 _MEMORY_POOLS_SUPPORTED = 115
 
@@ -59,11 +60,19 @@ def cards_for(backend: str) -> list[str]:
         return []
 
 
+def _attribute(number: int) -> int:
+    call("cuDeviceGetAttribute", ctypes.byref(value := ctypes.c_int()), number, 0)
+    return value.value
+
+
 def float64_slowdown() -> int:
     """How many times slower the first card is in float64: 2 for a data centre's, and 32 or 64 for a consumer's."""
-    ratio = ctypes.c_int()
-    call("cuDeviceGetAttribute", ctypes.byref(ratio), _SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO, 0)
-    return ratio.value
+    return _attribute(_SINGLE_TO_DOUBLE_PRECISION_PERF_RATIO)
+
+
+def has_a_watchdog() -> bool:
+    """Whether the first card ends a long launch, as one that drives a display does."""
+    return bool(_attribute(_KERNEL_EXEC_TIMEOUT))
 
 
 def has_memory_pools() -> bool:

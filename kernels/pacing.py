@@ -17,7 +17,7 @@ SECONDS = 0.1  # that a launch should take
 _PATIENCE = 5  # it may take so many times as long, where a shorter one would leave the device part empty
 _GROWTH = 4
 _SECONDS_TRUSTED = 0.25  # after which a quick launch is timed again
-_REFERENCE_FLOPS, _REFERENCE_FLOAT64_SLOWDOWN = 6e13, 2  # an H100's
+_REFERENCE_FLOPS, _REFERENCE_FLOAT64_SLOWDOWN, _REFERENCE_THREADS = 6e13, 2, 1 << 18  # an H100's
 _FEWEST_CPU_SLICES = 32
 
 
@@ -42,9 +42,11 @@ def speed() -> Speed:
 def capacity(float64: bool) -> Capacity:
     if not (running := device.current()).is_cuda:
         return Capacity(4e8 * running.threads, 64 * running.threads, 4 * running.threads, has_a_watchdog=False)
+    if running.quick_float64 and not running.has_a_watchdog:  # a data centre's card, which need not be measured
+        return Capacity(math.inf, _REFERENCE_THREADS, _REFERENCE_THREADS, has_a_watchdog=False)
     share = speed().float64 if float64 else speed().float32
-    full = max(int(share * (1 << 18)), 4096)
-    return Capacity(share * 2e11, full, max(full // 16, 1024), has_a_watchdog=True)
+    full = max(int(share * _REFERENCE_THREADS), 4096)
+    return Capacity(share * 2e11, full, full // 4, has_a_watchdog=True)
 
 
 def first_steps() -> float:

@@ -74,6 +74,7 @@ def test_a_card_without_pools_reserves_by_its_size(monkeypatch, cap, reserved):
         "float64_slowdown": 32,
         "free_bytes": 6e9,
         "has_memory_pools": False,
+        "has_a_watchdog": True,
     }.items():
         monkeypatch.setattr(driver, name, lambda answer=answer: answer)
     assert device._find("cuda", 1).reserved == pytest.approx(reserved)

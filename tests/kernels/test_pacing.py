@@ -38,8 +38,8 @@ def clock(monkeypatch):
 def card(clock, monkeypatch):
     """Pretends to a card with that share of an H100's speed, and gives a way to run jobs on it."""
 
-    def make(share, threads=1):
-        monkeypatch.setattr(device, "_running", device.Device("cuda", "pretended", 2))
+    def make(share, threads=1, has_a_watchdog=True):
+        monkeypatch.setattr(device, "_running", device.Device("cuda", "pretended", 2, has_a_watchdog=has_a_watchdog))
         monkeypatch.setattr(device, "synchronise", clock.wait)
         monkeypatch.setattr(pacing, "speed", lambda: Speed(share, share))
         slicer = Slicer(threads)
@@ -129,6 +129,18 @@ def test_a_launch_that_waits_for_its_slowest_item_is_not_cut_ever_smaller(card):
     run = card(1)
     run(PIXELS, 500, least_seconds=0.2)
     assert len(run(PIXELS, 500, least_seconds=0.2)) <= 8
+
+
+@pytest.mark.parametrize(("has_a_watchdog", "most"), [(True, 32), (False, 8)])
+def test_nor_is_one_whose_slowest_item_takes_a_second(card, has_a_watchdog, most):
+    run = card(1, has_a_watchdog=has_a_watchdog)
+    assert max(len(run(PIXELS, 5e6, lambda *_: 0, least_seconds=1)) for _ in range(3)) <= most
+
+
+def test_a_data_centres_card_is_not_measured_and_takes_a_cheap_deep_zoom_whole(card, monkeypatch):
+    run = card(1, has_a_watchdog=False)
+    monkeypatch.setattr(pacing, "speed", None)
+    assert [len(run(PIXELS, 5e5, lambda first, end: 2000 * (end - first))) for _ in range(2)] == [3, 1]
 
 
 def test_compiling_is_not_taken_for_a_slow_device(clock, monkeypatch):
