@@ -5,6 +5,7 @@ Work is counted in nominal steps, which say only how launches of one kernel comp
 
 import math
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from functools import cache
 from time import perf_counter
 from typing import NamedTuple
@@ -18,6 +19,7 @@ _PATIENCE = 5  # it may take so many times as long, where a shorter one would le
 _GROWTH = 4
 _SECONDS_TRUSTED = 0.25  # after which a quick launch is timed again
 _REFERENCE_FLOPS, _REFERENCE_FLOAT64_SLOWDOWN, _REFERENCE_THREADS = 6e13, 2, 1 << 18  # an H100's
+_SHARE_WITH_NO_ROOM = 0.02  # a card that is too full to be measured is taken for a slow one
 _FEWEST_CPU_SLICES = 32
 
 
@@ -32,7 +34,8 @@ class Capacity(NamedTuple):
 def speed() -> Speed:
     """Of the card. It is measured once, when it is first needed."""
     began = perf_counter()
-    with timing.recording(timing.Timings(whole=False)):
+    share = _SHARE_WITH_NO_ROOM
+    with suppress(MemoryError), timing.recording(timing.Timings(whole=False)):
         share = limits.flops_of_the_card(briefly=True) / _REFERENCE_FLOPS
     if timing.active:  # like compiling, it is no part of a frame's own cost
         timing.active.add(timing.COMPILE, began)

@@ -4,7 +4,7 @@ import math
 
 import pytest
 
-from simloupe.kernels import device, launch, pacing
+from simloupe.kernels import device, driver, launch, pacing
 from simloupe.kernels.pacing import Capacity, Pace, Slicer
 from simloupe.kernels.timing import Speed
 from simloupe.scenes.nbody.steppers.hermite import Hermite
@@ -141,6 +141,13 @@ def test_a_data_centres_card_is_not_measured_and_takes_a_cheap_deep_zoom_whole(c
     run = card(1, has_a_watchdog=False)
     monkeypatch.setattr(pacing, "speed", None)
     assert [len(run(PIXELS, 5e5, lambda first, end: 2000 * (end - first))) for _ in range(2)] == [3, 1]
+
+
+def test_a_card_with_no_room_to_be_measured_is_taken_for_a_slow_one(monkeypatch):
+    monkeypatch.setenv(device.MEMORY_CAP, "1")
+    monkeypatch.setattr(driver, "float64_slowdown", lambda: 64)
+    speed = pacing.speed.__wrapped__()
+    assert 0 < 32 * speed.float64 == speed.float32 < 0.1
 
 
 def test_compiling_is_not_taken_for_a_slow_device(clock, monkeypatch):
