@@ -59,7 +59,10 @@ def test_a_run_passes_and_resumes_bit_for_bit(table, integrator, tier, monkeypat
     next(work), next(work)
     work.close()
     resumed.seek(4)
-    assert resumed.snapshot()["state"].tobytes() == whole.snapshot()["state"].tobytes()
+    ours, theirs = (
+        {name: np.asarray(part).tobytes() for name, part in one.snapshot().items()} for one in (resumed, whole)
+    )
+    assert [name for name in theirs if ours[name] != theirs[name]] == []  # a checkpoint holds them all
 
 
 @pytest.mark.parametrize("integrator", ALL)

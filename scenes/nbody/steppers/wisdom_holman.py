@@ -17,7 +17,10 @@ from simloupe.scenes.oracle import Numbers
 
 _PAIRS_FOR_A_DRIFT = 40
 _LONGEST_TRACK = 1024
-_ABREAST_ON_A_CARD = 10_000  # test particles, in the time of one planet
+# Pairs in a launch that has test particles: of the massive bodies, on the CPU and on CUDA, and then of the particles.
+_PLANETS_PAIRS = (2e7, 2e5)
+_BELTS_PAIRS_FOR_A_THREAD, _BELTS_PAIRS_FOR_A_CARD = 5e7, 2e9
+_SLOWER_FLOAT64 = 32  # times, is a consumer's card
 _UNSHOWN = -1
 # The time and length of each kick, in steps. Σ length·exp(time·x) is ((x/2)/sinh(x/2) − 1)/x, up to x⁶.
 _LATE_KICKS = ((1.5, -377 / 120960), (1.0, 367 / 15120), (0.5, -9781 / 120960))
@@ -58,13 +61,25 @@ class WisdomHolmanMap(Packed):
     @cached_property
     def _work_in_a_step(self) -> float:
         """In pairs, for one thread."""
-        abreast = _ABREAST_ON_A_CARD if device.on_cuda() else device.current().threads
-        return (len(self.order) + len(self._members) / abreast) * (len(self.order) + _PAIRS_FOR_A_DRIFT)
+        return len(self.order) * (len(self.order) + _PAIRS_FOR_A_DRIFT)
+
+    @cached_property
+    def _tracked_steps(self) -> int:
+        """In a launch, or 0 with no test particles.
+
+        Their errors are summed within a launch, and a checkpoint holds those sums. So the clock has no say in this.
+        """
+        if not len(self._members):
+            return 0
+        running, each = device.current(), len(self.order) + _PAIRS_FOR_A_DRIFT
+        pairs = _BELTS_PAIRS_FOR_A_CARD if running.is_cuda else _BELTS_PAIRS_FOR_A_THREAD * running.threads
+        pairs /= 1 if running.quick_float64 else _SLOWER_FLOAT64
+        steps = min(_PLANETS_PAIRS[running.is_cuda] / self._work_in_a_step, pairs / (len(self._members) * each))
+        return max(int(min(steps, _LONGEST_TRACK)), 1)
 
     @cached_property
     def _track(self) -> DeviceArray:
-        rows = 1 + _LONGEST_TRACK * bool(len(self._members))
-        return DeviceArray(rows * len(self.order) * TRACKED, np.float64)
+        return DeviceArray((1 + self._tracked_steps) * len(self.order) * TRACKED, np.float64)
 
     def take_up(self, step: int) -> None:
         motion = self.planes(state.POSITION, 6)
@@ -115,11 +130,11 @@ class WisdomHolmanMap(Packed):
         """It shows the bodies in that plane, even if there is no step to take."""
         step, shown = start, False
         while not shown:
-            some = min(self.pace.repeats(1, self._work_in_a_step), stop - step)
-            some = min(some, _LONGEST_TRACK) if len(self._members) else some
+            some = min(self._tracked_steps or self.pace.repeats(1, self._work_in_a_step), stop - step)
             shown, run = step + some == stop, self.stretch(step, step + some)
             take = partial(self._move_all, tier, run, self._owed, plane if shown else _UNSHOWN)
-            self.pace.timed(some * self._work_in_a_step, take, shown and step == start)
+            whole = bool(self._tracked_steps) or (shown and step == start)  # then its time would change no cut
+            self.pace.timed(some * self._work_in_a_step, take, whole)
             step, self._owed = step + some, self.scene.dt / 2 if some else self._owed
             yield
 
