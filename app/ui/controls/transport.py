@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QColor, QImage, QKeyEvent, QPainter, QPaintEvent
+from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSlider, QWidget
 
 from simloupe.ui.playback.check_log import CheckLog
@@ -37,7 +37,13 @@ class CheckStrip(QWidget):
 
 
 class FrameSlider(QSlider):
-    """PageDown goes forward, as in a lesson. In Qt's own slider it lowers the value."""
+    """PageDown goes forward, as in a lesson, and a click goes to its frame. Qt's own slider does neither."""
+
+    def mousePressEvent(self, event: QMouseEvent) -> None:
+        """It brings the handle to a press of the middle button, so it is told that each press is one."""
+        button = Qt.MouseButton.MiddleButton
+        places = event.position(), event.globalPosition()
+        super().mousePressEvent(QMouseEvent(event.type(), *places, button, button, event.modifiers()))
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
         if event.key() == Qt.Key.Key_PageDown:
