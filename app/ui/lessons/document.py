@@ -9,6 +9,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QWidget
 
+from simloupe.engine.messages import Request
 from simloupe.lessons.bookmark import Bookmark, Lesson, Moment
 from simloupe.lessons.reading import plot_titles
 from simloupe.lessons.shipped import is_shipped
@@ -23,11 +24,19 @@ from simloupe.ui.playback.player import Player
 _LESSONS = FileFormat("Simloupe lesson", (".toml",))
 
 
+def _subject(wanted: Request) -> object:
+    """What a note speaks of. Another frame or other colours leave it the same, and so does another way to compare."""
+    comparison = wanted.comparison
+    side_b = None if comparison.mode == "off" else (comparison.tier_beside(wanted.tier), comparison.settings)
+    return wanted.scene.parameters.numeric_settings(), wanted.tier, wanted.channel, wanted.fault, side_b
+
+
 class LessonDocument(QObject):
     """Its methods raise `InputError` or `OSError`, for the window to show."""
 
     changed = Signal()  # the lesson, or the step that is chosen
     added = Signal()  # a step, which has yet to be given a title
+    begun = Signal()  # a new lesson, likewise
     used = Signal(Path)  # it was saved
 
     def __init__(self, player: Player, moments: Moments, window: QWidget, attempt: Callable[..., object]) -> None:
@@ -36,12 +45,14 @@ class LessonDocument(QObject):
         self.lesson: Lesson | None = None
         self.position = 0  # of the chosen step
         self.on_stage = False  # no other scene has been opened since a step was chosen
-        self._as_kept = False  # the step was shown, and no setting has changed since
+        self._as_kept: object = None  # the subject of the step, if it could be shown
+        self._run = -1  # that showing it began
         self._path: Path | None = None
         self._saved: Lesson | None = None
         self._stamp: int | None = None  # of the file, when it was read or saved
         player.leaving.connect(self._leave_the_stage)
-        player.editing.connect(self._note_edit)
+        for completed in (player.opened, player.discovered):  # by the back end's sizes, or by running the scene
+            completed.connect(self._follow_completion)
 
     @property
     def steps(self) -> tuple[Bookmark, ...]:
@@ -58,10 +69,7 @@ class LessonDocument(QObject):
     @property
     def describes_the_view(self) -> bool:
         """Whether the step's note can be taken to speak of what is shown."""
-        if not (self.step and self._as_kept):
-            return False
-        kept, wanted = self.step.moment, self._player.wanted
-        return (kept.tier, kept.comparison.settings) == (wanted.tier, wanted.comparison.settings)
+        return self._as_kept == _subject(self._player.wanted)
 
     def enable_with_steps(self, *actions: QAction) -> None:
         """Otherwise their keys are left to whatever has the focus."""
@@ -85,6 +93,7 @@ class LessonDocument(QObject):
         if self.may_close():
             self._begin(Lesson("My lesson"), None)
             self._set_steps(steps, 0)
+            self.begun.emit()
             self.go_to(0)
 
     def close(self) -> None:
@@ -127,10 +136,10 @@ class LessonDocument(QObject):
         """A step that cannot be shown is chosen all the same, so that the next key gets past it."""
         if not 0 <= position < len(self.steps):
             return
-        self.position, self._as_kept = position, False
+        self.position, self._as_kept = position, None
         try:
             self._moments.show(self.steps[position])
-            self._as_kept = True
+            self._as_kept, self._run = _subject(self._player.wanted), self._player.wanted.run
         finally:
             self.on_stage = True
             self.changed.emit()
@@ -155,7 +164,7 @@ class LessonDocument(QObject):
         if step := self.step:
             moment = self._keep()
             play_from = None if step.play_from is None else min(step.play_from, moment.frame)
-            self.on_stage = self._as_kept = True
+            self.on_stage, self._as_kept = True, _subject(self._player.wanted)
             self.edit_step(moment=moment, play_from=play_from, plot=step.plot * (step.plot in plot_titles(moment)))
 
     def edit_step(self, **changes: Any) -> None:
@@ -188,7 +197,8 @@ class LessonDocument(QObject):
         return moment
 
     def _set_steps(self, steps: Iterable[Bookmark], position: int, in_view: bool = False) -> None:
-        self.position, self.on_stage, self._as_kept = position, in_view, in_view
+        self.position, self.on_stage = position, in_view
+        self._as_kept = _subject(self._player.wanted) if in_view else None
         self.edit(steps=tuple(steps))
 
     def _begin(self, lesson: Lesson | None, path: Path | None) -> None:
@@ -206,7 +216,8 @@ class LessonDocument(QObject):
         return self._path.stat().st_mtime_ns if self._path and self._path.exists() else None
 
     def _leave_the_stage(self) -> None:
-        self.on_stage = self._as_kept = False
+        self.on_stage, self._as_kept = False, None
 
-    def _note_edit(self, by_gesture: bool) -> None:
-        self._as_kept &= by_gesture  # a look from another side is still the same step
+    def _follow_completion(self) -> None:
+        if self._as_kept is not None and self._player.wanted.run == self._run:
+            self._as_kept = _subject(self._player.wanted)

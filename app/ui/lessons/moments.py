@@ -15,6 +15,7 @@ from simloupe.scenes.settings.sources import file_digest
 from simloupe.ui.dialogs import questions
 from simloupe.ui.documents.reading import read_aside
 from simloupe.ui.documents.unsaved import UnsavedWork
+from simloupe.ui.playback.curve_log import CurveLog
 from simloupe.ui.playback.player import Player
 from simloupe.ui.viewport.view import View
 
@@ -22,9 +23,9 @@ from simloupe.ui.viewport.view import View
 class Moments(QObject):
     """The one way by which a bookmark reaches the player, and so the one place that asks leave to run a script."""
 
-    def __init__(self, player: Player, view: View, unsaved: UnsavedWork) -> None:
+    def __init__(self, player: Player, view: View, unsaved: UnsavedWork, curves: CurveLog | None = None) -> None:
         super().__init__()
-        self._player, self._view, self._unsaved = player, view, unsaved
+        self._player, self._view, self._unsaved, self._curves = player, view, unsaved, curves
         self._allowed: set[tuple[Path, str]] = set()  # scripts, with their digests, for as long as the window is open
         self._tiers: set[str] = set()  # that this run has been in
         self._steered = False
@@ -51,6 +52,8 @@ class Moments(QObject):
         wanted = self._player.wanted
         if wanted.scene.reference:
             return "It does not keep the reference, which is Python."
+        if self._curves and self._curves.pinned:
+            return "It does not keep pinned curves. Compare side by side to keep a second run."
         if wanted.dump is not None or not wanted.scene.parameters.stateful:
             return ""
         if self._steered:

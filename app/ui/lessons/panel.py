@@ -32,7 +32,6 @@ class LessonPanel(QWidget):
         self.steps.setMinimumHeight(48)
         self.steps.currentRowChanged.connect(partial(document.attempt, document.go_to))
         self.steps.itemClicked.connect(self._return_to_the_step)
-        self.steps.itemDoubleClicked.connect(self._ask_for_a_title)
         self.step_title = QLineEdit(placeholderText="The step's title")
         self.step_title.textEdited.connect(lambda text: document.edit_step(title=text))
         self.note = QPlainTextEdit(tabChangesFocus=True, placeholderText="What is to be seen in this step?")
@@ -64,7 +63,9 @@ class LessonPanel(QWidget):
         layout.setStretchFactor(self.steps, 4)
         layout.setStretchFactor(self.note, 5)
         document.changed.connect(self._follow)
-        document.added.connect(self._ask_for_a_title)
+        self.steps.itemDoubleClicked.connect(lambda _: self._offer(self.step_title))
+        document.added.connect(lambda: self._offer(self.step_title))
+        document.begun.connect(lambda: self._offer(self.title))
         self._follow()
 
     def _follow(self) -> None:
@@ -112,7 +113,7 @@ class LessonPanel(QWidget):
         plays = plot == DIFFERENCE and step and step.play_from is None
         self._document.edit_step(plot=plot, **({"play_from": 0} if plays else {}))
 
-    def _ask_for_a_title(self) -> None:
+    def _offer(self, field: QLineEdit) -> None:
         if self.isVisible():
-            self.step_title.setFocus()
-            self.step_title.selectAll()
+            field.setFocus()
+            field.selectAll()

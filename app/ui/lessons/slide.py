@@ -28,7 +28,7 @@ def _font(pixels: float, bold: bool = False) -> QFont:
     return font
 
 
-class Progress(QWidget):
+class StepBar(QWidget):
     """A bar for each step, lit up to the one in view."""
 
     def __init__(self, document: LessonDocument) -> None:
@@ -69,7 +69,7 @@ class Note(QScrollArea):
         self.state(self.label.text(), self._pixels)
 
 
-class Verdict(QFrame):
+class BadgeCopy(QFrame):
     """Repeats a badge, all but its remedy, which is too long to be read from the back of a room."""
 
     def __init__(self, badge: Badge) -> None:
@@ -93,7 +93,7 @@ class Verdict(QFrame):
         self.answers.setText("\n".join(badge.answers.text().splitlines()[:2]))
         if badge.colour != self.colour:
             self.colour = badge.colour
-            self.setStyleSheet(badge.styleSheet().replace("Badge", "Verdict"))
+            self.setStyleSheet(badge.styleSheet().replace("Badge", "BadgeCopy"))
 
 
 class Slide(QWidget):
@@ -116,10 +116,10 @@ class Slide(QWidget):
         self._window, self._player, self._document, self._plots = window, player, document, plots
         self._viewport, self._put_away, self._hidden = viewport, (viewport.overlay, transport), list[QWidget]()
         self._lettered = (viewport.view, viewport.second_view, viewport.legend)
-        self._progress, self.place = Progress(document), parts.label(role="muted", squeezed=True)
+        self._progress, self.place = StepBar(document), parts.label(role="muted", squeezed=True)
         self.title, self.note = parts.label(squeezed=True, wrap=True), Note()
         self.warning = parts.label(_DEPARTED, "error", squeezed=True)
-        self.badges = [Verdict(badge) for badge in badges]
+        self.badges = [BadgeCopy(badge) for badge in badges]
         self.chart: QWidget | None = None
         self._charted: tuple[str, int] | None = None
         words = parts.column(self.place, self.title, self.warning, self.note, grows=self.note, spacing=4)

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-from PySide6.QtCore import Qt, QTimer
+from PySide6.QtCore import QPoint, Qt, QTimer
 from PySide6.QtWidgets import QApplication, QDialogButtonBox, QFileDialog, QLineEdit, QMessageBox, QPlainTextEdit
 
 from planted.harness import planted_copy
@@ -155,6 +155,9 @@ def test_a_run_that_changed_tier_says_that_it_may_not_come_back(driver, answer):
 def test_a_lesson_is_written_in_the_panel_and_nothing_is_lost(driver, answer, qtbot, tmp_path, monkeypatch):
     window, panel, lesson = driver.window, driver.window.lesson_panel, driver.window.lesson
     driver.player.open(small(DISK, frames=9))
+    driver.choose("New lesson")
+    qtbot.keyClicks(window.focusWidget(), "My class")
+    assert lesson.lesson.title == "My class"
     for frame, title in enumerate("ABCD"):
         driver.player.step(frame - driver.player.wanted.index)
         driver.choose("Add a step")
@@ -217,6 +220,13 @@ def test_presenting_goes_forward_and_back_with_the_plot_and_both_verdicts(driver
     driver.wait(lambda: [verdict.colour for verdict in slide.badges] == [theme.FAILED, theme.PASSED])
     assert all(verdict.isVisible() for verdict in slide.badges) and "inaccurate" in slide.badges[0].headline.text()
     assert slide.geometry().top() >= window.viewport.geometry().bottom() and slide.warning.isHidden()
+    player.navigate(Gesture(dx=0.1))
+    assert window.lesson.describes_the_view
+    kept, finer = player.wanted, player.wanted.scene.with_settings({"dt": 0.1})
+    for change in ({"comparison": ComparisonSetup()}, {"channel": "velocity"}, {"fault": "cell"}, {"scene": finer}):
+        player.wanted = replace(kept, **change)
+        assert not window.lesson.describes_the_view, change
+    player.wanted = kept
     driver.choose("Switch tier")
     driver.wait(slide.warning.isVisible)
     qtbot.keyClick(window.view, Qt.Key.Key_PageUp)
@@ -225,12 +235,15 @@ def test_presenting_goes_forward_and_back_with_the_plot_and_both_verdicts(driver
     assert not slide.isVisible() and all(part.isVisible() for part in (window.lesson_panel, window.transport))
 
 
-def test_page_down_goes_forward_in_the_timeline(driver, qtbot):
+def test_the_timeline_goes_forward_on_page_down_and_to_a_click(driver, qtbot):
     driver.show(small(DISK, frames=40), 1)
     for key, frame in ((Qt.Key.Key_PageDown, 11), (Qt.Key.Key_Right, 12), (Qt.Key.Key_PageUp, 2)):
         driver.player.changed.emit()
         qtbot.keyClick(driver.window.transport.slider, key)
         assert driver.player.wanted.index == frame
+    slider = driver.window.transport.slider
+    qtbot.mouseClick(slider, Qt.MouseButton.LeftButton, pos=QPoint(3 * slider.width() // 4, slider.height() // 2))
+    assert driver.player.wanted.index == pytest.approx(30, abs=1) and not slider.isSliderDown()
 
 
 def test_a_script_runs_only_with_consent_and_asks_again_once_changed(driver, answer, tmp_path):
