@@ -170,7 +170,11 @@ class NbodyParameters(ListParameters, OrbitedParameters, TiledParameters):
     @property
     def plots(self) -> tuple[Plot, ...]:
         drift = replace(DRIFT, series=self.drifts, x_unit=units_of(self.units).time)
-        return (drift,) * bool(self.drifts) + self.measures.plots
+        try:
+            measures = self.measures
+        except (InputError, OSError):  # the bodies' file is gone or spoilt, which the run itself will say
+            measures = self.model_copy(update={"watch": ""}).measures
+        return (drift,) * bool(self.drifts) + measures.plots
 
     @property
     def dimensions(self) -> tuple[int, ...]:
