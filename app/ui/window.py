@@ -108,7 +108,7 @@ class MainWindow(QMainWindow):
         self.poster_dialog = PosterDialog(player, self)
         self.conformance_dialog: ConformanceDialog | None = None
         self.device_label, self._diagnostics = parts.label("Starting…"), parts.label(role="muted", squeezed=True)
-        moments = Moments(player, self.view, self.unsaved)
+        moments = Moments(player, self.view, self.unsaved, self.plots.log)
         self.bookmarks = Bookmarks(player, moments, self, self.attempt)
         self.lesson = LessonDocument(player, moments, self, self.attempt)
         self.lesson_panel = LessonPanel(self.lesson, self.present)
