@@ -23,7 +23,7 @@ from simloupe.ui.viewport.view import View
 class Moments(QObject):
     """The one way by which a bookmark reaches the player, and so the one place that asks leave to run a script."""
 
-    def __init__(self, player: Player, view: View, unsaved: UnsavedWork, curves: CurveLog | None = None) -> None:
+    def __init__(self, player: Player, view: View, unsaved: UnsavedWork, curves: CurveLog) -> None:
         super().__init__()
         self._player, self._view, self._unsaved, self._curves = player, view, unsaved, curves
         self._allowed: set[tuple[Path, str]] = set()  # scripts, with their digests, for as long as the window is open
@@ -52,7 +52,7 @@ class Moments(QObject):
         wanted = self._player.wanted
         if wanted.scene.reference:
             return "It does not keep the reference, which is Python."
-        if self._curves and self._curves.pinned:
+        if self._curves.pinned:
             return "It does not keep pinned curves. Compare side by side to keep a second run."
         if wanted.dump is not None or not wanted.scene.parameters.stateful:
             return ""

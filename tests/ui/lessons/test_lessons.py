@@ -143,13 +143,17 @@ def test_a_bookmark_of_a_replay_shows_the_stored_frame_and_not_a_new_one(driver,
     assert [finding.index for finding in driver.check_log.failures] == [1]
 
 
-def test_a_run_that_changed_tier_says_that_it_may_not_come_back(driver, answer):
+def test_a_bookmark_says_what_it_cannot_keep(driver, answer):
     driver.show(small(DISK), 1)
     driver.window.bookmarks.add("One tier")
     assert "tier" not in driver.window.notice.text()
     driver.choose("Switch tier")
     driver.window.bookmarks.add("Two")
     assert "changed tier" in driver.window.notice.text()
+    driver.show(small(DISK), 1)
+    driver.window.plots.pin_curves()
+    driver.window.bookmarks.add("Pinned")
+    assert "pinned curves" in driver.window.notice.text()
 
 
 def test_a_lesson_is_written_in_the_panel_and_nothing_is_lost(driver, answer, qtbot, tmp_path, monkeypatch):
