@@ -24,7 +24,10 @@ class ManualWindow(QWidget):
         self.back = parts.bar_button("‹ Back", reader.backward, "Alt+Left", enabled=False)
         self.forward = parts.bar_button("Forward ›", reader.forward, "Alt+Right", enabled=False)
         self.search = QLineEdit(placeholderText="Search the manual (Ctrl+F)", clearButtonEnabled=True)
-        self.entries = QTreeWidget(indentation=10, rootIsDecorated=False, itemsExpandable=False)
+        self.entries = QTreeWidget()
+        self.entries.setIndentation(10)
+        self.entries.setRootIsDecorated(False)
+        self.entries.setItemsExpandable(False)
         self.entries.setHeaderHidden(True)
         self.entries.setFrameShape(QFrame.Shape.NoFrame)
         self.entries.setStyleSheet("QTreeView { background: palette(window); } QTreeView::item { padding: 3px; }")
@@ -100,16 +103,19 @@ class ManualWindow(QWidget):
 
     def _open_next(self) -> None:
         """Enter goes through what was found."""
-        following = self.entries.currentItem() or self.entries.topLevelItem(0)
-        while (following := self.entries.itemBelow(following)) and not following.data(0, _PLACE):
-            pass
-        if following:
-            self.entries.setCurrentItem(following)
+        entries, current = self._openable(), self.entries.currentItem()
+        if entries:
+            following = entries.index(current) + 1 if current in entries else 0
+            self.entries.setCurrentItem(entries[following % len(entries)])
+
+    def _openable(self) -> list[QTreeWidgetItem]:
+        every = self.entries.findItems("", Qt.MatchFlag.MatchContains | Qt.MatchFlag.MatchRecursive)
+        return [entry for entry in every if entry.data(0, _PLACE)]
 
     def _follow_page(self) -> None:
         """The contents mark the page that is shown, however it was reached."""
         if not self.search.text().strip() and self.reader.page != manual.INDEX:
-            for entry in self.entries.findItems("", Qt.MatchFlag.MatchContains | Qt.MatchFlag.MatchRecursive):
+            for entry in self._openable():
                 if entry.data(0, _PLACE)[0] == self.reader.page:
                     with QSignalBlocker(self.entries):
                         self.entries.setCurrentItem(entry)
