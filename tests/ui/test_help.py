@@ -107,3 +107,24 @@ def test_the_page_follows_the_theme_and_keeps_its_place(shown, qtbot):
     theme.apply("dark")
     qtbot.waitUntil(lambda: link_colours() == {theme.ACCENT})
     assert shown.reader.verticalScrollBar().value() == 700
+
+
+def test_f1_opens_one_manual(driver):
+    driver.choose("The manual")
+    driver.choose("The manual")
+    (opened,) = driver.window.findChildren(ManualWindow)
+    assert opened.isVisible() and driver.menus.actions["The manual"].shortcut().toString() == "F1"
+    opened.close()
+
+
+def test_the_manual_names_every_shortcut_and_only_real_menu_items(driver):
+    listed = re.split(r"[\s,`]+", (manual.FOLDER / "window.md").read_text("utf-8").replace("`,`", "Comma"))
+    for action in driver.menus.actions.values():
+        keys = action.shortcut().toString().replace("Pg", "Page").replace(",", "Comma")
+        assert keys in listed, action.text()
+    menus = {entry.text().replace("&", ""): entry.menu() for entry in driver.window.menuBar().actions()}
+    path = re.compile(rf"\*({'|'.join(menus)}) ▸ ([^*]+)\*")
+    named = [found for page in PAGES for found in path.findall(page.read_text("utf-8"))]
+    for menu, item in named:
+        assert " ".join(item.split()).rstrip("…") in [one.text().rstrip("…") for one in menus[menu].actions()]
+    assert named
