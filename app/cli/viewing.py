@@ -42,17 +42,18 @@ def _show(
     screenshot: Path | None,
     then: Callable[["MainWindow"], object] | None = None,
 ) -> None:
-    from simloupe.engine import worker
+    from simloupe.engine.startup import loading, started
 
-    with worker.started(backend.value) as first:
-        opened = source()
-        if screenshot:
-            from simloupe.dumps.outputs import check_marked, check_outputs
+    with started(backend.value) as first:
+        with loading():
+            opened = source()
+            if screenshot:
+                from simloupe.dumps.outputs import check_marked, check_outputs
 
-            check_outputs([screenshot], opened.inputs)
-            check_marked(screenshot, ".png")
-        require_window(backend)
-        from simloupe.ui.application import run
+                check_outputs([screenshot], opened.inputs)
+                check_marked(screenshot, ".png")
+            require_window(backend)
+            from simloupe.ui.application import run
 
         raise typer.Exit(run(opened, backend.value, tier.value, screenshot, first, then))
 
@@ -104,8 +105,6 @@ def gui(
     present: Annotated[bool, typer.Option("--present", help="Present a lesson, in full screen.")] = False,
 ) -> None:
     """Open the window."""
-    from simloupe.scenes.files.registry import DEFAULT_PRESET
-
     if scene and (lesson := _lesson_named(scene)):
         if size or assignments or reference or tier is not Tier.exact:
             raise InputError(
@@ -114,8 +113,14 @@ def gui(
         return _show_lesson(lesson, step or 1, present, backend, screenshot)
     if step or present:
         raise InputError("--step and --present are for a lesson, such as lesson_integrators or a lesson's .toml.")
-    source, given = scene or DEFAULT_PRESET, options.chosen_reference(reference, atol, rtol)
-    _show(lambda: options.chosen_scene(source, size, assignments).with_reference(given), backend, tier, screenshot)
+
+    def opened() -> "Scene":
+        from simloupe.scenes.files.registry import DEFAULT_PRESET
+
+        given = options.chosen_reference(reference, atol, rtol)
+        return options.chosen_scene(scene or DEFAULT_PRESET, size, assignments).with_reference(given)
+
+    _show(opened, backend, tier, screenshot)
 
 
 def play(

@@ -14,8 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simloupe.engine.child import Child, Pipe, failure
+from simloupe.engine.child import Child, Pipe
 from simloupe.engine.messages import Checked, Side
+from simloupe.engine.outcomes import failure
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.oracle import Evidence, Oracle, OutOfReachError
 from simloupe.scenes.start_cache import release_starts
@@ -63,8 +64,6 @@ def _unjudged_readings(check: Check) -> tuple[str, ...]:
 def _serve(pipe: Pipe) -> None:
     if parent := multiprocessing.parent_process():
         end_with(parent.sentinel)
-    if hasattr(os, "nice"):
-        os.nice(_NICENESS)
     oracles: dict[Side, tuple[tuple[object, ...], Oracle[Any]]] = {}  # each with what it was made for
     pipe.send(None)
     while check := pipe.recv():
@@ -109,7 +108,9 @@ class Checkers:
 
     def _grow_to(self, count: int) -> None:
         for number in range(len(self._children), count):
-            self._children.append(Child(_serve))
+            self._children.append(child := Child(_serve))
+            if hasattr(os, "nice") and child.process.pid:  # from here, so that its imports yield to the first picture
+                os.setpriority(os.PRIO_PROCESS, child.process.pid, os.nice(0) + _NICENESS)
             threading.Thread(target=self._tend, args=(number,), daemon=True).start()
 
     @property

@@ -69,6 +69,13 @@ class Request:
 
 
 @dataclass(frozen=True)
+class WarmUp:
+    """Has the worker load a scene's kernels while the window is being built. It gets no answer."""
+
+    request: Request
+
+
+@dataclass(frozen=True)
 class Supersede:
     """A newer request is waiting: drop this one if it is slow."""
 

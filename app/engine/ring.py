@@ -1,11 +1,13 @@
 """The shared memory that pictures cross in: the window shows one slot while the worker fills the other."""
 
 import multiprocessing
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from simloupe.engine.messages import Layer
+if TYPE_CHECKING:
+    from simloupe.engine.messages import Layer
 
 SLOTS = 2
 MAX_PIXELS = 3840 * 2160  # of colour, shared between a slot's layers
@@ -25,6 +27,6 @@ class Ring:
     def start_of(self, slot: int) -> int:
         return slot * _SLOT_BYTES
 
-    def image(self, layer: Layer, depth: int) -> NDArray[np.uint8]:
+    def image(self, layer: "Layer", depth: int) -> NDArray[np.uint8]:
         size = layer.height * layer.width * depth
         return self.memory[layer.offset : layer.offset + size].reshape(layer.height, layer.width * depth)

@@ -2,14 +2,17 @@
 
 import contextlib
 import threading
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator
 from time import monotonic
-from typing import NamedTuple, TypeVar, cast
+from typing import TypeVar, cast
 
 from simloupe.engine.checkers import Checkers
-from simloupe.engine.child import Child, Pipe, failure
-from simloupe.engine.messages import Dropped, Ready, Request, Working
+from simloupe.engine.child import Pipe
+from simloupe.engine.messages import Dropped, Ready, Request, WarmUp, Working
+from simloupe.engine.outcomes import failure
+from simloupe.engine.pipeline import Pipeline
 from simloupe.engine.ring import Ring
+from simloupe.kernels import arrays, device, limits, pacing
 from simloupe.kernels.timing import Speed
 from simloupe.scenes.errors import ScriptError
 
@@ -34,28 +37,7 @@ def _finished(work: Generator[None, None, T], superseded: Callable[[], bool], te
     return None
 
 
-class Worker(NamedTuple):
-    """A worker process, with the memory that it paints into."""
-
-    ring: Ring
-    child: Child
-
-
-@contextlib.contextmanager
-def started(backend: str) -> Iterator[Worker]:
-    """Loading Taichi is most of the wait for a first picture, so this can be done before the window's own imports."""
-    ring = Ring()
-    child = Child(serve, ring, backend)
-    try:
-        yield Worker(ring, child)
-    finally:
-        child.end(0)
-
-
 def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
-    from simloupe.engine.pipeline import Pipeline
-    from simloupe.kernels import arrays, device, limits, pacing
-
     try:
         running = device.start(backend)
     except Exception as error:
@@ -73,6 +55,9 @@ def serve(pipe: Pipe, ring: Ring, backend: str) -> None:
         say(Ready(running.backend, running.name, Speed() if running.quick_float64 else pacing.speed()))
         answered, measured = 0, False
         while message := pipe.recv():
+            if isinstance(message, WarmUp):
+                with contextlib.suppress(Exception):  # the first real request will meet it again, and report it
+                    _finished(Pipeline(ring, checkers).answer(message.request), pipe.poll, lambda: None)
             if not isinstance(message, Request):
                 continue
             try:

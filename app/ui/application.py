@@ -1,6 +1,5 @@
 """Starting the window."""
 
-import gc
 import signal
 import sys
 from collections.abc import Callable, Iterator
@@ -14,7 +13,7 @@ from PySide6.QtWidgets import QApplication
 
 from simloupe.dumps.outputs import MARK
 from simloupe.dumps.reader import Dump
-from simloupe.engine.worker import Worker, started
+from simloupe.engine.startup import Worker, loading, started
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.saving import replacing
 from simloupe.scenes.files.scene import Scene
@@ -31,14 +30,14 @@ def open_window(source: Scene | Dump, backend: str, tier: str, first: Worker | N
     assert isinstance(application, QApplication)
     application.setWindowIcon(QIcon(str(files("simloupe.assets") / "icon.svg")))
     with ExitStack() as stack:
-        player = Player(source, backend, tier, first or stack.enter_context(started(backend)))
-        stack.callback(player.close)
-        window = MainWindow(player)
-        Menus(window)
-        stack.callback(window.hide)
-        stack.callback(window.shut_down)
-        window.show()
-        gc.freeze()  # a full collection of all that has been imported would stall the window
+        with loading():
+            player = Player(source, backend, tier, first or stack.enter_context(started(backend)))
+            stack.callback(player.close)
+            window = MainWindow(player)
+            Menus(window)
+            stack.callback(window.hide)
+            stack.callback(window.shut_down)
+            window.show()
         yield window
 
 

@@ -2,8 +2,9 @@
 
 from PySide6.QtCore import QObject, Signal
 
-from simloupe.engine.child import Child, stream
+from simloupe.engine.child import Child
 from simloupe.engine.messages import Failed, Finished
+from simloupe.engine.outcomes import stream
 from simloupe.ui.playback.link import Link
 
 CRASHED = "Its process stopped unexpectedly."

@@ -9,18 +9,18 @@ from typing import Any
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from simloupe.dumps.reader import Dump
-from simloupe.engine import worker
 from simloupe.engine.comparison import ComparisonSetup
-from simloupe.engine.messages import Checked, Dropped, Failed, Picture, Ready, Request, Supersede, Working
+from simloupe.engine.messages import Checked, Dropped, Failed, Picture, Ready, Request, Supersede, WarmUp, Working
 from simloupe.engine.pairing import check_comparison
 from simloupe.engine.ring import SLOTS
+from simloupe.engine.startup import Worker
 from simloupe.kernels.script.controls import UserEvent
 from simloupe.kernels.timing import Limits
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.registry import from_recipe
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.settings.parameters import PacedParameters, Parameters
-from simloupe.scenes.viewing.navigation import Gesture, NavigableParameters
+from simloupe.scenes.viewing.navigation import FreeViewParameters, Gesture, NavigableParameters
 from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 from simloupe.ui.playback.supervisor import Supervisor
 
@@ -43,7 +43,7 @@ class Player(QObject):
     noticed = Signal(str)  # something went wrong
     told = Signal(str)  # something is worth knowing
 
-    def __init__(self, source: Scene | Dump, backend: str, tier: str, first: worker.Worker) -> None:
+    def __init__(self, source: Scene | Dump, backend: str, tier: str, first: Worker) -> None:
         super().__init__()
         self.ring = first.ring
         self.backend = backend
@@ -73,6 +73,9 @@ class Player(QObject):
         self.supervisor.received.connect(self._receive)
         self.supervisor.died.connect(self._take_death)
         self.open(source)
+        any_size = isinstance(self.parameters, FreeViewParameters) and not self.parameters.stateful
+        if any_size and self.wanted.dump is None:  # so a tiny frame is cheap
+            self.supervisor.send(WarmUp(replace(self.wanted, size=(32, 32), checking=False)))
 
     @property
     def ready(self) -> Ready | None:

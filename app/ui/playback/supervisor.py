@@ -5,9 +5,9 @@ from time import monotonic
 
 from PySide6.QtCore import QObject, Signal
 
-from simloupe.engine import worker
 from simloupe.engine.child import Child
 from simloupe.engine.messages import Ready
+from simloupe.engine.startup import Worker, spawn_worker
 from simloupe.ui.playback.link import Link
 
 _MOST_DEATHS, _DEATHS_SECONDS = 3, 30.0
@@ -19,7 +19,7 @@ class Supervisor(QObject):
     received = Signal(object)
     died = Signal(str, bool)  # what to tell the user, and whether the last request is worth sending again
 
-    def __init__(self, first: worker.Worker, backend: str) -> None:
+    def __init__(self, first: Worker, backend: str) -> None:
         super().__init__()
         self._ring, self._backend = first.ring, backend
         self._deaths: deque[float] = deque(maxlen=_MOST_DEATHS)
@@ -46,7 +46,7 @@ class Supervisor(QObject):
         if repeatedly and self.ready is None:
             self.died.emit(f"{cause} It cannot start. Try `simloupe doctor`, or --backend cpu.", False)
             return
-        self._listen_to(Child(worker.serve, self._ring, self._backend))
+        self._listen_to(spawn_worker(self._ring, self._backend))
         if repeatedly:
             self.died.emit(f"{cause} This scene keeps stopping it: choose another, or make it smaller.", False)
         else:
