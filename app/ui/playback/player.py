@@ -32,6 +32,7 @@ class Player(QObject):
 
     leaving = Signal()  # another scene is about to open
     editing = Signal(bool)  # the parameters are about to change; true if by a gesture
+    comparing = Signal()  # the comparison is about to change
     opened = Signal()  # another scene or dump
     named = Signal()  # after that, and when the scene is saved under another name
     discovered = Signal()  # running the scene has shown what its channels and its own parameters are
@@ -51,6 +52,7 @@ class Player(QObject):
         self.picture: Picture | None = None
         self.answered: Request | None = None  # by that picture
         self.diagnostics: Mapping[str, float] = {}
+        self.tiers: list[str] = []  # in which this run's frames were made, in turn
         self.activity = ""  # what a slow request is doing
         self.unshown_gestures: list[Gesture] = []  # made since the picture was asked for
         self._gestures_under_way = 0
@@ -107,7 +109,7 @@ class Player(QObject):
         self.playing, self.diagnostics, self._action = scene.parameters.frames > 1 and scene.frame is None, {}, None
         self.unshown_gestures, self._gestures_under_way = [], 0
         index = min(scene.frame or 0, scene.parameters.frames - 1)
-        usual = {"index": index, "whole": False, "fault": None, "exploring": False}
+        usual = {"index": index, "whole": False, "fault": None, "exploring": False, "measuring": False}
         self._restart(scene=scene, dump=dump, **usual | wanted)
         self.opened.emit()
         self.named.emit()
@@ -161,6 +163,8 @@ class Player(QObject):
     def compare(self, comparison: ComparisonSetup) -> None:
         """Settings that this scene cannot take are refused, and nothing changes."""
         check_comparison(replace(self.wanted, comparison=comparison))
+        if comparison != self.wanted.comparison:
+            self.comparing.emit()
         self.want(comparison=comparison)
 
     def set_parameters(self, parameters: Parameters, index: int | None = None, by_gesture: bool = False) -> None:
@@ -226,11 +230,12 @@ class Player(QObject):
 
     def _restart(self, **changes: Any) -> None:
         changes.setdefault("comparison", self.wanted.comparison.changed(since=0))
+        self.tiers = []
         self.want(run=self.wanted.run + 1, events={}, **changes)
         self.restarted.emit()
 
     def _take_death(self, message: str, try_again: bool) -> None:
-        self._under_way, self._stale = None, try_again
+        self._under_way, self._stale, self.tiers = None, try_again, []
         self.playing &= try_again
         self.noticed.emit(message)
         self.changed.emit()
@@ -246,8 +251,9 @@ class Player(QObject):
     def _send(self) -> None:
         if self._stale and not self.busy:
             slot, idle, self._idle_seconds = (self._shown_slot + 1) % SLOTS, self._idle_seconds, 0.0
+            measuring = self.wanted.measuring or self._last_to_play is not None
             self._under_way = replace(
-                self.wanted, slot=slot, action=self._action, idle_seconds=idle, measuring=self._last_to_play is not None
+                self.wanted, slot=slot, action=self._action, idle_seconds=idle, measuring=measuring
             )
             self._stale, self._action, self._gestures_under_way = False, None, len(self.unshown_gestures)
             self.supervisor.send(self._under_way)
@@ -305,6 +311,8 @@ class Player(QObject):
         del self.unshown_gestures[: self._gestures_under_way]
         self._gestures_under_way = 0
         current = picture.run == self.wanted.run
+        if current and self.tiers[-1:] != [answered.tier] and not (self.tiers and picture.repainted):
+            self.tiers.append(answered.tier)
         if picture.diagnostics is not None and current:
             self.diagnostics = picture.diagnostics
         if picture.discovered and current:
