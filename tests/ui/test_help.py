@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from PySide6.QtCore import QPoint, Qt, QUrl
 from PySide6.QtGui import QTextDocument
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QMenu, QWidget
 
 from simloupe.ui.help import manual
 from simloupe.ui.help.window import ManualWindow
@@ -122,7 +122,7 @@ def test_the_manual_names_every_shortcut_and_only_real_menu_items(driver):
     for action in driver.menus.actions.values():
         keys = action.shortcut().toString().replace("Pg", "Page").replace(",", "Comma")
         assert keys in listed, action.text()
-    menus = {entry.text().replace("&", ""): entry.menu() for entry in driver.window.menuBar().actions()}
+    menus = {menu.title()[1:]: menu for menu in driver.window.findChildren(QMenu) if menu.title().startswith("&")}
     path = re.compile(rf"\*({'|'.join(menus)}) ▸ ([^*]+)\*")
     named = [found for page in PAGES for found in path.findall(page.read_text("utf-8"))]
     for menu, item in named:
