@@ -12,6 +12,7 @@ from simloupe.engine.messages import Request
 from simloupe.lessons.reading import read_lesson
 from simloupe.lessons.shipped import shipped_lessons
 from simloupe.scenes.files.registry import catalogue
+from simloupe.verify.sampling import sampled_cells
 from simloupe.verify.verdict import judge
 from support import whole_verdict
 
@@ -255,12 +256,17 @@ def _(a):
 
 
 @claims(
-    "More walks cannot mend a bias", "three tenths of the radius", "above 0.1", "three times", "the verdict is green"
+    "More walks cannot mend a bias",
+    "three tenths of the radius",
+    "above 0.1",
+    "three times",
+    "run inaccurate",
 )
 def _(a):
     assert a.scene.parameters.epsilon * 2 == 0.3 and slope(a, "rms_stderr") == pytest.approx(-0.5, abs=0.02)
     assert true_error(a) > max(0.1, 3 * a["rms_stderr"][-1], 0.9 * true_error(a, 49))
-    assert passes(a)
+    verdict = judge(a.scene.oracle(), a.runner.evidence(sampled_cells(a.scene.parameters, 0)[::4]))
+    assert verdict.as_written and verdict.accurate is False
 
 
 @claims("Lower the line instead", "same 32 walks", "slope is the same", "over four times smaller")

@@ -6,6 +6,7 @@ is left out. The true solution is known too, and bounds the statistics.
 """
 
 import math
+from abc import abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import TypeVar
@@ -14,11 +15,18 @@ import numpy as np
 
 from simloupe.scenes.oracle import FOREIGN, Accuracy, Cells, Evidence, Expectation, Law, Numbers, Oracle, in_blocks
 from simloupe.scenes.portable import philox, uniform
-from simloupe.scenes.wos.oracle.statistics import STANDARD_ERRORS, earlier_totals, finished_walks, mean_and_variance
+from simloupe.scenes.wos.oracle.statistics import (
+    STANDARD_ERRORS,
+    earlier_totals,
+    finished_walks,
+    mean_and_variance,
+    small_bias,
+)
 from simloupe.scenes.wos.parameters import ClassicWalks, DiskPicture, WalkParameters
 
 _W = TypeVar("_W", bound=WalkParameters)
 _LOOSEST = 1e-2
+_RANGE = 2  # of the true solution
 # One deviation of a step's error: the rounding of the position, and the hardware sine's error for each unit of radius.
 _POSITION_NOISE, _ANGLE_NOISE = 1e-7, 4e-7
 _DEVIATIONS = 8
@@ -75,29 +83,64 @@ def _walk(scene: WalkParameters, x: Numbers, y: Numbers, key: tuple[Numbers, ...
     return _Walks(solution(x / radius, y / radius), steps, np.maximum(allowed, (tier == FOREIGN) * _LOOSEST), grazing)
 
 
+@dataclass
+class _Errors:
+    """Of some cells, against the true solution. A walk's true variance is known as well."""
+
+    truth: Numbers
+    error: Numbers
+    variance: Numbers
+
+    @property
+    def rms(self) -> float:
+        return math.sqrt((self.error**2).mean())
+
+    @property
+    def typical(self) -> float:
+        return math.sqrt(self.variance.mean()) + 1e-12
+
+    @property
+    def most_noise(self) -> float:
+        return (1 + STANDARD_ERRORS / math.sqrt(len(self.error))) * self.typical
+
+
 class _WalkOracle(Oracle[_W]):
     """What the oracles of the disk share: statistics against its known solution."""
 
-    def accuracy(self, evidence: Evidence) -> Accuracy:
-        lost = evidence.context.get("lost")  # a stored frame of single walks does not tell
-        return finished_walks(self.parameters, *lost) if lost else Accuracy()
+    @abstractmethod
+    def _walks_from(self, evidence: Evidence) -> tuple[Numbers, Numbers, int]:
+        """Where each cell's walks start, and how many it has had."""
 
-    def _statistics(self, evidence: Evidence, x: Numbers, y: Numbers, walks: int) -> list[Law]:
-        """The errors against the true solution, in standard errors. A walk's true variance is known as well."""
+    def _errors(self, evidence: Evidence) -> _Errors | None:
+        """None if the cells are too few for statistics."""
         values = evidence.values.get("value")
         if values is None or (inside := np.isfinite(values)).sum() < 64:
-            return []
+            return None
+        x, y, walks = self._walks_from(evidence)
         point = (x + 1j * y).astype(complex)[inside]
         truth = (point**3).real
-        error, variance = values[inside] - truth, np.maximum((1 + (point**6).real) / 2 - truth**2, 0) / walks
+        return _Errors(truth, values[inside] - truth, np.maximum((1 + (point**6).real) / 2 - truth**2, 0) / walks)
+
+    def accuracy(self, evidence: Evidence) -> Accuracy:
+        if not (lost := evidence.context.get("lost")):  # a stored frame of single walks does not tell
+            return Accuracy()
+        finished = finished_walks(self.parameters, *lost)
+        if not finished.laws[0].holds or not (errors := self._errors(evidence)):
+            return finished
+        laws = (*finished.laws, small_bias(errors.rms, errors.most_noise, _RANGE))
+        return Accuracy(laws, "lower epsilon", "judged against the known solution; the noise is in `stderr`")
+
+    def laws(self, evidence: Evidence) -> list[Law]:
+        """The errors, in standard errors."""
+        if not (errors := self._errors(evidence)):
+            return []
         # A walk that stops short of the boundary is biased by at most this.
         capped, _, taken = evidence.context.get("lost", (0, 0, 1))
-        bias = 3 * self.parameters.epsilon + 2 * capped / taken
-        typical, weighted = math.sqrt(variance.mean()) + 1e-12, math.sqrt((truth**2 * variance).sum()) + 1e-12
-        rms, rms_limit = math.sqrt((error**2).mean()), (1 + STANDARD_ERRORS / math.sqrt(len(error))) * typical + bias
-        lean, lean_limit = abs((error * truth).sum()), STANDARD_ERRORS * weighted + bias * np.abs(truth).sum()
+        bias, truth = 3 * self.parameters.epsilon + 2 * capped / taken, errors.truth
+        typical, weighted = errors.typical, math.sqrt((truth**2 * errors.variance).sum()) + 1e-12
+        lean, lean_limit = abs((errors.error * truth).sum()), STANDARD_ERRORS * weighted + bias * np.abs(truth).sum()
         return [
-            Law("RMS error, in standard errors", rms / typical, rms_limit / typical),
+            Law("RMS error, in standard errors", errors.rms / typical, (errors.most_noise + bias) / typical),
             Law("bias, in standard errors", lean / weighted, lean_limit / weighted),
         ]
 
@@ -120,9 +163,9 @@ class WalksOracle(_WalkOracle[ClassicWalks]):
 
         return in_blocks(evidence.cells, expect)
 
-    def laws(self, evidence: Evidence) -> list[Law]:
+    def _walks_from(self, evidence: Evidence) -> tuple[Numbers, Numbers, int]:
         x, y = self.parameters.starts()[:, evidence.cells]
-        return self._statistics(evidence, x, y, 1)
+        return x, y, 1
 
 
 class DiskOracle(_WalkOracle[DiskPicture]):
@@ -166,6 +209,6 @@ class DiskOracle(_WalkOracle[DiskPicture]):
             )
         }
 
-    def laws(self, evidence: Evidence) -> list[Law]:
+    def _walks_from(self, evidence: Evidence) -> tuple[Numbers, Numbers, int]:
         x, y, _ = self._centres(evidence.cells)
-        return self._statistics(evidence, x, y, (evidence.index + 1) * self.parameters.walks_per_frame)
+        return x, y, (evidence.index + 1) * self.parameters.walks_per_frame

@@ -14,7 +14,13 @@ from simloupe.scenes.wos.oracle.balance import flux_balance
 from simloupe.scenes.wos.oracle.laws import maximum_principle
 from simloupe.scenes.wos.oracle.paths import Reader
 from simloupe.scenes.wos.oracle.rounding import ROUNDING
-from simloupe.scenes.wos.oracle.statistics import STANDARD_ERRORS, earlier_totals, finished_walks, mean_and_variance
+from simloupe.scenes.wos.oracle.statistics import (
+    STANDARD_ERRORS,
+    earlier_totals,
+    finished_walks,
+    mean_and_variance,
+    small_bias,
+)
 from simloupe.scenes.wos.oracle.walks import ReferenceWalker
 
 _WALKS_AT_ONCE = 8192
@@ -108,21 +114,24 @@ class FieldOracle(Oracle[_P]):
         slopes = norm(np.array([known(*(places + step[:, None])) - truth for step in shell * np.eye(len(places))]))[
             usable
         ]
-        bias = 2 * float(np.nan_to_num(slopes).max()) + 1e-6 * float(np.abs(truth[usable]).max())
+        slopes, rounding = np.nan_to_num(slopes), 1e-6 * float(np.abs(truth[usable]).max())
+        bias = 2 * float(slopes.max()) + rounding
         typical = math.sqrt(variance.mean()) + 1e-30
         # The noise may lie in only a few of the cells.
         carriers = variance.sum() ** 2 / (np.square(variance).sum() + 1e-300)
         # Pixels that read one cache may all err together.
         carriers, apart = (1, 1) if "cache" in context else (carriers, len(error))
+        rms, most_noise = math.sqrt(np.mean(error**2)), (1 + STANDARD_ERRORS / math.sqrt(max(carriers, 1))) * typical
+        # A slice or a magnified view may show little of the range, so the usual slope across the domain counts too.
+        span = max(float(np.ptp(truth[usable])), float(np.median(slopes)) * outline.size / shell, 1e-30)
         return (
             Law(
-                "RMS error against the known solution, in standard errors",
-                math.sqrt(np.mean(error**2)) / typical,
-                1 + STANDARD_ERRORS / math.sqrt(max(carriers, 1)) + bias / typical,
+                "RMS error against the known solution, in standard errors", rms / typical, (most_noise + bias) / typical
             ),
             Law(
                 "mean error against the known solution, in standard errors",
                 abs(error.mean()) * math.sqrt(apart) / typical,
                 STANDARD_ERRORS + bias * math.sqrt(apart) / typical,
             ),
+            small_bias(rms, most_noise + rounding, span),
         )

@@ -9,6 +9,7 @@ from simloupe.scenes.wos.parameters import WalkParameters
 
 STANDARD_ERRORS = 6  # that a statistic may stray by
 MOST_LOST = 0.002  # of the walks
+MOST_BIAS = 0.02  # of a known solution's range
 
 
 def mean_and_variance(totals: Numbers, walks: int) -> tuple[Numbers, Numbers]:
@@ -21,6 +22,12 @@ def earlier_totals(evidence: Evidence) -> Numbers:
     if "earlier" not in evidence.context:
         raise OutOfReachError("a running mean is checked by making the run again, as `simloupe verify` does")
     return np.asarray(evidence.context["earlier"])
+
+
+def small_bias(rms_error: float, most_noise: float, span: float) -> Law:
+    """A coarse epsilon explains its own bias, but does not make it accurate."""
+    bias = math.sqrt(max(rms_error**2 - most_noise**2, 0))
+    return Law("the error that noise cannot explain, as a share of the solution's range", bias / span, MOST_BIAS)
 
 
 def finished_walks(scene: WalkParameters, capped: int, escaped: int, walks: int) -> Accuracy:
