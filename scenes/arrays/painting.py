@@ -1,7 +1,6 @@
 """Painting another program's frames. They stay on the host in their own type, since float32 could hide detail."""
 
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,7 +29,6 @@ class StoredArrays(GridSimulation[ArrayParameters]):
         super().__init__(parameters, tier, channels)
         self._frame: Numbers = np.zeros(0)
         self._span = (0.0, 1.0)
-        self._leader: StoredArrays | None = None
 
     def compute(self, index: int) -> None:
         raise InputError("Another program's frames can only be replayed.")
@@ -40,9 +38,6 @@ class StoredArrays(GridSimulation[ArrayParameters]):
 
     def replay(self, index: int, channel: str, values: Numbers) -> None:
         self._frame = values
-
-    def scale_like(self, other: Any) -> None:
-        self._leader = other
 
     def values_of(self, channel: str) -> DeviceSlice:
         """Only an injected fault needs them on the device."""

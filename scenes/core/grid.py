@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Sequence
 from functools import cache
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -32,6 +32,14 @@ class GridSimulation(Simulation[P]):
         self.values = DeviceArray(self.planes_needed() * parameters.cells or 1)
         self._image = DeviceArray(1, np.uint32)
         self._last_ramp: tuple[str, float, float] | None = None  # its palette and its span
+        self._leader: Any = None  # side A of a comparison, if this is side B
+
+    def scale_like(self, other: Any) -> None:
+        self._leader = other
+
+    def shared_span(self, span: tuple[float, float]) -> tuple[float, float]:
+        """That of the leader's last ramp, if there is one, so that a colour means one value on both sides."""
+        return self._leader._last_ramp[1:] if self._leader and self._leader._last_ramp else span
 
     def colour(self, channel: str, image: DeviceArray) -> None:
         """A ramp from the frame's least finite value to its greatest."""
@@ -86,6 +94,7 @@ class GridSimulation(Simulation[P]):
         blank_nan: bool = False,
     ) -> None:
         """Spreads a palette over `span`."""
+        span = self.shared_span(span)
         self._last_ramp = name, *span
         count, colours = math.prod(self.image_shape()), device_palette(name)
         ramp = {"low": span[0], "high": span[1], "contours": contours, "blank_nan": blank_nan}

@@ -208,7 +208,7 @@ class Replayable(Protocol):
 @runtime_checkable
 class SharesScale(Protocol):
     def scale_like(self, other: Any) -> None:
-        """Paints with the range that another of its class last chose, so that the two can be compared by eye."""
+        """Paints at the scales that another of its class last chose, so that the two can be compared by eye."""
 
 
 @runtime_checkable

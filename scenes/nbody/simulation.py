@@ -246,6 +246,9 @@ class NbodySimulation(Simulation[NbodyParameters]):
         trail = self._trail() if channel == "position" else []
         self._painter.paint(self.parameters, channel, self._colour(channel), trail, canvas, width, height)
 
+    def scale_like(self, other: Any) -> None:
+        self._painter.leader = other._painter
+
     def marks(self, channel: str, aspect: float) -> Sequence[Mark]:
         return self._painter.marks(self.parameters, channel, self._colour(channel), aspect)
 

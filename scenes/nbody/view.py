@@ -75,6 +75,7 @@ class StarPainter:
         self._camera, self._paths = DeviceArray(12, state.dtype), DeviceArray(1, state.dtype)
         self._sharp, self._bloom = DeviceArray(1, np.uint32), Bloom()
         self._extents = {"position": start.extent}
+        self.leader: StarPainter | None = None  # whose magnification, centre and range of speeds this one takes
 
     @cached_property
     def _top_speed(self) -> float:
@@ -88,19 +89,22 @@ class StarPainter:
     def _frame(self, scene: NbodyParameters) -> MovingFrame | None:
         return MovingFrame(self._start, bodies_named("follow", scene.follow, self._start)) if scene.follow else None
 
-    def _matrix(self, scene: NbodyParameters, channel: str, aspect: float) -> Numbers:
-        """Takes a point to (x·w, y·w, w), with x and y as fractions of the canvas."""
-        camera = scene.camera
+    def _extent(self, scene: NbodyParameters, channel: str) -> float:
         if channel not in self._extents:  # velocities and accelerations are drawn as points, scaled to fit
             vectors = self._state.read(3 * self._bodies, PLANE_OF[channel] * self._bodies).reshape(3, -1)
             reach = float(np.percentile(np.linalg.norm(vectors.astype(float), axis=0), 90))
             usual = type(scene).model_fields["camera"].default
             self._extents[channel] = 3 * reach / math.dist(usual.position, usual.target) if reach > 0 else 1.0
+        return self._extents[channel]
+
+    def _matrix(self, scene: NbodyParameters, channel: str, aspect: float) -> Numbers:
+        """Takes a point to (x·w, y·w, w), with x and y as fractions of the canvas."""
+        camera, scaler = scene.camera, self.leader or self
         right, up, forward = camera_axes(camera.position, camera.target, camera.fov)
         depth = forward / forward.dot(forward)
         rows = np.array([(depth + right / aspect) / 2, (depth - up) / 2, depth])
-        turned = (rows @ _Z_UP if scene.up == "z" else rows) / self._extents[channel]
-        centre = np.array(self._start.centre) * (channel == "position")
+        turned = (rows @ _Z_UP if scene.up == "z" else rows) / scaler._extent(scene, channel)
+        centre = np.array(scaler._start.centre) * (channel == "position")
         if channel == "position" and (frame := self._frame(scene)):
             cells = (np.array(frame.bodies) + np.arange(3)[:, None] * self._bodies).ravel()
             (centre,), (turn,) = frame.poses(sample(self._state, cells, POSITION * self._bodies).reshape(1, 3, -1))
@@ -163,14 +167,14 @@ class StarPainter:
         if colour == "galaxy":
             return self._lights
         self._tinted = self._tinted.at_least(self._lights.size)
-        scale = (self._top_speed if colour == "speed" else 0.0, device_palette(_SPEED_PALETTE))
+        scale = ((self.leader or self)._top_speed if colour == "speed" else 0.0, device_palette(_SPEED_PALETTE))
         FAST.launch(splat.tint_by_speed, self._state, self._bodies, *scale, self._lights, self._tinted)
         return self._tinted
 
     def marks(self, scene: NbodyParameters, channel: str, colour: str, aspect: float) -> list[Mark]:
         marks: list[Mark] = []
         if colour == "speed":
-            marks.append(ColourBar(_SPEED_PALETTE, 0, self._top_speed, "speed"))
+            marks.append(ColourBar(_SPEED_PALETTE, 0, (self.leader or self)._top_speed, "speed"))
         if colour == "density":
             marks.append(ColourBar(_DENSITY_PALETTE, -DENSITY_DECADES, 0, "log₁₀ density on the sky"))
         if 0 < len(self._start.names) <= MOST_LABELS:

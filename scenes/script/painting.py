@@ -65,7 +65,7 @@ class StoredScript(GridSimulation[RecordedScript]):
             EXACT.launch(colour_picture, self.values_of(channel).array, math.prod(self.image_shape()), image)
             return
         look, cells = self.parameters.look, _on_device(self.shape_of(channel), self._slice())
-        low, high = look.range if look.range[0] != look.range[1] else span_of(self.sliced(channel))
+        low, high = look.range if look.range[0] != look.range[1] else self.shared_span(span_of(self.sliced(channel)))
         self._last_ramp = look.palette, low, high
         ramp = {"low": low, "high": high, "contours": 0, "blank_nan": False}
         values, colours = self.values_of(channel).array, device_palette(look.palette)

@@ -12,6 +12,7 @@ from simloupe.engine.messages import Request
 from simloupe.engine.pairing import Pairing, check_comparison
 from simloupe.engine.pipeline import Pipeline
 from simloupe.engine.ring import Ring
+from simloupe.engine.stages import kept_run
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
 from support import DISK, computed, small
@@ -24,19 +25,24 @@ def ring():
     return Ring()
 
 
+def answered(pipeline, request):
+    work = pipeline.answer(request)
+    try:
+        while True:
+            next(work)
+    except StopIteration as done:
+        return done.value
+
+
 @pytest.fixture
 def ask(ring):
     pipeline = Pipeline(ring, SimpleNamespace(latest=None, usual_seconds=0))
 
-    def answer(scene, index, mode="beside", since=0, tier="auto", **settings):
+    def answer(scene, index, mode="beside", since=0, tier="auto", channel=None, **settings):
         comparison = ComparisonSetup(mode=mode, settings=settings, since=since, tier=tier)
-        channel = scene.parameters.picture_channel
-        work = pipeline.answer(Request(scene, channel, index=index, size=(64, 48), settled=True, comparison=comparison))
-        try:
-            while True:
-                next(work)
-        except StopIteration as done:
-            return done.value
+        channel = channel or scene.parameters.picture_channel
+        request = Request(scene, channel, index=index, size=(64, 48), settled=True, comparison=comparison)
+        return answered(pipeline, request)
 
     return answer
 
@@ -167,3 +173,60 @@ def test_a_comparison_goes_through_toml():
     comparison = ComparisonSetup(mode="beside", tier="fast", settings={"camera": {"fov": 30.0}, "seed": 2})
     text = tomli_w.dumps(comparison.model_dump(exclude_defaults=True))
     assert ComparisonSetup.model_validate(tomllib.loads(text)) == comparison and "camera.fov" in comparison.settings
+
+
+def test_a_jump_that_must_measure_does_so_however_long_it_takes(ring, monkeypatch):
+    monkeypatch.setattr(kept_run, "_FREE_SECONDS", -1e9)
+    comparison = ComparisonSetup(mode="beside", settings={"integrator": "euler"})
+    for measuring, frames in ((False, [5]), (True, [0, 1, 2, 3, 4, 5])):
+        request = Request(small(PLANETS), "position", index=5, settled=True, comparison=comparison, measuring=measuring)
+        picture, _ = answered(Pipeline(ring, SimpleNamespace(latest=None, usual_seconds=0)), request)
+        assert sorted(picture.measured) == sorted(picture.side_b.measured) == frames
+
+
+SLOPE = """
+import numpy as np
+import simloupe
+import taichi as ti
+
+class Slope(simloupe.Simulation):
+    gain: float = simloupe.parameter(1.0, "Its height.", 0, 4)
+    channels = state = ("u",)
+
+    def start(self):
+        self.u = ti.field(ti.f32, (8, 6))
+        self.u.from_numpy(self.gain * np.linspace(0, 2, 48, dtype=np.float32).reshape(8, 6))
+
+    def step(self):
+        pass
+"""
+
+
+def side(ring, picture, which):
+    return ring.image(picture.layers[picture.sides[which]], 4).copy()
+
+
+def test_a_scripts_field_has_one_range_of_colours_on_both_sides(ask, ring, tmp_path):
+    (tmp_path / "slope.py").write_text(SLOPE)
+    scene = open_scene(tmp_path / "slope.py")
+    scene = scene.with_discovered(ask(scene, 0, "off")[0].discovered)
+    picture, _ = ask(scene, 0, channel="u", gain=0.5)
+    a, b = side(ring, picture, 0), side(ring, picture, 1)
+    alone, _ = ask(scene.with_settings({"gain": 0.5, "look.range": [0, 2]}), 0, "off", channel="u")
+    assert np.array_equal(b, ring.image(alone.layers["exact"], 4)) and not np.array_equal(a, b)
+    assert picture.marks == picture.other_marks
+
+
+def test_less_noise_looks_like_less_noise(ask, ring):
+    picture, _ = ask(small("wos_disk", walks_per_frame=16), 3, channel="stderr", walks_per_frame=256)
+    assert picture.marks == picture.other_marks
+    a, b = (side(ring, picture, which).reshape(-1, 4)[:, :3].mean() for which in (0, 1))
+    assert b < 0.7 * a
+
+
+def test_bodies_are_magnified_alike_on_both_sides(ask, ring):
+    """Accelerations are scaled to fit the first frame that is painted, which for B is a later one."""
+    scene = small("nbody_figure_eight", colour="speed")
+    ask(scene, 0, "off", channel="acceleration")
+    picture, _ = ask(scene, 30, channel="acceleration", energy_limit=0.5)
+    assert np.array_equal(side(ring, picture, 0), side(ring, picture, 1))

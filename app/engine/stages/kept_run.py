@@ -102,7 +102,7 @@ class KeptRun:
         self.events |= request.events
         if isinstance(simulation, protocols.Interactive):
             simulation.events = self.events
-        yield from self._measure_on_the_way(timeline, request.index)
+        yield from self._measure_on_the_way(timeline, request.index, request.measuring)
         yield from timeline.compute(request.index)
         if found := simulation.discovered() if isinstance(simulation, protocols.Discovering) else {}:
             plan = replace(plan, request=request.with_discovered(found))
@@ -114,7 +114,7 @@ class KeptRun:
             frame.refinable = simulation.can_refine()
         return frame
 
-    def _measure_on_the_way(self, timeline: Timeline, index: int) -> Iterator[None]:
+    def _measure_on_the_way(self, timeline: Timeline, index: int, at_any_cost: bool) -> Iterator[None]:
         """A run with state passes the frames that a jump leaves out, so its curves need have no gap."""
         runner, first = timeline.runner, timeline.resumes_at(index)
         stops = range(first + (runner.index == first), index, 1 + (index - first) // _MOST_STOPS)
@@ -123,7 +123,8 @@ class KeptRun:
         began, spent = perf_counter(), 0.0
         for stop in stops:
             yield from timeline.compute(stop)
-            if spent < _FREE_SECONDS + _SHARE_FOR_MEASURING * ((now := perf_counter()) - began):
+            now = perf_counter()
+            if at_any_cost or spent < _FREE_SECONDS + _SHARE_FOR_MEASURING * (now - began):
                 self._passed[stop] = runner.diagnostics()
                 spent += perf_counter() - now
 

@@ -107,6 +107,7 @@ class SideB:
             size=request.size,
             settled=request.settled,
             checking=request.checking or request.whole,
+            measuring=request.measuring,
             events=main.events,
         )
         return replace(plan, request=own, computed=computed)
