@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QSiz
 
 from simloupe.scenes.settings.declared import DeclaredParameter
 from simloupe.ui.controls.palette import PaletteEditor
-from simloupe.ui.controls.slider import Slider
+from simloupe.ui.controls.slider import TrackSlider
 from simloupe.ui.controls.track import track_for
 from simloupe.ui.widgets import parts
 
@@ -58,11 +58,11 @@ class ValueBox(QLineEdit):
             self.finished.emit()
 
 
-class Field(QWidget):
+class ParameterField(QWidget):
     """One parameter. `editor` holds its exact value, and a number with a range has a `slider` too."""
 
     editor: Any
-    slider: Slider | None = None
+    slider: TrackSlider | None = None
 
     def __init__(self, entry: DeclaredParameter) -> None:
         super().__init__()
@@ -82,7 +82,7 @@ class Field(QWidget):
         parts.column(row, *below, on=self, spacing=0)
 
 
-class TextField(Field):
+class TextField(ParameterField):
     """It takes the same text as `--set`."""
 
     def __init__(self, entry: DeclaredParameter, apply: Callable[[str | Path], bool], is_a_file: bool) -> None:
@@ -99,7 +99,7 @@ class TextField(Field):
             browse.triggered.connect(lambda: self._browse(entry.description, apply))
         if entry.unit.isalpha() and len(entry.unit) <= _LONGEST_UNIT:
             self.caption.setText(f"{self.caption.text()} ({entry.unit})")
-        self.slider = Slider(track) if track else None
+        self.slider = TrackSlider(track) if track else None
         self._lay_out(*filter(None, [self.slider]))
         if self.slider:
             self.slider.setAccessibleName(self.caption.text())
@@ -117,7 +117,7 @@ class TextField(Field):
             self.slider.show_value(value)
 
 
-class Switch(Field):
+class Switch(ParameterField):
     def __init__(self, entry: DeclaredParameter, apply: Callable[[bool], bool]) -> None:
         super().__init__(entry)
         self.editor = QCheckBox()
@@ -129,7 +129,7 @@ class Switch(Field):
         self.editor.setChecked(entry.value)
 
 
-class Choice(Field):
+class ChoiceField(ParameterField):
     def __init__(self, entry: DeclaredParameter, apply: Callable[[str], bool]) -> None:
         super().__init__(entry)
         self._in_use, self.editor = entry.text, QComboBox()
@@ -142,7 +142,7 @@ class Choice(Field):
         self.editor.setCurrentText(entry.text)
 
 
-class PaletteField(Field):
+class PaletteField(ParameterField):
     def __init__(self, entry: DeclaredParameter) -> None:
         super().__init__(entry)
         self.editor = PaletteEditor()

@@ -16,8 +16,8 @@ from simloupe.scenes.settings.parameters import Parameters
 from simloupe.scenes.settings.parsing import parse_value
 from simloupe.ui.controls.edits import Edits
 from simloupe.ui.controls.entries import Setting, entries_of, group_of, is_in_a_list, setting, with_one_more, without
-from simloupe.ui.controls.fields import Choice, Field, PaletteField, Switch, TextField
-from simloupe.ui.controls.slider import Slider
+from simloupe.ui.controls.fields import ChoiceField, PaletteField, ParameterField, Switch, TextField
+from simloupe.ui.controls.slider import TrackSlider
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
 
@@ -31,7 +31,7 @@ class ParameterForm(QWidget):
         super().__init__()
         self._player, self._edits = player, Edits(player)
         self._displayed: Parameters | None = None
-        self.fields: dict[str, Field] = {}
+        self.fields: dict[str, ParameterField] = {}
         self.buttons: dict[str, QPushButton] = {}  # by the key of the list that one adds to, or of what it removes
         self.error, self._unfolded = self._edits.error, False
         self.scroller = QScrollArea(widgetResizable=True)
@@ -49,7 +49,7 @@ class ParameterForm(QWidget):
         return {key: field.editor for key, field in self.fields.items()}
 
     @property
-    def sliders(self) -> dict[str, Slider]:
+    def sliders(self) -> dict[str, TrackSlider]:
         return {key: field.slider for key, field in self.fields.items() if field.slider}
 
     def _build(self) -> None:
@@ -105,9 +105,9 @@ class ParameterForm(QWidget):
     def _can_set(self, key: str) -> bool:
         return self._player.wanted.dump is None or key.partition(".")[0] in self._player.parameters.presentation
 
-    def _field(self, entry: DeclaredParameter) -> Field:
+    def _field(self, entry: DeclaredParameter) -> ParameterField:
         key = entry.key
-        made: Field
+        made: ParameterField
         if entry.gradient:
             made = PaletteField(entry)
             made.editor.edited.connect(partial(self._apply, key))
@@ -115,7 +115,7 @@ class ParameterForm(QWidget):
         elif entry.type is bool:
             made = Switch(entry, partial(self._apply, key))
         elif entry.choices:
-            made = Choice(entry, partial(self._apply, key))
+            made = ChoiceField(entry, partial(self._apply, key))
         else:
             made = TextField(entry, partial(self._apply, key), key in self._player.parameters.attached())
             made.editor.finished.connect(self._finish)

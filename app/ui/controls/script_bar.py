@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QAbstractButton, QLabel, QWidget
 from simloupe.engine.messages import Picture
 from simloupe.kernels.script.controls import Control, Panel, UserEvent
 from simloupe.scenes.script.parameters import PICTURE
-from simloupe.ui.controls.slider import Slider
+from simloupe.ui.controls.slider import TrackSlider
 from simloupe.ui.controls.track import Track
 from simloupe.ui.playback.player import Player
 from simloupe.ui.viewport.view import View
@@ -57,7 +57,7 @@ class ScriptBar(QWidget):
         for place, caption in self._captions.items():
             control, slider = controls[place], self.widgets[place]
             caption.setText(control.words if control.type == "text" else f"{control.text} {control.value:.4g}")
-            if isinstance(slider, Slider) and not (slider.isSliderDown() or self._player.wanted.events):
+            if isinstance(slider, TrackSlider) and not (slider.isSliderDown() or self._player.wanted.events):
                 low, high = control.limits
                 slider.show_value((control.value - low) / (high - low or 1))
         for control, widget in zip(controls, self.widgets, strict=True):
@@ -80,7 +80,7 @@ class ScriptBar(QWidget):
                 widget = self._captions[place] = parts.label()
             self._row.insertWidget(self._row.count() - 1, widget)
             if control.type == "slider":
-                widget = Slider(Track.linear(0, 1, 1 / _STEPS))  # in shares: a script's limits may be equal
+                widget = TrackSlider(Track.linear(0, 1, 1 / _STEPS))  # in shares: a script's limits may be equal
                 widget.setFocusPolicy(Qt.FocusPolicy.NoFocus)
                 widget.slid.connect(partial(self._slide, place, control.limits))
                 self._row.insertWidget(self._row.count() - 1, widget, 1)

@@ -10,7 +10,7 @@ from simloupe.ui.widgets import theme
 _RADIUS, _MARGIN = 6, 9
 
 
-class Slider(QSlider):
+class TrackSlider(QSlider):
     """Its Qt value numbers the stops of a track. The mouse leaves the keys to the view, and Tab comes here."""
 
     slid = Signal(object)  # the value at its new stop

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QGridLayout, QLabel, QWidget
 from simloupe.scenes.settings.declared import DeclaredParameter, declared
 from simloupe.scenes.settings.parameters import Parameters
 from simloupe.ui.controls.edits import Edits
-from simloupe.ui.controls.slider import Slider
+from simloupe.ui.controls.slider import TrackSlider
 from simloupe.ui.controls.track import track_for
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
@@ -19,7 +19,7 @@ class SliderBar(QWidget):
     def __init__(self, player: Player) -> None:
         super().__init__()
         self._player, self._edits = player, Edits(player)
-        self.sliders: dict[str, Slider] = {}
+        self.sliders: dict[str, TrackSlider] = {}
         self._captions: dict[str, QLabel] = {}
         self._built: list[object] = []
         self._followed: Parameters | None = None
@@ -52,7 +52,7 @@ class SliderBar(QWidget):
             caption.setFixedWidth(caption.fontMetrics().horizontalAdvance(_caption(entry, "-000.00")))
             track = track_for(entry)
             assert track  # the language refuses a slider with no range
-            slider = self.sliders[entry.key] = Slider(track)
+            slider = self.sliders[entry.key] = TrackSlider(track)
             slider.setToolTip(entry.help)
             slider.setAccessibleName(entry.key)
             slider.slid.connect(partial(self._edits.slide, entry.key))

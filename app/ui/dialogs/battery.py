@@ -14,7 +14,7 @@ from simloupe.dumps.outputs import check_outputs
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.registry import preset
 from simloupe.scenes.files.scene import Scene
-from simloupe.ui.dialogs.report import Report
+from simloupe.ui.dialogs.status import StatusText
 from simloupe.ui.playback.job import BackgroundJob
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
@@ -55,7 +55,7 @@ class BatteryDialog(QDialog):
         self.rows: list[Row] = []
         self.chart, scroll = SvgChart(), QScrollArea()
         scroll.setWidget(self.chart)
-        self.status = Report("Each workload is checked, then timed in both tiers.", lines=2)
+        self.status = StatusText("Each workload is checked, then timed in both tiers.", lines=2)
         self.peers = QCheckBox("Beside other systems")
         self.peers.setToolTip("Warp and CUDA C on a card, and Numba and pytreegrav on the CPU, if they are installed")
         self._run = parts.button("Run", self._run_or_stop, default=True)

@@ -4,7 +4,7 @@ from PySide6.QtWidgets import QDialog, QFormLayout, QProgressBar, QWidget
 
 from simloupe.export.job import Notice, Outcome, Progress
 from simloupe.scenes.errors import InputError
-from simloupe.ui.dialogs.report import Report
+from simloupe.ui.dialogs.status import StatusText
 from simloupe.ui.playback.job import CRASHED, BackgroundJob
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
@@ -27,12 +27,16 @@ class JobDialog(QDialog):
         self._notices: list[str] = []
 
     def add_footer(self) -> None:
-        self.progress, self.status = QProgressBar(value=0), Report(lines=4)
+        self.progress, self.status = QProgressBar(value=0), StatusText(lines=4)
         self.start, self.cancel = parts.button("Export", self._start, default=True), parts.button("Close", self._cancel)
         self.start.setProperty("role", "primary")
+        self.one_side = parts.label("Only side A is written. Save picture (Ctrl+I) keeps both.", "muted")
+        self._player.changed.connect(self._follow_comparison)
+        self.form.addRow(self.one_side)
         self.form.addRow(self.progress)
         self.form.addRow(self.status)
         self.form.addRow(parts.row(self.cancel, self.start))
+        self._follow_comparison()
 
     def task(self) -> tuple[str, *tuple[object, ...]]:
         """A generator's name, and its arguments."""
@@ -41,6 +45,9 @@ class JobDialog(QDialog):
     def stop(self) -> None:
         """Cancels, and waits until what is finished is safe."""
         self.job.stop(_SECONDS_TO_STOP)
+
+    def _follow_comparison(self) -> None:
+        self.one_side.setHidden(self._player.wanted.compare == "off")
 
     def _start(self) -> None:
         try:

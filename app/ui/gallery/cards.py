@@ -1,5 +1,6 @@
 """The gallery's cards, and the page that lays them out in rows under their headings."""
 
+import math
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from html import escape
@@ -22,7 +23,7 @@ from PySide6.QtGui import (
 from PySide6.QtWidgets import QAbstractButton, QWidget
 
 from simloupe.ui.gallery import thumbnails
-from simloupe.ui.gallery.sections import Item, Section
+from simloupe.ui.gallery.sections import GallerySection, Item
 from simloupe.ui.widgets import parts, theme
 
 _NARROWEST, _GAP, _PADDING, _CORNER = 172, 12, 8, 8
@@ -125,18 +126,18 @@ class CardPage(QWidget):
 
     chosen = Signal(object)  # an item's source
 
-    def __init__(self, sections: Sequence[Section], open_now: object) -> None:
+    def __init__(self, sections: Sequence[GallerySection], open_now: object) -> None:
         super().__init__()
         self._headings = {section: self._heading(section) for section in sections}
         self._cards = {item: Card(item, item.source == open_now, self) for one in sections for item in one.items}
-        self._listed: Mapping[Section, Sequence[Item]] = {}
+        self._listed: Mapping[GallerySection, Sequence[Item]] = {}
         self.note = parts.label(role="muted", wrap=True)
         self.note.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.note.setParent(self)
         for item, card in self._cards.items():
             card.clicked.connect(lambda _=False, source=item.source: self.chosen.emit(source))
 
-    def _heading(self, section: Section) -> QWidget:
+    def _heading(self, section: GallerySection) -> QWidget:
         title, about = parts.label(section.title, "title"), parts.label(section.about, "muted", squeezed=True)
         parts.column(title, about, on=(heading := QWidget(self)), margins=(2, 0, 0, 6), spacing=0)
         return heading
@@ -146,7 +147,7 @@ class CardPage(QWidget):
         """Those that are listed, in reading order."""
         return [self._cards[item] for items in self._listed.values() for item in items]
 
-    def list_only(self, listed: Mapping[Section, Sequence[Item]], if_none: str) -> None:
+    def list_only(self, listed: Mapping[GallerySection, Sequence[Item]], if_none: str) -> None:
         self._listed = {section: items for section, items in listed.items() if items}
         shown = set(self.cards)
         for card in self._cards.values():
@@ -164,7 +165,8 @@ class CardPage(QWidget):
         columns = max(self.width() // (_NARROWEST + _GAP), 1)
         pitch, top, bottom, used = self.width() // columns, 0, 0, 0
         for section, items in self._listed.items():
-            room = min(max(len(items), 2), columns)  # a heading needs two cards' width
+            for_heading = math.ceil((self.fontMetrics().horizontalAdvance(section.about) + 2 * _GAP) / pitch)
+            room = min(max(len(items), for_heading, 2), columns)
             if used + room > columns:
                 top, used = bottom + _GAP // 2, 0
             heading = self._headings[section]

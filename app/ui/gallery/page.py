@@ -5,7 +5,7 @@ from PySide6.QtGui import QFocusEvent, QKeyEvent
 from PySide6.QtWidgets import QApplication, QLineEdit, QListWidget, QScrollArea, QWidget
 
 from simloupe.ui.gallery.cards import Card, CardPage
-from simloupe.ui.gallery.sections import Section
+from simloupe.ui.gallery.sections import GallerySection
 from simloupe.ui.widgets import parts
 
 _ALL = "Everything"
@@ -25,7 +25,7 @@ class GalleryPage(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._sections: list[Section] = []
+        self._sections: list[GallerySection] = []
         self.search = QLineEdit(placeholderText="Search scenes, lessons and files", clearButtonEnabled=True)
         self.search.setProperty("role", "search")
         self.search.textChanged.connect(self._filter)
@@ -48,7 +48,7 @@ class GalleryPage(QWidget):
         for control in (self.search, self.contents):
             control.installEventFilter(self)
 
-    def fill(self, listed: list[Section], open_now: object) -> None:
+    def fill(self, listed: list[GallerySection], open_now: object) -> None:
         self._sections, self.page = listed, CardPage(listed, open_now)
         self.page.chosen.connect(self.chosen)
         self.scroller.setWidget(self.page)

@@ -25,7 +25,7 @@ class Item:
 
 
 @dataclass(frozen=True)
-class Section:
+class GallerySection:
     title: str
     about: str
     items: tuple[Item, ...]
@@ -38,12 +38,12 @@ class Section:
         return [item for item, text in texts.items() if all(word in _folded(text) for word in _folded(search).split())]
 
 
-def sections(recent: Sequence[str]) -> list[Section]:
+def sections(recent: Sequence[str]) -> list[GallerySection]:
     unplaced, of_presets = dict(catalogue()), []
     for table in tomllib.loads((files("simloupe.assets") / "sections.toml").read_text("utf-8"))["section"]:
         names = [name for name, heading in unplaced.items() if _takes(table, heading)]
         items = tuple(_preset(name, unplaced.pop(name)) for name in names)
-        of_presets.append(Section(table["title"], table["about"], items))
+        of_presets.append(GallerySection(table["title"], table["about"], items))
     installed = [_preset(name, heading) for name, heading in unplaced.items()]
     own = {path: _file(path) for path in map(Path, recent) if not is_shipped(path)}
     scripts = [own.pop(path) for path in list(own) if path.suffix.lower() == ".py"]
@@ -52,21 +52,21 @@ def sections(recent: Sequence[str]) -> list[Section]:
         for lesson in shipped_lessons()
     )
     return [
-        Section(
+        GallerySection(
             "Recent files",
             "What you opened or saved last.",
             tuple(own.values()),
             "Nothing yet. The scenes, imported files and dumps that you open will be listed here.",
             _LATEST,
         ),
-        Section(
+        GallerySection(
             "Your scripts",
             "Your own Taichi programs. Opening one runs it.",
             (*scripts, *installed),
             "Nothing yet. Open a .py file, or drop it on the window, and it will be listed here.",
             _LATEST,
         ),
-        Section("Lessons", "Step through one, or present it to a class.", lessons),
+        GallerySection("Lessons", "Step through one, or present it to a class.", lessons),
         *of_presets,
     ]
 

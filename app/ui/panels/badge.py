@@ -1,5 +1,6 @@
 """The badge that sums the checks up."""
 
+import re
 from collections.abc import Sequence
 
 from PySide6.QtCore import Qt, Signal
@@ -7,6 +8,11 @@ from PySide6.QtWidgets import QFrame
 
 from simloupe.ui.widgets import parts, theme
 from simloupe.verify.report import Finding
+
+
+def _for_the_form(remedy: str) -> str:
+    """`--set a=1 --set b=2` as `a = 1, b = 2`. Every digit stays, so that a frame keeps its length."""
+    return re.sub(r"--set (\S+?)=", r"\1 = ", re.sub(r"(--set \S+) (?=--set )", r"\1, ", remedy))
 
 
 class Badge(QFrame):
@@ -44,7 +50,7 @@ class Badge(QFrame):
         lines = [f"Computed as written: {written}", f"Accurate: {accurate}"]
         remedies = [(one.verdict.accuracy.severity, one.verdict.remedy) for one in inaccurate if one.verdict]
         if remedy := max(remedies, default=(0, ""))[1]:
-            lines.append(f"Remedy: {remedy}")
+            lines.append(f"Remedy: {_for_the_form(remedy)}")
         self.headline.setText(f"{side}: {headline}" if side else headline)
         self.answers.setText("\n".join(lines))
         if colour != self.colour:

@@ -18,10 +18,10 @@ from simloupe.scenes.settings.parsing import parse_value
 from simloupe.ui.controls.fields import ValueBox
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
-from simloupe.ui.widgets.choice import Choice
+from simloupe.ui.widgets.combo import PanelComboBox
 
 _MODES = {"off": "Off", "beside": "Side by side", "split": "Split view", "difference": "Difference map"}
-_TIERS = {"auto": "", "exact": "B is exact", "fast": "B is fast"}
+_TIERS = {"auto": "", "exact": "B: exact", "fast": "B: fast"}
 _LARGEST_HALVED = 10**9  # a larger count is a seed
 
 
@@ -33,8 +33,9 @@ class ComparisonForm(QWidget):
     def __init__(self, player: Player) -> None:
         super().__init__()
         self._player = player
-        self.mode = Choice("Shows a second run, B, with this one. B is in the other tier until you choose a setting.")
-        self.tier, self.adder = Choice("Side B's tier"), Choice("Side B takes another value of this setting")
+        self.mode = PanelComboBox("Shows a second run, B, which is in the other tier until you choose a setting.")
+        self.tier = PanelComboBox("Side B's tier")
+        self.adder = PanelComboBox("Side B takes another value of this setting")
         for choice, texts in ((self.mode, _MODES), (self.tier, _TIERS)):
             for key, text in texts.items():
                 choice.addItem(text, key)
@@ -42,7 +43,7 @@ class ComparisonForm(QWidget):
         self.tier.activated.connect(lambda _: self._change(tier=self.tier.currentData()))
         self.adder.activated.connect(lambda _: self.add(self.adder.currentData()))
         self.error = parts.label(role="error", wrap=True)
-        self.editors: dict[str, ValueBox | Choice] = {}
+        self.editors: dict[str, ValueBox | PanelComboBox] = {}
         self._rows: list[QWidget] = []
         self._layout = parts.column(spacing=3)
         self._shown: object = None
@@ -118,16 +119,18 @@ class ComparisonForm(QWidget):
         self._rows = [self._row(key) for key in settings]
         self.adder.clear()
         self.adder.addItem("Let B differ in a setting…")
-        for key, entry in sorted(entries.items(), key=lambda item: (item[0].count("."), item[0].lower())):
+        featured = [key for key in wanted.scene.parameters.featured if key in entries]
+        for key in dict.fromkeys([*featured, *sorted(entries, key=lambda key: (key.count("."), key.lower()))]):
+            entry = entries[key]
             if entry.is_short and not (entry.is_fixed or entry.gradient or key in settings):
                 self.adder.addItem(key.replace("_", " "), key)
         self.adder.setHidden(wanted.dump is not None)
         self.mode.setEnabled(wanted.dump is None or wanted.dump.against is not None)
         self._show_values()
 
-    def _editor(self, key: str, entry: DeclaredParameter | None) -> ValueBox | Choice:
+    def _editor(self, key: str, entry: DeclaredParameter | None) -> ValueBox | PanelComboBox:
         if entry and entry.choices:
-            choice = Choice(f"<p>{escape(entry.help)}</p>")
+            choice = PanelComboBox(f"<p>{escape(entry.help)}</p>")
             choice.addItems(entry.choices)
             choice.textActivated.connect(partial(self.set, key))
             return choice
@@ -156,11 +159,11 @@ class ComparisonForm(QWidget):
         wanted = self._player.wanted
         comparison = wanted.comparison
         self.mode.setCurrentIndex(self.mode.findData(comparison.mode))
-        self.tier.setItemText(0, "B in A's tier" if comparison.settings else "B in the other tier")
+        self.tier.setItemText(0, "B: same tier" if comparison.settings else "B: other tier")
         self.tier.setCurrentIndex(self.tier.findData(comparison.tier))
         self.tier.setHidden(comparison.mode == "off" or wanted.dump is not None)
         for key, editor in self.editors.items():
-            if isinstance(editor, Choice):
+            if isinstance(editor, PanelComboBox):
                 editor.setCurrentText(_text(comparison.settings[key]))
 
 

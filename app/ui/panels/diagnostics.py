@@ -6,6 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 from PySide6.QtCore import QEvent
+from PySide6.QtGui import QFontInfo
 from PySide6.QtWidgets import QLabel, QWidget
 
 from simloupe.export.plots import Records, plot_rows
@@ -16,9 +17,10 @@ from simloupe.ui.playback.curve_log import CurveLog, Measured
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
 from simloupe.ui.widgets.chart import Chart, ChartAxis, Curve, decade_axis
-from simloupe.ui.widgets.choice import Choice
+from simloupe.ui.widgets.combo import PanelComboBox
 
 COLOURS = ("#d9822b", "#3f93f0", "#26a862", "#a56de2", "#e0609a", "#1fa8b0")  # legible in either theme
+_KEY_SIZE = 0.87  # over that of other text
 
 
 def _words(name: str, unit: str = "") -> str:
@@ -51,7 +53,7 @@ class DiagnosticsChart(QWidget):
         self._edition = -1
         self.drawing = _Drawing(player, plot.title, self._rows)
         self.drawing.logarithmic = plot.log_x
-        self.series = Choice("The quantity in which the runs are compared")
+        self.series = PanelComboBox("The quantity in which the runs are compared")
         for name in plot.series:
             self.series.addItem(_words(name), name)
         self.series.currentIndexChanged.connect(self._draw)
@@ -86,7 +88,7 @@ class DiagnosticsChart(QWidget):
         drawn = {run: thinned(frames[run]) for run in runs}
         places = {run: _column(run.records, drawn[run], plot.x) for run in runs}
         self.drawing.known = [(np.array(drawn[run], float), places[run]) for run in runs if run.role != "B"]
-        now = self._now(runs[0])
+        now = self._x_shown(runs[0], places[runs[0]], drawn[runs[0]])
         if several:
             lines = [(run, self.series.currentData(), run.label, COLOURS[run.place]) for run in runs]
         else:
@@ -94,9 +96,12 @@ class DiagnosticsChart(QWidget):
         curves, keys = [], []
         for run, name, label, colour in lines:
             x, y = _scaled(places[run], plot.log_x), _scaled(_column(run.records, drawn[run], name), plot.log_y)
-            shown, value = np.isfinite(x + y), self._value_at(now, run.records, frames[run], name)
+            at = self._x_shown(run, places[run], drawn[run]) if run.role == "B" else now
+            shown, value = np.isfinite(x + y), self._value_at(at, run.records, frames[run], name)
             curves.append(Curve(label * bool(shown.any()), colour, x[shown], y[shown]))
             reading = f"  ·  {value:.{3 if plot.log_y else 6}g}" if math.isfinite(value) else ""
+            if reading and at is not None and now is not None and f"{at:.6g}" != f"{now:.6g}":
+                reading += f" at {at:.6g}"  # which is not under the playhead
             keys += [(key_text(label + reading), colour)] * bool(several or reading or shown.any())
         x_title = _words(plot.x, plot.x_unit)
         y_title = _words(lines[0][1] if several or len(lines) == 1 else plot.title.lower(), plot.unit)
@@ -107,12 +112,14 @@ class DiagnosticsChart(QWidget):
         self.drawing.show_playhead(float(playhead) if np.isfinite(playhead) else None)
         self._show_keys(keys)
 
-    def _now(self, run: Measured) -> float | None:
-        """The x of the frame on the screen."""
-        if (picture := self._player.picture) is None:
+    def _x_shown(self, run: Measured, places: Numbers, frames: Sequence[int]) -> float | None:
+        """That of the run's frame that is on the screen. Side B's may be another, as when it makes more walks."""
+        picture = self._player.picture
+        shown = picture.side_b if picture and run.role == "B" else picture
+        if shown is None or not shown.serial:
             return None
-        record = run.records.get(picture.index)
-        return record.get(self.plot.x) if record else along(picture.index, *self.drawing.known[0])
+        record = run.records.get(shown.index)
+        return record.get(self.plot.x) if record else along(shown.index, np.array(frames, float), places)
 
     def _value_at(self, x: float | None, records: Records, frames: Sequence[int], name: str) -> float:
         """The one that was measured nearest to x, if the run reaches that far."""
@@ -133,10 +140,10 @@ class DiagnosticsChart(QWidget):
         while len(self.keys) < len(keys):
             self.keys.append(parts.label(wrap=True))
             self._layout.addWidget(self.keys[-1])
-        size = max(self.font().pointSize() - 1, 8)
+        size = round(_KEY_SIZE * QFontInfo(self.font()).pixelSize())
         for key, (text, colour) in zip(self.keys, keys, strict=True):
             key.setText(text)
-            if key.styleSheet() != (style := f"color: {colour}; font-size: {size}pt"):
+            if key.styleSheet() != (style := f"color: {colour}; font-size: {size}px"):
                 key.setStyleSheet(style)
 
 

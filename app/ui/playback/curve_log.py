@@ -37,11 +37,12 @@ class CurveLog(QObject):
         self.differences: dict[int, tuple[int, float, float]] = {}  # the frame, the worst and the RMS
         self._a: dict[int, Mapping[str, float]] = {}
         self._b: dict[int, Mapping[str, float]] = {}
-        self._tiers: list[str] = []  # that this run has been in
+        self._left: tuple[Scene | None, list[Measured]] = (None, [])  # the last scene that was left with pins
         self._b_run: int | None = None
         self._subtracted: object = None
         self._labelled: tuple[object, list[Measured]] = (None, [])
-        player.opened.connect(self._unpin_all)
+        player.leaving.connect(self._put_pins_away)
+        player.opened.connect(self._bring_pins_back)
         player.restarted.connect(self._restart)
         player.shown.connect(self._take)
 
@@ -62,8 +63,8 @@ class CurveLog(QObject):
 
     def runs(self) -> list[Measured]:
         """This one first."""
-        wanted = self._player.wanted
-        asked = (wanted.scene, wanted.tier, wanted.comparison, self._b_run, tuple(self._tiers), tuple(self.pinned))
+        wanted, tiers = self._player.wanted, tuple(self._player.tiers)
+        asked = (wanted.scene, wanted.tier, wanted.comparison, self._b_run, tiers, tuple(self.pinned))
         if asked != self._labelled[0]:
             other = self._side_b()
             runs = [replace(self._present(), role="A" if other else "Now"), *other, *self.pinned]
@@ -80,7 +81,7 @@ class CurveLog(QObject):
 
     def _present(self) -> Measured:
         wanted = self._player.wanted
-        tiers = self._tiers if wanted.comparison.settings or self._b_run is None else []
+        tiers = self._player.tiers if wanted.comparison.settings or self._b_run is None else []
         return Measured("Now", 0, wanted.scene, " then ".join(tiers[-3:]) or wanted.tier, self._a)
 
     def _side_b(self) -> list[Measured]:
@@ -94,12 +95,20 @@ class CurveLog(QObject):
         tier = self._present().tier if wanted.comparison.tier == "auto" and wanted.comparison.settings else pairing.tier
         return [Measured("B", 1, pairing.scene, tier, self._b)]
 
-    def _unpin_all(self) -> None:
-        self.pinned = []
-        self.edition += 1
+    def _put_pins_away(self) -> None:
+        if self.pinned:
+            self._left, self.pinned = (self._player.wanted.scene, self.pinned), []
+            self.edition += 1
+
+    def _bring_pins_back(self) -> None:
+        """As after an undo, since a run can take long to make again."""
+        scene, pinned = self._left
+        if scene == self._player.wanted.scene:
+            self._left, self.pinned = (None, []), pinned
+            self.edition += 1
 
     def _restart(self) -> None:
-        for kept in (self._a, self._b, self._tiers, self.differences):
+        for kept in (self._a, self._b, self.differences):
             kept.clear()
         self.edition += 1
 
@@ -114,8 +123,6 @@ class CurveLog(QObject):
         if (subtracted := (run, answered.channel)) != self._subtracted:
             self._subtracted = subtracted
             self.differences.clear()
-        if self._tiers[-1:] != [answered.tier] and not (self._tiers and picture.repainted):
-            self._tiers.append(answered.tier)
         if plots_of(answered.scene.parameters):
             self._a |= picture.measured
             self._b |= other.measured if other else {}

@@ -1,4 +1,4 @@
-"""Undo and redo: of parameters, which is also the way back through a zoom, and of leaving a scene."""
+"""Undo and redo: of parameters, which is also the way back through a zoom, of comparisons, and of leaving a scene."""
 
 from collections import deque
 from dataclasses import replace
@@ -34,6 +34,7 @@ class History(QObject):
         self._moving = False
         player.leaving.connect(self._record_leaving)
         player.editing.connect(self._record)
+        player.comparing.connect(self._record)
 
     def undo(self) -> None:
         self._move(self._earlier, self._later)
@@ -43,9 +44,9 @@ class History(QObject):
 
     def _record_leaving(self) -> None:
         if not self._moving:
-            self._record(by_gesture=False, another_scene=True)
+            self._record(another_scene=True)
 
-    def _record(self, by_gesture: bool, another_scene: bool = False) -> None:
+    def _record(self, by_gesture: bool = False, another_scene: bool = False) -> None:
         if not (by_gesture and monotonic() < self._stroke_ends):
             self._earlier.append(_Step(self._player.wanted, another_scene))
         self._later.clear()
@@ -59,7 +60,17 @@ class History(QObject):
         self._stroke_ends, parameters = 0.0, wanted.scene.parameters
         if another_scene:
             self._moving = True
-            player.open(wanted.scene if wanted.dump is None else replace(wanted.dump, scene=wanted.scene))
+            source_left = wanted.scene if wanted.dump is None else replace(wanted.dump, scene=wanted.scene)
+            player.open(source_left, tier=wanted.tier, channel=wanted.channel)
             self._moving = False
             player.playing &= not isinstance(parameters, PacedParameters)
-        player.show_parameters(parameters, wanted.index if isinstance(parameters, PacedParameters) else None)
+        if another_scene or parameters != player.parameters:
+            player.show_parameters(parameters, wanted.index if isinstance(parameters, PacedParameters) else None)
+        self._compare_as_in(wanted)
+
+    def _compare_as_in(self, earlier: Request) -> None:
+        """The frame at which side B joined belongs to one run."""
+        now = self._player.wanted
+        if earlier.comparison.changed(since=now.comparison.since) != now.comparison:
+            since = earlier.comparison.since if earlier.run == now.run else 0
+            self._player.want(comparison=earlier.comparison.changed(since=since))

@@ -19,7 +19,7 @@ from simloupe.ui.documents.asking import ask_where
 from simloupe.ui.playback.check_log import CheckLog
 from simloupe.ui.playback.player import Player
 from simloupe.ui.playback.side_b_log import SideBLog
-from simloupe.ui.viewport.figure import Figure, Subplot
+from simloupe.ui.viewport.figure import CaptionedFigure, Subplot
 from simloupe.ui.viewport.frame import ViewFrame
 from simloupe.ui.viewport.view import figure_axes
 from simloupe.ui.widgets import theme
@@ -31,6 +31,13 @@ _BETWEEN_SIDES = 2
 
 def _content(request: Request) -> object:
     return request.run, request.index, request.tier, request.channel, request.size, request.scene.parameters
+
+
+def _headings(picture: Picture) -> tuple[str, ...]:
+    """For each view."""
+    if not any(picture.captions) or (picture.sides and picture.beside):
+        return picture.captions
+    return ("Left, {}; right, {}" if picture.sides else "{} against {}").format(*picture.captions), ""
 
 
 def _noun(as_figure: bool) -> str:
@@ -79,23 +86,22 @@ class Capture(QObject):
             painter.drawImage(QPointF(left / ratio, 0), others[0])
         return both
 
-    def figure(self) -> Figure:
+    def figure(self) -> CaptionedFigure:
         picture, request = self._shown()
-        subplots = list(map(Subplot, self._images(for_a_figure=True), figure_axes(picture)))
+        subplots = list(map(Subplot, self._images(for_a_figure=True), figure_axes(picture), _headings(picture)))
         notes = dict.fromkeys(subplot.axes.note for subplot in subplots if subplot.axes and subplot.axes.note)
         lines = [request.scene.description, self._facts(), *notes]
         title = request.scene.title or request.scene.name
-        return Figure(subplots, self._frame.legend.keys, title, "\n".join(filter(None, lines)))
+        return CaptionedFigure(subplots, self._frame.legend.keys, title, "\n".join(filter(None, lines)))
 
     def _facts(self) -> str:
         """It names a failure, but claims no pass, since that may cover only a sample."""
         picture, request = self._shown()
-        tier = request.tier if request.dump is None else request.dump.tier
         said = f"Frame {picture.index}, channel {request.channel}"
+        if tier := self._tier():
+            said += f", {tier} tier"
         if any(picture.captions):
             said += f", comparing {' with '.join(picture.captions)}"
-        elif tier != FOREIGN:
-            said += f", {tier} tier"
         if request.fault:
             return f"{said}. A fault was injected: {FAULTS[request.fault].lower()}."
         runs = {"this run": self._check_log.failures}
@@ -103,6 +109,17 @@ class Capture(QObject):
             runs = {"A": self._check_log.failures, "B": self._side_b_log.failures}
         failed = (f" Frame {found[0].index} of {run} failed its check." for run, found in runs.items() if found)
         return f"{said}.{''.join(failed)}"
+
+    def _tier(self) -> str:
+        """The one that all sides have. A run with state carries what its earlier tiers did."""
+        picture, request = self._shown()
+        compared = any(picture.captions)
+        if request.dump is not None:
+            return "" if compared or request.dump.tier == FOREIGN else request.dump.tier
+        if compared and request.comparison.tier_beside(request.tier) != request.tier:
+            return ""
+        earlier = self._player.tiers if request.scene.parameters.stateful else []
+        return " then ".join(earlier[-3:]) or request.tier
 
     def _images(self, for_a_figure: bool) -> list[QImage]:
         picture, _ = self._shown()

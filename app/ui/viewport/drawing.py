@@ -19,6 +19,7 @@ from simloupe.verify.verdict import RAMP_TOP
 
 SHADE, INK = QColor(8, 10, 15, 220), QColor(theme.ON_PICTURE)
 _MOST_TICKS, _TICK = 8, 0.012
+_CORNERS = ((1, 1), (1, -1), (-1, -1), (-1, 1))
 _FARTHEST = 50  # in pictures: Qt is slow to clip a line that is far longer than the view
 
 
@@ -43,11 +44,12 @@ def draw_levels(painter: QPainter, levels: QImage, frame: QRectF) -> None:
 
 def draw_marks(painter: QPainter, marks: Iterable[Mark], frame: QRectF, view: QRectF, room: QRectF) -> None:
     """`frame` is where the picture lies, and labels are moved into `room`. A colour bar is left to the legend."""
+    taken: list[QRectF] = []
     for mark in marks:
         if isinstance(mark, Lines):
             _draw_lines(painter, mark, frame)
         elif isinstance(mark, Label):
-            _draw_label(painter, mark, frame, view, room)
+            _draw_label(painter, mark, frame, view, room, taken)
         elif isinstance(mark, Handle):
             _draw_handle(painter, mark, frame)
 
@@ -71,17 +73,27 @@ def _draw_lines(painter: QPainter, lines: Lines, frame: QRectF) -> None:
         painter.drawPath(path)
 
 
-def _draw_label(painter: QPainter, label: Label, frame: QRectF, view: QRectF, room: QRectF) -> None:
+def _draw_label(
+    painter: QPainter, label: Label, frame: QRectF, view: QRectF, room: QRectF, taken: list[QRectF]
+) -> None:
+    """At the first corner of its point where it covers no earlier label, if there is one."""
     point = frame.topLeft() + QPointF(label.place[0] * frame.width(), label.place[1] * frame.height())
     if math.isfinite(sum(label.place)) and view.contains(point):
-        box = QRectF(point + QPointF(8, 8), QSizeF(painter.fontMetrics().size(0, label.text)) + QSizeF(10, 4))
-        if label.centred:
-            box.moveCenter(point)
-        box.moveRight(max(min(box.right(), room.right()), room.left() + box.width()))
-        box.moveBottom(max(min(box.bottom(), room.bottom()), room.top() + box.height()))
+        size = QSizeF(painter.fontMetrics().size(0, label.text)) + QSizeF(10, 4)
+        boxes = [_box_beside(point, corner, size, room) for corner in ([(0, 0)] if label.centred else _CORNERS)]
+        box = next((one for one in boxes if not any(map(one.intersects, taken))), boxes[0])
+        taken.append(box)
         painter.fillRect(box, SHADE)
         painter.setPen(INK)
         painter.drawText(box, Qt.AlignmentFlag.AlignCenter, label.text)
+
+
+def _box_beside(point: QPointF, corner: tuple[int, int], size: QSizeF, room: QRectF) -> QRectF:
+    box = QRectF(point, size)
+    box.moveCenter(point + QPointF(corner[0] * (size.width() / 2 + 8), corner[1] * (size.height() / 2 + 8)))
+    box.moveRight(max(min(box.right(), room.right()), room.left() + box.width()))
+    box.moveBottom(max(min(box.bottom(), room.bottom()), room.top() + box.height()))
+    return box
 
 
 def axis_marks(axes: Axes) -> list[Mark]:

@@ -24,6 +24,7 @@ class Subplot:
 
     image: QImage
     axes: Axes | None
+    heading: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,7 @@ class _Placed:
     box: QRect
     x_ticks: list[Tick]
     y_ticks: list[Tick]
+    heading: str
 
 
 def _pixels_seen(axis: PictureAxis, side: int) -> tuple[int, int]:
@@ -43,7 +45,7 @@ def _pixels_seen(axis: PictureAxis, side: int) -> tuple[int, int]:
     return (first, last - first) if last > first else (0, side)
 
 
-class Figure:
+class CaptionedFigure:
     """Lengths are in the window's pixels, of which an image may have several for each."""
 
     def __init__(self, subplots: Sequence[Subplot], keys: Sequence[ColourKey], title: str, caption: str) -> None:
@@ -54,12 +56,12 @@ class Figure:
         self._metrics = QFontMetrics(self._font)
         self._line, self._ratio = self._metrics.height(), subplots[0].image.devicePixelRatio()
         self._title, self._caption = title, caption[:_LONGEST_CAPTION] + "…" * (len(caption) > _LONGEST_CAPTION)
-        self._right = 0
+        self._right, self._top = 0, _MARGIN + any(one.heading for one in subplots) * self._line
         self.subplots = [self._place(subplot) for subplot in subplots]
         height = max(placed.box.height() for placed in self.subplots)
         self.bars = [self._place_bar(key, max(height, _SHORTEST_BAR)) for key in keys]
         below = any(placed.axes.x.title for placed in self.subplots) * (_TICK + _GAP + 2 * self._line)
-        top = _MARGIN + max(height + below, _SHORTEST_BAR * bool(keys)) + _MARGIN
+        top = self._top + max(height + below, _SHORTEST_BAR * bool(keys)) + _MARGIN
         width = max(self._right + _MARGIN, _NARROWEST)
         self._words = QRect(_MARGIN, top, width - 2 * _MARGIN, 1 << 12)
         lines = self._metrics.boundingRect(self._words, _WRAPPED, self._caption).height()
@@ -75,13 +77,14 @@ class Figure:
         y_ticks = axes.y.ticks(max(height // _TICKS_APART, 3))
         beside = bool(axes.y.title) * (self._line + 2 * _GAP + self._widest(y_ticks) + _TICK)
         overhang = self._widest(x_ticks) // 2
-        box = QRect(self._right + _MARGIN + max(beside, overhang - _GAP), _MARGIN, width, height)
+        box = QRect(self._right + _MARGIN + max(beside, overhang - _GAP), self._top, width, height)
         self._right = box.left() + width + max(overhang - _MARGIN + _GAP, 0)
-        return _Placed(subplot.image, axes, QRect(box.topLeft() - QPoint(x, y), size), box, x_ticks, y_ticks)
+        whole = QRect(box.topLeft() - QPoint(x, y), size)
+        return _Placed(subplot.image, axes, whole, box, x_ticks, y_ticks, subplot.heading)
 
     def _place_bar(self, key: ColourKey, height: int) -> tuple[ColourKey, QRect, list[Tick]]:
         swatches = len(key.swatches) * (self._line + _GAP)
-        box = QRect(self._right + _MARGIN, _MARGIN, _BAR_WIDTH, height - swatches - _GAP * bool(swatches))
+        box = QRect(self._right + _MARGIN, self._top, _BAR_WIDTH, height - swatches - _GAP * bool(swatches))
         ticks = key.ticks(max(box.height() // _TICKS_APART, 3))
         names = (self._metrics.horizontalAdvance(name) for _, name in key.swatches)
         self._right = box.left() + _BAR_WIDTH + _TICK + _GAP + max([self._widest(ticks) + _GAP + self._line, *names])
@@ -113,6 +116,8 @@ class Figure:
         painter.drawImage(whole, placed.image)
         painter.setClipping(False)
         painter.drawRect(box.adjusted(-0.5, -0.5, 0.5, 0.5))
+        if heading := self._metrics.elidedText(placed.heading, Qt.TextElideMode.ElideRight, placed.box.width()):
+            self._write(painter, heading, box.topLeft() - QPointF(0, _GAP + self._line / 2), _Align.AlignLeft)
         for place, text in placed.x_ticks:
             x = whole.left() + place * whole.width()
             painter.drawLine(QLineF(x, box.bottom(), x, box.bottom() + _TICK))

@@ -93,6 +93,8 @@ class View(QWidget):
                     room = QRectF(self._point((left, top)), self._point((right, bottom)))
                     picture = replace(picture, axes=None, other_axes=None)
                 self._paint_picture(painter, picture, whole, room)
+                if not for_a_figure:  # which has them above it
+                    self._paint_captions(painter, picture)
         return image
 
     def paintEvent(self, event: QPaintEvent) -> None:
@@ -105,32 +107,36 @@ class View(QWidget):
                 painter.drawText(whole, Qt.AlignmentFlag.AlignCenter, "Starting, and compiling kernels…")
                 return
             self._paint_picture(painter, picture, frame, whole)
+            self._paint_captions(painter, picture)
             if not self._side:
                 drawing.draw_marks(painter, self.sketch, whole, whole, whole)
                 self._paint_worst(painter, picture)
                 self._paint_inset(painter)
 
+    def _areas(self, picture: Picture) -> dict[int, QRectF]:
+        """Of the sides that this view shows."""
+        whole, edge = QRectF(self.rect()), round(self.split * self.width())
+        if self._side and not (picture.sides and picture.beside):
+            return {}
+        if _is_split(picture):
+            return {0: whole.adjusted(0, 0, edge - self.width(), 0), 1: whole.adjusted(edge, 0, 0, 0)}
+        return {self._side: whole}
+
+    def _paint_captions(self, painter: QPainter, picture: Picture) -> None:
+        for side, area in (areas := self._areas(picture)).items():
+            if any(picture.captions):
+                caption = picture.captions[side] if picture.sides else " against ".join(picture.captions)
+                drawing.draw_caption(painter, caption, area, to_the_right=side < len(areas) - 1)
+
     def _paint_picture(self, painter: QPainter, picture: Picture, frame: QRectF, room: QRectF) -> None:
         """Words are kept within `room`."""
-        whole = QRectF(self.rect())
-        if self._side and not (picture.sides and picture.beside):
-            return
-        areas = {self._side: whole}  # by side
-        if _is_split(picture):
-            edge = round(self.split * self.width())
-            areas = {0: whole.adjusted(0, 0, edge - self.width(), 0), 1: whole.adjusted(edge, 0, 0, 0)}
+        areas = self._areas(picture)
         for side, area in areas.items():
             painter.setClipRect(area)
             self._paint_side(painter, picture, side, frame, room)
         painter.setClipping(False)
         if len(areas) > 1:
             painter.fillRect(QRectF(areas[1].left() - 1, 0, 2, self.height()), drawing.INK)
-        if picture.sides:
-            for side, area in areas.items():
-                caption = picture.captions[side] or picture.sides[side]
-                drawing.draw_caption(painter, caption, area & room, to_the_right=side < len(areas) - 1)
-        elif any(picture.captions):
-            drawing.draw_caption(painter, " against ".join(picture.captions), room)
         painter.setPen(QPen(QColor(theme.FAILED), 2))
         for place in () if self._side else picture.wrong_places:
             painter.drawEllipse(self._point(place), 11, 11)

@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QApplication, QLabel
 
 from simloupe.lessons.shipped import shipped_lessons
 from simloupe.scenes.files.registry import catalogue
@@ -124,3 +124,11 @@ def test_the_lessons_are_listed_once_and_open(driver, press):
     assert driver.player.wanted.scene.title == "One planet" and not gallery.is_open
     gallery.enter()
     assert titles(driver)[: len(lessons)] == [lesson.title for lesson in lessons]
+
+
+def test_a_section_with_one_card_has_room_for_its_words(driver, press):
+    press(Key.Key_G, modifier=Qt.ControlModifier)
+    press("plummer")
+    labels = driver.window.gallery.page.page.findChildren(QLabel)
+    (about,) = (label for label in labels if label.isVisible() and "integrator" in label.text())
+    assert about.fontMetrics().horizontalAdvance(about.text()) <= about.width()

@@ -9,6 +9,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QFileDialog
 
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.opening import open_scene
 from simloupe.ui.panels.diagnostics import COLOURS
 from simloupe.ui.widgets import theme
 from support import computed, small
@@ -143,3 +144,45 @@ def test_the_tiers_buttons_follow_the_number_type(driver):
     driver.player.set_parameters(driver.player.parameters.changed(precision="f32"))
     driver.wait(lambda: driver.window.header.tiers["fast"].text() == "Fast\nfloat32")
     assert driver.window.tiers.lines["exact"][0].text() == "Exact, in float32"
+
+
+def test_side_bs_reading_is_of_its_own_frame_on_the_screen(driver):
+    scene = open_scene("wos_disk_editable").with_settings({"width": 24, "height": 24, "walks_per_frame": 2})
+    driver.show(scene, 3)
+    driver.window.comparison.form.set("walks_per_frame", 8)
+    settle_both(driver)
+    chart = driver.window.plots.charts[0]
+    for key, walks, place in zip(chart.keys, (2, 8), ("", " at 32"), strict=True):
+        value = computed(scene.with_settings({"walks_per_frame": walks}), 3).diagnostics()[chart.plot.series[0]]
+        assert key.text().endswith(f"·  {value:.3g}{place}")
+
+
+def test_undo_takes_back_a_comparison_and_returns_to_one_with_its_pins(driver):
+    player, form, log = driver.player, driver.window.comparison.form, driver.window.plots.log
+    driver.show(small(PLANETS), 4)
+    player.want(channel="velocity")
+    driver.choose("Pin curves")
+    form.set("integrator", "euler")
+    form.set("integrator", "yoshida4")
+    driver.choose("Undo")
+    assert player.wanted.comparison.settings == {"integrator": "euler"} and player.wanted.index == 4
+    left, pinned = player.wanted, list(log.pinned)
+    player.open(small("wos_disk"), tier="fast")
+    assert player.wanted.compare == "off" and not log.pinned
+    driver.choose("Undo")
+    for field in ("scene", "tier", "channel", "comparison"):
+        assert getattr(player.wanted, field) == getattr(left, field)
+    assert log.pinned == pinned != [] and form.editors["integrator"].currentText() == "euler"
+    driver.choose("Undo")
+    assert player.wanted.compare == "off" and player.wanted.scene.name == PLANETS
+    driver.choose("Redo")
+    assert player.wanted.comparison == left.comparison
+    log.unpin(pinned[0].place)
+
+
+def test_what_writes_only_side_a_says_so(driver):
+    driver.show(small(PLANETS))
+    for compared in (True, False):
+        driver.choose("Compare side by side")
+        for dialog in (driver.window.export_dialog, driver.window.poster_dialog):
+            assert dialog.one_side.isVisibleTo(dialog) == compared

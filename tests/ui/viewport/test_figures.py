@@ -1,18 +1,22 @@
 """Saved pictures and figures. A figure is read as a person would read it: by its ticks, and the numbers beside them."""
 
 import re
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
 import pytest
 from PIL import Image
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage, QPainter
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from simloupe.dumps.reader import open_dump
 from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.viewing.marks import Label
 from simloupe.scenes.viewing.navigation import Gesture
 from simloupe.ui.viewport import capture, figure
+from simloupe.ui.viewport.drawing import draw_marks
 from support import DISK, small, small_arguments
 
 SEAHORSE = {"frames": 1, "re": "-0.8", "im": "0.15", "zoom": "3", "iterations": 60, "adaptive": False}
@@ -37,7 +41,7 @@ class Reading:
 
         with monkeypatch.context() as patch:
             patch.setattr(module, "QPainter", Spy)
-            patch.setattr(capture, "Figure", module.Figure)
+            patch.setattr(capture, "CaptionedFigure", module.CaptionedFigure)
             self.pixels = pixels_of(driver.window.capture.figure().image())
         self.text = "\n".join(text for text, _ in self.words)
         numbers = [(text.replace("−", "-"), *at) for text, at in self.words]
@@ -176,3 +180,34 @@ def test_a_moving_picture_is_saved_sharp_and_opens_as_its_scene(driver, tmp_path
     driver.window.capture.save(tmp_path / "no folder" / "a.png")
     driver.wait(lambda: "No such file" in driver.window.notice.text() or "cannot find" in driver.window.notice.text())
     QApplication.clipboard().clear()
+
+
+def test_a_figure_names_its_sides_above_them_and_every_tier_that_made_them(driver, monkeypatch):
+    driver.show(small("nbody_planets"), 2)
+    driver.choose("Switch tier")
+    driver.player.seek(4)
+    driver.settle()
+    assert "Frame 4, channel position, exact then fast tier." in Reading(driver, monkeypatch).text
+    driver.player.restart()
+    driver.window.comparison.form.set("integrator", "euler")
+    driver.wait(lambda: driver.player.picture.beside)
+    driver.settle()
+    reading, subplots = Reading(driver, monkeypatch), driver.window.capture.figure().subplots
+    assert "position, fast tier, comparing A: " in reading.text
+    for heading, subplot in zip(("A: integrator = leapfrog", "B: integrator = euler"), subplots, strict=True):
+        x, y = dict(reading.words)[heading]
+        assert x == subplot.box.left() and y < subplot.box.top()
+
+
+def test_labels_of_points_that_are_close_do_not_cover_one_another(qapp):
+    boxes = []
+
+    class Spy(QPainter):
+        def drawText(self, box, flags, text):
+            boxes.append(box)
+
+    image, view = QImage(400, 300, QImage.Format.Format_RGB32), QRectF(0, 0, 400, 300)
+    labels = [Label((0.5 + 0.02 * n, 0.5 - 0.03 * n), name) for n, name in enumerate(("Sun", "Jupiter", "Saturn"))]
+    with Spy(image) as painter:
+        draw_marks(painter, labels, view, view, view)
+    assert len(boxes) == 3 and not any(a.intersects(b) for a, b in combinations(boxes, 2))

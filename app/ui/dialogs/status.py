@@ -4,7 +4,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QPlainTextEdit
 
 
-class Report(QPlainTextEdit):
+class StatusText(QPlainTextEdit):
     """A label would grow its dialog to hold a long path or error. This wraps it, scrolls, and lets it be copied."""
 
     def __init__(self, text: str = "", lines: int = 3) -> None:

@@ -5,7 +5,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QComboBox
 
 
-class Choice(QComboBox):
+class PanelComboBox(QComboBox):
     """It lets the wheel pass, and its longest text does not widen the panel."""
 
     def __init__(self, tip: str) -> None:
