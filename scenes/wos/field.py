@@ -145,5 +145,5 @@ class FieldSimulation(RunningMean[_P], Surveyor):
             raise InputError(f"Only {MOST_LABELS} fluxes fit on the picture. Use simloupe probe --flux all.")
         rows = yield from gathered(flux_table(self.walker, self.tier, 2 * self._walks_for_a_click, 0.0))
         words = [flux_words(row) for row in rows]
-        self._fluxes = [Label((0.01, 0.97 - 0.036 * (len(words) - at - 1)), text) for at, text in enumerate(words)]
+        self._fluxes = [Label((0.01, 0.97), "\n".join(words))]  # one label, whose lines cannot overlap in a small view
         return ToolEffect(f"Each loop's flux into the domain. {'; '.join(words)}.")

@@ -97,7 +97,8 @@ def test_a_line_is_plotted_and_saved_and_fluxes_are_shown(driver, qtbot, tmp_pat
     assert table["mean"].tolist() == profile.curves[-1].getData()[1].tolist() and len(table) > 20
     window.toolbar.buttons["Fluxes"].click()
     driver.wait(lambda: "Sum: " in window.notice.text())
-    assert any(getattr(mark, "text", "").startswith("1: ") for mark in driver.player.picture.marks)
+    (table,) = [mark.text for mark in driver.player.picture.marks if "Sum: " in getattr(mark, "text", "")]
+    assert table.startswith("1: ")
 
 
 def test_a_drawn_polygon_becomes_a_hole_that_can_be_undone(driver, qtbot, tmp_path):
