@@ -15,7 +15,7 @@ _COLUMN, _MARGIN = 800, 24
 _Resource = QTextDocument.ResourceType
 
 
-class Reader(QTextBrowser):
+class ManualBrowser(QTextBrowser):
     def __init__(self) -> None:
         super().__init__(openExternalLinks=True)
         self.setFrameShape(QFrame.Shape.NoFrame)

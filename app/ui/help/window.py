@@ -8,7 +8,7 @@ from PySide6.QtGui import QKeySequence, QShortcut
 from PySide6.QtWidgets import QFrame, QLineEdit, QTreeWidget, QTreeWidgetItem, QWidget
 
 from simloupe.ui.help import manual
-from simloupe.ui.help.reader import Reader
+from simloupe.ui.help.reader import ManualBrowser
 from simloupe.ui.widgets import parts
 
 _FIRST_SIZE, _TITLE_BAR, _SIDE = QSize(1150, 720), QSize(0, 32), 280
@@ -20,7 +20,7 @@ class ManualWindow(QWidget):
         super().__init__(parent, Qt.WindowType.Window)
         self.setWindowTitle("The manual – Simloupe")
         self.resize(_FIRST_SIZE.boundedTo(self.screen().availableSize() - _TITLE_BAR))
-        self.reader = reader = Reader()
+        self.reader = reader = ManualBrowser()
         self.back = parts.bar_button("‹ Back", reader.backward, "Alt+Left", enabled=False)
         self.forward = parts.bar_button("Forward ›", reader.forward, "Alt+Right", enabled=False)
         self.search = QLineEdit(placeholderText="Search the manual (Ctrl+F)", clearButtonEnabled=True)
