@@ -27,7 +27,6 @@ class Moments(QObject):
         super().__init__()
         self._player, self._view, self._unsaved, self._curves = player, view, unsaved, curves
         self._allowed: set[tuple[Path, str]] = set()  # scripts, with their digests, for as long as the window is open
-        self._tiers: set[str] = set()  # that this run has been in
         self._steered = False
         player.opened.connect(self._allow_what_was_named)
         player.restarted.connect(self._forget_the_run)
@@ -50,16 +49,15 @@ class Moments(QObject):
     def caveat(self) -> str:
         """Why the moment in view will not come back as it is, if it will not."""
         wanted = self._player.wanted
-        if wanted.scene.reference:
-            return "It does not keep the reference, which is Python."
-        if self._curves.pinned:
-            return "It does not keep pinned curves. Compare side by side to keep a second run."
-        if wanted.dump is not None or not wanted.scene.parameters.stateful:
-            return ""
-        if self._steered:
-            return "It does not keep what the mouse and keys did to the run, so its frame may differ."
-        mixed = f"This run changed tier on the way. It will be made again all in {wanted.tier}, so it may differ."
-        return mixed * (len(self._tiers | {wanted.tier}) > 1)
+        made_again = wanted.dump is None and wanted.scene.parameters.stateful
+        steered, mixed = made_again and self._steered, made_again and set(self._player.tiers) - {wanted.tier}
+        reasons = {
+            "It does not keep the reference, which is Python.": wanted.scene.reference,
+            "It does not keep pinned curves. Compare side by side to keep a second run.": self._curves.pinned,
+            "It does not keep what the mouse and keys did to the run, so its frame may differ.": steered,
+            f"This run changed tier on the way. It will be made again all in {wanted.tier}, so it may differ.": mixed,
+        }
+        return " ".join(reason for reason, holds in reasons.items() if holds)
 
     def show(self, bookmark: Bookmark) -> None:
         moment, player = bookmark.moment, self._player
@@ -67,7 +65,8 @@ class Moments(QObject):
         wanted = moment.asked_of(source.scene if isinstance(source, Dump) else source)
         plays = bookmark.play_from is not None and bookmark.play_from < wanted["index"]
         first = bookmark.play_from if plays else wanted["index"]
-        player.open(replace(source, frame=first) if isinstance(source, Scene) else source, **wanted | {"index": first})
+        opening = wanted | {"index": first, "measuring": bool(bookmark.plot)}  # a curve with gaps would lose its spikes
+        player.open(replace(source, frame=first) if isinstance(source, Scene) else source, **opening)
         player.playing = False
         self._view.split = moment.split
         self.note_kept(moment)
@@ -103,9 +102,8 @@ class Moments(QObject):
             self._allowed.add((path.resolve(), file_digest(path)))
 
     def _forget_the_run(self) -> None:
-        self._tiers, self._steered = set(), False
+        self._steered = False
 
     def _follow_the_run(self, picture: Picture) -> None:
         if picture.run == self._player.wanted.run:
-            self._tiers.add(self._player.wanted.tier)
             self._steered |= bool(self._player.wanted.events)

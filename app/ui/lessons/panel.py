@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QCheckBox, QLineEdit, QListWidget, QPlainTextEdit, QPushButton, QWidget
 
 from simloupe.lessons.reading import plot_titles
@@ -11,9 +11,13 @@ from simloupe.ui.lessons.document import LessonDocument
 from simloupe.ui.panels.plots import DIFFERENCE
 from simloupe.ui.widgets import parts
 
+_REFRESH_MS = 250
+
 
 class LessonPanel(QWidget):
     """It is hidden while no lesson is open. What is typed goes into the lesson at once."""
+
+    finished = Signal()  # with the keys, after Enter in the lesson's title
 
     def __init__(self, document: LessonDocument, present: Callable[[], object]) -> None:
         super().__init__()
@@ -25,6 +29,7 @@ class LessonPanel(QWidget):
         self.title = QLineEdit(placeholderText="The lesson's title")
         self.title.setStyleSheet("font-weight: bold")
         self.title.textEdited.connect(lambda text: document.edit(title=text))
+        self.title.returnPressed.connect(self.finished)
         self.steps = QListWidget()
         self.steps.setStyleSheet("QListWidget { font-size: 9pt } QListWidget::item { padding: 1px 4px }")
         self.steps.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -38,6 +43,7 @@ class LessonPanel(QWidget):
         self.note.setMinimumHeight(48)
         self.step_title.returnPressed.connect(self.note.setFocus)
         self.note.textChanged.connect(lambda: document.edit_step(note=self.note.toPlainText()))
+        self.warning = parts.label("The view is not as this step kept it.", "error", squeezed=True)
         self.plot = parts.choice({}, "The plot that is shown while presenting")
         self.plot.setSizeAdjustPolicy(self.plot.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.plot.activated.connect(self._choose_plot)
@@ -58,7 +64,8 @@ class LessonPanel(QWidget):
         editing = parts.row(self.add, self.renew, self.up, self.down, self.remove, spacing=4)
         showing = parts.row(self.plot, self.plays, grows=self.plot)
         ending = parts.row(self.present, self.save, close, spacing=4)
-        contents = ("Lesson", self.title, self.steps, editing, self.step_title, self.note, showing, ending)
+        words = self.step_title, self.note, self.warning
+        contents = ("Lesson", self.title, self.steps, editing, *words, showing, ending)
         layout = parts.column(*contents, on=self, margins=(10, 5, 10, 5), spacing=5)
         layout.setStretchFactor(self.steps, 4)
         layout.setStretchFactor(self.note, 5)
@@ -66,9 +73,14 @@ class LessonPanel(QWidget):
         self.steps.itemDoubleClicked.connect(lambda _: self._offer(self.step_title))
         document.added.connect(lambda: self._offer(self.step_title))
         document.begun.connect(lambda: self._offer(self.title))
+        parts.every(_REFRESH_MS, self._warn, self)
         self._follow()
 
+    def _warn(self) -> None:
+        self.warning.setHidden(self._document.step is None or self._document.describes_the_view)
+
     def _follow(self) -> None:
+        self._warn()
         document = self._document
         self.setHidden(document.lesson is None)
         step, position = document.step, document.position

@@ -18,6 +18,7 @@ _LINES_IN_A_SCREEN = 36  # of a note, which sets the size of all the type
 _TITLE, _SMALL, _LEAST_NOTE = 1.3, 0.7, 0.65  # over a note's size
 _WORDS, _PLOT = 9, 7  # their shares of the width
 _REFRESH_MS = 100
+_NOT_YET = "This step's picture has not come yet."
 _DEPARTED = "The view is not as this step kept it. F5 shows the step."
 
 
@@ -143,9 +144,12 @@ class Slide(QWidget):
         document, player = self._document, self._player
         if self.isHidden() or not (document.lesson and document.step):
             return
-        places = [document.lesson.title, f"{document.position + 1} of {len(document.steps)}"]
-        places += [f"frame {player.wanted.index}"] * (player.frames > 1)
-        places += [f"{player.wanted.tier} tier"] * (player.wanted.compare == "off" and player.wanted.dump is None)
+        count, shown = f"{document.position + 1} of {len(document.steps)}", player.answered
+        if shown and shown.run == player.wanted.run:
+            places = [document.lesson.title, count, *[f"frame {shown.index}"] * (player.frames > 1)]
+            places += [f"{shown.tier} tier"] * (shown.compare == "off" and shown.dump is None)
+        else:
+            places = [count, _NOT_YET]
         self.place.setText("   ·   ".join(places))
         self.warning.setHidden(document.describes_the_view)
         for badge in self.badges:

@@ -201,7 +201,7 @@ class Player(QObject):
 
     def set_playing(self, playing: bool) -> None:
         self.playing, self._last_to_play = playing and self.frames > 1, None
-        self.want(**({"whole": False, "fault": None, "exploring": False} if self.playing else {}))
+        self.want(**({"whole": False, "fault": None, "exploring": False, "measuring": False} if self.playing else {}))
 
     def play_to(self, index: int) -> None:
         """Pauses on that frame. One that is already past is gone back to."""

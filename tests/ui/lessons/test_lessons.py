@@ -154,6 +154,9 @@ def test_a_bookmark_says_what_it_cannot_keep(driver, answer):
     driver.window.plots.pin_curves()
     driver.window.bookmarks.add("Pinned")
     assert "pinned curves" in driver.window.notice.text()
+    driver.choose("Switch tier")
+    driver.window.bookmarks.add("Both")
+    assert "pinned curves" in driver.window.notice.text() and "changed tier" in driver.window.notice.text()
 
 
 def test_a_lesson_is_written_in_the_panel_and_nothing_is_lost(driver, answer, qtbot, tmp_path, monkeypatch):
@@ -283,3 +286,20 @@ def test_looking_round_a_steps_shape_is_not_unsaved_work(driver, answer, tmp_pat
     assert driver.window.unsaved.in_view
     driver.choose("Add a step")
     assert not driver.window.unsaved.in_view and driver.window.lesson.unsaved
+
+
+def test_a_note_never_passes_for_that_of_another_picture(driver, answer, tmp_path):
+    window, slide = driver.window, driver.window.slide
+    (path := tmp_path / "two.toml").write_text(TWO_STEPS)
+    window.open_path(path)
+    driver.choose("Present")
+    driver.wait(slide.isVisible)
+    at_rest(driver)
+    window.lesson.forward()
+    assert "has not come yet" in slide.place.text() and driver.player.picture.index == 3
+    at_rest(driver)
+    driver.wait(lambda: slide.place.text().endswith("2 of 2   ·   frame 12"))
+    window.escape()
+    assert window.lesson_panel.warning.isHidden()
+    driver.player.open(small(DISK))
+    driver.wait(window.lesson_panel.warning.isVisible)
