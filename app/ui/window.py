@@ -123,7 +123,7 @@ class MainWindow(QMainWindow):
         # Queued, so that the program that dragged does not wait for a long read or a question.
         FileDrops(self).dropped.connect(self.open_path, Qt.ConnectionType.QueuedConnection)
         self.view.setFocus()
-        for part in (self.form, self.editor, self.comparison.form):
+        for part in (self.form, self.editor, self.comparison.form, self.lesson_panel):
             part.finished.connect(self.view.setFocus)
         self.gallery.left.connect(self.view.setFocus)
         player.named.connect(self._follow_scene)
@@ -241,6 +241,7 @@ class MainWindow(QMainWindow):
         self.toolbar.cancel()
         self.player.abandon_tool()
         self.notice.hide()
+        self.view.setFocus()
         if self.isFullScreen():
             self.set_full_screen(False)
 
