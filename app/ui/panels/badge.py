@@ -10,8 +10,10 @@ from simloupe.ui.widgets import parts, theme
 from simloupe.verify.report import Finding
 
 
-def _for_the_form(remedy: str) -> str:
-    """`--set a=1 --set b=2` as `a = 1, b = 2`. Every digit stays, so that a frame keeps its length."""
+def _for_the_form(remedy: str, compared: bool) -> str:
+    """`--set a=1 --set b=2` as `a = 1, b = 2`. Only sides that must keep in step need every digit of a step."""
+    if not compared:
+        remedy = re.sub(r"(?<=--set dt=)\d+\.\d+(e-?\d+)?", lambda step: f"{float(step[0]):.4g}", remedy)
     return re.sub(r"--set (\S+?)=", r"\1 = ", re.sub(r"(--set \S+) (?=--set )", r"\1, ", remedy))
 
 
@@ -50,7 +52,7 @@ class Badge(QFrame):
         lines = [f"Computed as written: {written}", f"Accurate: {accurate}"]
         remedies = [(one.verdict.accuracy.severity, one.verdict.remedy) for one in inaccurate if one.verdict]
         if remedy := max(remedies, default=(0, ""))[1]:
-            lines.append(f"Remedy: {_for_the_form(remedy)}")
+            lines.append(f"Remedy: {_for_the_form(remedy, compared=bool(side))}")
         self.headline.setText(f"{side}: {headline}" if side else headline)
         self.answers.setText("\n".join(lines))
         if colour != self.colour:

@@ -303,3 +303,15 @@ def test_a_note_never_passes_for_that_of_another_picture(driver, answer, tmp_pat
     assert window.lesson_panel.warning.isHidden()
     driver.player.open(small(DISK))
     driver.wait(window.lesson_panel.warning.isVisible)
+
+
+def test_escape_or_enter_in_the_lessons_fields_gives_the_keys_back(driver, answer, qtbot):
+    window, panel = driver.window, driver.window.lesson_panel
+    window.activateWindow()
+    driver.wait(window.isActiveWindow)
+    window.lesson.add_step()
+    escape, enter = Qt.Key.Key_Escape, Qt.Key.Key_Return
+    for field, key in ((panel.note, escape), (panel.step_title, escape), (panel.title, enter)):
+        field.setFocus()
+        qtbot.keyClick(field, key)
+        assert window.view.hasFocus()

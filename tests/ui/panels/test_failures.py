@@ -144,9 +144,9 @@ def test_an_inaccurate_run_stays_so_until_its_remedy_is_followed(driver, tmp_pat
     visit(driver, 3)
     assert badge.answers.text().startswith("Computed as written: yes\nAccurate: no, by frame 3\nRemedy: ")
     assert play_on(driver, 10) == {theme.FAILED} and badge.headline.text() == "The run is inaccurate"
-    assert re.search(r"dt = [\d.e-]+, substeps = \d+", badge.answers.text()) and "--" not in badge.answers.text()
-    dt = float(re.search(r"about ([\d.e-]*\d)", badge.answers.text())[1])
-    driver.player.set_parameters(scene.with_settings({"dt": dt, "substeps": round(1.57 / dt)}).parameters)
+    dt, substeps = re.search(r"dt = ([\d.e-]{1,9}), substeps = (\d+)", badge.answers.text()).groups()
+    assert "--" not in badge.answers.text() and float(dt) * int(substeps) == pytest.approx(1.57, rel=1e-3)
+    driver.player.set_parameters(scene.with_settings({"dt": float(dt), "substeps": int(substeps)}).parameters)
     visit(driver, 3)
     assert (badge.colour, badge.answers.text()) == (theme.PASSED, "Computed as written: yes\nAccurate: yes")
 
