@@ -7,7 +7,7 @@ import taichi as ti
 from simloupe.kernels.annotations import Array, Int, Static, Value
 from simloupe.kernels.internals import compile_time
 from simloupe.kernels.lanes import load, store
-from simloupe.kernels.nbody.bloom import bilinear
+from simloupe.kernels.nbody.painting.bloom import bilinear
 from simloupe.kernels.philox import philox
 
 _OPERATIONS: dict[str, Callable[[Value, Value], Value]] = {

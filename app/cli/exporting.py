@@ -73,13 +73,13 @@ def dump(
     rtol: options.RtolOption = 0,
 ) -> None:
     """Write a scene's frames as raw float32, and as movies."""
-    from simloupe.dumps.metadata import Files
+    from simloupe.dumps.metadata import DumpFiles
     from simloupe.dumps.reader import open_dump
     from simloupe.export.job import Job, Pictures
     from simloupe.scenes.errors import InputError
     from simloupe.scenes.settings.parameters import MAX_SIDE
 
-    if Path(scene).suffix.lower() == ".json" and Files(Path(scene).parent, Path(scene).stem).record():
+    if Path(scene).suffix.lower() == ".json" and DumpFiles(Path(scene).parent, Path(scene).stem).record():
         earlier = open_dump(Path(scene).parent, Path(scene).stem)  # it is made again as it was made
     else:
         earlier = None

@@ -5,7 +5,7 @@ import numpy as np
 from simloupe.conformance.harness import SIZE, CaseUnsupportedError, output_of, require_equal, uniform_numbers
 from simloupe.kernels import device, picture, primitives, probes, sorting
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import bloom, splat
+from simloupe.kernels.nbody.painting import bloom, splat
 from simloupe.kernels.tiers import EXACT, Tier
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import philox

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from simloupe.dumps.metadata import Files, Metadata
+from simloupe.dumps.metadata import DumpFiles, Metadata
 from simloupe.dumps.reader import Dump, FrameError
 from simloupe.scenes.arrays.scene import scene_of
 from simloupe.scenes.errors import InputError, MissingSettingError
@@ -20,7 +20,7 @@ _BYTES_MAPPED = 32 << 20
 
 
 @dataclass(frozen=True)
-class Store(Files):
+class FrameStore(DumpFiles):
     """Where frames with no metadata lie, and how one of them is read."""
 
     size: Size | None  # of a frame, where the files do not say
@@ -49,7 +49,7 @@ class Store(Files):
 
 
 @dataclass(frozen=True)
-class NumberedFiles(Store):
+class NumberedFiles(FrameStore):
     """A folder with a file for each frame."""
 
     names: tuple[str, ...]
@@ -71,7 +71,7 @@ class NumberedFiles(Store):
 
 
 @dataclass(frozen=True)
-class Stack(Store):
+class Stack(FrameStore):
     """One file that holds every frame, along its first axis."""
 
     name: str
@@ -101,7 +101,7 @@ class Stack(Store):
 
 
 @dataclass(frozen=True)
-class Arrays(Store):
+class Arrays(FrameStore):
     """Frames that a caller holds in memory."""
 
     arrays: Sequence[Any] = field(compare=False)
@@ -129,7 +129,7 @@ def _copied(frame: Numbers) -> Numbers:
 class Series(Dump):
     """Frames with no metadata, which are read as a dump is. They keep their own type."""
 
-    files: Store
+    files: FrameStore
 
     @property
     def inputs(self) -> list[Path]:
@@ -162,14 +162,14 @@ class Series(Dump):
         return ("", None) if shape == usual else ("misshapen", f"{name} has the shape {shape}, and not {usual}")
 
 
-def _shape(store: Store, index: int) -> tuple[int, ...]:
+def _shape(store: FrameStore, index: int) -> tuple[int, ...]:
     frame, name = np.atleast_1d(store.mapped(index)), store.frame(index).name
     if not frame.size:
         raise InputError(f"{name} is empty: its shape is {frame.shape}.")
     return frame.shape + as_real(np.empty(1, frame.dtype), name).shape[1:]
 
 
-def series_of(store: Store, count: int | None = None, notes: Sequence[str] = ()) -> Series:
+def series_of(store: FrameStore, count: int | None = None, notes: Sequence[str] = ()) -> Series:
     """A stack counts its own frames. The first that can be read gives their shape."""
     raw = [path for path in store.paths[:1] if path.suffix.lower() == ".f32"]
     if raw and not store.size:

@@ -63,7 +63,7 @@ def checksum(frame: Numbers) -> str:
 
 
 @dataclass(frozen=True)
-class Files:
+class DumpFiles:
     """The files of one workload in a folder that others may share."""
 
     directory: Path
@@ -123,6 +123,6 @@ def frame_numbers(folder: Path, others: Iterable[Path] = ()) -> set[int]:
     return {int(number) for name in names for number in re.findall(r"-[fF](\d{4,9})\.", str(name))}
 
 
-def partial(path: Path) -> Path:
+def partial_path(path: Path) -> Path:
     """Where a file is written before it is renamed into place."""
     return path.with_name(f".{path.name}.partial")

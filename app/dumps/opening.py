@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from simloupe.dumps.foreign import Arrays, NumberedFiles, Size, Stack, series_of, stacked
-from simloupe.dumps.metadata import Files
+from simloupe.dumps.metadata import DumpFiles
 from simloupe.dumps.numbering import SUFFIXES, Numbered, irregularity, series_in
 from simloupe.dumps.reader import Dump, open_dump, workloads_in
 from simloupe.scenes.errors import InputError
@@ -34,7 +34,7 @@ def names_in(path: Path) -> list[str]:
 def _contents(folder: Path) -> tuple[list[str], dict[str, Numbered]]:
     """A file of settings may look like a dump's metadata, but has no frames of its own."""
     dumps, series = workloads_in(folder), series_in(folder)
-    found = [Files(folder, name) for name in dumps]
+    found = [DumpFiles(folder, name) for name in dumps]
     return [one.workload for one in found if not series or one.frame(0).exists() or one.record()], series
 
 
@@ -55,7 +55,7 @@ def open_frames(path: Path, name: str | None = None, size: Size | None = None, *
     if name is None and len(names) > 1:
         raise InputError(f"{path} holds several dumps. Pick one with --workload: {', '.join(names)}.")
     name = name or names[0]
-    if name in dumps and not (size and name in series and not Files(path, name).record()):
+    if name in dumps and not (size and name in series and not DumpFiles(path, name).record()):
         return open_dump(path, name, frames_only=frames_only)
     if name not in series:
         raise InputError(f"{path} has no dump {name!r}. It holds {', '.join(names)}.")

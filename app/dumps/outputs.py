@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from simloupe.dumps.metadata import Files
+from simloupe.dumps.metadata import DumpFiles
 from simloupe.scenes.errors import InputError
 
 MARK = "simloupe:export"  # a comment in every picture and movie, which records that we wrote it
@@ -24,11 +24,11 @@ def file_identity(path: Path) -> tuple[int | str, ...]:
 
 def check_outputs(outputs: Sequence[Path], inputs: Sequence[Path], dump: Sequence[Path] = ()) -> None:
     """Refuses an output that is an input, another output, or a file of any dump, such as the one being written."""
-    stored = {Files(path.parent, path.stem) for path in inputs if path.suffix == ".json"}
+    stored = {DumpFiles(path.parent, path.stem) for path in inputs if path.suffix == ".json"}
     for path in outputs:
         for place in {path, Path(os.path.realpath(path))}:
             name = place.name.removeprefix(".")  # a dump's files start with its name
-            stored |= {Files(place.parent, name[:end]) for end, letter in enumerate(name) if letter in "-."}
+            stored |= {DumpFiles(place.parent, name[:end]) for end, letter in enumerate(name) if letter in "-."}
     folders = {folder for path in (*outputs, *dump) for folder in Path(os.path.realpath(path)).parents}
     taken = {file_identity(folder): "a folder that is written to" for folder in folders}
     for path in dump:

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import ValidationError
 
-from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata, checksum, frame_numbers
+from simloupe.dumps.metadata import FORMAT_VERSION, DumpFiles, Metadata, checksum, frame_numbers
 from simloupe.scenes.arrays.scene import scene_of
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.registry import as_declared, from_recipe, models
@@ -31,7 +31,7 @@ class FrameError(InputError):
 class Dump(Sequence[Frame]):
     """The stored frames of one run. It is as long as the run was planned to be."""
 
-    files: Files
+    files: DumpFiles
     metadata: Metadata
     scene: Scene
     channel: str
@@ -114,7 +114,7 @@ def workloads_in(directory: Path) -> list[str]:
     """Other JSON files may share the folder. Damaged metadata is known by the frames beside it."""
     numbers, candidates = (
         frame_numbers(directory),
-        (Files(directory, path.stem) for path in directory.glob("*.json") if path.is_file()),
+        (DumpFiles(directory, path.stem) for path in directory.glob("*.json") if path.is_file()),
     )
     return sorted(
         files.workload
@@ -125,7 +125,7 @@ def workloads_in(directory: Path) -> list[str]:
 
 def open_dump(directory: Path, workload: str | None = None, *, frames_only: bool = False) -> Dump:
     """An edited copy of an input is refused, unless only the frames are wanted and it still gives their shape."""
-    files = Files(directory, workload or workloads_in(directory)[0])
+    files = DumpFiles(directory, workload or workloads_in(directory)[0])
     try:
         metadata = _metadata(files.metadata)
         if frames_only:

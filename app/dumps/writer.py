@@ -17,7 +17,7 @@ from typing import Any, Self
 import numpy as np
 from filelock import BaseFileLock, FileLock, Timeout
 
-from simloupe.dumps.metadata import FORMAT_VERSION, Files, Metadata, checksum, frame_numbers, partial, versions
+from simloupe.dumps.metadata import FORMAT_VERSION, DumpFiles, Metadata, checksum, frame_numbers, partial_path, versions
 from simloupe.dumps.outputs import file_identity, not_ours
 from simloupe.dumps.reader import Dump, open_dump
 from simloupe.scenes.errors import InputError
@@ -62,7 +62,7 @@ class DumpWriter:
     """
 
     def __init__(self, directory: Path, scene: Scene, channel: str, tier: str, verify: str) -> None:
-        self.files = Files(directory, scene.name)
+        self.files = DumpFiles(directory, scene.name)
         self._scene = scene
         self._begun = False
         self._next_save = 0.0
@@ -118,8 +118,8 @@ class DumpWriter:
         for path in self.paths():
             if os.path.lexists(path) and path not in own:
                 raise not_ours(path)
-            if os.path.lexists(partial(path)) and not (old or self._after_a_kill):
-                raise not_ours(partial(path))
+            if os.path.lexists(partial_path(path)) and not (old or self._after_a_kill):
+                raise not_ours(partial_path(path))
         if old and resume:
             self._take_over(open_dump(files.directory, files.workload), device)
         elif old and not overwrite:
@@ -146,7 +146,7 @@ class DumpWriter:
         done = self.metadata.frames_done
         try:
             for copy, original in self._copies.items():
-                write_synced(partial(copy), original.read_bytes())
+                write_synced(partial_path(copy), original.read_bytes())
         except OSError:
             self._remove_leftovers()
             raise
@@ -157,13 +157,13 @@ class DumpWriter:
         self._begun = True
         self._save()
         for copy in self._copies:
-            put_in_place(partial(copy), copy)
+            put_in_place(partial_path(copy), copy)
         self._remove_leftovers()
 
     def stage(self, index: int, values: Numbers) -> str:
         """Writes a frame under its temporary name, and returns its checksum. Threads may do this side by side."""
         values = np.ascontiguousarray(values, "<f4")
-        write_synced(partial(self.files.frame(index)), values.data)
+        write_synced(partial_path(self.files.frame(index)), values.data)
         return checksum(values)
 
     def note_device(self, backend: str, device: str) -> None:
@@ -176,7 +176,7 @@ class DumpWriter:
         """Puts the next frame in place."""
         metadata = self.metadata
         path = self.files.frame(metadata.frames_done)
-        put_in_place(partial(path), path)
+        put_in_place(partial_path(path), path)
         metadata.checksums.append(digest)
         metadata.diagnostics.append(diagnostics)
         metadata.verdicts.append(verdict)
@@ -241,8 +241,8 @@ class DumpWriter:
         self._next_save = began + (monotonic() - began) / _METADATA_SHARE
 
     def _replace(self, path: Path, content: Any) -> None:
-        write_synced(partial(path), content)
-        put_in_place(partial(path), path)
+        write_synced(partial_path(path), content)
+        put_in_place(partial_path(path), path)
 
     def _sync_directory(self) -> None:
         if os.name == "posix":  # Windows cannot open a folder, and journals renames itself
@@ -256,4 +256,4 @@ class DumpWriter:
         planned = max(self.metadata.frames, self._old.frames if self._old else 0)
         frames = (self.files.frame(at) for at in frame_numbers(self.files.directory) if at < planned)
         for path in (self.files.metadata, self.files.checkpoint, *self._copies, *frames):
-            partial(path).unlink(missing_ok=True)
+            partial_path(path).unlink(missing_ok=True)

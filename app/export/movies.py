@@ -9,7 +9,7 @@ from typing import Protocol
 import numpy as np
 from PIL import Image
 
-from simloupe.dumps.metadata import frame_numbers, partial
+from simloupe.dumps.metadata import frame_numbers, partial_path
 from simloupe.dumps.outputs import MARK, check_marked, not_ours
 from simloupe.dumps.writer import exclusive
 from simloupe.export.ffmpeg import Ffmpeg
@@ -44,7 +44,7 @@ class _Video:
 
     def __init__(self, path: Path, stream_name: str, fps: float, options: list[str]) -> None:
         self.path = path
-        self._scratch = partial(path).absolute()
+        self._scratch = partial_path(path).absolute()
         held = {one.name for one in self._scratch.glob("*")}
         if self._scratch.is_symlink() or self._scratch.is_file() or (held and "lock" not in held):
             raise not_ours(self._scratch)  # an export that was killed would have left its lock

@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from time import monotonic
 
-from simloupe.dumps.metadata import Files
+from simloupe.dumps.metadata import DumpFiles
 from simloupe.dumps.outputs import check_outputs, check_room
 from simloupe.dumps.writer import DumpWriter
 from simloupe.export import movies
@@ -187,7 +187,7 @@ class _Export:
 def export(job: Job, cancelled: Cancelled) -> Iterator[Event]:
     """Yields progress, and last an outcome. After a cancel the finished frames stay, and no movie is made."""
     job = replace(job, scene=job.scene.surveyed(job.backend, job.tier).for_channel(job.channel))
-    if job.resume and job.directory and (record := Files(job.directory, job.scene.name).record()):
+    if job.resume and job.directory and (record := DumpFiles(job.directory, job.scene.name).record()):
         job = replace(job, scene=job.scene.resuming(record.scene))
     with contextlib.ExitStack() as stack:
         for event in _Export(job, cancelled, stack).run():

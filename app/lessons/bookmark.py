@@ -5,7 +5,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
-from simloupe.dumps.foreign import Stack, Store
+from simloupe.dumps.foreign import FrameStore, Stack
 from simloupe.dumps.opening import open_frames
 from simloupe.dumps.reader import Dump
 from simloupe.engine.comparison import ComparisonSetup
@@ -35,7 +35,7 @@ class Replay:
     @classmethod
     def of(cls, dump: Dump, shown: Scene) -> "Replay":
         runs = [dump] if dump.against is None else [dump, dump.against]
-        size = next((one.files.size for one in runs if isinstance(one.files, Store) and one.files.size), None)
+        size = next((one.files.size for one in runs if isinstance(one.files, FrameStore) and one.files.size), None)
         replay = cls(_path_of(dump), None if dump.against is None else _path_of(dump.against), size)
         settable = {entry.key for entry in declared(shown.parameters)}
         changes = shown.differences_from(open_frames(replay.path, size=size).scene)

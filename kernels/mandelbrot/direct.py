@@ -12,7 +12,7 @@ from simloupe.kernels.annotations import Array, Double, Double2, Int, Static, Va
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.counting import Items, read, summed, tallying
 from simloupe.kernels.lanes import filled, is_finite, lane_numbers, quotient
-from simloupe.kernels.mandelbrot.formula import Formula, in_the_main_bulbs
+from simloupe.kernels.mandelbrot.formula import EscapeFormula, in_the_main_bulbs
 from simloupe.kernels.mandelbrot.ring import cell_at
 from simloupe.kernels.threads import LaunchShape, shape_for, threads
 
@@ -28,10 +28,10 @@ def tuned_shape() -> LaunchShape:
     return shape_for(cuda=LaunchShape(2, 256), cpu=LaunchShape(16, 64))
 
 
-class Form(NamedTuple):
+class EscapeForm(NamedTuple):
     """What a kernel is compiled for."""
 
-    formula: Formula
+    formula: EscapeFormula
     real: Any
     planes: int
     long: bool = True  # it looks for cycles, may leave a hole, and may be a Julia set
@@ -39,7 +39,7 @@ class Form(NamedTuple):
 
 
 @ti.dataclass
-class Lattice:
+class PixelGrid:
     """A grid of points, origin + column·by_column + row·by_row. Each is a first z."""
 
     origin: Double2
@@ -184,7 +184,7 @@ def _fill(shape: Static, form: Static, out: Static, view: Static, orbits: Static
             item += shape.stride
 
 
-def _tally(form: Form, out: DeviceArray, view: Mapping[str, Any], first: int, end: int) -> tuple[float, float]:
+def _tally(form: EscapeForm, out: DeviceArray, view: Mapping[str, Any], first: int, end: int) -> tuple[float, float]:
     """A point that stays has the limit for its count, even if it was known to stay, or was found in a cycle."""
 
     def iterations(cells: Items) -> NDArray[Any]:
@@ -198,14 +198,14 @@ def _tally(form: Form, out: DeviceArray, view: Mapping[str, Any], first: int, en
 
 @tallying(_tally)
 @ti.kernel
-def mandelbrot(shape: Static, form: Static, out: Array, view: Lattice, orbits: Orbits, first: Int, end: Int) -> None:
+def mandelbrot(shape: Static, form: Static, out: Array, view: PixelGrid, orbits: Orbits, first: Int, end: Int) -> None:
     _fill(shape, form, out, view, orbits, first, end)
 
 
 @tallying(_tally)
 @ti.kernel
 def classic_mandelbrot(
-    shape: Static, form: Static, past: Static, out: Array, view: Lattice, first: Int, end: Int
+    shape: Static, form: Static, past: Static, out: Array, view: PixelGrid, first: Int, end: Int
 ) -> None:
     """For the classic frame, which is so quick that each number in a launch's arguments counts."""
     orbits = Orbits(past=past)
@@ -213,7 +213,7 @@ def classic_mandelbrot(
 
 
 @ti.kernel
-def plain_mandelbrot(out: Array, view: Lattice) -> None:
+def plain_mandelbrot(out: Array, view: PixelGrid) -> None:
     """The obvious loop, which `bench --plain` times."""
     for row, column in ti.ndrange(view.cells // view.columns, view.columns):
         c = float(view.origin) + column * float(view.by_column) + row * float(view.by_row)

@@ -51,7 +51,7 @@ def in_the_main_bulbs(x: Any, y: Any) -> Any:
 
 
 @dataclass(frozen=True)
-class Formula:
+class EscapeFormula:
     """f(z) = z. Functions of x and y take numbers or lanes of them, and the others take vectors."""
 
     power: int = 2
@@ -145,7 +145,7 @@ class Formula:
         return raised
 
 
-class Tricorn(Formula):
+class Tricorn(EscapeFormula):
     """f(z) is the conjugate."""
 
     reflects = True
@@ -161,7 +161,7 @@ class Tricorn(Formula):
         return z.conjugate()
 
 
-class BurningShip(Formula):
+class BurningShip(EscapeFormula):
     """f(z) = |Re z| + i·|Im z|"""
 
     reflects = creased = True
@@ -186,4 +186,4 @@ class BurningShip(Formula):
         return gmpy2.mpc(abs(z.real), abs(z.imag))
 
 
-FORMULAS = {"mandelbrot": Formula, "burning_ship": BurningShip, "tricorn": Tricorn}
+FORMULAS = {"mandelbrot": EscapeFormula, "burning_ship": BurningShip, "tricorn": Tricorn}

@@ -14,7 +14,7 @@ from simloupe.kernels.annotations import Array, Int, Static, Value
 from simloupe.kernels.internals import compile_time
 from simloupe.kernels.lanes import load
 from simloupe.kernels.launch import costing
-from simloupe.kernels.mandelbrot.direct import Lattice, Orbits, past_escape, pixel_steps
+from simloupe.kernels.mandelbrot.direct import Orbits, PixelGrid, past_escape, pixel_steps
 from simloupe.kernels.mandelbrot.extended import (
     conjugate,
     doubled,
@@ -27,7 +27,7 @@ from simloupe.kernels.mandelbrot.extended import (
     times,
     total,
 )
-from simloupe.kernels.mandelbrot.formula import Formula
+from simloupe.kernels.mandelbrot.formula import EscapeFormula
 from simloupe.kernels.mandelbrot.ring import cell_at
 from simloupe.kernels.threads import LaunchShape, shape_for
 
@@ -52,7 +52,7 @@ class Columns(NamedTuple):
 
 
 @compile_time
-def columns_for(formula: Formula) -> Columns:
+def columns_for(formula: EscapeFormula) -> Columns:
     return Columns(POINT_COLUMNS, 10, 10) if formula.reflects else Columns(POINT_COLUMNS, 6, 7)
 
 
@@ -70,7 +70,7 @@ def tuned_block() -> int:
 class Pass:
     """One launch, over a view that gives δc in units of 2^scale."""
 
-    view: Lattice
+    view: PixelGrid
     orbits: Orbits
     scale: Int
     first: Int

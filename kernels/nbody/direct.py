@@ -19,7 +19,7 @@ from simloupe.kernels.internals import instruction, type_of
 from simloupe.kernels.lanes import filled, gathered, lane_numbers, reinterpreted
 from simloupe.kernels.launch import costing
 from simloupe.kernels.nbody.paired import PairedPass
-from simloupe.kernels.nbody.state import ACCELERATION, MASS, PLANES, POSITION, SOURCE, Share
+from simloupe.kernels.nbody.state import ACCELERATION, MASS, PLANES, POSITION, SOURCE, ForceSlice
 from simloupe.kernels.threads import LaunchShape, shape_for
 from simloupe.kernels.tiers import Tier, is_exact
 
@@ -90,7 +90,7 @@ def sum_pulls(lanes: Static, form: Static, state: Static, sources: Static, share
 
 @_counted
 @ti.kernel
-def forces(shape: Static, form: Static, state: Array, sources: Array, share: Share) -> None:
+def forces(shape: Static, form: Static, state: Array, sources: Array, share: ForceSlice) -> None:
     """For the CPU, for float64, and for test particles."""
     ti.loop_config(block_dim=shape.block)
     for thread in range((share.end - share.first + shape.lanes - 1) // shape.lanes):
@@ -119,7 +119,7 @@ def _all_tame(target: Static, source: Value, softening2: Value) -> Value:
 
 @_counted
 @ti.kernel
-def tiled_forces(shape: Static, form: Static, state: Array, partial: Array, share: Share) -> None:
+def tiled_forces(shape: Static, form: Static, state: Array, partial: Array, share: ForceSlice) -> None:
     """For CUDA: a block takes one chunk of sources through a shared tile, so that even few bodies fill the card."""
     span, tame = ti.static(shape.block * shape.lanes, form.softened and is_exact())
     ti.loop_config(block_dim=shape.block)
@@ -166,7 +166,7 @@ def tiled_forces(shape: Static, form: Static, state: Array, partial: Array, shar
 
 @costing(lambda share: (20 * share["bodies"] ** 2, 28 * share["bodies"]))
 @ti.kernel
-def plain_forces(state: Array, share: Share) -> None:
+def plain_forces(state: Array, share: ForceSlice) -> None:
     """The obvious loop, which `bench --plain` times."""
     for body in range(share.bodies):
         planes, total = ti.Vector(SOURCE[:3]) * share.bodies, ti.Vector([0.0, 0.0, 0.0])

@@ -17,10 +17,10 @@ from simloupe.kernels.device import on_cuda
 from simloupe.kernels.internals import compile_time, local_object, uninitialised
 from simloupe.kernels.lanes import is_finite, load, store
 from simloupe.kernels.launch import costing, unsimplified
-from simloupe.kernels.nbody import radau
+from simloupe.kernels.nbody.integrators import radau
+from simloupe.kernels.nbody.integrators.system import MASS, POSITION, VELOCITY, System
+from simloupe.kernels.nbody.integrators.wisdom_holman import WisdomHolman
 from simloupe.kernels.nbody.outside import Outside
-from simloupe.kernels.nbody.system import MASS, POSITION, VELOCITY, System
-from simloupe.kernels.nbody.wisdom_holman import WisdomHolman
 
 # The first planes: how the system ended and when; its loneliest body, and a glow for the picture; ∫ t·d ln δ and
 # ∫ Y dt; and the step that an outside pull allows. Then come G·mass, the motion, and the shadow's motion.
@@ -29,7 +29,7 @@ RUNNING, ESCAPED, STOPPED = range(3)
 _ETA, _MOST_STEPS = 0.0225, 10_000  # of Gauss-Radau: its accuracy, and the most steps in one turn
 
 
-class Form(NamedTuple):
+class EnsembleForm(NamedTuple):
     """What a kernel is compiled for."""
 
     bodies: int
@@ -63,7 +63,7 @@ class Rules:
 class _Member:
     """One system's planes."""
 
-    def __init__(self, form: Form, state: Array, cell: Value, cells: Value) -> None:
+    def __init__(self, form: EnsembleForm, state: Array, cell: Value, cells: Value) -> None:
         self._form, self._state, self._cell, self._cells = form, state, cell, cells
         self._motion = form.motion()
 
@@ -90,7 +90,7 @@ class _Member:
 
 
 @compile_time
-def _system(form: Form, softening2: Value) -> System:
+def _system(form: EnsembleForm, softening2: Value) -> System:
     """In the thread's own memory."""
     kind = radau.Radau if form.adaptive else WisdomHolman
     memory = uninitialised(ti.f64, kind.cells(form.bodies))
@@ -195,7 +195,7 @@ def _look_for_an_escape(form: Static, member: Static, rules: Static, turn: Value
 
 
 def _tally(
-    form: Form, state: DeviceArray, rules: Mapping[str, Any], first: int, end: int, turns: int
+    form: EnsembleForm, state: DeviceArray, rules: Mapping[str, Any], first: int, end: int, turns: int
 ) -> tuple[float, float]:
     """The pulls of the systems that still run. An adaptive turn is at least one step of eight passes."""
     running = summed(first, end, lambda cells: read(state, FATE * rules["cells"] + cells) == RUNNING)

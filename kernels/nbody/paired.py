@@ -16,7 +16,7 @@ from simloupe.kernels.device import on_cuda
 from simloupe.kernels.internals import Lanes, first_aligned, instruction, local_object, uninitialised
 from simloupe.kernels.lanes import filled, gathered, lane_numbers, load, store
 from simloupe.kernels.launch import costing, unsimplified
-from simloupe.kernels.nbody.state import ACCELERATION, PLANES, SOURCE, Share
+from simloupe.kernels.nbody.state import ACCELERATION, PLANES, SOURCE, ForceSlice
 from simloupe.kernels.tiers import FAST
 
 _TILE, _CPU_TILE = 1024, Lanes(256)
@@ -56,7 +56,9 @@ def _meet(softened: Static, own: Static, sums: Static, passing: Static, theirs: 
 
 @costing(lambda share: (_PAIR_FLOPS * _TILE * share["bodies"] * (share["end"] - share["first"]), 0))
 @ti.kernel
-def paired_forces(softened: Static, planes: Static, state: Array, partial: Array, tiles: Int, share: Share) -> None:
+def paired_forces(
+    softened: Static, planes: Static, state: Array, partial: Array, tiles: Int, share: ForceSlice
+) -> None:
     """One round: k from `first` to `end`. The round that starts from 0 clears the sums that it uses."""
     ti.loop_config(block_dim=_BLOCK)
     for thread in range(_BLOCKS * _BLOCK):
@@ -146,7 +148,7 @@ class _Tile:
 @unsimplified
 @ti.kernel
 def paired_forces_in_lanes(
-    softened: Static, planes: Static, state: Array, partial: Array, tiles: Int, share: Share
+    softened: Static, planes: Static, state: Array, partial: Array, tiles: Int, share: ForceSlice
 ) -> None:
     ti.loop_config(block_dim=1)
     for meeting in range(tiles * (share.end - share.first)):

@@ -10,7 +10,7 @@ SOURCE = (POSITION, POSITION + 1, POSITION + 2, MASS)  # all that a body's pull 
 
 
 @ti.dataclass
-class Share:
+class ForceSlice:
     """One launch's part of a force pass."""
 
     bodies: Int
@@ -20,7 +20,7 @@ class Share:
 
 
 @ti.dataclass
-class Stretch:
+class StepSlice:
     """One launch's part of a run whose integrator keeps the bodies in memory of its own, the massive ones first."""
 
     bodies: Int

@@ -21,7 +21,7 @@ from simloupe.kernels.internals import type_of
 from simloupe.kernels.lanes import filled, load, reinterpreted, store
 from simloupe.kernels.launch import costing
 from simloupe.kernels.nbody import octree
-from simloupe.kernels.nbody.state import ACCELERATION, MASS, PLANES, POSITION, Share
+from simloupe.kernels.nbody.state import ACCELERATION, MASS, PLANES, POSITION, ForceSlice
 from simloupe.kernels.threads import LaunchShape, shape_for
 from simloupe.kernels.tiers import Tier, is_exact
 
@@ -117,7 +117,14 @@ def _walk_cost(state: DeviceArray, share: Mapping[str, int]) -> tuple[float, flo
 @costing(_walk_cost)
 @ti.kernel
 def walk(
-    shape: Static, points: Array, links: Array, nodes: Array, order: Array, scratch: Array, state: Array, share: Share
+    shape: Static,
+    points: Array,
+    links: Array,
+    nodes: Array,
+    order: Array,
+    scratch: Array,
+    state: Array,
+    share: ForceSlice,
 ) -> None:
     """On a card the targets are in registers. On the CPU they are in memory: only then does LLVM vectorise a row."""
     ti.loop_config(block_dim=shape.block)

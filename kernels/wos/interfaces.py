@@ -47,7 +47,7 @@ class ClosestBend:
         return ti.select(own, NOWHERE, ti.select(alike, max(distance, self.reach), distance))
 
 
-class Interfaces(NamedTuple):
+class InterfaceSearch(NamedTuple):
     """The queries that a walk makes of interfaces. `segments` has them all in its Dirichlet tree."""
 
     segments: Any

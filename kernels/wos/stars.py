@@ -22,7 +22,7 @@ from simloupe.kernels.philox import philox, uniform
 from simloupe.kernels.wos import sources, walls
 from simloupe.kernels.wos.disk import FLOPS_IN_A_STEP
 from simloupe.kernels.wos.equation import Coefficients, Equation
-from simloupe.kernels.wos.interfaces import Interfaces, Layers
+from simloupe.kernels.wos.interfaces import InterfaceSearch, Layers
 from simloupe.kernels.wos.lattice import Cache, Lattice
 from simloupe.kernels.wos.segments import Segments
 
@@ -41,7 +41,7 @@ class Stopping:
 
 
 @ti.dataclass
-class Batch:
+class WalkBatch:
     """Walks `done` to `done + more` from starts `first` to `end`. Planes are `stride` long.
 
     After every `turn` starts the numbers rise by one, so that copies of some starts can take their walks side by side.
@@ -255,12 +255,14 @@ def walks(
     names: Array,
     earlier: Array,
     totals: Array,
-    batch: Batch,
+    batch: WalkBatch,
 ) -> None:
     """Sets `totals` to `earlier` plus the batch's walks. `kind` is the geometry's class."""
     geometry, equation = ti.static(kind(nodes, primitives, dirichlet, neumann), Equation(terms, numbers, coefficients))
     cache = ti.static(Cache(lattice, lattice_numbers, estimates))
-    interfaces = ti.static(Interfaces(Segments(layer_nodes, layer_segments, layer_tree, layer_tree), layers, numbers))
+    interfaces = ti.static(
+        InterfaceSearch(Segments(layer_nodes, layer_segments, layer_tree, layer_tree), layers, numbers)
+    )
     ti.loop_config(block_dim=shape.block)
     for start in range(batch.first, batch.end):
         sums = ti.select(batch.adding, load(earlier, start, ti.static(len(TOTALS)), batch.stride), 0)

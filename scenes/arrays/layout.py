@@ -15,7 +15,7 @@ _SIZES = {"graph": (540, 960), "points": (720, 720)}
 
 
 @dataclass(frozen=True)
-class Layout:
+class AxisLayout:
     """How an array is drawn, and which of its axes are sliced."""
 
     drawing: Literal["grid", "colours", "graph", "points"]
@@ -23,7 +23,7 @@ class Layout:
     order: tuple[int, ...]  # of the axes: those that are sliced, and then the rows' and the columns'
 
     @classmethod
-    def of(cls, shape: tuple[int, ...], as_grid: bool, transposed: bool) -> "Layout":
+    def of(cls, shape: tuple[int, ...], as_grid: bool, transposed: bool) -> "AxisLayout":
         shape = tuple(side for side in shape if side > 1)
         if len(shape) < 2:
             return cls("grid" if as_grid else "graph", (1, math.prod(shape)), (0, 1))
@@ -65,7 +65,7 @@ class SlicedProjection:
     """A pixel stands for the cells of all its slices, and the cursor reads the slice that is shown."""
 
     grid: GridProjection
-    layout: Layout
+    layout: AxisLayout
     slice: int
 
     def places(self, cells: Cells) -> tuple[Numbers, Numbers]:

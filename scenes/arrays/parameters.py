@@ -5,13 +5,13 @@ from typing import Literal
 import numpy as np
 from pydantic import ConfigDict
 
-from simloupe.scenes.arrays.layout import Layout
-from simloupe.scenes.script.parameters import Look
+from simloupe.scenes.arrays.layout import AxisLayout
+from simloupe.scenes.script.parameters import ScriptLook
 from simloupe.scenes.settings.parameters import Parameters, parameter, recorded
 from simloupe.scenes.viewing.navigation import MagnifiedParameters
 
 
-class ArrayLook(Look):
+class ArrayLook(ScriptLook):
     """How an array is drawn."""
 
     draw: Literal["auto", "grid"] = parameter("auto", "auto draws RGB, graphs and points where the shape suits.")
@@ -42,8 +42,8 @@ class ArrayParameters(MagnifiedParameters):
         return False
 
     @property
-    def layout(self) -> Layout:
-        return Layout.of(self.shape, self.look.draw == "grid", self.look.axes == "xy")
+    def layout(self) -> AxisLayout:
+        return AxisLayout.of(self.shape, self.look.draw == "grid", self.look.axes == "xy")
 
     @property
     def size_in_words(self) -> str:

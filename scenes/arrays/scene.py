@@ -2,7 +2,7 @@
 
 import math
 
-from simloupe.scenes.arrays.layout import Layout
+from simloupe.scenes.arrays.layout import AxisLayout
 from simloupe.scenes.arrays.parameters import ArrayLook, ArrayParameters
 from simloupe.scenes.files.scene import Model, Scene
 from simloupe.scenes.settings.parameters import MAX_SIDE
@@ -19,7 +19,7 @@ MODEL = Model(
 
 def scene_of(name: str, channel: str, shape: tuple[int, ...], frames: int, notes: tuple[str, ...] = ()) -> Scene:
     """A volume is first cut through its middle, since its faces are often empty."""
-    layout = Layout.of(shape, False, False)
+    layout = AxisLayout.of(shape, False, False)
     scale = min(MAX_SIDE / max(layout.size), 1)
     height, width = (math.ceil(side * scale) for side in layout.size)
     look = ArrayLook(slice=min(layout.middle, 1_000_000))

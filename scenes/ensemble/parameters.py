@@ -7,14 +7,14 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import model_validator
 
-from simloupe.scenes.ensemble.starts import Family, Varied, are_alike, family_of
+from simloupe.scenes.ensemble.starts import BaseSystem, VariedValue, are_alike, family_of
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.nbody.elements import ANGLES
-from simloupe.scenes.nbody.following import name_of
 from simloupe.scenes.nbody.imported import FromFile, gravity_for, particles_in
+from simloupe.scenes.nbody.mechanics.elements import ANGLES
+from simloupe.scenes.nbody.mechanics.naming import name_of
+from simloupe.scenes.nbody.mechanics.potential import PotentialText, potential_of
+from simloupe.scenes.nbody.mechanics.units import check_gravity, units_of
 from simloupe.scenes.nbody.parameters import MOST_SUBSTEPS, NbodyParameters, as_text
-from simloupe.scenes.nbody.potential import PotentialText, potential_of
-from simloupe.scenes.nbody.units import check_gravity, units_of
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import fill
 from simloupe.scenes.settings.parameters import Around, ParameterGroup, parameter
@@ -107,13 +107,13 @@ class EnsembleParameters(MagnifiedParameters):
         return self
 
     @property
-    def family(self) -> Family:
+    def family(self) -> BaseSystem:
         return family_of(
             particles_in(self.file, self.columns, self.table), self.G, potential_of(self.potential, self.G)
         )
 
     @property
-    def varied(self) -> list[Varied]:
+    def varied(self) -> list[VariedValue]:
         axes = {"x.vary": self.x} | ({"y.vary": self.y} if self.y.vary else {})
         return [self.family.varied(key, axis.vary) for key, axis in axes.items()]
 
@@ -171,7 +171,7 @@ class EnsembleParameters(MagnifiedParameters):
         scales = np.repeat([family.size, family.speed], 3)[:, None]
         return np.asarray(nudge / math.sqrt(math.fsum(nudge.ravel() ** 2)) * scales)
 
-    def axis_title(self, one: Varied) -> str:
+    def axis_title(self, one: VariedValue) -> str:
         units = units_of(self.units)
         known = dict.fromkeys("xyzaq", units.length) | dict.fromkeys(("vx", "vy", "vz"), units.speed)
         unit = "degrees" if one.degrees else (known | {"m": units.mass}).get(one.name)

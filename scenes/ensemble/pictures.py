@@ -7,13 +7,13 @@ from functools import lru_cache
 import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import maps
+from simloupe.kernels.nbody.painting import maps
 from simloupe.kernels.tiers import FAST
 from simloupe.scenes.core.grid import device_palette
 from simloupe.scenes.ensemble.parameters import EnsembleParameters
-from simloupe.scenes.ensemble.starts import Family
-from simloupe.scenes.nbody.following import name_of
-from simloupe.scenes.nbody.units import units_of
+from simloupe.scenes.ensemble.starts import BaseSystem
+from simloupe.scenes.nbody.mechanics.naming import name_of
+from simloupe.scenes.nbody.mechanics.units import units_of
 from simloupe.scenes.viewing.axes import Axes
 from simloupe.scenes.viewing.marks import ColourBar, Label, Lines, Mark
 from simloupe.scenes.viewing.projection import GridProjection
@@ -22,14 +22,14 @@ _MEGNO_SPAN = 1.0, 32.0  # so that 2 falls on the darkest stop of its palette
 _PALETTES = {"megno": "chaos", "escape_time": "magma", "escaper": "magma"}
 
 
-def _hues(family: Family) -> np.typing.NDArray[np.float32]:
+def _hues(family: BaseSystem) -> np.typing.NDArray[np.float32]:
     """Those that the bodies have when they are played."""
     lights = family.bodies.lights[:, :3]
     return np.asarray(lights / lights.max(axis=1, keepdims=True))
 
 
 @lru_cache(maxsize=1)
-def _device_hues(family: Family) -> DeviceArray:
+def _device_hues(family: BaseSystem) -> DeviceArray:
     return DeviceArray.of(_hues(family))
 
 

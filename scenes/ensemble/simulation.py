@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import ensemble, maps
+from simloupe.kernels.nbody import ensemble
+from simloupe.kernels.nbody.painting import maps
 from simloupe.kernels.pacing import Slicer
 from simloupe.kernels.tiers import EXACT, Tier
 from simloupe.scenes.core.arithmetic import Arithmetic
@@ -17,7 +18,7 @@ from simloupe.scenes.core.simulation import sample
 from simloupe.scenes.ensemble import pictures, tools
 from simloupe.scenes.ensemble.parameters import BROKEN_UP, CLOSEST, PLAY, SHADOW_OFFSET, EnsembleParameters
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.nbody.forces import for_kernels
+from simloupe.scenes.nbody.forces import kernel_potential
 from simloupe.scenes.oracle import Cells, Evidence, Numbers
 from simloupe.scenes.viewing.axes import Axes
 from simloupe.scenes.viewing.marks import Mark
@@ -37,7 +38,9 @@ class EnsembleSimulation(GridSimulation[EnsembleParameters]):
     def __init__(self, parameters: EnsembleParameters, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
         family, adaptive = parameters.family, parameters.integrator == "radau15"
-        self._form = ensemble.Form(len(family.bodies.mass), adaptive, parameters.shadowed, for_kernels(family.outside))
+        self._form = ensemble.EnsembleForm(
+            len(family.bodies.mass), adaptive, parameters.shadowed, kernel_potential(family.outside)
+        )
         self._rows = range(parameters.dimensions[0])
         self._turns: int | None = None  # with those that are under way; None before the start is loaded
         self._under_way: Iterator[None] | None = None  # it outlives a request that is abandoned

@@ -9,12 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from simloupe.scenes.errors import InputError, suggestion
-from simloupe.scenes.nbody import scales
-from simloupe.scenes.nbody.bodies import Bodies
-from simloupe.scenes.nbody.elements import ANGLES, ELEMENTS, STAND_INS, elements_of, motion_from
-from simloupe.scenes.nbody.following import bodies_named, name_of
-from simloupe.scenes.nbody.particles import USUAL, Particles, under_gravity
-from simloupe.scenes.nbody.potential import Potential
+from simloupe.scenes.nbody.defaults import scales
+from simloupe.scenes.nbody.files.particles import USUAL, Particles, under_gravity
+from simloupe.scenes.nbody.mechanics.bodies import Bodies
+from simloupe.scenes.nbody.mechanics.elements import ANGLES, ELEMENTS, STAND_INS, elements_of, motion_from
+from simloupe.scenes.nbody.mechanics.naming import bodies_named, name_of
+from simloupe.scenes.nbody.mechanics.potential import Potential
 from simloupe.scenes.oracle import Numbers
 
 MOST_BODIES = 16
@@ -22,7 +22,7 @@ _IN_DEGREES = "_deg"
 _VALUES = (*USUAL, *ELEMENTS, *STAND_INS, *(name + _IN_DEGREES for name in ANGLES))
 
 
-class Varied(NamedTuple):
+class VariedValue(NamedTuple):
     """One value of one body."""
 
     body: int
@@ -31,7 +31,7 @@ class Varied(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Family:
+class BaseSystem:
     """The table's own system, from which the others are made."""
 
     particles: Particles
@@ -48,7 +48,7 @@ class Family:
     def bodies(self) -> Bodies:
         return scales.bodies_of(under_gravity(self.particles, self.gravity), bool(self.outside))
 
-    def varied(self, key: str, text: str) -> Varied:
+    def varied(self, key: str, text: str) -> VariedValue:
         """From text such as "Saturn.a" or "2.vx"."""
         body, _, name = (part.strip() for part in text.rpartition("."))
         if not body or name not in _VALUES:
@@ -61,7 +61,7 @@ class Family:
             raise InputError(f'{key} = "{text:.80}" cannot be used. Name one body.')
         if name not in USUAL and self._primaries[found[0]] == found[0]:
             raise InputError(f"{key} cannot be used: {body} is the central body, and has no orbit. Vary another.")
-        return Varied(found[0], name.removesuffix(_IN_DEGREES), name.endswith(_IN_DEGREES))
+        return VariedValue(found[0], name.removesuffix(_IN_DEGREES), name.endswith(_IN_DEGREES))
 
     @cached_property
     def _primaries(self) -> Numbers:
@@ -76,7 +76,7 @@ class Family:
         # Maths libraries differ in the last bit.
         return {name: float(f"{found[name][0]:.12g}" if name == "a" else f"{found[name][0]:.12f}") for name in ELEMENTS}
 
-    def systems(self, changes: Mapping[Varied, Numbers]) -> Numbers:
+    def systems(self, changes: Mapping[VariedValue, Numbers]) -> Numbers:
         """Rows m, x, y, z, vx, vy and vz of each body of each system. What is no system is not finite."""
         count = len(next(iter(changes.values())))
         rows = np.repeat(under_gravity(self.particles, self.gravity).rows[..., None], count, axis=2)
@@ -141,8 +141,8 @@ def _kind(name: str) -> str:
     return STAND_INS.get(name, name)
 
 
-def are_alike(one: Varied, other: Varied) -> bool:
+def are_alike(one: VariedValue, other: VariedValue) -> bool:
     return one.body == other.body and _kind(one.name) == _kind(other.name)
 
 
-family_of = lru_cache(maxsize=4)(Family)
+family_of = lru_cache(maxsize=4)(BaseSystem)

@@ -9,8 +9,8 @@ import numpy as np
 
 from simloupe.scenes.ensemble.parameters import EnsembleParameters
 from simloupe.scenes.nbody.files.columns import NAME
-from simloupe.scenes.nbody.following import name_of
-from simloupe.scenes.nbody.particles import USUAL
+from simloupe.scenes.nbody.files.particles import USUAL
+from simloupe.scenes.nbody.mechanics.naming import name_of
 from simloupe.scenes.settings.parameters import MAX_FRAMES
 from simloupe.scenes.viewing.navigation import Magnifier
 from simloupe.scenes.viewing.projection import GridProjection

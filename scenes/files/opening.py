@@ -15,7 +15,7 @@ from simloupe.scenes.files.formats import ANY_SUFFIX, FileFormat, Imported
 from simloupe.scenes.files.pictures import PICTURES, carried_scene
 from simloupe.scenes.files.registry import as_declared, catalogue, file_formats, from_recipe, models, preset
 from simloupe.scenes.files.scene import Origin, Scene
-from simloupe.scenes.files.strangers import UnknownFileError
+from simloupe.scenes.files.unsupported import UnknownFileError
 from simloupe.scenes.settings.parsing import flattened
 from simloupe.scenes.settings.sources import read_toml
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.mandelbrot.colour import CURVE_SIZE, CURVE_SPAN, PALETTE_STEPS, Mapping
-from simloupe.scenes.mandelbrot.look import E_FOLDS_OF_DISTANCE, FITTED, Look
+from simloupe.scenes.mandelbrot.look import E_FOLDS_OF_DISTANCE, FITTED, MandelbrotLook
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import GOLDEN
 from simloupe.scenes.viewing import gradients
@@ -22,7 +22,7 @@ _HEIGHT_OF_UNIT_RELIEF = 400
 _SLOPE_IN_A_WIDTH = 2.83 / 640  # as Kalles Fraktaler scales it
 
 
-def sampled(cells: int) -> Cells:
+def sample_cells(cells: int) -> Cells:
     """One from each run of cells, at the same places in every frame."""
     runs = np.arange(count := min(cells, SAMPLE_CELLS))
     return ((runs + runs * GOLDEN % 1) * (cells / count)).astype(np.int64)
@@ -35,7 +35,7 @@ class Colouring:
         self._tables = DeviceArray(3 * (PALETTE_STEPS + 1) + CURVE_SIZE + 1)
 
     def arguments(
-        self, look: Look, power: int, size: tuple[int, int], smooth: bool, escaped: Callable[[], Numbers]
+        self, look: MandelbrotLook, power: int, size: tuple[int, int], smooth: bool, escaped: Callable[[], Numbers]
     ) -> tuple[Any, ...]:
         """`size` is the whole picture's. Whole counts are not lit."""
         low, scale, curve = (

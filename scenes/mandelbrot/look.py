@@ -12,7 +12,7 @@ E_FOLDS_OF_DISTANCE = 8  # in one repeat of the palette
 MOST_REPEATS, LONGEST_PERIOD, MOST_CYCLES = 1000, 1e9, 10
 
 
-class Look(ParameterGroup):
+class MandelbrotLook(ParameterGroup):
     """None of these changes a frame's numbers."""
 
     palette: Annotated[gradients.Gradient, BeforeValidator(gradients.checked)] = gradient(

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import gmpy2
 
-from simloupe.kernels.mandelbrot.formula import FORMULAS, Formula
+from simloupe.kernels.mandelbrot.formula import FORMULAS, EscapeFormula
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.mandelbrot.orbit import bits_for, point
 from simloupe.scenes.mandelbrot.parameters import (
@@ -64,7 +64,7 @@ class Minibrot:
 class _Search:
     """The part of the plane in which a minibrot is sought."""
 
-    formula: Formula
+    formula: EscapeFormula
     centre: Any
     to_the_plane: Jacobian  # from the picture, in which the search is of size 1
 
@@ -139,7 +139,7 @@ def _unstretching(scene: Mandelbrot, slope: Jacobian) -> dict[str, Any]:
     return {"stretch": float(f"{stretch:.4g}"), "stretch_angle": round(angle, 3 + round(2 * math.log10(stretch))) + 0.0}
 
 
-def _orbit(formula: Formula, c: Any, steps: int) -> Iterator[tuple[int, Any, Jacobian]]:
+def _orbit(formula: EscapeFormula, c: Any, steps: int) -> Iterator[tuple[int, Any, Jacobian]]:
     """n, zₙ and dzₙ/dc from z₁ = c, at c's precision, until it escapes."""
     precise, power = gmpy2.context(precision=c.precision[0]), formula.power
     z, u, v = c, gmpy2.mpc(1), gmpy2.mpc(0)
@@ -197,7 +197,7 @@ def _minibrot(search: _Search, period: int, report: Report) -> Generator[None, N
     return None
 
 
-def _measured(formula: Formula, nucleus: Any, period: int) -> Generator[None, None, Minibrot | None]:
+def _measured(formula: EscapeFormula, nucleus: Any, period: int) -> Generator[None, None, Minibrot | None]:
     """None if the true period divides this one, or for a bulb of z² + c, which is a disc and not a cardioid."""
     by_z, by_c_twice, by_both, power = gmpy2.mpc(1), gmpy2.mpc(0), gmpy2.mpc(0), formula.power
     for step, precise_z, slope in _orbit(formula, nucleus, period):
@@ -212,7 +212,7 @@ def _measured(formula: Formula, nucleus: Any, period: int) -> Generator[None, No
             yield
     if not (by_z and slope.rounded().determinant):
         return None
-    if formula == Formula():
+    if formula == EscapeFormula():
         shape = -(by_c_twice / (2 * by_c) + by_both / by_z) / (by_c * by_z)  # 0 for a cardioid and 1 for a disc
         if not abs(shape) < abs(shape - 1):
             return None

@@ -16,7 +16,7 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.mandelbrot.colour import NEAREST_PIXEL, SAMPLE_COLUMNS, colour_rings, keep_ring, sample_rings
 from simloupe.kernels.tiers import FAST
 from simloupe.scenes.core.runner import Runner
-from simloupe.scenes.mandelbrot.colouring import sampled
+from simloupe.scenes.mandelbrot.colouring import sample_cells
 from simloupe.scenes.mandelbrot.oracle.frames import MandelbrotOracle
 from simloupe.scenes.mandelbrot.parameters import Mandelbrot
 from simloupe.scenes.oracle import Cells, Evidence, Numbers, Oracle
@@ -97,7 +97,7 @@ class RingMovie:
         self.oracle: Oracle[Any] = MandelbrotOracle(rings.keyframes)
         self._scene, self._rings, self._runner, self._check = scene, rings, runner, check
         self._samples = DeviceArray(rings.floats)
-        self._pixels = DeviceArray.of(sampled(scene.cells).astype(np.int32))
+        self._pixels = DeviceArray.of(sample_cells(scene.cells).astype(np.int32))
         self._values = DeviceArray(2 * self._pixels.size)
         self._held: dict[int, int] = {}  # the keyframe in each slot
         self._place = 0.0  # of the picture, in keyframes

@@ -9,7 +9,7 @@ from typing import Any
 import gmpy2
 import numpy as np
 
-from simloupe.kernels.mandelbrot.formula import Formula
+from simloupe.kernels.mandelbrot.formula import EscapeFormula
 from simloupe.scenes.oracle import Numbers
 
 SECONDS_BETWEEN_YIELDS = 0.02
@@ -39,7 +39,7 @@ class ReferenceOrbit:
     parts follow again, and then an exponent for each.
     """
 
-    def __init__(self, formula: Formula, start: Point, c: Point, bits: int) -> None:
+    def __init__(self, formula: EscapeFormula, start: Point, c: Point, bits: int) -> None:
         self.formula, self._context = formula, gmpy2.context(precision=bits)
         self._c, self._next = point(*c, bits), gmpy2.mpc(point(*start, bits), precision=bits)
         self._rows = np.zeros((_STEPS_AT_ONCE + 1, 9 if formula.reflects else 5))
@@ -92,6 +92,6 @@ class ReferenceOrbit:
 
 
 @lru_cache(maxsize=3)
-def orbit_of(formula: Formula, start: Point, c: Point, bits: int) -> ReferenceOrbit:
+def orbit_of(formula: EscapeFormula, start: Point, c: Point, bits: int) -> ReferenceOrbit:
     """Shared by a process's simulations, so that another channel, tier or size does not start it again."""
     return ReferenceOrbit(formula, start, c, bits)

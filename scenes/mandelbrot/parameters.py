@@ -11,9 +11,9 @@ from typing import Annotated, Any, ClassVar, Literal, Self
 import numpy as np
 from pydantic import BeforeValidator, field_validator
 
+from simloupe.scenes.mandelbrot.julia_inset import julia_sketch
 from simloupe.scenes.mandelbrot.kalles import Entries, look_of
-from simloupe.scenes.mandelbrot.look import Look, with_mapping
-from simloupe.scenes.mandelbrot.sketch import julia_sketch
+from simloupe.scenes.mandelbrot.look import MandelbrotLook, with_mapping
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import sincos
 from simloupe.scenes.settings.parameters import (
@@ -120,7 +120,7 @@ class MandelbrotParameters(Parameters):
     iterations: Annotated[int, Around(32, 8)] = parameter(
         1000, "The count at which a point is taken to be inside.", 1, MAX_ITERATIONS
     )
-    look: Look = Look()
+    look: MandelbrotLook = MandelbrotLook()
 
     @classmethod
     def paths_from(cls, folder: Path, recipe: Mapping[str, Any]) -> dict[str, Path]:

@@ -9,7 +9,7 @@ import numpy as np
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.mandelbrot import perturbed as kernel
 from simloupe.kernels.mandelbrot.direct import DOUBLE, SINGLE
-from simloupe.kernels.mandelbrot.formula import Formula
+from simloupe.kernels.mandelbrot.formula import EscapeFormula
 from simloupe.scenes.mandelbrot.orbit import ReferenceOrbit, bits_for, orbit_of
 from simloupe.scenes.mandelbrot.parameters import Grid, Mandelbrot
 from simloupe.scenes.mandelbrot.skips import NEVER, Extended, runs_of
@@ -34,7 +34,7 @@ PRECISIONS = {
 }
 
 
-def orbits_for(formula: Formula, scene: Mandelbrot) -> tuple[ReferenceOrbit, ...]:
+def orbits_for(formula: EscapeFormula, scene: Mandelbrot) -> tuple[ReferenceOrbit, ...]:
     """For all of a zoom's frames: the orbit of 0 and, in a Julia set, that of the reference point too."""
     start, bits = scene.reference_point(), bits_for(scene.finest(scene.deepest))
     c = scene.julia_point or start

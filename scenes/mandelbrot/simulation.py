@@ -13,7 +13,7 @@ from simloupe.kernels.mandelbrot.direct import (
     CHANNELS,
     DOUBLE,
     SINGLE,
-    Form,
+    EscapeForm,
     classic_mandelbrot,
     mandelbrot,
     tuned_shape,
@@ -27,7 +27,7 @@ from simloupe.scenes.core.grid import AdaptableGridSimulation
 from simloupe.scenes.core.runner import Runner
 from simloupe.scenes.core.simulation import sample
 from simloupe.scenes.mandelbrot.axes import grid_axes, view_axes
-from simloupe.scenes.mandelbrot.colouring import SAMPLE_CELLS, Colouring, sampled
+from simloupe.scenes.mandelbrot.colouring import SAMPLE_CELLS, Colouring, sample_cells
 from simloupe.scenes.mandelbrot.limits import fitting_limit
 from simloupe.scenes.mandelbrot.minibrot import unstretch, visit_minibrot
 from simloupe.scenes.mandelbrot.movie import RingMovie, Rings
@@ -78,9 +78,9 @@ class EscapeSimulation(AdaptableGridSimulation[M]):
         rest = {"pixel": grid.pixel, "limit": self.parameters.iterations}
         return {name: (step.real, step.imag) for name, step in steps.items()} | size | rest
 
-    def form(self, real: Any, planes: int, long: bool = True) -> Form:
+    def form(self, real: Any, planes: int, long: bool = True) -> EscapeForm:
         name, power = self.parameters.step
-        return Form(FORMULAS[name](power), real, planes, long, planes > 2 and self.parameters.is_skewed)
+        return EscapeForm(FORMULAS[name](power), real, planes, long, planes > 2 and self.parameters.is_skewed)
 
     def diagnostics(self, index: int) -> dict[str, float]:
         return {"count_sum": self.values_of("count").total()}
@@ -101,7 +101,7 @@ class EscapeSimulation(AdaptableGridSimulation[M]):
 
     def escaped_values(self, channel: str) -> Numbers:
         """Of a sample of the frame."""
-        cells, split = sampled(self.parameters.cells), self._has_fractions and channel == "smooth"
+        cells, split = sample_cells(self.parameters.cells), self._has_fractions and channel == "smooth"
         values = self.values_of("count" if split else channel).at(cells).astype(np.float64)
         escaped = np.isfinite(values) & (values != self.parameters.iterations)
         whole: Numbers = (values + (sample(self._fractions, cells) if split else 0))[escaped]

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simloupe.kernels.mandelbrot.formula import Formula
+from simloupe.kernels.mandelbrot.formula import EscapeFormula
 from simloupe.kernels.mandelbrot.perturbed import LONGEST_SKIP
 from simloupe.scenes.oracle import Numbers
 
@@ -95,7 +95,7 @@ class Runs(NamedTuple):
 
 
 def runs_of(
-    formula: Formula, z: Extended, margin: Extended, parts: list[Extended], reach: int
+    formula: EscapeFormula, z: Extended, margin: Extended, parts: list[Extended], reach: int
 ) -> Iterator[tuple[int, Runs]]:
     """Each length from 2 up, with the runs of it that these steps hold end to end. δ may be 2^reach of Z.
 

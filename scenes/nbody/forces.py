@@ -8,16 +8,17 @@ import numpy as np
 
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import direct, state, steps, tree
+from simloupe.kernels.nbody import direct, state, tree
+from simloupe.kernels.nbody.integrators import steps
 from simloupe.kernels.nbody.outside import Outside, outside_pulls
 from simloupe.kernels.pacing import Slicer
 from simloupe.kernels.tiers import Tier
 from simloupe.scenes.errors import RunError
+from simloupe.scenes.nbody.mechanics.potential import Potential
 from simloupe.scenes.nbody.parameters import NbodyParameters
-from simloupe.scenes.nbody.potential import Potential
 
 
-def for_kernels(potential: Potential | None) -> Outside | None:
+def kernel_potential(potential: Potential | None) -> Outside | None:
     return Outside(potential.gravity, potential.value, potential.pull, potential.jerk) if potential else None
 
 
@@ -26,7 +27,7 @@ class Forces:
         self._scene, self._values = scene, values
         self.backend = device.current().backend  # whose choice of solver is followed
         self.watch = steps.FiniteWatch()
-        self.outside = for_kernels(scene.outside)
+        self.outside = kernel_potential(scene.outside)
         float64, threads = scene.real is np.float64, tree.GROUP if device.on_cuda() else 1
         self._by_body, self._by_group = Slicer(float64=float64), Slicer(threads, float64)
 

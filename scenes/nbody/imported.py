@@ -9,16 +9,16 @@ from typing import Annotated, Any
 from pydantic import model_validator
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.files import strangers
+from simloupe.scenes.files import unsupported
 from simloupe.scenes.files.formats import Imported
-from simloupe.scenes.nbody import choosing, scales
-from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.defaults import integration, scales
 from simloupe.scenes.nbody.files import gadget, snapshots, tables
+from simloupe.scenes.nbody.files.particles import Particles, under_gravity
 from simloupe.scenes.nbody.integrators import IntegratorName
+from simloupe.scenes.nbody.mechanics.bodies import Bodies
+from simloupe.scenes.nbody.mechanics.potential import potential_of
+from simloupe.scenes.nbody.mechanics.units import units_of
 from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision, as_text
-from simloupe.scenes.nbody.particles import Particles, under_gravity
-from simloupe.scenes.nbody.potential import potential_of
-from simloupe.scenes.nbody.units import units_of
 from simloupe.scenes.settings.parameters import NO_SLIDER, attachment, parameter
 from simloupe.scenes.settings.sources import kept_until_changed
 from simloupe.scenes.viewing.navigation import Camera
@@ -49,19 +49,19 @@ def _read(path: Path, columns: str) -> Particles:
         return snapshots.read_npy(path, columns)
     if tipsy:
         return snapshots.read_tipsy(path, *tipsy)
-    if stranger := strangers.by_start(start):
-        raise InputError(strangers.by_suffix(path) or stranger)
+    if stranger := unsupported.by_start(start):
+        raise InputError(unsupported.by_suffix(path) or stranger)
     named_a_table = path.suffix.lower() in _TABLE_SUFFIXES
     try:
         return tables.read_table(path, columns, doubtful=not named_a_table)
     except InputError as error:
-        if stranger := strangers.by_suffix(path):
+        if stranger := unsupported.by_suffix(path):
             raise InputError(stranger) from None
         if not isinstance(error, tables.NoTableError):
             raise
         if named_a_table:
             raise InputError(f"{error} Save the bodies as UTF-8 text, with a row for each.") from None
-        raise strangers.UnknownFileError(str(error)) from None
+        raise unsupported.UnknownFileError(str(error)) from None
 
 
 def _number(value: Any) -> float | None:
@@ -84,8 +84,10 @@ def _suggested(particles: Particles, known: Mapping[str, Any]) -> dict[str, Any]
     gravity, outside = _number(known["G"]) or 0.0, None
     with suppress(InputError):  # the parameter itself will say why
         outside = potential_of(str(known.get("potential", "")).rstrip(), gravity)
-    integrator = str(known.get("integrator", "leapfrog" if choosing.asks_for_leapfrog(known) else "")).strip().lower()
-    return scales.suggested(particles, gravity, _number(known.get("softening")), outside, integrator)
+    integrator = (
+        str(known.get("integrator", "leapfrog" if integration.asks_for_leapfrog(known) else "")).strip().lower()
+    )
+    return scales.default_settings(particles, gravity, _number(known.get("softening")), outside, integrator)
 
 
 class FromFile(NbodyParameters):

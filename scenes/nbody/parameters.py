@@ -9,12 +9,12 @@ import numpy as np
 from pydantic import field_validator, model_validator
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.nbody.bodies import MAX_BODIES, Bodies, rounded
-from simloupe.scenes.nbody.following import bodies_named, name_of
 from simloupe.scenes.nbody.integrators import INTEGRATORS, Integrator, IntegratorName
-from simloupe.scenes.nbody.measures import Measures
-from simloupe.scenes.nbody.potential import Potential, PotentialText, potential_of
-from simloupe.scenes.nbody.units import check_gravity, units_of
+from simloupe.scenes.nbody.mechanics.bodies import MAX_BODIES, Bodies, rounded
+from simloupe.scenes.nbody.mechanics.measures import Measures
+from simloupe.scenes.nbody.mechanics.naming import bodies_named, name_of
+from simloupe.scenes.nbody.mechanics.potential import Potential, PotentialText, potential_of
+from simloupe.scenes.nbody.mechanics.units import check_gravity, units_of
 from simloupe.scenes.settings.parameters import Around, ListParameters, Span, parameter
 from simloupe.scenes.viewing.navigation import OrbitedParameters
 from simloupe.scenes.viewing.tiles import TiledParameters

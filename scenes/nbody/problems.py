@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from simloupe.scenes.nbody import few, galaxies
-from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.initial import galaxies, known_orbits
+from simloupe.scenes.nbody.mechanics.bodies import Bodies
 from simloupe.scenes.oracle import Numbers
 
 BURRAU = np.array([[3, 1, 3, 0, 0, 0, 0], [4, -2, -1, 0, 0, 0, 0], [5, 1, -1, 0, 0, 0, 0]], float)
@@ -60,7 +60,7 @@ def kepler(eccentricity: float, mass: float = 1e-3) -> Numbers:
 
 def giants() -> Numbers:
     """The Sun and the four giants, in AU and years, about their centre of mass."""
-    rows = _rows(few.outer_planets())
+    rows = _rows(known_orbits.outer_planets())
     rows[:, 0] *= _SUNS_GM / rows[0, 0]
     rows[0, 4:] = 0
     rows[:, 1:] -= rows[:, 0] @ rows[:, 1:] / rows[:, 0].sum()

@@ -10,17 +10,18 @@ from typing import Any
 import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import state, steps, tree
+from simloupe.kernels.nbody import state, tree
+from simloupe.kernels.nbody.integrators import steps
 from simloupe.kernels.nbody.outside import OutsideSums
 from simloupe.kernels.tiers import TIERS, Tier
 from simloupe.scenes.core.arithmetic import Arithmetic
 from simloupe.scenes.core.protocols import Snapshot
 from simloupe.scenes.core.simulation import DeviceSlice, Simulation, sample
-from simloupe.scenes.nbody.bodies import Conserved, Totals
 from simloupe.scenes.nbody.forces import Forces
+from simloupe.scenes.nbody.mechanics.bodies import Conserved, Totals
+from simloupe.scenes.nbody.painting import PLANE_OF, StarPainter
 from simloupe.scenes.nbody.parameters import LONGEST_TRAIL, MOST_BODIES_WITH_TRAILS, NbodyParameters
 from simloupe.scenes.nbody.steppers.stepper import Stepper
-from simloupe.scenes.nbody.view import PLANE_OF, StarPainter
 from simloupe.scenes.oracle import Evidence, Numbers
 from simloupe.scenes.viewing.marks import Mark
 from simloupe.scenes.viewing.projection import Projection

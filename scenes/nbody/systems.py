@@ -2,11 +2,11 @@
 
 from typing import Annotated, ClassVar
 
-from simloupe.scenes.nbody import few, galaxies, starts
-from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.initial import galaxies, known_orbits, light_disks
 from simloupe.scenes.nbody.integrators import IntegratorName
+from simloupe.scenes.nbody.mechanics.bodies import Bodies
+from simloupe.scenes.nbody.mechanics.units import units_of
 from simloupe.scenes.nbody.parameters import Axis, NbodyParameters, Precision, Solver
-from simloupe.scenes.nbody.units import units_of
 from simloupe.scenes.settings.parameters import Span, parameter
 from simloupe.scenes.viewing.navigation import Camera
 
@@ -22,7 +22,7 @@ class ClassicDisk(NbodyParameters):
     solver: Solver = _default("solver", "direct")
 
     def _bodies(self) -> Bodies:
-        return starts.classic_disk(self.bodies)
+        return light_disks.classic_disk(self.bodies)
 
 
 class _Random(NbodyParameters):
@@ -51,7 +51,7 @@ class Galaxy(_Random):
     exposure: float = _default("exposure", 1.8)
 
     def _bodies(self) -> Bodies:
-        return starts.galaxies(self.bodies, self.G, self.softening, self.disk_mass, self.companion_mass, self.seed)
+        return light_disks.galaxies(self.bodies, self.G, self.softening, self.disk_mass, self.companion_mass, self.seed)
 
 
 class Plummer(_Random):
@@ -127,14 +127,14 @@ class FigureEight(_Few):
 
     bodies: int = parameter(3, "Number of bodies.", 3, 3)
     frames: int = _default("frames", 481)
-    dt: float = _default("dt", few.FIGURE_EIGHT_PERIOD / 960)
+    dt: float = _default("dt", known_orbits.FIGURE_EIGHT_PERIOD / 960)
     substeps: int = _default("substeps", 4)
     integrator: IntegratorName = _default("integrator", "yoshida4")
     trail: int = _default("trail", 110)
     camera: Camera = Camera(position=(0.0, 2.4, 0.5), target=(0.0, 0.0, 0.0))
 
     def _bodies(self) -> Bodies:
-        return few.figure_eight()
+        return known_orbits.figure_eight()
 
 
 class Planets(_Few):
@@ -148,4 +148,6 @@ class Planets(_Few):
     camera: Camera = Camera(position=(0.0, 48.0, 62.0), target=(0.0, -6.0, 0.0))
 
     def _bodies(self) -> Bodies:
-        return few.outer_planets_in(units_of(self.units), self.G) if self.units else few.outer_planets()
+        return (
+            known_orbits.outer_planets_in(units_of(self.units), self.G) if self.units else known_orbits.outer_planets()
+        )

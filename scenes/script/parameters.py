@@ -22,7 +22,7 @@ BEFORE = "before "  # begins the names of the state that a frame grew from
 FACTS = ("shapes", "imports", "declarations", "preferred")  # what only running a script can tell
 
 
-class Look(ParameterGroup):
+class ScriptLook(ParameterGroup):
     """How a field is coloured."""
 
     slice: int = parameter(0, "Which slice or component of a field, counted over its further axes.", 0, 1_000_000)
@@ -60,7 +60,7 @@ class RecordedScript(MagnifiedParameters):
     preferred: str = recorded("{}")  # the settings that a class would have by default, in JSON
     channel: str = recorded(PICTURE)  # the one that `dimensions` is of
     stop_at_nan: bool = parameter(True, "Stop at the first NaN or infinity in a field.")
-    look: Look = Look()
+    look: ScriptLook = ScriptLook()
 
     @model_validator(mode="before")
     @classmethod

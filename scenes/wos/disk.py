@@ -12,7 +12,7 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.pacing import Slicer
 from simloupe.kernels.threads import LaunchShape, shape_for
 from simloupe.kernels.tiers import EXACT, Tier
-from simloupe.kernels.wos import disk, singles
+from simloupe.kernels.wos import disk, single_walks
 from simloupe.scenes.core.grid import GridSimulation
 from simloupe.scenes.core.simulation import DeviceSlice
 from simloupe.scenes.oracle import Evidence, Numbers
@@ -101,7 +101,7 @@ class DiskSimulation(RunningMean[DiskPicture], _InTheDisk[DiskPicture]):
 class WalksSimulation(_InTheDisk[ClassicWalks]):
     """Shown as the mean of the walks that start in each square of a grid."""
 
-    planes = singles.PLANES
+    planes = single_walks.PLANES
 
     def __init__(self, parameters: ClassicWalks, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
@@ -119,8 +119,8 @@ class WalksSimulation(_InTheDisk[ClassicWalks]):
         return self._side, self._side
 
     def launch(self, first: int, end: int) -> None:
-        scene, shape = self.parameters, shape_for(cuda=singles.QUEUED, cpu=singles.PACKED)
-        kernel = singles.queued_walks if device.on_cuda() else singles.packed_walks
+        scene, shape = self.parameters, shape_for(cuda=single_walks.QUEUED, cpu=single_walks.PACKED)
+        kernel = single_walks.queued_walks if device.on_cuda() else single_walks.packed_walks
         walks = _walks(scene, scene.walks, first, end)
         self.tier.launch(kernel, shape, scene.form == "fold", self._starts, self.values, walks)
 

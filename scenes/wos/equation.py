@@ -29,7 +29,7 @@ _T = TypeVar("_T")
 Kind = Literal["dirichlet", "neumann", "robin"]
 
 
-class Look(ParameterGroup):
+class FieldLook(ParameterGroup):
     """How a solution is coloured, and what is drawn over it."""
 
     palette: Literal["auto", "heat", "magma", "balance"] = parameter(
@@ -88,7 +88,7 @@ class BoundaryValueProblem(WalkPicture):
     small_sources: Literal["direct", "by_chance"] = parameter(
         "direct", "Whether every step samples a small source, or only a ray that happens to meet it."
     )
-    look: Look = Look()
+    look: FieldLook = FieldLook()
 
     @field_validator("dirichlet", "source", "neumann_where", "neumann", "robin")
     @classmethod

@@ -21,8 +21,8 @@ from simloupe.scenes.wos.pictures.colouring import FieldPainter
 from simloupe.scenes.wos.solver.pixels import ProblemPixels
 from simloupe.scenes.wos.solver.probes import MISSED, Probe, estimate_at
 from simloupe.scenes.wos.solver.running_mean import RunningMean
-from simloupe.scenes.wos.solver.surveys import Surveyor, balance_rows, flux_table, gathered
-from simloupe.scenes.wos.solver.walker import Reading, Walker
+from simloupe.scenes.wos.solver.surveys import Surveyor, balance_rows, collect_lines, flux_table
+from simloupe.scenes.wos.solver.walker import CacheLookup, Walker
 
 _FEWEST_TO_STOP_ON = 16  # walks; with fewer, a standard error is itself too unsure
 _BALANCED = {False: (1024, 16384), True: (1024, 1 << 18)}  # the least and most walks for the flux law, by back end
@@ -59,7 +59,7 @@ class FieldSimulation(RunningMean[_P], Surveyor):
     def target(self) -> float:
         return self.parameters.target_error
 
-    def walk(self, totals: Sequence[DeviceArray], numbers: range, reading: Reading | None = None) -> Iterator[None]:
+    def walk(self, totals: Sequence[DeviceArray], numbers: range, reading: CacheLookup | None = None) -> Iterator[None]:
         totalling, among = (totals[0] if numbers.start else None, totals[1]), range(self.pixels.count)
         return self.walker.walk(self.tier, self.pixels.starts, totalling, 0, among, numbers, reading)
 
@@ -143,7 +143,7 @@ class FieldSimulation(RunningMean[_P], Surveyor):
             return ToolEffect()
         if len(self.parameters.boundary.parts) > MOST_LABELS:
             raise InputError(f"Only {MOST_LABELS} fluxes fit on the picture. Use simloupe probe --flux all.")
-        rows = yield from gathered(flux_table(self.walker, self.tier, 2 * self._walks_for_a_click, 0.0))
+        rows = yield from collect_lines(flux_table(self.walker, self.tier, 2 * self._walks_for_a_click, 0.0))
         words = [flux_words(row) for row in rows]
         self._fluxes = [Label((0.01, 0.97), "\n".join(words))]  # one label, whose lines cannot overlap in a small view
         return ToolEffect(f"Each loop's flux into the domain. {'; '.join(words)}.")

@@ -59,8 +59,8 @@ class Problem(BoundaryValueProblem):
 
     featured = ("outline", "mean_value_cache", *BoundaryValueProblem.featured)
     variables = PLANE
-    geometry = "simloupe.scenes.wos.solver.hierarchy:geometry_of"
-    queries = "simloupe.scenes.wos.oracle.queries:ReferenceSegments"
+    geometry = "simloupe.scenes.wos.solver.segments:geometry_of"
+    queries = "simloupe.scenes.wos.oracle.segments:ReferenceSegments"
     format_1: ClassVar = BoundaryValueProblem.format_1 | {"cache_points": 0, "reading": "edges"}
     tools: ClassVar = (
         Tool(PROBE, "Estimate the solution at a point, and draw a few of its walks.", "point"),

@@ -28,9 +28,9 @@ from simloupe.scenes.wos.pictures.colouring import SolutionPainter
 from simloupe.scenes.wos.problem import FLUXES, PROBE, PROFILE, Problem
 from simloupe.scenes.wos.solver.pixels import MeanValueCache
 from simloupe.scenes.wos.solver.probes import probe_at
-from simloupe.scenes.wos.solver.surveys import along, gathered
+from simloupe.scenes.wos.solver.surveys import along_line, collect_lines
 from simloupe.scenes.wos.solver.walk_cache import WalkCache
-from simloupe.scenes.wos.solver.walker import Reading
+from simloupe.scenes.wos.solver.walker import CacheLookup
 
 _WALKS_DRAWN, _POINTS_IN_A_PROFILE = 4, 65
 _SURVEYED = 8192  # pixels, whose totals the laws are given
@@ -53,7 +53,7 @@ class ProblemSimulation(FieldSimulation[Problem]):
     def _independent(self) -> int:
         return self._lattice.count if self._lattice else self.pixels.count
 
-    def walk(self, totals: Sequence[DeviceArray], numbers: range, reading: Reading | None = None) -> Iterator[None]:
+    def walk(self, totals: Sequence[DeviceArray], numbers: range, reading: CacheLookup | None = None) -> Iterator[None]:
         if self._lattice:
             yield from self._lattice.fill(numbers)
         yield from super().walk(totals, numbers, self._lattice.reading if self._lattice else None)
@@ -103,7 +103,9 @@ class ProblemSimulation(FieldSimulation[Problem]):
             return (yield from self._show_fluxes())
         if use.tool == PROFILE:
             ends, walks = [viewport.point_at(place) for place in use.places], self._walks_for_a_click // 8
-            profile = yield from gathered(along(self.walker, self.tier, ends, _POINTS_IN_A_PROFILE, walks, 0.0, False))
+            profile = yield from collect_lines(
+                along_line(self.walker, self.tier, ends, _POINTS_IN_A_PROFILE, walks, 0.0, False)
+            )
             self._line = scene.boundary.outline.framed(np.array(ends))
             return ToolEffect(f"The profile has {len(profile)} points, of {walks:,} walks each.", profile=profile)
         if use.tool != PROBE:

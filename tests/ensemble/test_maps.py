@@ -12,7 +12,7 @@ from simloupe.scenes.ensemble import tools
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import from_recipe
-from simloupe.scenes.nbody.elements import elements_of
+from simloupe.scenes.nbody.mechanics.elements import elements_of
 from simloupe.scenes.viewing.navigation import Gesture
 from simloupe.verify.verdict import judge
 from support import computed, frame_bytes, small, small_arguments, whole_verdict

@@ -9,9 +9,9 @@ import pytest
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.saving import save_scene, save_state
-from simloupe.scenes.nbody import measures
-from simloupe.scenes.nbody.elements import elements_of, motion_from
-from simloupe.scenes.nbody.moving_frame import MovingFrame
+from simloupe.scenes.nbody.mechanics import measures
+from simloupe.scenes.nbody.mechanics.elements import elements_of, motion_from
+from simloupe.scenes.nbody.mechanics.moving_frame import MovingFrame
 from support import computed
 
 PLANET = "name,m,a,e,inc,Omega,omega,M\nSun,1,0,0,0,0,0,0\nb,0.001,2,0.3,0.1,0.4,0.5,1\n"

@@ -8,8 +8,8 @@ import pytest
 from simloupe.export.painter import Painter
 from simloupe.scenes.errors import RunError
 from simloupe.scenes.files.opening import open_scene
-from simloupe.scenes.nbody import sampling
-from simloupe.scenes.nbody.few import FIGURE_EIGHT_PERIOD
+from simloupe.scenes.nbody.initial import sampling
+from simloupe.scenes.nbody.initial.known_orbits import FIGURE_EIGHT_PERIOD
 from simloupe.scenes.viewing.marks import ColourBar, Label
 from support import computed, small, whole_verdict
 

@@ -5,11 +5,11 @@ import math
 import numpy as np
 import pytest
 
-from simloupe.kernels.nbody import small
+from simloupe.kernels.nbody.integrators import small
 from simloupe.scenes.errors import InputError, RunError
 from simloupe.scenes.files.opening import open_scene
+from simloupe.scenes.nbody.mechanics.potential import Potential
 from simloupe.scenes.nbody.oracle.outside import outside_pulls
-from simloupe.scenes.nbody.potential import Potential
 from support import computed, whole_verdict
 
 DRIVEN = "(x^2 + 4*y^2 + 9*z^2)/2 - x*cos(2*t)"

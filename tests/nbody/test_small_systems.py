@@ -3,7 +3,8 @@
 import numpy as np
 import pytest
 
-from simloupe.kernels.nbody import direct, small
+from simloupe.kernels.nbody import direct
+from simloupe.kernels.nbody.integrators import small
 from simloupe.scenes.files.opening import open_scene
 from support import computed, whole_verdict
 

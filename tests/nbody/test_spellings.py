@@ -13,7 +13,7 @@ import pytest
 from simloupe.scenes.errors import InputError, MissingSettingError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.saving import save_state
-from simloupe.scenes.nbody.elements import elements_of
+from simloupe.scenes.nbody.mechanics.elements import elements_of
 from support import computed, small
 
 ROUNDS = 150

@@ -3,7 +3,7 @@
 from planted.harness import Fault, catching
 from support import DISK
 
-DIRECT, STEPS, TREE, OCTREE = (f"kernels.nbody.{name}" for name in ("direct", "steps", "tree", "octree"))
+DIRECT, STEPS, TREE, OCTREE = (f"kernels.nbody.{name}" for name in ("direct", "integrators.steps", "tree", "octree"))
 EIGHT, BY_TREE, EXACT, FAST = "nbody_figure_eight", {"solver": "tree", "bodies": 2000}, ("exact",), ("fast",)
 RADAU, MAP, HERMITE = (
     {"integrator": name, "dt": 0.5, "substeps": 2} for name in ("radau15", "wisdom_holman", "hermite4")
@@ -64,7 +64,7 @@ FAULTS = [
     ),
     Fault(
         "stale forces within a frame",
-        "kernels.nbody.small",
+        "kernels.nbody.integrators.small",
         "for turn in range(((bodies + lanes - 1) // lanes - member",
         "for turn in range(((bodies + lanes - 1) // lanes * ti.min(taken + stage, 1) - member",
         EIGHT,
@@ -84,7 +84,7 @@ FAULTS = [
     ),
     Fault(
         "a Radau step stops after one sweep",
-        "kernels.nbody.radau",
+        "kernels.nbody.integrators.radau",
         "range(_MOST_SWEEPS)",
         "range(1)",
         EIGHT,
@@ -94,7 +94,7 @@ FAULTS = [
     ),
     Fault(
         "Kepler's series is cut short",
-        "kernels.nbody.kepler",
+        "kernels.nbody.integrators.kepler",
         "k in range(8)",
         "k in range(3)",
         "nbody_planets",
@@ -104,7 +104,7 @@ FAULTS = [
     ),
     Fault(
         "a wrong factor in the jerk",
-        "kernels.nbody.hermite",
+        "kernels.nbody.integrators.hermite",
         "(3 * inverse2)",
         "(3.001 * inverse2)",
         EIGHT,

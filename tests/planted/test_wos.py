@@ -2,7 +2,7 @@ from planted.harness import Fault, catching
 from support import WALKS
 
 BALLS, DISK, ESTIMATES, SEGMENTS, SINGLES, SOURCES, STARS = (
-    f"kernels.wos.{name}" for name in ("balls", "disk", "estimates", "segments", "singles", "sources", "stars")
+    f"kernels.wos.{name}" for name in ("balls", "disk", "estimates", "segments", "single_walks", "sources", "stars")
 )
 BVH = "kernels.geometry.bvh"
 EXACT, FAST = {"tiers": ("exact",)}, {"tiers": ("fast",)}

@@ -9,7 +9,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from simloupe.dumps.metadata import partial
+from simloupe.dumps.metadata import partial_path
 from simloupe.dumps.outputs import not_ours
 from simloupe.dumps.writer import exclusive
 from simloupe.export.poster.job import Poster
@@ -37,7 +37,7 @@ class TileStore:
     """
 
     def __init__(self, poster: Poster, device: str) -> None:
-        self._poster, self._folder = poster, partial(poster.path)
+        self._poster, self._folder = poster, partial_path(poster.path)
         self._recipe = json.dumps({"the tiles' format": VERSION} | poster.recipe(device))
         self._manifest = self._folder / "poster.json"
         self.picture = self._folder / f"poster{poster.path.suffix.lower()}"  # until it is whole

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QLineEdit, QSpinBox, QWidget
 
-from simloupe.dumps.metadata import partial
+from simloupe.dumps.metadata import partial_path
 from simloupe.export.poster.job import MAX_SUPERSAMPLE, Poster, within_a_frame
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.settings.parameters import MAX_SIDE
@@ -77,7 +77,7 @@ class PosterDialog(JobDialog):
         path, size = Path(self._named()).expanduser(), (self.columns.value(), self.rows.value())
         if policy != "overwrite" and path.exists():
             raise InputError(f"{path} already exists. Choose another name, or choose to replace it.")
-        if policy == "refuse" and partial(path).exists():
+        if policy == "refuse" and partial_path(path).exists():
             raise InputError(f"{path} was begun earlier. Choose to resume it or to replace it.")
         scene = wanted.scene.with_settings(dict(zip(("width", "height"), within_a_frame(size), strict=True)))
         bits = 16 if self.format.currentData() == "png16" else None

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.polynomial import legendre
 
 from simloupe.scenes.ensemble.parameters import CLOSEST
+from simloupe.scenes.nbody.mechanics.potential import Potential
 from simloupe.scenes.nbody.oracle.outside import outside_pulls
 from simloupe.scenes.nbody.oracle.reference import collocation
-from simloupe.scenes.nbody.potential import Potential
 from simloupe.scenes.oracle import Numbers
 
 # Accelerations, from positions at a step's nodes, G·mass and the nodes' times.

@@ -7,8 +7,8 @@ from typing import NamedTuple, NoReturn
 
 from simloupe.scenes.errors import InputError, MissingSettingError
 from simloupe.scenes.nbody.files.fields import NUMBER
-from simloupe.scenes.nbody.particles import USUAL
-from simloupe.scenes.nbody.units import solar_masses_in, unit_named, units_of, usual_time
+from simloupe.scenes.nbody.files.particles import USUAL
+from simloupe.scenes.nbody.mechanics.units import solar_masses_in, unit_named, units_of, usual_time
 from simloupe.scenes.settings.sources import number_or_nan
 
 NAME, SKIP = "name", "skip"

@@ -8,10 +8,10 @@ from typing import NoReturn
 import numpy as np
 
 from simloupe.scenes.errors import InputError, MissingSettingError
-from simloupe.scenes.nbody.elements import ANGLES, ELEMENTS, STAND_INS, motion_from
 from simloupe.scenes.nbody.files import columns
-from simloupe.scenes.nbody.particles import MOST_NAMES, OrbitalElements, Particles, checked_rows
-from simloupe.scenes.nbody.units import unit_named
+from simloupe.scenes.nbody.files.particles import MOST_NAMES, OrbitalElements, Particles, checked_rows
+from simloupe.scenes.nbody.mechanics.elements import ANGLES, ELEMENTS, STAND_INS, motion_from
+from simloupe.scenes.nbody.mechanics.units import unit_named
 from simloupe.scenes.oracle import Numbers
 
 PRIMARY = "primary"

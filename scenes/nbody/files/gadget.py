@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.nbody.files.particles import Particles, check_count, checked_rows
 from simloupe.scenes.nbody.files.snapshots import GAS_NOTE
-from simloupe.scenes.nbody.particles import Particles, check_count, checked_rows
-from simloupe.scenes.nbody.units import units_near
+from simloupe.scenes.nbody.mechanics.units import units_near
 from simloupe.scenes.oracle import Numbers
 
 OWN_GROUP = "Simloupe"  # in a file that was saved here: the run's settings, and the bodies' colours

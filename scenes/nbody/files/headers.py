@@ -8,8 +8,8 @@ from typing import NamedTuple
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.files import columns, element_tables, sky
 from simloupe.scenes.nbody.files.fields import COMMENT, NUMBER, Line, count_filled, fields_of, uncommented
-from simloupe.scenes.nbody.particles import USUAL
-from simloupe.scenes.nbody.units import unit_named
+from simloupe.scenes.nbody.files.particles import USUAL
+from simloupe.scenes.nbody.mechanics.units import unit_named
 
 _Splitter = Callable[[str], list[str]]
 _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")

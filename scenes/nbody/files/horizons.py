@@ -9,8 +9,8 @@ import numpy as np
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.files import columns
 from simloupe.scenes.nbody.files.fields import Line
-from simloupe.scenes.nbody.particles import MOST_NAMES, USUAL, Particles, check_count, checked_rows
-from simloupe.scenes.nbody.units import solar_masses_in
+from simloupe.scenes.nbody.files.particles import MOST_NAMES, USUAL, Particles, check_count, checked_rows
+from simloupe.scenes.nbody.mechanics.units import solar_masses_in
 
 START = "$$SOE"
 # G·M in km³/s² by Horizons's numbers, from DE440 (Park and others 2021, AJ 161, 105). A planet has its moons' too.

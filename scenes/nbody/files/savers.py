@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.nbody.elements import ANGLES, ELEMENTS, elements_of
 from simloupe.scenes.nbody.files.columns import NAME
 from simloupe.scenes.nbody.files.gadget import G_IN_CGS, OWN_GROUP
-from simloupe.scenes.nbody.following import name_of
-from simloupe.scenes.nbody.particles import USUAL
-from simloupe.scenes.nbody.units import units_of
+from simloupe.scenes.nbody.files.particles import USUAL
+from simloupe.scenes.nbody.mechanics.elements import ANGLES, ELEMENTS, elements_of
+from simloupe.scenes.nbody.mechanics.naming import name_of
+from simloupe.scenes.nbody.mechanics.units import units_of
 from simloupe.scenes.oracle import Numbers
 
 if TYPE_CHECKING:

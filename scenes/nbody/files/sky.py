@@ -8,7 +8,7 @@ import numpy as np
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.files import columns
-from simloupe.scenes.nbody.units import unit_named, units_of
+from simloupe.scenes.nbody.mechanics.units import unit_named, units_of
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import sincos
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.nbody.files import columns
-from simloupe.scenes.nbody.particles import Particles, check_count, checked_rows, rows_from_columns
+from simloupe.scenes.nbody.files.particles import Particles, check_count, checked_rows, rows_from_columns
 from simloupe.scenes.settings.sources import mapped_array
 
 GAS_NOTE = "Gas is moved by gravity alone, with no pressure."

@@ -14,10 +14,17 @@ from typing import TextIO
 import numpy as np
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.nbody.bodies import MAX_BODIES
 from simloupe.scenes.nbody.files import columns, element_tables, headers, horizons, sky
 from simloupe.scenes.nbody.files.fields import COMMENT, NUMBER, Line, Row, count_filled, fields_of, numbers_in
-from simloupe.scenes.nbody.particles import MOST_NAMES, USUAL, Particles, check_count, checked_rows, rows_from_columns
+from simloupe.scenes.nbody.files.particles import (
+    MOST_NAMES,
+    USUAL,
+    Particles,
+    check_count,
+    checked_rows,
+    rows_from_columns,
+)
+from simloupe.scenes.nbody.mechanics.bodies import MAX_BODIES
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.settings.sources import PERHAPS_THOUSANDS
 

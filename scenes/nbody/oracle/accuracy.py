@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from simloupe.scenes.nbody.following import label_of
+from simloupe.scenes.nbody.mechanics.naming import label_of
 from simloupe.scenes.nbody.oracle.limits import CHANGE_LIMIT, ORBIT_LIMIT, STEPS_IN_A_PASS, energy_limit
 from simloupe.scenes.nbody.oracle.reference import MOST_GROWTH, ReferenceOrbits
 from simloupe.scenes.nbody.oracle.remedies import Remedies

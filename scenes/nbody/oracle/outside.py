@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from simloupe.scenes.expressions.operations import NATIVE, Operations
-from simloupe.scenes.nbody.potential import Potential
+from simloupe.scenes.nbody.mechanics.potential import Potential
 from simloupe.scenes.oracle import Numbers
 
 _NUDGE = 1e-180  # its square is 0

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from simloupe.scenes.nbody.choosing import CLUSTER_ETA
+from simloupe.scenes.nbody.defaults.integration import CLUSTER_ETA
 from simloupe.scenes.nbody.integrators import INTEGRATORS
 from simloupe.scenes.nbody.oracle.limits import ORBIT_LIMIT, STEPS_IN_A_PASS, energy_limit
 from simloupe.scenes.nbody.oracle.reference import OrbitState, ReferenceOrbits

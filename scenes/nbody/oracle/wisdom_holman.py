@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from simloupe.scenes.nbody.hierarchy import hierarchy_of
+from simloupe.scenes.nbody.mechanics.hierarchy import hierarchy_of
 from simloupe.scenes.nbody.oracle.forces import DirectSums
 from simloupe.scenes.nbody.oracle.replay import StepReplay
 from simloupe.scenes.oracle import Evidence, Expectation, Numbers

@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import hermite, state
+from simloupe.kernels.nbody import state
+from simloupe.kernels.nbody.integrators import hermite
 from simloupe.kernels.tiers import Tier
 from simloupe.scenes.errors import RunError
 from simloupe.scenes.nbody.steppers.packed import Packed

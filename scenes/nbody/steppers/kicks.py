@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import small, steps
-from simloupe.kernels.nbody.step_errors import StepErrors
+from simloupe.kernels.nbody.integrators import small, steps
+from simloupe.kernels.nbody.integrators.step_errors import StepErrors
 from simloupe.kernels.tiers import Tier
 from simloupe.scenes.nbody.steppers.stepper import Stepper
 from simloupe.scenes.oracle import Numbers

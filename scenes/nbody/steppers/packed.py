@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import state, system
-from simloupe.kernels.nbody.step_errors import StepErrors
+from simloupe.kernels.nbody import state
+from simloupe.kernels.nbody.integrators import system
+from simloupe.kernels.nbody.integrators.step_errors import StepErrors
 from simloupe.kernels.tiers import Tier
 from simloupe.scenes.errors import RunError
-from simloupe.scenes.nbody.following import label_of
+from simloupe.scenes.nbody.mechanics.naming import label_of
 from simloupe.scenes.nbody.steppers.stepper import Stepper
 from simloupe.scenes.oracle import Numbers
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import radau, system
-from simloupe.kernels.nbody.radau_run import DONE, PEAK, STATUS, TEAM, radau_steps
+from simloupe.kernels.nbody.integrators import radau, system
+from simloupe.kernels.nbody.integrators.radau_run import DONE, PEAK, STATUS, TEAM, radau_steps
 from simloupe.kernels.tiers import EXACT, Tier
 from simloupe.scenes.nbody.steppers.packed import Packed
 from simloupe.scenes.oracle import Numbers

@@ -7,11 +7,12 @@ import numpy as np
 
 from simloupe.kernels import device
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import planets, state
-from simloupe.kernels.nbody.planets import GROUP, TRACKED
-from simloupe.kernels.nbody.wisdom_holman import WisdomHolman
+from simloupe.kernels.nbody import state
+from simloupe.kernels.nbody.integrators import planets
+from simloupe.kernels.nbody.integrators.planets import GROUP, TRACKED
+from simloupe.kernels.nbody.integrators.wisdom_holman import WisdomHolman
 from simloupe.kernels.tiers import EXACT, Tier
-from simloupe.scenes.nbody.hierarchy import Hierarchy, hierarchy_of
+from simloupe.scenes.nbody.mechanics.hierarchy import Hierarchy, hierarchy_of
 from simloupe.scenes.nbody.steppers.packed import Packed
 from simloupe.scenes.oracle import Numbers
 

@@ -7,7 +7,7 @@ from itertools import repeat
 from typing import NamedTuple
 
 from simloupe.scenes.expressions.tree import Scalar
-from simloupe.scenes.raymarch.language.files import Files
+from simloupe.scenes.raymarch.language.files import ShapeFiles
 from simloupe.scenes.raymarch.language.shapes import Shape
 from simloupe.scenes.raymarch.language.solids import SOLIDS, Primitive
 
@@ -124,7 +124,7 @@ class Zone(NamedTuple):
         self,
         shape: Shape,
         numbers: Mapping[Scalar, float],
-        files: Files,
+        files: ShapeFiles,
         frame: Transform | None = None,
         colour: tuple[float, ...] = (),
         finish: tuple[float, ...] = (),
@@ -181,6 +181,6 @@ def _primitive(kind: str, numbers: tuple[float, ...]) -> Primitive:
 
 
 @lru_cache(maxsize=64)
-def _from_files(kind: str, files: Files, numbers: tuple[float, ...]) -> Primitive:
+def _from_files(kind: str, files: ShapeFiles, numbers: tuple[float, ...]) -> Primitive:
     """Kept apart, and fewer of them, since they hold on to their files and tables."""
     return SOLIDS[kind].primitive(files, *numbers)

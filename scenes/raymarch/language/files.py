@@ -46,7 +46,7 @@ class MeshSolid:
         return Table(((mesh.vertices - mesh.centre) / (mesh.size / 2)).astype(np.float32)[mesh.faces])
 
 
-class Files(NamedTuple):
+class ShapeFiles(NamedTuple):
     """The files that a scene gives its shape."""
 
     grid: DistanceGrid | None = None
@@ -54,7 +54,7 @@ class Files(NamedTuple):
     outline: Outline | None = None
 
     @classmethod
-    def read(cls, grid: str, mesh: str, outline: str) -> "Files":
+    def read(cls, grid: str, mesh: str, outline: str) -> "ShapeFiles":
         return cls(read_grid(grid), _named("mesh", _mesh, mesh), _named("outline", _outline, outline))
 
     def drawing(self) -> Sequence[Numbers]:

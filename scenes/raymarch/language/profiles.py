@@ -15,7 +15,7 @@ from simloupe.scenes.expressions.tree import RefusedError, Scalar, scalar
 from simloupe.scenes.geometry.text import lettering
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import sincos
-from simloupe.scenes.raymarch.language.files import Files
+from simloupe.scenes.raymarch.language.files import ShapeFiles
 from simloupe.scenes.raymarch.language.shapes import JOINS, ZERO, Shape, positive, size, whole
 
 FLAT = "profile"
@@ -45,7 +45,7 @@ def outline(size: Scalar = _TWO) -> Shape:
     return Shape(FLAT, (scalar(_OUTLINE), positive("size", size)))
 
 
-def loops_of(numbers: Sequence[float], files: Files) -> list[Numbers]:
+def loops_of(numbers: Sequence[float], files: ShapeFiles) -> list[Numbers]:
     """From the numbers that follow a solid's own: two rows that place the profile, its source, and the source's."""
     a, b, c, d, e, f, source, amount, *given = numbers
     if source == _POLYGON:

@@ -13,7 +13,7 @@ from simloupe.scenes.expressions.functions import greatest, least
 from simloupe.scenes.expressions.tree import Scalar, scalar
 from simloupe.scenes.geometry.loops import segments_of
 from simloupe.scenes.oracle import Numbers
-from simloupe.scenes.raymarch.language.files import Files, Table
+from simloupe.scenes.raymarch.language.files import ShapeFiles, Table
 from simloupe.scenes.raymarch.language.profiles import loops_of
 from simloupe.scenes.raymarch.language.shapes import ALL_AXES, ZERO, positive, size, whole
 
@@ -74,7 +74,7 @@ def _mandelbulb(power: float, iterations: float) -> Primitive:
     return Primitive("bulb", (power, iterations, escape), (0, 0, 0, radius), slope=3.0, shortfall=2.0)
 
 
-def _grid(files: Files, side: float) -> Primitive:
+def _grid(files: ShapeFiles, side: float) -> Primitive:
     grid = files.grid
     assert grid
     cells = max(grid.values.shape) - 1
@@ -82,7 +82,7 @@ def _grid(files: Files, side: float) -> Primitive:
     return Primitive("grid", (cells / side, *grid.values.shape), (side / 2, side / 2, side / 2, 0), slope)
 
 
-def _mesh(files: Files, side: float, fit: float) -> Primitive:
+def _mesh(files: ShapeFiles, side: float, fit: float) -> Primitive:
     assert files.mesh
     mesh = files.mesh.mesh
     side, centre = (side, ()) if fit else (mesh.size, tuple(mesh.centre.tolist()))
@@ -98,13 +98,13 @@ def _fitted(segments: Numbers) -> tuple[Table, list[float], list[float], float]:
     return Table(np.nan_to_num((segments - centre) / scale)), centre.tolist(), half.tolist(), scale
 
 
-def _extruded(files: Files, height: float, rounding: float, *profile: float) -> Primitive:
+def _extruded(files: ShapeFiles, height: float, rounding: float, *profile: float) -> Primitive:
     table, centre, half, scale = _fitted(np.stack(segments_of(loops_of(profile, files))[:2], axis=1))
     numbers = (0, 0, height / 2 / scale, rounding / scale)
     return Primitive("profile", numbers, (*half, height / 2, 0), scale=scale, centre=(*centre, 0), table=table)
 
 
-def _revolved(files: Files, *profile: float) -> Primitive:
+def _revolved(files: ShapeFiles, *profile: float) -> Primitive:
     """A side on the axis is no surface, and whatever is left of the axis is never reached."""
     segments = np.stack(segments_of(loops_of(profile, files))[:2], axis=1)
     if (unreached := segments[..., 0].max(axis=1) <= 1e-9 * np.abs(segments[..., 0]).max()).all():

@@ -10,7 +10,7 @@ import numpy as np
 from simloupe.scenes.expressions.operations import NATIVE
 from simloupe.scenes.expressions.tree import Scalar, in_order
 from simloupe.scenes.geometry.reference import ReferenceSurface
-from simloupe.scenes.raymarch.language.files import Files, MeshSolid
+from simloupe.scenes.raymarch.language.files import MeshSolid, ShapeFiles
 from simloupe.scenes.raymarch.language.formulas import is_spatial
 from simloupe.scenes.raymarch.language.profiles import loops_of
 from simloupe.scenes.raymarch.language.shapes import Shape
@@ -79,7 +79,7 @@ def _triangles(solid: MeshSolid) -> ReferenceSurface:
     return ReferenceSurface(solid.mesh.vertices[solid.mesh.faces])
 
 
-def _mesh(files: Files, x: Any, y: Any, z: Any, size: float, fit: float) -> Any:
+def _mesh(files: ShapeFiles, x: Any, y: Any, z: Any, size: float, fit: float) -> Any:
     assert files.mesh
     shrink, centre = (files.mesh.mesh.size / size, files.mesh.mesh.centre) if fit else (1.0, np.zeros(3))
     return (
@@ -89,18 +89,18 @@ def _mesh(files: Files, x: Any, y: Any, z: Any, size: float, fit: float) -> Any:
 
 
 @lru_cache(maxsize=64)
-def _segments(files: Files, profile: tuple[float, ...], off_axis: bool = False) -> ReferenceSurface | None:
+def _segments(files: ShapeFiles, profile: tuple[float, ...], off_axis: bool = False) -> ReferenceSurface | None:
     ends = np.concatenate([np.stack([loop, np.roll(loop, -1, axis=0)], axis=1) for loop in loops_of(profile, files)])
     ends = ends[(ends[..., 0] > 1e-9 * np.abs(ends[..., 0]).max()).any(axis=1)] if off_axis else ends
     return ReferenceSurface(ends) if len(ends) and np.isfinite(ends).all() else None
 
 
-def _extrude(files: Files, x: Any, y: Any, z: Any, height: float, rounding: float, *profile: float) -> Any:
+def _extrude(files: ShapeFiles, x: Any, y: Any, z: Any, height: float, rounding: float, *profile: float) -> Any:
     flat = sides.signed_distances(x, y) if (sides := _segments(files, profile)) else x * np.nan
     return _outside(flat + rounding, np.abs(z) - height / 2 + rounding) - rounding
 
 
-def _revolve(files: Files, x: Any, y: Any, z: Any, *profile: float) -> Any:
+def _revolve(files: ShapeFiles, x: Any, y: Any, z: Any, *profile: float) -> Any:
     return sides.signed_distances(norm(x, z), y) if (sides := _segments(files, profile, True)) else norm(x, y, z) + 1
 
 
@@ -137,7 +137,7 @@ class Fields:
     point is spared until it is used, since the host works that out in float64.
     """
 
-    def __init__(self, variables: Mapping[str, float], files: Files, perturbed: bool = False) -> None:
+    def __init__(self, variables: Mapping[str, float], files: ShapeFiles, perturbed: bool = False) -> None:
         self._variables, self._files, self._perturbed = variables, files, perturbed
         self._numbers: dict[Shape, list[Any]] = {}
         self._estimates: dict[Shape, float] = {}

@@ -10,7 +10,7 @@ from simloupe.scenes.errors import InputError
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.raymarch.compiler.bounds import Bounds
 from simloupe.scenes.raymarch.compiler.placing import Zone
-from simloupe.scenes.raymarch.language.files import Files
+from simloupe.scenes.raymarch.language.files import ShapeFiles
 from simloupe.scenes.raymarch.language.reader import ShapeTree
 from simloupe.scenes.viewing.navigation import Camera
 
@@ -21,7 +21,7 @@ _HAZE = 0.15  # fog's density times the distance to the shape, once it is framed
 
 
 @lru_cache(maxsize=4)
-def boxes_of(tree: ShapeTree, variables: tuple[tuple[str, float], ...], files: Files) -> Numbers:
+def boxes_of(tree: ShapeTree, variables: tuple[tuple[str, float], ...], files: ShapeFiles) -> Numbers:
     """The low and high corners of each part that has an end, as a floor has not."""
     numbers = tree.numbers_at(dict(variables))
     found = [Bounds(numbers).extent(_EVERYWHERE.placed(part, numbers, files), _EVERYWHERE.box) for part in tree.parts]

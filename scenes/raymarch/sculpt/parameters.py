@@ -16,7 +16,7 @@ from simloupe.scenes.errors import InputError, PlacedError, suggestion
 from simloupe.scenes.portable import length
 from simloupe.scenes.raymarch.compiler.bounds import Bounds
 from simloupe.scenes.raymarch.compiler.placing import Zone
-from simloupe.scenes.raymarch.language.files import NEEDS, Files
+from simloupe.scenes.raymarch.language.files import NEEDS, ShapeFiles
 from simloupe.scenes.raymarch.language.glossary import glossary
 from simloupe.scenes.raymarch.language.reader import SLIDER, read_shape
 from simloupe.scenes.raymarch.parameters import CameraAxes, RaymarchParameters
@@ -47,7 +47,7 @@ class Keyframe(Camera):
     t: float = parameter(0.0, "When the camera is here.", 0, 1e6, "s")
 
 
-class Look(ParameterGroup):
+class SculptLook(ParameterGroup):
     """How the picture is lit. Only `sky`, `softness` and `fog` change a channel, which is radiance."""
 
     show: Literal["colour", "normals", "steps"] = parameter(
@@ -117,7 +117,7 @@ class Sculpt(OrbitedParameters, TiledParameters, RaymarchParameters):
     keyframes: Annotated[tuple[Keyframe, ...], Field(max_length=1000)] = parameter((), "A path for the camera.")
     follow: bool = parameter(True, "Whether the camera follows the keyframes, if there are any.")
     sun: tuple[Coordinate, Coordinate, Coordinate] = parameter((-0.5, 0.75, 0.55), "The direction towards the sun.")
-    look: Look = Look()
+    look: SculptLook = SculptLook()
     light: Light = Light()
     in_colour: bool = recorded(False)  # a frame is radiance, with three cells for each pixel
     grid: str = attachment("A .npy file of distances, for the solid grid().")
@@ -176,8 +176,8 @@ class Sculpt(OrbitedParameters, TiledParameters, RaymarchParameters):
         return {SLIDER + name: value for name, value in self.sliders} | {"t": index * self.dt}
 
     @property
-    def files(self) -> Files:
-        return Files.read(self.grid, self.mesh, self.outline)
+    def files(self) -> ShapeFiles:
+        return ShapeFiles.read(self.grid, self.mesh, self.outline)
 
     @property
     def pixels(self) -> int:
@@ -281,7 +281,7 @@ def _power_of_two_over(number: float) -> float:
 
 
 @lru_cache(maxsize=8)
-def _check(text: str, variables: tuple[tuple[str, float], ...], files: Files, zone: Zone) -> None:
+def _check(text: str, variables: tuple[tuple[str, float], ...], files: ShapeFiles, zone: Zone) -> None:
     tree = read_shape(text)
     for word in tree.file_words:
         if getattr(files, word.text) is None:

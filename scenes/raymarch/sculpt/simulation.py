@@ -22,7 +22,7 @@ from simloupe.scenes.errors import RunError
 from simloupe.scenes.raymarch.language.reader import read_shape
 from simloupe.scenes.raymarch.sculpt.lights import SKIES
 from simloupe.scenes.raymarch.sculpt.oracle import SculptOracle
-from simloupe.scenes.raymarch.sculpt.parameters import Look, Sculpt
+from simloupe.scenes.raymarch.sculpt.parameters import Sculpt, SculptLook
 from simloupe.scenes.raymarch.sculpt.programs import Programs
 from simloupe.scenes.raymarch.sculpt.tape import Compiler, Tape
 from simloupe.scenes.raymarch.simulation import TracedSimulation
@@ -42,7 +42,7 @@ class SculptSimulation(TracedSimulation[Sculpt]):
         self._compiler, self._programs = Compiler(), Programs()
         self._tape, self._samples, self._means = (DeviceArray(1) for _ in range(3))
         self._marching: dict[str, Any] = {}
-        self._look: Look | None = None  # of the last picture, if there has been one
+        self._look: SculptLook | None = None  # of the last picture, if there has been one
         self._distance = 1.0  # from the camera to its target
         self._passes = 0
         self._last: tuple[Sculpt, int] | None = None  # the frame that was computed last

@@ -12,8 +12,8 @@ from simloupe.scenes.geometry.vectors import dot, norm
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import philox, uniform
 from simloupe.scenes.wos.equation import BoundaryValueProblem
-from simloupe.scenes.wos.oracle.queries import ReferenceInterfaces
 from simloupe.scenes.wos.oracle.rounding import Bounded, exact_tier_value, value_and_bound
+from simloupe.scenes.wos.oracle.segments import ReferenceInterfaces
 
 STEP, CHORD, SPOTS, READING = 0, 1, 1 << 28, (1 << 28) + 1  # a step's draws
 _LIGHTEST = np.float32(0.25)

@@ -8,7 +8,7 @@ import numpy as np
 from simloupe.scenes.geometry.reference import ReferenceSurface
 from simloupe.scenes.geometry.vectors import cross, dot, norm
 from simloupe.scenes.oracle import Cells, Numbers
-from simloupe.scenes.wos.oracle.queries import widest_star
+from simloupe.scenes.wos.oracle.segments import widest_star
 from simloupe.scenes.wos.oracle.spheres import ReferenceSphere, perpendiculars
 from simloupe.scenes.wos.outlines.faces import MeshBoundary
 

@@ -27,7 +27,7 @@ def _at_points(
         yield line | ((yield from gradient(walker, tier, probe, radius, walks, error)) if radius else {})
 
 
-def along(
+def along_line(
     walker: Walker, tier: Tier, corners: Sequence[Sequence[float]], count: int, walks: int, error: float, slopes: bool
 ) -> Iterator[Line | None]:
     """Evenly spaced points of a polyline, but for those outside the domain. None marks a pause."""
@@ -87,7 +87,7 @@ def flux_table(walker: Walker, tier: Tier, walks: int, error: float) -> Iterator
     yield total
 
 
-def gathered(lines: Iterator[Line | None]) -> Generator[None, None, list[Line]]:
+def collect_lines(lines: Iterator[Line | None]) -> Generator[None, None, list[Line]]:
     found = []
     for line in lines:
         found += [line] if line else []
@@ -112,7 +112,7 @@ class Surveyor:
     ) -> Iterator[Line]:
         walker, probes = self.walker, list[tuple[Line, Probe, float]]()
         if line:
-            return filter(None, along(walker, self.tier, points, line, walks, error, gradients))
+            return filter(None, along_line(walker, self.tier, points, line, walks, error, gradients))
         for probe in [probe_at(walker.problem, point) for point in points]:
             probes.append(({}, probe, sphere_round(walker, probe) if gradients else 0.0))
             if gradients and not probes[-1][2]:

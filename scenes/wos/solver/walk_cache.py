@@ -12,7 +12,7 @@ from simloupe.kernels.wos import stars
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.wos.lattice import NARROWEST, PASSES, STRIDE, WIDEST, lattice_of, stream_of
 from simloupe.scenes.wos.problem import Problem
-from simloupe.scenes.wos.solver.walker import Reading, Starts, Walker, on_device
+from simloupe.scenes.wos.solver.walker import CacheLookup, Starts, Walker, on_device
 
 _ENOUGH_FOR_A_CARD = 200_000  # walks at once. With fewer it only waits for the longest
 _MOST_FRAMES_AHEAD = 24
@@ -56,13 +56,13 @@ class WalkCache:
         first, among, self._held = numbers.start - numbers.start % self._sets, range(self.count * self._sets), range(0)
         self._lattice["first"] = first
         reading, totals = (
-            Reading(self._lattice | {"widest": 0.0, "stride": 1e9}, self._numbers, self._last),
+            CacheLookup(self._lattice | {"widest": 0.0, "stride": 1e9}, self._numbers, self._last),
             self._whole,
         )
         for turn in range(PASSES + 1):
             walks = self._starts, (None, totals), stream_of(turn), among, range(first, first + 1), reading
             yield from self._walker.walk(self._tier, *walks)
-            reading = Reading(self._lattice, self._numbers, totals)
+            reading = CacheLookup(self._lattice, self._numbers, totals)
             totals = self._last if (PASSES - turn) % 2 else self._before
         self._lost = self._whole.read(2 * len(among), 3 * len(among)).reshape(2, self._sets, self.count).sum(axis=2)
         self._held = range(first, first + self._sets)
@@ -72,8 +72,8 @@ class WalkCache:
         self._totalled = range(self._totalled.start if running else first, self._held.stop)
 
     @property
-    def reading(self) -> Reading:
-        return Reading(self._lattice, self._numbers, self._last)
+    def reading(self) -> CacheLookup:
+        return CacheLookup(self._lattice, self._numbers, self._last)
 
     def lost(self, numbers: range) -> tuple[int, int, int]:
         """The whole walks of those sets that were capped, that escaped, and in all."""

@@ -20,7 +20,7 @@ from simloupe.scenes.expressions.tree import Step
 from simloupe.scenes.geometry.loops import place
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.wos.equation import BoundaryValueProblem
-from simloupe.scenes.wos.solver.hierarchy import geometry_of
+from simloupe.scenes.wos.solver.segments import geometry_of
 from simloupe.scenes.wos.spots import spots_of
 
 _WORK_IN_A_WALK = {False: 3000, True: 40_000}  # by whether there are walls to bounce off
@@ -52,7 +52,7 @@ class Starts(NamedTuple):
         return cls(on_device(points), on_device(names, np.int32))
 
 
-class Reading(NamedTuple):
+class CacheLookup(NamedTuple):
     """A cache at which walks may end, as the kernel takes it."""
 
     lattice: Mapping[str, Any]
@@ -100,7 +100,7 @@ class Walker:
         self._layered = interfaces is not None
         self._work = _WORK_IN_A_WALK[boundary.mixed] + _WORK_IN_LAYERS * self._layered
         self._slicer = Slicer()
-        self._unread = Reading(_NO_LATTICE, DeviceArray(1, np.int32), DeviceArray(1, np.float64))
+        self._unread = CacheLookup(_NO_LATTICE, DeviceArray(1, np.int32), DeviceArray(1, np.float64))
 
     def walk(
         self,
@@ -110,7 +110,7 @@ class Walker:
         stream: int,
         among: range,
         numbers: range,
-        reading: Reading | None = None,
+        reading: CacheLookup | None = None,
     ) -> Iterator[None]:
         """Sets the second totals to the first, if any, plus those walks of those starts. It yields between slices."""
         shape = shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(1, 32))

@@ -17,8 +17,7 @@ from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import presets
 from simloupe.scenes.files.saving import scene_text
-from simloupe.scenes.nbody import particles
-from simloupe.scenes.nbody.files import tables
+from simloupe.scenes.nbody.files import particles, tables
 from simloupe.scenes.settings.declared import declared
 from simloupe.scenes.settings.parsing import parse_settings
 from support import SMALL, WALKS, small, small_arguments

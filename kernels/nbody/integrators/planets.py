@@ -12,11 +12,10 @@ import taichi as ti
 from simloupe.kernels.annotations import Array, Double, Int, Static, Value
 from simloupe.kernels.lanes import filled, load, store
 from simloupe.kernels.launch import costing, unsimplified
-from simloupe.kernels.nbody.kepler import drift_factors
-from simloupe.kernels.nbody.state import Stretch
-from simloupe.kernels.nbody.step_errors import note_errors
-from simloupe.kernels.nbody.system import MASS, POSITION
-from simloupe.kernels.nbody.wisdom_holman import (
+from simloupe.kernels.nbody.integrators.kepler import drift_factors
+from simloupe.kernels.nbody.integrators.step_errors import note_errors
+from simloupe.kernels.nbody.integrators.system import MASS, POSITION
+from simloupe.kernels.nbody.integrators.wisdom_holman import (
     CENTRE,
     CENTRE_RATE,
     INNER_MASS,
@@ -25,6 +24,7 @@ from simloupe.kernels.nbody.wisdom_holman import (
     KICK,
     WisdomHolman,
 )
+from simloupe.kernels.nbody.state import StepSlice
 
 TRACKED = 9  # numbers for a body in a row: its position, and the centre of mass up to it with that centre's rate
 GROUP = 8  # test particles lie in groups, and each of a group's numbers is a run of this many
@@ -61,7 +61,7 @@ def planet_steps(
     record: Array,
     speeds: Array,
     track: Array,
-    run: Stretch,
+    run: StepSlice,
     owed: Double,
     plane: Int,
     beginning: Int,
@@ -126,7 +126,7 @@ def belt_steps(
     record: Array,
     speeds: Array,
     track: Array,
-    run: Stretch,
+    run: StepSlice,
     owed: Double,
     plane: Int,
 ) -> None:

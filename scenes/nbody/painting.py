@@ -9,16 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.nbody import splat
-from simloupe.kernels.nbody.bloom import DENSITY_DECADES, Bloom, Piece
+from simloupe.kernels.nbody.painting import splat
+from simloupe.kernels.nbody.painting.bloom import DENSITY_DECADES, Bloom, Piece
 from simloupe.kernels.nbody.state import ACCELERATION, POSITION, VELOCITY
 from simloupe.kernels.primitives import Sampler
 from simloupe.kernels.tiers import FAST
 from simloupe.scenes.core.grid import device_palette
 from simloupe.scenes.core.simulation import sample
-from simloupe.scenes.nbody.bodies import Bodies
-from simloupe.scenes.nbody.following import bodies_named
-from simloupe.scenes.nbody.moving_frame import MovingFrame
+from simloupe.scenes.nbody.mechanics.bodies import Bodies
+from simloupe.scenes.nbody.mechanics.moving_frame import MovingFrame
+from simloupe.scenes.nbody.mechanics.naming import bodies_named
 from simloupe.scenes.nbody.parameters import NbodyParameters
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import camera_axes

@@ -4,7 +4,7 @@ import colorsys
 
 import numpy as np
 
-from simloupe.scenes.nbody.particles import Particles
+from simloupe.scenes.nbody.files.particles import Particles
 from simloupe.scenes.oracle import Numbers
 
 FEW_BODIES = 32

@@ -11,10 +11,10 @@ from simloupe.kernels.counting import tallying
 from simloupe.kernels.device import on_cuda
 from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.nbody import state as planes
-from simloupe.kernels.nbody.radau import COLLIDED, FINISHED, LAST, LEFT, Radau
-from simloupe.kernels.nbody.state import Stretch
-from simloupe.kernels.nbody.step_errors import note_errors, speed_through
-from simloupe.kernels.nbody.system import MASS, VELOCITY
+from simloupe.kernels.nbody.integrators.radau import COLLIDED, FINISHED, LAST, LEFT, Radau
+from simloupe.kernels.nbody.integrators.step_errors import note_errors, speed_through
+from simloupe.kernels.nbody.integrators.system import MASS, VELOCITY
+from simloupe.kernels.nbody.state import StepSlice
 
 # More of the system's slots: the spans of dt that are finished, how the last step ended, and the most that Σ G·m·|v|
 # has been, of which the momentum's rounding is a share.
@@ -32,7 +32,7 @@ def _tally(memory: DeviceArray, run: Mapping[str, Any]) -> tuple[float, float]:
 @unsimplified
 @ti.kernel
 def radau_steps(
-    outside: Static, memory: Array, order: Array, state: Array, record: Array, speeds: Array, run: Stretch
+    outside: Static, memory: Array, order: Array, state: Array, record: Array, speeds: Array, run: StepSlice
 ) -> None:
     team = ti.static(TEAM if on_cuda() else 1)
     ti.loop_config(block_dim=team)

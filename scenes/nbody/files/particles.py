@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.nbody.bodies import MAX_BODIES
+from simloupe.scenes.nbody.mechanics.bodies import MAX_BODIES
 from simloupe.scenes.oracle import Numbers
 
 USUAL = ("m", "x", "y", "z", "vx", "vy", "vz")

@@ -14,7 +14,7 @@ _NIGHT = (0.03, 0.035, 0.1)
 
 
 @ti.dataclass
-class Shading:
+class MapShading:
     cells: Int
     channel: Int
     alone: Int  # the other planes hold nothing, as in a stored frame
@@ -44,7 +44,7 @@ def _chaos(megno: Value, ends: Value) -> Value:
 
 @costing(lambda shading: (0, 8 * shading["cells"]))
 @ti.kernel
-def colour_map(values: Array, palette: Array, embers: Array, hues: Array, shading: Shading, image: Array) -> None:
+def colour_map(values: Array, palette: Array, embers: Array, hues: Array, shading: MapShading, image: Array) -> None:
     """The glow is a body's share of the way out or, once it has left, its speed over the system's own."""
     ti.loop_config(block_dim=256)
     for cell in range(shading.cells):

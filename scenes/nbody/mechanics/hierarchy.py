@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.mechanics.bodies import Bodies
 from simloupe.scenes.oracle import Numbers
 
 

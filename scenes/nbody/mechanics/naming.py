@@ -3,7 +3,7 @@
 import re
 
 from simloupe.scenes.errors import InputError, suggestion
-from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.mechanics.bodies import Bodies
 
 
 def bodies_named(key: str, text: str, start: Bodies) -> tuple[int, ...]:

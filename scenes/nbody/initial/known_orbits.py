@@ -6,8 +6,8 @@ from functools import cache
 
 import numpy as np
 
-from simloupe.scenes.nbody.bodies import Bodies
-from simloupe.scenes.nbody.units import Units, units_of
+from simloupe.scenes.nbody.mechanics.bodies import Bodies
+from simloupe.scenes.nbody.mechanics.units import Units, units_of
 
 FIGURE_EIGHT_PERIOD = 6.32591398
 _DAYS_IN_A_YEAR = 365.24

@@ -9,8 +9,17 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from simloupe.scenes.nbody.bodies import Bodies
-from simloupe.scenes.nbody.sampling import by_body, directions, exp, interpolated, log, normals, ordered_sum, uniforms
+from simloupe.scenes.nbody.initial.sampling import (
+    by_body,
+    directions,
+    exp,
+    interpolated,
+    log,
+    normals,
+    ordered_sum,
+    uniforms,
+)
+from simloupe.scenes.nbody.mechanics.bodies import Bodies
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.portable import sincos
 from simloupe.scenes.start_cache import kept_for_the_scene

@@ -6,12 +6,12 @@ from typing import Any
 
 import numpy as np
 
-from simloupe.scenes.nbody import choosing
-from simloupe.scenes.nbody.bodies import Bodies
-from simloupe.scenes.nbody.colours import FEW_BODIES, default_lights
+from simloupe.scenes.nbody.defaults import integration
+from simloupe.scenes.nbody.defaults.colours import FEW_BODIES, default_lights
+from simloupe.scenes.nbody.files.particles import Particles
 from simloupe.scenes.nbody.integrators import INTEGRATORS
-from simloupe.scenes.nbody.particles import Particles
-from simloupe.scenes.nbody.potential import Potential
+from simloupe.scenes.nbody.mechanics.bodies import Bodies
+from simloupe.scenes.nbody.mechanics.potential import Potential
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.start_cache import kept_for_the_scene
 
@@ -62,7 +62,7 @@ def _falling_time(rows: Numbers, outside: Potential) -> float:
 
 
 @lru_cache(maxsize=4)
-def suggested(
+def default_settings(
     particles: Particles, gravity: float, softening: float | None, outside: Potential | None, integrator: str | None
 ) -> dict[str, Any]:
     """Every setting that a scene may leave to its file."""
@@ -70,7 +70,9 @@ def suggested(
     radius, point_masses = float(np.median(distances) or distances.max() or 1), count <= _MOST_POINT_MASSES
     if integrator not in INTEGRATORS:
         few_pull = np.count_nonzero(rows[0]) <= _MOST_POINT_MASSES and particles.types is None
-        integrator = choosing.integrator_for(rows, gravity, bool(softening), bool(outside)) if few_pull else "leapfrog"
+        integrator = (
+            integration.integrator_for(rows, gravity, bool(softening), bool(outside)) if few_pull else "leapfrog"
+        )
     if softening is None and not INTEGRATORS[integrator].stages and particles.types is None:
         softening = 0.0
     if softening is None:
@@ -91,8 +93,8 @@ def suggested(
     if not INTEGRATORS[integrator].stages:
         frames_in_a_crossing = 64 if integrator == "hermite4" else 16  # a cluster soon makes hard binaries
         frame = min(max(crossing / frames_in_a_crossing, 1e-30), 1e30)
-        dt = _round_down(max(choosing.longest_step(integrator, rows, gravity, frame), 1e-30))
-        eta = {"eta": choosing.CLUSTER_ETA} if integrator == "hermite4" else {}
+        dt = _round_down(max(integration.longest_step(integrator, rows, gravity, frame), 1e-30))
+        eta = {"eta": integration.CLUSTER_ETA} if integrator == "hermite4" else {}
         substeps = 1 if INTEGRATORS[integrator].adaptive else max(int(frame / dt), 1)
         return common | eta | {"dt": dt, "substeps": substeps, "precision": "f64"}
     return common | {

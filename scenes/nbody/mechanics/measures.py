@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simloupe.scenes.nbody.bodies import Bodies, Totals
-from simloupe.scenes.nbody.elements import ANGLES, ELEMENTS, elements_of
-from simloupe.scenes.nbody.units import Units
+from simloupe.scenes.nbody.mechanics.bodies import Bodies, Totals
+from simloupe.scenes.nbody.mechanics.elements import ANGLES, ELEMENTS, elements_of
+from simloupe.scenes.nbody.mechanics.units import Units
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.viewing.tools import Plot
 

@@ -5,7 +5,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from simloupe.scenes.nbody.bodies import Bodies
+from simloupe.scenes.nbody.mechanics.bodies import Bodies
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import fill, philox, sincos, sincos32, uniform
 from simloupe.scenes.start_cache import kept_for_the_scene

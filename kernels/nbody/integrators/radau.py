@@ -15,7 +15,7 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Value
 from simloupe.kernels.internals import compile_time, double, held, local_object
-from simloupe.kernels.nbody.system import COMMON, MASS, POSITION, PULL, VELOCITY, System
+from simloupe.kernels.nbody.integrators.system import COMMON, MASS, POSITION, PULL, VELOCITY, System
 
 # A body's slots. A rest is what rounding has left out, and the gain is a step's mean pull less its first.
 POSITION_REST, VELOCITY_REST, _SHIFT, _FIRST_PULL, _GAIN, _DIFFERENCES = (COMMON + 3 * at for at in range(6))

@@ -18,8 +18,8 @@ from simloupe.kernels.internals import local_object
 from simloupe.kernels.lanes import filled, load, store
 from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.nbody import state as planes
-from simloupe.kernels.nbody.state import Stretch
-from simloupe.kernels.nbody.step_errors import note_errors, speed_through
+from simloupe.kernels.nbody.integrators.step_errors import note_errors, speed_through
+from simloupe.kernels.nbody.state import StepSlice
 from simloupe.kernels.threads import together
 from simloupe.kernels.tiers import is_exact
 
@@ -155,7 +155,7 @@ def hermite_steps(
     state: Array,
     record: Array,
     speeds: Array,
-    run: Stretch,
+    run: StepSlice,
 ) -> None:
     """`block` holds the number of bodies that are due, and then those bodies. Steps of 0 begin a run."""
     team, lanes = ti.static((TEAM, 1) if on_cuda() else (1, LANES))

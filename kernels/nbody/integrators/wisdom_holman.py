@@ -9,8 +9,8 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Value
 from simloupe.kernels.internals import local_object
-from simloupe.kernels.nbody.kepler import drifted
-from simloupe.kernels.nbody.system import COMMON, MASS, POSITION, PULL, VELOCITY, System
+from simloupe.kernels.nbody.integrators.kepler import drifted
+from simloupe.kernels.nbody.integrators.system import COMMON, MASS, POSITION, PULL, VELOCITY, System
 
 # The first body's Jacobi slots hold the centre of mass of them all.
 JACOBI_POSITION, JACOBI_VELOCITY, KICK = COMMON, COMMON + 3, COMMON + 6

@@ -13,9 +13,10 @@ from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.device import on_cuda
 from simloupe.kernels.lanes import load
 from simloupe.kernels.launch import costing, unsimplified
-from simloupe.kernels.nbody import direct, step_errors, steps
+from simloupe.kernels.nbody import direct
+from simloupe.kernels.nbody.integrators import step_errors, steps
 from simloupe.kernels.nbody.outside import Outside, add_pull
-from simloupe.kernels.nbody.state import Share
+from simloupe.kernels.nbody.state import ForceSlice
 from simloupe.kernels.threads import together
 from simloupe.kernels.tiers import Tier
 
@@ -40,7 +41,7 @@ def many_steps(
     fault: Array,
     record: Array,
     speeds: Array,
-    share: Share,
+    share: ForceSlice,
     dt: Double,
     first: Double,
     count: Int,

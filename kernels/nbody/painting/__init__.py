@@ -1,0 +1,1 @@
+"""Kernels that paint bodies, and maps of systems."""

@@ -1,0 +1,1 @@
+"""The initial conditions of the built-in systems."""

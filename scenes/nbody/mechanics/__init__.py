@@ -1,0 +1,1 @@
+"""Bodies, their orbits and their units, on the host."""
