@@ -60,7 +60,8 @@ def dump(
     resume: Annotated[bool, typer.Option("--resume", help="Go on with an unfinished dump.")] = False,
     overwrite: Annotated[bool, typer.Option("--overwrite", help="Replace this workload's files.")] = False,
     state: Annotated[
-        Path | None, typer.Option("--save-state", metavar="FILE", help="Save the last bodies, location or surface.")
+        Path | None,
+        typer.Option("--save-state", metavar="FILE", help="Save the last bodies, location, surface or field."),
     ] = None,
     plots: Plots = None,
     cluster: Cluster = None,

@@ -41,6 +41,11 @@ def _contents(folder: Path) -> tuple[list[str], dict[str, Numbered]]:
 def open_frames(path: Path, name: str | None = None, size: Size | None = None, *, frames_only: bool = False) -> Dump:
     """`DIR/NAME` is the same as a folder and a name. `size` is for files that do not give their own."""
     if path.suffix.lower() in SUFFIXES and path.is_file():
+        if not size and (owner := path.stem.rpartition("-f")[0]) in workloads_in(path.parent):
+            raise InputError(
+                f"{path.name} is one frame of the dump {path.parent / owner}. Open that, or drop its folder. "
+                "To take the frame alone, give its --size."
+            )
         stack = series_of(Stack(path.parent, path.stem, size, path.name))
         alone = len(stack) == 1 and len(stack.scene.parameters.dimensions) == 2 and path.suffix.lower() == ".npy"
         note = f"{path.name} has two axes, so it is one frame. If each row is a frame, give --size with a height of 1."

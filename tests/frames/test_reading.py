@@ -214,3 +214,11 @@ def test_what_cannot_be_frames_is_refused(cli, tmp_path, name, array, options, m
 def test_a_movie_cannot_replace_a_frame(cli, tmp_path):
     ran = cli("encode", saved(tmp_path, STACK), "--gif", tmp_path / "step_1.npy")
     assert ran.status == 2 and "it is an input" in ran.err
+
+
+def test_one_frame_of_a_dump_names_the_dump(cli, tmp_path):
+    described(tmp_path)
+    ran = cli("verify", tmp_path / "ink-f0001.f32")
+    assert ran.status == 2 and f"one frame of the dump {tmp_path / 'ink'}" in ran.err
+    assert np.array_equal(simloupe.load(tmp_path / "ink")[1], STACK[1])
+    assert np.array_equal(simloupe.load(tmp_path / "ink-f0001.f32", size=(10, 6))[0], STACK[1])

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 from PySide6.QtCore import QEvent, Qt, QTimer, Signal
-from PySide6.QtGui import QColor, QKeyEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
+from PySide6.QtGui import QColor, QKeyEvent, QResizeEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
 from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QSplitter, QTextEdit, QWidget
 
 from simloupe.scenes.errors import InputError, PlacedError
@@ -71,6 +71,10 @@ class CodeField(QPlainTextEdit):
     @property
     def _is_offering(self) -> bool:
         return bool(self.completer and self.completer.list.isVisible())
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        super().resizeEvent(event)
+        self.ensureCursorVisible()  # a message below has taken some of the room
 
     def focusNextPrevChild(self, onward: bool) -> bool:
         return not self._is_offering and super().focusNextPrevChild(onward)

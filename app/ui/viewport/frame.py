@@ -5,6 +5,7 @@ from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from simloupe.scenes.viewing.navigation import FreeViewParameters
+from simloupe.scenes.viewing.tools import tools_of
 from simloupe.ui.playback.player import Player
 from simloupe.ui.viewport.legend import Legend
 from simloupe.ui.viewport.overlay import TimingOverlay
@@ -25,7 +26,12 @@ class _Views(QWidget):
         for view in self.both:
             row.setStretchFactor(view, 1)
         player.changed.connect(self._arrange)
+        self.both[1].clicked.connect(self._point_to_a)
         self._arrange()
+
+    def _point_to_a(self) -> None:
+        if tools_of(self._player.parameters):
+            self._player.told.emit("Tools work on A, the picture on the left.")
 
     def _arrange(self) -> None:
         """A scene that fills its view would lose its sides in a tall one."""

@@ -208,3 +208,24 @@ def test_the_form_has_switches_and_finds_files(driver, monkeypatch, tmp_path):
     assert driver.window.form.editors["outline"].cursorPosition() == len(str(path))  # so that its name shows
     driver.show(open_scene("nbody_planets"))
     assert "bodies" not in driver.window.form.editors and driver.window.windowTitle().startswith("Outer planets")
+
+
+def test_a_message_does_not_push_the_line_being_typed_out_of_sight(driver, qtbot):
+    driver.show(small("sculpt"))
+    field = driver.window.editor.fields["shape"]
+    field.setPlainText("a = 1\n" * 30 + "sphere(")
+    field.moveCursor(field.textCursor().MoveOperation.End)
+    tall = field.height()
+    field.paused.emit()
+    driver.wait(lambda: field.height() < tall)
+    assert field.viewport().rect().contains(field.cursorRect().center())
+    field.setPlainText("sphere(1)")
+    field.paused.emit()
+
+
+def test_a_click_on_side_b_says_where_tools_work(driver, qtbot):
+    driver.show(small("mandelbrot_seahorse"))
+    driver.choose("Compare side by side")
+    qtbot.mouseClick(driver.window.viewport.second_view, Qt.MouseButton.LeftButton)
+    driver.choose("Compare side by side")
+    assert "Tools work on A" in driver.window.notice.text()
