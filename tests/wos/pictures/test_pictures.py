@@ -98,7 +98,7 @@ def test_a_wrong_known_solution_makes_a_frame_inaccurate(cache):
     runner = computed(scene, 3)
     for factor, holds in ((0.5, True), (0.56, False)):
         verdict = whole_verdict(scene.with_settings({"solution": f"{factor}*(1 - x*x - y*y)"}), runner)
-        assert (verdict.as_written, len(verdict.accuracy.laws), verdict.accurate) == (True, 3, holds)
+        assert (verdict.as_written, len(verdict.accuracy.laws), verdict.accurate) == (True, 4, holds)
 
 
 @pytest.mark.parametrize("name", ["Laplace, Dirichlet", "screened, Dirichlet"])
