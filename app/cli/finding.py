@@ -10,7 +10,6 @@ from simloupe.cli import options
 from simloupe.cli.options import Backend
 from simloupe.cli.progress import progress, say
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.settings.sources import number_or_nan
 
 
 def find(
@@ -57,6 +56,8 @@ def find(
 
 def _from_centre(text: str, width: int, height: int) -> tuple[float, float]:
     """In heights of the picture."""
+    from simloupe.scenes.settings.sources import number_or_nan
+
     parts = [number_or_nan(part) for part in text.strip("()[] ").split(",")]
     if len(parts) != 2 or not (0 <= parts[0] < width and 0 <= parts[1] < height):
         raise InputError(

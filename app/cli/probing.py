@@ -12,7 +12,6 @@ import typer
 from simloupe.cli import options
 from simloupe.cli.options import Backend, Tier
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.settings.sources import number_or_nan
 
 _MOST_WALKS = 10**13
 _LOST = {"capped": "ran out of steps, which biases the mean. Raise cap.", "escaped": "slipped out of the domain."}
@@ -84,6 +83,8 @@ def _remarks(result: Mapping[str, Any], error: float) -> Iterator[str]:
 
 
 def _point(text: str) -> tuple[float, ...]:
+    from simloupe.scenes.settings.sources import number_or_nan
+
     parts = [number_or_nan(part) for part in text.strip("()[] ").split(",")]
     if len(parts) not in (2, 3) or not all(map(math.isfinite, parts)):
         raise InputError(f"--at {text} is not a point. Write it as X,Y, such as -0.5,0.25, or as X,Y,Z.")
@@ -91,6 +92,8 @@ def _point(text: str) -> tuple[float, ...]:
 
 
 def _count(text: str) -> int:
+    from simloupe.scenes.settings.sources import number_or_nan
+
     if not (1 <= (count := number_or_nan(text)) <= _MOST_WALKS and count.is_integer()):
         raise InputError(f"--walks {text} cannot be used. Give a whole number from 1 to 1e13, such as 100000 or 1e6.")
     return int(count)

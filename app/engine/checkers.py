@@ -104,7 +104,7 @@ class Checkers:
         self._open = True
         self._children: list[Child] = []
         self._most = min(max(cores // 2, 1), 8)
-        self._grow_to(min(self._most, 2))
+        self._grow_to(min(self._most, 2) if cores > 2 else 0)  # two cores are both busy with the first picture
 
     def _grow_to(self, count: int) -> None:
         for number in range(len(self._children), count):
@@ -121,8 +121,8 @@ class Checkers:
     def submit(self, check: Check) -> None:
         with self._changed:
             waiting = self._waiting.get(check.side)
-            if waiting and self._open and self.usual_seconds > _QUICK_SECONDS:
-                self._grow_to(self._most)
+            if self._open:
+                self._grow_to(self._most if waiting and self.usual_seconds > _QUICK_SECONDS else 1)
             if not (waiting and waiting.mapped and waiting.serial == check.serial):
                 self._waiting[check.side] = check
             self._changed.notify()

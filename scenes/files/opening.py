@@ -69,7 +69,7 @@ def named_errors(path: Path, settings: Collection[str] = ()) -> Iterator[None]:
 
 
 def _when_named(recipe: Mapping[str, Any], settings: Mapping[str, Any]) -> Imported | None:
-    hooks = (model.when_named for model in models() if model.kind == str(recipe.get("kind")).lower())
+    hooks = (model.when_named for model in models(str(recipe.get("kind")).lower()))
     return next((pkgutil.resolve_name(hook)(recipe, settings) for hook in hooks if hook), None)
 
 

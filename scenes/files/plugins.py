@@ -7,13 +7,14 @@ from importlib.metadata import entry_points
 import simloupe.scenes
 
 GROUP = "simloupe.kinds"
+_OWN = "simloupe.scenes."
 _EXAMPLES = {"reaction_diffusion": "GrayScott", "vortex_street": "VortexStreet", "wave_tank": "WaveTank"}
 
 
 @cache
 def _offered() -> dict[str, str]:
     folders = [module.name for module in pkgutil.iter_modules(simloupe.scenes.__path__) if module.ispkg]
-    own = {folder: f"simloupe.scenes.{folder}" for folder in folders}
+    own = {folder: f"{_OWN}{folder}" for folder in folders}
     own |= {name: f"simloupe.assets.examples.{name}:{cls}" for name, cls in _EXAMPLES.items()}
     others = {entry.name.lower(): entry.value.replace(" ", "") for entry in entry_points(group=GROUP)}
     return own | {name: others[name] for name in sorted(others.keys() - own.keys())}
@@ -24,6 +25,9 @@ def installed_classes() -> dict[str, str]:
     return {kind: target for kind, target in _offered().items() if ":" in target}
 
 
-def installed_modules() -> list[str]:
-    """Each may list `MODELS` and `FORMATS`."""
-    return [target for target in _offered().values() if ":" not in target]
+def installed_modules(kind: str | None = None) -> list[str]:
+    """Each may list `MODELS` and `FORMATS`. For a kind with a folder of its own, our other folders are left out."""
+    modules = [target for target in _offered().values() if ":" not in target]
+    if (own := f"{_OWN}{kind}") in modules:
+        return [target for target in modules if target == own or not target.startswith(_OWN)]
+    return modules

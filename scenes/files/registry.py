@@ -38,22 +38,27 @@ class SceneHeader(BaseModel):
 
 
 @cache
-def _kinds() -> list[ModuleType]:
-    """Each module that lists `MODELS`, and perhaps `FORMATS`."""
-    return [module for module in map(importlib.import_module, installed_modules()) if hasattr(module, "MODELS")]
+def _kinds(kind: str | None) -> list[ModuleType]:
+    """Each module that lists `MODELS`, and perhaps `FORMATS`. Naming a kind spares the import of most others."""
+    return [module for module in map(importlib.import_module, installed_modules(kind)) if hasattr(module, "MODELS")]
 
 
-def models() -> list[Model]:
-    return [model for package in _kinds() for model in package.MODELS]
+def models(kind: str | None = None) -> list[Model]:
+    return [model for package in _kinds(kind) for model in package.MODELS if kind in (None, model.kind)]
+
+
+def _kind_names() -> list[str]:
+    return sorted({model.kind for model in models()})
 
 
 def as_declared(settings: Mapping[str, Any]) -> dict[str, Any]:
     """Keys may be written in any letter case."""
-    return respelt(settings, {name for model in models() for name in model.parameters.model_fields})
+    known = {name for model in models() for name in model.parameters.model_fields} if settings else set()
+    return respelt(settings, known)
 
 
 def file_formats(kind: str | None = None) -> list[FileFormat]:
-    chosen = (package for package in _kinds() if kind in (None, package.MODELS[0].kind))
+    chosen = (package for package in _kinds(kind) if kind in (None, package.MODELS[0].kind))
     return [one for package in chosen for one in getattr(package, "FORMATS", ())]
 
 
@@ -90,8 +95,8 @@ def from_recipe(
     model: Model | None = None,
 ) -> Scene:
     """Paths in the recipe start from `folder`. The user's `settings` are judged with it, since one may mend it."""
-    kinds = sorted({model.kind for model in models()})
     if "kind" not in recipe:
+        kinds = _kind_names()
         raise InputError(f"There is no 'kind'. Add one of {', '.join(kinds)}, as in kind = \"{kinds[0]}\".")
     try:
         heading = SceneHeader.model_validate(recipe)
@@ -100,8 +105,8 @@ def from_recipe(
         raise InputError(f"{problem['loc'][0]} cannot be used: {problem['msg']}.") from None
     if heading.version > SCENE_VERSION:
         raise InputError(f"The scene's format is version {heading.version}. Upgrade Simloupe to open it.")
-    if heading.kind.lower() not in kinds:
-        raise InputError(f"There is no kind {heading.kind!r}. {suggestion(heading.kind, kinds)}")
+    if not models(heading.kind.lower()):
+        raise InputError(f"There is no kind {heading.kind!r}. {suggestion(heading.kind, _kind_names())}")
     settings = settings or {}
     model = model or _model_for(heading, settings)
     own = dict(model.parameters.format_1 if heading.version == 1 else {}) | dict(flattened(heading.model_extra or {}))
@@ -121,7 +126,7 @@ def from_recipe(
 
 def _model_for(heading: SceneHeader, settings: Mapping[str, Any]) -> Model:
     """The one that is named, or else the first that knows the most of the keys."""
-    kin = [model for model in models() if (model.kind, model.classic) == (heading.kind.lower(), heading.classic)]
+    kin = [model for model in models(heading.kind.lower()) if model.classic == heading.classic]
     if not kin:
         raise InputError(f"{heading.kind} needs classic = {str(not heading.classic).lower()}.")
     if not heading.model:

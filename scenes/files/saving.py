@@ -41,7 +41,7 @@ def replacing(path: Path) -> Iterator[Path]:
 
 def scene_text(scene: Scene, folder: Path | None = None) -> str:
     """Files within `folder` are named from there, so that the folder can be moved or sent to someone."""
-    if not any(model.kind == scene.model.kind for model in models()):
+    if not models(scene.model.kind):
         raise InputError(f"{scene.name} is only frames, with no scene that would make them.")
     recipe = {"title": scene.title, "description": scene.description} | scene.recipe()
     for key in scene.parameters.attached():
@@ -52,7 +52,7 @@ def scene_text(scene: Scene, folder: Path | None = None) -> str:
 
 def picture_notes(scene: Scene, frame: int, size: tuple[int, int], folder: Path) -> dict[str, str]:
     """What a picture of a frame carries, so that it opens as its scene. A scene that needs the user's Python cannot."""
-    if scene.model not in models() or scene.model.when_named:
+    if scene.model not in models(scene.model.kind) or scene.model.when_named:
         return {}
     if isinstance(scene.parameters, FreeViewParameters):
         scene = scene.with_parameters(scene.parameters.model_copy(update={"width": size[0], "height": size[1]}))
