@@ -103,13 +103,6 @@ def uninitialised(kind: Any, *shape: int) -> Value:
     return _only_if(0, lambda: Expr(_builder().make_matrix_expr(shape, kind, zeros, _here())))
 
 
-@compile_time
-def first_aligned(floats: Value) -> Value:
-    """On the CPU, the first element of a local array that starts a cache line. Taichi cannot align the array itself."""
-    _call_linked(_LOOPS, "floats_before_cache_line", count := held(0), floats)
-    return count
-
-
 def _elementwise(function: Callable[..., Value], *values: Value) -> Value:
     """Applies a function of scalars to vectors or matrices, over which scalars are spread."""
     values = tuple(map(held, values))

@@ -23,16 +23,6 @@ define void @after_lanes() alwaysinline {
   ret void
 }
 
-; How many floats lie between the start of an array and the next cache line.
-define void @floats_before_cache_line(i32* %count, float* %array) alwaysinline {
-  %address = ptrtoint float* %array to i32
-  %back = sub i32 0, %address
-  %bytes = and i32 %back, 63
-  %floats = lshr i32 %bytes, 2
-  store i32 %floats, i32* %count
-  ret void
-}
-
 ; Arithmetic that LLVM may fuse, estimate and add up in any order, with whatever instructions the processor has. As in
 ; instructions.ll, each takes the addresses of its operands, and overwrites the first.
 define void @add_product_f32(float* %sum, float* %a, float* %b) alwaysinline {

@@ -13,15 +13,14 @@ import taichi as ti
 from simloupe.kernels.annotations import Array, Int, Static, Value
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.device import on_cuda
-from simloupe.kernels.internals import Lanes, first_aligned, instruction, local_object, uninitialised
-from simloupe.kernels.lanes import filled, gathered, lane_numbers, load, store
+from simloupe.kernels.internals import Lanes, instruction, local_object, uninitialised
+from simloupe.kernels.lanes import filled, gathered, lane_numbers, load
 from simloupe.kernels.launch import costing, unsimplified
 from simloupe.kernels.nbody.state import ACCELERATION, PLANES, SOURCE, ForceSlice
 from simloupe.kernels.tiers import FAST
 
 _TILE, _CPU_TILE = 1024, Lanes(256)
 _LANES, _TOGETHER = 8, 2  # bodies of the first tile that a thread holds, on CUDA and on the CPU
-_LINE = 16  # floats in a cache line
 _PAIR_FLOPS = 26
 _MOST_SLOTS = 32  # values of k in a round; each has its own two sets of sums
 _WARP, _BLOCK, _BLOCKS = 32, 64, 8192
@@ -93,55 +92,35 @@ def paired_forces(
 
 
 @local_object
-class _Tile:
-    """Four planes of sources and four of sums in a thread's own memory, which LLVM knows that nothing else can reach.
-
-    Each plane starts on a cache line, so that no vector straddles two.
-    """
+class _Visitors:
+    """A tile in a thread's own memory, which LLVM knows that nothing else can reach."""
 
     def __init__(self) -> None:
-        self.planes = uninitialised(ti.f32, 8, _CPU_TILE + _LINE)
-        self.start = first_aligned(self.planes)
-
-    @ti.func
-    def fetch(self, state: Static, bodies: Value, first: Value) -> None:
-        for lane in range(int(_CPU_TILE)):
-            loaded = _sources(state, bodies, ti.Vector([first + lane]))
-            for k in ti.static(range(4)):
-                self.planes[k, self.start + lane], self.planes[4 + k, self.start + lane] = loaded[k][0], 0.0
+        self.sources, self.sums = (uninitialised(ti.f32, 4, int(_CPU_TILE)) for _ in range(2))
 
     @ti.func
     def meet(self, softened: Static, planes: Static, own: Static, softening2: Value) -> Value:
         """Gives the sums of a few bodies, a column each."""
         sums = ti.Matrix.zero(ti.f32, 4, _TOGETHER)
         for lane in range(_CPU_TILE):
-            at = self.start + lane
-            source, theirs = self.planes[:4, at], self.planes[4:, at]
-            apart = [source[axis] - own[axis, :] for axis in ti.static(range(3))]
-            square = filled(_TOGETHER, softening2)
-            for axis in ti.static(range(3)):
-                square = instruction("add_product", ti.f32, square, apart[axis], apart[axis])
-            inverse = instruction("reciprocal_root", ti.f32, square)
-            if ti.static(not softened):
-                inverse = ti.select(square > 0, inverse, 0.0)
-            cube = inverse * inverse * inverse
-            pull, push = cube * source[3], cube * -own[3, :]
-            for plane, one in ti.static(ti.ndrange(planes, _TOGETHER)):
-                factor = square[one] if ti.static(plane == 3) else apart[plane][one]
-                sums[plane, one] = instruction("add_product", ti.f32, sums[plane, one], pull[one], factor)
-                theirs[plane] = instruction("add_product", ti.f32, theirs[plane], push[one], factor)
+            source, theirs = self.sources[:, lane], self.sums[:, lane]
+            for one in ti.static(range(_TOGETHER)):
+                apart = ti.Vector([source[axis] - own[axis][one] for axis in ti.static(range(3))])
+                square = softening2
+                for axis in ti.static(range(3)):
+                    square = instruction("add_product", ti.f32, square, apart[axis], apart[axis])
+                inverse = instruction("reciprocal_root", ti.f32, square)
+                if ti.static(not softened):
+                    inverse = ti.select(square > 0, inverse, 0.0)
+                cube = inverse * inverse * inverse
+                pull, push = cube * source[3], cube * -own[3][one]
+                for plane in ti.static(range(planes)):
+                    factor = square if ti.static(plane == 3) else apart[plane]
+                    sums[plane, one] = instruction("add_product", ti.f32, sums[plane, one], pull, factor)
+                    theirs[plane] = instruction("add_product", ti.f32, theirs[plane], push, factor)
             for plane in ti.static(range(planes)):
-                self.planes[4 + plane, at] = theirs[plane]
+                self.sums[plane, lane] = theirs[plane]
         return sums
-
-    @ti.func
-    def add_sums(self, plane: Static, sign: Value, partial: Static, first: Value, keep: Value) -> None:
-        for line in range(_CPU_TILE // _LINE):
-            at, lane = first + line * _LINE, self.start + line * _LINE
-            sums = sign * ti.Vector([self.planes[4 + plane, lane + k] for k in ti.static(range(_LINE))])
-            if keep:
-                sums += load(partial, at, _LINE)
-            store(partial, at, sums)
 
 
 @costing(lambda share: (_PAIR_FLOPS * _CPU_TILE * share["bodies"] * (share["end"] - share["first"]), 0))
@@ -152,21 +131,26 @@ def paired_forces_in_lanes(
 ) -> None:
     ti.loop_config(block_dim=1)
     for meeting in range(tiles * (share.end - share.first)):
-        bodies, length, softening2 = share.bodies, int(_CPU_TILE), float(share.softening2)
+        bodies, length, visitors = share.bodies, int(_CPU_TILE), _Visitors()
         slot, tile, padded = meeting // tiles, meeting % tiles, tiles * length
-        other, hosts, visitors = (tile + share.first + slot) % tiles, _Tile(), _Tile()
-        hosts.fetch(state, bodies, tile * length)
-        visitors.fetch(state, bodies, other * length)
-        for group in range(length // _TOGETHER if ti.max(tile, other) * length < bodies else 0):
-            at = hosts.start + group * _TOGETHER
-            own = ti.Matrix.cols([hosts.planes[:4, at + one] for one in ti.static(range(_TOGETHER))])
-            sums = visitors.meet(softened, planes, own, softening2)
+        other = (tile + share.first + slot) % tiles
+        for lane in range(length):
+            loaded = _sources(state, bodies, ti.Vector([other * length + lane]))
+            for k in ti.static(range(4)):
+                visitors.sources[k, lane], visitors.sums[k, lane] = loaded[k][0], 0.0
+        for group in range(length // _TOGETHER):
+            body, sums = tile * length + group * _TOGETHER, ti.Matrix.zero(ti.f32, 4, _TOGETHER)
+            if body < bodies and other * length < bodies:
+                own = _sources(state, bodies, body + lane_numbers(_TOGETHER))
+                sums = visitors.meet(softened, planes, own, float(share.softening2))
             for k, one in ti.static(ti.ndrange(planes, _TOGETHER)):
-                hosts.planes[4 + k, at + one] = sums[k, one]
+                at = (2 * slot * 4 + k) * padded + body + one
+                partial[at] = ti.select(share.first > 0, partial[at], 0.0) + sums[k, one]
         for k in ti.static(range(planes)):
-            hosts.add_sums(k, 1.0, partial, (2 * slot * 4 + k) * padded + tile * length, share.first > 0)
-            sign = ti.select(other == tile, 0.0, -1.0 if ti.static(k == 3) else 1.0)
-            visitors.add_sums(k, sign, partial, ((2 * slot + 1) * 4 + k) * padded + other * length, share.first > 0)
+            for lane in range(length):
+                at = ((2 * slot + 1) * 4 + k) * padded + other * length + lane
+                added = ti.select(other == tile, 0.0, visitors.sums[k, lane] * (-1.0 if ti.static(k == 3) else 1.0))
+                partial[at] = ti.select(share.first > 0, partial[at], 0.0) + added
 
 
 @costing(lambda planes, bodies, slots: (2 * slots * planes * bodies, 4 * (2 * slots + 1) * planes * bodies))

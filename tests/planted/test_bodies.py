@@ -26,8 +26,8 @@ FAULTS = [
     Fault(
         "a pair's reaction is not reversed",
         "kernels.nbody.paired",
-        "cube * -own[3, :]",
-        "cube * own[3, :]",
+        "cube * -own[3][one]",
+        "cube * own[3][one]",
         "plummer",
         {"bodies": 1100, "solver": "direct"},
         FAST,
