@@ -1,6 +1,7 @@
 """Tests run on CUDA where there is one, and on the CPU otherwise."""
 
 import os
+import shutil
 import tempfile
 from collections import namedtuple
 
@@ -8,7 +9,8 @@ import pytest
 
 from simloupe.cli import main
 
-os.environ.setdefault("QT_QPA_PLATFORM", "xcb" if os.environ.get("DISPLAY") else "offscreen")
+# pytest-xvfb gives each worker a display. On a shared one, they would take the focus and the clipboard from each other.
+os.environ.setdefault("QT_QPA_PLATFORM", "xcb" if os.environ.get("DISPLAY") and shutil.which("Xvfb") else "offscreen")
 _HOME = tempfile.TemporaryDirectory()
 os.environ["XDG_CONFIG_HOME"] = _HOME.name  # the window must not use or change real preferences
 
