@@ -12,13 +12,10 @@ from simloupe.dumps.metadata import versions
 from simloupe.dumps.outputs import check_outputs
 from simloupe.lessons.shipped import shipped_lessons
 from simloupe.ui.dialogs.keys import KeysDialog
+from simloupe.ui.widgets import parts
 from simloupe.ui.window import MainWindow
 
 _Item = tuple[str, str, Callable[[], object]]  # its text, its shortcuts with spaces between, and what it does
-
-
-def _literal(text: str) -> str:
-    return text.replace("&", "&&")
 
 
 class Menus(QObject):
@@ -129,7 +126,7 @@ class Menus(QObject):
     def list_recent(self) -> None:
         self.recent.clear()
         for path in self._window.preferences.recent:
-            self.recent.addAction(_literal(path), partial(self._window.open_path, Path(path)))
+            self.recent.addAction(parts.menu_text(path), partial(self._window.open_path, Path(path)))
         if self.recent.isEmpty():
             self.recent.addAction("Nothing yet").setEnabled(False)
 

@@ -93,7 +93,7 @@ class MainWindow(QMainWindow):
         )
         self.viewport = ViewFrame(player)
         self.view, self.overlay = self.viewport.view, self.viewport.overlay
-        self.notice, self.capture = NoticeBar(player, self.viewport), Capture(player, self.check_log, self.viewport)
+        self.notice = NoticeBar(player, self.viewport)
         self.header, self.transport = Header(player, self.show_export), Transport(player, self.check_log)
         self.toolbar, self.editor = Toolbar(player, self.view), Editor(player)
         self.script_bar, self.slider_bar = ScriptBar(player, self.view), SliderBar(player)
@@ -101,6 +101,7 @@ class MainWindow(QMainWindow):
         self.gallery.file_chosen.connect(self.open_path)
         self.gallery.browse_asked.connect(lambda: self.attempt(self.documents.choose_scene))
         self.verification, self.plots = VerificationPanel(player, self.check_log, self.view), Plots(player)
+        self.capture = Capture(player, self.check_log, self.verification.side_b_log, self.viewport)
         self.plots.save_asked.connect(self.save_plots)
         self.profile, self.tiers = ProfilePanel(player), TierPanel(player)
         self.comparison = ComparisonPanel(player, self.plots.log)

@@ -22,6 +22,7 @@ from simloupe.ui.documents.reading import read_aside
 from simloupe.ui.lessons.moments import Moments
 from simloupe.ui.lessons.naming import ask_title_and_note
 from simloupe.ui.playback.player import Player
+from simloupe.ui.widgets import parts
 
 _LONGEST_FILE_NAME = 200
 _DEVICES = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)  # Windows gives no file such a name
@@ -94,7 +95,7 @@ class Bookmarks(QObject):
             menu.removeAction(action)
             action.deleteLater()
         self._listed = [
-            menu.addAction(questions.abridged(name).replace("&", "&&"), partial(self._attempt, self.visit, path))
+            menu.addAction(parts.menu_text(questions.abridged(name)), partial(self._attempt, self.visit, path))
             for name, path in bookmark_files().items()
         ]
 

@@ -47,10 +47,10 @@ def _noun(as_figure: bool) -> str:
 class Capture(QObject):
     """It pauses and waits for the picture to sharpen, since one that moves may be coarse."""
 
-    def __init__(self, player: Player, check_log: CheckLog, frame: ViewFrame) -> None:
+    def __init__(self, player: Player, check_log: CheckLog, side_b_log: SideBLog, frame: ViewFrame) -> None:
         super().__init__(frame)
         self._player, self._check_log, self._frame = player, check_log, frame
-        self._side_b_log = SideBLog(player)
+        self._side_b_log = side_b_log
         self._waiting: list[Callable[[], None]] = []
         self._asked_at = 0.0
         self._timer = QTimer(self, interval=_POLL_MS)

@@ -22,6 +22,11 @@ Box = TypeVar("Box", bound=QBoxLayout)
 ENTER = (Qt.Key.Key_Return, Qt.Key.Key_Enter)
 
 
+def menu_text(text: str) -> str:
+    """Qt would take an ampersand to mark a shortcut."""
+    return text.replace("&", "&&")
+
+
 def label(text: str = "", role: str = "", wrap: bool = False, squeezed: bool = False) -> QLabel:
     """Always plain text: names and messages come from users' files. A squeezed one is cut short to fit."""
     made = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
