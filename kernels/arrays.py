@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from simloupe.kernels import device, driver, internals, stopwatch, timing
 from simloupe.kernels.device import MEMORY_CAP
+from simloupe.kernels.ptx.arguments import ALIGNMENT
 
 # The collector may drop an array on any thread, but freeing it off the device's thread aborts the process. So a
 # dropped array waits here until the next one is made.
@@ -58,6 +59,7 @@ class DeviceArray:
         except RuntimeError as error:
             megabytes = size * self.dtype.itemsize / 1e6
             raise MemoryError(f"The device has no room for another {megabytes:,.0f} MB.") from error
+        assert not self.address % ALIGNMENT
         _alive.add(self)
         weakref.finalize(self, _dropped.append, self.ndarray)
 

@@ -1,12 +1,14 @@
-"""The few CUDA driver calls that Taichi lacks: finding a card without starting, plain copies, pinned memory.
+"""The few CUDA driver calls that Taichi lacks: finding a card without starting, plain copies, pinned memory, launches.
 
-Unlike Taichi's own calls, these release the GIL.
+Unlike Taichi's own calls, those that may wait release the GIL.
 """
 
 import contextlib
 import ctypes
 import sys
-from functools import cache
+import weakref
+from collections.abc import Iterable
+from functools import cache, partial
 
 _HOST_REGISTER_PORTABLE = 1
 _KERNEL_EXEC_TIMEOUT = 17
@@ -19,15 +21,19 @@ class CudaUnavailableError(RuntimeError):
 
 
 @cache
-def _library() -> ctypes.CDLL:
-    return ctypes.CDLL("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+def _library(load: type[ctypes.CDLL] = ctypes.CDLL) -> ctypes.CDLL:
+    return load("nvcuda.dll" if sys.platform == "win32" else "libcuda.so.1")
+
+
+def _error(name: str, status: int) -> RuntimeError:
+    reason = ctypes.c_char_p()
+    _library().cuGetErrorString(status, ctypes.byref(reason))
+    return RuntimeError(f"{name}: {(reason.value or b'unknown error').decode()}")
 
 
 def call(name: str, *arguments: object) -> None:
     if status := getattr(_library(), name)(*arguments):
-        reason = ctypes.c_char_p()
-        _library().cuGetErrorString(status, ctypes.byref(reason))
-        raise RuntimeError(f"{name}: {(reason.value or b'unknown error').decode()}")
+        raise _error(name, status)
 
 
 def cards() -> list[str]:
@@ -141,11 +147,48 @@ def function_of(module: ctypes.c_void_p, name: bytes) -> ctypes.c_void_p:
     return function
 
 
-def queue_copy_to_device(device: int, host: int, size: int) -> None:
+def queue_copy_to_device(device: int, source: bytes) -> None:
     """The source is read at once, and written after the work that is already queued."""
-    call("cuMemcpyHtoDAsync_v2", ctypes.c_uint64(device), ctypes.c_void_p(host), ctypes.c_size_t(size), None)
+    call("cuMemcpyHtoDAsync_v2", ctypes.c_uint64(device), source, ctypes.c_size_t(len(source)), None)
 
 
-def launch(function: ctypes.c_void_p, blocks: int, threads: int, argument: int) -> None:
-    """With one argument, which is read from this address."""
-    call("cuLaunchKernel", function, blocks, 1, 1, threads, 1, 1, 0, None, (ctypes.c_void_p * 1)(argument), None)
+Launch = tuple[ctypes.c_void_p, int, int, bytes]  # a function, its blocks, their threads, and its one argument
+_Arguments = ctypes.c_char_p * 1
+
+
+def launch(function: ctypes.c_void_p, blocks: int, threads: int, argument: bytes) -> None:
+    """It keeps the GIL, which a busy thread would not give back for 5 ms."""
+    queue = _library(ctypes.PyDLL).cuLaunchKernel
+    if status := queue(function, blocks, 1, 1, threads, 1, 1, 0, None, _Arguments(argument), None):
+        raise _error("cuLaunchKernel", status)
+
+
+class _KernelNode(ctypes.Structure):
+    _fields_ = (
+        ("function", ctypes.c_void_p),
+        ("blocks", ctypes.c_uint * 3),
+        ("threads", ctypes.c_uint * 3),
+        ("shared_bytes", ctypes.c_uint),
+        ("arguments", ctypes.POINTER(ctypes.c_char_p)),
+        ("extra", ctypes.c_void_p),
+    )
+
+
+class Graph:
+    """Launches that the card makes one after another, for one call of the host."""
+
+    def __init__(self, launches: Iterable[Launch]) -> None:
+        call("cuGraphCreate", ctypes.byref(graph := ctypes.c_void_p()), 0)
+        last = ctypes.c_void_p()
+        for function, blocks, threads, argument in launches:
+            node = ctypes.byref(_KernelNode(function, (blocks, 1, 1), (threads, 1, 1), 0, _Arguments(argument)))
+            after = (ctypes.byref(last), ctypes.c_size_t(1)) if last else (None, ctypes.c_size_t(0))
+            call("cuGraphAddKernelNode", ctypes.byref(last := ctypes.c_void_p()), graph, *after, node)
+        call("cuGraphInstantiate_v2", ctypes.byref(ready := ctypes.c_void_p()), graph, None, None, ctypes.c_size_t(0))
+        call("cuGraphDestroy", graph)
+        weakref.finalize(self, _library().cuGraphExecDestroy, ready).atexit = False
+        self._queue = partial(_library(ctypes.PyDLL).cuGraphLaunch, ready, None)
+
+    def launch(self) -> None:
+        if status := self._queue():
+            raise _error("cuGraphLaunch", status)

@@ -19,6 +19,12 @@ define void @divide_f64(double* %a, double* %b) alwaysinline {
   ret void
 }
 
+; No driver will load a module that holds this. ptx.py takes it out again.
+define void @withhold() alwaysinline {
+  call void asm sideeffect "withheld;", ""()
+  ret void
+}
+
 ; Taichi's own root is the slow, correctly rounded one even with fast math.
 define void @approximate_sqrt_f32(float* %a) alwaysinline {
   %x = load float, float* %a

@@ -6,7 +6,7 @@ import math
 import os
 import textwrap
 from collections.abc import Callable, Hashable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, partial, reduce
 from operator import getitem
 from pathlib import Path
@@ -37,7 +37,8 @@ _BITCODE, _LOOPS = (str(Path(__file__).with_name(name)) for name in ("instructio
 LIBRARIES = Path(ti.__file__).parent / "_lib"
 _NUMBERS = (ti.f32, ti.f64, ti.i32, ti.i64, ti.u32, ti.u64)
 _NARROW = {"f32": np.float32, "i32": np.int32, "u32": np.uint32}
-_set_array = core.KernelLaunchContext.set_arg_ndarray
+_NOTATION = {"f32": "f", "f64": "d", "i32": "I", "u32": "I", "i64": "Q", "u64": "Q"}
+ARRAY = "0QIQ"  # its size and its address
 _rules: Rules = {}
 
 
@@ -352,7 +353,7 @@ def _without_remarks() -> Iterator[None]:
 
 
 class CompiledKernel:
-    """One variant of a `ti.kernel`. Make it within `compiling`."""
+    """One variant of a `ti.kernel`, which Taichi launches. Make it within `compiling`."""
 
     def __init__(self, kernel: Any, arguments: list[Any]) -> None:
         program, key = impl.get_runtime().prog, kernel._primal.ensure_compiled(*arguments)
@@ -373,22 +374,65 @@ class CompiledKernel:
             for number in _numbers(kind, (slot,))
         ]
 
-    def bound(self, arguments: tuple[Any, ...]) -> Callable[[], Callable[[], None]]:
-        """Each call of the result makes a launch ready. That serves once, since Taichi's launcher spoils it."""
-        placed = [(_set_array, slot, arguments[at].ndarray.arr) for at, slot in self._arrays]
+    def launch(self, arguments: tuple[Any, ...]) -> None:
+        context = self._source.make_launch_context()
+        for at, slot in self._arrays:
+            context.set_arg_ndarray(slot, arguments[at].ndarray.arr)
         for at, keys, place, put in self._numbers:
-            value = arguments[at]
-            for key in keys:
-                value = value[key]
-            placed.append((put, place, value))
+            put(context, place, reduce(getitem, keys, arguments[at]))
+        self._launch(context)
 
-        def ready() -> Callable[[], None]:
-            context = self._source.make_launch_context()
-            for put, place, value in placed:
-                put(context, place, value)
-            return partial(self._launch, context)
 
-        return ready
+def ptx_printer(kernel: Any, arguments: list[Any]) -> Callable[[], None]:
+    """Call it within `compiling`. Its result writes the kernel's PTX into the current folder.
+
+    Taichi does that only on its way to a first launch. So the kernel gets a last line that the driver refuses.
+    """
+
+    def withheld(build: Callable[[], None], _: Any, variables: set[str] | None) -> None:
+        build()
+        if variables is not None:
+            _call_linked(_BITCODE, "withhold")
+
+    known, kernel._primal.compiled_kernels = kernel._primal.compiled_kernels, {}  # it is no variant to call
+    try:
+        with building(ast.FunctionDef, withheld):
+            compiled = CompiledKernel(kernel, arguments)
+    finally:
+        kernel._primal.compiled_kernels = known
+
+    def print_ptx() -> None:
+        config = impl.get_runtime().prog.config()
+        config.print_kernel_asm = True
+        with suppress(RuntimeError):
+            compiled._launch(compiled._source.make_launch_context())
+        config.print_kernel_asm = False
+
+    return print_ptx
+
+
+def saturating_blocks() -> int:
+    """Taichi's grid for a loop whose length is not known as it compiles."""
+    return int(impl.current_cfg().saturating_grid_dim)
+
+
+def layout_of(kernel: Any) -> tuple[str, list[tuple[int, tuple[Any, ...], str]]]:
+    """A kernel's arguments as the C struct that it reads, in `struct`'s notation.
+
+    For each number or array in it: the argument that holds it, the keys that lead to it, and its own notation.
+    """
+    leaves = []
+
+    def notation(kind: Any, at: int, keys: tuple[Any, ...]) -> str:
+        if members := _members(kind):
+            inside = "".join(notation(member, at, (*keys, key)) for key, member in members.items())
+            aligned = "0Q" * bool(set(inside) & set("Qd"))
+            return aligned + inside + aligned
+        leaves.append((at, keys, ARRAY if isinstance(kind, ti.types.ndarray) else _NOTATION[str(cook_dtype(kind))]))
+        return leaves[-1][-1]
+
+    passed = [(at, kind) for at, kind in enumerate(parameters_of(kernel).values()) if not isinstance(kind, ti.template)]
+    return "".join(notation(kind, at, ()) for at, kind in passed), leaves
 
 
 def _numbers(kind: Any, slot: tuple[int, ...], keys: tuple[Any, ...] = ()) -> Iterator[tuple[Any, ...]]:

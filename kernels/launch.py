@@ -3,17 +3,20 @@
 import inspect
 from collections.abc import Callable
 from contextlib import AbstractContextManager
-from functools import cache
+from functools import cache, partial
 from time import perf_counter
 from typing import Any
 
 import taichi as ti
 
-from simloupe.kernels import device, internals, stopwatch, timing
+from simloupe.kernels import device, driver, internals, stopwatch, timing
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.ptx import printing
+from simloupe.kernels.ptx.loaded import LoadedKernel
 
 # A tier's `applied`. It is told whether Taichi's own optimiser is to run.
 _Compiling = Callable[[bool], AbstractContextManager[None]]
+_Variant = internals.CompiledKernel | LoadedKernel
 compilations = 0  # so far, in this process
 
 
@@ -43,7 +46,7 @@ class Launcher:
         self.parameters = internals.parameters_of(kernel)
         self._static = [at for at, kind in enumerate(self.parameters.values()) if isinstance(kind, ti.template)]
         self._arrays = [at for at, kind in enumerate(self.parameters.values()) if isinstance(kind, ti.types.ndarray)]
-        self._variants: dict[tuple[Any, ...], internals.CompiledKernel] = {}
+        self._variants: dict[tuple[Any, ...], _Variant] = {}
         self.simplified = True
         self.cost: Callable[[tuple[Any, ...]], tuple[float, float]] = lambda _: (0, 0)
 
@@ -52,13 +55,12 @@ class Launcher:
         key = (compiling, *[arguments[at] for at in self._static], *[arguments[at].dtype for at in self._arrays])
         known = self._variants.get(key)
         variant = known or self._variants.setdefault(key, self._compile(compiling, arguments))
-        launch = (ready := variant.bound(arguments))()
         if _recorded is not None:
-            _recorded.append(ready)
+            _recorded.append((variant, arguments))
         if known and timing.active:
-            stopwatch.queued(self.name, launch, lambda: self.cost(arguments))
+            stopwatch.queued(self.name, partial(variant.launch, arguments), partial(self.cost, arguments))
             return
-        launch()
+        variant.launch(arguments)
         if timing.active:  # machine code is made during the first launch
             device.synchronise()
             timing.active.add(timing.COMPILE, began)
@@ -73,12 +75,15 @@ class Launcher:
     def stand_ins(self, signature: tuple[Any, ...]) -> list[Any]:
         return [_stand_in(given) if at in self._arrays else given for at, given in enumerate(signature)]
 
-    def _compile(self, compiling: _Compiling, arguments: tuple[Any, ...]) -> internals.CompiledKernel:
+    def _compile(self, compiling: _Compiling, arguments: tuple[Any, ...]) -> _Variant:
         global compilations
         compilations += 1
         native = self.stand_ins(self.signature(arguments))
         with compiling(self.simplified):
-            return internals.CompiledKernel(self._kernel, native)
+            if not (device.on_cuda() and printing.is_possible()):
+                return internals.CompiledKernel(self._kernel, native)
+            print_ptx = internals.ptx_printer(self._kernel, native)
+        return LoadedKernel(printing.printed_aside(print_ptx), self._kernel)
 
 
 launcher_of = cache(Launcher)
@@ -102,31 +107,32 @@ def costing(count: Callable[..., tuple[float, float]]) -> Callable[[Any], Any]:
     return attach
 
 
-_recorded: list[Callable[[], Callable[[], None]]] | None = None
+_recorded: list[tuple[_Variant, tuple[Any, ...]]] | None = None
 
 
 class Repeated:
-    """Work that makes the same launches every time, and does nothing else.
-
-    Putting arguments in place takes longer than launching. So the next time's are made ready while the device computes.
-    """
+    """Work that makes the same launches every time, and does nothing else. On a card they become one graph."""
 
     def __init__(self, work: Callable[[], None]) -> None:
-        self._work = work
-        self._launches: list[Callable[[], Callable[[], None]]] = []
-        self._ready: list[Callable[[], None]] = []
+        self._work = self._again = work
+        self._launches: list[tuple[_Variant, tuple[Any, ...]]] = []  # which keep their arrays alive
 
     def __call__(self) -> None:
-        global _recorded
         if (timing.active and timing.active.whole) or _recorded is not None:
             self._work()
-            return
-        for launch in self._ready:
-            launch()
-        if not self._ready:
-            _recorded = self._launches = []
-            try:
-                self._work()
-            finally:
-                _recorded = None
-        self._ready = [ready() for ready in self._launches]
+        elif self._launches:
+            self._again()
+        else:
+            self._record()
+
+    def _record(self) -> None:
+        global _recorded
+        _recorded = launches = list[tuple[_Variant, tuple[Any, ...]]]()
+        try:
+            self._work()
+        finally:
+            _recorded = None
+        loaded = [(one, given) for one, given in launches if isinstance(one, LoadedKernel) and one.takes_values]
+        if launches and len(loaded) == len(launches):
+            self._again = driver.Graph(task for one, given in loaded for task in one.prepared(given)).launch
+        self._launches = launches

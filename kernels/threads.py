@@ -6,10 +6,7 @@ from typing import NamedTuple
 
 import taichi as ti
 
-from simloupe.kernels.annotations import Static, Value
 from simloupe.kernels.device import on_cuda
-
-_PAST_ANY_ITEM = 1 << 27
 
 
 class LaunchShape(NamedTuple):
@@ -17,11 +14,6 @@ class LaunchShape(NamedTuple):
 
     lanes: int  # independent items in one thread; on the CPU, LLVM turns 8 or more into vector instructions
     block: int  # threads in a CUDA block, or in one task of the CPU's pool
-    blocks: int = 8192  # on CUDA, for a loop over `threads`
-
-    @property
-    def stride(self) -> int:
-        return self.blocks * self.block if on_cuda() else _PAST_ANY_ITEM
 
 
 _forced_shape: LaunchShape | None = None
@@ -29,15 +21,6 @@ _forced_shape: LaunchShape | None = None
 
 def shape_for(*, cuda: LaunchShape, cpu: LaunchShape) -> LaunchShape:
     return _forced_shape or (cuda if on_cuda() else cpu)
-
-
-@ti.func
-def threads(shape: Static, items: Static) -> Value:
-    """The length of a kernel's loop, whose threads then go through the items by `shape.stride`.
-
-    On CUDA it is fixed, since Taichi spends a whole launch on working out any other length.
-    """
-    return shape.stride if ti.static(on_cuda()) else items
 
 
 @ti.func

@@ -23,7 +23,7 @@ def _end_with_the_parent(folder: str) -> None:
 with contextlib.suppress(KeyboardInterrupt):
     running, folder, calls, flushing = pickle.load(sys.stdin.buffer)
     threading.Thread(target=_end_with_the_parent, args=(folder,), daemon=True).start()
-    device.start(running.backend, running.threads, print_kernel_asm=running.is_cuda)
+    device.start(running.backend, running.threads)
     kernels = [(pkgutil.resolve_name(name), TIERS[tier], arguments) for name, tier, arguments in calls]
     if running.is_cuda:
         on_cuda.export(kernels)

@@ -16,12 +16,13 @@ from simloupe.kernels import device, stopwatch, subnormals
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.background import on_cpu, on_cuda
 from simloupe.kernels.launch import launcher_of
+from simloupe.kernels.ptx.loaded import LoadedKernel
 from simloupe.kernels.tiers import Tier
 
 _SECONDS_TO_GATHER = 0.2  # a frame's kernels are compiled together
 _Variant = tuple[Any, str, tuple[Any, ...]]  # a kernel, a tier's name and a signature
 # None for one that has been asked for, and is not ready or has failed.
-_loaded: dict[_Variant, on_cpu.LoadedKernel | on_cuda.LoadedKernel | None] = {}
+_loaded: dict[_Variant, on_cpu.LoadedKernel | LoadedKernel | None] = {}
 _loading = threading.Lock()  # the CPU's second runtime serves one thread at a time
 _job: "_Job | None" = None
 

@@ -14,7 +14,7 @@ from simloupe.kernels.counting import Items, read, summed, tallying
 from simloupe.kernels.lanes import filled, is_finite, lane_numbers, quotient
 from simloupe.kernels.mandelbrot.formula import EscapeFormula, in_the_main_bulbs
 from simloupe.kernels.mandelbrot.ring import cell_at
-from simloupe.kernels.threads import LaunchShape, shape_for, threads
+from simloupe.kernels.threads import LaunchShape, shape_for
 
 # The planes of the output, in order. A launch fills the first few; each further one costs time.
 CHANNELS = ("count", "smooth", "distance")
@@ -150,38 +150,35 @@ def _cell(form: Static, view: Static, place: Value) -> Value:
 def _fill(shape: Static, form: Static, out: Static, view: Static, orbits: Static, first: Static, end: Static) -> None:
     lanes = ti.static(shape.lanes)
     ti.loop_config(block_dim=shape.block)
-    for thread in range(threads(shape, (end - first + lanes - 1) // lanes)):
-        item = thread
-        while item < (end - first + lanes - 1) // lanes:
-            cell = _cell(form, view, ti.min(first + item * lanes + lane_numbers(lanes), end - 1))
-            row = quotient(cell, view.columns)
-            column = cell - row * view.columns
-            origin = ti.cast(view.origin, form.real)
-            across, down = ti.cast(view.by_column, form.real), ti.cast(view.by_row, form.real)
-            x, y = origin.x + column * across.x + row * down.x, origin.y + column * across.y + row * down.y
-            cx, cy, of_c = x, y, pixel_steps(form, view)
-            if ti.static(form.long):
-                if orbits.julia:
-                    fixed = ti.cast(orbits.c, form.real)
-                    cx, cy, of_c = filled(lanes, fixed.x), filled(lanes, fixed.y), 0 * of_c
-            count, inside, last = _iterate(form, view, orbits, x, y, cx, cy, of_c)
-            for lane in ti.static(range(lanes)):
-                out[cell[lane]] = count[lane]
-            if ti.static(form.planes > 1):
-                # Copies, since indexing a vector at run time moves it out of registers.
-                x, y, dx, dy, ex, ey = last
-                ends = ti.cast(count, form.real), ti.cast(inside, form.real)
-                table = ti.Matrix.rows([x, y, cx, cy, ends[0], ends[1], dx, dy, ex, ey])
-                for lane in range(lanes):
-                    own, fraction, distance = table[:, lane], 0.0, 0.0
-                    if own[5] == 0:
-                        slope = ti.Vector([own[6 + at] for at in ti.static(range(of_c.n))])
-                        fraction, distance = past_escape(form, own[0:2], slope, own[2:4], of_c, orbits.past)
-                    at = _cell(form, view, ti.min(first + item * lanes + lane, end - 1))
-                    out[view.cells + at] = float(own[4]) + fraction
-                    if ti.static(form.planes > 2):
-                        out[2 * view.cells + at] = distance
-            item += shape.stride
+    for item in range((end - first + lanes - 1) // lanes):
+        cell = _cell(form, view, ti.min(first + item * lanes + lane_numbers(lanes), end - 1))
+        row = quotient(cell, view.columns)
+        column = cell - row * view.columns
+        origin = ti.cast(view.origin, form.real)
+        across, down = ti.cast(view.by_column, form.real), ti.cast(view.by_row, form.real)
+        x, y = origin.x + column * across.x + row * down.x, origin.y + column * across.y + row * down.y
+        cx, cy, of_c = x, y, pixel_steps(form, view)
+        if ti.static(form.long):
+            if orbits.julia:
+                fixed = ti.cast(orbits.c, form.real)
+                cx, cy, of_c = filled(lanes, fixed.x), filled(lanes, fixed.y), 0 * of_c
+        count, inside, last = _iterate(form, view, orbits, x, y, cx, cy, of_c)
+        for lane in ti.static(range(lanes)):
+            out[cell[lane]] = count[lane]
+        if ti.static(form.planes > 1):
+            # Copies, since indexing a vector at run time moves it out of registers.
+            x, y, dx, dy, ex, ey = last
+            ends = ti.cast(count, form.real), ti.cast(inside, form.real)
+            table = ti.Matrix.rows([x, y, cx, cy, ends[0], ends[1], dx, dy, ex, ey])
+            for lane in range(lanes):
+                own, fraction, distance = table[:, lane], 0.0, 0.0
+                if own[5] == 0:
+                    slope = ti.Vector([own[6 + at] for at in ti.static(range(of_c.n))])
+                    fraction, distance = past_escape(form, own[0:2], slope, own[2:4], of_c, orbits.past)
+                at = _cell(form, view, ti.min(first + item * lanes + lane, end - 1))
+                out[view.cells + at] = float(own[4]) + fraction
+                if ti.static(form.planes > 2):
+                    out[2 * view.cells + at] = distance
 
 
 def _tally(form: EscapeForm, out: DeviceArray, view: Mapping[str, Any], first: int, end: int) -> tuple[float, float]:

@@ -24,7 +24,7 @@ from simloupe.kernels.threads import LaunchShape, shape_for
 from simloupe.kernels.tiers import Tier, is_exact
 
 CHUNKS = 32
-_FEW_BODIES, _MANY_BODIES = 8192, 49152  # with many, there are enough pairs of tiles to fill a card
+_MANY_BODIES = 49152  # with many, there are enough pairs of tiles to fill a card
 _PAIRED_ON_CPU = range(1024, 131_073)  # with more, its sums would take much memory
 _TAME_PLACE, _TAME = 2.0**18, 2.0**40  # so a pull's weight is within 2 to the ±100, and its remainders are normal
 _counted = costing(lambda share: (20 * share["terms"] * (count := share["end"] - share["first"]), 28 * count))
@@ -123,45 +123,41 @@ def tiled_forces(shape: Static, form: Static, state: Array, partial: Array, shar
     """For CUDA: a block takes one chunk of sources through a shared tile, so that even few bodies fill the card."""
     span, tame = ti.static(shape.block * shape.lanes, form.softened and is_exact())
     ti.loop_config(block_dim=shape.block)
-    for thread in range(shape.stride):
+    for thread in range((share.end - share.first + span - 1) // span * CHUNKS * shape.block):
         tile = ti.simt.block.SharedArray((shape.block * 2,), ti.u64)
         block, member = thread // shape.block, thread % shape.block
         bodies, softening2 = share.bodies, float(share.softening2)
-        while share.first + block // CHUNKS * span < share.end:
-            first, chunk, run = share.first + block // CHUNKS * span, block % CHUNKS, (bodies + CHUNKS - 1) // CHUNKS
-            body = ti.min(first + member + lane_numbers(shape.lanes) * shape.block, share.end - 1)
-            target = [gathered(state, (POSITION + axis) * bodies + body) for axis in ti.static(range(3))]
-            sums = [filled(shape.lanes, 0.0) for _ in ti.static(range(form.planes))]
-            start, stop = chunk * run, ti.min((chunk + 1) * run, bodies)
-            while start < stop:
-                x, y, z, mass = gathered(state, ti.Vector(SOURCE) * bodies + ti.min(start + member, stop - 1))
-                tile[member * 2] = _packed(x, y)
-                tile[member * 2 + 1] = _packed(z, ti.select(start + member < stop, mass, 0.0))
-                ti.simt.block.sync()
-                count = ti.min(stop - start, shape.block)
-                if ti.static(tame):
-                    if not _all_tame(target, ti.Vector([x, y, z, mass]), softening2):
-                        for other in range(count):
-                            _pull(form, sums, target, _unpacked(tile[2 * other], tile[2 * other + 1]), softening2)
-                        count = 0
-                for group in range((count + 7) >> 3):  # massless padding adds nothing
-                    for at in ti.static(range(0, 16, 2)):
-                        source = _unpacked(tile[group * 16 + at], tile[group * 16 + at + 1])
-                        _pull(form, sums, target, source, softening2, tame)
-                ti.simt.block.sync()
-                start += shape.block
-            for plane, lane in ti.static(ti.ndrange(form.planes, shape.lanes)):
-                partial[(chunk * 4 + plane) * bodies + body[lane]] = sums[plane][lane]
-            block += shape.blocks
+        first, chunk, run = share.first + block // CHUNKS * span, block % CHUNKS, (bodies + CHUNKS - 1) // CHUNKS
+        body = ti.min(first + member + lane_numbers(shape.lanes) * shape.block, share.end - 1)
+        target = [gathered(state, (POSITION + axis) * bodies + body) for axis in ti.static(range(3))]
+        sums = [filled(shape.lanes, 0.0) for _ in ti.static(range(form.planes))]
+        start, stop = chunk * run, ti.min((chunk + 1) * run, bodies)
+        while start < stop:
+            x, y, z, mass = gathered(state, ti.Vector(SOURCE) * bodies + ti.min(start + member, stop - 1))
+            tile[member * 2] = _packed(x, y)
+            tile[member * 2 + 1] = _packed(z, ti.select(start + member < stop, mass, 0.0))
+            ti.simt.block.sync()
+            count = ti.min(stop - start, shape.block)
+            if ti.static(tame):
+                if not _all_tame(target, ti.Vector([x, y, z, mass]), softening2):
+                    for other in range(count):
+                        _pull(form, sums, target, _unpacked(tile[2 * other], tile[2 * other + 1]), softening2)
+                    count = 0
+            for group in range((count + 7) >> 3):  # massless padding adds nothing
+                for at in ti.static(range(0, 16, 2)):
+                    source = _unpacked(tile[group * 16 + at], tile[group * 16 + at + 1])
+                    _pull(form, sums, target, source, softening2, tame)
+            ti.simt.block.sync()
+            start += shape.block
+        for plane, lane in ti.static(ti.ndrange(form.planes, shape.lanes)):
+            partial[(chunk * 4 + plane) * bodies + body[lane]] = sums[plane][lane]
 
-    for thread in range(ti.static(shape.blocks * 16)):
-        item, count = thread, share.end - share.first
-        while item < count * form.planes:
-            at, total = item // count * share.bodies + share.first + item % count, 0.0
-            for chunk in ti.static(range(CHUNKS)):
-                total += partial[chunk * 4 * share.bodies + at]
-            state[ACCELERATION * share.bodies + at] = total
-            item += shape.blocks * 16
+    for item in range((share.end - share.first) * form.planes):
+        count = share.end - share.first
+        at, total = item // count * share.bodies + share.first + item % count, 0.0
+        for chunk in ti.static(range(CHUNKS)):
+            total += partial[chunk * 4 * share.bodies + at]
+        state[ACCELERATION * share.bodies + at] = total
 
 
 @costing(lambda share: (20 * share["bodies"] ** 2, 28 * share["bodies"]))
@@ -207,7 +203,7 @@ class ForcePass:
 
     def __call__(self, tier: Tier, first: int, end: int, potential: bool = False) -> None:
         share, softened, planes = self.share(first, end), self._softening2 > 0, 3 + potential
-        tiles = LaunchShape(2, 128, 1024 if self.bodies <= _FEW_BODIES else 16384)
+        tiles = LaunchShape(2, 128)
         if self._listed:
             shape = shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(64 // self._state.dtype.itemsize, 256))
             tier.launch(forces, shape, LISTED, self._state, self.sources, share)

@@ -4,14 +4,17 @@ Threads race to number the nodes, but nothing depends on the numbers: children a
 arithmetic is exact in both tiers, since it is a small part of a force pass.
 """
 
+from itertools import pairwise
+
 import numpy as np
 import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.counting import tallying
 from simloupe.kernels.internals import type_of
-from simloupe.kernels.lanes import filled, gathered, load, store
-from simloupe.kernels.launch import costing
+from simloupe.kernels.lanes import filled, gathered, lane_numbers, load, store
+from simloupe.kernels.launch import Repeated, costing
 from simloupe.kernels.nbody.state import PLANES, POSITION, SOURCE
 from simloupe.kernels.sorting import RadixSort
 from simloupe.kernels.tiers import EXACT
@@ -26,6 +29,7 @@ CENTRE, REACH, WEIGHT, SPREAD, TRACE, GRAIN, NUMBERS = 0, 3, 4, 5, 11, 12, 16
 PAIRS = ((0, 0), (0, 1), (0, 2), (1, 1), (1, 2), (2, 2))
 
 _BITS = 21  # of a key, for each axis
+_MOST_LEVELS = _BITS + 11  # bodies with equal keys are split into eighths
 _SAMPLES, _STRAYS = 256, 3
 _CELLS_ACROSS_SAMPLE = 1 << 15
 _MIDDLE_CELL = 0xAAAAA  # a third of the way across a cell at every level, so that no boundary cuts a disk's plane
@@ -76,47 +80,51 @@ def _make_keys(state: Array, bodies: Int, bulk: Array, keys: Array, order: Array
 
 @costing(lambda state, bodies: (0, (8 * state.dtype.itemsize + 4) * bodies))
 @ti.kernel
-def _line_up(state: Array, bodies: Int, order: Array, points: Array, links: Array, used: Array) -> None:
+def _line_up(state: Array, bodies: Int, order: Array, points: Array, links: Array, levels: Array) -> None:
     """Copies (x, y, z, G·mass) into the curve's order, and plants the root."""
     ti.loop_config(block_dim=_BLOCK)
     for at in range(bodies):
         store(points, 4 * at, gathered(state, ti.Vector(SOURCE) * bodies + order[at]))
         if at == 0:
-            links[NEXT], links[FIRST], links[END], used[0] = 0, 0, bodies, 1
+            links[NEXT], links[FIRST], links[END], levels[0], levels[1] = 0, 0, bodies, 0, 1
 
 
-@costing(lambda first, end: (0, 12 * (end - first)))
+@ti.func
+def _ends_of_octants(keys: Static, start: Value, stop: Value) -> Value:
+    """At the first level where the keys differ or, if none does, of equal parts. The searches run side by side."""
+    differing, shift = keys[start] ^ keys[stop - 1], 0
+    while differing >> shift > 7:
+        shift += 3
+    low, high = filled(8, start), filled(8, stop)
+    if differing == 0:
+        low = ti.min(start + (stop - start + 7 >> 3) * (lane_numbers(8) + 1), stop)
+    else:
+        while (low < high).any():
+            middle = low + high >> 1
+            inside = (int(gathered(keys, ti.min(middle, stop - 1)) >> shift) & 7 <= lane_numbers(8)) & (low < high)
+            low, high = ti.select(inside, middle + 1, low), ti.select(inside, high, middle)
+    return low
+
+
+@tallying(lambda levels, level: (0, 12 * int(np.ptp(levels.read(2, level)))))
 @ti.kernel
-def _split(keys: Array, links: Array, first: Int, end: Int, used: Array, room: Int) -> None:
-    """Splits nodes at the first level where their keys differ or, if none does, into equal parts."""
+def _split(keys: Array, links: Array, levels: Array, level: Int, room: Int) -> None:
+    """`levels` holds the first node of each level. This one's children make up the next, unless there is no room."""
+    levels[level + 2] = levels[level + 1]
     ti.loop_config(block_dim=_BLOCK)
-    for node in range(first, end):
+    for node in range(levels[level], ti.select(levels[level + 1] <= room, levels[level + 1], 0)):
         start, stop = links[node * LINKS + FIRST], links[node * LINKS + END]
         eldest = 0
         if stop - start > LEAF:
-            differing, shift = keys[start] ^ keys[stop - 1], 0
-            while differing >> shift > 7:
-                shift += 3
-            ends, children, low = filled(8, 0), 0, start
-            while low < stop:
-                high = stop
-                if differing == 0:
-                    low = ti.min(low + (stop - start + 7 >> 3), stop)
-                else:
-                    octant = keys[low] >> shift
-                    while low < high:
-                        middle = low + high >> 1
-                        inside = keys[middle] >> shift == octant
-                        low, high = ti.select(inside, middle + 1, low), ti.select(inside, high, middle)
-                ends[children] = low
-                children += 1
-            eldest = ti.atomic_add(used[0], children)
-            if eldest + children <= room:
-                for child in range(children):
-                    at = (eldest + child) * LINKS
-                    links[at + NEXT] = ti.select(child + 1 < children, eldest + child + 1, links[node * LINKS + NEXT])
-                    links[at + FIRST], links[at + END] = start, ends[child]
-                    start = ends[child]
+            ends = _ends_of_octants(keys, start, stop)
+            children = int(ends > ti.types.vector(8, int)(start, ends[0:7])).sum()
+            eldest = ti.atomic_add(levels[level + 2], children)
+            child, after = eldest, links[node * LINKS + NEXT]
+            for octant in ti.static(range(8)):
+                if ends[octant] > start and eldest + children <= room:
+                    links[child * LINKS + NEXT] = ti.select(ends[octant] < stop, child + 1, after)
+                    links[child * LINKS + FIRST], links[child * LINKS + END] = start, ends[octant]
+                    child, start = child + 1, ends[octant]
         links[node * LINKS + CHILD] = eldest
 
 
@@ -185,32 +193,32 @@ class Octree:
     def __init__(self, state: DeviceArray, theta: float) -> None:
         self._state, self._bodies = state, state.size // PLANES
         self._inverse_theta = 1 / max(theta, 1e-9)
-        self._sort = RadixSort(self._bodies, 3 * _BITS)
-        self._bulk, self._used = DeviceArray(6, state.dtype), DeviceArray(1, np.int32)
+        self._sorter = RadixSort(self._bodies)
+        self._sort, self.order = Repeated(self._sorter), self._sorter.values
+        self._bulk, self._firsts = DeviceArray(6, state.dtype), DeviceArray(_MOST_LEVELS + 2, np.int32)
+        self.levels: list[tuple[int, int]] = []  # the range of nodes in each
         self.points = DeviceArray(4 * self._bodies, state.dtype)
         self._make_room(self._bodies // 4 + 1)
 
-    @property
-    def order(self) -> DeviceArray:
-        return self._sort.values
-
     def build(self) -> None:
-        EXACT.launch(_make_keys, self._state, self._bodies, self._bulk, self._sort.keys, self._sort.values)
+        EXACT.launch(_make_keys, self._state, self._bodies, self._bulk, self._sorter.keys, self.order)
         self._sort()
-        while not (levels := self._levels()):
+        while not self._link():
             self._make_room(2 * self._room)
-        for level in reversed(levels):
+        for level in reversed(self.levels):
             EXACT.launch(_sum_moments, self.points, self.links, self.nodes, self._boxes, *level, self._inverse_theta)
 
-    def _levels(self) -> list[tuple[int, int]]:
-        """Links the nodes, and gives the range of each level, or nothing if they outgrow their arrays."""
-        EXACT.launch(_line_up, self._state, self._bodies, self.order, self.points, self.links, self._used)
-        levels, first, end = [], 0, 1
-        while first < end <= self._room:
-            levels.append((first, end))
-            EXACT.launch(_split, self._sort.keys, self.links, first, end, self._used, self._room)
-            first, end = end, int(self._used.read()[0])
-        return levels if end <= self._room else []
+    def _link(self) -> bool:
+        """False if the nodes outgrow their arrays. The host waits to look only from the depth of the last tree on."""
+        EXACT.launch(_line_up, self._state, self._bodies, self.order, self.points, self.links, self._firsts)
+        for level in range(_MOST_LEVELS):
+            EXACT.launch(_split, self._sorter.keys, self.links, self._firsts, level, self._room)
+            if level + 1 >= len(self.levels):
+                firsts = self._firsts.read(level + 3).tolist()
+                if firsts[-1] == firsts[-2]:
+                    break
+        self.levels = [(first, end) for first, end in pairwise(firsts) if first < end]
+        return bool(firsts[-1] <= self._room)
 
     def _make_room(self, nodes: int) -> None:
         self._room, self.links = nodes, DeviceArray(LINKS * nodes, np.int32)

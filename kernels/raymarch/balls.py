@@ -21,7 +21,7 @@ from simloupe.kernels.internals import local_object
 from simloupe.kernels.lanes import load
 from simloupe.kernels.launch import costing
 from simloupe.kernels.raymarch.packets import Packet, Pinhole, Tiling, greatest, least, length, saturated
-from simloupe.kernels.threads import LaunchShape, threads
+from simloupe.kernels.threads import LaunchShape
 from simloupe.kernels.tiers import is_exact
 
 CHANNELS = ("depth", "shade")
@@ -148,38 +148,36 @@ def march(
 ) -> None:
     """`first` and `end` count threads. The fast tier goes by Pythagoras from a ray's closest pass to each ball."""
     ti.loop_config(block_dim=shape.block)
-    for start in range(threads(shape, end - first)):
-        view, thread = view_in(scene), first + start
+    for thread in range(first, end):
+        view = view_in(scene)
         x, y, z, radii = [load(scene, _VIEW_SIZE + part, balls, _BALL_SIZE) for part in ti.static(range(4))]
-        while thread < end:
-            rays = Rays(shape, thread, size)
-            rays.aim(view)
-            going, closest, square_miss = rays.array(kind=ti.i32), rays.array(balls), rays.array(balls)
+        rays = Rays(shape, thread, size)
+        rays.aim(view)
+        going, closest, square_miss = rays.array(kind=ti.i32), rays.array(balls), rays.array(balls)
+        for lane in range(rays.lanes):
+            rays.depth[lane], going[lane], ray = 0.0, 1, rays.heading[:, lane]
+            if ti.static(not is_exact()):
+                a, b, c = x - view.eye.x, y - view.eye.y, z - view.eye.z
+                ahead = a * ray.x + b * ray.y + c * ray.z
+                closest[:, lane] = ahead
+                square_miss[:, lane] = _squares(a - ahead * ray.x, b - ahead * ray.y, c - ahead * ray.z) + 1e-20
+        for _ in range(steps):
             for lane in range(rays.lanes):
-                rays.depth[lane], going[lane], ray = 0.0, 1, rays.heading[:, lane]
-                if ti.static(not is_exact()):
-                    a, b, c = x - view.eye.x, y - view.eye.y, z - view.eye.z
-                    ahead = a * ray.x + b * ray.y + c * ray.z
-                    closest[:, lane] = ahead
-                    square_miss[:, lane] = _squares(a - ahead * ray.x, b - ahead * ray.y, c - ahead * ray.z) + 1e-20
-            for _ in range(steps):
-                for lane in range(rays.lanes):
-                    depth = rays.depth[lane]
-                    point, beyond = view.eye + depth * rays.heading[:, lane], depth - closest[:, lane]
-                    squares = (
-                        _squares(point.x - x, point.y - y, point.z - z)
-                        if ti.static(is_exact())
-                        else beyond * beyond + square_miss[:, lane]
-                    )
-                    field = least(point.y, (_root(squares) - radii).min())
-                    further = least(depth + greatest(field, 0.0), far)
-                    rays.depth[lane] = further if ti.static(rays.lanes == 1) else ti.select(going[lane], further, depth)
-                    going[lane] &= (field >= _HIT) & (further < far)
-                if not rays.any_here(going):
-                    break
-            for lane in range(rays.lanes):
-                out[rays.cell(lane)] = rays.depth[lane]
-            thread += shape.stride
+                depth = rays.depth[lane]
+                point, beyond = view.eye + depth * rays.heading[:, lane], depth - closest[:, lane]
+                squares = (
+                    _squares(point.x - x, point.y - y, point.z - z)
+                    if ti.static(is_exact())
+                    else beyond * beyond + square_miss[:, lane]
+                )
+                field = least(point.y, (_root(squares) - radii).min())
+                further = least(depth + greatest(field, 0.0), far)
+                rays.depth[lane] = further if ti.static(rays.lanes == 1) else ti.select(going[lane], further, depth)
+                going[lane] &= (field >= _HIT) & (further < far)
+            if not rays.any_here(going):
+                break
+        for lane in range(rays.lanes):
+            out[rays.cell(lane)] = rays.depth[lane]
 
 
 @ti.func

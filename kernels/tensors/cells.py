@@ -4,43 +4,49 @@ import taichi as ti
 from taichi.math import clamp
 
 from simloupe.kernels.annotations import Array, Float, Int, Static, Value
-from simloupe.kernels.lanes import gathered, lane_numbers, quotient
+from simloupe.kernels.device import on_cuda
+from simloupe.kernels.lanes import gathered, lane_numbers, load, quotient, store
 from simloupe.kernels.launch import costing
-from simloupe.kernels.threads import LaunchShape, shape_for, threads
+from simloupe.kernels.threads import LaunchShape, shape_for
 from simloupe.kernels.tiers import is_exact
+
+_PATCH = (32, 4)
 
 
 def tuned_shape() -> LaunchShape:
-    return shape_for(cuda=LaunchShape(4, 256, 4096), cpu=LaunchShape(8, 512))
+    return shape_for(cuda=LaunchShape(4, 128), cpu=LaunchShape(8, 512))
 
 
 @ti.func
-def _strip(lanes: Static, item: Value, columns: Value) -> Value:
-    """The first row, and the column, of a thread's cells, which lie one above another."""
-    band = quotient(item, columns)
-    return band * lanes, item - band * columns
+def _covering(cells: Value, each: Static) -> Value:
+    return quotient(cells + each - 1, each)
+
+
+def neighbours(columns: int) -> int:
+    """How many cells of a row one thread takes. A card loads four at once, if every row begins at such a four."""
+    return 4 if on_cuda() and columns % 4 == 0 else 1
 
 
 @costing(lambda rows, columns: (4 * rows * columns, 8 * rows * columns))
 @ti.kernel
-def stencil(shape: Static, x: Array, out: Array, rows: Int, columns: Int) -> None:
+def stencil(shape: Static, across: Static, x: Array, out: Array, rows: Int, columns: Int) -> None:
+    """A thread takes a strip of cells: `across` wide, and `lanes` high."""
     ti.loop_config(block_dim=shape.block)
-    for thread in range(threads(shape, (rows + shape.lanes - 1) // shape.lanes * columns)):
-        item = thread
-        while item < (rows + shape.lanes - 1) // shape.lanes * columns:
-            top, column = _strip(shape.lanes, item, columns)
-            row = top - 1 + lane_numbers(shape.lanes + 2)
-            at = clamp(row, 0, rows - 1) * columns + column
-            middle = gathered(x, at)
-            middle = ti.select(ti.cast(row, ti.u32) < ti.cast(rows, ti.u32), middle, 0.0)
-            before, after = ti.min(column, 1), ti.min(columns - 1 - column, 1)
-            left = [x[at[lane + 1] - before] for lane in ti.static(range(shape.lanes))]
-            right = [x[at[lane + 1] + after] for lane in ti.static(range(shape.lanes))]
-            for lane in ti.static(range(shape.lanes)):
-                total = (middle[lane] + middle[lane + 2]) + ti.select(before, left[lane], 0.0)
-                if top + lane < rows:
-                    out[at[lane + 1]] = (total + ti.select(after, right[lane], 0.0)) * 0.25
-            item += shape.stride
+    for item in range(_covering(rows, shape.lanes) * quotient(columns, across)):
+        strips = quotient(columns, across)
+        band = quotient(item, strips)
+        strip, row = item - band * strips, band * shape.lanes - 1 + lane_numbers(shape.lanes + 2)
+        at = (clamp(row, 0, rows - 1) * strips + strip) * across
+        inside = ti.cast(row, ti.u32) < ti.cast(rows, ti.u32)
+        middle = [ti.select(inside[k], load(x, at[k], across), 0.0) for k in ti.static(range(shape.lanes + 2))]
+        before, after = ti.min(strip, 1), ti.min(strips - 1 - strip, 1)
+        left = ti.select(before, gathered(x, at[1 : shape.lanes + 1] - before), 0.0)
+        right = ti.select(after, gathered(x, at[1 : shape.lanes + 1] + (across - 1 + after)), 0.0)
+        for lane in ti.static(range(shape.lanes)):
+            line = ti.types.vector(across + 2, float)(left[lane], middle[lane + 1], right[lane])
+            total = middle[lane] + middle[lane + 2] + line[0:across] + line[2 : across + 2]
+            if inside[lane + 1]:
+                store(out, at[lane + 1], total * 0.25)
 
 
 @ti.dataclass
@@ -56,23 +62,27 @@ class Affine:
 @costing(lambda rows, columns: (24 * rows * columns, 8 * rows * columns))
 @ti.kernel
 def warp2d(shape: Static, x: Array, out: Array, rows: Int, columns: Int, warp: Affine) -> None:
+    """A block takes a patch and not a line of cells, since a line that is turned crosses many more rows.
+
+    `x` must go on for a row and a cell more. What lies beyond an edge has no weight.
+    """
+    width, height = ti.static(_PATCH if on_cuda() else (1, 1))
     ti.loop_config(block_dim=shape.block)
-    for thread in range(threads(shape, (rows + shape.lanes - 1) // shape.lanes * columns)):
-        item = thread
-        while item < (rows + shape.lanes - 1) // shape.lanes * columns:
-            top, column = _strip(shape.lanes, item, columns)
-            row = ti.min(top + lane_numbers(shape.lanes), rows - 1)
-            across = clamp(column * warp.ca + row * warp.sa + warp.tx, 0.0, columns - 1.0)
-            down = clamp(row * warp.ca - column * warp.sa + warp.ty, 0.0, rows - 1.0)
-            left, upper = int(across), int(down)
-            at, right = upper * columns + left, ti.min(columns - 1 - left, 1)
-            below = at + ti.min(rows - 1 - upper, 1) * columns
-            a, b, c, d = gathered(x, at), gathered(x, at + right), gathered(x, below), gathered(x, below + right)
-            high, low = a + (b - a) * (across - left), c + (d - c) * (across - left)
-            value = high + (low - high) * (down - upper)
-            for lane in ti.static(range(shape.lanes)):
-                out[row[lane] * columns + column] = value[lane]
-            item += shape.stride
+    for item in range(_covering(rows, shape.lanes * height) * _covering(columns, width) * (width * height)):
+        patches = _covering(columns, width)
+        patch, member = quotient(item, width * height), item & width * height - 1
+        band = quotient(patch, patches)
+        column = ti.min((patch - band * patches) * width + (member & width - 1), columns - 1)
+        row = ti.min((band * shape.lanes + lane_numbers(shape.lanes)) * height + quotient(member, width), rows - 1)
+        across = clamp(column * warp.ca + row * warp.sa + warp.tx, 0.0, columns - 1.0)
+        down = clamp(row * warp.ca - column * warp.sa + warp.ty, 0.0, rows - 1.0)
+        left, upper = int(across), int(down)
+        at = upper * columns + left
+        a, b, c, d = gathered(x, at), gathered(x, at + 1), gathered(x, at + columns), gathered(x, at + columns + 1)
+        high, low = a + (b - a) * (across - left), c + (d - c) * (across - left)
+        value = high + (low - high) * (down - upper)
+        for lane in ti.static(range(shape.lanes)):
+            out[row[lane] * columns + column] = value[lane]
 
 
 @ti.func
@@ -91,14 +101,11 @@ def _tanh(x: Value) -> Value:
 @ti.kernel
 def ewchain(shape: Static, x: Array, out: Array, count: Int) -> None:
     ti.loop_config(block_dim=shape.block)
-    for thread in range(threads(shape, (count + 32 * shape.lanes - 1) // (32 * shape.lanes) * 32)):
-        item = thread
-        while (item & -32) * shape.lanes < count:  # 32 neighbouring threads read neighbouring values
-            at = ti.min((item & -32) * shape.lanes + (item & 31) + 32 * lane_numbers(shape.lanes), count - 1)
-            given = gathered(x, at)
-            value = given
-            for _ in range(4):
-                value = _tanh(value * value + given)
-            for lane in ti.static(range(shape.lanes)):
-                out[at[lane]] = value[lane]
-            item += shape.stride
+    for item in range(_covering(count, 32 * shape.lanes) * 32):  # 32 neighbouring threads read neighbouring values
+        at = ti.min((item & -32) * shape.lanes + (item & 31) + 32 * lane_numbers(shape.lanes), count - 1)
+        given = gathered(x, at)
+        value = given
+        for _ in range(4):
+            value = _tanh(value * value + given)
+        for lane in ti.static(range(shape.lanes)):
+            out[at[lane]] = value[lane]

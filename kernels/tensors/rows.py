@@ -1,7 +1,7 @@
 """Softmax and the norms, which each reduce a row and then rescale it.
 
 A row is summed in a fixed order, which is part of the result: column c goes to partial sum c mod 256, and those are
-then added in neighbouring pairs. On CUDA a block takes a row, and reads it again from its cache for each pass.
+then added in neighbouring pairs. On CUDA a block takes a row, and holds it in registers unless it is very long.
 """
 
 from typing import NamedTuple
@@ -10,11 +10,13 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Array, Int, Static, Value
 from simloupe.kernels.device import on_cuda
-from simloupe.kernels.lanes import filled, gathered, lane_numbers, load
+from simloupe.kernels.internals import held, local_object, uninitialised
+from simloupe.kernels.lanes import filled, gathered, lane_numbers, load, quotient, store
 from simloupe.kernels.launch import costing
 from simloupe.kernels.threads import LaunchShape, shape_for
 
 _PARTIALS, _WARP = 256, 32
+_MOST_IN_REGISTERS = 64
 _EPSILON = 1e-5
 _LEAST = -3e38
 
@@ -24,26 +26,25 @@ class RowForm(NamedTuple):
 
     kind: str
     turns: int  # of 256 columns
+    ragged: bool  # the last turn is a short one
     lanes: int
     block: int
-    blocks: int
 
     @classmethod
     def of(cls, kind: str, columns: int) -> "RowForm":
-        shape = shape_for(cuda=LaunchShape(1, _PARTIALS, 4096), cpu=LaunchShape(8, 8))
+        shape = shape_for(cuda=LaunchShape(2, _PARTIALS), cpu=LaunchShape(8, 8))
         lanes = 1 << shape.lanes.bit_length() - 1  # pairs need a power of two, and a block holds every partial sum
-        return cls(
-            kind, -(-columns // _PARTIALS), lanes, _PARTIALS // lanes if on_cuda() else shape.block, shape.blocks
-        )
+        block = _PARTIALS // lanes if on_cuda() else shape.block
+        return cls(kind, -(-columns // _PARTIALS), bool(columns % _PARTIALS), lanes, block)
 
+    @property
+    def in_registers(self) -> bool:
+        return on_cuda() and self.turns * self.lanes <= _MOST_IN_REGISTERS
 
-@ti.dataclass
-class _Row:
-    """One thread's view of the row that its block works on."""
-
-    start: Int
-    columns: Int
-    member: Int  # the thread's place in its block
+    @property
+    def unrolled(self) -> int:
+        """Turns. A register cannot be chosen at run time."""
+        return self.turns if self.in_registers else 1
 
 
 @ti.func
@@ -59,28 +60,67 @@ def _in_pairs(term: Static, values: Value) -> Value:
         return _in_pairs(term, _combined(term, values[0 : values.n : 2], values[1 : values.n : 2]))
 
 
+@local_object
+class _Row:
+    """One thread's view of the row that its block works on. `member` is the thread's place in its block."""
+
+    def __init__(self, form: RowForm, x: Array, out: Array, number: Value, columns: Value, member: Value) -> None:
+        self.form, self.x, self.out, self.member = form, x, out, member
+        self.columns = columns if form.ragged else form.turns * _PARTIALS
+        self.start = held(number * self.columns)
+        self._held = uninitialised(ti.f32, form.turns * form.lanes) if form.in_registers else None
+
+    @ti.func
+    def within(self, column: Value) -> Value:
+        return ti.min(column, self.columns - 1) if ti.static(self.form.ragged) else column
+
+    @ti.func
+    def hold(self) -> None:
+        form = ti.static(self.form)
+        for turn in ti.static(range(form.turns * form.in_registers)):
+            column = turn * _PARTIALS + self.member * form.lanes + lane_numbers(form.lanes)
+            store(self._held, turn * form.lanes, gathered(self.x, self.start + self.within(column)))
+
+    @ti.func
+    def values(self, turn: Value, column: Value) -> Value:
+        if ti.static(self.form.in_registers):
+            return load(self._held, turn * self.form.lanes, self.form.lanes)
+        else:
+            return gathered(self.x, self.start + self.within(column))
+
+    @ti.func
+    def put(self, column: Value, value: Value) -> None:
+        at = self.start + self.within(column)
+        for lane in ti.static(range(self.form.lanes)):
+            self.out[at[lane]] = value[lane]
+
+
 @ti.func
-def _partials(form: Static, term: Static, x: Static, out: Static, row: Value, group: Value, centre: Value) -> Value:
+def _partials(form: Static, term: Static, row: Static, group: Value, centre: Value) -> Value:
     """A group of neighbouring partial sums, as one. They are of x − centre, its square or its exponential."""
     nothing = ti.static(_LEAST if term == "max" else 0.0)
     total = filled(form.lanes, nothing)
-    for turn in range(form.turns):
-        column = turn * _PARTIALS + group * form.lanes + lane_numbers(form.lanes)
-        value = gathered(x, row.start + ti.min(column, row.columns - 1)) - centre
-        if ti.static(term == "square"):
-            value *= value
-        elif ti.static(term == "exp"):
-            value = ti.exp(value)
-            for lane in ti.static(range(0 if on_cuda() else form.lanes)):  # the CPU would rather keep it than redo it
-                out[row.start + ti.min(column[lane], row.columns - 1)] = value[lane]
-        total = _combined(term, total, ti.select(column < row.columns, value, nothing))
+    for first in range(form.turns // form.unrolled):
+        for later in ti.static(range(form.unrolled)):
+            turn = first + later
+            column = turn * _PARTIALS + group * form.lanes + lane_numbers(form.lanes)
+            value = row.values(turn, column) - centre
+            if ti.static(term == "square"):
+                value *= value
+            elif ti.static(term == "exp"):
+                value = ti.exp(value)
+                if ti.static(not on_cuda()):  # the CPU would rather keep it than redo it
+                    row.put(column, value)
+            if ti.static(form.ragged):
+                value = ti.select(column < row.columns, value, nothing)
+            total = _combined(term, total, value)
     return _in_pairs(term, total)
 
 
 @ti.func
-def _reduced(form: Static, term: Static, x: Static, out: Static, row: Value, shared: Static, centre: Value) -> Value:
+def _reduced(form: Static, term: Static, row: Static, shared: Static, centre: Value) -> Value:
     if ti.static(on_cuda()):
-        total = _partials(form, term, x, out, row, row.member, centre)
+        total = _partials(form, term, row, row.member, centre)
         for distance in ti.static((1, 2, 4, 8, 16)):
             other = ti.simt.warp.shfl_xor_i32(ti.u32(0xFFFFFFFF), ti.bit_cast(total, ti.i32), distance)
             total = _combined(term, total, ti.bit_cast(other, ti.f32))
@@ -92,36 +132,38 @@ def _reduced(form: Static, term: Static, x: Static, out: Static, row: Value, sha
     else:
         groups = filled(_PARTIALS // form.lanes, 0.0)
         for group in range(groups.n):
-            groups[group] = _partials(form, term, x, out, row, group, centre)
+            groups[group] = _partials(form, term, row, group, centre)
         return _in_pairs(term, groups)
 
 
 @ti.func
-def _normalise(form: Static, x: Static, out: Static, row: Value, gamma: Value, shared: Static) -> None:
+def _normalise(form: Static, row: Static, rows: Value, shared: Static) -> None:
+    row.hold()
     centre, scale = 0.0, 0.0
     if ti.static(form.kind == "softmax"):
-        centre = _reduced(form, "max", x, out, row, shared, 0.0)
-        scale = 1 / _reduced(form, "exp", x, out, row, shared, centre)
+        centre = _reduced(form, "max", row, shared, 0.0)
+        scale = 1 / _reduced(form, "exp", row, shared, centre)
     else:
         if ti.static(form.kind == "layernorm"):
-            centre = _reduced(form, "sum", x, out, row, shared, 0.0) / row.columns
-        scale = 1 / ti.sqrt(_reduced(form, "square", x, out, row, shared, centre) / row.columns + _EPSILON)
+            centre = _reduced(form, "sum", row, shared, 0.0) / row.columns
+        scale = 1 / ti.sqrt(_reduced(form, "square", row, shared, centre) / row.columns + _EPSILON)
     if ti.static(form.kind == "softmax" and not on_cuda()):
         for at in range(row.start, row.start + row.columns):
-            out[at] = out[at] * scale
+            row.out[at] = row.out[at] * scale
     else:
         stride = ti.static(_PARTIALS if on_cuda() else form.lanes)
-        for turn in range(form.turns * (_PARTIALS // stride)):
-            column = ti.min(turn * stride + row.member * form.lanes + lane_numbers(form.lanes), row.columns - 1)
-            value = gathered(x, row.start + column) - centre
-            if ti.static(form.kind == "softmax"):
-                value = ti.exp(value) * scale
-            else:
-                value = value * scale * gathered(x, gamma + column)
-                if ti.static(form.kind == "layernorm"):
-                    value += gathered(x, gamma + row.columns + column)
-            for lane in ti.static(range(form.lanes)):
-                out[row.start + column[lane]] = value[lane]
+        for first in range(form.turns * (_PARTIALS // stride) // form.unrolled):
+            for later in ti.static(range(form.unrolled)):
+                turn = first + later
+                column = turn * stride + row.member * form.lanes + lane_numbers(form.lanes)
+                value, gamma = row.values(turn, column) - centre, rows * row.columns + row.within(column)
+                if ti.static(form.kind == "softmax"):
+                    value = ti.exp(value) * scale
+                else:
+                    value = value * scale * gathered(row.x, gamma)
+                    if ti.static(form.kind == "layernorm"):
+                        value += gathered(row.x, gamma + row.columns)
+                row.put(column, value)
 
 
 @costing(lambda rows, columns: (5 * rows * columns, 8 * rows * columns))
@@ -129,12 +171,10 @@ def _normalise(form: Static, x: Static, out: Static, row: Value, gamma: Value, s
 def normalise_rows(form: Static, x: Array, out: Array, rows: Int, columns: Int) -> None:
     """`x` holds the rows, then gamma, then beta."""
     ti.loop_config(block_dim=form.block)
-    for thread in range(form.blocks * form.block if ti.static(on_cuda()) else rows):
+    for thread in range(rows * ti.static(form.block if on_cuda() else 1)):
         if ti.static(on_cuda()):
             shared = ti.simt.block.SharedArray((form.block // _WARP,), ti.f32)
-            at, member = thread // form.block, thread % form.block
-            while at < rows:
-                _normalise(form, x, out, _Row(at * columns, columns, member), rows * columns, shared)
-                at += form.blocks
+            at, member = quotient(thread, form.block), thread & form.block - 1
+            _normalise(form, _Row(form, x, out, at, columns, member), rows, shared)
         else:
-            _normalise(form, x, out, _Row(thread * columns, columns, 0), rows * columns, None)
+            _normalise(form, _Row(form, x, out, thread, columns, 0), rows, None)

@@ -14,7 +14,8 @@ from simloupe.kernels.threads import LaunchShape
 from simloupe.kernels.wos.disk import FLOPS_IN_A_STEP, WalkRange, advanced, boundary_value, gap_at, moved
 
 PLANES = ("value", "steps", "capped")
-QUEUED, PACKED = LaunchShape(4, 128, 792), LaunchShape(8, 4)  # the queue's lanes are steps of one walk
+QUEUED, PACKED = LaunchShape(4, 128), LaunchShape(8, 4)  # the queue's lanes are steps of one walk
+_BLOCKS = 792  # which all fit on an H100 at once
 _WHOLE_WARP = 0xFFFFFFFF
 _BATCH, _STEPS_BETWEEN_PACKINGS = 64, 8
 
@@ -24,18 +25,17 @@ def _tally(out: DeviceArray, walks: Mapping[str, Any]) -> tuple[float, float]:
     return FLOPS_IN_A_STEP * summed(first, end, lambda cells: read(out, plane + cells)), 20 * (end - first)
 
 
-@tallying(lambda out, given: _tally(out, given))
+@tallying(_tally)
 @ti.kernel
-def queued_walks(shape: Static, fold: Int, starts: Array, out: Array, given: WalkRange) -> None:
+def queued_walks(shape: Static, fold: Int, starts: Array, out: Array, walks: WalkRange) -> None:
     """For CUDA. After every few steps, a thread whose walk has ended takes its warp's next.
 
     A walk takes 9 steps on average, and the longest in a warp 28. `fold` holds every walk for `cap` steps. It is no
     static argument, since two compilations would fuse differently and the forms must agree.
     """
     ti.loop_config(block_dim=shape.block)
-    for thread in range(ti.static(shape.blocks * shape.block)):
-        walks = given  # a copy stays in registers, where the argument would be read again after every store
-        share = (walks.end - walks.first - 1) // ti.static(shape.blocks * shape.block // 32) + 1
+    for thread in range(ti.static(_BLOCKS * shape.block)):
+        share = (walks.end - walks.first - 1) // ti.static(_BLOCKS * shape.block // 32) + 1
         waiting = walks.first + (thread >> 5) * share
         stop, lanes_below = min(waiting + share, walks.end), (ti.u32(1) << (thread & 31)) - 1
         cell, steps, held_for, x, y, key = 0, 0, 0, 0.0, 0.0, walks.key

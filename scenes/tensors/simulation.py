@@ -4,6 +4,8 @@ import math
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
+import numpy as np
+
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.tensors import cells, rows
 from simloupe.kernels.tiers import Tier
@@ -18,14 +20,16 @@ from simloupe.scenes.viewing.axes import Axes
 class TensorSimulation(GridSimulation[Tensor]):
     def __init__(self, parameters: Tensor, tier: Tier, channels: Iterable[str]) -> None:
         super().__init__(parameters, tier, channels)
-        self._inputs = DeviceArray.of(parameters.inputs())
+        self._inputs = DeviceArray.of(np.pad(parameters.inputs(), (0, parameters.width + 1)))  # for the warp's edge
 
     def launcher(self) -> Callable[[], None]:
         scene, launch, arrays = self.parameters, self.tier.launch, (self._inputs, self.values)
         if scene.kind == "ewchain":
             return partial(launch, cells.ewchain, cells.tuned_shape(), *arrays, scene.cells)
         if scene.kind == "stencil":
-            return partial(launch, cells.stencil, cells.tuned_shape(), *arrays, *scene.dimensions)
+            return partial(
+                launch, cells.stencil, cells.tuned_shape(), cells.neighbours(scene.width), *arrays, *scene.dimensions
+            )
         if isinstance(scene, Warp):
             affine = dict(zip(("ca", "sa", "tx", "ty"), scene.transform(), strict=True))
             return partial(launch, cells.warp2d, cells.tuned_shape(), *arrays, *scene.dimensions, affine)

@@ -88,7 +88,7 @@ def test_an_outlier_does_not_spoil_the_tree(tmp_path):
     def work(table):
         runner = computed(scene_of(table, tmp_path), 0)
         tree = runner.simulation._forces._tree._octree
-        reach = tree.nodes.read()[octree.REACH :: octree.NUMBERS][: tree._used.read()[0]]
+        reach = tree.nodes.read()[octree.REACH :: octree.NUMBERS][: tree.levels[-1][1]]
         return np.median(reach[reach > 0])
 
     assert work(awkward("outlier")) == pytest.approx(work(awkward("plain")), rel=0.5)

@@ -8,7 +8,7 @@ import taichi as ti
 
 from simloupe.kernels.annotations import Array, Float, Int, Int2, Static, Value, Vec2
 from simloupe.kernels.colour import from_palette
-from simloupe.kernels.lanes import is_finite, load, store
+from simloupe.kernels.lanes import filled, is_finite, load, store
 from simloupe.kernels.launch import costing
 from simloupe.kernels.nbody.state import VELOCITY
 
@@ -21,8 +21,11 @@ _LONGEST_STROKE = 4096
 def clear(values: Array, count: Int) -> None:
     ti.loop_config(block_dim=_BLOCK)
     for thread in range((count + 7) // 8):
-        for lane in ti.static(range(8)):
-            values[ti.min(thread * 8 + lane, count - 1)] = 0
+        if thread * 8 + 8 <= count:
+            store(values, thread * 8, filled(8, ti.u32(0)))
+        else:
+            for at in range(thread * 8, count):
+                values[at] = 0
 
 
 @ti.dataclass
