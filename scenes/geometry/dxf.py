@@ -17,8 +17,8 @@ from ezdxf.math import ConstructionEllipse
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.geometry.figures import Figure, merge_figures
+from simloupe.scenes.geometry.joining import loops_among
 from simloupe.scenes.geometry.loops import Drawing, Notes, check_count, decimals_for, extent
-from simloupe.scenes.geometry.networks import loops_among
 from simloupe.scenes.oracle import Numbers
 from simloupe.scenes.portable import sincos
 from simloupe.scenes.settings.sources import stop_if_cancelled

@@ -1,4 +1,4 @@
-"""Finding the loops in a drawing's open lines, some of which may be only construction lines or arrows."""
+"""Where a drawing's open lines meet, and which of them lead nowhere, as construction lines and arrows do."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -8,30 +8,12 @@ from scipy.spatial import KDTree
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.geometry.graphs import components
-from simloupe.scenes.geometry.joining import chains
 from simloupe.scenes.geometry.loops import place
 from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.settings.sources import stop_if_cancelled
 
 _ROUNDING = 1e-8  # of the size: ends as near as this are one point
 _NEIGHBOURS = 4
-
-
-def loops_among(
-    lines: Sequence[Numbers], names: Sequence[str], widest_gap: float, size: float, dispensable: Sequence[bool] = ()
-) -> list[tuple[list[int], Numbers]]:
-    """Each loop, after the numbers of the lines that make it and of their second copies."""
-    if not lines:
-        return []
-    network = Network(lines, names, widest_gap, size)
-    network.check_gaps(dispensable)
-    partner: dict[int, int] = {}
-    for ends in network.meetings.values():
-        if len(ends) % 2:
-            where, who = place(network.tips[ends[0]]), ", ".join(dict.fromkeys(names[end // 2] for end in ends[:3]))
-            raise InputError(f"{len(ends)} lines meet at {where}: {who}. Remove the one that bounds nothing.")
-        partner |= {end: ends[at ^ 1] for at, end in enumerate(ends)}
-    return [([one for at in members for one in network.copies[at]], loop) for members, loop in chains(lines, partner)]
 
 
 class Network:

@@ -10,9 +10,8 @@ import shapely
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.geometry.figures import Figure, filled_region, merge_figures
-from simloupe.scenes.geometry.joining import join_lines
+from simloupe.scenes.geometry.joining import join_lines, loops_among
 from simloupe.scenes.geometry.loops import Drawing, Notes, check_count, decimals_for, extent
-from simloupe.scenes.geometry.networks import loops_among
 from simloupe.scenes.geometry.svg import paths
 from simloupe.scenes.geometry.svg.layout import Group, SvgLayout, SvgShape
 from simloupe.scenes.geometry.svg.styles import Document
