@@ -19,7 +19,7 @@ from simloupe.scenes import shell
 from simloupe.scenes.errors import InputError, explained
 from simloupe.scenes.files import replacing as putting
 from simloupe.scenes.files.opening import open_scene
-from simloupe.scenes.files.saving import replacing
+from simloupe.scenes.files.replacing import replacing
 from support import COMMAND, DISK, small_arguments
 
 posix = pytest.mark.skipif(os.name != "posix", reason="it needs a POSIX system")

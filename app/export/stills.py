@@ -8,7 +8,8 @@ from PIL import Image, PngImagePlugin
 
 from simloupe.dumps.outputs import MARK
 from simloupe.export.job import Cancelled
-from simloupe.scenes.files.saving import picture_notes, replacing
+from simloupe.scenes.files.replacing import replacing
+from simloupe.scenes.files.saving import picture_notes
 from simloupe.scenes.files.scene import Scene
 
 Picture = NDArray[np.uint8]

@@ -7,8 +7,7 @@ from typing import Any
 
 from simloupe.dumps.outputs import check_outputs
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.files.replacing import check_folder
-from simloupe.scenes.files.saving import replacing
+from simloupe.scenes.files.replacing import check_folder, replacing
 
 
 def check_table(path: Path, inputs: Sequence[Path]) -> None:

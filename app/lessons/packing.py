@@ -12,7 +12,7 @@ from pathlib import Path
 from pydantic import BaseModel, ConfigDict
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.files.saving import replacing
+from simloupe.scenes.files.replacing import replacing
 
 PACKED_MEGABYTES = 8  # in all, so that a lesson can be mailed
 _UNPORTABLE = r'<>:"/\\|?*\x00-\x1f'

@@ -13,7 +13,8 @@ from simloupe.lessons.packing import PACKED_MEGABYTES, Packer
 from simloupe.lessons.reading import is_lesson
 from simloupe.lessons.scripts import script_of
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.files.saving import replacing, scene_text
+from simloupe.scenes.files.replacing import replacing
+from simloupe.scenes.files.saving import scene_text
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.settings.parameters import Parameters
 

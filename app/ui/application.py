@@ -15,7 +15,7 @@ from simloupe.dumps.outputs import MARK
 from simloupe.dumps.reader import Dump
 from simloupe.engine.startup import Worker, loading, started
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.files.saving import replacing
+from simloupe.scenes.files.replacing import replacing
 from simloupe.scenes.files.scene import Scene
 from simloupe.ui.menus import Menus
 from simloupe.ui.playback.player import Player

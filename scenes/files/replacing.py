@@ -2,7 +2,10 @@
 
 import errno
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from secrets import token_hex
 
 from simloupe.scenes.errors import InputError
 
@@ -27,3 +30,16 @@ def put_in_place(finished: Path, path: Path) -> None:
                 raise
         time.sleep(pause)
     raise PermissionError(errno.EACCES, "it is read-only, or another program has it open", str(path))
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A path with the same suffix to write to. What was at `path` stays whole until the block has succeeded."""
+    temporary = path.with_name(f".{token_hex(8)}{path.suffix}")
+    try:
+        yield temporary
+        put_in_place(temporary, path)
+    except OSError as error:
+        raise InputError(f"{path} cannot be written: {error.strerror or error}. Choose another place.") from None
+    finally:
+        temporary.unlink(missing_ok=True)

@@ -3,10 +3,7 @@
 import json
 import pkgutil
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from secrets import token_hex
 from typing import TYPE_CHECKING, Any
 
 import tomli_w
@@ -16,7 +13,7 @@ from simloupe.scenes.files.formats import FileFormat, Saved
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.pictures import FRAME_KEY, SCENE_KEY
 from simloupe.scenes.files.registry import file_formats, models
-from simloupe.scenes.files.replacing import check_folder, put_in_place
+from simloupe.scenes.files.replacing import check_folder, replacing
 from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.settings.declared import declared
 from simloupe.scenes.shell import command_text
@@ -24,19 +21,6 @@ from simloupe.scenes.viewing.navigation import FreeViewParameters
 
 if TYPE_CHECKING:
     from simloupe.scenes.core.runner import Runner
-
-
-@contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A path with the same suffix to write to. What was at `path` stays whole until the block has succeeded."""
-    temporary = path.with_name(f".{token_hex(8)}{path.suffix}")
-    try:
-        yield temporary
-        put_in_place(temporary, path)
-    except OSError as error:
-        raise InputError(f"{path} cannot be written: {error.strerror or error}. Choose another place.") from None
-    finally:
-        temporary.unlink(missing_ok=True)
 
 
 def scene_text(scene: Scene, folder: Path | None = None) -> str:

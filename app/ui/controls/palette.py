@@ -7,7 +7,7 @@ from PySide6.QtGui import QColor, QImage, QMouseEvent, QPainter, QPaintEvent, QP
 from PySide6.QtWidgets import QColorDialog, QFileDialog, QWidget
 
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.files.saving import replacing
+from simloupe.scenes.files.replacing import replacing
 from simloupe.scenes.viewing import gradients
 from simloupe.scenes.viewing.gradients import Gradient, Stop
 from simloupe.ui.widgets import parts

@@ -7,7 +7,7 @@ from typing import Literal
 from pydantic import BaseModel
 from PySide6.QtCore import QStandardPaths
 
-from simloupe.scenes.files.saving import replacing
+from simloupe.scenes.files.replacing import replacing
 
 _MOST_RECENT = 10
 

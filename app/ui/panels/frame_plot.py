@@ -14,8 +14,7 @@ from simloupe.dumps.outputs import check_outputs
 from simloupe.export.tables import save_table
 from simloupe.scenes.errors import InputError, explained
 from simloupe.scenes.files.formats import FileFormat
-from simloupe.scenes.files.replacing import check_folder
-from simloupe.scenes.files.saving import replacing
+from simloupe.scenes.files.replacing import check_folder, replacing
 from simloupe.scenes.oracle import Numbers
 from simloupe.ui.documents.asking import ask_where
 from simloupe.ui.playback.player import Player

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QLabel, QSizePolicy, QWidget
 
 from simloupe.engine.messages import Picture
 from simloupe.kernels.timing import COMPILE, COPIES, duration
-from simloupe.scenes.files.saving import replacing
+from simloupe.scenes.files.replacing import replacing
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts, theme
 
