@@ -1,14 +1,12 @@
 """Applying what a control was set to."""
 
-from functools import partial
-from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QObject
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.settings.parameters import Parameters
-from simloupe.ui.documents.reading import read_aside
+from simloupe.ui.documents.reading import changed_aside
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
 
@@ -47,9 +45,8 @@ class Edits(QObject):
         self.error.show()
 
     def _with(self, key: str, value: Any) -> Parameters | None:
-        change = partial(self._player.wanted.scene.with_settings, {key: value})
         try:
-            scene = read_aside(value.name, change) if isinstance(value, Path) else change()
+            scene = changed_aside(self._player.wanted.scene, {key: value})
         except InputError as error:
             self.refuse(error)
             return None

@@ -5,7 +5,7 @@ from html import escape
 from pathlib import Path
 from typing import Any
 
-from PySide6.QtCore import QEvent, Qt, Signal
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QKeyEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFileDialog, QLineEdit, QSizePolicy, QStyle, QWidget
 
@@ -40,7 +40,9 @@ class ValueBox(QLineEdit):
 
     def _commit(self) -> bool:
         if self.isModified():
-            if not self._apply(self.text()):
+            with QSignalBlocker(self):  # a slow read opens a dialog, and losing the focus would apply it again
+                applied = self._apply(self.text())
+            if not applied:
                 return False
             self._revert()
         return True

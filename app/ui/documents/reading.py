@@ -1,15 +1,18 @@
 """Reading a file off the window's thread, so that a huge one can be cancelled."""
 
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import Future
+from functools import partial
 from html import escape
-from typing import TypeVar
+from pathlib import Path
+from typing import Any, TypeVar
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication, QProgressDialog
 
 from simloupe.scenes.errors import InputError
+from simloupe.scenes.files.scene import Scene
 from simloupe.scenes.settings.sources import cancellation
 
 _Read = TypeVar("_Read")
@@ -44,3 +47,11 @@ def read_aside(name: str, read: Callable[[], _Read]) -> _Read:
             cancelled.set()
             raise InputError(f"Reading {name} was cancelled.")
     return outcome.result()
+
+
+def changed_aside(scene: Scene, settings: Mapping[str, Any]) -> Scene:
+    """Any setting of a scene that has a file may have it read again, as a drawing's `curve_tolerance` does."""
+    parameters, change = scene.parameters, partial(scene.with_settings, settings)
+    named = [value for key, value in settings.items() if isinstance(value, Path) or key in parameters.attached()]
+    files = [*named, *(getattr(parameters, key) for key in parameters.attached())]
+    return read_aside(Path(str(file)).name, change) if (file := next(filter(None, files), None)) else change()
