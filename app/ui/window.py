@@ -4,11 +4,11 @@ import contextlib
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from PySide6.QtCore import QByteArray, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QGuiApplication
-from PySide6.QtWidgets import QMainWindow, QSplitter, QWidget
+from PySide6.QtWidgets import QApplication, QMainWindow, QSplitter, QWidget
 
 from simloupe.scenes.errors import InputError, explained
 from simloupe.scenes.settings.parameters import Parameters
@@ -94,13 +94,14 @@ class MainWindow(QMainWindow):
         self.viewport = ViewFrame(player)
         self.view, self.overlay = self.viewport.view, self.viewport.overlay
         self.notice = NoticeBar(player, self.viewport)
-        self.header, self.transport = Header(player, self.show_export), Transport(player, self.check_log)
+        self.header = Header(player, self.show_export)
         self.toolbar, self.editor = Toolbar(player, self.view), Editor(player)
         self.script_bar, self.slider_bar = ScriptBar(player, self.view), SliderBar(player)
         self.gallery, self.form = Gallery(player, self.preferences), ParameterForm(player)
         self.gallery.file_chosen.connect(self.open_path)
         self.gallery.browse_asked.connect(lambda: self.attempt(self.documents.choose_scene))
         self.verification, self.plots = VerificationPanel(player, self.check_log, self.view), Plots(player)
+        self.transport = Transport(player, self.check_log, self.verification.side_b_log)
         self.capture = Capture(player, self.check_log, self.verification.side_b_log, self.viewport)
         self.plots.save_asked.connect(self.save_plots)
         self.profile, self.tiers = ProfilePanel(player), TierPanel(player)
@@ -127,6 +128,7 @@ class MainWindow(QMainWindow):
         for part in (self.form, self.editor, self.comparison.form, self.lesson_panel):
             part.finished.connect(self.view.setFocus)
         self.gallery.left.connect(self.view.setFocus)
+        cast(QApplication, QApplication.instance()).focusChanged.connect(self._take_back_dropped_keys)
         player.named.connect(self._follow_scene)
         self.documents.used.connect(self.preferences.note_recent)
         self.documents.used.connect(self._warn_of_a_draft)
@@ -177,6 +179,12 @@ class MainWindow(QMainWindow):
 
     def _follow_scene(self) -> None:
         self.setWindowTitle(f"{self.player.wanted.scene.title.replace('[*]', '[*][*]')} – Simloupe")  # [*] is Qt's own
+
+    def _take_back_dropped_keys(self, old: QWidget | None, new: QWidget | None) -> None:
+        """Qt hands the keys of a control that is hidden or disabled to the next one, where Space would not pause."""
+        dropped = old and new and old.window() is self is new.window() and not (old.isVisible() and old.isEnabled())
+        if dropped and self.view.isVisible():
+            self.view.setFocus()
 
     def attempt(self, action: Callable[..., object], *arguments: Any) -> object:
         """Does what the user asked for, or says why it cannot be done."""

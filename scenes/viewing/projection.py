@@ -11,6 +11,7 @@ from simloupe.scenes.oracle import Cells, Numbers
 from simloupe.scenes.viewing.navigation import Magnifier
 
 PICK_REACH = 0.03
+_DOTS_COVER, _LARGEST_DOT = 0.02, 1 / 50  # of an error map's area, and a radius as a share of its shorter side
 
 
 class Projection(Protocol):
@@ -100,10 +101,14 @@ class PointProjection:
         return nearest if distances[nearest] < PICK_REACH else None
 
     def rasterise(self, levels: NDArray[np.uint8], width: int, height: int) -> NDArray[np.uint8]:
+        """The fewer the points, the larger their dots, which are never under 2 × 2 pixels."""
         highest = levels.reshape(-1, len(self.x)).max(axis=0)
         seen = (highest > 0) & (self.x >= 0) & (self.x < 1) & (self.y >= 0) & (self.y < 1)
-        image = np.zeros((height + 1, width + 1), np.uint8)
+        roomy = math.sqrt(_DOTS_COVER * width * height / (math.pi * len(self.x)))
+        radius = max(int(min(roomy, _LARGEST_DOT * min(width, height))), 1)
+        image = np.zeros((height + 2 * radius, width + 2 * radius), np.uint8)
         row, column = (self.y[seen] * height).astype(int), (self.x[seen] * width).astype(int)
-        for down, across in np.ndindex(2, 2):
-            np.maximum.at(image, (row + down, column + across), highest[seen])
-        return image[:height, :width]
+        for down, across in np.ndindex(2 * radius, 2 * radius):
+            if math.hypot(down + 0.5 - radius, across + 0.5 - radius) <= radius:
+                np.maximum.at(image, (row + down, column + across), highest[seen])
+        return image[radius - 1 :, radius - 1 :][:height, :width]

@@ -1,7 +1,7 @@
 """The window as a whole: its look, its layout and its help."""
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QLabel, QMessageBox
+from PySide6.QtWidgets import QLabel, QMessageBox, QPushButton
 
 from simloupe.ui.application import open_window
 from simloupe.ui.dialogs.keys import KeysDialog
@@ -67,3 +67,16 @@ def test_another_scene_leaves_the_screen_full(driver):
 def test_no_two_actions_share_a_key(driver):
     keys = [key.toString() for action in driver.menus.actions.values() for key in action.shortcuts()]
     assert len(keys) > 20 and sorted(keys) == sorted(set(keys))
+
+
+def test_the_view_gets_the_keys_of_a_button_that_goes(driver):
+    driver.show(small(DISK))
+    window, button = driver.window, driver.window.verification.findChild(QPushButton)
+    window.activateWindow()
+    driver.wait(window.isActiveWindow)
+    for allow in (button.setVisible, button.setEnabled):
+        button.setFocus()
+        assert button.hasFocus()
+        allow(False)
+        allow(True)
+        assert window.view.hasFocus()

@@ -56,9 +56,8 @@ class Header(QWidget):
         if wanted.dump is not None:
             description = f"Replaying a dump ({wanted.dump.tier}) from {wanted.dump.arguments[0]}"
             if other := wanted.dump.against:
-                description = (
-                    f"A is {wanted.dump.arguments[0]}, and B is {other.files.workload} in {other.arguments[0]}"
-                )
+                named = f" ({other.files.workload})" * (other.files.workload != wanted.dump.files.workload)
+                description = f"A is from {wanted.dump.arguments[0]}, and B from {other.arguments[0]}{named}"
         self._description.setText(description)
         self._description.setToolTip(f"<p>{escape(self._description.text())}</p>")  # a narrow window cuts it short
         self.channel.clear()

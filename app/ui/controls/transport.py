@@ -1,12 +1,16 @@
 """Play, step and the timeline."""
 
+from collections.abc import Mapping
+
 import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QColor, QImage, QKeyEvent, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSlider, QWidget
 
+from simloupe.scenes.oracle import Cells
 from simloupe.ui.playback.check_log import CheckLog
 from simloupe.ui.playback.player import Player
+from simloupe.ui.playback.side_b_log import SideBLog
 from simloupe.ui.widgets import parts, theme
 
 _RATES = {15: "15 fps", 30: "30 fps", 60: "60 fps", None: "Flat out"}
@@ -15,25 +19,32 @@ _REFRESH_MS = 50
 
 
 class CheckStrip(QWidget):
-    """Each pixel has the colour of the worst frame under it."""
+    """Each pixel has the colour of the worst frame under it. In a comparison, side B has a row below A's."""
 
-    def __init__(self, player: Player, check_log: CheckLog) -> None:
+    def __init__(self, player: Player, check_log: CheckLog, side_b_log: SideBLog) -> None:
         super().__init__()
-        self._player, self._check_log = player, check_log
-        self.setFixedHeight(4)
+        self._player, self._check_log, self._side_b_log = player, check_log, side_b_log
+        self.setFixedHeight(6)
         self.setToolTip(
-            "Green frames passed, red ones failed, amber ones are unconfirmed, and grey ones are unchecked."
+            "<p>Green frames passed, red ones failed, amber ones are unconfirmed, and grey ones are unchecked. "
+            "In a comparison, A is above B.</p>"
         )
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        frames, findings = self._player.frames, self._check_log.findings
-        ranks = np.ones(frames, np.intp)
-        ranks[list(findings)] = [_RANKS[finding.status] for finding in findings.values()]
-        worst = np.maximum.reduceat(ranks, np.arange(self.width()) * frames // self.width())
+        sides = [{index: finding.status for index, finding in self._check_log.findings.items()}]
+        if self._player.wanted.compare != "off":
+            sides.append(self._side_b_log.statuses)
         colours = (QColor(theme.PASSED), self.palette().mid().color(), QColor(theme.WARNING), QColor(theme.FAILED))
-        pixels = np.array([colour.rgb() for colour in colours], np.uint32)[worst]
+        pixels = np.array([colour.rgb() for colour in colours], np.uint32)[[self._ranks(side) for side in sides]]
         with QPainter(self) as painter:
-            painter.drawImage(self.rect(), QImage(pixels.data, len(pixels), 1, QImage.Format.Format_RGB32))
+            painter.drawImage(self.rect(), QImage(pixels.data, self.width(), len(sides), QImage.Format.Format_RGB32))
+
+    def _ranks(self, statuses: Mapping[int, str]) -> Cells:
+        frames = self._player.frames
+        known = {index: _RANKS[status] for index, status in statuses.items() if index < frames}
+        ranks = np.ones(frames, np.intp)
+        ranks[list(known)] = list(known.values())
+        return np.maximum.reduceat(ranks, np.arange(self.width()) * frames // self.width())
 
 
 class FrameSlider(QSlider):
@@ -57,7 +68,7 @@ class FrameSlider(QSlider):
 class Transport(QWidget):
     """The playback controls under the view."""
 
-    def __init__(self, player: Player, check_log: CheckLog) -> None:
+    def __init__(self, player: Player, check_log: CheckLog, side_b_log: SideBLog) -> None:
         super().__init__()
         self._player = player
         self.play = parts.bar_button("", lambda: player.set_playing(not player.playing), "Play or pause (Space)")
@@ -67,7 +78,7 @@ class Transport(QWidget):
         self.slider = FrameSlider(Qt.Orientation.Horizontal)
         self.slider.valueChanged.connect(player.seek)
         self.slider.sliderPressed.connect(lambda: player.set_playing(False))
-        self._strip, self._counter = CheckStrip(player, check_log), parts.label(role="muted")
+        self._strip, self._counter = CheckStrip(player, check_log, side_b_log), parts.label(role="muted")
         self._counter.setMinimumWidth(self.fontMetrics().horizontalAdvance("0000 / 0000"))
         self._counter.setAlignment(Qt.AlignmentFlag.AlignCenter)
         rate = parts.choice(_RATES, "The most frames that are played in a second")

@@ -6,14 +6,14 @@ from collections.abc import Sequence
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QFrame
 
+from simloupe.ui.panels.comparison_form import STEP_DIGITS
 from simloupe.ui.widgets import parts, theme
 from simloupe.verify.report import Finding
 
 
-def _for_the_form(remedy: str, compared: bool) -> str:
-    """`--set a=1 --set b=2` as `a = 1, b = 2`. Only sides that must keep in step need every digit of a step."""
-    if not compared:
-        remedy = re.sub(r"(?<=--set dt=)\d+\.\d+(e-?\d+)?", lambda step: f"{float(step[0]):.4g}", remedy)
+def _for_the_form(remedy: str) -> str:
+    """`--set a=1 --set b=2` as `a = 1, b = 2`, with a step that is short enough to type."""
+    remedy = re.sub(r"(?<=--set dt=)\d+\.\d+(e-?\d+)?", lambda step: f"{float(step[0]):.{STEP_DIGITS}g}", remedy)
     return re.sub(r"--set (\S+?)=", r"\1 = ", re.sub(r"(--set \S+) (?=--set )", r"\1, ", remedy))
 
 
@@ -52,7 +52,7 @@ class Badge(QFrame):
         lines = [f"Computed as written: {written}", f"Accurate: {accurate}"]
         remedies = [(one.verdict.accuracy.severity, one.verdict.remedy) for one in inaccurate if one.verdict]
         if remedy := max(remedies, default=(0, ""))[1]:
-            lines.append(f"Remedy: {_for_the_form(remedy, compared=bool(side))}")
+            lines.append(f"Remedy: {_for_the_form(remedy)}")
         self.headline.setText(f"{side}: {headline}" if side else headline)
         self.answers.setText("\n".join(lines))
         if colour != self.colour:

@@ -1,7 +1,9 @@
 """The form that says how the sides are shown, and how side B differs."""
 
 import json
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
+from decimal import Decimal
 from functools import partial
 from html import escape
 from typing import Any
@@ -16,6 +18,7 @@ from simloupe.scenes.errors import InputError
 from simloupe.scenes.settings.declared import DeclaredParameter
 from simloupe.scenes.settings.parsing import parse_value
 from simloupe.ui.controls.fields import ValueBox
+from simloupe.ui.documents.reading import changed_aside
 from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts
 from simloupe.ui.widgets.combo import PanelComboBox
@@ -23,6 +26,7 @@ from simloupe.ui.widgets.combo import PanelComboBox
 _MODES = {"off": "Off", "beside": "Side by side", "split": "Split view", "difference": "Difference map"}
 _TIERS = {"auto": "", "exact": "B: exact", "fast": "B: fast"}
 _LARGEST_HALVED = 10**9  # a larger count is a seed
+STEP_DIGITS = 4  # are enough to name a step that divides a frame
 
 
 class ComparisonForm(QWidget):
@@ -67,9 +71,11 @@ class ComparisonForm(QWidget):
         wanted = self._player.wanted
         try:
             typed = {**wanted.comparison.settings, key: parse_value(value.strip()) if isinstance(value, str) else value}
-            meant = comparable(wanted.scene.with_settings(typed).parameters)[key].value
+            meant = comparable(changed_aside(wanted.scene, typed).parameters)[key].value
         except InputError as error:
             return self._refuse(error)
+        if key == "dt":
+            meant = _in_step(meant, comparable(wanted.scene.parameters))
         mode = "beside" if wanted.compare == "off" else wanted.compare
         return self._change(mode=mode, settings=typed | {key: to_jsonable_python(meant)})
 
@@ -170,6 +176,18 @@ class ComparisonForm(QWidget):
 def _text(value: Any) -> str:
     """With every digit, since a step that is nearly half of another is not in step with it."""
     return value if isinstance(value, str) else json.dumps(value)
+
+
+def _in_step(dt: Any, side_a: Mapping[str, DeclaredParameter]) -> Any:
+    """The step that divides A's frame, if `dt` is that step rounded, as a remedy or A's own box shows it."""
+    own, substeps = side_a["dt"].value, side_a["substeps"].value if "substeps" in side_a else 1
+    if not (isinstance(dt, float) and isinstance(own, float) and isinstance(substeps, int) and dt > 0):
+        return dt
+    frame, digits = own * substeps, len(Decimal(repr(dt)).as_tuple().digits)
+    if not 0.5 < frame / dt < 10**STEP_DIGITS or math.isclose(frame / dt, round(frame / dt), rel_tol=1e-14):
+        return dt
+    dividing = frame / round(frame / dt)
+    return dividing if float(f"{dividing:.{max(digits, STEP_DIGITS)}g}") == dt else dt
 
 
 def _suggestions(entry: DeclaredParameter) -> Iterator[Any]:

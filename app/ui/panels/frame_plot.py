@@ -135,6 +135,7 @@ class ErrorPlot(FramePlot):
         if (by_frame := {point[0]: point for point in points}) != self._points:
             self._points = by_frame
             self.draw(error_chart(self._name, [by_frame[index] for index in thinned(sorted(by_frame))]))
+            self.plotItem.legend.update()  # whose samples do not follow their curves
         self.show_playhead(self._player.picture.index if self._player.picture else None)
 
     def _table(self) -> Rows:

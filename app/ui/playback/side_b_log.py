@@ -23,6 +23,14 @@ class SideBLog(QObject):
         self._run = None
         self._latest: Checked | None = None
         self._failures: dict[int, Finding] = {}
+        self._statuses: dict[int, str] = {}
+        self._shown_with: dict[int, int] = {}  # B's frame for each of A's
+
+    @property
+    def statuses(self) -> dict[int, str]:
+        """By the frame of A's that each was shown with, since B's frames may be of another length."""
+        statuses = self._statuses | dict.fromkeys(self._failures, "failed")
+        return {ours: statuses[theirs] for ours, theirs in self._shown_with.items() if theirs in statuses}
 
     @property
     def failures(self) -> list[Finding]:
@@ -40,11 +48,14 @@ class SideBLog(QObject):
         if run != self._run:
             self._clear()
             self._run = run
+        if run is not None and picture.side_b and picture.side_b.serial:
+            self._shown_with[picture.index] = picture.side_b.index
 
     def _take_check(self, checked: Checked) -> None:
         if checked.run != self._run:
             return
         if self._latest is None or checked.replaces(self._latest):
             self._latest = checked
+        self._statuses[checked.finding.index] = checked.finding.status
         if checked.finding.fault:
             self._failures[checked.finding.index] = checked.finding

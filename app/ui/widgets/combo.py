@@ -14,5 +14,10 @@ class PanelComboBox(QComboBox):
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setToolTip(tip)
 
+    def hidePopup(self) -> None:
+        """A choice may move the box from under the mouse. Qt then sends no leave, and it would stay lit."""
+        super().hidePopup()
+        self.setAttribute(Qt.WidgetAttribute.WA_UnderMouse, False)
+
     def wheelEvent(self, event: QWheelEvent) -> None:
         event.ignore()

@@ -23,6 +23,8 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
             axis.setPen(ink)
             axis.setTextPen(ink)
             axis.enableAutoSIPrefix(False)
+        self.getAxis("bottom").setStyle(maxTextLevel=0)  # pyqtgraph lets the minor ticks' labels run together
+        self.plotItem.layout.setContentsMargins(1, 7, 1, 1)  # for the upper half of the highest label
 
     def draw(self, chart: Chart) -> None:
         self.chart, width = chart, max(self.font().pointSizeF() / 6, 1.5)

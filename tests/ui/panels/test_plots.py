@@ -1,17 +1,24 @@
 import csv
 import io
+import re
+from itertools import pairwise
 
 import numpy as np
 import pytest
 import resvg_py
 from PIL import Image
 from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QColor, QPainter, QPicture
 from PySide6.QtWidgets import QFileDialog
+from scipy import ndimage
 
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.opening import open_scene
+from simloupe.ui.controls.transport import CheckStrip
 from simloupe.ui.panels.diagnostics import COLOURS
 from simloupe.ui.widgets import theme
+from simloupe.ui.widgets.chart import Chart, ChartAxis, Curve
+from simloupe.ui.widgets.plot import ChartView
 from support import computed, small
 
 PLANETS = "nbody_planets"
@@ -49,6 +56,48 @@ def test_each_side_has_its_own_verdict_and_an_unchecked_one_is_grey(driver):
     form.add("dt")
     driver.wait(lambda: "dt" in driver.player.picture.captions[1])
     assert panel.badge_b.colour == theme.UNCHECKED
+
+
+def test_a_failure_of_side_b_is_red_on_the_timeline_and_its_short_remedy_keeps_the_sides_in_step(driver):
+    driver.show(small("nbody_figure_eight", frames=41, substeps=4), 40)
+    badge, form = driver.window.verification.badge_b, driver.window.comparison.form
+    form.set("integrator", "euler")
+    settle_both(driver)
+    strip = driver.pixels(driver.window.findChild(CheckStrip))
+    assert [QColor(*strip[row, -1].tolist()).name() for row in (0, -1)] == [theme.PASSED, theme.FAILED]
+    assert "dt = 0.02636, substeps = 1, integrator = radau15" in badge.answers.text()
+    assert not re.search(r"\d{7}", badge.answers.text())
+    frame = driver.player.parameters.dt * 4
+    for typed, meant in (("0.02636", frame), ("0.003295", frame / 8), ("0.0033", 0.0033), ("0.0032951", 0.0032951)):
+        form.set("dt", typed)
+        assert driver.player.wanted.comparison.settings["dt"] == meant
+    form.set("dt", "0.003295")
+    settle_both(driver)
+    assert driver.window.comparison.remarks.text().startswith("In step")
+
+
+def test_each_of_a_few_bodies_is_a_large_dot_on_the_difference_map(driver):
+    driver.show(small("nbody_figure_eight", camera={"position": [0, 5, 1]}), 40)  # all three fit a narrow view
+    driver.window.comparison.form.set("integrator", "euler")
+    driver.window.comparison.mode.setCurrentText("Difference map")
+    driver.wait(lambda: "levels" in driver.player.picture.layers)
+    driver.settle()
+    levels = driver.player.ring.image(driver.player.picture.layers["levels"], 1)
+    dots, count = ndimage.label(levels)
+    assert count == 3 and min(np.ptp(np.nonzero(dots == one)[0]) for one in (1, 2, 3)) > min(levels.shape) / 50
+
+
+@pytest.mark.parametrize("end", [9, 13, 480, 36000])
+def test_the_labels_of_a_narrow_plot_stand_apart(qtbot, end):
+    qtbot.addWidget(view := ChartView())
+    view.draw(Chart("", ChartAxis(""), ChartAxis(""), [Curve("", "red", np.array([0.0, end]), np.arange(2.0))]))
+    view.resize(270, 120)
+    view.show()
+    view.grab()
+    with QPainter(picture := QPicture()) as painter:
+        labels = sorted((box.left(), box.right()) for box, *_ in view.getAxis("bottom").generateDrawSpecs(painter)[2])
+    del picture
+    assert len(labels) >= 2 and all(after[0] - before[1] > 6 for before, after in pairwise(labels))
 
 
 def test_a_bad_value_is_refused_and_the_comparison_stands(driver, qtbot):

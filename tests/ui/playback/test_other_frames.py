@@ -1,7 +1,7 @@
 """Other programs' frames in the window."""
 
 import numpy as np
-from PySide6.QtWidgets import QInputDialog
+from PySide6.QtWidgets import QInputDialog, QLabel
 
 from simloupe.dumps.opening import open_frames, open_pair
 from simloupe.scenes.oracle import Reference
@@ -50,6 +50,8 @@ def test_two_runs_are_split_mapped_and_plotted(driver, tmp_path):
     driver.show(side_by_side(*open_pair(tmp_path / "a.npy", tmp_path / "b.npy")), 6)
     panel = driver.window.comparison
     assert "A has 8 frames and B has 7" in driver.window.notice.text()
+    shown = [label.text() for label in driver.window.header.findChildren(QLabel)]
+    assert f"A is from {tmp_path / 'a.npy'}, and B from {tmp_path / 'b.npy'} (b)" in shown
     driver.window.notice.hide()
     row = driver.pixels()[driver.window.view.height() // 2 - 30].sum(axis=1)
     middle = len(row) // 2
