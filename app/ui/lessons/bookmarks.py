@@ -70,8 +70,9 @@ class Bookmarks(QObject):
         self._player.told.emit(f"Bookmarked frame {moment.frame}. {self._moments.caveat}".strip())
 
     def ask_and_add(self) -> None:
-        self._moments.keep()
-        ask_title_and_note(self._window, "Add bookmark", self.add)
+        moment = self._moments.keep()
+        suggested = f"{self._player.wanted.scene.title}, frame {moment.frame}"
+        ask_title_and_note(self._window, "Add bookmark", suggested, self.add)
 
     def visit(self, path: Path) -> None:
         if not (steps := read_aside(path.name, partial(read_bookmarks, path))):

@@ -11,11 +11,12 @@ from simloupe.ui.widgets import parts
 _LONGEST_PROBLEM = 300
 
 
-def ask_title_and_note(parent: QWidget, heading: str, keep: Callable[[str, str], None]) -> None:
+def ask_title_and_note(parent: QWidget, heading: str, suggested: str, keep: Callable[[str, str], None]) -> None:
     """The dialog stays open until `keep` takes them, so that a name that is taken does not cost the note."""
     dialog = QDialog(parent)
     dialog.setWindowTitle(heading)
-    title, problem = QLineEdit(), parts.label(role="error", wrap=True, squeezed=True)
+    title, problem = QLineEdit(suggested), parts.label(role="error", wrap=True, squeezed=True)
+    title.selectAll()
     note = QPlainTextEdit(tabChangesFocus=True, placeholderText="What is to be seen here?")
     buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Ok | QDialogButtonBox.StandardButton.Cancel)
 

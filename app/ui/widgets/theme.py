@@ -101,6 +101,9 @@ QScrollBar::add-page, QScrollBar::sub-page {{ background: none; }}
 QScrollArea {{ border: none; }}
 QSplitter::handle {{ background: {theme.panel}; }}
 QSplitter::handle:hover {{ background: {theme.line}; }}
+QMenu {{ background: {theme.raised}; border: 1px solid {theme.line}; padding: 3px; }}
+QMenu::item:selected {{ background: {CHOSEN}; color: white; }}
+QMenu::item:disabled {{ color: {theme.disabled}; }}
 QToolTip {{ background: {theme.raised}; color: {theme.text}; border: 1px solid {theme.line}; }}
 """
 

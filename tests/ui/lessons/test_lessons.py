@@ -117,13 +117,16 @@ def test_a_scene_file_is_still_a_bookmark_and_a_taken_name_keeps_the_note(driver
 
     def fill_in():
         dialog = QApplication.activeModalWidget()
+        suggested.append(dialog.findChild(QLineEdit).selectedText())
         dialog.findChild(QPlainTextEdit).setPlainText("Look here.")
         for name in ("cON ", "Spiral"):
             dialog.findChild(QLineEdit).setText(name)
             dialog.findChild(QDialogButtonBox).accepted.emit()
 
+    suggested = []
     QTimer.singleShot(0, fill_in)
     driver.choose("Add bookmark…")
+    assert suggested == [f"{scene.title}, frame {player.frames - 1}"]
     driver.choose("Make a lesson of the bookmarks")
     assert [(step.title, step.note) for step in driver.window.lesson.steps] == [
         (scene.title, ""),
