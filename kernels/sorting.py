@@ -22,7 +22,7 @@ class _Runs(NamedTuple):
 
     @classmethod
     def here(cls) -> "_Runs":
-        return cls(1024, 8, 64) if on_cuda() else cls(1 << 14, 11, 1)
+        return cls(512, 8, 64) if on_cuda() else cls(1 << 14, 11, 1)
 
     def needed(self, items: int) -> int:
         return -(-items // self.length)
@@ -70,7 +70,8 @@ class Scan:
     """Replaces each of the first `count` int32 values by the sum of those before it."""
 
     def __init__(self, count: int) -> None:
-        self._count, self._runs = count, _Runs.here()
+        usual = _Runs.here()
+        self._count, self._runs = count, usual._replace(length=2 * usual.length)  # two levels serve a million
         self._totals = DeviceArray(self._runs.needed(count), np.int32)
         self._scan_totals = Scan(self._totals.size) if self._totals.size > 1 else None
 

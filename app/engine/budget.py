@@ -10,15 +10,16 @@ class TimeBudget:
 
     def __init__(self, share: float, least_seconds_apart: float = 0.0) -> None:
         self._share, self._least = share, least_seconds_apart
-        self._next = self._last_cost = 0.0
+        self._next = self._last_cost = self._last_delay = 0.0
 
     @property
     def due(self) -> bool:
         return perf_counter() >= self._next
 
     def grant(self, idle_seconds: float) -> None:
-        """Time that nothing else wanted may be spent in full."""
-        self._next -= idle_seconds / self._share
+        """Time that nothing else wanted may be spent in full, on work that fits it. Longer work makes a frame late."""
+        if self._last_delay <= idle_seconds:
+            self._next -= idle_seconds / self._share
 
     def charge(self, seconds: float) -> None:
         """For work that another thread will do."""
@@ -28,6 +29,7 @@ class TimeBudget:
     def spending(self, seconds_elsewhere: float = 0.0) -> Iterator[None]:
         began = perf_counter()
         yield
-        cost = perf_counter() - began + seconds_elsewhere
+        self._last_delay = perf_counter() - began
+        cost = self._last_delay + seconds_elsewhere
         usual, self._last_cost = min(cost, self._last_cost), cost  # one slow turn may only have been compiling
         self._next = began + max(usual / self._share, self._least)

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from simloupe.engine.child import Child, Pipe
+from simloupe.engine.child import Child, Pipe, received, send_in_place
 from simloupe.engine.messages import Checked, Side
 from simloupe.engine.outcomes import failure
 from simloupe.scenes.files.scene import Scene
@@ -66,7 +66,7 @@ def _serve(pipe: Pipe) -> None:
         end_with(parent.sentinel)
     oracles: dict[Side, tuple[tuple[object, ...], Oracle[Any]]] = {}  # each with what it was made for
     pipe.send(None)
-    while check := pipe.recv():
+    while check := received(pipe):
         answer = partial(Checked, check.run, check.serial, injected=check.injected, side=check.side)
         began, scene, evidence = process_time(), check.scene, check.evidence
         try:
@@ -156,7 +156,7 @@ class Checkers:
                 return
             with contextlib.suppress(EOFError, ConnectionError):  # if it dies, its frame stays unchecked
                 while True:
-                    pipe.send(self._next())
+                    send_in_place(pipe, self._next())
                     self._take(pipe.recv())
             with self._changed:
                 if not self._open:

@@ -2,6 +2,7 @@
 
 import contextlib
 import multiprocessing
+import pickle
 import signal
 from collections.abc import Callable
 from multiprocessing.connection import Connection
@@ -33,6 +34,20 @@ class Child:
         self.process.join(_SECONDS_TO_CLEAN_UP)
         self.process.kill()
         self.process.join()
+
+
+def send_in_place(pipe: Pipe, message: object) -> None:
+    """`send` would hold the GIL while it copied a message's arrays, which takes long for a million bodies."""
+    arrays: list[pickle.PickleBuffer] = []
+    pipe.send((pickle.dumps(message, pickle.HIGHEST_PROTOCOL, buffer_callback=arrays.append), len(arrays)))
+    for array in arrays:
+        pipe.send_bytes(array.raw())
+
+
+def received(pipe: Pipe) -> Any:
+    """What `send_in_place` has sent."""
+    pickled, arrays = pipe.recv()
+    return pickle.loads(pickled, buffers=[bytearray(pipe.recv_bytes()) for _ in range(arrays)])
 
 
 def _run(main: Callable[..., None], pipe: Pipe, *arguments: Any) -> None:

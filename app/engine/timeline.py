@@ -7,6 +7,7 @@ from simloupe.scenes.core.protocols import Snapshot
 from simloupe.scenes.core.runner import Runner
 
 _KEYFRAME_BYTES = 256 << 20
+_BYTES_FOR_A_FRAME = 1 << 19  # reading a large state back makes a frame late, so it is done seldom
 
 
 class Timeline:
@@ -51,6 +52,8 @@ class Timeline:
         if not (snapshot := self.runner.snapshot()):
             return
         self._keyframes[index] = (self.runner.made_with, snapshot)
-        if len(self._keyframes) * sum(array.nbytes for array in snapshot.values()) > _KEYFRAME_BYTES:
+        size = sum(array.nbytes for array in snapshot.values())
+        self._spacing = max(self._spacing, size // _BYTES_FOR_A_FRAME)
+        if len(self._keyframes) * size > _KEYFRAME_BYTES:
             self._keyframes = dict(sorted(self._keyframes.items())[1::2])
             self._spacing *= 2

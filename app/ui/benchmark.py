@@ -61,6 +61,7 @@ def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
 
     player.shown.connect(note_arrival)
     gaps = play()  # compiles every kernel that the timed runs will meet
+    await_a_verdict()
     for metric, (player.rate, checking) in _MODES.items():
         player.want(checking=checking)
         gaps += play()

@@ -44,7 +44,7 @@ def printed_by(print_ptx: Callable[[], None]) -> str:
 
 @cache
 def _libc() -> ctypes.CDLL:
-    library = ctypes.CDLL(None)
+    library = ctypes.CDLL("libc.so.6")  # Taichi binds to its `stdout`, and not to any copy in the interpreter
     library.fopen.restype = ctypes.c_void_p
     return library
 

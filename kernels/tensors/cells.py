@@ -11,6 +11,7 @@ from simloupe.kernels.threads import LaunchShape, shape_for
 from simloupe.kernels.tiers import is_exact
 
 _PATCH = (32, 4)
+_ANY_CELL = (1 << 29) - 1  # a mask which shows that a place cannot overflow, so that neighbours share an address
 
 
 def tuned_shape() -> LaunchShape:
@@ -59,30 +60,35 @@ class Affine:
     ty: Float
 
 
+@ti.func
+def _sampled(x: Static, rows: Value, columns: Value, warp: Static, row: Value, column: Value) -> Value:
+    """`x` must go on for a row and a cell more. What lies beyond an edge has no weight."""
+    across = clamp(column * warp.ca + row * warp.sa + warp.tx, 0.0, columns - 1.0)
+    down = clamp(row * warp.ca - column * warp.sa + warp.ty, 0.0, rows - 1.0)
+    left, upper = int(across), int(down)
+    at = upper * columns + left & _ANY_CELL
+    below = at + (columns & _ANY_CELL)
+    a, b, c, d = gathered(x, at), gathered(x, at + 1), gathered(x, below), gathered(x, below + 1)
+    high, low = a + (b - a) * (across - left), c + (d - c) * (across - left)
+    return high + (low - high) * (down - upper)
+
+
 @costing(lambda rows, columns: (24 * rows * columns, 8 * rows * columns))
 @ti.kernel
-def warp2d(shape: Static, x: Array, out: Array, rows: Int, columns: Int, warp: Affine) -> None:
-    """A block takes a patch and not a line of cells, since a line that is turned crosses many more rows.
-
-    `x` must go on for a row and a cell more. What lies beyond an edge has no weight.
-    """
+def warp2d(shape: Static, across: Static, x: Array, out: Array, rows: Int, columns: Int, warp: Affine) -> None:
+    """A block takes a patch and not a line of strips, since a line that is turned crosses many more rows."""
     width, height = ti.static(_PATCH if on_cuda() else (1, 1))
     ti.loop_config(block_dim=shape.block)
-    for item in range(_covering(rows, shape.lanes * height) * _covering(columns, width) * (width * height)):
-        patches = _covering(columns, width)
+    for item in range(_covering(rows, shape.lanes * height) * _covering(columns, across * width) * (width * height)):
         patch, member = quotient(item, width * height), item & width * height - 1
+        patches, strips = _covering(columns, across * width), quotient(columns, across)
         band = quotient(patch, patches)
-        column = ti.min((patch - band * patches) * width + (member & width - 1), columns - 1)
+        strip = ti.min((patch - band * patches) * width + (member & width - 1), strips - 1)
         row = ti.min((band * shape.lanes + lane_numbers(shape.lanes)) * height + quotient(member, width), rows - 1)
-        across = clamp(column * warp.ca + row * warp.sa + warp.tx, 0.0, columns - 1.0)
-        down = clamp(row * warp.ca - column * warp.sa + warp.ty, 0.0, rows - 1.0)
-        left, upper = int(across), int(down)
-        at = upper * columns + left
-        a, b, c, d = gathered(x, at), gathered(x, at + 1), gathered(x, at + columns), gathered(x, at + columns + 1)
-        high, low = a + (b - a) * (across - left), c + (d - c) * (across - left)
-        value = high + (low - high) * (down - upper)
+        column = strip * across + lane_numbers(across)
+        lines = [_sampled(x, rows, columns, warp, row[lane], column) for lane in ti.static(range(shape.lanes))]
         for lane in ti.static(range(shape.lanes)):
-            out[row[lane] * columns + column] = value[lane]
+            store(out, (row[lane] * strips + strip) * across, lines[lane])
 
 
 @ti.func
