@@ -10,12 +10,15 @@ import taichi as ti
 from simloupe.kernels import device
 from simloupe.kernels.annotations import Array, Float, Int
 from simloupe.kernels.arrays import DeviceArray
+from simloupe.kernels.internals import Lanes, instruction, local_object, uninitialised
 from simloupe.kernels.lanes import lane_numbers
+from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.tiers import FAST
 from simloupe.kernels.timing import Limits
 
 _THREADS, _CHAINS, _UNROLLED, _ROUNDS = 1 << 20, 8, 32, 128
-_CUDA_VALUES, _CPU_VALUES, _MATRIX_SIDE = 1 << 26, 1 << 24, 1024  # the copies are larger than any cache
+_CPU_LANES, _CPU_UNROLLED, _CPU_ROUNDS, _TASKS_FOR_A_THREAD = Lanes(256), 8, 2048, 16
+_CUDA_VALUES, _CPU_VALUES = 1 << 26, 1 << 24  # the copies are larger than any cache
 _TRIES = 5
 
 
@@ -28,6 +31,30 @@ def _multiply_add(out: Array, rounds: Int, factor: Float, term: Float) -> None:
             for _step in ti.static(range(_UNROLLED)):
                 chains = chains * factor + term
         out[thread] = chains.sum()
+
+
+@local_object
+class _Chains:
+    def __init__(self) -> None:
+        self.values = uninitialised(ti.f32, _CHAINS, int(_CPU_LANES))
+
+
+@unsimplified
+@ti.kernel
+def _multiply_add_in_lanes(out: Array, tasks: Int, rounds: Int, factor: Float, term: Float) -> None:
+    """With the processor's widest fused instruction, which its BLAS may not know."""
+    ti.loop_config(block_dim=1)
+    for task in range(tasks):
+        chains = _Chains()
+        for lane in range(_CPU_LANES):
+            chains.values[:, lane] = lane + lane_numbers(_CHAINS) * factor
+        for _ in range(rounds):
+            for lane in range(_CPU_LANES):
+                values = chains.values[:, lane]
+                for _step in ti.static(range(_CPU_UNROLLED)):
+                    values = instruction("add_product", ti.f32, term, values, factor)
+                chains.values[:, lane] = values
+        out[task] = chains.values[task % _CHAINS, task % int(_CPU_LANES)]
 
 
 def _least_seconds(work: Callable[[], object], repeats: int = 1) -> float:
@@ -48,8 +75,14 @@ def flops_of_the_card(briefly: bool = False) -> float:
     return 2 * _THREADS * _CHAINS * _UNROLLED * rounds / seconds
 
 
+def _flops_of_the_cpu() -> float:
+    out = DeviceArray(_TASKS_FOR_A_THREAD * device.current().threads)
+    seconds = _least_seconds(lambda: FAST.launch(_multiply_add_in_lanes, out, out.size, _CPU_ROUNDS, 0.999, 0.001))
+    return 2 * out.size * _CPU_LANES * _CHAINS * _CPU_UNROLLED * _CPU_ROUNDS / seconds
+
+
 def measure() -> Limits:
-    """Bytes count both reading and writing. The CPU's rate is BLAS's, since Taichi does not fuse there."""
+    """Bytes count both reading and writing."""
     running = device.current()
     if running.is_cuda:
         source, target = DeviceArray(_CUDA_VALUES), DeviceArray(_CUDA_VALUES)
@@ -58,5 +91,4 @@ def measure() -> Limits:
     sources, targets = np.ones((2, running.threads, _CPU_VALUES // running.threads), np.float32)
     with ThreadPoolExecutor(running.threads) as pool:
         copying = _least_seconds(lambda: list(pool.map(np.copyto, targets, sources)))
-    matrix, other = np.random.default_rng(0).random((2, _MATRIX_SIDE, _MATRIX_SIDE), np.float32)
-    return Limits(2 * _MATRIX_SIDE**3 / _least_seconds(lambda: matrix @ other), 2 * sources.nbytes / copying)
+    return Limits(_flops_of_the_cpu(), 2 * sources.nbytes / copying)
