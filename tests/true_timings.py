@@ -1,10 +1,12 @@
 """Run this file on a card, with PyTorch installed, to hold the overlay's times to those of CUDA's own profiler."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import count
 from time import perf_counter
 from types import SimpleNamespace
+
+import numpy as np
 
 from simloupe.engine.messages import Request
 from simloupe.engine.pipeline import Pipeline
@@ -13,7 +15,7 @@ from simloupe.kernels import arrays, device
 from simloupe.scenes.files.opening import open_scene
 
 SCENES = {"nbody_collision": {"bodies": 1_000_000}, "nbody_f32_4096": {}, "mandelbrot_f32_2048x2048": {}}
-_FRAMES, _SECONDS, _TURNS, _SHORTEST = 8, 0.35, 4, 20e-6
+_FRAMES, _SECONDS, _TURNS, _SHORTEST = 9, 0.1, 20, 20e-6
 
 
 class Player:
@@ -57,20 +59,24 @@ class Player:
         """Of each kernel whose launches take over 20 µs: its title, and the profiler's and our seconds for one."""
         from torch.profiler import ProfilerActivity, profile
 
-        ours, launches, theirs = Counter(), Counter(), Counter()
+        ours, theirs = defaultdict(list), defaultdict(list)
         with profile(activities=[ProfilerActivity.CUDA]) as profiler:
             for _ in range(_FRAMES):
                 for title, _, seconds in self.frame(timed=True).spans:
-                    ours[title] += seconds
-                    launches[title] += 1
-        for event in profiler.events():
-            theirs[re.sub(r"_c\d+_\d+_kernel.*", "", event.name).strip("_").replace("_", " ")] += (
-                event.device_time_total / 1e6
-            )
-        for title in ours:
-            true = (theirs[title] or theirs[title.rpartition(" ")[2]]) / launches[title]
+                    ours[title].append(seconds)
+        for event in sorted(profiler.events(), key=lambda event: event.time_range.start):
+            title = re.sub(r"_c\d+_\d+_kernel.*", "", event.name).strip("_").replace("_", " ")
+            theirs[title].append(event.device_time_total / 1e6)
+        for title, times in ours.items():
+            launches = len(times) / _FRAMES
+            true = in_a_frame(theirs[title] or theirs[title.rpartition(" ")[2]]) / launches
             if true > _SHORTEST:
-                yield title, true, ours[title] / launches[title]
+                yield title, true, in_a_frame(times) / launches
+
+
+def in_a_frame(times):
+    """The median, since the profiler holds up the very first launch that it sees."""
+    return np.median([part.sum() for part in np.array_split(times, _FRAMES)])
 
 
 def report(players):

@@ -13,7 +13,7 @@ from simloupe.engine.stages.plan import PlanStage
 from simloupe.engine.stages.send import SendStage
 from simloupe.kernels import device, timing
 
-_SECONDS_TO_TIME_A_LAUNCH, _SHARE_FOR_TIMING = 40e-6, 0.02  # on a card, where only some frames are timed
+_SECONDS_TO_TIME_A_LAUNCH, _SHARE_FOR_TIMING = 60e-6, 0.02  # on a card, where only some frames are timed
 _SAMPLES, _SECONDS_BETWEEN_COUNTS = 1024, 0.5  # of work that depends on the data
 _LONGEST_WAIT = 1.5  # between two frames that are playing
 

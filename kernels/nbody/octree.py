@@ -117,7 +117,7 @@ def _split(keys: Array, links: Array, levels: Array, level: Int, room: Int) -> N
         eldest = 0
         if stop - start > LEAF:
             ends = _ends_of_octants(keys, start, stop)
-            children = int(ends > ti.types.vector(8, int)(start, ends[0:7])).sum()
+            children = ti.select(ends > ti.types.vector(8, int)(start, ends[0:7]), 1, 0).sum()
             eldest = ti.atomic_add(levels[level + 2], children)
             child, after = eldest, links[node * LINKS + NEXT]
             for octant in ti.static(range(8)):

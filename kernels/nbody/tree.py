@@ -28,11 +28,10 @@ from simloupe.kernels.tiers import Tier, is_exact
 GROUP = 32
 TERMS_FOR_A_BODY = 2000  # roughly, at the usual theta
 _SUMS, _ROWS = 3, 8
-_LEAST_SQUARE = 1e-30  # that float32 is sure not to flush to zero
 
 
 @ti.func
-def _inverse_root(softened: Static, square: Value) -> Value:
+def _inverse_root(square: Value) -> Value:
     """1/√square, or 0 for 0: a body does not pull itself."""
     inverse = square
     if ti.static(is_exact() and type_of(square) == ti.f32):
@@ -42,24 +41,22 @@ def _inverse_root(softened: Static, square: Value) -> Value:
             inverse *= 1.5 - square * 0.5 * inverse * inverse
     else:
         inverse = ti.rsqrt(square)
-    return inverse if ti.static(softened) else ti.select(square > 0, inverse, 0.0)
+    return ti.select(square > 0, inverse, 0.0)
 
 
 @ti.func
-def _pull_of_body(softened: Static, dx: Value, dy: Value, dz: Value, mass: Value, softening2: Value) -> Value:
-    inverse = _inverse_root(softened, softening2 + dx * dx + dy * dy + dz * dz)
+def _pull_of_body(dx: Value, dy: Value, dz: Value, mass: Value, softening2: Value) -> Value:
+    inverse = _inverse_root(softening2 + dx * dx + dy * dy + dz * dz)
     depth = inverse * mass
     pull = depth * (inverse * inverse)
     return pull * dx, pull * dy, pull * dz, depth
 
 
 @ti.func
-def _pull_of_node(
-    softened: Static, dx: Value, dy: Value, dz: Value, nodes: Static, at: Value, softening2: Value
-) -> Value:
+def _pull_of_node(dx: Value, dy: Value, dz: Value, nodes: Static, at: Value, softening2: Value) -> Value:
     """The softened potential to second order. A unit vector keeps its high powers within float32's range."""
     xx, xy, xz, yy, yz, zz = load(nodes, at + octree.SPREAD, 6)
-    trace, inverse = nodes[at + octree.TRACE], _inverse_root(softened, dx * dx + dy * dy + dz * dz + softening2)
+    trace, inverse = nodes[at + octree.TRACE], _inverse_root(dx * dx + dy * dy + dz * dz + softening2)
     x, y, z = dx * inverse, dy * inverse, dz * inverse
     bent_x, bent_y, bent_z = x * xx + y * xy + z * xz, x * xy + y * yy + z * yz, x * xz + y * yz + z * zz
     along, inverse2 = x * bent_x + y * bent_y + z * bent_z, inverse * inverse
@@ -83,7 +80,7 @@ def _add(targets: Static, batch: Value, lanes: Static, terms: Static) -> None:
 
 
 @ti.func
-def _walk(lanes: Static, softened: Static, targets: Static, first: Value, tree: Static, softening2: Value) -> None:
+def _walk(lanes: Static, targets: Static, first: Value, tree: Static, softening2: Value) -> None:
     points, links, nodes = ti.static(tree)
     batches, size = ti.static(1 if on_cuda() else GROUP // lanes, _ROWS * lanes)
     node = 0
@@ -99,8 +96,7 @@ def _walk(lanes: Static, softened: Static, targets: Static, first: Value, tree: 
         if near == 0:
             for batch in range(batches):
                 dx, dy, dz = _apart(targets, first + batch * size, lanes, centre)
-                terms = _pull_of_node(softened, dx, dy, dz, nodes, at, softening2)
-                _add(targets, first + batch * size, lanes, terms)
+                _add(targets, first + batch * size, lanes, _pull_of_node(dx, dy, dz, nodes, at, softening2))
         elif links[link + octree.CHILD]:
             node = links[link + octree.CHILD]
         else:
@@ -108,8 +104,7 @@ def _walk(lanes: Static, softened: Static, targets: Static, first: Value, tree: 
                 source = load(points, 4 * other, 4)
                 for batch in range(batches):
                     dx, dy, dz = _apart(targets, first + batch * size, lanes, source)
-                    terms = _pull_of_body(softened, dx, dy, dz, source.w, softening2)
-                    _add(targets, first + batch * size, lanes, terms)
+                    _add(targets, first + batch * size, lanes, _pull_of_body(dx, dy, dz, source.w, softening2))
         if node == 0:
             break
 
@@ -123,7 +118,6 @@ def _walk_cost(state: DeviceArray, share: Mapping[str, int]) -> tuple[float, flo
 @ti.kernel
 def walk(
     shape: Static,
-    softened: Static,
     points: Array,
     links: Array,
     nodes: Array,
@@ -140,14 +134,14 @@ def walk(
             place = ti.min(share.first * GROUP + thread, bodies - 1)
             target = filled(_ROWS, type_of(points[0])(0.0))
             target[:3] = load(points, 4 * place, 3)
-            _walk(1, softened, target, 0, (points, links, nodes), softening2)
+            _walk(1, target, 0, (points, links, nodes), softening2)
             store(state, ACCELERATION * bodies + order[place], target[_SUMS : _SUMS + 4], bodies)
         else:
             start, first = (share.first + thread) * GROUP, thread * (_ROWS * GROUP)
             for member, row in ti.ndrange(GROUP, _ROWS):
                 given = points[4 * ti.min(start + member, bodies - 1) + row % 4]
                 scratch[first + _cell(member, row, shape.lanes)] = ti.select(row < _SUMS, given, 0.0)
-            _walk(shape.lanes, softened, scratch, first, (points, links, nodes), softening2)
+            _walk(shape.lanes, scratch, first, (points, links, nodes), softening2)
             for member, axis in ti.ndrange(ti.min(GROUP, bodies - start), 4):
                 total = scratch[first + _cell(member, _SUMS + axis, shape.lanes)]
                 state[(ACCELERATION + axis) * bodies + order[start + member]] = total
@@ -172,9 +166,7 @@ class TreePass:
         tree, shape = self._octree, shape_for(cuda=LaunchShape(1, 64), cpu=LaunchShape(16, 4))
         shape = shape._replace(lanes=1 << shape.lanes.bit_length() - 1)  # which must divide a group
         share = {"bodies": self._bodies, "first": first, "end": end, "softening2": self._softening2}
-        softened = on_cuda() and self._softening2 > _LEAST_SQUARE  # on the CPU it would only be one more to compile
-        arrays = tree.points, tree.links, tree.nodes, tree.order, self._scratch, self._state
-        tier.launch(walk, shape, softened, *arrays, share)
+        tier.launch(walk, shape, tree.points, tree.links, tree.nodes, tree.order, self._scratch, self._state, share)
 
 
 def rod_test(tier: Tier, real: np.dtype[Any], theta: float) -> tuple[NDArray[Any], ...]:

@@ -10,12 +10,11 @@ from simloupe.kernels.launch import costing
 from simloupe.kernels.threads import LaunchShape, shape_for
 from simloupe.kernels.tiers import is_exact
 
-_PATCH = (32, 4)
-_ANY_CELL = (1 << 29) - 1  # a mask which shows that a place cannot overflow, so that neighbours share an address
+_TREAD, _RISE = 8, 3  # a staircase with the slope of the classic turn, whose treads are whole sectors of memory
 
 
-def tuned_shape() -> LaunchShape:
-    return shape_for(cuda=LaunchShape(4, 128), cpu=LaunchShape(8, 512))
+def tuned_shape(lanes_on_cuda: int = 4) -> LaunchShape:
+    return shape_for(cuda=LaunchShape(lanes_on_cuda, 512 // lanes_on_cuda), cpu=LaunchShape(8, 512))
 
 
 @ti.func
@@ -60,35 +59,31 @@ class Affine:
     ty: Float
 
 
-@ti.func
-def _sampled(x: Static, rows: Value, columns: Value, warp: Static, row: Value, column: Value) -> Value:
-    """`x` must go on for a row and a cell more. What lies beyond an edge has no weight."""
-    across = clamp(column * warp.ca + row * warp.sa + warp.tx, 0.0, columns - 1.0)
-    down = clamp(row * warp.ca - column * warp.sa + warp.ty, 0.0, rows - 1.0)
-    left, upper = int(across), int(down)
-    at = upper * columns + left & _ANY_CELL
-    below = at + (columns & _ANY_CELL)
-    a, b, c, d = gathered(x, at), gathered(x, at + 1), gathered(x, below), gathered(x, below + 1)
-    high, low = a + (b - a) * (across - left), c + (d - c) * (across - left)
-    return high + (low - high) * (down - upper)
-
-
 @costing(lambda rows, columns: (24 * rows * columns, 8 * rows * columns))
 @ti.kernel
-def warp2d(shape: Static, across: Static, x: Array, out: Array, rows: Int, columns: Int, warp: Affine) -> None:
-    """A block takes a patch and not a line of strips, since a line that is turned crosses many more rows."""
-    width, height = ti.static(_PATCH if on_cuda() else (1, 1))
+def warp2d(shape: Static, x: Array, out: Array, rows: Int, columns: Int, warp: Affine) -> None:
+    """On a card 32 neighbouring threads take a staircase of cells, which is turned into only a few rows of `x`.
+
+    `x` must go on for a row and a cell more. What lies beyond an edge has no weight.
+    """
+    width, height = ti.static((32, shape.block // 32) if on_cuda() else (1, 1))
+    climb = ti.static((width - 1) // _TREAD * _RISE)
     ti.loop_config(block_dim=shape.block)
-    for item in range(_covering(rows, shape.lanes * height) * _covering(columns, across * width) * (width * height)):
-        patch, member = quotient(item, width * height), item & width * height - 1
-        patches, strips = _covering(columns, across * width), quotient(columns, across)
-        band = quotient(patch, patches)
-        strip = ti.min((patch - band * patches) * width + (member & width - 1), strips - 1)
-        row = ti.min((band * shape.lanes + lane_numbers(shape.lanes)) * height + quotient(member, width), rows - 1)
-        column = strip * across + lane_numbers(across)
-        lines = [_sampled(x, rows, columns, warp, row[lane], column) for lane in ti.static(range(shape.lanes))]
+    for item in range(_covering(rows + climb, shape.lanes * height) * _covering(columns, width) * (width * height)):
+        patch, patches = quotient(item, width * height), _covering(columns, width)
+        band, member, line = quotient(patch, patches), item & width - 1, quotient(item, width) & height - 1
+        column = ti.min((patch - band * patches) * width + member, columns - 1)
+        top = band * shape.lanes * height + line + quotient(member, _TREAD) * _RISE - climb
+        row = clamp(top + lane_numbers(shape.lanes) * height, 0, rows - 1)
+        across = clamp(column * warp.ca + row * warp.sa + warp.tx, 0.0, columns - 1.0)
+        down = clamp(row * warp.ca - column * warp.sa + warp.ty, 0.0, rows - 1.0)
+        left, upper = int(across), int(down)
+        at = upper * columns + left
+        a, b, c, d = gathered(x, at), gathered(x, at + 1), gathered(x, at + columns), gathered(x, at + columns + 1)
+        high, low = a + (b - a) * (across - left), c + (d - c) * (across - left)
+        value = high + (low - high) * (down - upper)
         for lane in ti.static(range(shape.lanes)):
-            store(out, (row[lane] * strips + strip) * across, lines[lane])
+            out[row[lane] * columns + column] = value[lane]
 
 
 @ti.func

@@ -1,7 +1,7 @@
 """Softmax and the norms, which each reduce a row and then rescale it.
 
 A row is summed in a fixed order, which is part of the result: column c goes to partial sum c mod 256, and those are
-then added in neighbouring pairs. On CUDA a block takes a row, and holds it in registers unless it is very long.
+then added in neighbouring pairs. On CUDA a block takes a row, and holds it in registers.
 """
 
 from typing import NamedTuple
@@ -16,7 +16,6 @@ from simloupe.kernels.launch import costing
 from simloupe.kernels.threads import LaunchShape, shape_for
 
 _PARTIALS, _WARP = 256, 32
-_MOST_IN_REGISTERS = 64
 _EPSILON = 1e-5
 _LEAST = -3e38
 
@@ -38,13 +37,9 @@ class RowForm(NamedTuple):
         return cls(kind, -(-columns // _PARTIALS), bool(columns % _PARTIALS), lanes, block)
 
     @property
-    def in_registers(self) -> bool:
-        return on_cuda() and self.turns * self.lanes <= _MOST_IN_REGISTERS
-
-    @property
     def unrolled(self) -> int:
         """Turns. A register cannot be chosen at run time."""
-        return self.turns if self.in_registers else 1
+        return self.turns if on_cuda() else 1
 
 
 @ti.func
@@ -68,7 +63,7 @@ class _Row:
         self.form, self.x, self.out, self.member = form, x, out, member
         self.columns = columns if form.ragged else form.turns * _PARTIALS
         self.start = held(number * self.columns)
-        self._held = uninitialised(ti.f32, form.turns * form.lanes) if form.in_registers else None
+        self._held = uninitialised(ti.f32, form.turns * form.lanes) if on_cuda() else None
 
     @ti.func
     def within(self, column: Value) -> Value:
@@ -77,16 +72,24 @@ class _Row:
     @ti.func
     def hold(self) -> None:
         form = ti.static(self.form)
-        for turn in ti.static(range(form.turns * form.in_registers)):
+        for turn in ti.static(range(form.turns * on_cuda())):
             column = turn * _PARTIALS + self.member * form.lanes + lane_numbers(form.lanes)
             store(self._held, turn * form.lanes, gathered(self.x, self.start + self.within(column)))
 
     @ti.func
     def values(self, turn: Value, column: Value) -> Value:
-        if ti.static(self.form.in_registers):
+        if ti.static(on_cuda()):
             return load(self._held, turn * self.form.lanes, self.form.lanes)
         else:
             return gathered(self.x, self.start + self.within(column))
+
+    @ti.func
+    def keep(self, turn: Value, column: Value, value: Value) -> None:
+        """In the registers, in place of the row's own, or on the CPU in `out`."""
+        if ti.static(on_cuda()):
+            store(self._held, turn * self.form.lanes, value)
+        else:
+            self.put(column, value)
 
     @ti.func
     def put(self, column: Value, value: Value) -> None:
@@ -109,8 +112,7 @@ def _partials(form: Static, term: Static, row: Static, group: Value, centre: Val
                 value *= value
             elif ti.static(term == "exp"):
                 value = ti.exp(value)
-                if ti.static(not on_cuda()):  # the CPU would rather keep it than redo it
-                    row.put(column, value)
+                row.keep(turn, column, value)
             if ti.static(form.ragged):
                 value = ti.select(column < row.columns, value, nothing)
             total = _combined(term, total, value)
@@ -156,11 +158,11 @@ def _normalise(form: Static, row: Static, rows: Value, shared: Static) -> None:
             for later in ti.static(range(form.unrolled)):
                 turn = first + later
                 column = turn * stride + row.member * form.lanes + lane_numbers(form.lanes)
-                value, gamma = row.values(turn, column) - centre, rows * row.columns + row.within(column)
+                value, gamma = row.values(turn, column), rows * row.columns + row.within(column)
                 if ti.static(form.kind == "softmax"):
-                    value = ti.exp(value) * scale
+                    value *= scale
                 else:
-                    value = value * scale * gathered(row.x, gamma)
+                    value = (value - centre) * scale * gathered(row.x, gamma)
                     if ti.static(form.kind == "layernorm"):
                         value += gathered(row.x, gamma + row.columns)
                 row.put(column, value)

@@ -32,15 +32,7 @@ class TensorSimulation(GridSimulation[Tensor]):
             )
         if isinstance(scene, Warp):
             affine = dict(zip(("ca", "sa", "tx", "ty"), scene.transform(), strict=True))
-            return partial(
-                launch,
-                cells.warp2d,
-                cells.tuned_shape(),
-                cells.neighbours(scene.width),
-                *arrays,
-                *scene.dimensions,
-                affine,
-            )
+            return partial(launch, cells.warp2d, cells.tuned_shape(8), *arrays, *scene.dimensions, affine)
         return partial(
             launch, rows.normalise_rows, rows.RowForm.of(scene.kind, scene.width), *arrays, *scene.dimensions
         )

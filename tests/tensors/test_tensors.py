@@ -1,5 +1,6 @@
 """The tensor workloads against their definitions, written out on whole arrays."""
 
+import hashlib
 import json
 from functools import partial
 
@@ -11,6 +12,8 @@ from simloupe.scenes.portable import fill
 from support import computed, small, whole_verdict
 
 ROWS, COLUMNS = 43, 301
+# Made by the release of format 1, at widths for which a card has kernels of their own.
+DIGESTS = {(512, 5): "fd5a39c40f5b1841", (8192, 2): "67a4d07da601e978", (4, 1): "4c44e0c08ed4ea41"}
 
 
 def warped(x, gamma, beta):
@@ -48,6 +51,12 @@ def defined(name):
 def test_a_frame_is_its_definition(name):
     expected = defined(name)
     assert np.abs(computed(small(name), 0).read("value") - expected).max() < 1e-4 * np.abs(expected).max()
+
+
+@pytest.mark.parametrize(("width", "height"), DIGESTS)
+def test_rows_of_round_lengths_keep_their_released_bytes(width, height):
+    frames = [computed(small(name, width=width, height=height), 0).read("value") for name in DEFINITIONS]
+    assert hashlib.sha256(np.stack(frames)).hexdigest()[:16] == DIGESTS[width, height]
 
 
 def test_the_chain_is_its_definition_and_has_the_classic_header():

@@ -25,7 +25,7 @@ from simloupe.scenes.viewing.tools import ToolEffect, ToolUse
 from simloupe.ui.playback.supervisor import Supervisor
 
 _SETTLE_MS = 180
-_SECONDS_MADE_UP = 0.04  # after a late frame, so that the rate holds
+_SECONDS_MADE_UP = 0.1  # after a late frame, so that the rate holds
 
 
 class Player(QObject):
@@ -267,7 +267,8 @@ class Player(QObject):
         if self.playing and self.wanted.index == self._last_to_play:
             self.set_playing(False)
         elif self.playing and not self.busy:
-            self._next_frame_at = max(self._next_frame_at + 1 / (self.rate or 1e9), monotonic() - _SECONDS_MADE_UP)
+            due, now = self._next_frame_at + 1 / (self.rate or 1e9), monotonic()
+            self._next_frame_at = due if due > now - _SECONDS_MADE_UP else now
             self.annotate(index=(self.wanted.index + 1) % self.frames, settled=False)
 
     def _receive(self, message: object) -> None:
