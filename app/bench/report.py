@@ -8,7 +8,7 @@ from xml.sax.saxutils import escape
 
 from simloupe.bench.rows import OURS, Row
 from simloupe.kernels.timing import Limits, duration
-from simloupe.scenes.files.saving import replacing
+from simloupe.scenes.files.replacing import replacing
 
 _COLOURS = {"fast": "#4c9dff", "exact": "#2fbf71"}
 _OTHERS, _INK, _FAINT, _PAPER = "#66708a", "#e3e7ef", "#8e97ab", "#14171f"
