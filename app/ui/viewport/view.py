@@ -137,9 +137,10 @@ class View(QWidget):
         painter.setClipping(False)
         if len(areas) > 1:
             painter.fillRect(QRectF(areas[1].left() - 1, 0, 2, self.height()), drawing.INK)
-        painter.setPen(QPen(QColor(theme.FAILED), 2))
-        for place in () if self._side else picture.wrong_places:
-            painter.drawEllipse(self._point(place), 11, 11)
+        for pen in (QPen(drawing.SHADE, 6), QPen(QColor(theme.FAILED), 2)):  # red alone is lost on the map's magenta
+            painter.setPen(pen)
+            for place in () if self._side else picture.wrong_places:
+                painter.drawEllipse(self._point(place), 11, 11)
 
     def _paint_side(self, painter: QPainter, picture: Picture, side: int, frame: QRectF, room: QRectF) -> None:
         layer = picture.layers[picture.sides[side] if picture.sides else next(iter(picture.layers))]
