@@ -54,7 +54,8 @@ class CheckStage:
             evidence = _evidence(frame, cells if probe is None or probe in cells else np.append(cells, probe))
             dump, replayed = request.dump, frame.stored
             altered = dump is not None and replayed is not None and dump.is_altered(request.index, replayed)
-            flaw = ALTERED if altered else stored.flaw(scene, _shown(frame)) if dump else ""
+            fault = evidence.context.get("fault", "").removeprefix(f"Frame {request.index}: ")  # a script's first NaN
+            flaw = ALTERED if altered else stored.flaw(scene, _shown(frame)) if dump else fault
         self._budget.charge(_SECONDS_FOR_A_BYTE * sum(getattr(part, "nbytes", 0) for part in evidence.context.values()))
         self._asked = {asked for asked in self._asked if asked[0]} | {(whole, probe)}
         injected = request.fault is not None

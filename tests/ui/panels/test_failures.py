@@ -158,3 +158,15 @@ def test_a_replay_that_is_checked_only_when_paused_does_not_play_under_green(dri
     driver.wait(lambda: driver.player.picture.index > 0)
     driver.window.verification.refresh()
     assert driver.window.verification.badge.colour == theme.UNCHECKED
+
+
+def test_a_scripts_first_nan_is_red_without_a_reference_as_it_is_for_verify(driver, tmp_path):
+    (script := tmp_path / "spoilt.py").write_text(
+        "import taichi as ti\nti.init()\nu, gui = ti.field(float, (4, 4)), ti.GUI('test', 4)\n"
+        "while True:\n    gui.set_image(u)\n    gui.show()\n    u[1, 2] = float('nan')\n"
+    )
+    badge = driver.window.verification.badge
+    driver.show(open_scene(script))
+    assert badge.colour == theme.WARNING
+    visit(driver, 1)
+    assert badge.colour == theme.FAILED and "✗ Frame 1: u[1, 2] is nan" in driver.window.verification.details.text()
