@@ -165,6 +165,7 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(self.gallery)
         self.statusBar().addWidget(self._diagnostics, 1)
         self.statusBar().addPermanentWidget(self.device_label)
+        self.device_label.setContentsMargins(0, 0, 8, 0)  # a maximised window has no grip beside it
         return {"left": left, "middle": middle, "body": body}
 
     def _restore_layout(self) -> None:

@@ -80,3 +80,14 @@ def test_the_view_gets_the_keys_of_a_button_that_goes(driver):
         allow(False)
         allow(True)
         assert window.view.hasFocus()
+
+
+def test_a_tall_window_leaves_no_gaps_among_the_checks(driver):
+    window, size = driver.window, driver.window.size()
+    window.panels.turn_to("Checks")
+    window.resize(size.width(), 1100)
+    driver.wait(lambda: window.panels.height() > 1000)
+    counts = window.verification.counts
+    spare = counts.height() - counts.sizeHint().height()
+    window.resize(size)
+    assert spare == 0

@@ -18,7 +18,7 @@ class PanelColumn(QWidget):
         for title, panels in pages.items():
             area = self._areas[title] = QScrollArea(widgetResizable=True)
             area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-            parts.column(*panels, on=(page := QWidget()), margins=(10, 0, 10, 5), spacing=6).addStretch()
+            parts.column(*panels, on=(page := QWidget()), margins=(10, 0, 10, 5), spacing=6).addStretch(1)
             page.setMinimumWidth(1)  # a long word, such as a path, is cut short and does not widen the rest
             area.setWidget(page)
             self._stack.addWidget(area)
