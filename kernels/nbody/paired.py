@@ -23,7 +23,7 @@ _TILE, _CPU_TILE = 1024, Lanes(256)
 _LANES, _TOGETHER = 8, 2  # bodies of the first tile that a thread holds, on CUDA and on the CPU
 _PAIR_FLOPS = 26
 _MOST_SLOTS = 32  # values of k in a round; each has its own two sets of sums
-_WARP, _BLOCK, _BLOCKS = 32, 64, 8192
+_WARP, _BLOCK = 32, 64
 
 
 @ti.func
@@ -60,35 +60,33 @@ def paired_forces(
 ) -> None:
     """One round: k from `first` to `end`. The round that starts from 0 clears the sums that it uses."""
     ti.loop_config(block_dim=_BLOCK)
-    for thread in range(_BLOCKS * _BLOCK):
+    for thread in range(tiles * (share.end - share.first) * _WARP):
         meeting, lane, padded = thread // _WARP, thread % _WARP, tiles * _TILE
         bodies, first, softening2 = share.bodies, share.first, float(share.softening2)
-        while meeting < tiles * (share.end - first):
-            slot, tile = meeting // tiles, meeting % tiles
-            other = (tile + first + slot) % tiles
-            for part in range(_TILE // (_WARP * _LANES)):
-                body = tile * _TILE + part * (_WARP * _LANES) + lane + _WARP * lane_numbers(_LANES)
-                own = _sources(state, bodies, body)
-                sums = [filled(_LANES, 0.0) for _ in ti.static(range(planes))]
-                for group in range(_TILE // _WARP):
-                    visitor = other * _TILE + group * _WARP + lane
-                    loaded = _sources(state, bodies, ti.Vector([visitor]))
-                    passing, theirs = ti.Vector([loaded[k][0] for k in ti.static(range(4))]), filled(planes, 0.0)
-                    for _ in range(_WARP):
-                        _meet(softened, own, sums, passing, theirs, softening2)
-                        for k in ti.static(range(4)):
-                            passing[k] = _passed_on(passing[k], lane)
-                        for k in ti.static(range(planes)):
-                            theirs[k] = _passed_on(theirs[k], lane)
+        slot, tile = meeting // tiles, meeting % tiles
+        other = (tile + first + slot) % tiles
+        for part in range(_TILE // (_WARP * _LANES)):
+            body = tile * _TILE + part * (_WARP * _LANES) + lane + _WARP * lane_numbers(_LANES)
+            own = _sources(state, bodies, body)
+            sums = [filled(_LANES, 0.0) for _ in ti.static(range(planes))]
+            for group in range(_TILE // _WARP):
+                visitor = other * _TILE + group * _WARP + lane
+                loaded = _sources(state, bodies, ti.Vector([visitor]))
+                passing, theirs = ti.Vector([loaded[k][0] for k in ti.static(range(4))]), filled(planes, 0.0)
+                for _ in range(_WARP):
+                    _meet(softened, own, sums, passing, theirs, softening2)
+                    for k in ti.static(range(4)):
+                        passing[k] = _passed_on(passing[k], lane)
                     for k in ti.static(range(planes)):
-                        at = ((2 * slot + 1) * 4 + k) * padded + visitor
-                        # A tile that meets itself has already counted each pair from both ends.
-                        added = ti.select(other == tile, 0.0, theirs[k])
-                        partial[at] = ti.select(first + part > 0, partial[at], 0.0) + added
-                for k, one in ti.static(ti.ndrange(planes, _LANES)):
-                    at = (2 * slot * 4 + k) * padded + body[one]
-                    partial[at] = ti.select(first > 0, partial[at], 0.0) + sums[k][one]
-            meeting += _BLOCKS * _BLOCK // _WARP
+                        theirs[k] = _passed_on(theirs[k], lane)
+                for k in ti.static(range(planes)):
+                    at = ((2 * slot + 1) * 4 + k) * padded + visitor
+                    # A tile that meets itself has already counted each pair from both ends.
+                    added = ti.select(other == tile, 0.0, theirs[k])
+                    partial[at] = ti.select(first + part > 0, partial[at], 0.0) + added
+            for k, one in ti.static(ti.ndrange(planes, _LANES)):
+                at = (2 * slot * 4 + k) * padded + body[one]
+                partial[at] = ti.select(first > 0, partial[at], 0.0) + sums[k][one]
 
 
 @local_object
