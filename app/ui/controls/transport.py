@@ -31,7 +31,7 @@ class CheckStrip(QWidget):
         )
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        sides = [{index: finding.status for index, finding in self._check_log.findings.items()}]
+        sides: list[Mapping[int, str]] = [{index: one.status for index, one in self._check_log.findings.items()}]
         if self._player.wanted.compare != "off":
             sides.append(self._side_b_log.statuses)
         colours = (QColor(theme.PASSED), self.palette().mid().color(), QColor(theme.WARNING), QColor(theme.FAILED))
