@@ -16,10 +16,10 @@ class TimeBudget:
     def due(self) -> bool:
         return perf_counter() >= self._next
 
-    def grant(self, idle_seconds: float) -> None:
-        """Time that nothing else wanted may be spent in full, on work that fits it. Longer work makes a frame late."""
+    def grant(self, idle_seconds: float, part: float = 1.0) -> None:
+        """Time that nothing else wanted may be spent on work that fits it. Longer work makes a frame late."""
         if self._last_delay <= idle_seconds:
-            self._next -= idle_seconds / self._share
+            self._next -= part * idle_seconds / self._share
 
     def charge(self, seconds: float) -> None:
         """For work that another thread will do."""

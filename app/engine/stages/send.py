@@ -52,8 +52,8 @@ class SendStage:
         """Curves are drawn from every frame where the time allows, since a quick swing would alias."""
         request = frame.plan.request
         is_first, self._run = request.run != self._run, request.run
-        self._diagnosing.grant(request.idle_seconds / 2)  # checks have a claim on it too
-        due = request.settled or request.measuring or self._diagnosing.due
+        self._diagnosing.grant(request.idle_seconds, part=0.5)  # checks have a claim on it too
+        due = is_first or request.settled or request.measuring or self._diagnosing.due
         with self._diagnosing.spending() if due else nullcontext():
             picture.measured = _measured(frame, due)
             if frame.compared and frame.other:

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 from functools import partial
 
-from PySide6.QtCore import QEvent, Qt, QTimer, Signal
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QResizeEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QSplitter, QTextEdit, QWidget
+from PySide6.QtWidgets import QApplication, QGridLayout, QPlainTextEdit, QSplitter, QTextEdit, QWidget
 
 from simloupe.scenes.errors import InputError, PlacedError
 from simloupe.scenes.settings.declared import HasGlossary, Term, declared
@@ -16,7 +16,7 @@ from simloupe.ui.playback.player import Player
 from simloupe.ui.widgets import parts, theme
 
 _PAUSE_MS = 400
-# These can be read in either theme.
+_DARKER_ON_WHITE = 140  # per cent
 _COLOURS = {"call": "#3f93f0", "number": "#d9822b", "text": "#26a862", "comment": "#7f899e"}
 _TOKEN = re.compile(
     r"""(?P<text>"[^"]*"|'[^']*'|#[0-9a-fA-F]{6}(?=\s*[,)]))|(?P<comment>(?:#|//).*)|"""
@@ -26,8 +26,9 @@ _TOKEN = re.compile(
 
 class _Highlighter(QSyntaxHighlighter):
     def highlightBlock(self, text: str) -> None:
+        darker = _DARKER_ON_WHITE if QApplication.palette().base().color().lightnessF() > 0.5 else 100
         for found in _TOKEN.finditer(text):
-            self.setFormat(found.start(), len(found[0]), QColor(_COLOURS[str(found.lastgroup)]))
+            self.setFormat(found.start(), len(found[0]), QColor(_COLOURS[str(found.lastgroup)]).darker(darker))
 
 
 class CodeField(QPlainTextEdit):
@@ -50,6 +51,12 @@ class CodeField(QPlainTextEdit):
             self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
             self.setFixedHeight(self.fontMetrics().lineSpacing() + 12)
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.StyleChange:  # the theme's. New colours are no edit
+            with QSignalBlocker(self):
+                self._highlighter.rehighlight()
 
     def show_text(self, text: str) -> None:
         if text != self.toPlainText():

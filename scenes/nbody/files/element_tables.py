@@ -102,7 +102,7 @@ class ElementTable:
             _ask(f"{source} has no {missing}, and {unknown} is not known.", self._example)
         self.places, self._titles = places, {name: titles[place] for name, place in places.items()}
         self.notes = [f"Columns that are not used: {unknown}."] * bool(unknown)
-        self.notes += [f"There is no {missing}, so that is taken as 0."] * bool(missing)
+        self.notes += [f"Elements that are not given are taken as 0: {missing}."] * bool(missing)
         sun = {"m": "m [Msun]"} if "m" not in places and any(map(columns.unit_of, self._titles.values())) else {}
         self._scales = columns.scales_in_titles(self._titles | sun, ("a", "q"), ())
         self.notes += self._scales.notes

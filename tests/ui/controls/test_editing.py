@@ -7,6 +7,7 @@ from PySide6.QtWidgets import QFileDialog, QInputDialog
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.viewing.navigation import Gesture
 from simloupe.scenes.viewing.tools import ToolUse
+from simloupe.ui.controls.editor import CodeField
 from simloupe.ui.widgets import theme
 from support import DISK, small
 
@@ -229,3 +230,16 @@ def test_a_click_on_side_b_says_where_tools_work(driver, qtbot):
     qtbot.mouseClick(driver.window.viewport.second_view, Qt.MouseButton.LeftButton)
     driver.choose("Compare side by side")
     assert "Tools work on A" in driver.window.notice.text()
+
+
+def test_the_colours_follow_the_theme_and_are_no_edit(qtbot):
+    def lightness():
+        call, _number = field.document().firstBlock().layout().formats()
+        return call.format.foreground().color().lightnessF()
+
+    theme.apply("light")
+    qtbot.addWidget(field := CodeField(one_line=True, terms=()))
+    field.show_text("sphere(1)")
+    on_white = lightness()
+    theme.apply("dark")
+    assert lightness() > 1.3 * on_white and not field.typing.isActive()
