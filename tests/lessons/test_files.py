@@ -16,7 +16,7 @@ from simloupe.lessons.scripts import runnable, script_of
 from simloupe.lessons.shipped import shipped_lessons
 from simloupe.lessons.writing import save_lesson
 from simloupe.scenes.errors import InputError
-from simloupe.scenes.files import saving
+from simloupe.scenes.files import replacing
 from simloupe.scenes.files.opening import open_scene
 from simloupe.scenes.files.registry import presets
 
@@ -185,7 +185,7 @@ def test_a_failed_save_leaves_the_old_file_and_a_scene_is_not_replaced(tmp_path,
     def refuse(*_):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(saving, "put_in_place", refuse)
+    monkeypatch.setattr(replacing, "put_in_place", refuse)
     with pytest.raises(InputError, match="No space left"):
         save_lesson(lesson, old := written(tmp_path / "l.toml", STEP))
     assert (old.read_text(), scene.read_text(), len(list(tmp_path.iterdir()))) == (STEP, 'kind = "nbody"', 2)
