@@ -5,6 +5,7 @@ unsafe whatever that flag says: products are fused into sums, and divisions are 
 rounds the elementary functions in its own way. So a tier has rules, which stand in for those operations.
 """
 
+import math
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,13 +23,21 @@ from simloupe.kernels.launch import launcher_of
 _MOST_FACTORS = 32  # of a whole power that is multiplied out
 
 
+def _hidden_zero(negative: bool) -> Value:
+    """LLVM cannot tell that n·(n + 1) is even, though it does know a thread number's range."""
+    thread = ti.cast(internals.thread_number(), ti.u32)
+    return ti.bit_cast(ti.cast((thread * (thread + 1) & 1) + int(negative) << 31, ti.u32), ti.f32)
+
+
 def _unfused_product(product: Value, a: Value, b: Value) -> Value:
     """Adding −0 changes no number, and uses up the one sum that the product can be fused into.
 
-    LLVM must not see the zero. It cannot tell that n·(n + 1) is even, though it does know a thread number's range.
+    LLVM would drop a product with a zero that it sees, and so lose a NaN or a sign.
     """
-    thread = ti.cast(internals.thread_number(), ti.u32)
-    return product + ti.bit_cast(ti.cast((thread * (thread + 1) & 1) + 1 << 31, ti.u32), ti.f32)
+    for factor, other in ((a, b), (b, a)):
+        if isinstance(factor, int | float) and factor == 0:
+            return other * _hidden_zero(math.copysign(1, factor) < 0)
+    return product + _hidden_zero(negative=True)
 
 
 def _quotient(quotient: Value, a: Value, b: Value) -> Value:

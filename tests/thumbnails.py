@@ -6,7 +6,6 @@ from pathlib import Path
 from PIL import Image
 
 from simloupe.export.painter import Painter
-from simloupe.kernels import device
 from simloupe.scenes.files.registry import presets
 from simloupe.scenes.viewing.navigation import FreeViewParameters
 
@@ -26,7 +25,7 @@ def save(picture, path):
 
 
 def draw(name):
-    scene = presets()[name].for_preview(device.current().backend).surveyed("auto", "fast")
+    scene = presets()[name].for_preview("cpu").surveyed("auto", "fast")
     parameters, channel = scene.parameters, scene.parameters.picture_channel
     supersample = 1 if scene.model.kind.startswith(_WITH_THIN_LINES) else 2
     if isinstance(parameters, FreeViewParameters):

@@ -57,7 +57,9 @@ def _applied(name: str, operands: list[Value]) -> Value:
     """Whole and half powers are multiplied out."""
     if name == "pow" and isinstance(operands[1], float) and (twice := 2 * operands[1]) in range(-32, 33):
         return _wide(held(ti.sqrt(operands[0])) ** int(twice) if twice % 2 else operands[0] ** (int(twice) // 2))
-    return _wide(OPERATIONS[name](*map(_wide, operands)))
+    # The exact tier keeps a product with zero only if it sees the number itself.
+    bare = [name == "mul" and isinstance(one, float) and not one for one in operands]
+    return _wide(OPERATIONS[name](*[one if zero else _wide(one) for one, zero in zip(operands, bare, strict=True)]))
 
 
 @local_object

@@ -121,6 +121,18 @@ def guarded(x: Table, far: int, out: Table):
         out[2, i] = 1 if at >= x.shape[0] or ti.exp(x[at]) / 2 > 1 else 0
 
 
+@pytest.mark.parametrize("real", [np.float32, np.float64])
+def test_a_product_with_zero_keeps_its_sign_and_its_nan(real):
+    @ti.kernel
+    def times_zero(given: Table, out: Table, count: int):
+        for i in range(count):
+            out[2 * i], out[2 * i + 1] = 0 * given[i], given[i] * 0.0
+
+    given = np.array([3, -3, np.inf, np.nan], real)
+    EXACT.launch(times_zero, DeviceArray.of(given), out := DeviceArray(8, real), 4)
+    assert str(out.read().tolist()) == "[0.0, 0.0, -0.0, -0.0, nan, nan, nan, nan]"
+
+
 def test_a_guard_still_keeps_a_read_from_happening():
     x, out = np.float32([0.5, 0, 1, 0]), np.zeros((3, 4), np.float32)
     with EXACT.applied():

@@ -92,7 +92,8 @@ def test_a_line_is_plotted_and_saved_and_fluxes_are_shown(driver, qtbot, tmp_pat
     window.toolbar.buttons["Profile"].click()
     click(driver, qtbot, -0.3, 0), click(driver, qtbot, 0.3, 0)
     driver.wait(lambda: not profile.isHidden())
-    assert (np.abs(driver.pixels(profile)[20:140] - list(bytes.fromhex(theme.ACCENT[1:]))) < 40).all(axis=-1).sum() > 50
+    accent = list(bytes.fromhex(theme.ACCENT[1:]))
+    driver.wait(lambda: (np.abs(driver.pixels(profile)[20:140] - accent) < 40).all(axis=-1).sum() > 50)  # once laid out
     profile.save(tmp_path / "line.csv")
     table = np.genfromtxt(tmp_path / "line.csv", delimiter=",", names=True)
     assert table["mean"].tolist() == profile.curves[-1].getData()[1].tolist() and len(table) > 20
