@@ -39,6 +39,6 @@ def _chart(results: Rows) -> Chart:
     distance, mean, stderr = np.array([[one["distance"], one["mean"], one["stderr"]] for one in results]).T
     gaps = np.diff(distance, append=np.inf)
     joined = gaps < 1.5 * gaps.min()  # the line breaks where it leaves the domain
-    lines = (("", theme.MUTED, -2), ("± 2 standard errors", theme.MUTED, 2), ("mean", theme.ACCENT, 0))
+    lines = (("mean", theme.ACCENT, 0), ("± 2 standard errors", theme.MUTED, 2), ("", theme.MUTED, -2))
     curves = [Curve(name, colour, distance, mean + errors * stderr, joined) for name, colour, errors in lines]
     return Chart("Profile", ChartAxis("distance"), ChartAxis("u"), curves)

@@ -39,7 +39,7 @@ class Chart(NamedTuple):
     title: str
     x: ChartAxis
     y: ChartAxis
-    curves: Sequence[Curve]
+    curves: Sequence[Curve]  # the first is on top
 
 
 def decade_axis(title: str, decades: Iterable[Numbers]) -> ChartAxis:

@@ -32,7 +32,7 @@ class ChartView(pg.PlotWidget):  # type: ignore[misc]
             self.removeItem(self.curves.pop())
         for curve in chart.curves[len(self.curves) :]:
             self.curves.append(self.plot(name=escape(curve.name) or None, antialias=True))
-            self.curves[-1].setZValue(-len(self.curves))  # the first is on top
+            self.curves[-1].setZValue(-len(self.curves))
             self.curves[-1].curve.setSegmentedLineMode("on")  # a wide path that zigzags is slow to fill
         for item, curve in zip(self.curves, chart.curves, strict=True):
             dots = {"symbol": "o" if curve.is_sparse else None, "symbolSize": 2 + 2 * width}

@@ -1,6 +1,7 @@
 """Expressions typed in the window or saved in a file, and a scene's own tools."""
 
 import numpy as np
+import pytest
 from PySide6.QtCore import QPoint, Qt
 from PySide6.QtWidgets import QFileDialog, QInputDialog
 
@@ -15,11 +16,11 @@ LEFT = Qt.MouseButton.LeftButton
 SCULPTURE = 'kind = "raymarch"\nframes = 1\nshape = """\nball = sphere({})\nball | {}(-1)"""\n'
 
 
-def square(tmp_path):
+def square(tmp_path, dirichlet="x"):
     path = tmp_path / "square.toml"
     path.write_text(
         'kind = "wos"\npolygons = [[[0, 0], [1, 0], [1, 1], [0, 1]]]\n'
-        'dirichlet = "x"\nwidth = 24\nheight = 24\nframes = 400'
+        f'dirichlet = "{dirichlet}"\nwidth = 24\nheight = 24\nframes = 400'
     )
     return path
 
@@ -85,18 +86,18 @@ def test_a_click_probes_and_one_outside_is_refused_without_losing_the_run(driver
     assert line.sum() > 50
 
 
-def test_a_line_is_plotted_and_saved_and_fluxes_are_shown(driver, qtbot, tmp_path):
-    driver.window.open_path(square(tmp_path))
+@pytest.mark.parametrize("dirichlet", ["x", "1"])  # with no error, the band's edges lie on the mean
+def test_a_line_is_plotted_and_saved_and_fluxes_are_shown(driver, qtbot, tmp_path, dirichlet):
+    driver.window.open_path(square(tmp_path, dirichlet))
     driver.settle()
     window, profile = driver.window, driver.window.profile
     window.toolbar.buttons["Profile"].click()
     click(driver, qtbot, -0.3, 0), click(driver, qtbot, 0.3, 0)
     driver.wait(lambda: not profile.isHidden())
-    accent = list(bytes.fromhex(theme.ACCENT[1:]))
-    driver.wait(lambda: (np.abs(driver.pixels(profile)[20:140] - accent) < 40).all(axis=-1).sum() > 50)  # once laid out
+    assert (np.abs(driver.pixels(profile)[20:140] - list(bytes.fromhex(theme.ACCENT[1:]))) < 40).all(axis=-1).sum() > 50
     profile.save(tmp_path / "line.csv")
     table = np.genfromtxt(tmp_path / "line.csv", delimiter=",", names=True)
-    assert table["mean"].tolist() == profile.curves[-1].getData()[1].tolist() and len(table) > 20
+    assert table["mean"].tolist() == profile.curves[0].getData()[1].tolist() and len(table) > 20
     window.toolbar.buttons["Fluxes"].click()
     driver.wait(lambda: "Sum: " in window.notice.text())
     (table,) = [mark.text for mark in driver.player.picture.marks if "Sum: " in getattr(mark, "text", "")]
