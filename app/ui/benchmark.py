@@ -7,6 +7,7 @@ from time import perf_counter_ns
 from PySide6.QtCore import QEventLoop, Qt, QTimer
 
 from simloupe.bench.rows import Row, failed_row, meta_row, timing_row
+from simloupe.engine.messages import Picture
 from simloupe.scenes.errors import InputError
 from simloupe.scenes.files.scene import Scene
 from simloupe.ui.application import open_window
@@ -46,8 +47,9 @@ def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
     player.open(scene)
     player.want(tier=tier)
 
-    def note_arrival(_picture: object) -> None:
-        arrivals.append(perf_counter_ns())
+    def note_arrival(picture: Picture) -> None:
+        if picture.run == player.wanted.run:  # or else the restart would be timed as a frame
+            arrivals.append(perf_counter_ns())
 
     def play() -> list[int]:
         player.restart()
@@ -87,7 +89,7 @@ def _scene_rows(window: MainWindow, scene: Scene, tier: str) -> Iterator[Row]:
 
 def window_rows(scenes: list[Scene], tiers: list[str], backend: str, size: tuple[int, int]) -> Iterator[Row]:
     with open_window(scenes[0], backend, tiers[0]) as window:
-        window.view.setFixedSize(*size)
+        window.viewport.views.setFixedSize(*size)
         _run_until(window, lambda: window.player.ready is not None)
         assert window.player.ready
         yield meta_row(window.player.ready.device, window.player.ready.backend)

@@ -50,11 +50,11 @@ class ViewFrame(QWidget):
 
     def __init__(self, player: Player) -> None:
         super().__init__()
-        views = _Views(player)
-        self.view, self.second_view = views.both
+        self.views = _Views(player)
+        self.view, self.second_view = self.views.both
         self.overlay, self.legend = TimingOverlay(player, self), Legend(player)
         self.setAttribute(Qt.WidgetAttribute.WA_StyledBackground)
         self.setStyleSheet(f"ViewFrame {{ background: {_MARGIN_COLOUR} }}")
-        pictures = parts.row(self.overlay.table, views, grows=views, spacing=0)
+        pictures = parts.row(self.overlay.table, self.views, grows=self.views, spacing=0)
         strip = parts.row(self.overlay, self.legend, grows=self.legend, margins=(0, 0, 4, 0), spacing=0)
         parts.column(pictures, strip, on=self, grows=pictures, spacing=0)
