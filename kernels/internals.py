@@ -273,10 +273,24 @@ def _conditional(own: Callable[..., Any], context: Any, node: Any) -> Any:
 
 
 class Lanes(int):
-    """A count of lanes on the CPU. A loop over its `range` is vectorised 16 wide, and cannot `break` or `continue`.
+    """A count of lanes on the CPU. A loop over its `range` is vectorised, and cannot `break` or `continue`.
 
-    Left to itself, LLVM goes by the name of the processor, and takes 4 for one that is newer than it is.
+    Left to itself, LLVM goes by the name of the processor, and takes a width of 4 for one that is newer than it is.
     """
+
+    width = 16
+
+
+def register_width(extensions: dict[str, list[str]]) -> int:
+    """From NumPy's account of the processor. It names AVX-512 by its parts, or as X86_V4."""
+    present = extensions.get("baseline", []) + extensions.get("found", [])
+    return 16 if any(name.startswith(("AVX512", "X86_V4")) for name in present) else 8
+
+
+class RegisterLanes(Lanes):
+    """For a loop that holds so many values that they would spill if each took two registers."""
+
+    width = register_width(np.show_config(mode="dicts")["SIMD Extensions"])
 
 
 def _loop_over_lanes(own: Callable[..., Any], context: Any, node: Any) -> Any:
@@ -288,7 +302,7 @@ def _loop_over_lanes(own: Callable[..., Any], context: Any, node: Any) -> Any:
         _builder().begin_frontend_while(Expr(1, dtype=ti.i32).ptr, _here())
         context.create_variable(node.target.id, held(lane))
         build_stmts(context, node.body)
-        _call_linked(_LOOPS, "next_lane", lane, lanes, done := held(0))
+        _call_linked(_LOOPS, f"next_lane_{built(count).width}_wide", lane, lanes, done := held(0))
         _if(done, lambda: _builder().insert_break_stmt(_here()))
         _builder().pop_scope()
     _call_linked(_LOOPS, "after_lanes")

@@ -10,14 +10,14 @@ import taichi as ti
 from simloupe.kernels import device
 from simloupe.kernels.annotations import Array, Float, Int
 from simloupe.kernels.arrays import DeviceArray
-from simloupe.kernels.internals import Lanes, instruction, local_object, uninitialised
+from simloupe.kernels.internals import RegisterLanes, instruction, local_object, uninitialised
 from simloupe.kernels.lanes import lane_numbers
 from simloupe.kernels.launch import unsimplified
 from simloupe.kernels.tiers import FAST
 from simloupe.kernels.timing import Limits
 
 _THREADS, _CHAINS, _UNROLLED, _ROUNDS = 1 << 20, 8, 32, 128
-_CPU_LANES, _CPU_UNROLLED, _CPU_ROUNDS, _TASKS_FOR_A_THREAD = Lanes(256), 8, 2048, 16
+_CPU_LANES, _CPU_UNROLLED, _CPU_ROUNDS, _TASKS_FOR_A_THREAD = RegisterLanes(256), 8, 2048, 16
 _CUDA_VALUES, _CPU_VALUES = 1 << 26, 1 << 24  # the copies are larger than any cache
 _TRIES = 5
 

@@ -13,13 +13,13 @@ import taichi as ti
 from simloupe.kernels.annotations import Array, Int, Static, Value
 from simloupe.kernels.arrays import DeviceArray
 from simloupe.kernels.device import on_cuda
-from simloupe.kernels.internals import Lanes, instruction, local_object, uninitialised
+from simloupe.kernels.internals import RegisterLanes, instruction, local_object, uninitialised
 from simloupe.kernels.lanes import filled, gathered, lane_numbers, load
 from simloupe.kernels.launch import costing, unsimplified
 from simloupe.kernels.nbody.state import ACCELERATION, PLANES, SOURCE, ForceSlice
 from simloupe.kernels.tiers import FAST
 
-_TILE, _CPU_TILE = 1024, Lanes(256)
+_TILE, _CPU_TILE = 1024, RegisterLanes(256)
 _LANES, _TOGETHER = 8, 2  # bodies of the first tile that a thread holds, on CUDA and on the CPU
 _PAIR_FLOPS = 26
 _MOST_SLOTS = 32  # values of k in a round; each has its own two sets of sums

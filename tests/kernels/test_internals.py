@@ -225,3 +225,32 @@ def test_a_kernel_that_returns_nothing_is_not_waited_for(annotation, tmp_path, m
     monkeypatch.setattr("taichi.lang.runtime_ops.sync", lambda: waits.append(None))
     with EXACT.applied():
         assert idle() is None and not waits
+
+
+@pytest.mark.parametrize("width", [8, 16])
+def test_a_loop_over_lanes_visits_each_once_at_either_width(width):
+    if device.on_cuda():
+        pytest.skip("only the CPU has such loops")
+    lanes = internals.Lanes(52)
+    lanes.width = width
+
+    @ti.kernel
+    def count(out: Table):
+        for _ in range(1):
+            for lane in range(lanes):
+                out[lane] += lane + 1
+
+    assert run(count, size=64) == [*range(1, 53), *[0] * 12]
+
+
+@pytest.mark.parametrize(
+    ("extensions", "width"),
+    [
+        ({"baseline": ["SSE2"], "found": ["AVX2", "AVX512F"]}, 16),
+        ({"baseline": ["X86_V2"], "found": ["X86_V3", "X86_V4"]}, 16),
+        ({"baseline": ["X86_V2"], "found": ["X86_V3"], "not found": ["X86_V4"]}, 8),
+        ({"baseline": ["NEON", "ASIMD"]}, 8),
+    ],
+)
+def test_a_register_holds_sixteen_lanes_only_with_avx512(extensions, width):
+    assert internals.register_width(extensions) == width
