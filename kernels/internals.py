@@ -281,7 +281,7 @@ class Lanes(int):
     width = 16
 
 
-def register_width(extensions: dict[str, list[str]]) -> int:
+def register_width(extensions: Mapping[str, Any]) -> int:
     """From NumPy's account of the processor. It names AVX-512 by its parts, or as X86_V4."""
     present = extensions.get("baseline", []) + extensions.get("found", [])
     return 16 if any(name.startswith(("AVX512", "X86_V4")) for name in present) else 8
