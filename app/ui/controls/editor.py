@@ -6,7 +6,7 @@ from functools import partial
 
 from PySide6.QtCore import QEvent, QSignalBlocker, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QKeyEvent, QResizeEvent, QSyntaxHighlighter, QTextCharFormat, QTextCursor
-from PySide6.QtWidgets import QApplication, QGridLayout, QPlainTextEdit, QSplitter, QTextEdit, QWidget
+from PySide6.QtWidgets import QGridLayout, QPlainTextEdit, QSplitter, QTextEdit, QWidget
 
 from simloupe.scenes.errors import InputError, PlacedError
 from simloupe.scenes.settings.declared import HasGlossary, Term, declared
@@ -26,7 +26,7 @@ _TOKEN = re.compile(
 
 class _Highlighter(QSyntaxHighlighter):
     def highlightBlock(self, text: str) -> None:
-        darker = _DARKER_ON_WHITE if QApplication.palette().base().color().lightnessF() > 0.5 else 100
+        darker = _DARKER_ON_WHITE if theme.is_light() else 100
         for found in _TOKEN.finditer(text):
             self.setFormat(found.start(), len(found[0]), QColor(_COLOURS[str(found.lastgroup)]).darker(darker))
 

@@ -53,7 +53,7 @@ class ManualBrowser(QTextBrowser):
     def _style_pages(self) -> None:
         palette = self.palette()
         panel, line = palette.window().color().name(), palette.mid().color().name()
-        link = theme.ACCENT if palette.base().color().lightnessF() < 0.5 else theme.CHOSEN
+        link = theme.CHOSEN if theme.is_light() else theme.ACCENT
         monospace = ", ".join(f"'{family}'" for family in theme.monospace().families())
         self.document().setDefaultStyleSheet(f"""
             p, li {{ font-size: 10.5pt; line-height: 125%; }}

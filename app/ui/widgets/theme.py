@@ -129,5 +129,9 @@ def apply(name: str) -> None:
     application.setStyleSheet(_style(theme))
 
 
+def is_light() -> bool:
+    return QApplication.palette().base().color().lightnessF() > 0.5
+
+
 def monospace() -> QFont:
     return QFont(["DejaVu Sans Mono", "Consolas", "Menlo", "monospace"])
