@@ -19,7 +19,7 @@ define void @divide_f64(double* %a, double* %b) alwaysinline {
   ret void
 }
 
-; No driver will load a module that holds this. ptx.py takes it out again.
+; No driver will load a module that holds this. ptx/tasks.py takes it out again.
 define void @withhold() alwaysinline {
   call void asm sideeffect "withheld;", ""()
   ret void
